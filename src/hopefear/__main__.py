@@ -1,0 +1,5 @@
+"""`python -m hopefear`."""
+
+from hopefear.cli.main import run
+
+run()

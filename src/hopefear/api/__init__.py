@@ -1,0 +1,1 @@
+"""The verbs. Import them from `hopefear`."""

@@ -1,0 +1,48 @@
+"""The array types that kernels take, and ragged arrays.
+
+A ragged array is a flat one plus `starts`: row r owns items starts[r]:starts[r + 1].
+Kernels compile once per dtype and layout, so arrays keep to these types and stay contiguous.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Bytes = NDArray[np.uint8]
+Counts = NDArray[np.int32]
+Flags = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+Hashes = NDArray[np.uint64]
+Ints = NDArray[np.int64]
+
+
+def starts_of(lengths: ArrayLike) -> Ints:
+    sizes = np.asarray(lengths, np.int64)
+    starts = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=starts[1:])
+    return starts
+
+
+def owners_of(starts: Ints) -> Ints:
+    """Return the row of each item."""
+    return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+
+
+def longest_row(starts: Ints) -> int:
+    return int(np.diff(starts).max(initial=0))
+
+
+def take_rows(starts: Ints, rows: Ints) -> tuple[Ints, Ints]:
+    """Return the items of `rows`, in that order, and the `starts` that go with them."""
+    lengths = np.diff(starts)[rows]
+    taken = starts_of(lengths)
+    items = np.repeat(starts[rows] - taken[:-1], lengths)
+    items += np.arange(len(items))
+    return items, taken
+
+
+def split_rows(starts: Ints, items_per_part: int) -> list[slice]:
+    """Cut the rows into runs that hold about `items_per_part` items each."""
+    cuts = np.searchsorted(starts, np.arange(items_per_part, starts[-1], items_per_part))
+    return [slice(*ends) for ends in pairwise(sorted({0, *cuts.tolist(), len(starts) - 1}))]

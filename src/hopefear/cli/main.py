@@ -1,0 +1,82 @@
+"""The `hopefear` command: choose a subcommand, and turn what goes wrong into one message."""
+
+import argparse
+import gc
+import io
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NoReturn
+
+from hopefear import __version__
+from hopefear.cli import demo, rerank, score, tune
+from hopefear.errors import InputError, InputWarning
+
+_COMMANDS = {"tune": tune, "rerank": rerank, "score": score, "demo": demo}
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
+
+
+def run() -> NoReturn:
+    """Run as a process. Short jobs are mostly imports, so it sheds what it can of their cost."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(500_000)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    status = main(sys.argv[1:])
+    sys.stderr.flush()
+    # This skips tearing Numba down, and does not wait for threads after Ctrl-C.
+    os._exit(status)
+
+
+def main(arguments: Sequence[str]) -> int:
+    options = vars(_parser().parse_args(arguments or ["--help"]))
+    command = _COMMANDS[options.pop("command")]
+    try:
+        with _messages_on_stderr():
+            command.run(**options)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        return _PIPE_CLOSED
+    except (InputError, OSError, MemoryError) as error:
+        print(f"error: {str(error) or 'out of memory'}", file=sys.stderr)
+        return 1
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "hopefear", description="Learn the weights of linear translation and rescoring models."
+    )
+    parser.add_argument("--version", action="version", version=f"hopefear {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, module in _COMMANDS.items():
+        # An option that is not given is not passed on, so defaults live in the API alone.
+        command = commands.add_parser(
+            name,
+            help=module.__doc__,
+            description=module.__doc__,
+            argument_default=argparse.SUPPRESS,
+            allow_abbrev=False,
+        )
+        module.add_arguments(command)
+    return parser
+
+
+@contextmanager
+def _messages_on_stderr() -> Iterator[None]:
+    logger, handler = logging.getLogger("hopefear"), logging.StreamHandler()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", InputWarning)
+            warnings.showwarning = lambda message, *_, **__: logger.warning("warning: %s", message)
+            yield
+    finally:
+        logger.removeHandler(handler)

@@ -1,0 +1,56 @@
+"""The errors a user can fix, and the wording that they share."""
+
+import logging
+import warnings
+from collections.abc import Collection, Iterable, Mapping
+from typing import TypeVar
+
+T = TypeVar("T")
+
+note = logging.getLogger("hopefear").info
+
+
+class InputError(ValueError):
+    """The input or a setting is wrong. The message says where, why and what to do."""
+
+
+class InputWarning(UserWarning):
+    """The run goes on, but its result may not be what the user meant."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, InputWarning, stacklevel=2)
+
+
+def line_error(source: object, line: int, problem: str) -> InputError:
+    return InputError(f"{source}, line {line}: {problem}")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(items: Iterable[object], most: int = 5) -> str:
+    """Name the first few items and count the rest."""
+    names = [str(item) for item in items]
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def quoted(text: str, most: int = 60) -> str:
+    return repr(text if len(text) <= most else text[:most] + "...")
+
+
+def check_choice(what: str, name: str, choices: Collection[str]) -> None:
+    if name not in choices:
+        raise InputError(f"unknown {what} {name!r}; choose from {', '.join(choices)}")
+
+
+def choose(what: str, name: str, choices: Mapping[str, T]) -> T:
+    check_choice(what, name, choices)
+    return choices[name]
+
+
+def check_at_least(what: str, value: float, least: float) -> None:
+    if not value >= least:
+        raise InputError(f"{what} must be at least {least}, not {value}")

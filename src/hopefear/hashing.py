@@ -1,0 +1,58 @@
+"""Stable 64-bit hashes, which stand in for words, n-grams, labels and whole candidates.
+
+Equal hashes are taken for equal things. Among a million distinct items, the chance of any
+collision is about 3 in 100 million.
+"""
+
+import numpy as np
+
+from hopefear.arrays import Hashes, Ints
+from hopefear.kernel import inlined, kernel
+
+EMPTY_HASH = np.uint64(0xCBF29CE484222325)
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+@inlined
+def add_symbol(state: np.uint64, symbol: int) -> np.uint64:
+    """Append a byte or a code point to a hash."""
+    return (state ^ np.uint64(symbol)) * _GOLDEN
+
+
+@inlined
+def combine(state: np.uint64, value: np.uint64) -> np.uint64:
+    """Append a 64-bit value to a hash. The result's low bits are fit to index a table."""
+    product = (state ^ value ^ (value >> np.uint64(29))) * _GOLDEN
+    return product ^ (product >> np.uint64(32))
+
+
+def number_distinct(keys: Hashes) -> tuple[Ints, Ints]:
+    """Number the keys in order of first appearance; also return where each first appears."""
+    numbers = np.empty(len(keys), np.int64)
+    size = 1 << 12
+    while True:
+        slots = np.full(size, -1, np.int64)
+        firsts = np.empty(size // 2, np.int64)
+        count = _number_distinct(keys, slots, numbers, firsts)
+        if count >= 0:
+            return numbers, firsts[:count]
+        size = min(8 * size, 2 << len(keys).bit_length())
+
+
+@kernel
+def _number_distinct(keys: Hashes, slots: Ints, numbers: Ints, firsts: Ints) -> int:
+    """Return how many keys are distinct, or -1 if `firsts` is too small."""
+    mask = len(slots) - 1
+    count = 0
+    for at in range(len(keys)):
+        slot = np.int64(combine(EMPTY_HASH, keys[at])) & mask
+        while slots[slot] >= 0 and keys[firsts[slots[slot]]] != keys[at]:
+            slot = (slot + 1) & mask
+        if slots[slot] < 0:
+            if count == len(firsts):
+                return -1
+            slots[slot] = count
+            firsts[count] = at
+            count += 1
+        numbers[at] = slots[slot]
+    return count

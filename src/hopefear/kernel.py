@@ -1,0 +1,30 @@
+"""The project's one Numba decorator.
+
+Kernels release the GIL and count no references, so they cannot allocate: the caller owns every
+array. They check no bounds unless NUMBA_BOUNDSCHECK=1 is set, and floats follow IEEE rules, with
+no fast-math and no exception on division by zero.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+from hopefear.kernel_cache import KernelCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on its first call, and keep the machine code between runs."""
+    compiled = numba.njit(**_OPTIONS)(function)
+    compiled._cache = KernelCache(function)
+    return cast(Function, compiled)
+
+
+def inlined(function: Function) -> Function:
+    """Compile `function` into the kernels that call it. Python must not call it."""
+    compiled = numba.njit(**_OPTIONS, forceinline=True, no_cpython_wrapper=True)(function)
+    return cast(Function, compiled)

@@ -1,0 +1,72 @@
+"""Machine code kept between runs, in place of Numba's own cache.
+
+Numba's cache misses a change to a callee in another file, can pair one process's index with
+another's data, and imports the whole compiler (and SciPy) just to load a function. Here each
+entry is one file, named by everything its code depends on and renamed into place.
+"""
+
+import hashlib
+import os
+import pickle
+import re
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core.compiler import CompileResult
+from numba.misc.appdirs import user_cache_dir
+
+from hopefear.errors import note
+
+_PACKAGE_PARENT = Path(__file__).parent.parent
+_PACKAGE_IMPORT = re.compile(rb"^from (hopefear\.[\w.]+) import", re.MULTILINE)
+
+
+class KernelCache:
+    """The part of Numba's cache interface that a dispatcher calls."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self.cache_path = Path(os.environ.get("HOPEFEAR_CACHE") or user_cache_dir("hopefear"))
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            payload = pickle.loads(self._entry(signature, context.codegen()).read_bytes())
+        except (OSError, EOFError, pickle.UnpicklingError):
+            _announce_compiling()
+            return None
+        return CompileResult._rebuild(context, *payload)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        entry = self._entry(signature, compiled.codegen)
+        draft = entry.with_suffix(f".{os.urandom(8).hex()}")
+        # Without a writable cache every run compiles, but it still runs.
+        with suppress(OSError):
+            entry.parent.mkdir(parents=True, exist_ok=True)
+            draft.write_bytes(numba.core.serialize.dumps(compiled._reduce()))
+            draft.replace(entry)
+
+    def _entry(self, signature: Any, codegen: Any) -> Path:
+        module, name = self._function.__module__, self._function.__qualname__
+        versions = (sys.version, numba.__version__, numba.config.BOUNDSCHECK)
+        key = (_source_stamp(module), str(signature), codegen.magic_tuple(), versions)
+        digest = hashlib.sha256(repr(key).encode()).hexdigest()[:24]
+        return self.cache_path / f"{module}.{name}.{digest}.bin"
+
+
+@cache
+def _source_stamp(module: str) -> str:
+    """Hash a module's source with that of every module of ours that it imports."""
+    path = _PACKAGE_PARENT.joinpath(*module.split("."))
+    source = (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_bytes()
+    imported = "".join(_source_stamp(name.decode()) for name in _PACKAGE_IMPORT.findall(source))
+    return hashlib.sha256(source + imported.encode()).hexdigest()
+
+
+@cache
+def _announce_compiling() -> None:
+    note("compiling for this machine; later runs skip these few seconds")

@@ -1,0 +1,1 @@
+"""Metrics as additive statistics and a score of their sum."""

@@ -1,0 +1,49 @@
+"""Signs that references do not belong with the output that they are scored against."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hopefear.errors import warn
+from hopefear.metrics.metric import Metric
+from hopefear.parallel import Workers
+from hopefear.text.store import Texts
+
+_SAMPLE = 200
+_FEWEST_SENTENCES = 4
+# Output in the right order scores several times as high as output against strangers' references.
+_ABOVE_CHANCE = 1.2
+
+
+def warn_if_misaligned(metric: Metric, hypotheses: Texts) -> None:
+    """Compare chrF in place with chrF against the references of other sentences."""
+    count = len(hypotheses)
+    if count < _FEWEST_SENTENCES:
+        return
+    rows = np.arange(0, count, 1 + count // _SAMPLE)
+    chrf = Metric.named("chrf", metric.references)
+    chrf = replace(chrf, tokenizer=replace(chrf.tokenizer, lowercase=True))
+
+    def sentence_scores(shift: int) -> np.ndarray:
+        shifted = replace(
+            chrf, references=[each.take((rows + shift) % count) for each in chrf.references]
+        )
+        statistics = shifted.statistics(hypotheses.take(rows), np.arange(len(rows) + 1), Workers(1))
+        return chrf.scorer.gains(statistics)
+
+    in_place, later, earlier, far = map(sentence_scores, (0, 1, -1, count // 2))
+    # A lost or added line spoils only what follows it, so the last quarter is judged as well.
+    for part in [slice(None)] + [slice(-len(rows) // 4, None)] * (len(rows) >= 40):
+        own = in_place[part].mean()
+        for direction, scores in (("next", later), ("previous", earlier)):
+            if scores[part].mean() > _ABOVE_CHANCE * own:
+                warn(
+                    "the references may not line up with the candidates: many sentences fit the "
+                    f"{direction} reference better than their own; look for a lost or added line"
+                )
+                return
+    if in_place.mean() <= _ABOVE_CHANCE * far.mean() and in_place.mean() < 50:
+        warn(
+            "the references may not line up with the candidates: other sentences' references "
+            "fit about as well; check the files and their order"
+        )

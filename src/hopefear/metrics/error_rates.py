@@ -1,0 +1,65 @@
+"""WER, CER, PER and SER, each counted against the nearest reference."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from hopefear.arrays import Counts, Floats, Ints
+from hopefear.hashing import number_distinct
+from hopefear.metrics.batch import Batch, columns
+from hopefear.metrics.ngrams import clipped_matches
+from hopefear.metrics.scores import CHANCES, ERRORS, REFERENCE_LENGTH
+
+
+def edit_statistics(batch: Batch) -> Counts:
+    from rapidfuzz.distance import Levenshtein
+    from rapidfuzz.process import cpdist
+
+    hypotheses, references = _as_strings(batch)
+
+    def against(batch: Batch, reference: int) -> Counts:
+        paired = [references[row] for row in batch.reference_rows[reference, batch.sentences]]
+        errors = cpdist(hypotheses, paired, scorer=Levenshtein.distance, dtype=np.int64)
+        return _statistics(batch, reference, errors)
+
+    return batch.of_best_reference(against, _nearness)
+
+
+def position_independent_statistics(batch: Batch) -> Counts:
+    def against(batch: Batch, reference: int) -> Counts:
+        matches = clipped_matches(batch, batch.reference_rows[[reference]], 1)[:, 0]
+        longer = np.maximum(batch.hypotheses.lengths, batch.reference_lengths[reference])
+        return _statistics(batch, reference, longer - matches)
+
+    return batch.of_best_reference(against, _nearness)
+
+
+def sentence_error_statistics(batch: Batch) -> Counts:
+    statistics = edit_statistics(batch)
+    statistics[:, ERRORS] = statistics[:, ERRORS] > 0
+    statistics[:, CHANCES] = 1
+    return statistics
+
+
+def _statistics(batch: Batch, reference: int, errors: Ints) -> Counts:
+    wanted = batch.reference_lengths[reference]
+    return columns(batch.hypotheses.lengths, wanted, errors, wanted)
+
+
+def _nearness(statistics: Counts) -> Floats:
+    """Fewest errors, then the longest reference, so that the references' order is immaterial."""
+    return statistics[:, REFERENCE_LENGTH] / 2**31 - statistics[:, ERRORS]
+
+
+def _as_strings(batch: Batch) -> tuple[list[str], list[str]]:
+    """Spell each text with one character per token, the form that RapidFuzz reads fastest."""
+    numbers, _ = number_distinct(np.concatenate([batch.references.keys, batch.hypotheses.keys]))
+    split = len(batch.references.keys)
+    # Tokens that no reference has can share a character.
+    numbers = np.minimum(numbers, numbers[:split].max(initial=0) + 1)
+    spelt = numbers.astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
+    hypotheses, references = (
+        [spelt[start:end] for start, end in pairwise(starts.tolist())]
+        for starts in (batch.hypotheses.starts + split, batch.references.starts)
+    )
+    return hypotheses, references

@@ -1,0 +1,102 @@
+"""A metric, settled for one set of references: from text to statistics."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from hopefear import __version__
+from hopefear.arrays import Counts, Ints, split_rows, starts_of
+from hopefear.errors import check_choice, choose
+from hopefear.metrics.batch import Batch
+from hopefear.metrics.error_rates import (
+    edit_statistics,
+    position_independent_statistics,
+    sentence_error_statistics,
+)
+from hopefear.metrics.ngrams import bleu_statistics, chrf_statistics
+from hopefear.metrics.scores import BLEU, CHRF, ERROR_RATE, Scorer
+from hopefear.metrics.ter import ter_statistics
+from hopefear.parallel import Workers
+from hopefear.text.pieces import join_pieces, joinable_markers
+from hopefear.text.store import Texts
+from hopefear.text.tokenizers import TOKENIZERS, Tokenizer, suited_tokenizer
+
+_SHARD_BYTES = 1 << 19
+_ERRORS = Scorer(ERROR_RATE, sign=-1.0)
+
+
+@dataclass(frozen=True)
+class Definition:
+    label: str
+    scorer: Scorer
+    count: Callable[[Batch], Counts]
+    tokenizer: str | None = "none"  # None: the one that suits the references' script
+    lowercase: bool = False
+
+
+METRICS = {
+    "bleu": Definition("BLEU", Scorer(BLEU), bleu_statistics, tokenizer=None),
+    "chrf": Definition("chrF", Scorer(CHRF), chrf_statistics, tokenizer="char"),
+    "ter": Definition("TER", _ERRORS, ter_statistics, lowercase=True),
+    "wer": Definition("WER", _ERRORS, edit_statistics),
+    "mwer": Definition("mWER", _ERRORS, edit_statistics),
+    "cer": Definition("CER", _ERRORS, edit_statistics, tokenizer="char"),
+    "per": Definition("PER", _ERRORS, position_independent_statistics),
+    "ser": Definition("SER", _ERRORS, sentence_error_statistics),
+}
+
+
+@dataclass(frozen=True)
+class Metric:
+    definition: Definition
+    tokenizer: Tokenizer
+    references: Sequence[Texts]  # sets of references, each with one text per sentence
+
+    @classmethod
+    def named(cls, name: str, references: Sequence[Texts], tokenize: str | None = None) -> Self:
+        definition = choose("metric", name.lower(), METRICS)
+        if tokenize is not None:
+            check_choice("tokeniser", tokenize, TOKENIZERS)
+        if definition.tokenizer == "char" or tokenize is None:
+            tokenize = definition.tokenizer or suited_tokenizer(references[0])
+        count_spaces = definition.label == "CER" and suited_tokenizer(references[0]) == "13a"
+        return cls(definition, Tokenizer(tokenize, definition.lowercase, count_spaces), references)
+
+    @property
+    def scorer(self) -> Scorer:
+        return self.definition.scorer
+
+    def signature(self, hypotheses: Texts) -> str:
+        """Every setting behind a score, in the manner of sacreBLEU."""
+        parts = [
+            self.definition.label,
+            f"nrefs:{len(self.references)}",
+            f"case:{'lc' if self.tokenizer.lowercase else 'mixed'}",
+            f"tok:{self.tokenizer.name}",
+        ]
+        if self.scorer.kind == BLEU:
+            parts.append("smooth:exp")
+        if self.tokenizer.name == "char":
+            parts.append(f"space:{'yes' if self.tokenizer.count_spaces else 'no'}")
+        if joinable_markers(hypotheses, self.references):
+            parts.append("pieces:joined")
+        return "|".join([*parts, f"hopefear:{__version__}"])
+
+    def statistics(self, hypotheses: Texts, starts: Ints, workers: Workers) -> Counts:
+        """Return a row per hypothesis. Sentence s owns hypotheses starts[s]:starts[s + 1]."""
+        sizes = np.add.reduceat(hypotheses.sizes + 1, starts[:-1])
+        sizes += sum(references.sizes for references in self.references)
+        markers = joinable_markers(hypotheses, self.references)
+        count = partial(self._count, hypotheses, starts, markers)
+        shards = split_rows(starts_of(sizes), _SHARD_BYTES)
+        return np.concatenate(workers.map(count, shards, f"counting {self.definition.label}"))
+
+    def _count(self, hypotheses: Texts, starts: Ints, markers: list[bytes], shard: slice) -> Counts:
+        starts = starts[shard.start : shard.stop + 1]
+        hypotheses = join_pieces(hypotheses.take(slice(starts[0], starts[-1])), markers)
+        references = [text for each in self.references for text in each.take(shard).encoded()]
+        tokens = self.tokenizer(hypotheses), self.tokenizer(Texts.of_bytes(references))
+        return self.definition.count(Batch(tokens[0], starts - starts[0], tokens[1]))

@@ -1,0 +1,102 @@
+"""Scores of summed statistics, on the 0-100 scale.
+
+Every row of statistics opens with the hypothesis length and the reference length. Then come:
+
+    BLEU        matches of orders 1-4, hypothesis n-grams of orders 1-4
+    chrF        matches, hypothesis n-grams and reference n-grams, each of orders 1-6
+    error rate  errors, and what they are counted against
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hopefear.arrays import Floats
+from hopefear.kernel import inlined, kernel
+
+BLEU, CHRF, ERROR_RATE = range(3)
+HYPOTHESIS_LENGTH, REFERENCE_LENGTH, MATCHES = range(3)
+ERRORS, CHANCES = 2, 3
+BLEU_ORDER, CHRF_ORDER = 4, 6
+_CHRF_BETA = 2
+
+
+class Scorer(NamedTuple):
+    """How statistics become a score. Kernels take this, since a function would not cache."""
+
+    kind: int
+    sign: float = 1.0  # -1 if lower is better
+
+    def gains(self, statistics: ArrayLike) -> Floats:
+        """Return the gain of each row: its score, negated if lower is better."""
+        rows = np.ascontiguousarray(statistics, np.float64)
+        gains = np.empty(len(rows))
+        _gains(self, rows, gains)
+        return gains
+
+    def gain(self, totals: ArrayLike) -> float:
+        return float(self.gains(np.reshape(totals, (1, -1)))[0])
+
+    def score(self, totals: ArrayLike) -> float:
+        return self.sign * self.gain(totals) + 0.0
+
+
+@inlined
+def gain_of(scorer: Scorer, totals: Floats) -> float:
+    """The one switch between metrics. Higher is better."""
+    if scorer.kind == BLEU:
+        return _bleu(totals)
+    if scorer.kind == CHRF:
+        return _chrf(totals)
+    return -_error_rate(totals)
+
+
+@kernel
+def _gains(scorer: Scorer, rows: Floats, gains: Floats) -> None:
+    for row in range(len(rows)):
+        gains[row] = gain_of(scorer, rows[row])
+
+
+@inlined
+def _bleu(totals: Floats) -> float:
+    if totals[MATCHES] <= 0:
+        return 0.0
+    matched, guessed, credit = 1.0, 1.0, 1.0
+    for order in range(BLEU_ORDER):
+        matches = totals[MATCHES + order]
+        if matches <= 0:
+            # sacreBLEU's default smoothing: half a match, then a quarter, and so on.
+            credit /= 2
+            matches = credit
+        matched *= matches
+        guessed *= totals[MATCHES + BLEU_ORDER + order]
+    if guessed <= 0:
+        return 0.0
+    precision = 100 * math.sqrt(math.sqrt(matched / guessed))
+    if totals[HYPOTHESIS_LENGTH] >= totals[REFERENCE_LENGTH]:
+        return precision
+    return precision * math.exp(1 - totals[REFERENCE_LENGTH] / totals[HYPOTHESIS_LENGTH])
+
+
+@inlined
+def _chrf(totals: Floats) -> float:
+    precision, recall, orders = 0.0, 0.0, 0
+    for at in range(MATCHES, MATCHES + CHRF_ORDER):
+        guessed, wanted = totals[at + CHRF_ORDER], totals[at + 2 * CHRF_ORDER]
+        if guessed > 0 and wanted > 0:
+            precision += totals[at] / guessed
+            recall += totals[at] / wanted
+            orders += 1
+    if precision + recall <= 0:
+        return 0.0
+    precision, recall, weight = precision / orders, recall / orders, _CHRF_BETA * _CHRF_BETA
+    return 100 * ((1 + weight) * precision * recall / (weight * precision + recall))
+
+
+@inlined
+def _error_rate(totals: Floats) -> float:
+    if totals[CHANCES] > 0:
+        return float(100 * totals[ERRORS] / totals[CHANCES])
+    return 100.0 if totals[ERRORS] > 0 else 0.0

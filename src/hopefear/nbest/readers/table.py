@@ -1,0 +1,119 @@
+"""TSV and CSV with a header, as programs and spreadsheets write them."""
+
+import csv
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+from hopefear.errors import InputError, counted, line_error, listed
+from hopefear.nbest.candidates import Candidates
+from hopefear.nbest.readers.numbers import to_number
+from hopefear.nbest.readers.records import (
+    ID_FIELDS,
+    TEXT_FIELDS,
+    Records,
+    candidates_of,
+    find_field,
+)
+from hopefear.text.files import MAX_LINE_BYTES, Block, filled_lines
+
+_TITLE_LINES = 20
+_QUOTED_FOR_A_REASON = re.compile(r'"(?=.*[",;].*")([^"]|"")*"')
+_DECIMAL_COMMA = re.compile(r"\s*[-+−]?\d*,\d+([eE][-+]?\d+)?\s*")
+_THOUSANDS = re.compile(r"\s*[-+−]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?\s*")
+
+
+class Header(NamedTuple):
+    line: int
+    delimiter: str
+    names: list[str]
+
+
+def find_header(block: Block) -> Header | None:
+    """Find the first line that names an id and a text field."""
+    for number, line in islice(filled_lines([block]), _TITLE_LINES):
+        for delimiter in "\t,;|":
+            head = line[: csv.field_size_limit()].replace("\r", " ")
+            cells = next(csv.reader([head], delimiter=delimiter, skipinitialspace=True))
+            names = [cell.strip() for cell in cells]
+            text = find_field(names, TEXT_FIELDS)
+            if text and find_field(set(names) - {text}, ID_FIELDS):
+                return Header(number, delimiter, names)
+    return None
+
+
+def read_table(blocks: Iterator[Block]) -> Candidates:
+    first = next(blocks)
+    source, header = first.source, find_header(first)
+    if header is None:
+        raise InputError(
+            f"{source} needs a header that names an id column ({listed(ID_FIELDS, 30)}) "
+            f"and a text column ({listed(TEXT_FIELDS, 30)})"
+        )
+    names = header.names
+    if repeated := [name for name in names if name and names.count(name) > 1]:
+        raise line_error(source, header.line, f"two columns are named {repeated[0]}; rename one")
+    lines = [line for block in chain([first], blocks) for line in block.lines()][header.line - 1 :]
+    records, rows = Records(source), []
+    for number, cells in islice(_rows(source, lines, header), 1, None):
+        if not "".join(cells).strip() or cells == names:
+            continue
+        if len(cells) != len(names):
+            if any(names[len(cells) :]) or "".join(cells[len(names) :]).strip():
+                problem = f"{counted(len(cells), 'field')} where the header has {len(names)}"
+                raise line_error(source, number, f"{problem}; correct or remove the line")
+            cells = (cells + [""] * len(names))[: len(names)]
+        records.lines.append(number)
+        rows.append(cells)
+    records.columns = {name: list(column) for name, column in zip(names, zip(*rows))}
+    return candidates_of(records, _numbers)
+
+
+def _rows(source: str, lines: list[str], header: Header) -> Iterator[tuple[int, list[str]]]:
+    if header.delimiter == "\t" and _quotes_are_text(lines):
+        yield from enumerate((line.split("\t") for line in lines), header.line)
+        return
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
+    ended = (line + "\n" for line in lines)
+    reader = csv.reader(ended, delimiter=header.delimiter, skipinitialspace=True, strict=True)
+    number = header.line
+    try:
+        for cells in reader:
+            yield number, cells
+            number = header.line + reader.line_num
+    except csv.Error as error:
+        raise line_error(source, number, f"{error}; check the line's quotation marks") from None
+
+
+def _quotes_are_text(lines: list[str]) -> bool:
+    """Programs write TSV without quoting, while spreadsheets and pandas quote where they must."""
+    if '"' in lines[0]:
+        return False
+    tabs = lines[0].count("\t")
+    marked = [line for line in lines if '"' in line]
+    if any(line.count("\t") != tabs for line in marked):
+        return False
+    cells = (cell for line in marked for cell in line.split("\t") if '"' in cell)
+    return not marked or not all(map(_QUOTED_FOR_A_REASON.fullmatch, cells))
+
+
+def _numbers(records: Records, name: str) -> list[Any] | None:
+    """A column is a feature if at least half of its filled cells are numbers."""
+    cells = records.columns[name]
+    numbers = list(map(to_number, cells))
+    if None not in numbers:
+        return numbers
+    commas = [row for row, cell in enumerate(cells) if _DECIMAL_COMMA.fullmatch(cell)]
+    if commas and all(_THOUSANDS.fullmatch(cells[row]) for row in commas):
+        problem = f"the comma in {name} {cells[commas[0]]!r} may mark decimals or thousands"
+        raise line_error(
+            records.source, records.lines[commas[0]], f"{problem}; use a point or none"
+        )
+    if not any("." in cell for cell in cells):
+        for row in commas:
+            numbers[row] = to_number(cells[row].replace(",", "."))
+    parsed = len(cells) - numbers.count(None)
+    if max(parsed, len(commas)) * 2 < max(1, sum(bool(cell.strip()) for cell in cells)):
+        return None
+    return [cell if number is None else number for cell, number in zip(cells, numbers)]

@@ -1,0 +1,94 @@
+"""Named weights, and how they line up with the features of n-best lists."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from hopefear.arrays import Floats
+from hopefear.errors import InputError, counted, listed
+from hopefear.nbest.features import Features
+from hopefear.nbest.lists import NbestLists
+from hopefear.nbest.names import UNNAMED, by_label, label_of
+
+# Moses keeps this weight but leaves the feature out of its lists.
+HIDDEN_BY_MOSES = "UnknownWordPenalty0"
+
+
+@dataclass(frozen=True, eq=False)
+class Weights(Mapping[str, float]):
+    """A mapping from column names, such as `lm` and `tm[0]`, to weights."""
+
+    by_name: Mapping[str, float]
+    source: str = field(default="the weights", repr=False)
+    frozen: frozenset[str] = field(default=frozenset(), repr=False)  # the file forbids tuning them
+    config: str = field(default="", repr=False)  # the moses.ini that they came from
+
+    def __getitem__(self, name: str) -> float:
+        return self.by_name[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.by_name)
+
+    def __len__(self) -> int:
+        return len(self.by_name)
+
+    def updated(self, changes: Mapping[str, float]) -> "Weights":
+        return replace(self, by_name={**self.by_name, **changes})
+
+    def vector(self, names: Sequence[str]) -> Floats:
+        return np.array([self.by_name.get(name, 0.0) for name in names], np.float64)
+
+
+def name_by_position(weights: Weights, lists: NbestLists) -> tuple[Weights, NbestLists]:
+    """Where the features or the weights have no names, lend them the other side's, in order."""
+    features = lists.features
+    unnamed = [name for name in features.dense_names if label_of(name) == UNNAMED]
+    nameless = [name for name in weights if label_of(name) == UNNAMED]
+    if unnamed and not nameless:
+        taken = {*features.names, HIDDEN_BY_MOSES}
+        offered = [name for name in weights if name not in taken]
+        if len(features.names) > len(features.dense):
+            offered = offered[: len(unnamed)]  # the rest are sparse features that do not occur
+        names = _paired(unnamed, offered, weights)
+        named = replace(features, names=[names.get(name, name) for name in features.names])
+        return weights, replace(lists, features=named)
+    if nameless and not unnamed:
+        names = {old: new for new, old in _paired(features.dense_names, nameless, weights).items()}
+        by_name = {names.get(name, name): value for name, value in weights.items()}
+        return replace(weights, by_name=by_name), lists
+    return weights, lists
+
+
+def _paired(features: Sequence[str], offered: Sequence[str], weights: Weights) -> dict[str, str]:
+    if len(features) != len(offered):
+        raise InputError(
+            f"the lists have {counted(len(features), 'feature')} and {weights.source} has "
+            f"{counted(len(offered), 'weight')}; without names they pair by position, so give "
+            "one weight per feature"
+        )
+    return dict(zip(features, offered))
+
+
+def check_weights_fit(weights: Weights, features: Features, lists: str) -> None:
+    """Every dense feature needs its weight. Sparse ones default to 0; extra weights may stay."""
+    given = by_label(weights)
+    for label, names in by_label(features.names).items():
+        if label in given and len(given[label]) != len(names):
+            raise InputError(
+                f"feature {label} has {counted(len(names), 'value')} in {lists} but "
+                f"{counted(len(given[label]), 'weight')} in {weights.source}"
+            )
+    missing = list(by_label(name for name in features.dense_names if name not in weights))
+    if missing:
+        unused = unused_weights(weights, features)
+        raise InputError(
+            f"{weights.source} has no weight for feature {listed(missing)} of {lists}"
+            + (f", but has {listed(unused)}, which is no feature there" if unused else "")
+            + "; correct the name, or add the weight (0 ignores a feature)"
+        )
+
+
+def unused_weights(weights: Weights, features: Features) -> list[str]:
+    known = {*features.names, HIDDEN_BY_MOSES}
+    return list(by_label(name for name, value in weights.items() if value and name not in known))

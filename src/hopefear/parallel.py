@@ -1,0 +1,59 @@
+"""Parallel work as `map` over shards.
+
+Tasks return their results, which come back in shard order. Callers never let shard boundaries or
+seeds depend on the number of threads, so that number cannot change a result.
+"""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sized
+from dataclasses import dataclass
+from typing import TypeVar
+
+from hopefear.errors import check_at_least
+from hopefear.progress import tracked
+
+Shard = TypeVar("Shard")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Workers:
+    threads: int | None = None  # None: every core that this process may use
+    progress: bool = False
+
+    def __post_init__(self) -> None:
+        if self.threads is not None:
+            check_at_least("--threads", self.threads, 1)
+
+    def map(
+        self, task: Callable[[Shard], Result], shards: Iterable[Shard], label: str
+    ) -> list[Result]:
+        total = len(shards) if isinstance(shards, Sized) else None
+        threads = self.threads or _usable_cores()
+        alone = threads == 1 or total == 1
+        results = map(task, shards) if alone else _on_threads(task, shards, threads)
+        return list(tracked(results, label, total) if self.progress else results)
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _on_threads(
+    task: Callable[[Shard], Result], shards: Iterable[Shard], threads: int
+) -> Iterator[Result]:
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    executor = ThreadPoolExecutor(threads)
+    running: deque[Future[Result]] = deque()
+    try:
+        for shard in shards:
+            running.append(executor.submit(task, shard))
+            # Shards may be blocks of a huge file, so draw only a few ahead.
+            if len(running) > 3 * threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        executor.shutdown(wait=False, cancel_futures=True)

@@ -1,0 +1,29 @@
+"""Plain-text tables for the terminal."""
+
+from collections.abc import Sequence
+
+from hopefear.metrics.results import Score
+
+
+def score_line(score: Score) -> str:
+    return f"{score.metric} {score.score:.2f}  length ratio {ratio(score)}  {score.signature}"
+
+
+def ratio(score: Score) -> str:
+    return "-" if score.length_ratio is None else f"{score.length_ratio:.3f}"
+
+
+def table(rows: Sequence[Sequence[str]], alignments: str) -> str:
+    """`alignments` has a `<` or `>` for each column."""
+    shown = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*shown)]
+    lines = (
+        "  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, alignments, widths))
+        for row in shown
+    )
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def printable(text: str) -> str:
+    """Names come from users' files, and must not reach a terminal as control codes."""
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)

@@ -1,0 +1,92 @@
+"""Many strings in one buffer, where kernels can read them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from hopefear.arrays import Bytes, Hashes, Ints, starts_of
+from hopefear.errors import InputError, quoted
+from hopefear.hashing import EMPTY_HASH, add_symbol, number_distinct
+from hopefear.kernel import kernel
+
+
+@dataclass(frozen=True)
+class Texts:
+    """Text t is data[starts[t]:ends[t]], which is valid UTF-8."""
+
+    data: bytes
+    starts: Ints
+    ends: Ints
+
+    @classmethod
+    def of(cls, strings: Iterable[str]) -> Self:
+        try:
+            return cls.of_bytes([string.encode() for string in strings])
+        except UnicodeEncodeError as error:
+            raise InputError(f"{quoted(error.object)} holds half of a surrogate pair") from None
+
+    @classmethod
+    def of_bytes(cls, encoded: Sequence[bytes]) -> Self:
+        bounds = starts_of(np.fromiter(map(len, encoded), np.int64, len(encoded)))
+        return cls(b"".join(encoded), bounds[:-1], bounds[1:])
+
+    @classmethod
+    def of_lines(cls, data: bytes) -> Self:
+        """View the lines of `data`, each of which ends in a line feed."""
+        ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+        return cls(data, np.append(0, ends + 1)[:-1], ends)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Texts"]) -> Self:
+        shifts = starts_of([len(part.data) for part in parts])
+        return cls(
+            b"".join(part.data for part in parts),
+            np.concatenate([part.starts + shift for part, shift in zip(parts, shifts)]),
+            np.concatenate([part.ends + shift for part, shift in zip(parts, shifts)]),
+        )
+
+    @property
+    def array(self) -> Bytes:
+        return np.frombuffer(self.data, np.uint8)
+
+    @property
+    def sizes(self) -> Ints:
+        return self.ends - self.starts
+
+    def take(self, rows: Ints | slice) -> "Texts":
+        starts, ends = (np.ascontiguousarray(ends[rows]) for ends in (self.starts, self.ends))
+        return Texts(self.data, starts, ends)
+
+    def encoded(self) -> list[bytes]:
+        data = self.data
+        return [data[start:end] for start, end in zip(self.starts.tolist(), self.ends.tolist())]
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, row: int) -> str:
+        return self.data[self.starts[row] : self.ends[row]].decode()
+
+    def __iter__(self) -> Iterator[str]:
+        return map(bytes.decode, self.encoded())
+
+    def hashes(self) -> Hashes:
+        keys = np.empty(len(self), np.uint64)
+        _hash_spans(self.array, self.starts, self.ends, keys)
+        return keys
+
+    def distinct(self) -> tuple[Ints, list[str]]:
+        """Number the texts in order of first appearance, and list the distinct ones."""
+        numbers, firsts = number_distinct(self.hashes())
+        return numbers, list(self.take(firsts))
+
+
+@kernel
+def _hash_spans(data: Bytes, starts: Ints, ends: Ints, keys: Hashes) -> None:
+    for row in range(len(keys)):
+        key = EMPTY_HASH
+        for byte in data[starts[row] : ends[row]]:
+            key = add_symbol(key, byte)
+        keys[row] = key

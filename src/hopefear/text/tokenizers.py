@@ -1,0 +1,112 @@
+"""The metrics' tokenisers. They give sacreBLEU's tokens, but apply its rules once per word."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+
+import numpy as np
+
+from hopefear.arrays import Bytes, take_rows
+from hopefear.hashing import number_distinct
+from hopefear.text.store import Texts
+from hopefear.text.words import JOINS, STANDS_ALONE, Tokens, character_roles, split_words
+
+TOKENIZERS = ("none", "13a", "intl", "zh", "char")
+
+_HAN = re.compile("[\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]+")
+# Kana, Thai, Lao, Tibetan, Burmese and Khmer: like Han, written without spaces between words.
+_OTHER_UNSPACED = re.compile("[\u3040-\u30ff\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff]+")
+_SCRIPT_SAMPLE = 200
+# The rules of `zh` and `intl` look at a word's neighbours, so they treat a line's ends apart.
+_OPENS_LINE, _CLOSES_LINE = 1, 2
+_VISIBLE_SPACE = "\x00"
+
+
+def suited_tokenizer(texts: Texts) -> str:
+    """Choose `zh` for Chinese, `char` for other unspaced scripts and `13a` for the rest."""
+    sample = " ".join(texts.take(slice(None, None, 1 + len(texts) // _SCRIPT_SAMPLE)))
+    if sample.isascii():
+        return "13a"
+    han, other = (sum(map(len, script.findall(sample))) for script in (_HAN, _OTHER_UNSPACED))
+    # An unspaced character says about as much as three letters.
+    if 4 * (han + other) <= len("".join(sample.split())):
+        return "13a"
+    return "char" if 10 * other > han else "zh"
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    name: str
+    lowercase: bool = False
+    count_spaces: bool = False  # with `char`, the gap between two words is a token too
+    _rewritten: dict[tuple[bytes, int], bytes] = field(default_factory=dict, compare=False)
+
+    def __call__(self, texts: Texts) -> Tokens:
+        if self.lowercase:
+            texts = Texts.of(map(str.lower, texts))
+        if self.count_spaces:
+            texts = Texts.of(_VISIBLE_SPACE.join(text.split()) for text in texts)
+        if self.name == "13a":
+            texts = _without_hyphenation(texts)
+        tokens, words = split_words(texts, _roles(self.name))
+        return tokens if self.name in ("none", "char") else self._apply_rules(tokens, words)
+
+    def _apply_rules(self, tokens: Tokens, words: Texts) -> Tokens:
+        places = np.zeros(len(words), np.uint64)
+        if self.name != "13a":
+            filled = tokens.lengths > 0
+            places[tokens.starts[:-1][filled]] |= _OPENS_LINE
+            places[tokens.starts[1:][filled] - 1] |= _CLOSES_LINE
+        numbers, firsts = number_distinct(tokens.keys + places)
+        distinct = zip(words.take(firsts).encoded(), places[firsts].tolist())
+        rewritten = [word if word.isalnum() else self._rewrite(word, at) for word, at in distinct]
+        pieces, _ = split_words(Texts.of_bytes(rewritten), _roles("none"))
+        items, word_starts = take_rows(pieces.starts, numbers)
+        return Tokens(pieces.keys[items], word_starts[tokens.starts])
+
+    def _rewrite(self, word: bytes, place: int) -> bytes:
+        if (word, place) not in self._rewritten:
+            text = word.decode()
+            if not text.isalnum():
+                before = "" if place & _OPENS_LINE else " "
+                after = "" if place & _CLOSES_LINE else " "
+                text = _rules(self.name)(before + text + after)
+            self._rewritten[word, place] = text.encode()
+        return self._rewritten[word, place]
+
+
+def _without_hyphenation(texts: Texts) -> Texts:
+    """Rejoin words broken across the lines of one text, the one rule of 13a that spans words."""
+    low, high = texts.starts.min(initial=len(texts.data)), texts.ends.max(initial=0)
+    if texts.data.find(b"-\n", low, high) < 0:
+        return texts
+    return Texts.of(text.rstrip().replace("-\n", "") for text in texts)
+
+
+@cache
+def _roles(name: str) -> Bytes:
+    roles = character_roles(STANDS_ALONE if name == "char" else JOINS)
+    if name == "zh":
+        from sacrebleu.tokenizers.tokenizer_zh import _UCODE_RANGES
+
+        for first, last in _UCODE_RANGES:
+            # sacreBLEU compares strings, and a few of its bounds are two characters long.
+            span = roles[ord(first[0]) + (len(first) > 1) : ord(last[0]) + 1]
+            span[span == JOINS] = STANDS_ALONE
+    return roles
+
+
+@cache
+def _rules(name: str) -> Callable[[str], str]:
+    if name == "13a":
+        from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
+
+        return Tokenizer13a()
+    if name == "intl":
+        from sacrebleu.tokenizers.tokenizer_intl import TokenizerV14International
+
+        return TokenizerV14International()
+    from sacrebleu.tokenizers.tokenizer_re import TokenizerRegexp
+
+    return TokenizerRegexp()

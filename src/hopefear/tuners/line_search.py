@@ -1,0 +1,100 @@
+"""The exact error surface along one direction, and the best step on it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from hopefear.arrays import Floats, Ints
+from hopefear.errors import check_at_least, check_choice
+from hopefear.kernel import kernel
+from hopefear.metrics.scores import Scorer, gain_of
+from hopefear.tuners.envelope import Envelope
+
+# A plateau this narrow, relative to the weights, comes from rounding: no weights land on it.
+_RESOLUTION = 1e-11
+# How far to step into a plateau that has no other end, relative to the weights.
+_MARGIN = 0.1
+
+
+class Surface(NamedTuple):
+    """Plateau p runs from edges[p] to edges[p + 1]. Neighbours differ in gain."""
+
+    edges: Floats  # from -inf to inf
+    gains: Floats
+
+
+@dataclass(frozen=True)
+class Smoothing:
+    """Judge a plateau together with its neighbours on each side (Cer et al. 2008)."""
+
+    neighbours: int = 0
+    by: str = "mean"
+
+    def __post_init__(self) -> None:
+        check_at_least("--smooth", self.neighbours, 0)
+        check_choice("smoothing", self.by, ("mean", "min"))
+
+    def __call__(self, gains: Floats) -> Floats:
+        reach = min(self.neighbours, len(gains) - 1)
+        if not reach:
+            return gains
+        padded = np.pad(gains, reach, constant_values=np.nan)
+        windows = np.lib.stride_tricks.sliding_window_view(padded, 2 * reach + 1)
+        smoothed: Floats = (np.nanmean if self.by == "mean" else np.nanmin)(windows, axis=1)
+        return smoothed
+
+
+def error_surface(envelope: Envelope, scorer: Scorer, unit: float) -> Surface:
+    """Sweep all sentences' breakpoints. `unit` is a step about as large as the weights."""
+    edges, gains = np.empty((2, len(envelope.lefts) + 1))
+    totals = np.zeros(envelope.statistics.shape[1])
+    count = _sweep(envelope, envelope.lefts.argsort(), scorer, unit, totals, edges, gains)
+    return Surface(edges[: count + 1], gains[:count])
+
+
+def best_step(surface: Surface, unit: float, smoothing: Smoothing) -> float:
+    """Return a step to the middle of the best plateau; of several, the nearest."""
+    merits = smoothing(surface.gains)
+    (best,) = (merits == merits.max()).nonzero()
+    nearest = best[np.maximum(surface.edges[best], -surface.edges[best + 1]).argmin()]
+    left, right = map(float, surface.edges[nearest : nearest + 2])
+    if left == -np.inf:
+        return min(0.0, right - _MARGIN * max(unit, abs(right))) if right < np.inf else 0.0
+    if right == np.inf:
+        return max(0.0, left + _MARGIN * max(unit, abs(left)))
+    return (left + right) / 2
+
+
+@kernel
+def _sweep(
+    envelope: Envelope,
+    order: Ints,
+    scorer: Scorer,
+    unit: float,
+    totals: Floats,
+    edges: Floats,
+    gains: Floats,
+) -> int:
+    lefts, rows, statistics = envelope
+    count = 0
+    for at in range(len(order)):
+        segment = order[at]
+        left, winner = lefts[segment], statistics[rows[segment]]
+        if left == -np.inf:
+            for column in range(len(totals)):
+                totals[column] += winner[column]
+        else:
+            loser = statistics[rows[segment - 1]]
+            for column in range(len(totals)):
+                totals[column] += winner[column] - loser[column]
+        right = lefts[order[at + 1]] if at + 1 < len(order) else np.inf
+        if right - left > _RESOLUTION * (unit + min(abs(left), abs(right))) or (
+            left == -np.inf and right == np.inf
+        ):
+            gain = gain_of(scorer, totals)
+            if count == 0 or gain != gains[count - 1]:
+                edges[count], gains[count] = left, gain
+                count += 1
+    edges[count] = np.inf
+    return count

@@ -1,0 +1,141 @@
+"""Minimum error rate training (Och 2003): exact line searches from many starting points.
+
+Restarts run in waves. The first wave climbs from the given weights and from uniform draws; later
+ones walk away from the best point so far (Moore and Quirk 2008), each wave in smaller steps.
+Draws and steps are in units of each feature's spread, so no feature's scale matters.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from hopefear.arrays import Floats
+from hopefear.errors import InputError, check_at_least, check_choice
+from hopefear.parallel import Workers
+from hopefear.tuners.envelope import SearchSpace
+from hopefear.tuners.line_search import Smoothing, best_step, error_surface
+from hopefear.tuners.start import Start
+
+MAX_FEATURES = 2000
+# The distance that each wave's walks cover, relative to the size of the weights.
+_WALK_RADII = (0.3, 0.18, 0.11, 0.07)
+_WALK_STEPS = 4
+# A climb ends when a round gains less than this share of its error surfaces' relief.
+_WORTHWHILE = 0.001
+
+
+@dataclass(frozen=True)
+class MertSettings:
+    restarts: int = 20
+    restart_from: str = "walk"  # or "uniform", for uniform draws throughout
+    directions: int | None = None  # random ones per round; None: 2, or more with few features
+    smoothing: Smoothing = field(default_factory=Smoothing)
+
+    def __post_init__(self) -> None:
+        check_at_least("--restarts", self.restarts, 0)
+        check_at_least("--directions", self.directions or 0, 0)
+        check_choice("kind of restart", self.restart_from, ("walk", "uniform"))
+
+
+class Point(NamedTuple):
+    gain: float
+    weights: Floats
+
+
+def mert(
+    new_space: Callable[[], SearchSpace],
+    start: Start,
+    settings: MertSettings,
+    seed: int,
+    workers: Workers,
+) -> Floats:
+    """Return the best weights found, which are the start's unless others score higher."""
+    if len(start.free) > MAX_FEATURES:
+        raise InputError(
+            f"MERT tunes at most {MAX_FEATURES:,} features, and the lists have "
+            f"{len(start.free):,}; hold the rest with --fix"
+        )
+    climber = partial(_Climber, new_space, start, settings, seed)
+    radii = _WALK_RADII if settings.restart_from == "walk" else ()
+    first, *waves = np.array_split(np.arange(settings.restarts + 1), len(radii) + 1)
+    label = f"MERT, wave {{}} of {len(waves) + 1}"
+    best = _highest(workers.map(lambda run: climber(run).from_afar(), first, label.format(1)))
+    for number, (wave, radius) in enumerate(zip(waves, radii), 2):
+        task = partial(_walk_and_climb, climber, best, radius)
+        best = _highest([best, *workers.map(task, wave, label.format(number))])
+    return climber(settings.restarts + 1).climb(best.weights, worthwhile=0).weights
+
+
+def _walk_and_climb(
+    new_climber: Callable[[int], "_Climber"], best: Point, radius: float, run: int
+) -> Point:
+    climber = new_climber(run)
+    return climber.climb(climber.walk(best, radius))
+
+
+def _highest(points: list[Point]) -> Point:
+    return max(points, key=lambda point: point.gain)
+
+
+class _Climber:
+    """One restart, with its own random numbers."""
+
+    def __init__(
+        self,
+        new_space: Callable[[], SearchSpace],
+        start: Start,
+        settings: MertSettings,
+        seed: int,
+        run: int,
+    ) -> None:
+        self._space, self._start, self._settings, self._run = new_space(), start, settings, run
+        self._random = np.random.default_rng([seed, run])
+
+    def from_afar(self) -> Point:
+        weights = self._start.weights.copy()
+        if self._run:
+            drawn = self._random_vector(self._start.size(weights) or 1.0)
+            weights[self._start.free] = drawn[self._start.free]
+        return self.climb(weights)
+
+    def walk(self, origin: Point, radius: float) -> Floats:
+        """A short Metropolis walk, whose temperature is the loss of its first, forced step."""
+        stride = radius * (self._start.size(origin.weights) or 1.0) / np.sqrt(_WALK_STEPS)
+        weights = origin.weights + self._random_vector(stride)
+        gain = self._space.gain(weights)
+        temperature = abs(origin.gain - gain)
+        for _ in range(_WALK_STEPS - 1):
+            proposal = weights + self._random_vector(stride)
+            proposed = self._space.gain(proposal)
+            if gain - proposed <= temperature * self._random.exponential():
+                weights, gain = proposal, proposed
+        return weights
+
+    def climb(self, weights: Floats, worthwhile: float = _WORTHWHILE) -> Point:
+        best = Point(self._space.gain(weights), weights)
+        while True:
+            relief = 0.0
+            for direction in self._directions():
+                unit = (self._start.size(weights) or 1.0) / self._start.size(direction)
+                envelope = self._space.envelope(weights, direction)
+                surface = error_surface(envelope, self._space.scorer, unit)
+                weights = weights + best_step(surface, unit, self._settings.smoothing) * direction
+                relief = max(relief, float(np.ptp(surface.gains)))
+            # Only reranking is believed, so rounding in the geometry can never cost anything.
+            before, best = best, _highest([best, Point(self._space.gain(weights), weights)])
+            if best.gain - before.gain <= worthwhile * relief:
+                return best
+
+    def _directions(self) -> Iterator[Floats]:
+        for column in self._start.free:
+            yield np.eye(1, len(self._start.weights), column)[0]
+        count, free = self._settings.directions, len(self._start.free)
+        for _ in range(0 if free < 2 else max(2, 8 - free) if count is None else count):
+            yield self._random_vector(1.0)
+
+    def _random_vector(self, size: float) -> Floats:
+        vector = self._start.spanning(self._random.uniform(-1, 1, len(self._start.free)))
+        return vector * (size / self._start.size(vector))
