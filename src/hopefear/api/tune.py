@@ -8,7 +8,7 @@ import numpy as np
 from hopefear.api.inputs import References, load_references, paths_in
 from hopefear.api.nbest_inputs import Nbest, WeightsLike, load_lists, load_weights
 from hopefear.api.starting import Beginning, Fix, begin
-from hopefear.arrays import Floats, owners_of
+from hopefear.arrays import Floats
 from hopefear.errors import check_at_least, check_choice, warn
 from hopefear.metrics.checks import warn_if_misaligned
 from hopefear.metrics.metric import Metric
@@ -92,9 +92,13 @@ def tune(
     warn_if_misaligned(measure, lists.texts.take(baseline))
 
     weights = beginning.start.weights
-    if _can_learn(pool, beginning):
+    if obstacle := _obstacle(pool, beginning):
+        warn(f"tuning cannot distinguish the candidates: {obstacle}. The weights are not tuned")
+    else:
         learnt = mert(partial(PoolSpace, pool), beginning.start, settings, seed, workers)
         weights = _on_the_right_scale(pool, beginning, learnt)
+        if not beginning.start.size(weights):
+            warn("no weights beat the order that the lists came in, so all are left at 0")
 
     chosen = pool.choose(weights)
     start, tuned, oracle = (
@@ -111,7 +115,7 @@ def tune(
         start,
         tuned,
         oracle,
-        method,
+        None if obstacle else method,
         len(statistics),
         lists.duplicates,
         beginning.untuned,
@@ -121,18 +125,14 @@ def tune(
     return result
 
 
-def _can_learn(pool: Pool, beginning: Beginning) -> bool:
-    firsts = pool.starts[owners_of(pool.starts)]
-    if np.array_equal(pool.statistics, pool.statistics[firsts]):
-        reason = "within each list, all have the same score under the metric"
-    elif not beginning.start.spreads.any():
-        reason = "within each list, all have the same features"
-    elif not len(beginning.start.free):
-        reason = "every feature that varies is fixed"
-    else:
-        return True
-    warn(f"tuning cannot distinguish the candidates: {reason}. The weights are not tuned")
-    return False
+def _obstacle(pool: Pool, beginning: Beginning) -> str | None:
+    differences = pool.statistics[1:] != pool.statistics[:-1]
+    differences[pool.starts[1:-1] - 1] = False
+    if not differences.any():
+        return "within each list, all have the same score under the metric"
+    if not beginning.start.spreads.any():
+        return "within each list, all have the same features"
+    return None if len(beginning.start.free) else "every feature that varies is fixed"
 
 
 def _on_the_right_scale(pool: Pool, beginning: Beginning, learnt: Floats) -> Floats:

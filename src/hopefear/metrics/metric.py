@@ -24,7 +24,7 @@ from hopefear.text.pieces import join_pieces, joinable_markers
 from hopefear.text.store import Texts
 from hopefear.text.tokenizers import TOKENIZERS, Tokenizer, suited_tokenizer
 
-_SHARD_BYTES = 1 << 19
+_SHARD_BYTES = 1 << 20
 _ERRORS = Scorer(ERROR_RATE, sign=-1.0)
 
 

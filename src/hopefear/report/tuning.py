@@ -18,7 +18,7 @@ class Tuning:
     start: Score  # under `init`, or else of each list's first candidate
     tuned: Score
     oracle: Score  # of the best candidates that the lists hold
-    method: str
+    method: str | None  # None if there was nothing to learn
     candidates: int
     duplicates: int  # dropped, and not among `candidates`
     untuned: dict[str, str]  # why each of these weights stayed as it was
@@ -52,7 +52,8 @@ class Tuning:
         scores = {"start": self.start, "tuned": self.tuned, "oracle": self.oracle}
         rows = [(name, f"{each.score:.2f}", ratio(each)) for name, each in scores.items()]
         parts = [
-            f"{sizes}; method {self.method}\n{self.tuned.signature}",
+            f"{sizes}; {'method ' + self.method if self.method else 'not tuned'}\n"
+            f"{self.tuned.signature}",
             table([("", self.tuned.metric, "length ratio"), *rows], "<>>"),
             self._weights_table(),
         ]

@@ -1,7 +1,6 @@
-"""The metrics' tokenisers. They give sacreBLEU's tokens, but apply its rules once per word."""
+"""The metrics' tokenisers. They give sacreBLEU's tokens, but apply the rules once per word."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -9,17 +8,20 @@ import numpy as np
 
 from hopefear.arrays import Bytes, take_rows
 from hopefear.hashing import number_distinct
+from hopefear.text.punctuation import split_13a, split_international, split_western
 from hopefear.text.store import Texts
 from hopefear.text.words import JOINS, STANDS_ALONE, Tokens, character_roles, split_words
 
 TOKENIZERS = ("none", "13a", "intl", "zh", "char")
 
-_HAN = re.compile("[\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]+")
+_RULES = {"13a": split_13a, "zh": split_western, "intl": split_international}
+_HAN = "[\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]+"
 # Kana, Thai, Lao, Tibetan, Burmese and Khmer: like Han, written without spaces between words.
-_OTHER_UNSPACED = re.compile("[\u3040-\u30ff\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff]+")
+_OTHER_UNSPACED = "[\u3040-\u30ff\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff]+"
 _SCRIPT_SAMPLE = 200
 # The rules of `zh` and `intl` look at a word's neighbours, so they treat a line's ends apart.
 _OPENS_LINE, _CLOSES_LINE = 1, 2
+_BEFORE, _AFTER = (b" ", b"", b" ", b""), (b" ", b" ", b"", b"")
 _VISIBLE_SPACE = "\x00"
 
 
@@ -28,7 +30,7 @@ def suited_tokenizer(texts: Texts) -> str:
     sample = " ".join(texts.take(slice(None, None, 1 + len(texts) // _SCRIPT_SAMPLE)))
     if sample.isascii():
         return "13a"
-    han, other = (sum(map(len, script.findall(sample))) for script in (_HAN, _OTHER_UNSPACED))
+    han, other = (sum(map(len, re.findall(script, sample))) for script in (_HAN, _OTHER_UNSPACED))
     # An unspaced character says about as much as three letters.
     if 4 * (han + other) <= len("".join(sample.split())):
         return "13a"
@@ -60,20 +62,16 @@ class Tokenizer:
             places[tokens.starts[1:][filled] - 1] |= _CLOSES_LINE
         numbers, firsts = number_distinct(tokens.keys + places)
         distinct = zip(words.take(firsts).encoded(), places[firsts].tolist())
-        rewritten = [word if word.isalnum() else self._rewrite(word, at) for word, at in distinct]
-        pieces, _ = split_words(Texts.of_bytes(rewritten), _roles("none"))
+        pieces, _ = split_words(Texts.of_bytes(self._rewrite(list(distinct))), _roles("none"))
         items, word_starts = take_rows(pieces.starts, numbers)
         return Tokens(pieces.keys[items], word_starts[tokens.starts])
 
-    def _rewrite(self, word: bytes, place: int) -> bytes:
-        if (word, place) not in self._rewritten:
-            text = word.decode()
-            if not text.isalnum():
-                before = "" if place & _OPENS_LINE else " "
-                after = "" if place & _CLOSES_LINE else " "
-                text = _rules(self.name)(before + text + after)
-            self._rewritten[word, place] = text.encode()
-        return self._rewritten[word, place]
+    def _rewrite(self, words: list[tuple[bytes, int]]) -> list[bytes]:
+        known = self._rewritten
+        new = [each for each in words if not each[0].isalnum() and each not in known]
+        lines = b"\n".join([_BEFORE[place] + word + _AFTER[place] for word, place in new])
+        known.update(zip(new, _RULES[self.name](lines.decode()).encode().split(b"\n")))
+        return [known.get(each, each[0]) for each in words]
 
 
 def _without_hyphenation(texts: Texts) -> Texts:
@@ -95,18 +93,3 @@ def _roles(name: str) -> Bytes:
             span = roles[ord(first[0]) + (len(first) > 1) : ord(last[0]) + 1]
             span[span == JOINS] = STANDS_ALONE
     return roles
-
-
-@cache
-def _rules(name: str) -> Callable[[str], str]:
-    if name == "13a":
-        from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
-
-        return Tokenizer13a()
-    if name == "intl":
-        from sacrebleu.tokenizers.tokenizer_intl import TokenizerV14International
-
-        return TokenizerV14International()
-    from sacrebleu.tokenizers.tokenizer_re import TokenizerRegexp
-
-    return TokenizerRegexp()

@@ -23,6 +23,7 @@ class Envelope(NamedTuple):
     lefts: Floats  # the step at which each segment starts
     rows: Ints  # its row of `statistics`
     statistics: Counts
+    reach: float  # it holds for steps from -reach to reach
 
 
 class SearchSpace(Protocol):
@@ -33,44 +34,74 @@ class SearchSpace(Protocol):
     def gain(self, weights: Floats) -> float:
         """The corpus score under `weights`, negated if lower is better."""
 
-    def envelope(self, weights: Floats, direction: Floats) -> Envelope:
+    def envelope(self, weights: Floats, direction: Floats, reach: float = np.inf) -> Envelope:
         """The result holds until the next call."""
 
 
+class _Scratch(NamedTuple):
+    lines: Ints
+    kept: Bytes  # a flag per line
+    eights: Ints  # the same memory, to skip eight unset flags at a time
+
+
 class PoolSpace:
-    """A pool's search space. It keeps the last model scores, since most moves change one weight."""
+    """A pool's search space. It keeps the last lines, since the next search starts on them."""
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
         self.scorer = pool.scorer
-        self._weights = np.zeros(len(pool.features.names))
+        self._weights, self._direction = np.zeros((2, len(pool.features.names)))
         self._intercepts = np.zeros(len(pool.features))
-        self._slopes, self._lefts = np.empty((2, len(pool.features)))
-        self._rows = np.empty(len(pool.features), np.int64)
-        longest = longest_row(pool.starts)
-        self._scratch = np.empty(longest, np.uint8), np.empty(longest, np.int64)
+        self._slopes = self._mixed_slopes = np.empty(len(pool.features))
+        lines, eights = np.zeros((2, longest_row(pool.starts)), np.int64)
+        self._scratch = _Scratch(lines, eights.view(np.uint8), eights)
+        self._segments = np.empty(len(pool.features)), np.empty(len(pool.features), np.int64)
 
     def gain(self, weights: Floats) -> float:
         self._weights = weights.copy()
         scores = self._pool.features.scores(weights, self._intercepts)
         return self.scorer.gain(self._pool.totals(best_rows(scores, self._pool.starts)))
 
-    def envelope(self, weights: Floats, direction: Floats) -> Envelope:
-        features = self._pool.features
-        change = weights - self._weights
-        if np.count_nonzero(change) > 1:
-            features.scores(weights, self._intercepts)
-        elif change.any():
-            features.add_scores(change, self._intercepts)
-        self._weights = weights.copy()
-        (axes,) = direction.nonzero()
+    def envelope(self, weights: Floats, direction: Floats, reach: float = np.inf) -> Envelope:
+        self._move_to(weights)
+        features, (axes,) = self._pool.features, direction.nonzero()
         if len(axes) == 1 and axes[0] < len(features.dense) and direction[axes[0]] == 1:
-            slopes = features.dense[axes[0]]
+            self._slopes = features.dense[axes[0]]
         else:
-            slopes = features.scores(direction, self._slopes)
-        lines = self._intercepts, slopes, self._pool.starts
-        count = _upper_envelopes(*lines, *self._scratch, self._lefts, self._rows)
-        return Envelope(self._lefts[:count], self._rows[:count], self._pool.statistics)
+            self._slopes = features.scores(direction, self._mixed_slopes)
+        self._direction = direction.copy()
+        lines = self._intercepts, self._slopes, self._pool.starts
+        count = _upper_envelopes(*lines, float(reach), self._scratch, *self._segments)
+        lefts, rows = self._segments
+        return Envelope(lefts[:count], rows[:count], self._pool.statistics, float(reach))
+
+    def _move_to(self, weights: Floats) -> None:
+        step = _step_between(self._weights, weights, self._direction)
+        if np.isnan(step):
+            self._pool.features.scores(weights, self._intercepts)
+        elif step:
+            _advance(self._intercepts, self._slopes, step)
+        self._weights = weights.copy()
+
+
+@kernel
+def _step_between(old: Floats, new: Floats, direction: Floats) -> float:
+    """Return the step along `direction` from `old` to `new`, up to rounding, or NaN."""
+    step, leverage = 0.0, 0.0
+    for at in range(len(old)):
+        own = abs(direction[at]) / (abs(old[at]) + abs(new[at]))
+        if own > leverage:
+            step, leverage = (new[at] - old[at]) / direction[at], own
+    for at in range(len(old)):
+        if abs(old[at] + step * direction[at] - new[at]) > 1e-15 * (abs(old[at]) + abs(new[at])):
+            return np.nan
+    return step
+
+
+@kernel
+def _advance(intercepts: Floats, slopes: Floats, step: float) -> None:
+    for line in range(len(intercepts)):
+        intercepts[line] += step * slopes[line]
 
 
 @kernel
@@ -78,8 +109,8 @@ def _upper_envelopes(
     intercepts: Floats,
     slopes: Floats,
     starts: Ints,
-    kept: Bytes,
-    lines: Ints,
+    reach: float,
+    scratch: _Scratch,
     lefts: Floats,
     rows: Ints,
 ) -> int:
@@ -87,7 +118,8 @@ def _upper_envelopes(
     for sentence in range(len(starts) - 1):
         first, end = starts[sentence], starts[sentence + 1]
         a, b, winners = intercepts[first:end], slopes[first:end], rows[count:]
-        segments = _wrap(a, b, lines, _contenders(a, b, kept, lines), lefts[count:], winners)
+        contenders = _contenders(a, b, 1 / reach, scratch)
+        segments = _wrap(a, b, reach, scratch.lines[:contenders], lefts[count:], winners)
         for at in range(segments):
             winners[at] += first
         count += segments
@@ -95,27 +127,35 @@ def _upper_envelopes(
 
 
 @inlined
-def _contenders(a: Floats, b: Floats, kept: Bytes, lines: Ints) -> int:
+def _contenders(a: Floats, b: Floats, lean: float, scratch: _Scratch) -> int:
     """List the few lines that three good ones do not already cover, without a branch per line.
 
     As points (slope, intercept), winners lie on the upper hull, so nothing under a chord wins.
+    At the two ends of the search, lines rank by `lean * a - b` and by `lean * a + b`.
     """
-    left, top, right = _pivots(a, b)
+    lines, kept, eights = scratch
+    left, top, right = _pivots(a, b, lean)
     a_left, a_top, a_right = a[left], a[top], a[right]
     b_left, b_top, b_right = b[left], b[top], b[right]
     for line in range(len(a)):
-        under_left = _under(a[line], b[line], a_left, b_left, a_top, b_top)
-        kept[line] = not (under_left | _under(a[line], b[line], a_top, b_top, a_right, b_right))
+        kept[line] = not (
+            _under(a[line], b[line], a_left, b_left, a_top, b_top)
+            | _under(a[line], b[line], a_top, b_top, a_right, b_right)
+            | (b[line] <= b_left) & (lean * (a[line] - a_left) < b[line] - b_left)
+            | (b[line] >= b_right) & (lean * (a[line] - a_right) < b_right - b[line])
+        )
     count = np.uint64(0)
-    for line in range(len(a)):
-        lines[count] = line
-        count += kept[line]
+    for word in range((len(a) + 7) // 8):
+        if eights[word]:
+            for line in range(8 * word, min(8 * word + 8, len(a))):
+                lines[count] = line
+                count += kept[np.uint64(line)]
     return np.int64(count)  # type: ignore[return-value]
 
 
 @inlined
-def _pivots(a: Floats, b: Floats) -> tuple[int, int, int]:
-    """Find the flattest, the highest and the steepest line, nearly: any three would be correct.
+def _pivots(a: Floats, b: Floats, lean: float) -> tuple[int, int, int]:
+    """Find the winners at the left end, at 0 and at the right end, nearly: any three are correct.
 
     Each line's index replaces the low bits of its keys, so three integer maxima find all three,
     and those vectorise.
@@ -126,10 +166,10 @@ def _pivots(a: Floats, b: Floats) -> tuple[int, int, int]:
     left = top = right = -_MAGNITUDE_BITS
     for line in range(len(a)):
         height = _ordered(a[line])
-        # Of equally steep lines, the highest makes the best chord.
-        rank = height >> 32 & ~index_bits | line
-        steepness = _ordered(b[line]) >> 33 << 32
-        left, right = max(left, rank - steepness), max(right, rank + steepness)
+        # Of lines that tie at an end, the highest makes the best chord.
+        tie_break = height >> 32 & ~index_bits | line
+        left = max(left, (_ordered(lean * a[line] - b[line]) >> 33 << 32) + tie_break)
+        right = max(right, (_ordered(lean * a[line] + b[line]) >> 33 << 32) + tie_break)
         top = max(top, height & ~index_bits | line)
     return left & index_bits, top & index_bits, right & index_bits
 
@@ -148,19 +188,20 @@ def _under(a: float, b: float, a_from: float, b_from: float, a_to: float, b_to: 
 
 
 @inlined
-def _wrap(a: Floats, b: Floats, lines: Ints, count: int, lefts: Floats, winners: Ints) -> int:
-    """Walk the envelope of lines[:count] from the left, and return its number of segments.
+def _wrap(a: Floats, b: Floats, reach: float, lines: Ints, lefts: Floats, winners: Ints) -> int:
+    """Walk the envelope of `lines` from the left, and return its number of segments.
 
     Envelopes have few segments, so seeking each next crossing beats sorting the lines by slope.
     Comparisons are strict, so of equal lines the earliest wins.
     """
-    top = lines[0]
+    top, count = lines[0], len(lines)
     for at in range(count):
         line = np.uint64(lines[at])
         if (b[line] < b[top]) | ((b[line] == b[top]) & (a[line] > a[top])):
             top = lines[at]
     segments, left = 0, -np.inf
-    while left < np.inf:
+    while left < reach:
+        left = left if left > -reach else -np.inf
         # Where several lines cross at one point, all but the steepest win nowhere.
         while segments and left <= lefts[segments - 1]:
             segments, left = segments - 1, lefts[segments - 1]

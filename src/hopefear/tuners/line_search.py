@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Floats, Ints
+from hopefear.arrays import Counts, Floats, Ints
 from hopefear.errors import check_at_least, check_choice
 from hopefear.kernel import kernel
 from hopefear.metrics.scores import Scorer, gain_of
@@ -20,7 +20,7 @@ _MARGIN = 0.1
 class Surface(NamedTuple):
     """Plateau p runs from edges[p] to edges[p + 1]. Neighbours differ in gain."""
 
-    edges: Floats  # from -inf to inf
+    edges: Floats  # from -reach to reach
     gains: Floats
 
 
@@ -48,8 +48,10 @@ class Smoothing:
 def error_surface(envelope: Envelope, scorer: Scorer, unit: float) -> Surface:
     """Sweep all sentences' breakpoints. `unit` is a step about as large as the weights."""
     edges, gains = np.empty((2, len(envelope.lefts) + 1))
-    totals = np.zeros(envelope.statistics.shape[1])
-    count = _sweep(envelope, envelope.lefts.argsort(), scorer, unit, totals, edges, gains)
+    statistics = envelope.statistics.take(envelope.rows, axis=0)
+    lefts, totals = envelope.lefts, np.zeros(statistics.shape[1])
+    count = _sweep(lefts, statistics, lefts.argsort(), scorer, unit, totals, edges, gains)
+    edges[0], edges[count] = -envelope.reach, envelope.reach
     return Surface(edges[: count + 1], gains[:count])
 
 
@@ -59,16 +61,19 @@ def best_step(surface: Surface, unit: float, smoothing: Smoothing) -> float:
     (best,) = (merits == merits.max()).nonzero()
     nearest = best[np.maximum(surface.edges[best], -surface.edges[best + 1]).argmin()]
     left, right = map(float, surface.edges[nearest : nearest + 2])
-    if left == -np.inf:
-        return min(0.0, right - _MARGIN * max(unit, abs(right))) if right < np.inf else 0.0
-    if right == np.inf:
-        return max(0.0, left + _MARGIN * max(unit, abs(left)))
+    if nearest in (0, len(merits) - 1):
+        # An outermost plateau has no known middle, so stay in it or step just inside.
+        low = min(left + _MARGIN * max(unit, abs(left)), (left + right) / 2) if nearest else left
+        last = nearest == len(merits) - 1
+        high = right if last else max(right - _MARGIN * max(unit, abs(right)), (left + right) / 2)
+        return min(max(0.0, low), high)
     return (left + right) / 2
 
 
 @kernel
 def _sweep(
-    envelope: Envelope,
+    lefts: Floats,
+    statistics: Counts,
     order: Ints,
     scorer: Scorer,
     unit: float,
@@ -76,16 +81,15 @@ def _sweep(
     edges: Floats,
     gains: Floats,
 ) -> int:
-    lefts, rows, statistics = envelope
     count = 0
     for at in range(len(order)):
         segment = order[at]
-        left, winner = lefts[segment], statistics[rows[segment]]
+        left, winner = lefts[segment], statistics[segment]
         if left == -np.inf:
             for column in range(len(totals)):
                 totals[column] += winner[column]
         else:
-            loser = statistics[rows[segment - 1]]
+            loser = statistics[segment - 1]
             for column in range(len(totals)):
                 totals[column] += winner[column] - loser[column]
         right = lefts[order[at + 1]] if at + 1 < len(order) else np.inf
@@ -96,5 +100,4 @@ def _sweep(
             if count == 0 or gain != gains[count - 1]:
                 edges[count], gains[count] = left, gain
                 count += 1
-    edges[count] = np.inf
     return count

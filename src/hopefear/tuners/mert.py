@@ -25,6 +25,8 @@ _WALK_RADII = (0.3, 0.18, 0.11, 0.07)
 _WALK_STEPS = 4
 # A climb ends when a round gains less than this share of its error surfaces' relief.
 _WORTHWHILE = 0.001
+# Near an optimum the best step is short, and a short search is several times as fast.
+_NEARBY = 0.3
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ def mert(
     for number, (wave, radius) in enumerate(zip(waves, radii), 2):
         task = partial(_walk_and_climb, climber, best, radius)
         best = _highest([best, *workers.map(task, wave, label.format(number))])
-    return climber(settings.restarts + 1).climb(best.weights, worthwhile=0).weights
+    return climber(settings.restarts + 1).polish(best).weights
 
 
 def _walk_and_climb(
@@ -77,7 +79,8 @@ def _walk_and_climb(
 
 
 def _highest(points: list[Point]) -> Point:
-    return max(points, key=lambda point: point.gain)
+    """Of equals the first, unless it is all zeros, which only the order of the lists supports."""
+    return max(points, key=lambda point: (point.gain, point.weights.any()))
 
 
 class _Climber:
@@ -99,7 +102,7 @@ class _Climber:
         if self._run:
             drawn = self._random_vector(self._start.size(weights) or 1.0)
             weights[self._start.free] = drawn[self._start.free]
-        return self.climb(weights)
+        return self.climb(weights, first_reach=np.inf)
 
     def walk(self, origin: Point, radius: float) -> Floats:
         """A short Metropolis walk, whose temperature is the loss of its first, forced step."""
@@ -114,20 +117,31 @@ class _Climber:
                 weights, gain = proposal, proposed
         return weights
 
-    def climb(self, weights: Floats, worthwhile: float = _WORTHWHILE) -> Point:
-        best = Point(self._space.gain(weights), weights)
+    def climb(self, weights: Floats, first_reach: float | None = None) -> Point:
+        best, reach = Point(self._space.gain(weights), weights), first_reach or _NEARBY
         while True:
-            relief = 0.0
-            for direction in self._directions():
-                unit = (self._start.size(weights) or 1.0) / self._start.size(direction)
-                envelope = self._space.envelope(weights, direction)
-                surface = error_surface(envelope, self._space.scorer, unit)
-                weights = weights + best_step(surface, unit, self._settings.smoothing) * direction
-                relief = max(relief, float(np.ptp(surface.gains)))
-            # Only reranking is believed, so rounding in the geometry can never cost anything.
-            before, best = best, _highest([best, Point(self._space.gain(weights), weights)])
-            if best.gain - before.gain <= worthwhile * relief:
-                return best
+            found, relief = self._round(best.weights, reach)
+            if found.gain - best.gain <= _WORTHWHILE * relief:
+                return _highest([best, found])
+            best, reach = found, _NEARBY
+
+    def polish(self, best: Point) -> Point:
+        """Search whole lines until none holds anything better."""
+        while (found := self._round(best.weights, np.inf)[0]).gain > best.gain:
+            best = found
+        return best
+
+    def _round(self, weights: Floats, reach: float) -> tuple[Point, float]:
+        """Search each direction in turn. Also return the relief of the steepest surface."""
+        relief = 0.0
+        for direction in self._directions():
+            unit = (self._start.size(weights) or 1.0) / self._start.size(direction)
+            envelope = self._space.envelope(weights, direction, reach * unit)
+            surface = error_surface(envelope, self._space.scorer, unit)
+            weights = weights + best_step(surface, unit, self._settings.smoothing) * direction
+            relief = max(relief, surface.gains.max() - surface.gains.min())
+        # Only reranking is believed, so rounding in the geometry can never cost anything.
+        return Point(self._space.gain(weights), weights), relief
 
     def _directions(self) -> Iterator[Floats]:
         for column in self._start.free:

@@ -33,9 +33,9 @@ def recover_weights(lists: NbestLists, spreads: Floats) -> Floats:
     stride = 1 + len(lists.features) // _ROWS_TO_FIT
     sentences = owners_of(lists.starts)
     rows = np.flatnonzero(sentences % stride == 0)
-    if np.isfinite(lists.totals[rows]).any():
-        rows = rows[np.isfinite(lists.totals[rows])]
-        targets = lists.totals[rows]
+    scored = rows[np.isfinite(lists.totals[rows])]
+    if np.diff(lists.totals[scored])[np.diff(sentences[scored]) == 0].any():
+        rows, targets = scored, lists.totals[scored]
     else:
         targets = -np.log1p(rows - lists.starts[sentences[rows]])
     varying = np.flatnonzero(spreads[: len(lists.features.dense)])

@@ -1,0 +1,104 @@
+"""What the benchmarks share: unpacked data, whole-process timing and Markdown tables."""
+
+import argparse
+import json
+import lzma
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+POOLS = ("multi30k", "tatoeba", "fisher")
+HOPEFEAR = [Path(sys.executable).with_name("hopefear")]
+SACREBLEU = [Path(sys.executable).with_name("sacrebleu")]
+
+_scratch = tempfile.TemporaryDirectory()
+SCRATCH = Path(_scratch.name)
+
+
+class Run(NamedTuple):
+    seconds: float
+    megabytes: float
+    output: str
+
+    @property
+    def json(self):
+        return json.loads(self.output)
+
+
+class Lists(NamedTuple):
+    nbest: list[Path]
+    references: list[Path]
+    start: Path
+
+    def tune(self, *options):
+        references = ["--ref", *self.references, "--tokenize", "none", "--init", self.start]
+        return [*HOPEFEAR, "tune", *self.nbest, *references, "--json", *options]
+
+
+def parser(description):
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="the corpora")
+    return parser
+
+
+def unpacked(path):
+    target = SCRATCH / "-".join(path.with_suffix("").parts[-3:])
+    if not target.exists():
+        with lzma.open(path) as source, target.open("wb") as file:
+            file.writelines(source)
+    return target
+
+
+def lists_of(data, pool, part="dev"):
+    nbest, references = (
+        [unpacked(path) for path in sorted((data / pool).glob(pattern))]
+        for pattern in (f"nbest/{part}.*", f"{part}.en*")
+    )
+    return Lists(nbest, references, (data / "multi30k/nbest/start.weights").resolve())
+
+
+def run(*commands, environment=None):
+    """Run commands in turn. Return their total time, highest peak memory and last output."""
+    began, peak = time.perf_counter(), 0
+    for command in commands:
+        with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
+            options = {"cwd": SCRATCH, "env": os.environ | (environment or {})}
+            process = subprocess.Popen(
+                list(map(str, command)), stdout=out, stderr=errors, **options
+            )
+            _, status, usage = os.wait4(process.pid, 0)
+            process.returncode = os.waitstatus_to_exitcode(status)
+            out.seek(0)
+            errors.seek(0)
+            if status:
+                sys.exit(f"{command} failed:\n{errors.read()}")
+            output, peak = out.read(), max(peak, usage.ru_maxrss / 1024)
+    return Run(time.perf_counter() - began, peak, output)
+
+
+def race(**contestants):
+    """Time each contestant's commands three times, alternating, after compiling ours."""
+    for commands in contestants.values():
+        if commands[0][0] == HOPEFEAR[0]:
+            run(*commands)
+    rounds = [[run(*commands) for commands in contestants.values()] for _ in range(3)]
+    return {
+        name: Run(median(x.seconds for x in runs), max(x.megabytes for x in runs), runs[0].output)
+        for name, runs in zip(contestants, zip(*rounds))
+    }
+
+
+def heading(*cells):
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
+def row(*cells):
+    shown = (f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells)
+    print("|", " | ".join(shown), "|", flush=True)

@@ -1,0 +1,20 @@
+"""Command lines for Moses' tuning programs, given the folder that holds them."""
+
+from harness import SCRATCH
+
+TABLES = ["--scfile", "scores.dat", "--ffile", "features.dat"]
+BLEU = ["--sctype", "BLEU", "--scconfig", "case:true"]
+
+
+def extractor(folder, lists):
+    references, nbest = (",".join(map(str, paths)) for paths in (lists.references, lists.nbest))
+    return [folder / "extractor", *BLEU, *TABLES, "-r", references, "-n", nbest]
+
+
+def mert(folder, lists, seed):
+    """It leaves its weights in `weights.txt`."""
+    values = [word for word in lists.start.read_text().split() if not word.endswith("=")]
+    rows = values, ["0"] * len(values), ["1"] * len(values)
+    (SCRATCH / "init.opt").write_text("".join(" ".join(row) + "\n" for row in rows))
+    settings = ["-d", len(values), "-n", 20, "-r", seed, "--threads", 1]
+    return [folder / "mert", *BLEU, *TABLES, "--ifile", "init.opt", *settings]

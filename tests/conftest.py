@@ -1,0 +1,63 @@
+import json
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+# Kernels do not check bounds in use, so the tests do it for them.
+os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
+
+from hopefear.cli.main import main
+
+DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+    def fails_naming(self, *words):
+        assert self.status != 0
+        assert self.out == ""
+        message = self.err.splitlines()[-1]
+        assert message.startswith("error: ")
+        assert [word for word in words if word not in message] == [], message
+
+
+@pytest.fixture
+def data():
+    if not DATA.is_dir():
+        pytest.skip("needs the corpora in ../shared/data")
+    return DATA
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    """Write a file into the test's working folder, from lines or from bytes."""
+    monkeypatch.chdir(tmp_path)
+
+    def write(name, *lines):
+        path = Path(name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(b"".join(x if isinstance(x, bytes) else f"{x}\n".encode() for x in lines))
+        return name
+
+    return write
+
+
+@pytest.fixture
+def cli(capsys, write):
+    """Run a command line, given as words to split and then arguments to keep whole."""
+
+    def run(command, *whole):
+        status = main([*command.split(), *map(str, whole)])
+        return Outcome(status, *capsys.readouterr())
+
+    return run
