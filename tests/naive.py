@@ -33,7 +33,7 @@ def random_pool(random, metric="bleu", sentences=6, most=9, width=4, whole=True,
     table = random.integers(-2, 3, shape).astype(float) if whole else random.normal(size=shape)
     texts = Texts.of(sentence(random, words="abc") for _ in table)
     references = [Texts.of(sentence(random, words="abc", shortest=4) for _ in range(sentences))]
-    measure = Metric.named(metric, references)
+    measure = Metric.named(metric, texts, references)
     features = features_of(table, random.integers(width + 1) if dense is None else dense)
     statistics = measure.statistics(texts, starts, Workers(1))
     return Pool(features, starts, statistics, measure.scorer), table

@@ -98,6 +98,8 @@ def test_ser_accepts_any_reference():
         (["a b"], [[""], ["a b c d"]], "ter", 50),
         ([""], [["a b"]], "bleu", 0),
         ([""], [["a b"]], "wer", 100),
+        (["un caf\u00e9"], [["un cafe\u0301"]], "chrf", 100),
+        (["un cafe\u0301"], [["un caf\u00e8"]], "cer", 100 / 7),
         (["今日 は"], [["今日は"]], "cer", 0),
     ],
 )

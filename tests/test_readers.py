@@ -126,7 +126,7 @@ def test_bad_lines_are_named(cli, write, line, named):
 
 def test_damaged_lines_never_crash_the_parser(write):
     random = np.random.default_rng(2)
-    clean = "\n".join(GOOD + ["1 ||| é ||| f=1e-3 tm: 1 2 s=1 ||| 0"]).encode()
+    clean = "\n".join([*GOOD, "1 ||| é ||| f=1e-3 tm: 1 2 s=1 ||| 0"]).encode()
     outcomes = set()
     for _ in range(600):
         data = bytearray(clean)
@@ -235,7 +235,7 @@ ROWS = [("u1", 'a, "b"', {"lm": -1.5}), ("u1", "", {"lm": 2}), ("u2", "c", {"lm"
         [json.dumps({"id": key, "text": text, "ok": True, **values}) for key, text, values in ROWS],
         ["id\ttext\tlm", 'u1\ta, "b"\t-1.5', "u1\t\t2", "u2\tc\t1e-3"],
         ["id\ttext\tlm", 'u1\t"a, ""b"""\t-1.5', "u1\t\t2", "u2\tc\t1e-3"],
-        [",utt_id,hyp,lm", '0,u1,"a, ""b""",-1.5', "1,u1,,2", "", "2,u2,c,0.001"],
+        [",utt_id,hyp,lm", '0,u1,"a, ""b""",-1.5', "1,u1,,2", "", "2,u2,c,0.001", ",Total,,0.5"],
         [
             "\ufeffTitle;;\r",
             "ID;Text;lm\r",

@@ -153,7 +153,7 @@ def test_the_output_path(cli, write, collapse):
 def test_the_summary(cli, collapse):
     words = cli("tune list --ref ref").out.split()
     assert words[words.index("start") : words.index("oracle") + 2] == (
-        "start 59.46 1.000 tuned 100.00 1.000 oracle 100.00".split()
+        ["start", "59.46", "1.000", "tuned", "100.00", "1.000", "oracle", "100.00"]
     )
 
 

@@ -102,6 +102,13 @@ def test_weights_that_do_not_fit(cli, write, lines, named, command):
     cli(command, write("weights", *lines)).fails_naming(*named)
 
 
+def test_case_matters_only_between_rivals(cli, write):
+    write("list", "ID,Text,LM", "0,a,0", "0,b,1")
+    assert cli("rerank list --weights", write("weights", "lm 1")).out == "b\n"
+    write("list", "ID,Text,LM,lm", "0,a,0,0", "0,b,1,0")
+    cli("rerank list --weights weights").fails_naming("feature LM")
+
+
 def test_unnamed_features_pair_by_position(cli, write):
     write("list", "0 ||| a ||| 1 0", "0 ||| b ||| 0 1")
     write("ref", "b")

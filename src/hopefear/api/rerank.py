@@ -6,7 +6,7 @@ from typing import Any
 from hopefear.api.nbest_inputs import Nbest, WeightsLike, load_lists, load_weights
 from hopefear.errors import listed, warn
 from hopefear.nbest.lists import best_rows
-from hopefear.nbest.weights import check_weights_fit, name_by_position, unused_weights
+from hopefear.nbest.weights import check_weights_fit, match_names, unused_weights
 from hopefear.parallel import Workers
 
 
@@ -37,7 +37,7 @@ def rerank(
     """
     loaded = load_weights(weights)
     lists = load_lists(nbest, features, format, Workers(threads, progress))
-    loaded, lists = name_by_position(loaded, lists)
+    loaded, lists = match_names(loaded, lists)
     check_weights_fit(loaded, lists.features, lists.source)
     unused = unused_weights(loaded, lists.features)
     if unused and len(lists.features.dense) == len(lists.features.names):

@@ -39,6 +39,6 @@ def score(
         raise InputError(f"{output.source} is empty")
     if ids is not None and keyed is None and output.ids is None:
         note("each line's first word is taken for its id; --no-keyed scores it as text")
-    measure = Metric.named(metric, paired, tokenize)
+    measure = Metric.named(metric, texts, paired, tokenize)
     statistics = measure.statistics(texts, np.arange(len(texts) + 1), workers)
-    return Score.of(measure, measure.signature(texts), statistics)
+    return Score.of(measure, statistics)

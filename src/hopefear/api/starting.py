@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,7 @@ def begin(lists: NbestLists, spreads: Floats, init: Weights | None, fix: Fix) ->
         weights = init.updated(held)
         check_weights_fit(weights, lists.features, lists.source)
     untuned = dict.fromkeys(weights.keys() - set(names), "not in the lists")
-    untuned |= {names[column]: "constant in each list" for column in np.flatnonzero(spreads == 0)}
+    untuned |= dict.fromkeys(compress(names, spreads == 0), "constant in each list")
     untuned |= dict.fromkeys([*held, *weights.frozen], "fixed")
     free = np.flatnonzero([name not in untuned for name in names])
     return Beginning(

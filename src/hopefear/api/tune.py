@@ -3,8 +3,6 @@
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from hopefear.api.inputs import References, load_references, paths_in
 from hopefear.api.nbest_inputs import Nbest, WeightsLike, load_lists, load_weights
 from hopefear.api.starting import Beginning, Fix, begin
@@ -15,7 +13,7 @@ from hopefear.metrics.metric import Metric
 from hopefear.metrics.results import Score
 from hopefear.nbest.pool import Pool
 from hopefear.nbest.weight_files import write_weights
-from hopefear.nbest.weights import name_by_position
+from hopefear.nbest.weights import match_names
 from hopefear.parallel import Workers
 from hopefear.report.tuning import Tuning
 from hopefear.text.files import FilePath
@@ -81,10 +79,10 @@ def tune(
     given = None if init is None else load_weights(init)
     lists = load_lists(nbest, features, format, workers)
     if given is not None:
-        given, lists = name_by_position(given, lists)
+        given, lists = match_names(given, lists)
     sets = load_references(references, len(lists.ids))
     paired = [pair_with_lists(each, lists.ids, lists.source, keyed) for each in sets]
-    measure = Metric.named(metric, paired, tokenize)
+    measure = Metric.named(metric, lists.texts, paired, tokenize)
     beginning = begin(lists, lists.features.spreads(lists.starts), given, fix)
     statistics = measure.statistics(lists.texts, lists.starts, workers)
     pool = Pool(lists.features, lists.starts, statistics, measure.scorer)
@@ -102,7 +100,7 @@ def tune(
 
     chosen = pool.choose(weights)
     start, tuned, oracle = (
-        Score.of(measure, measure.signature(lists.texts), statistics[rows])
+        Score.of(measure, statistics[rows])
         for rows in (baseline, chosen, pool.oracle([baseline, chosen]))
     )
     if given is None and pool.scorer.sign * (tuned.score - start.score) < 0:

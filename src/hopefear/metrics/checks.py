@@ -4,10 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from hopefear.arrays import Floats
 from hopefear.errors import warn
-from hopefear.metrics.metric import Metric
+from hopefear.metrics.metric import METRICS, Metric
 from hopefear.parallel import Workers
 from hopefear.text.store import Texts
+from hopefear.text.tokenizers import Tokenizer
 
 _SAMPLE = 200
 _FEWEST_SENTENCES = 4
@@ -21,10 +23,9 @@ def warn_if_misaligned(metric: Metric, hypotheses: Texts) -> None:
     if count < _FEWEST_SENTENCES:
         return
     rows = np.arange(0, count, 1 + count // _SAMPLE)
-    chrf = Metric.named("chrf", metric.references)
-    chrf = replace(chrf, tokenizer=replace(chrf.tokenizer, lowercase=True))
+    chrf = replace(metric, definition=METRICS["chrf"], tokenizer=Tokenizer("char", lowercase=True))
 
-    def sentence_scores(shift: int) -> np.ndarray:
+    def sentence_scores(shift: int) -> Floats:
         shifted = replace(
             chrf, references=[each.take((rows + shift) % count) for each in chrf.references]
         )

@@ -1,4 +1,4 @@
-"""A metric, settled for one set of references: from text to statistics."""
+"""A metric, settled for one task: from text to statistics."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from hopefear.metrics.ngrams import bleu_statistics, chrf_statistics
 from hopefear.metrics.scores import BLEU, CHRF, ERROR_RATE, Scorer
 from hopefear.metrics.ter import ter_statistics
 from hopefear.parallel import Workers
-from hopefear.text.pieces import join_pieces, joinable_markers
+from hopefear.text.repairs import Repairs
 from hopefear.text.store import Texts
 from hopefear.text.tokenizers import TOKENIZERS, Tokenizer, suited_tokenizer
 
@@ -54,22 +54,27 @@ class Metric:
     definition: Definition
     tokenizer: Tokenizer
     references: Sequence[Texts]  # sets of references, each with one text per sentence
+    repairs: Repairs
 
     @classmethod
-    def named(cls, name: str, references: Sequence[Texts], tokenize: str | None = None) -> Self:
+    def named(
+        cls, name: str, hypotheses: Texts, references: Sequence[Texts], tokenize: str | None = None
+    ) -> Self:
         definition = choose("metric", name.lower(), METRICS)
         if tokenize is not None:
             check_choice("tokeniser", tokenize, TOKENIZERS)
         if definition.tokenizer == "char" or tokenize is None:
             tokenize = definition.tokenizer or suited_tokenizer(references[0])
         count_spaces = definition.label == "CER" and suited_tokenizer(references[0]) == "13a"
-        return cls(definition, Tokenizer(tokenize, definition.lowercase, count_spaces), references)
+        tokenizer = Tokenizer(tokenize, definition.lowercase, count_spaces)
+        return cls(definition, tokenizer, references, Repairs.needed(hypotheses, references))
 
     @property
     def scorer(self) -> Scorer:
         return self.definition.scorer
 
-    def signature(self, hypotheses: Texts) -> str:
+    @property
+    def signature(self) -> str:
         """Every setting behind a score, in the manner of sacreBLEU."""
         parts = [
             self.definition.label,
@@ -81,22 +86,23 @@ class Metric:
             parts.append("smooth:exp")
         if self.tokenizer.name == "char":
             parts.append(f"space:{'yes' if self.tokenizer.count_spaces else 'no'}")
-        if joinable_markers(hypotheses, self.references):
+        if self.repairs.markers:
             parts.append("pieces:joined")
+        if self.repairs.compose:
+            parts.append("unicode:nfc")
         return "|".join([*parts, f"hopefear:{__version__}"])
 
     def statistics(self, hypotheses: Texts, starts: Ints, workers: Workers) -> Counts:
         """Return a row per hypothesis. Sentence s owns hypotheses starts[s]:starts[s + 1]."""
         sizes = np.add.reduceat(hypotheses.sizes + 1, starts[:-1])
         sizes += sum(references.sizes for references in self.references)
-        markers = joinable_markers(hypotheses, self.references)
-        count = partial(self._count, hypotheses, starts, markers)
+        count = partial(self._count, hypotheses, starts)
         shards = split_rows(starts_of(sizes), _SHARD_BYTES)
         return np.concatenate(workers.map(count, shards, f"counting {self.definition.label}"))
 
-    def _count(self, hypotheses: Texts, starts: Ints, markers: list[bytes], shard: slice) -> Counts:
+    def _count(self, hypotheses: Texts, starts: Ints, shard: slice) -> Counts:
         starts = starts[shard.start : shard.stop + 1]
-        hypotheses = join_pieces(hypotheses.take(slice(starts[0], starts[-1])), markers)
         references = [text for each in self.references for text in each.take(shard).encoded()]
-        tokens = self.tokenizer(hypotheses), self.tokenizer(Texts.of_bytes(references))
+        texts = hypotheses.take(slice(starts[0], starts[-1])), Texts.of_bytes(references)
+        tokens = [self.tokenizer(self.repairs(each)) for each in texts]
         return self.definition.count(Batch(tokens[0], starts - starts[0], tokens[1]))

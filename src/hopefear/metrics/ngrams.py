@@ -37,7 +37,8 @@ def _chrf_against(batch: Batch, reference: int) -> Counts:
 
 
 def _ngram_counts(lengths: Ints, order: int) -> Ints:
-    return np.maximum(lengths[:, None] - np.arange(order), 0)
+    counts: Ints = np.maximum(lengths[:, None] - np.arange(order), 0)
+    return counts
 
 
 def clipped_matches(batch: Batch, reference_rows: Ints, order: int) -> Counts:

@@ -20,7 +20,7 @@ class Score:
     signature: str
 
     @classmethod
-    def of(cls, metric: Metric, signature: str, statistics: Counts) -> Self:
+    def of(cls, metric: Metric, statistics: Counts) -> Self:
         """Score one row of statistics per sentence."""
         totals = statistics.sum(axis=0, dtype=np.float64)
         produced, wanted = totals[[HYPOTHESIS_LENGTH, REFERENCE_LENGTH]].tolist()
@@ -30,7 +30,7 @@ class Score:
             metric.scorer.sign > 0,
             produced / wanted if wanted else None,
             len(statistics),
-            signature,
+            metric.signature,
         )
 
     def __float__(self) -> float:

@@ -40,12 +40,10 @@ def ter_statistics(batch: Batch) -> Counts:
             "split the text into sentences, or use WER"
         )
     size = longest + 2
-    work = _Workspace(
-        *np.empty((2, size), np.uint64),
-        *np.empty((2, size, size), np.int32),
-        np.empty(size, np.int64),
-        np.zeros((2, size), np.int64),
-    )
+    words, trial = np.empty((2, size), np.uint64)
+    costs, trial_costs = np.empty((2, size, size), np.int32)
+    partners, wrong = np.empty(size, np.int64), np.zeros((2, size), np.int64)
+    work = _Workspace(words, trial, costs, trial_costs, partners, wrong)
     edits = np.empty(batch.usable.shape, np.int64)
     for rows, found in zip(batch.reference_rows, edits):
         _count_edits(batch.hypotheses, batch.references, rows[batch.sentences], work, found)

@@ -102,11 +102,11 @@ def stack_features(parts: Sequence[Features]) -> Features:
                 rows.append(np.arange(first, end))
                 entry_columns.append(np.full(len(part), column, np.int32))
                 values.append(column_values)
-    entries = (np.concatenate(each) for each in (rows, entry_columns, values))
-    return Features(names, dense, sparse_of_entries(*entries, row_count=int(bounds[-1])))
+    entries = np.concatenate(rows), np.concatenate(entry_columns), np.concatenate(values)
+    return Features(names, dense, sparse_of_entries(*entries, int(bounds[-1])))
 
 
-def sparse_of_entries(rows: Ints, columns: Ints, values: Floats, row_count: int) -> Sparse:
+def sparse_of_entries(rows: Ints, columns: Ints | Counts, values: Floats, row_count: int) -> Sparse:
     # A fixed order within each row makes equal rows add up to equal scores.
     order = np.argsort(rows << 32 | columns, kind="stable")
     order = order[values[order] != 0]

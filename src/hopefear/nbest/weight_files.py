@@ -48,7 +48,7 @@ def read_weights(path: FilePath) -> Weights:
 
 def weights_of(values: Any, source: str = "the weights") -> Weights:
     """Take a mapping from names to numbers or lists of numbers, or bare numbers in order."""
-    by_name = {}
+    by_name: dict[str, float] = {}
     for label, value in (values if isinstance(values, Mapping) else {UNNAMED: values}).items():
         numbers = list(value) if isinstance(value, list | tuple | np.ndarray) else [value]
         if not all(isinstance(each, Real) and abs(each) <= MAX_MAGNITUDE for each in numbers):  # type: ignore[operator]

@@ -40,8 +40,8 @@ class Weights(Mapping[str, float]):
         return np.array([self.by_name.get(name, 0.0) for name in names], np.float64)
 
 
-def name_by_position(weights: Weights, lists: NbestLists) -> tuple[Weights, NbestLists]:
-    """Where the features or the weights have no names, lend them the other side's, in order."""
+def match_names(weights: Weights, lists: NbestLists) -> tuple[Weights, NbestLists]:
+    """Make the names agree. A side that has none borrows the other's, in order."""
     features = lists.features
     unnamed = [name for name in features.dense_names if label_of(name) == UNNAMED]
     nameless = [name for name in weights if label_of(name) == UNNAMED]
@@ -50,14 +50,27 @@ def name_by_position(weights: Weights, lists: NbestLists) -> tuple[Weights, Nbes
         offered = [name for name in weights if name not in taken]
         if len(features.names) > len(features.dense):
             offered = offered[: len(unnamed)]  # the rest are sparse features that do not occur
-        names = _paired(unnamed, offered, weights)
-        named = replace(features, names=[names.get(name, name) for name in features.names])
-        return weights, replace(lists, features=named)
+        return weights, _renamed(lists, _paired(unnamed, offered, weights))
     if nameless and not unnamed:
         names = {old: new for new, old in _paired(features.dense_names, nameless, weights).items()}
         by_name = {names.get(name, name): value for name, value in weights.items()}
         return replace(weights, by_name=by_name), lists
-    return weights, lists
+    return weights, _in_the_case_of(weights, lists)
+
+
+def _in_the_case_of(weights: Weights, lists: NbestLists) -> NbestLists:
+    """A header's `LM` finds the weight `lm`, unless that belongs to another feature."""
+    lacking = [name for name in lists.features.dense_names if name not in weights]
+    if not lacking:
+        return lists
+    known = set(lists.features.names)
+    spare = {name.lower(): name for name in weights if name not in known}
+    return _renamed(lists, {name: spare.pop(name.lower(), name) for name in lacking})
+
+
+def _renamed(lists: NbestLists, names: Mapping[str, str]) -> NbestLists:
+    renamed = [names.get(name, name) for name in lists.features.names]
+    return replace(lists, features=replace(lists.features, names=renamed))
 
 
 def _paired(features: Sequence[str], offered: Sequence[str], weights: Weights) -> dict[str, str]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from hopefear.arrays import Bytes, Hashes, Ints
 from hopefear.hashing import EMPTY_HASH, add_symbol
-from hopefear.kernel import inlined, kernel
+from hopefear.kernel import as_int, inlined, kernel
 from hopefear.text.store import Texts
 
 # What a character does: continue a word, separate words, or stand as a word by itself.
@@ -79,11 +79,11 @@ def _split_words(
 @inlined
 def _decode(data: Bytes, at: int) -> tuple[int, int]:
     """Return the code point that starts at `at`, and its size in bytes."""
-    lead = np.int64(data[at])
+    lead = as_int(data[at])
     if lead < 0x80:
         return lead, 1
     size = 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
     point = lead & (0x7F >> size)
     for offset in range(1, size):
-        point = point << 6 | np.int64(data[at + offset] & 0x3F)
+        point = point << 6 | as_int(data[at + offset] & 0x3F)
     return point, size

@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from hopefear.arrays import Bytes, Counts, Floats, Ints, longest_row
-from hopefear.kernel import inlined, kernel
+from hopefear.kernel import as_int, inlined, kernel
 from hopefear.metrics.scores import Scorer
 from hopefear.nbest.lists import best_rows
 from hopefear.nbest.pool import Pool
@@ -150,7 +150,7 @@ def _contenders(a: Floats, b: Floats, lean: float, scratch: _Scratch) -> int:
             for line in range(8 * word, min(8 * word + 8, len(a))):
                 lines[count] = line
                 count += kept[np.uint64(line)]
-    return np.int64(count)  # type: ignore[return-value]
+    return as_int(count)
 
 
 @inlined
@@ -177,8 +177,8 @@ def _pivots(a: Floats, b: Floats, lean: float) -> tuple[int, int, int]:
 @inlined
 def _ordered(value: float) -> int:
     """An integer that sorts as the float does."""
-    bits = np.float64(value + 0.0).view(np.int64)
-    return bits ^ (bits >> 63 & _MAGNITUDE_BITS)  # type: ignore[return-value]
+    bits = as_int(np.float64(value + 0.0).view(np.int64))
+    return bits ^ (bits >> 63 & _MAGNITUDE_BITS)
 
 
 @inlined
@@ -211,7 +211,7 @@ def _wrap(a: Floats, b: Floats, reach: float, lines: Ints, lefts: Floats, winner
         for at in range(count):
             lines[steeper] = lines[at]
             steeper += np.uint64(b[np.uint64(lines[at])] > b_top)
-        count, left = np.int64(steeper), np.inf
+        count, left = as_int(steeper), np.inf
         for at in range(count):
             line = np.uint64(lines[at])
             crossing = (a_top - a[line]) / (b[line] - b_top)

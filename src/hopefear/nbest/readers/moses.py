@@ -108,8 +108,8 @@ def _scan(block: Block, layout: Layout) -> Scan:
     malformed, rows, runs, values, hard = scan_lines(lines.array, lines.ends, layout, scan)
     if malformed >= 0:
         raise _malformed(block, malformed, layout)
-    sizes = rows, None, runs, values, hard, rows
-    return Scan(*(array[:size] for array, size in zip(scan, sizes)))
+    used = scan.runs[:runs], scan.values[:values], scan.hard[:hard], scan.totals[:rows]
+    return Scan(scan.rows[:rows], scan.text, *used)
 
 
 def _features(block: Block, scan: Scan, lines: Ints) -> tuple[Features, dict[str, tuple[int, int]]]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hopefear.arrays import Bytes, Floats, Ints
-from hopefear.kernel import inlined, kernel
+from hopefear.kernel import as_int, inlined, kernel
 
 _BAR, _COLON, _DOT, _EQUALS, _MINUS, _PLUS, _SPACE, _ZERO, _LOWER_E = b"|:.=-+ 0e"
 _CASE_BIT = 0x20
@@ -181,4 +181,4 @@ def _strip(data: Bytes, start: int, end: int) -> tuple[int, int]:
 @inlined
 def _byte(data: Bytes, at: int) -> int:
     """Unsigned indexing skips the test for a negative index. No scan passes a line feed."""
-    return np.int64(data[np.uint64(at)])  # type: ignore[return-value]
+    return as_int(data[np.uint64(at)])

@@ -65,7 +65,11 @@ def candidates_of(
     scores = {name: values for name in others if (values := numbers(records, name)) is not None}
     if not scores:
         raise InputError(f"{source} has no numeric field beside {key} and {text} to use as a score")
-    note(f"{source}: id from {key}, text from {text}, features {listed(scores, 20)}")
+    unused = [name for name in columns if name and name not in (key, text, *scores)]
+    note(
+        f"{source}: id from {key}, text from {text}, features {listed(scores, 20)}"
+        + (f"; unused: {listed(unused, 20)}" if unused else "")
+    )
     ids = [str(each).strip() for each in _checked(records, key, (str, int), "a string or integer")]
     if "" in ids:
         raise line_error(source, records.lines[ids.index("")], f"{key} is empty")
@@ -132,7 +136,10 @@ def _finite(records: Records, name: str, values: list[Any], rows: Sequence[int])
     at = next(
         at
         for at, value in enumerate(values)
-        if not (isinstance(value, int | float | np.number) and abs(value) <= MAX_MAGNITUDE)
+        if not (
+            isinstance(value, int | float | np.integer | np.floating)
+            and abs(value) <= MAX_MAGNITUDE
+        )
     )
     shown = "null" if values[at] is None else str(values[at])
     raise bad_value(shown, name, records.source, records.lines[rows[at]])

@@ -66,8 +66,17 @@ def read_table(blocks: Iterator[Block]) -> Candidates:
             cells = (cells + [""] * len(names))[: len(names)]
         records.lines.append(number)
         rows.append(cells)
+    if rows and _is_total(dict(zip(names, rows[-1]))):
+        del rows[-1], records.lines[-1]
     records.columns = {name: list(column) for name, column in zip(names, zip(*rows))}
     return candidates_of(records, _numbers)
+
+
+def _is_total(row: dict[str, str]) -> bool:
+    """Whether this is a spreadsheet's closing row: a caption, and nothing else but numbers."""
+    text = find_field(row, TEXT_FIELDS) or ""
+    words = [cell.strip(" :").lower() for cell in row.values() if any(map(str.isalpha, cell))]
+    return words in (["total"], ["totals"], ["grand total"], ["sum"]) and not row[text].strip()
 
 
 def _rows(source: str, lines: list[str], header: Header) -> Iterator[tuple[int, list[str]]]:
