@@ -4,16 +4,14 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from hopefear.errors import InputError, line_error, quoted
-from hopefear.nbest.features import MAX_MAGNITUDE
 from hopefear.nbest.names import UNNAMED, by_label, column_names
-from hopefear.nbest.readers.numbers import feature_value, to_number
+from hopefear.nbest.readers.numbers import feature_value, is_usable, to_number
 from hopefear.nbest.weights import Weights
 from hopefear.text.files import FilePath, read_blocks
 from hopefear.text.output import write_text
@@ -51,7 +49,7 @@ def weights_of(values: Any, source: str = "the weights") -> Weights:
     by_name: dict[str, float] = {}
     for label, value in (values if isinstance(values, Mapping) else {UNNAMED: values}).items():
         numbers = list(value) if isinstance(value, list | tuple | np.ndarray) else [value]
-        if not all(isinstance(each, Real) and abs(each) <= MAX_MAGNITUDE for each in numbers):  # type: ignore[operator]
+        if not all(map(is_usable, numbers)):
             raise InputError(f"{source}: {label} is {quoted(str(value))}, not a finite number")
         by_name.update(zip(column_names(str(label), len(numbers)), map(float, numbers)))
     return Weights(by_name, source)

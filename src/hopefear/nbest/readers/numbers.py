@@ -1,6 +1,9 @@
 """Feature values from text, with one wording for those that cannot be used."""
 
 import math
+from typing import Any
+
+import numpy as np
 
 from hopefear.errors import InputError, line_error, quoted
 from hopefear.nbest.features import MAX_MAGNITUDE
@@ -12,6 +15,10 @@ def to_number(text: str) -> float | None:
         return None if "_" in text else float(text.replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         return None
+
+
+def is_usable(value: Any) -> bool:
+    return isinstance(value, int | float | np.number) and bool(np.abs(value) <= MAX_MAGNITUDE)
 
 
 def feature_value(text: str, name: str, source: object, line: int) -> float:

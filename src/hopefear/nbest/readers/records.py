@@ -11,7 +11,7 @@ from hopefear.arrays import Floats
 from hopefear.errors import InputError, line_error, listed, note, warn
 from hopefear.nbest.candidates import Candidates
 from hopefear.nbest.features import MAX_MAGNITUDE, Features, sparse_of_entries
-from hopefear.nbest.readers.numbers import bad_value
+from hopefear.nbest.readers.numbers import bad_value, is_usable
 
 # In order of preference, and compared without case or punctuation.
 ID_FIELDS = (
@@ -133,13 +133,6 @@ def _finite(records: Records, name: str, values: list[Any], rows: Sequence[int])
             numbers = np.array([np.inf])
         if (np.abs(numbers) <= MAX_MAGNITUDE).all():
             return numbers
-    at = next(
-        at
-        for at, value in enumerate(values)
-        if not (
-            isinstance(value, int | float | np.integer | np.floating)
-            and abs(value) <= MAX_MAGNITUDE
-        )
-    )
+    at = next(at for at, value in enumerate(values) if not is_usable(value))
     shown = "null" if values[at] is None else str(values[at])
     raise bad_value(shown, name, records.source, records.lines[rows[at]])
