@@ -24,7 +24,8 @@ heading(
     "Metric", "Pair", "Lines", "sacreBLEU, s", "hopefear, s", "Times as fast", "Peak MB of each"
 )
 for metric, pair, lines in [
-    *((metric, "de-en", lines) for lines in (2000, 70_000) for metric in ("bleu", "chrf", "ter")),
+    *((metric, "de-en", lines) for lines in (2000, 70_000) for metric in ("bleu", "chrf")),
+    *(("ter", "de-en", lines) for lines in (2000, 10_000)),
     *(("bleu", "en-zh", lines) for lines in (2000, 70_000)),
 ]:
     hypotheses, references = corpus(pair, lines)

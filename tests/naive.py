@@ -7,7 +7,7 @@ from itertools import combinations, pairwise
 import numpy as np
 
 from hopefear.arrays import starts_of
-from hopefear.metrics.metric import Metric
+from hopefear.metrics.metric import Scoring
 from hopefear.nbest.features import Features, sparse_of_entries
 from hopefear.nbest.pool import Pool
 from hopefear.parallel import Workers
@@ -33,7 +33,7 @@ def random_pool(random, metric="bleu", sentences=6, most=9, width=4, whole=True,
     table = random.integers(-2, 3, shape).astype(float) if whole else random.normal(size=shape)
     texts = Texts.of(sentence(random, words="abc") for _ in table)
     references = [Texts.of(sentence(random, words="abc", shortest=4) for _ in range(sentences))]
-    measure = Metric.named(metric, texts, references)
+    measure = Scoring(metric).settle(texts, references)
     features = features_of(table, random.integers(width + 1) if dense is None else dense)
     statistics = measure.statistics(texts, starts, Workers(1))
     return Pool(features, starts, statistics, measure.scorer), table

@@ -1,24 +1,30 @@
 """Learn the weights of linear translation and rescoring models."""
 
 from importlib import import_module
+from typing import Any
 
 __version__ = "0.1.0"
 
 # Imported on first use, so that `hopefear --help` does not wait for Numba.
-_HOMES = {
-    "InputError": "errors",
-    "InputWarning": "errors",
-    "Weights": "nbest.weights",
-    "read_weights": "nbest.weight_files",
-    "write_weights": "nbest.weight_files",
-    "rerank": "api.rerank",
-    "score": "api.score",
-    "tune": "api.tune",
+_EXPORTS = {
+    "api.compare": ["compare"],
+    "api.demo": ["generate_lists"],
+    "api.parts": ["line_search", "pro_pairs"],
+    "api.rerank": ["rerank"],
+    "api.score": ["score"],
+    "api.tune": ["tune"],
+    "errors": ["InputError", "InputWarning"],
+    "nbest.pool": ["Pool"],
+    "nbest.weight_files": ["read_weights", "write_weights"],
+    "nbest.weights": ["Weights"],
+    "report.plots": ["plot_candidates", "plot_envelope", "plot_history", "plot_weights"],
+    "report.surfaces": ["plot_line", "plot_plane"],
 }
-__all__ = list(_HOMES)
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = sorted(_HOMES)
 
 
-def __getattr__(name: str) -> object:
+def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'hopefear' has no attribute {name!r}")
     return getattr(import_module(f"hopefear.{_HOMES[name]}"), name)

@@ -26,6 +26,21 @@ def combine(state: np.uint64, value: np.uint64) -> np.uint64:
     return product ^ (product >> np.uint64(32))
 
 
+@inlined
+def next_random(state: np.uint64) -> tuple[np.uint64, np.uint64]:
+    """One step of SplitMix64: the new state, and 64 random bits."""
+    state += _GOLDEN
+    bits = (state ^ state >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return state, bits ^ bits >> np.uint64(31)
+
+
+@inlined
+def below(bits: np.uint64, bound: int) -> np.uint64:
+    """Turn the low 32 of some random bits into a number from 0 to `bound` - 1."""
+    return (bits & np.uint64(0xFFFFFFFF)) * np.uint64(bound) >> np.uint64(32)
+
+
 def number_distinct(keys: Hashes) -> tuple[Ints, Ints]:
     """Number the keys in order of first appearance; also return where each first appears."""
     numbers = np.empty(len(keys), np.int64)

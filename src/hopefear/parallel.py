@@ -33,7 +33,12 @@ class Workers:
         threads = self.threads or _usable_cores()
         alone = threads == 1 or total == 1
         results = map(task, shards) if alone else _on_threads(task, shards, threads)
-        return list(tracked(results, label, total) if self.progress else results)
+        return list(self.track(results, label, total))
+
+    def track(
+        self, items: Iterable[Result], label: str, total: int | None = None
+    ) -> Iterable[Result]:
+        return tracked(items, label, total) if self.progress else items
 
 
 def _usable_cores() -> int:

@@ -22,7 +22,7 @@ def _with_lines(items: Iterable[T], label: str, total: int | None) -> Iterator[T
     for done, item in enumerate(items, 1):
         if monotonic() - shown > _SECONDS_BETWEEN_LINES:
             shown = monotonic()
-            print(f"{label}: part {done}{f' of {total}' if total else ''}", file=sys.stderr)
+            print(f"{label}: step {done}{f' of {total}' if total else ''}", file=sys.stderr)
         yield item
 
 

@@ -1,7 +1,7 @@
 """The verbs' arguments: paths, arrays and lists of strings, turned into the package's own types."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from hopefear.errors import InputError
@@ -33,34 +33,36 @@ def strings(values: Iterable[Any], name: str) -> Texts:
     return Texts.of(texts)
 
 
+def load_sets(texts: References, name: str) -> list[Segments]:
+    """Take one set of texts, as `load_segments` does, or a list of sets."""
+    if isinstance(texts, str | os.PathLike):
+        return [Segments.read(texts)]
+    if isinstance(texts, Mapping):
+        own = {key: [each] if isinstance(each, str) else list(each) for key, each in texts.items()}
+        return [
+            load_segments({key: "".join(each[at : at + 1]) for key, each in own.items()}, name)
+            for at in range(max([1, *map(len, own.values())]))
+        ]
+    sets = list(texts)
+    if not sets:
+        raise InputError(f"nothing was given as {name}")
+    if all(isinstance(each, str) for each in sets) and not _are_files(sets):
+        return [load_segments(sets, name)]
+    return [load_segments(each, f"set {at + 1} of {name}") for at, each in enumerate(sets)]
+
+
 def load_references(references: References, sentences: int) -> list[Segments]:
     """Return the sets of references; each set has one text per sentence."""
-    if isinstance(references, str | os.PathLike):
-        return [Segments.read(references)]
-    if isinstance(references, Mapping):
-        several = {
-            key: [own] if isinstance(own, str) else list(own) for key, own in references.items()
-        }
-        return [
-            load_segments(
-                {key: "".join(own[at : at + 1]) for key, own in several.items()}, "the references"
-            )
-            for at in range(max([1, *map(len, several.values())]))
-        ]
-    sets = list(references)
-    if not sets:
-        raise InputError("there are no references")
-    if all(isinstance(each, str) for each in sets) and not _are_files(sets):
-        return [load_segments(sets, "the references")]
-    sets = [each if is_path(each) or isinstance(each, Mapping) else list(each) for each in sets]
-    lengths = {len(each) for each in sets if isinstance(each, list)}
+    sets = load_sets(references, "the references")
+    nested = references if isinstance(references, Sequence) else ()
+    lengths = {len(each) for each in nested if isinstance(each, list | tuple)}
     if lengths - {sentences}:
         raise InputError(
             f"the references have shape ({len(sets)}, {'/'.join(map(str, sorted(lengths)))}) but "
             f"the hypotheses have shape ({sentences},); pass one list per set of references, "
             f"each with a text for every sentence: shape (sets, {sentences})"
         )
-    return [load_segments(each, f"reference set {at + 1}") for at, each in enumerate(sets)]
+    return sets
 
 
 def _are_files(texts: list[str]) -> bool:

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from hopefear.api.inputs import is_path, strings
-from hopefear.arrays import Floats, owners_of, starts_of
-from hopefear.errors import InputError, counted
+from hopefear.arrays import owners_of, starts_of
+from hopefear.errors import InputError
+from hopefear.nbest.arrays import features_of
 from hopefear.nbest.candidates import Candidates
-from hopefear.nbest.features import MAX_MAGNITUDE, Features
 from hopefear.nbest.lists import NbestLists, pool_lists
-from hopefear.nbest.names import UNNAMED, column_names
 from hopefear.nbest.readers import parse_candidates, read_candidates
 from hopefear.nbest.readers.json_lines import typed_numbers
 from hopefear.nbest.readers.records import Records, candidates_of
@@ -63,37 +62,6 @@ def _of_arrays(nbest: Any, features: Any) -> Candidates:
         raise InputError("with `features`, pass a list of one or more texts for each sentence")
     starts = starts_of([len(own) for own in by_id.values()])
     texts = strings((text for own in by_id.values() for text in own), "the candidates")
-    names, columns = [], []
-    named = features if isinstance(features, Mapping) else {UNNAMED: features}
-    for label, values in named.items():
-        table = _table(str(label), values, np.diff(starts).tolist())
-        names += column_names(str(label), table.shape[1])
-        columns += list(table.T)
-    if not names:
-        raise InputError("`features` is empty")
     ids, totals = [str(key) for key in by_id], np.full(len(texts), np.nan)
-    built = Features.of_columns(names, columns)
+    built = features_of(features, np.diff(starts).tolist())
     return Candidates(_IN_MEMORY, ids, owners_of(starts), texts, built, totals)
-
-
-def _table(label: str, values: Any, sizes: list[int]) -> Floats:
-    """Return (candidates, values) from an array per sentence, or one over all candidates."""
-    count = sum(sizes)
-    try:
-        nested = len(values) == len(sizes) and [np.shape(own)[:1] for own in values] == [
-            (size,) for size in sizes
-        ]
-        table = np.asarray(np.concatenate(list(values)) if nested else values, np.float64)
-    except (TypeError, ValueError):
-        table = np.empty(0)
-    if table.ndim not in (1, 2) or len(table) != count:
-        raise InputError(
-            f"{label} must hold numbers for {counted(count, 'candidate')} in "
-            f"{counted(len(sizes), 'list')}: an array per list, or one with a row per candidate"
-        )
-    table = table.reshape(count, -1)
-    for row, column in np.argwhere(~(np.abs(table) <= MAX_MAGNITUDE))[:1]:
-        raise InputError(
-            f"{label} is {table[row, column]} for candidate {row}; scores must be finite"
-        )
-    return table

@@ -37,10 +37,10 @@ def rerank(
     """
     loaded = load_weights(weights)
     lists = load_lists(nbest, features, format, Workers(threads, progress))
-    loaded, lists = match_names(loaded, lists)
-    check_weights_fit(loaded, lists.features, lists.source)
-    unused = unused_weights(loaded, lists.features)
-    if unused and len(lists.features.dense) == len(lists.features.names):
+    loaded, named = match_names(loaded, lists.features)
+    check_weights_fit(loaded, named, lists.source)
+    unused = unused_weights(loaded, named)
+    if unused and len(named.dense) == len(named.names):
         warn(f"{lists.source} has no feature {listed(unused)}, which {loaded.source} weights")
-    scores = lists.features.scores(loaded.vector(lists.features.names))
+    scores = named.scores(loaded.vector(named.names))
     return Reranked(lists.texts.take(best_rows(scores, lists.starts)), lists.ids)

@@ -1,44 +1,32 @@
 """`score`: one output against its references."""
 
+from typing import Any
+
 import numpy as np
 
 from hopefear.api.inputs import Hypotheses, References, load_references, load_segments
-from hopefear.errors import InputError, note
-from hopefear.metrics.metric import Metric
+from hopefear.api.options import check_all_taken, take
+from hopefear.errors import note
+from hopefear.metrics.metric import Scoring
 from hopefear.metrics.results import Score
 from hopefear.parallel import Workers
 from hopefear.text.segments import pair_segments
 
 
-def score(
-    hypotheses: Hypotheses,
-    references: References,
-    *,
-    metric: str = "bleu",
-    tokenize: str | None = None,
-    keyed: bool | None = None,
-    threads: int | None = None,
-    progress: bool = False,
-) -> Score:
+def score(hypotheses: Hypotheses, references: References, **options: Any) -> Score:
     """Score hypotheses against references.
 
     Args:
         hypotheses: A path, a list of strings, or a mapping from ids to strings.
         references: One set in any of those forms, or a list of such sets.
-        metric: bleu, chrf, ter, wer, mwer, cer, per or ser.
-        tokenize: none, 13a, intl, zh or char. By default, what suits the metric and the script.
-        keyed: Whether lines open with an id. By default, told from the content.
-        threads: By default, every core.
-        progress: Show long work on stderr.
+        options: `metric`, `tokenize` and `keyed`; `threads` and `progress`.
     """
-    workers = Workers(threads, progress)
+    scoring, workers = take(Scoring, options), take(Workers, options)
+    check_all_taken(options)
     output = load_segments(hypotheses, "the hypotheses")
     sets = load_references(references, len(output.texts))
-    texts, paired, ids = pair_segments(output, sets, keyed)
-    if not len(texts):
-        raise InputError(f"{output.source} is empty")
-    if ids is not None and keyed is None and output.ids is None:
+    texts, paired, ids = pair_segments(output, sets, scoring.keyed)
+    if ids is not None and scoring.keyed is None and output.ids is None:
         note("each line's first word is taken for its id; --no-keyed scores it as text")
-    measure = Metric.named(metric, texts, paired, tokenize)
-    statistics = measure.statistics(texts, np.arange(len(texts) + 1), workers)
-    return Score.of(measure, statistics)
+    metric = scoring.settle(texts, paired)
+    return metric.score(metric.statistics(texts, np.arange(len(texts) + 1), workers))

@@ -9,8 +9,8 @@ import numpy as np
 
 from hopefear.arrays import Floats
 from hopefear.errors import InputError, listed
-from hopefear.nbest.lists import NbestLists
 from hopefear.nbest.names import by_label
+from hopefear.nbest.pool import Pool
 from hopefear.nbest.readers.numbers import to_number
 from hopefear.nbest.weight_files import weights_of
 from hopefear.nbest.weights import Weights, check_weights_fit
@@ -28,8 +28,7 @@ class Beginning:
 
     def rescaled(self, tuned: Floats) -> Floats:
         """Give the tuned weights the start's sum of magnitudes, or 1, unless a held one counts."""
-        free, held = self.start.free, self.start.weights.copy()
-        held[free] = 0
+        free, held = self.start.free, self.start.held.copy()
         total = np.abs(tuned[free]).sum()
         if self.start.size(held) or not total:
             return tuned
@@ -38,31 +37,29 @@ class Beginning:
         return held
 
 
-def begin(lists: NbestLists, spreads: Floats, init: Weights | None, fix: Fix) -> Beginning:
-    names = lists.features.names
+def begin(pool: Pool, source: str, totals: Floats, init: Weights | None, fix: Fix) -> Beginning:
+    """`totals` are the decoder's own scores, from which a start is recovered if there is none."""
+    names, spreads = pool.features.names, pool.spreads
     held = _held(fix, [*names, *(init or ())], init)
     if init is None:
-        weights = Weights(dict(zip(names, _scaled_to(held, lists, spreads).tolist())) | held)
+        recovered = _scaled_to(pool.vector(held), recover_weights(pool, totals), spreads)
+        weights = Weights(dict(zip(names, recovered.tolist())) | held)
     else:
         weights = init.updated(held)
-        check_weights_fit(weights, lists.features, lists.source)
+        check_weights_fit(weights, pool.features, source)
     untuned = dict.fromkeys(weights.keys() - set(names), "not in the lists")
     untuned |= dict.fromkeys(compress(names, spreads == 0), "constant in each list")
     untuned |= dict.fromkeys([*held, *weights.frozen], "fixed")
     free = np.flatnonzero([name not in untuned for name in names])
-    return Beginning(
-        Start(weights.vector(names), spreads, free), weights, init is not None, untuned
-    )
+    return Beginning(Start(pool.vector(weights), spreads, free), weights, init is not None, untuned)
 
 
-def _scaled_to(held: Mapping[str, float], lists: NbestLists, spreads: Floats) -> Floats:
-    """The decoder's weights as far as they can be recovered, on the scale of the held ones."""
-    weights = recover_weights(lists, spreads)
-    wanted = np.abs(Weights(held).vector(lists.features.names)) * spreads
-    found = (np.abs(weights) * spreads)[wanted > 0].sum()
+def _scaled_to(held: Floats, weights: Floats, spreads: Floats) -> Floats:
+    wanted, sizes = np.abs(held) * spreads, np.abs(weights) * spreads
+    if not (wanted.any() and sizes.any()):
+        return weights
     # A held feature that the decoder all but ignored says nothing about the scale.
-    whole = (np.abs(weights) * spreads).sum()
-    return weights * (wanted.sum() / max(found, 0.1 * whole)) if wanted.any() and whole else weights
+    return weights * float(wanted.sum() / max(sizes[wanted > 0].sum(), 0.1 * sizes.sum()))
 
 
 def _held(fix: Fix, names: list[str], init: Weights | None) -> dict[str, float]:

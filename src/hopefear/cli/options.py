@@ -5,6 +5,8 @@ from argparse import ArgumentParser, BooleanOptionalAction
 from pathlib import Path
 from typing import Any
 
+_METRICS = "bleu, chrf, ter, wer, mwer, cer, per, ser"
+
 
 def add_lists(parser: ArgumentParser) -> None:
     parser.add_argument(
@@ -21,7 +23,7 @@ def add_lists(parser: ArgumentParser) -> None:
     )
 
 
-def add_references(parser: ArgumentParser) -> None:
+def add_references(parser: ArgumentParser, several_metrics: bool = False) -> None:
     parser.add_argument(
         "--ref",
         dest="references",
@@ -37,7 +39,17 @@ def add_references(parser: ArgumentParser) -> None:
         action=BooleanOptionalAction,
         help="whether lines are `id text` (default: told from the content)",
     )
-    parser.add_argument("--metric", help="bleu (default), chrf, ter, wer, mwer, cer, per or ser")
+    if several_metrics:
+        parser.add_argument(
+            "--metric",
+            dest="metrics",
+            metavar="METRIC",
+            action="extend",
+            nargs="+",
+            help=f"any of {_METRICS} (default: the first three)",
+        )
+    else:
+        parser.add_argument("--metric", help=f"one of {_METRICS} (default: bleu)")
     parser.add_argument(
         "--tokenize",
         help="none (for tokenised text), 13a, intl, zh or char "

@@ -11,19 +11,50 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_references(parser)
     add = parser.add_argument
     add("-o", "--output", metavar="WEIGHTS", help="write `name value` lines, or .json or .ini")
-    add("--method", help="mert (default)")
+    add("--method", help="auto (default), mert, pro, mira, risk, perceptron or maxent")
     add("--init", metavar="WEIGHTS", help="start here (default: as the lists are ranked)")
     add("--fix", action="append", metavar="NAME[=VALUE]", help="hold a weight; may be repeated")
     add("--seed", type=int, metavar="N", help="default: 0")
+    add("--report", metavar="FILE.html", help="write a page of scores, plots and changes")
     add_threads(parser)
     add_json(parser)
 
-    add = parser.add_argument_group("MERT").add_argument
-    add("--restarts", type=int, metavar="N", help="further starting points (default: 20)")
-    add("--restart-from", metavar="HOW", help="walk (default) or uniform")
-    add("--directions", type=int, metavar="N", help="random directions per round (default: 2-6)")
-    add("--smooth", type=int, metavar="K", help="judge plateaus with K neighbours on each side")
-    add("--smooth-by", metavar="HOW", help="mean (default) or min")
+    _add_settings(parser)
+
+
+def _add_settings(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("settings of the methods").add_argument
+    add("--folds", type=int, metavar="N", help="auto: folds of cross-validation (default: 5)")
+    add("--restarts", type=int, metavar="N", help="mert: further starting points (default: 20)")
+    add("--restart-from", metavar="HOW", help="mert: walk (default) or uniform")
+    add("--directions", type=int, metavar="N", help="mert: random directions per round")
+    add("--smooth", type=int, metavar="K", help="mert: judge plateaus with K neighbours each side")
+    add("--smooth-by", metavar="HOW", help="mert: mean (default) or min")
+    add("--alpha", type=float, help="risk: a fixed sharpness (default: annealed from 2 to 32)")
+    add(
+        "--sampling",
+        metavar="HOW",
+        help="pro: top (default), select-all, random-accept or select-all-random-accept",
+    )
+    add(
+        "--max-length-difference",
+        type=float,
+        metavar="WORDS",
+        help="pro: within a pair (default: 10; inf lifts the guard)",
+    )
+    add("--update", metavar="LOSS", help="mira: hope-fear (default), hope, fear or hinge")
+    add("--step", type=float, help="mira, perceptron: the size of an update")
+    add("--solver", help="maxent: lbfgs (default) or gis")
+    add("--pseudo-references", metavar="HOW", help="maxent: nearest (default) or each")
+    add("--l2", type=float, help="pro, maxent, risk: the strength of the prior")
+    add("--iterations", type=int, metavar="N", help="the most steps or passes (not auto, mert)")
+    add(
+        "--sentence-gain",
+        metavar="GAIN",
+        help="optimise a gain per sentence (not auto): document, sentence, lin-och, plus-one, "
+        "unsmoothed, grounded, smoothed-bp, grounded-smoothed-bp, scaled, unclipped or "
+        "scaled-unclipped",
+    )
 
 
 def run(as_json: bool = False, **options: Any) -> None:

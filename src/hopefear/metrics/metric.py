@@ -3,13 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
 
 import numpy as np
 
 from hopefear import __version__
 from hopefear.arrays import Counts, Ints, split_rows, starts_of
-from hopefear.errors import check_choice, choose
+from hopefear.errors import check_choice
 from hopefear.metrics.batch import Batch
 from hopefear.metrics.error_rates import (
     edit_statistics,
@@ -17,6 +16,7 @@ from hopefear.metrics.error_rates import (
     sentence_error_statistics,
 )
 from hopefear.metrics.ngrams import bleu_statistics, chrf_statistics
+from hopefear.metrics.results import Score
 from hopefear.metrics.scores import BLEU, CHRF, ERROR_RATE, Scorer
 from hopefear.metrics.ter import ter_statistics
 from hopefear.parallel import Workers
@@ -56,18 +56,12 @@ class Metric:
     references: Sequence[Texts]  # sets of references, each with one text per sentence
     repairs: Repairs
 
-    @classmethod
-    def named(
-        cls, name: str, hypotheses: Texts, references: Sequence[Texts], tokenize: str | None = None
-    ) -> Self:
-        definition = choose("metric", name.lower(), METRICS)
-        if tokenize is not None:
-            check_choice("tokeniser", tokenize, TOKENIZERS)
-        if definition.tokenizer == "char" or tokenize is None:
-            tokenize = definition.tokenizer or suited_tokenizer(references[0])
-        count_spaces = definition.label == "CER" and suited_tokenizer(references[0]) == "13a"
-        tokenizer = Tokenizer(tokenize, definition.lowercase, count_spaces)
-        return cls(definition, tokenizer, references, Repairs.needed(hypotheses, references))
+    @property
+    def label(self) -> str:
+        return self.definition.label
+
+    def score(self, statistics: Counts) -> Score:
+        return Score.of(self.label, self.signature, self.scorer, statistics)
 
     @property
     def scorer(self) -> Scorer:
@@ -77,7 +71,7 @@ class Metric:
     def signature(self) -> str:
         """Every setting behind a score, in the manner of sacreBLEU."""
         parts = [
-            self.definition.label,
+            self.label,
             f"nrefs:{len(self.references)}",
             f"case:{'lc' if self.tokenizer.lowercase else 'mixed'}",
             f"tok:{self.tokenizer.name}",
@@ -98,7 +92,7 @@ class Metric:
         sizes += sum(references.sizes for references in self.references)
         count = partial(self._count, hypotheses, starts)
         shards = split_rows(starts_of(sizes), _SHARD_BYTES)
-        return np.concatenate(workers.map(count, shards, f"counting {self.definition.label}"))
+        return np.concatenate(workers.map(count, shards, f"counting {self.label}"))
 
     def _count(self, hypotheses: Texts, starts: Ints, shard: slice) -> Counts:
         starts = starts[shard.start : shard.stop + 1]
@@ -106,3 +100,25 @@ class Metric:
         texts = hypotheses.take(slice(starts[0], starts[-1])), Texts.of_bytes(references)
         tokens = [self.tokenizer(self.repairs(each)) for each in texts]
         return self.definition.count(Batch(tokens[0], starts - starts[0], tokens[1]))
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """How to score: the options that `score`, `tune` and `compare` share."""
+
+    metric: str = "bleu"
+    tokenize: str | None = None  # None: what suits the metric and the references' script
+    keyed: bool | None = None  # whether lines open with an id; None: told from the content
+
+    def __post_init__(self) -> None:
+        check_choice("metric", self.metric.lower(), METRICS)
+        if self.tokenize is not None:
+            check_choice("tokeniser", self.tokenize, TOKENIZERS)
+
+    def settle(self, hypotheses: Texts, references: Sequence[Texts]) -> Metric:
+        definition, tokenize = METRICS[self.metric.lower()], self.tokenize
+        if definition.tokenizer == "char" or tokenize is None:
+            tokenize = definition.tokenizer or suited_tokenizer(references[0])
+        count_spaces = definition.label == "CER" and suited_tokenizer(references[0]) == "13a"
+        tokenizer = Tokenizer(tokenize, definition.lowercase, count_spaces)
+        return Metric(definition, tokenizer, references, Repairs.needed(hypotheses, references))

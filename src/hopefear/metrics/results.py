@@ -6,8 +6,7 @@ from typing import Self
 import numpy as np
 
 from hopefear.arrays import Counts
-from hopefear.metrics.metric import Metric
-from hopefear.metrics.scores import HYPOTHESIS_LENGTH, REFERENCE_LENGTH
+from hopefear.metrics.scores import HYPOTHESIS_LENGTH, REFERENCE_LENGTH, Scorer
 
 
 @dataclass(frozen=True)
@@ -20,18 +19,27 @@ class Score:
     signature: str
 
     @classmethod
-    def of(cls, metric: Metric, statistics: Counts) -> Self:
+    def of(cls, label: str, signature: str, scorer: Scorer, statistics: Counts) -> Self:
         """Score one row of statistics per sentence."""
         totals = statistics.sum(axis=0, dtype=np.float64)
         produced, wanted = totals[[HYPOTHESIS_LENGTH, REFERENCE_LENGTH]].tolist()
         return cls(
-            metric.definition.label,
-            metric.scorer.score(totals),
-            metric.scorer.sign > 0,
+            label,
+            scorer.score(totals),
+            scorer.sign > 0,
             produced / wanted if wanted else None,
             len(statistics),
-            metric.signature,
+            signature,
         )
 
     def __float__(self) -> float:
         return self.score
+
+    @property
+    def digits(self) -> int:
+        """Two decimals suit a scale of 100; a user's gain may run from 0 to 1."""
+        return 4 if self.length_ratio is None and abs(self.score) <= 1 else 2
+
+    @property
+    def rounded(self) -> str:
+        return f"{self.score:.{self.digits}f}"

@@ -5,6 +5,7 @@ Every row of statistics opens with the hypothesis length and the reference lengt
     BLEU        matches of orders 1-4, hypothesis n-grams of orders 1-4
     chrF        matches, hypothesis n-grams and reference n-grams, each of orders 1-6
     error rate  errors, and what they are counted against
+    mean        a value in fixed point, and 1
 """
 
 import math
@@ -13,14 +14,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hopefear.arrays import Floats
+from hopefear.arrays import Counts, Floats
 from hopefear.kernel import inlined, kernel
 
-BLEU, CHRF, ERROR_RATE = range(3)
+BLEU, CHRF, ERROR_RATE, MEAN = range(4)
 HYPOTHESIS_LENGTH, REFERENCE_LENGTH, MATCHES = range(3)
-ERRORS, CHANCES = 2, 3
+ERRORS, CHANCES = VALUE, COUNT = 2, 3
 BLEU_ORDER, CHRF_ORDER = 4, 6
 _CHRF_BETA = 2
+_ROWS_IN_CACHE = 4096
 
 
 class Scorer(NamedTuple):
@@ -28,12 +30,18 @@ class Scorer(NamedTuple):
 
     kind: int
     sign: float = 1.0  # -1 if lower is better
+    unit: float = 1.0  # of a mean's fixed point
 
-    def gains(self, statistics: ArrayLike) -> Floats:
-        """Return the gain of each row: its score, negated if lower is better."""
-        rows = np.ascontiguousarray(statistics, np.float64)
+    def gains(self, statistics: ArrayLike, background: Floats | None = None) -> Floats:
+        """Return the gain of each row, plus `background`: the score, negated if lower is better."""
+        rows = np.asarray(statistics)
         gains = np.empty(len(rows))
-        _gains(self, rows, gains)
+        for first in range(0, len(rows), _ROWS_IN_CACHE):
+            part = slice(first, first + _ROWS_IN_CACHE)
+            totals = np.add(
+                rows[part], 0 if background is None else background, dtype=float, order="C"
+            )
+            _gains(self, totals, gains[part])
         return gains
 
     def gain(self, totals: ArrayLike) -> float:
@@ -41,6 +49,23 @@ class Scorer(NamedTuple):
 
     def score(self, totals: ArrayLike) -> float:
         return self.sign * self.gain(totals) + 0.0
+
+    def gradient(self, totals: Floats) -> Floats:
+        """How the gain changes with each total, by central differences."""
+        steps = np.diag(1e-6 * np.maximum(np.abs(totals), 1e-3))
+        # A total of 0 is a corner of some scores, and negative counts mean nothing.
+        steps[totals == 0] *= self.kind == MEAN
+        rises = self.gains(totals + steps) - self.gains(totals - steps)
+        slopes: Floats = rises / np.maximum(2 * steps.diagonal(), 1e-300)
+        return slopes
+
+
+def mean_statistics(values: Floats, lengths: ArrayLike, sign: float) -> tuple[Counts, Scorer]:
+    """Make a metric of one value per candidate. Fixed point keeps its sums exact in any order."""
+    unit = math.ldexp(1.0, math.frexp(float(np.abs(values).max()))[1] - 30)
+    statistics = np.ones((len(values), 4), np.int32)
+    statistics[:, :VALUE], statistics[:, VALUE] = lengths, np.rint(values / unit)
+    return statistics, Scorer(MEAN, sign, unit)
 
 
 @inlined
@@ -50,6 +75,8 @@ def gain_of(scorer: Scorer, totals: Floats) -> float:
         return _bleu(totals)
     if scorer.kind == CHRF:
         return _chrf(totals)
+    if scorer.kind == MEAN:
+        return float(scorer.sign * scorer.unit * totals[VALUE] / totals[COUNT])
     return -_error_rate(totals)
 
 

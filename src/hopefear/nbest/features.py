@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hopefear.arrays import Counts, Floats, Hashes, Ints, owners_of, starts_of, take_rows
+from hopefear.errors import InputError
 from hopefear.hashing import combine
 from hopefear.kernel import inlined, kernel
 
@@ -37,7 +38,7 @@ class Features:
 
     @classmethod
     def of_columns(cls, names: Sequence[str], columns: ArrayLike) -> Self:
-        dense = np.array(columns, np.float64, order="C")
+        dense = np.require(columns, np.float64, ["C", "W"])
         return cls(list(names), dense, Sparse.empty(dense.shape[1]))
 
     @property
@@ -56,13 +57,19 @@ class Features:
         """Return each candidate's model score, summed in column order so that ties stay ties."""
         scores = np.empty(len(self)) if out is None else out
         scores.fill(0)
-        self.add_scores(weights, scores)
+        weights = np.ascontiguousarray(weights, np.float64)
+        if weights.shape != (len(self.names),):
+            raise InputError(f"expected {len(self.names)} weights, got shape {weights.shape}")
+        _add_scores(self.dense, self.sparse, weights, scores)
         return scores
 
-    def add_scores(self, weights: Floats, scores: Floats) -> None:
-        if weights.shape != (len(self.names),):
-            raise ValueError(f"expected {len(self.names)} weights, got shape {weights.shape}")
-        _add_scores(self.dense, self.sparse, np.ascontiguousarray(weights, np.float64), scores)
+    def weighted_sums(self, shares: Floats) -> Floats:
+        """Sum each feature over the candidates, counting each by its share."""
+        sums = np.zeros(len(self.names))
+        sums[: len(self.dense)] = self.dense @ shares
+        if len(self.sparse.values):
+            _add_sparse_sums(self.sparse, shares, sums)
+        return sums
 
     def spreads(self, starts: Ints) -> Floats:
         """Each feature's standard deviation within a list, averaged over lists where it varies.
@@ -117,16 +124,30 @@ def sparse_of_entries(rows: Ints, columns: Ints | Counts, values: Floats, row_co
 @kernel
 def _add_scores(dense: Floats, sparse: Sparse, weights: Floats, scores: Floats) -> None:
     for first in range(0, len(scores), _ROWS_IN_CACHE):
-        sums = scores[first : first + _ROWS_IN_CACHE]
-        for column in range(len(dense)):
-            weight, values = weights[column], dense[column][first : first + _ROWS_IN_CACHE]
-            if weight != 0:
-                for row in range(len(sums)):
-                    sums[row] += weight * values[row]
+        add_row_scores(dense, sparse, weights, first, scores[first : first + _ROWS_IN_CACHE])
+
+
+@inlined
+def add_row_scores(
+    dense: Floats, sparse: Sparse, weights: Floats, first: int, sums: Floats
+) -> None:
+    """Add the model scores of the rows from `first` on."""
+    for column in range(len(dense)):
+        weight, values = weights[column], dense[column][first:]
+        if weight != 0:
+            for row in range(len(sums)):
+                sums[row] += weight * values[row]
     if len(sparse.values):
-        for row in range(len(scores)):
-            for entry in range(sparse.starts[row], sparse.starts[row + 1]):
-                scores[row] += weights[sparse.columns[entry]] * sparse.values[entry]
+        for row in range(len(sums)):
+            for entry in range(sparse.starts[first + row], sparse.starts[first + row + 1]):
+                sums[row] += weights[sparse.columns[entry]] * sparse.values[entry]
+
+
+@kernel
+def _add_sparse_sums(sparse: Sparse, shares: Floats, sums: Floats) -> None:
+    for row in range(len(shares)):
+        for entry in range(sparse.starts[row], sparse.starts[row + 1]):
+            sums[sparse.columns[entry]] += shares[row] * sparse.values[entry]
 
 
 @kernel

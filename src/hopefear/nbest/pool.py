@@ -1,12 +1,17 @@
 """The pool: all that a learner sees of n-best lists."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from hopefear.arrays import Counts, Floats, Ints
+from hopefear.arrays import Counts, Floats, Ints, starts_of, take_rows
+from hopefear.errors import InputError, listed
 from hopefear.kernel import kernel
-from hopefear.metrics.scores import Scorer, gain_of
+from hopefear.metrics.scores import Scorer, gain_of, mean_statistics
+from hopefear.nbest.arrays import features_of, table_of
 from hopefear.nbest.features import Features
 from hopefear.nbest.lists import best_rows
 
@@ -18,12 +23,67 @@ class Pool:
     statistics: Counts  # (candidates, statistics)
     scorer: Scorer
 
+    @classmethod
+    def from_arrays(cls, features: Any, gains: Any) -> "Pool":
+        """Build a pool whose metric is the mean gain of the chosen candidates.
+
+        Args:
+            features: A (candidates, features) array per sentence, or one array with a row per
+                candidate; or a mapping from names to such arrays.
+            gains: An array per sentence, with a number per candidate. Higher is better.
+        """
+        sizes = [np.size(own) if np.ndim(own) == 1 else 0 for own in gains]
+        if not sizes or 0 in sizes:
+            raise InputError("`gains` must hold a list of one or more numbers for each sentence")
+        statistics, scorer = mean_statistics(table_of("gains", gains, sizes)[:, 0], 0, 1.0)
+        return cls(features_of(features, sizes), starts_of(sizes), statistics, scorer)
+
+    @cached_property
+    def spreads(self) -> Floats:
+        return self.features.spreads(self.starts)
+
+    def vector(self, weights: Any) -> Floats:
+        """Take weights by name, where a missing one is 0, or in the order of the features."""
+        if not isinstance(weights, Mapping):
+            return np.array(weights, np.float64)
+        return np.array([weights.get(name, 0.0) for name in self.features.names], np.float64)
+
+    def column(self, feature: Any) -> int:
+        names = self.features.names
+        if isinstance(feature, str) and feature not in names:
+            raise InputError(f"no feature {feature} among {listed(names, 20)}")
+        return names.index(feature) if isinstance(feature, str) else int(feature)
+
+    def direction(self, along: Any) -> Floats:
+        """Take a feature's name or number for its axis, or else weights."""
+        if isinstance(along, str | int | np.integer):
+            axis: Floats = np.eye(1, len(self.features.names), self.column(along))[0]
+            return axis
+        return self.vector(along)
+
+    def score(self, weights: Any) -> float:
+        """The corpus score of the candidates that `weights` choose."""
+        return self.scorer.sign * self.gain(self.vector(weights))
+
+    @property
+    def sentences(self) -> int:
+        return len(self.starts) - 1
+
+    def take(self, sentences: Ints) -> "Pool":
+        rows, starts = take_rows(self.starts, sentences)
+        statistics = self.statistics.take(rows, axis=0)
+        return Pool(self.features.take(rows), starts, statistics, self.scorer)
+
+    def spread_of(self, values: Floats) -> float:
+        """The spread within a list of one value per candidate, as for a feature."""
+        return float(Features.of_columns([""], [values]).spreads(self.starts)[0])
+
     def choose(self, weights: Floats) -> Ints:
         """Return the row that `weights` choose for each sentence."""
         return best_rows(self.features.scores(weights), self.starts)
 
     def totals(self, rows: Ints) -> Floats:
-        totals: Floats = self.statistics[rows].sum(axis=0, dtype=np.float64)
+        totals: Floats = self.statistics.take(rows, axis=0).sum(axis=0, dtype=np.float64)
         return totals
 
     def gain(self, weights: Floats) -> float:

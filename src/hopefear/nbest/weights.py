@@ -8,7 +8,6 @@ import numpy as np
 from hopefear.arrays import Floats
 from hopefear.errors import InputError, counted, listed
 from hopefear.nbest.features import Features
-from hopefear.nbest.lists import NbestLists
 from hopefear.nbest.names import UNNAMED, by_label, label_of
 
 # Moses keeps this weight but leaves the feature out of its lists.
@@ -40,9 +39,8 @@ class Weights(Mapping[str, float]):
         return np.array([self.by_name.get(name, 0.0) for name in names], np.float64)
 
 
-def match_names(weights: Weights, lists: NbestLists) -> tuple[Weights, NbestLists]:
+def match_names(weights: Weights, features: Features) -> tuple[Weights, Features]:
     """Make the names agree. A side that has none borrows the other's, in order."""
-    features = lists.features
     unnamed = [name for name in features.dense_names if label_of(name) == UNNAMED]
     nameless = [name for name in weights if label_of(name) == UNNAMED]
     if unnamed and not nameless:
@@ -50,27 +48,27 @@ def match_names(weights: Weights, lists: NbestLists) -> tuple[Weights, NbestList
         offered = [name for name in weights if name not in taken]
         if len(features.names) > len(features.dense):
             offered = offered[: len(unnamed)]  # the rest are sparse features that do not occur
-        return weights, _renamed(lists, _paired(unnamed, offered, weights))
+        return weights, _renamed(features, _paired(unnamed, offered, weights))
     if nameless and not unnamed:
         names = {old: new for new, old in _paired(features.dense_names, nameless, weights).items()}
         by_name = {names.get(name, name): value for name, value in weights.items()}
-        return replace(weights, by_name=by_name), lists
-    return weights, _in_the_case_of(weights, lists)
+        return replace(weights, by_name=by_name), features
+    return weights, _in_the_case_of(weights, features)
 
 
-def _in_the_case_of(weights: Weights, lists: NbestLists) -> NbestLists:
+def _in_the_case_of(weights: Weights, features: Features) -> Features:
     """A header's `LM` finds the weight `lm`, unless that belongs to another feature."""
-    lacking = [name for name in lists.features.dense_names if name not in weights]
+    lacking = [name for name in features.dense_names if name not in weights]
     if not lacking:
-        return lists
-    known = set(lists.features.names)
+        return features
+    known = set(features.names)
     spare = {name.lower(): name for name in weights if name not in known}
-    return _renamed(lists, {name: spare.pop(name.lower(), name) for name in lacking})
+    return _renamed(features, {name: spare.pop(name.lower(), name) for name in lacking})
 
 
-def _renamed(lists: NbestLists, names: Mapping[str, str]) -> NbestLists:
-    renamed = [names.get(name, name) for name in lists.features.names]
-    return replace(lists, features=replace(lists.features, names=renamed))
+def _renamed(features: Features, names: Mapping[str, str]) -> Features:
+    renamed = [names.get(name, name) for name in features.names]
+    return replace(features, names=renamed)
 
 
 def _paired(features: Sequence[str], offered: Sequence[str], weights: Weights) -> dict[str, str]:

@@ -6,7 +6,7 @@ from hopefear.metrics.results import Score
 
 
 def score_line(score: Score) -> str:
-    return f"{score.metric} {score.score:.2f}  length ratio {ratio(score)}  {score.signature}"
+    return f"{score.metric} {score.rounded}  length ratio {ratio(score)}  {score.signature}"
 
 
 def ratio(score: Score) -> str:

@@ -1,11 +1,15 @@
 """What a tuning run found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from heapq import nlargest
 from typing import Any
 
+from hopefear.arrays import Floats, Ints
 from hopefear.errors import counted
 from hopefear.metrics.results import Score
+from hopefear.metrics.significance import Interval
+from hopefear.nbest.pool import Pool
+from hopefear.nbest.problem import Problem
 from hopefear.nbest.weights import Weights
 from hopefear.report.terminal import ratio, table
 
@@ -15,17 +19,64 @@ _WEIGHTS_SHOWN = 40
 @dataclass(frozen=True)
 class Tuning:
     weights: Weights
+    method: str | None  # None if there was nothing to learn
     start: Score  # under `init`, or else of each list's first candidate
     tuned: Score
     oracle: Score  # of the best candidates that the lists hold
-    method: str | None  # None if there was nothing to learn
-    candidates: int
-    duplicates: int  # dropped, and not among `candidates`
-    untuned: dict[str, str]  # why each of these weights stayed as it was
+    cross_validated: Score | None  # of choices made by weights that never saw the sentence
+    gain: Interval | None  # of that over the start; positive is better, for error rates too
+    history: list[float] = field(repr=False)  # the score at the start and after each step
+    problem: Problem = field(repr=False)
+    start_weights: Floats = field(repr=False)
+    baseline: Ints = field(repr=False)  # each sentence's row before tuning
+    untuned: dict[str, str] = field(repr=False)  # why each of these weights stayed as it was
 
     @property
     def score(self) -> float:
         return self.tuned.score
+
+    @property
+    def pool(self) -> Pool:
+        return self.problem.pool
+
+    @property
+    def significant(self) -> bool | None:
+        """Whether cross-validation shows a gain. None if there was none to go by."""
+        return self.gain and self.gain.low > 0
+
+    @property
+    def scores(self) -> dict[str, Score]:
+        held_out = {"cross-validated": self.cross_validated} if self.cross_validated else {}
+        return {"start": self.start, "tuned": self.tuned, **held_out, "oracle": self.oracle}
+
+    @property
+    def setting(self) -> str:
+        sizes = [
+            counted(self.pool.sentences, "sentence"),
+            counted(len(self.pool.features), "candidate"),
+        ]
+        dropped = self.problem.duplicates
+        note = f" ({counted(dropped, 'duplicate')} dropped)" if dropped else ""
+        return (
+            f"{', '.join(sizes)}{note}; {f'method {self.method}' if self.method else 'not tuned'}"
+        )
+
+    @property
+    def verdict(self) -> str:
+        if self.method is None:
+            return "There was nothing to learn."
+        if self.gain is None:
+            if self.method == "auto":
+                return "With fewer sentences than folds, the gain on new data cannot be estimated."
+            return "Expect less on new data: --method auto estimates how much."
+        value, low, high = self.gain
+        digits = self.tuned.digits
+        figures = f"{value:+.{digits}f} {self.tuned.metric}, 95% interval {low:+.{digits}f} to {high:+.{digits}f}"
+        if not self.tuned.higher_is_better:
+            figures += " (a gain is a fall)"
+        if self.significant:
+            return f"Tuning helps on held-out sentences. Gain: {figures}."
+        return f"No gain over the start could be shown on held-out sentences: {figures}."
 
     def as_dict(self) -> dict[str, Any]:
         return {
@@ -33,28 +84,27 @@ class Tuning:
             "score": self.score,
             "start": self.start.score,
             "oracle": self.oracle.score,
+            "cross_validated": self.cross_validated and self.cross_validated.score,
+            "gain": self.gain and self.gain._asdict(),
+            "significant": self.significant,
+            "verdict": self.verdict,
             "length_ratio": self.tuned.length_ratio,
             "start_length_ratio": self.start.length_ratio,
             "method": self.method,
-            "sentences": self.tuned.sentences,
-            "candidates": self.candidates,
-            "duplicates": self.duplicates,
+            "sentences": self.pool.sentences,
+            "candidates": len(self.pool.features),
+            "duplicates": self.problem.duplicates,
             "signature": self.tuned.signature,
+            "history": self.history,
             "weights": dict(self.weights),
         }
 
     def __str__(self) -> str:
-        sizes = (
-            f"{counted(self.tuned.sentences, 'sentence')}, {counted(self.candidates, 'candidate')}"
-        )
-        if self.duplicates:
-            sizes += f" ({counted(self.duplicates, 'duplicate')} dropped)"
-        scores = {"start": self.start, "tuned": self.tuned, "oracle": self.oracle}
-        rows = [(name, f"{each.score:.2f}", ratio(each)) for name, each in scores.items()]
+        rows = [(name, each.rounded, ratio(each)) for name, each in self.scores.items()]
         parts = [
-            f"{sizes}; {'method ' + self.method if self.method else 'not tuned'}\n"
-            f"{self.tuned.signature}",
+            f"{self.setting}\n{self.tuned.signature}",
             table([("", self.tuned.metric, "length ratio"), *rows], "<>>"),
+            self.verdict,
             self._weights_table(),
         ]
         return "\n\n".join(parts)

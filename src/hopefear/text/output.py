@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,8 +13,16 @@ from hopefear.errors import InputError
 from hopefear.text.files import FilePath
 
 
-def check_writable(path: FilePath, inputs: Iterable[FilePath]) -> None:
+def check_writable(outputs: Iterable[FilePath | None], inputs: Sequence[FilePath]) -> None:
     """Refuse, before any work, an output that is an input or cannot be written."""
+    paths = [path for path in outputs if path is not None]
+    for path in paths:
+        _check_one(path, inputs)
+    if len({Path(path).resolve() for path in paths}) < len(paths):
+        raise InputError(f"two results would be written to {paths[0]}; give each its own name")
+
+
+def _check_one(path: FilePath, inputs: Sequence[FilePath]) -> None:
     with _explained(path):
         target = Path(path).resolve()
         if target.is_dir() or str(path).endswith(("/", os.sep)):

@@ -106,6 +106,16 @@ class Segments:
             end -= 1
         return self.texts.take(slice(end))
 
+    def counted_as(self, count: int, other: str, unit: str) -> Texts:
+        """Return the lines, of which there must be as many as the file `other` has."""
+        texts = self.trimmed(count)
+        if len(texts) != count:
+            raise InputError(
+                f"{other} has {counted(count, unit)} but {self.source} has "
+                f"{counted(len(texts), 'line')}; give one line per sentence, in the same order"
+            )
+        return texts
+
 
 def pair_with_lists(
     references: Segments, ids: Sequence[str], lists: str, keyed: bool | None
@@ -127,13 +137,15 @@ def pair_with_lists(
             )
     elif keyed is None and references.looks_keyed():
         return references.joined_to(ids, lists)
-    return _same_count(texts, references.source, len(ids), lists, "sentence")
+    return references.counted_as(len(ids), lists, "sentence")
 
 
 def pair_segments(
     hypotheses: Segments, references: Sequence[Segments], keyed: bool | None
 ) -> tuple[Texts, list[Texts], list[str] | None]:
     """Line hypotheses up with references, by id if both have ids. Also return those ids."""
+    if not len(hypotheses.texts):
+        raise InputError(f"{hypotheses.source} is empty")
     if keyed is None:
         keyed = all(each.looks_keyed() for each in [hypotheses, *references]) and all(
             each.shares_ids(hypotheses) for each in references
@@ -141,21 +153,11 @@ def pair_segments(
     if keyed:
         texts = hypotheses.by_key()
         ids = list(texts)
+        if not ids:
+            raise InputError(f"{hypotheses.source} is blank")
         joined = [each.joined_to(ids, hypotheses.source) for each in references]
         return Texts.of(texts.values()), joined, ids
     count = min(len(each.texts) for each in [hypotheses, *references])
     lines = hypotheses.trimmed(count)
-    paired = [
-        _same_count(each.trimmed(len(lines)), each.source, len(lines), hypotheses.source, "line")
-        for each in references
-    ]
+    paired = [each.counted_as(len(lines), hypotheses.source, "line") for each in references]
     return lines, paired, None
-
-
-def _same_count(texts: Texts, source: str, count: int, other: str, unit: str) -> Texts:
-    if len(texts) != count:
-        raise InputError(
-            f"{other} has {counted(count, unit)} but {source} has {counted(len(texts), 'line')}; "
-            "give one reference line per sentence, in the same order"
-        )
-    return texts

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from hopefear.arrays import Counts, Floats, Ints
-from hopefear.errors import check_at_least, check_choice
 from hopefear.kernel import kernel
 from hopefear.metrics.scores import Scorer, gain_of
 from hopefear.tuners.envelope import Envelope
@@ -30,10 +29,6 @@ class Smoothing:
 
     neighbours: int = 0
     by: str = "mean"
-
-    def __post_init__(self) -> None:
-        check_at_least("--smooth", self.neighbours, 0)
-        check_choice("smoothing", self.by, ("mean", "min"))
 
     def __call__(self, gains: Floats) -> Floats:
         reach = min(self.neighbours, len(gains) - 1)

@@ -6,7 +6,7 @@ Draws and steps are in units of each feature's spread, so no feature's scale mat
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -15,9 +15,10 @@ import numpy as np
 from hopefear.arrays import Floats
 from hopefear.errors import InputError, check_at_least, check_choice
 from hopefear.parallel import Workers
-from hopefear.tuners.envelope import SearchSpace
+from hopefear.tuners.envelope import PoolSpace, SearchSpace
 from hopefear.tuners.line_search import Smoothing, best_step, error_surface
 from hopefear.tuners.start import Start
+from hopefear.tuners.task import Learnt, Task
 
 MAX_FEATURES = 2000
 # The distance that each wave's walks cover, relative to the size of the weights.
@@ -30,16 +31,25 @@ _NEARBY = 0.3
 
 
 @dataclass(frozen=True)
-class MertSettings:
+class Mert:
     restarts: int = 20
     restart_from: str = "walk"  # or "uniform", for uniform draws throughout
     directions: int | None = None  # random ones per round; None: 2, or more with few features
-    smoothing: Smoothing = field(default_factory=Smoothing)
+    smooth: int = 0
+    smooth_by: str = "mean"
+    sentence_gain: str | None = None  # None: the corpus score
 
     def __post_init__(self) -> None:
         check_at_least("--restarts", self.restarts, 0)
         check_at_least("--directions", self.directions or 0, 0)
+        check_at_least("--smooth", self.smooth, 0)
         check_choice("kind of restart", self.restart_from, ("walk", "uniform"))
+        check_choice("smoothing", self.smooth_by, ("mean", "min"))
+
+    def __call__(self, task: Task) -> Learnt:
+        new_space = partial(PoolSpace, task.for_sentences(self.sentence_gain).pool)
+        waves = list(mert(new_space, task.start, self, task.seed, task.workers))
+        return Learnt(waves[-1], [task.pool.gain(each) for each in [task.start.weights, *waves]])
 
 
 class Point(NamedTuple):
@@ -50,15 +60,15 @@ class Point(NamedTuple):
 def mert(
     new_space: Callable[[], SearchSpace],
     start: Start,
-    settings: MertSettings,
+    settings: Mert,
     seed: int,
     workers: Workers,
-) -> Floats:
-    """Return the best weights found, which are the start's unless others score higher."""
+) -> Iterator[Floats]:
+    """Yield the best weights after each wave, which are the start's unless others beat them."""
     if len(start.free) > MAX_FEATURES:
         raise InputError(
             f"MERT tunes at most {MAX_FEATURES:,} features, and the lists have "
-            f"{len(start.free):,}; hold the rest with --fix"
+            f"{len(start.free):,}; use another --method, or hold the rest with --fix"
         )
     climber = partial(_Climber, new_space, start, settings, seed)
     radii = _WALK_RADII if settings.restart_from == "walk" else ()
@@ -66,9 +76,10 @@ def mert(
     label = f"MERT, wave {{}} of {len(waves) + 1}"
     best = _highest(workers.map(lambda run: climber(run).from_afar(), first, label.format(1)))
     for number, (wave, radius) in enumerate(zip(waves, radii), 2):
+        yield best.weights
         task = partial(_walk_and_climb, climber, best, radius)
         best = _highest([best, *workers.map(task, wave, label.format(number))])
-    return climber(settings.restarts + 1).polish(best).weights
+    yield climber(settings.restarts + 1).polish(best).weights
 
 
 def _walk_and_climb(
@@ -90,12 +101,13 @@ class _Climber:
         self,
         new_space: Callable[[], SearchSpace],
         start: Start,
-        settings: MertSettings,
+        settings: Mert,
         seed: int,
         run: int,
     ) -> None:
         self._space, self._start, self._settings, self._run = new_space(), start, settings, run
         self._random = np.random.default_rng([seed, run])
+        self._smoothing = Smoothing(settings.smooth, settings.smooth_by)
 
     def from_afar(self) -> Point:
         weights = self._start.weights.copy()
@@ -135,10 +147,10 @@ class _Climber:
         """Search each direction in turn. Also return the relief of the steepest surface."""
         relief = 0.0
         for direction in self._directions():
-            unit = (self._start.size(weights) or 1.0) / self._start.size(direction)
+            unit = self._start.unit(weights, direction)
             envelope = self._space.envelope(weights, direction, reach * unit)
             surface = error_surface(envelope, self._space.scorer, unit)
-            weights = weights + best_step(surface, unit, self._settings.smoothing) * direction
+            weights = weights + best_step(surface, unit, self._smoothing) * direction
             relief = max(relief, surface.gains.max() - surface.gains.min())
         # Only reranking is believed, so rounding in the geometry can never cost anything.
         return Point(self._space.gain(weights), weights), relief

@@ -1,11 +1,14 @@
 """Where a learner starts, and what it may change."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from hopefear.arrays import Floats, Ints, owners_of
-from hopefear.nbest.lists import NbestLists
+from hopefear.nbest.features import Features
+from hopefear.nbest.pool import Pool
 
 _ROWS_TO_FIT = 20_000
 
@@ -16,10 +19,38 @@ class Start:
     spreads: Floats  # each feature's unit; 0 if it never varies within a list
     free: Ints  # the columns to tune, all of which vary
 
+    @classmethod
+    def of(cls, pool: Pool, weights: Any) -> "Start":
+        """Start with every weight free."""
+        return cls(pool.vector(weights), pool.spreads, np.flatnonzero(pool.spreads))
+
+    def unit(self, weights: Floats, direction: Floats) -> float:
+        """The step along `direction` that is as large as the weights."""
+        return (self.size(weights) or 1.0) / (self.size(direction) or 1.0)
+
     def size(self, weights: Floats) -> float:
         """About how far `weights` spread the scores of one list."""
         scaled = weights * self.spreads
         return float(np.sqrt((scaled * scaled).sum()))
+
+    def sized(self, weights: Floats, size: float) -> Floats:
+        return weights * (size / (self.size(weights) or size))
+
+    @cached_property
+    def held(self) -> Floats:
+        """The weights that stay, with zeros for the free ones."""
+        held = self.weights.copy()
+        held[self.free] = 0
+        return held
+
+    def settled(self, learnt: Floats) -> Floats:
+        """Learners work at a scale of their own. Return to the one where held weights hold."""
+        unit = self.size(self.held)
+        holding = learnt.copy()
+        holding[self.free] = 0
+        weights = self.weights.copy()
+        weights[self.free] = learnt[self.free] * (unit / self.size(holding) if unit else 1.0)
+        return weights
 
     def spanning(self, standard: Floats) -> Floats:
         """Turn one number per free feature, in units of its spread, into a vector of weights."""
@@ -28,20 +59,28 @@ class Start:
         return weights
 
 
-def recover_weights(lists: NbestLists, spreads: Floats) -> Floats:
+def recover_weights(pool: Pool, totals: Floats) -> Floats:
     """Estimate the dense weights that ranked the lists: from their totals, or else their order."""
-    stride = 1 + len(lists.features) // _ROWS_TO_FIT
-    sentences = owners_of(lists.starts)
-    rows = np.flatnonzero(sentences % stride == 0)
-    scored = rows[np.isfinite(lists.totals[rows])]
-    if np.diff(lists.totals[scored])[np.diff(sentences[scored]) == 0].any():
-        rows, targets = scored, lists.totals[scored]
-    else:
-        targets = -np.log1p(rows - lists.starts[sentences[rows]])
-    varying = np.flatnonzero(spreads[: len(lists.features.dense)])
-    table = np.vstack([lists.features.dense[:, rows][varying] / spreads[varying, None], targets])
+    sentences, scored = owners_of(pool.starts), np.isfinite(totals)
+    if not np.diff(totals[scored])[np.diff(sentences[scored]) == 0].any():
+        totals = -np.log1p(np.arange(len(sentences)) - pool.starts[sentences])
+    return regress(pool.features, pool.starts, pool.spreads, totals)
+
+
+def regress(features: Features, starts: Ints, spreads: Floats, targets: Floats) -> Floats:
+    """Fit differences of `targets` within lists by least squares, skipping NaN.
+
+    It uses the dense features that have a spread, and a sample of the lists.
+    """
+    sentences = owners_of(starts)
+    rows = np.flatnonzero(np.isfinite(targets))
+    rows = rows[(sentences[rows] - sentences[rows[0]]) % (1 + len(rows) // _ROWS_TO_FIT) == 0]
+    varying = np.flatnonzero(spreads[: len(features.dense)])
+    table = np.vstack([features.dense[:, rows][varying] / spreads[varying, None], targets[rows]])
     _, firsts, groups, sizes = np.unique(sentences[rows], True, True, True)
     table -= (np.add.reduceat(table, firsts, axis=1) / sizes)[:, groups]
     weights = np.zeros(len(spreads))
-    weights[varying] = np.linalg.lstsq(table[:-1].T, table[-1], rcond=1e-6)[0] / spreads[varying]
+    products = table[:-1] @ table.T
+    fitted = np.linalg.lstsq(products[:, :-1], products[:, -1], rcond=1e-10)[0]
+    weights[varying] = fitted / spreads[varying]
     return weights

@@ -1,0 +1,83 @@
+"""`compare`: whether systems differ by more than test sentences and optimiser runs explain."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from hopefear.api.inputs import References, load_references, load_sets
+from hopefear.api.options import check_all_taken, take
+from hopefear.arrays import Floats, starts_of
+from hopefear.errors import InputError
+from hopefear.metrics.comparison import Measure, Test
+from hopefear.metrics.metric import Scoring
+from hopefear.metrics.scores import HYPOTHESIS_LENGTH, REFERENCE_LENGTH, Scorer
+from hopefear.parallel import Workers
+from hopefear.report.comparison import Comparison
+from hopefear.text.segments import Segments, pair_segments
+from hopefear.text.store import Texts
+
+
+def compare(
+    systems: Mapping[str, Any],
+    references: References,
+    *,
+    metrics: Sequence[str] | None = None,
+    **options: Any,
+) -> Comparison:
+    """Compare each system with the first.
+
+    Args:
+        systems: By name, one output in any form that `score` takes, or a list with one per run.
+        references: As for `score`.
+        metrics: By default BLEU, chrF and TER. Length, as a percentage, is always added.
+        options: `test`, `samples` and `seed`, and those of `score`.
+    """
+    metrics = metrics or ([options["metric"]] if "metric" in options else ["bleu", "chrf", "ter"])
+    scoring, test, workers = take(Scoring, options), take(Test, options), take(Workers, options)
+    check_all_taken(options)
+    scorings = [replace(scoring, metric=name) for name in dict.fromkeys(metrics)]
+    if not systems:
+        raise InputError("there are no systems to compare")
+    runs = [load_sets(own, f"the output of {name}") for name, own in systems.items()]
+    sets = load_references(references, len(runs[0][0].texts))
+    texts, paired = _interleaved([run for own in runs for run in own], sets, scoring.keyed)
+
+    starts = np.arange(0, len(texts) + 1, len(texts) // len(paired[0]))
+    settled = [each.settle(texts, paired) for each in scorings]
+    blocks = [metric.statistics(texts, starts, workers) for metric in settled]
+    bounds = starts_of([block.shape[1] for block in blocks])
+    measures: dict[str, Measure] = {
+        metric.label: partial(_score, metric.scorer, slice(first, end))
+        for metric, first, end in zip(settled, bounds, bounds[1:])
+    }
+    measures["length"] = _length
+    statistics = np.hstack(blocks).reshape(len(paired[0]), -1, bounds[-1])
+    by_system = np.split(statistics, np.cumsum(list(map(len, runs)))[:-1], axis=1)
+    table = test(by_system, list(measures.values()), workers)
+    figures = {name: dict(zip(measures, row)) for name, row in zip(systems, table)}
+    return Comparison(figures, [metric.signature for metric in settled], test)
+
+
+def _interleaved(
+    runs: list[Segments], sets: list[Segments], keyed: bool | None
+) -> tuple[Texts, list[Texts]]:
+    """Return every run's output for the first sentence, then for the second, and so on."""
+    first, paired, ids = pair_segments(runs[0], sets, keyed)
+    if ids is None:
+        others = [run.counted_as(len(first), runs[0].source, "line") for run in runs[1:]]
+    else:
+        others = [run.joined_to(ids, runs[0].source) for run in runs[1:]]
+    order = np.arange(len(runs) * len(first)).reshape(len(runs), -1).T.ravel()
+    return Texts.joined([first, *others]).take(order), paired
+
+
+def _score(scorer: Scorer, columns: slice, totals: Floats) -> Floats:
+    return scorer.sign * scorer.gains(totals[:, columns])
+
+
+def _length(totals: Floats) -> Floats:
+    ratios: Floats = 100 * totals[:, HYPOTHESIS_LENGTH] / np.maximum(totals[:, REFERENCE_LENGTH], 1)
+    return ratios

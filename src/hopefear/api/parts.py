@@ -1,0 +1,39 @@
+"""Single steps of the learners, for teaching and for experiments."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hopefear.arrays import Floats, Ints
+from hopefear.nbest.pool import Pool
+from hopefear.tuners.envelope import PoolSpace
+from hopefear.tuners.line_search import Smoothing, best_step, error_surface
+from hopefear.tuners.pro import Pro
+from hopefear.tuners.start import Start
+from hopefear.tuners.task import Task
+
+
+class LineSearch(NamedTuple):
+    step: float  # to the middle of the best plateau
+    weights: Floats  # after that step
+    score: float  # there
+    edges: Floats  # plateau p runs from step edges[p] to edges[p + 1]
+    scores: Floats  # of each plateau
+
+
+def line_search(pool: Pool, weights: Any, direction: Any, smooth: int = 0) -> LineSearch:
+    """Och's exact search along `direction`: a feature's name or number, or a vector."""
+    start, along = Start.of(pool, weights), pool.direction(direction)
+    unit = start.unit(start.weights, along)
+    surface = error_surface(PoolSpace(pool).envelope(start.weights, along), pool.scorer, unit)
+    step = best_step(surface, unit, Smoothing(smooth))
+    moved = start.weights + step * along
+    return LineSearch(
+        step, moved, pool.score(moved), surface.edges, pool.scorer.sign * surface.gains
+    )
+
+
+def pro_pairs(pool: Pool, seed: int = 0, **settings: Any) -> Ints:
+    """Return PRO's sample as (pairs, 2): the better candidate's row, and the worse one's."""
+    start = Start.of(pool, np.zeros(len(pool.features.names)))
+    return Pro(**settings).pairs(Task(pool, start, pool.starts[:-1], seed))

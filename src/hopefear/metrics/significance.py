@@ -1,0 +1,92 @@
+"""Resampling tests on additive statistics: the bootstrap, and approximate randomisation."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from hopefear.arrays import Floats, Ints
+from hopefear.hashing import below, next_random
+from hopefear.kernel import kernel
+from hopefear.metrics.scores import Scorer
+from hopefear.parallel import Workers
+
+_TRIALS_PER_SHARD = 250
+_INTERVAL_SAMPLES = 2000
+
+
+class Interval(NamedTuple):
+    """An estimate with its 95% confidence interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+def bootstrap_totals(statistics: Ints, samples: int, seed: int, workers: Workers) -> Floats:
+    """Return (samples, statistics): the sums over sentences drawn with replacement."""
+    task = partial(_sum_draws, np.ascontiguousarray(statistics, np.int64), 0, seed)
+    return np.concatenate(workers.map(task, _shards(samples), "resampling"))
+
+
+def shuffled_totals(runs: Ints, first: int, trials: int, seed: int, workers: Workers) -> Floats:
+    """Deal each sentence's outputs out anew, and sum those that the first system gets.
+
+    `runs` is (sentences, runs of both systems, statistics), and the first system has `first` runs.
+    """
+    task = partial(_sum_draws, np.ascontiguousarray(runs, np.int64), first, seed)
+    return np.concatenate(workers.map(task, _shards(trials), "shuffling"))
+
+
+def gain_interval(scorer: Scorer, before: Ints, after: Ints, seed: int) -> Interval:
+    """The paired bootstrap of one output's gain over another, from a row per sentence of each."""
+    totals = bootstrap_totals(np.hstack([before, after]), _INTERVAL_SAMPLES, seed, Workers(1))
+    old, new = (scorer.gains(half) for half in np.hsplit(totals, 2))
+    low, high = np.percentile(new - old, [2.5, 97.5]).tolist()
+    return Interval(scorer.gain(after.sum(axis=0)) - scorer.gain(before.sum(axis=0)), low, high)
+
+
+def p_value(observed: float, by_chance: Floats) -> float:
+    """The two-sided share of chance differences that are at least as large, ties included."""
+    hits = np.count_nonzero(np.abs(by_chance) >= abs(observed) * (1 - 1e-9))
+    return float((hits + 1) / (len(by_chance) + 1))
+
+
+def _shards(trials: int) -> list[range]:
+    firsts = range(0, trials, _TRIALS_PER_SHARD)
+    return [range(first, min(first + _TRIALS_PER_SHARD, trials)) for first in firsts]
+
+
+def _sum_draws(statistics: Ints, dealt: int, seed: int, trials: range) -> Floats:
+    state = np.random.default_rng([seed, trials.start]).integers(2**64, dtype=np.uint64)
+    totals = np.zeros((len(trials), statistics.shape[-1]), np.int64)
+    if dealt:
+        _deal(statistics, dealt, state, np.arange(statistics.shape[1]), totals)
+    else:
+        _resample(statistics, state, totals)
+    return totals.astype(np.float64)
+
+
+@kernel
+def _resample(statistics: Ints, state: np.uint64, totals: Ints) -> None:
+    for trial in range(len(totals)):
+        sums = totals[trial]
+        for _ in range(len(statistics)):
+            state, bits = next_random(state)
+            row = statistics[below(bits, len(statistics))]
+            for column in range(len(sums)):
+                sums[column] += row[column]
+
+
+@kernel
+def _deal(runs: Ints, dealt: int, state: np.uint64, deck: Ints, totals: Ints) -> None:
+    for trial in range(len(totals)):
+        sums = totals[trial]
+        for sentence in range(len(runs)):
+            for card in range(dealt):
+                state, bits = next_random(state)
+                other = card + np.int64(below(bits, len(deck) - card))
+                deck[card], deck[other] = deck[other], deck[card]
+                row = runs[sentence, deck[card]]
+                for column in range(len(sums)):
+                    sums[column] += row[column]

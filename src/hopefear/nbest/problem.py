@@ -1,0 +1,75 @@
+"""A pool together with what people need to read it: its metric's name, and its text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from hopefear.arrays import Counts, Flags, Floats, Ints
+from hopefear.metrics.metric import Metric
+from hopefear.metrics.results import Score
+from hopefear.metrics.scores import BLEU, CHRF, ERROR_RATE, MEAN
+from hopefear.nbest.lists import NbestLists
+from hopefear.nbest.pool import Pool
+from hopefear.parallel import Workers
+from hopefear.text.store import Texts
+
+KIND_LABELS = {BLEU: "BLEU", CHRF: "chrF", ERROR_RATE: "error rate", MEAN: "gain"}
+
+
+@dataclass(frozen=True)
+class Problem:
+    pool: Pool
+    label: str
+    signature: str
+    lists: NbestLists | None = None
+    metric: Metric | None = None
+
+    @classmethod
+    def of_pool(cls, pool: Pool) -> Self:
+        return cls(pool, KIND_LABELS[pool.scorer.kind], KIND_LABELS[pool.scorer.kind])
+
+    @classmethod
+    def of_lists(cls, lists: NbestLists, metric: Metric, workers: Workers) -> Self:
+        statistics = metric.statistics(lists.texts, lists.starts, workers)
+        pool = Pool(lists.features, lists.starts, statistics, metric.scorer)
+        return cls(pool, metric.label, metric.signature, lists, metric)
+
+    @property
+    def source(self) -> str:
+        return self.lists.source if self.lists else "the pool"
+
+    @property
+    def duplicates(self) -> int:
+        return self.lists.duplicates if self.lists else 0
+
+    @property
+    def totals(self) -> Floats:
+        return self.lists.totals if self.lists else np.full(len(self.pool.features), np.nan)
+
+    @property
+    def references(self) -> Sequence[Texts]:
+        return self.metric.references if self.metric else ()
+
+    @property
+    def tokens_per_word(self) -> int:
+        return 5 if self.metric and self.metric.tokenizer.name == "char" else 1
+
+    def score(self, rows: Ints) -> Score:
+        """Score a row per sentence, or several such choices as one long output."""
+        statistics = self.pool.statistics[rows.ravel()]
+        score = Score.of(self.label, self.signature, self.pool.scorer, statistics)
+        return replace(score, sentences=self.pool.sentences)
+
+    def per_reference(self) -> list[tuple[Counts, Flags]]:
+        """For each set of references: the statistics against it alone, and where it is not blank."""
+        if self.lists is None or self.metric is None:
+            return []
+        filled = np.array([[bool(text.strip()) for text in each] for each in self.references])
+        filled[0] |= ~filled.any(axis=0)
+        alone = (replace(self.metric, references=[each]) for each in self.references)
+        texts, starts = self.lists.texts, self.lists.starts
+        return [
+            (each.statistics(texts, starts, Workers()), own) for each, own in zip(alone, filled)
+        ]

@@ -1,0 +1,127 @@
+"""The report: one HTML page that needs no network and runs no script."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable, Iterator
+from difflib import SequenceMatcher
+from functools import partial
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+import numpy as np
+from jinja2 import Environment, StrictUndefined
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+from hopefear.arrays import Ints
+from hopefear.metrics.gains import sentence_gains
+from hopefear.parallel import Workers
+from hopefear.report.plots import plot_candidates, plot_envelope, plot_history, plot_weights
+from hopefear.report.surfaces import ALPHAS, plot_line, plot_plane
+from hopefear.report.terminal import ratio
+from hopefear.report.tuning import Tuning
+from hopefear.text.files import FilePath
+from hopefear.text.output import write_text
+
+_CHANGES_SHOWN = 6  # each way
+_WORDS_SHOWN = 300
+_ROWS_FOR_SURFACES = 250_000
+_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "hopefear", "font.size": 9, "text.usetex": False}
+
+
+class Change(NamedTuple):
+    id: str
+    scores: list[float]  # of the sentence alone, before and after
+    texts: list[list[tuple[str, bool]]]  # runs of words, and whether they differ
+    references: list[str]
+
+
+def write_report(tuning: Tuning, path: FilePath, workers: Workers) -> None:
+    pool, weights = tuning.pool, tuning.pool.vector(tuning.weights)
+    chosen = pool.choose(weights)
+    current = pool.totals(tuning.baseline) / pool.sentences
+    before, after = (
+        sentence_gains("document", pool.scorer, pool.statistics[rows], current)
+        for rows in (tuning.baseline, chosen)
+    )
+    order = np.argsort(before - after, kind="stable")
+    better, worse = order[(after > before)[order]], order[(after < before)[order]][::-1]
+    # A long list that tuning helped makes the clearest example.
+    example = int(max(order[:20], key=np.diff(pool.starts).clip(max=50).__getitem__))
+    stride = 1 + len(pool.features) // _ROWS_FOR_SURFACES
+    drawings = list(_drawings(tuning, example, stride))
+    template = files(__package__).joinpath("page.html").read_text("utf-8")
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    page = environment.from_string(template).render(
+        tuning=tuning,
+        ratio=ratio,
+        pictures={name: _picture(*how) for name, *how in workers.track(drawings, "drawing")},
+        counts={"better": len(better), "worse": len(worse)},
+        changes={
+            "Improved most": _changes(tuning, chosen, better[:_CHANGES_SHOWN]),
+            "Worsened most": _changes(tuning, chosen, worse[:_CHANGES_SHOWN]),
+        },
+        example=tuning.problem.lists.ids[example] if tuning.problem.lists else example,
+        leading=pool.features.names[_leading(tuning)[0]],
+        stride=stride,
+    )
+    write_text(path, page)
+
+
+def _leading(tuning: Tuning) -> list[int]:
+    """The two features with most say."""
+    pool = tuning.pool
+    say = np.abs(pool.vector(tuning.weights)) * pool.spreads
+    return np.argsort(-say, kind="stable")[:2].tolist()  # type: ignore[no-any-return]
+
+
+def _drawings(tuning: Tuning, example: int, stride: int) -> Iterator[Any]:
+    """Yield each picture's name, how to draw it, and its size in inches."""
+    pool, weights, leading = tuning.pool, tuning.pool.vector(tuning.weights), _leading(tuning)
+    sample = pool.take(np.arange(0, pool.sentences, stride)) if stride > 1 else pool
+    height = 1.2 + 0.17 * min(max(len(weights), 10), 25)
+    yield "weights", partial(plot_weights, tuning), (5.2, height)
+    yield "history", partial(plot_history, tuning), (5.2, height)
+    yield "before", partial(plot_candidates, pool, tuning.start_weights, example), (5.2, 3)
+    yield "after", partial(plot_candidates, pool, weights, example), (5.2, 3)
+    yield "envelope", partial(plot_envelope, pool, weights, leading[0], example), (5.2, 3.2)
+    yield "line", partial(plot_line, sample, weights, leading[0]), (5.2, 3.2)
+    for alpha in (None, *reversed(ALPHAS)) if len(leading) == 2 else ():
+        yield f"plane {alpha}", partial(plot_plane, sample, weights, leading, alpha), (5.2, 3.4)
+
+
+def _picture(draw: Callable[..., object], size: tuple[float, float]) -> str:
+    """Return an SVG as a data address. Inside an `img`, its ids and styles stay its own."""
+    buffer = io.BytesIO()
+    with rc_context(_STYLE), warnings.catch_warnings():
+        # The browser's fonts draw the text, so glyphs that Matplotlib's lack do not matter.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure(size, layout="constrained")
+        draw(ax=figure.subplots())
+        figure.savefig(buffer, format="svg", metadata=dict.fromkeys(["Date", "Creator"]))
+    return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()
+
+
+def _changes(tuning: Tuning, chosen: Ints, sentences: Ints) -> list[Change]:
+    lists, pool, changes = tuning.problem.lists, tuning.pool, []
+    for sentence in sentences.tolist() if lists else ():
+        assert lists
+        rows = [tuning.baseline[sentence], chosen[sentence]]
+        changes.append(
+            Change(
+                lists.ids[sentence],
+                [pool.scorer.score(pool.statistics[row]) for row in rows],
+                _marked(*(lists.texts[row].split()[:_WORDS_SHOWN] for row in rows)),
+                [each[sentence] for each in tuning.problem.references if each[sentence].strip()],
+            )
+        )
+    return changes
+
+
+def _marked(old: list[str], new: list[str]) -> list[list[tuple[str, bool]]]:
+    edits = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+    return [
+        [(" ".join(old[a:b]), kind != "equal") for kind, a, b, _, _ in edits if a < b],
+        [(" ".join(new[a:b]), kind != "equal") for kind, _, _, a, b in edits if a < b],
+    ]

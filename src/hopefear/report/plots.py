@@ -1,0 +1,91 @@
+"""Plots of weights, progress and single sentences. Each draws on `ax`, or on new axes."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from hopefear.nbest.pool import Pool
+from hopefear.nbest.problem import KIND_LABELS
+from hopefear.report.drawing import BLUE, GREEN, GREY, RED, axes_for, literal
+from hopefear.report.tuning import Tuning
+from hopefear.tuners.envelope import PoolSpace
+from hopefear.tuners.start import Start
+
+_WEIGHTS_SHOWN = 25
+_LINES_SHOWN = 300
+
+
+def plot_weights(tuning: Tuning, ax: Axes | None = None) -> Axes:
+    """Each weight times its feature's spread: how much say the feature has within a list."""
+    ax, pool = axes_for(ax), tuning.pool
+    start = Start.of(pool, tuning.start_weights)
+    before, after = (
+        start.sized(each, 1) * pool.spreads for each in (start.weights, pool.vector(tuning.weights))
+    )
+    shown = np.argsort(np.abs(after), kind="stable")[-_WEIGHTS_SHOWN:]
+    places = np.arange(len(shown))
+    ax.barh(places, after[shown], color=BLUE, label="tuned")
+    ax.plot(before[shown], places, "o", color="black", markerfacecolor="white", label="start")
+    ax.set_yticks(places, [literal(pool.features.names[column]) for column in shown])
+    ax.axvline(0, color="black", linewidth=0.6)
+    ax.set(xlabel="weight × spread (relative)")
+    ax.legend(frameon=False)
+    return ax
+
+
+def plot_history(tuning: Tuning, ax: Axes | None = None) -> Axes:
+    """The tuning score at the start and after each of the learner's steps."""
+    ax = axes_for(ax)
+    ax.plot(tuning.history, marker=".", label=tuning.method)
+    ax.set(xlabel="step", ylabel=literal(tuning.tuned.metric))
+    return ax
+
+
+def plot_candidates(pool: Pool, weights: Any, sentence: int, ax: Axes | None = None) -> Axes:
+    """One sentence's candidates, by model score and metric, with the hope and the fear marked."""
+    ax, own = axes_for(ax), pool.take(np.array([sentence]))
+    scores, gains = own.features.scores(pool.vector(weights)), own.scorer.gains(own.statistics)
+    values = own.scorer.sign * gains
+    ax.scatter(scores, values, s=12, color=GREY, linewidths=0)
+    score, gain = (each / (each.std() or 1) for each in (scores, gains))
+    for name, merits, marker, colour in [
+        ("chosen", score, "o", BLUE),
+        ("hope", score + gain, "^", GREEN),
+        ("fear", score - gain, "v", RED),
+    ]:
+        row, size = merits.argmax(), 170 if name == "chosen" else 55
+        face = "none" if name == "chosen" else colour
+        ax.scatter(
+            scores[row], values[row], size, marker=marker, ec=colour, fc=face, lw=1.5, label=name
+        )
+    ax.set(xlabel="model score", ylabel=f"sentence {KIND_LABELS[pool.scorer.kind]}")
+    ax.legend(frameon=False, ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1), columnspacing=1)
+    return ax
+
+
+def plot_envelope(
+    pool: Pool, weights: Any, direction: Any, sentence: int, ax: Axes | None = None
+) -> Axes:
+    """One sentence's candidates as lines along `direction`, under their upper envelope."""
+    ax, own = axes_for(ax), pool.take(np.array([sentence]))
+    start, along = Start.of(pool, weights), pool.direction(direction)
+    reach = start.unit(start.weights, along)
+    lefts, rows, *_ = PoolSpace(own).envelope(start.weights, along, reach)
+    # Scores relative to the present winner keep the picture level.
+    heights, slopes = own.features.scores(start.weights), own.features.scores(along)
+    heights, slopes = (each - each[heights.argmax()] for each in (heights, slopes))
+    ends, edges = np.array([-reach, reach]), np.append(lefts, np.inf).clip(-reach, reach)
+    near = np.argsort(-heights)[:_LINES_SHOWN]
+    ax.plot(ends, heights[near] + ends[:, None] * slopes[near], color=GREY, linewidth=0.4)
+    values = own.scorer.sign * own.scorer.gains(own.statistics[rows])
+    for row, value, steps in zip(rows, values, np.column_stack([edges[:-1], edges[1:]])):
+        ax.plot(steps, heights[row] + steps * slopes[row], linewidth=2.5, label=f"{value:.3g}")
+    top = float((heights + ends[:, None] * slopes).max()) or float(heights.std()) or 1.0
+    ax.set(
+        xlabel="step", ylabel="model score, less the winner's", xlim=ends, ylim=(-top, 1.1 * top)
+    )
+    ax.legend(
+        title=KIND_LABELS[pool.scorer.kind], frameon=False, loc="upper left", bbox_to_anchor=(1, 1)
+    )
+    return ax

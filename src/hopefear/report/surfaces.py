@@ -1,0 +1,100 @@
+"""Plots of the error surface, exact and as minimum risk smooths it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from hopefear.arrays import Floats
+from hopefear.nbest.pool import Pool
+from hopefear.nbest.problem import KIND_LABELS
+from hopefear.report.drawing import RED, axes_for, literal
+from hopefear.tuners.envelope import PoolSpace
+from hopefear.tuners.line_search import error_surface
+from hopefear.tuners.risk import ExpectedGain
+from hopefear.tuners.start import Start
+
+ALPHAS = (2.0, 8.0, 32.0)
+# How far each weight moves, relative to the size of all the weights.
+_REACH = 0.6
+_SMOOTH_POINTS, _EXACT_POINTS = 13, 90
+
+
+def plot_line(
+    pool: Pool,
+    weights: Any,
+    feature: str | int,
+    alphas: Sequence[float] = ALPHAS,
+    ax: Axes | None = None,
+) -> Axes:
+    """The corpus score along one weight, beside the expected score at each alpha."""
+    ax, start, axis = axes_for(ax), Start.of(pool, weights), pool.direction(feature)
+    column, reach = pool.column(feature), _REACH * start.unit(start.weights, axis)
+    here, steps = start.weights[column], np.linspace(-reach, reach, 3 * _SMOOTH_POINTS)
+    edges, gains = error_surface(
+        PoolSpace(pool).envelope(start.weights, axis, reach), pool.scorer, reach
+    )
+    ax.stairs(pool.scorer.sign * gains, here + edges, baseline=None, color="black", label="exact")
+    expected = _expected_scores(pool, start, axis, axis)
+    for alpha in alphas:
+        ax.plot(here + steps, [expected(step, 0, alpha) for step in steps], label=f"α = {alpha:g}")
+    ax.axvline(here, color=RED, linewidth=0.8, linestyle=":")
+    ax.set(xlabel=literal(pool.features.names[column]), ylabel=KIND_LABELS[pool.scorer.kind])
+    ax.legend(frameon=False)
+    return ax
+
+
+def plot_plane(
+    pool: Pool,
+    weights: Any,
+    features: Sequence[str | int],
+    alpha: float | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The corpus score over two weights, or the expected score at `alpha`. Lighter is better."""
+    ax, start, columns = axes_for(ax), Start.of(pool, weights), list(map(pool.column, features))
+    across, up = map(pool.direction, features)
+    grid = np.linspace(-_REACH, _REACH, _EXACT_POINTS if alpha is None else _SMOOTH_POINTS)
+    xs, ys = (grid * start.unit(start.weights, axis) for axis in (across, up))
+    if alpha is None:
+        space = PoolSpace(pool)
+        lines = (space.envelope(start.weights + y * up, across, xs[-1]) for y in ys)
+        surfaces = (error_surface(each, pool.scorer, xs[-1]) for each in lines)
+        scores = pool.scorer.sign * np.array([g[np.searchsorted(e[1:-1], xs)] for e, g in surfaces])
+    else:
+        expected = _expected_scores(pool, start, across, up)
+        scores = np.array([[expected(x, y, alpha) for x in xs] for y in ys])
+    x, y = start.weights[columns]
+    # Colours are spent on the better half, where the detail matters.
+    low, high = np.percentile(scores, [40, 100] if pool.scorer.sign > 0 else [0, 60])
+    image = ax.imshow(
+        scores,
+        "viridis" if pool.scorer.sign > 0 else "viridis_r",
+        aspect="auto",
+        origin="lower",
+        extent=(x + xs[0], x + xs[-1], y + ys[0], y + ys[-1]),
+        interpolation="nearest" if alpha is None else "bicubic",
+        interpolation_stage="data",
+        vmin=low,
+        vmax=high,
+    )
+    ax.figure.colorbar(image, ax=ax)
+    ax.plot(x, y, "+", color=RED, markersize=10)
+    xlabel, ylabel = (literal(pool.features.names[column]) for column in columns)
+    ax.set(xlabel=xlabel, ylabel=ylabel, title="exact" if alpha is None else f"α = {alpha:g}")
+    return ax
+
+
+def _expected_scores(
+    pool: Pool, start: Start, across: Floats, up: Floats
+) -> Callable[[float, float, float], float]:
+    risk, basis = ExpectedGain(pool, start, 1.0), np.array([start.weights, across, up])
+    scores = np.array([pool.features.scores(each) for each in basis])
+
+    def expected(x: float, y: float, alpha: float) -> float:
+        place = np.array([1, x, y])
+        sharpness = alpha / (start.size(place @ basis) or 1.0)
+        return pool.scorer.score(risk.expectation((sharpness * place) @ scores)[1])
+
+    return expected

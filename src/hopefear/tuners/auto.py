@@ -1,0 +1,144 @@
+"""The default learner: an average over resamples, held back as far as cross-validation advises.
+
+On each fold's training part it runs MIRA, then minimum risk near MIRA's answer. The recipes are
+those two answers, each mixed with the start in several proportions. A recipe's share of the
+result is how often it wins when the held-out sentences are resampled, so close calls are
+averaged rather than decided.
+"""
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, product
+from typing import NamedTuple
+
+import numpy as np
+
+from hopefear.arrays import Counts, Flags, Floats, Ints
+from hopefear.errors import check_at_least
+from hopefear.metrics.significance import Interval, bootstrap_totals, gain_interval
+from hopefear.parallel import Workers
+from hopefear.tuners.mert import MAX_FEATURES, Mert
+from hopefear.tuners.mira import Mira
+from hopefear.tuners.risk import ExpectedGain
+from hopefear.tuners.task import Learnt, Task, Validation
+
+# Each recipe's shares of the start, of MIRA's answer and of minimum risk's.
+_RECIPES = np.array(
+    [[1.0, 0, 0]]
+    + [[1 - share, share, 0] for share in (0.25, 0.5, 0.75, 1)]
+    + [[1 - share, 0, share] for share in (0.25, 0.5, 0.75, 1)]
+)
+_ALPHA, _PULL, _RISK_STEPS = 32.0, 100.0, 20
+_VOTES = 500
+# More sentences need fewer repeats to give a steady answer.
+_SENTENCES_TO_HOLD_OUT, _MOST_REPEATS = 4500, 4
+# Folds share training data, so their gains vary together more than a bootstrap can see.
+_WIDENING = 1.2
+
+
+@dataclass(frozen=True)
+class Auto:
+    folds: int = 5
+
+    def __post_init__(self) -> None:
+        check_at_least("--folds", self.folds, 2)
+
+    def __call__(self, task: Task) -> Learnt:
+        groups = np.arange(task.pool.sentences) if task.groups is None else task.groups
+        if groups.max() + 1 < self.folds:
+            return (Mert() if len(task.start.free) <= MAX_FEATURES else Mira())(task)
+        fits = task.workers.map(partial(_fit, task), self._splits(task, groups), "cross-validating")
+        votes = _Votes(task, fits)
+        answers = np.mean([fit.answers for fit in fits], axis=0)
+        weights = task.start.settled(votes.mixture(np.ones(len(groups), bool)) @ answers)
+        history = [task.pool.gain(each) for each in (task.start.weights, *answers[1:], weights)]
+        if history[-1] < history[0]:
+            weights = task.start.weights
+        return Learnt(weights, history, self._validate(task, groups, fits, votes))
+
+    def _splits(self, task: Task, groups: Ints) -> list["_Split"]:
+        random = np.random.default_rng(task.seed)
+        repeats = min(max(_SENTENCES_TO_HOLD_OUT // len(groups), 1), _MOST_REPEATS)
+        deals = [random.permutation(groups.max() + 1)[groups] % self.folds for _ in range(repeats)]
+        return [
+            _Split(deals[repeat] == fold, repeat, int(random.integers(2**32)))
+            for repeat, fold in product(range(repeats), range(self.folds))
+        ]
+
+    def _validate(
+        self, task: Task, groups: Ints, fits: list["_Fit"], votes: "_Votes"
+    ) -> Validation:
+        """Judge each fold by a mixture that its own sentences had no vote in."""
+        pool = task.pool
+        rows = np.empty((fits[-1].split.repeat + 1, pool.sentences), np.int64)
+        for (held_out, repeat, _), answers, _ in fits:
+            rows[repeat, held_out] = pool.choose(votes.mixture(~held_out) @ answers)[held_out]
+        before = np.tile(task.baseline, (len(rows), 1))
+        old, new = (pool.statistics[each] for each in (before, rows))
+        value, low, high = gain_interval(
+            pool.scorer, _by_group(old, groups), _by_group(new, groups), task.seed
+        )
+        gain = Interval(
+            value, value - _WIDENING * (value - low), value + _WIDENING * (high - value)
+        )
+        return Validation(rows, gain, self.folds)
+
+
+class _Split(NamedTuple):
+    held_out: Flags
+    repeat: int
+    seed: int
+
+
+class _Fit(NamedTuple):
+    split: _Split
+    answers: Floats  # (3, features): the start, MIRA's and minimum risk's, each of size 1
+    choices: Ints  # (recipes, held-out sentences)
+
+
+def _fit(task: Task, split: _Split) -> _Fit:
+    part, start = task.take(np.flatnonzero(~split.held_out), split.seed), task.start
+    mira = start.sized(_last(Mira().epochs(part), start.weights), 1)
+    near = ExpectedGain(part.pool, replace(start, weights=mira), part.corpus_scale)
+    risk = _last(near.anneal(mira, [_ALPHA], _PULL, _RISK_STEPS), mira)
+    answers = np.array([start.sized(each, 1) for each in (start.weights, mira, risk)])
+    (sentences,) = split.held_out.nonzero()
+    rest = task.pool.take(sentences)
+    shift = task.pool.starts[sentences] - rest.starts[:-1]
+    return _Fit(
+        split, answers, np.array([rest.choose(each) + shift for each in _RECIPES @ answers])
+    )
+
+
+def _last(steps: Iterable[Floats], first: Floats) -> Floats:
+    return deque(chain([first], steps), maxlen=1)[0]
+
+
+class _Votes:
+    """What every recipe chose for every sentence while that sentence was held out."""
+
+    def __init__(self, task: Task, fits: list[_Fit]) -> None:
+        self._task = task
+        shape = task.pool.sentences, len(_RECIPES), task.pool.statistics.shape[1]
+        self._statistics = np.zeros(shape, np.int64)
+        for fit in fits:
+            self._statistics[fit.split.held_out] += task.pool.statistics[fit.choices.T]
+
+    def mixture(self, voters: Flags) -> Floats:
+        """The shares of the three answers, going by these sentences."""
+        table = self._statistics[voters].reshape(voters.sum(), -1)
+        totals = bootstrap_totals(table, _VOTES, self._task.seed, Workers(1))
+        gains = self._task.pool.scorer.gains(totals.reshape(_VOTES * len(_RECIPES), -1))
+        gains = gains.reshape(_VOTES, -1)
+        wins = gains == gains.max(axis=1, keepdims=True)
+        mixture: Floats = (wins / wins.sum(axis=1, keepdims=True)).mean(axis=0) @ _RECIPES
+        return mixture
+
+
+def _by_group(statistics: Counts, groups: Ints) -> Ints:
+    """Sum (repeats, sentences, statistics) into a row per group."""
+    sums = np.zeros((groups.max() + 1, statistics.shape[2]), np.int64)
+    np.add.at(sums, groups, statistics.sum(axis=0))
+    return sums

@@ -1,0 +1,40 @@
+"""The learners by name."""
+
+from dataclasses import fields
+from typing import Any
+
+from hopefear.errors import choose, listed, warn
+from hopefear.tuners.auto import Auto
+from hopefear.tuners.maxent import MaxEnt
+from hopefear.tuners.mert import Mert
+from hopefear.tuners.mira import Mira
+from hopefear.tuners.perceptron import Perceptron
+from hopefear.tuners.pro import Pro
+from hopefear.tuners.risk import Risk
+from hopefear.tuners.task import Learner
+
+METHODS: dict[str, Any] = {
+    "auto": Auto,
+    "mert": Mert,
+    "pro": Pro,
+    "mira": Mira,
+    "risk": Risk,
+    "perceptron": Perceptron,
+    "maxent": MaxEnt,
+}
+
+
+def learner_named(method: str, settings: dict[str, Any]) -> Learner:
+    kind = choose("method", method, METHODS)
+    own = {}
+    for name, value in settings.items():
+        owners = [key for key, each in METHODS.items() if name in {x.name for x in fields(each)}]
+        if not owners:
+            raise TypeError(f"unexpected keyword argument {name!r}")
+        if method in owners:
+            own[name] = value
+        else:
+            option = f"--{name.replace('_', '-')}"
+            warn(f"{option} has no effect on --method {method}; it is for {listed(owners, 9)}")
+    learner: Learner = kind(**own)
+    return learner

@@ -1,0 +1,96 @@
+"""What every learner is given, and what it returns."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Protocol
+
+from hopefear.arrays import Counts, Flags, Floats, Ints
+from hopefear.metrics.gains import BLEU_VARIANTS, gains_in_context, sentence_gains
+from hopefear.metrics.scores import BLEU, VALUE, mean_statistics
+from hopefear.metrics.significance import Interval
+from hopefear.nbest.pool import Pool
+from hopefear.parallel import Workers
+from hopefear.tuners.start import Start
+
+# About the spread of BLEU+1 within a real list, which the literature's constants suppose.
+GAIN_SPREAD = 0.1
+_USUAL_BLEU = "grounded"
+
+
+@dataclass(frozen=True)
+class Task:
+    pool: Pool
+    start: Start
+    baseline: Ints  # the row of each sentence before tuning
+    seed: int = 0
+    workers: Workers = field(default_factory=Workers)
+    groups: Ints | None = None  # per sentence; a group is never split between folds
+    tokens_per_word: int = 1  # how lengths in the statistics compare to words
+    # For each set of references: the statistics against it alone, and the sentences that it has.
+    per_reference: Callable[[], list[tuple[Counts, Flags]]] = list
+
+    @property
+    def current(self) -> Floats:
+        """The baseline's mean row of statistics."""
+        return self.pool.totals(self.baseline) / self.pool.sentences
+
+    def take(self, sentences: Ints, seed: int) -> "Task":
+        """The task on some of the sentences, for one thread."""
+        pool = self.pool.take(sentences)
+        baseline = pool.starts[:-1] + (self.baseline - self.pool.starts[:-1])[sentences]
+        return Task(pool, self.start, baseline, seed, Workers(1), None, self.tokens_per_word)
+
+    def gains(self, name: str | None) -> Floats:
+        """A gain per candidate, on the scale of BLEU+1 whatever the metric. None: the usual one."""
+        name = name or (_USUAL_BLEU if self.pool.scorer.kind == BLEU else "document")
+        gains = sentence_gains(name, self.pool.scorer, self.pool.statistics, self.current)
+        return gains if name in BLEU_VARIANTS else gains * self._rescaling(gains)
+
+    @cached_property
+    def corpus_scale(self) -> float:
+        """The factor that puts a corpus gain, times its sentences, on the scale of `gains`."""
+        pool = self.pool
+        return self._rescaling(gains_in_context(pool.scorer, pool.statistics, self.current, 1000))
+
+    def for_sentences(self, name: str | None) -> "Task":
+        """The task of maximising the mean sentence gain, or this task for None."""
+        if name is None:
+            return self
+        statistics, scorer = mean_statistics(self.gains(name), self.pool.statistics[:, :VALUE], 1.0)
+        return replace(self, pool=replace(self.pool, statistics=statistics, scorer=scorer))
+
+    def follow(self, steps: Iterable[Floats], keep_best: bool = False) -> "Learnt":
+        """Record a learner's path, and keep its end, or else its best point, the start included."""
+        kept = self.start.weights
+        history = [self.pool.gain(kept)]
+        for weights in self.workers.track(steps, "tuning"):
+            history.append(self.pool.gain(weights))
+            if not keep_best or history[-1] > max(history[:-1]):
+                kept = weights
+        return Learnt(self.start.settled(kept), history)
+
+    def _rescaling(self, gains: Floats) -> float:
+        return GAIN_SPREAD / (self.pool.spread_of(gains) or 1.0)
+
+
+@dataclass(frozen=True)
+class Validation:
+    """How the learner did on sentences that it had not seen."""
+
+    rows: Ints  # (repeats, sentences): its choices there
+    gain: Interval  # over the baseline; positive is better
+    folds: int
+
+
+@dataclass(frozen=True)
+class Learnt:
+    weights: Floats
+    history: list[float]  # the corpus gain at the start and after each step
+    validation: Validation | None = None
+
+
+class Learner(Protocol):
+    """A frozen dataclass of settings. Its fields are the options of `tune`."""
+
+    def __call__(self, task: Task) -> Learnt: ...
