@@ -11,6 +11,36 @@ def extractor(folder, lists):
     return [folder / "extractor", *BLEU, *TABLES, "-r", references, "-n", nbest]
 
 
+def kbmira(folder, lists, seed):
+    """It leaves its weights in `weights.txt`, one value to a labelled line."""
+    groups = (line.split() for line in lists.start.read_text().splitlines())
+    dense = "".join(f"{label} {value}\n" for label, *values in groups for value in values)
+    (SCRATCH / "init.dense").write_text(dense)
+    return [
+        folder / "kbmira",
+        *TABLES,
+        "--dense-init",
+        "init.dense",
+        "-r",
+        seed,
+        "-o",
+        "weights.txt",
+    ]
+
+
+def pro(folder):
+    return [folder / "pro", *TABLES, "-o", "pairs.dat"]
+
+
+def weights():
+    """The values that the last `mert` or `kbmira` left."""
+    return [
+        float(word)
+        for word in (SCRATCH / "weights.txt").read_text().split()
+        if not word[0].isalpha()
+    ]
+
+
 def mert(folder, lists, seed):
     """It leaves its weights in `weights.txt`."""
     values = [word for word in lists.start.read_text().split() if not word.endswith("=")]

@@ -31,7 +31,7 @@ class Outcome(NamedTuple):
         assert [word for word in words if word not in message] == [], message
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def data():
     if not DATA.is_dir():
         pytest.skip("needs the corpora in ../shared/data")

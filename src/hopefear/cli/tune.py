@@ -51,7 +51,7 @@ def _add_settings(parser: ArgumentParser) -> None:
     add(
         "--sentence-gain",
         metavar="GAIN",
-        help="optimise a gain per sentence (not auto): document, sentence, lin-och, plus-one, "
+        help="optimise a gain per sentence: document, sentence, lin-och, plus-one, "
         "unsmoothed, grounded, smoothed-bp, grounded-smoothed-bp, scaled, unclipped or "
         "scaled-unclipped",
     )

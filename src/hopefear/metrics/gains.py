@@ -81,4 +81,5 @@ def _smoothed_bleu(variant: BleuVariant, statistics: Counts, current: Floats) ->
         wanted = wanted * (current[REFERENCE_LENGTH] / current[HYPOTHESIS_LENGTH])
     exponent = 1 - wanted / np.maximum(length, 1)
     gains: Floats = precision * np.exp(np.minimum(exponent, 0) if variant.clipped else exponent)
-    return gains * (length > 0)
+    gains[length == 0] = 0
+    return gains

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Floats, Ints
+from hopefear.arrays import Counts, Floats, Ints
 from hopefear.hashing import below, next_random
 from hopefear.kernel import kernel
 from hopefear.metrics.scores import Scorer
@@ -23,15 +23,18 @@ class Interval(NamedTuple):
     high: float
 
 
-def bootstrap_totals(statistics: Ints, samples: int, seed: int, workers: Workers) -> Floats:
+def bootstrap_totals(
+    statistics: Ints | Counts, samples: int, seed: int, workers: Workers
+) -> Floats:
     """Return (samples, statistics): the sums over sentences drawn with replacement."""
     task = partial(_sum_draws, np.ascontiguousarray(statistics, np.int64), 0, seed)
     return np.concatenate(workers.map(task, _shards(samples), "resampling"))
 
 
-def shuffled_totals(runs: Ints, first: int, trials: int, seed: int, workers: Workers) -> Floats:
-    """Deal each sentence's outputs out anew, and sum those that the first system gets.
+def shuffled_totals(runs: Counts, first: int, trials: int, seed: int, workers: Workers) -> Floats:
+    """Sum the first system's outputs after shuffling, as MultEval does, within each sentence.
 
+    The two systems' runs are paired at random, and each pair is swapped on the toss of a coin.
     `runs` is (sentences, runs of both systems, statistics), and the first system has `first` runs.
     """
     task = partial(_sum_draws, np.ascontiguousarray(runs, np.int64), first, seed)
@@ -80,13 +83,18 @@ def _resample(statistics: Ints, state: np.uint64, totals: Ints) -> None:
 
 @kernel
 def _deal(runs: Ints, dealt: int, state: np.uint64, deck: Ints, totals: Ints) -> None:
+    ours, theirs = deck[:dealt], deck[dealt:]
+    longer = ours if len(ours) > len(theirs) else theirs
     for trial in range(len(totals)):
         sums = totals[trial]
         for sentence in range(len(runs)):
+            for card in range(len(longer) - 1):
+                state, bits = next_random(state)
+                other = card + np.int64(below(bits, len(longer) - card))
+                longer[card], longer[other] = longer[other], longer[card]
             for card in range(dealt):
                 state, bits = next_random(state)
-                other = card + np.int64(below(bits, len(deck) - card))
-                deck[card], deck[other] = deck[other], deck[card]
-                row = runs[sentence, deck[card]]
+                swap = below(bits, 2 if card < len(theirs) else 1)
+                row = runs[sentence, deck[card + dealt * np.int64(swap)]]
                 for column in range(len(sums)):
                     sums[column] += row[column]

@@ -27,7 +27,12 @@ from hopefear.text.output import write_text
 _CHANGES_SHOWN = 6  # each way
 _WORDS_SHOWN = 300
 _ROWS_FOR_SURFACES = 250_000
-_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "hopefear", "font.size": 9, "text.usetex": False}
+_STYLE: Any = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "hopefear",
+    "font.size": 9,
+    "text.usetex": False,
+}
 
 
 class Change(NamedTuple):
@@ -82,11 +87,11 @@ def _drawings(tuning: Tuning, example: int, stride: int) -> Iterator[Any]:
     sample = pool.take(np.arange(0, pool.sentences, stride)) if stride > 1 else pool
     height = 1.2 + 0.17 * min(max(len(weights), 10), 25)
     yield "weights", partial(plot_weights, tuning), (5.2, height)
-    yield "history", partial(plot_history, tuning), (5.2, height)
+    yield "history", partial(plot_history, tuning), (5.2, 3.2)
     yield "before", partial(plot_candidates, pool, tuning.start_weights, example), (5.2, 3)
     yield "after", partial(plot_candidates, pool, weights, example), (5.2, 3)
     yield "envelope", partial(plot_envelope, pool, weights, leading[0], example), (5.2, 3.2)
-    yield "line", partial(plot_line, sample, weights, leading[0]), (5.2, 3.2)
+    yield "line", partial(plot_line, sample, weights, leading[0]), (5.2, height)
     for alpha in (None, *reversed(ALPHAS)) if len(leading) == 2 else ():
         yield f"plane {alpha}", partial(plot_plane, sample, weights, leading, alpha), (5.2, 3.4)
 

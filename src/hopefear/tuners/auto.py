@@ -41,6 +41,7 @@ _WIDENING = 1.2
 @dataclass(frozen=True)
 class Auto:
     folds: int = 5
+    sentence_gain: str | None = None  # what it learns from; it always judges by the corpus score
 
     def __post_init__(self) -> None:
         check_at_least("--folds", self.folds, 2)
@@ -48,8 +49,11 @@ class Auto:
     def __call__(self, task: Task) -> Learnt:
         groups = np.arange(task.pool.sentences) if task.groups is None else task.groups
         if groups.max() + 1 < self.folds:
-            return (Mert() if len(task.start.free) <= MAX_FEATURES else Mira())(task)
-        fits = task.workers.map(partial(_fit, task), self._splits(task, groups), "cross-validating")
+            learner = Mert if len(task.start.free) <= MAX_FEATURES else Mira
+            return learner(sentence_gain=self.sentence_gain)(task)
+        fits = task.workers.map(
+            partial(_fit, task, self.sentence_gain), self._splits(task, groups), "cross-validating"
+        )
         votes = _Votes(task, fits)
         answers = np.mean([fit.answers for fit in fits], axis=0)
         weights = task.start.settled(votes.mixture(np.ones(len(groups), bool)) @ answers)
@@ -98,9 +102,10 @@ class _Fit(NamedTuple):
     choices: Ints  # (recipes, held-out sentences)
 
 
-def _fit(task: Task, split: _Split) -> _Fit:
+def _fit(task: Task, sentence_gain: str | None, split: _Split) -> _Fit:
     part, start = task.take(np.flatnonzero(~split.held_out), split.seed), task.start
-    mira = start.sized(_last(Mira().epochs(part), start.weights), 1)
+    mira = start.sized(_last(Mira(sentence_gain=sentence_gain).epochs(part), start.weights), 1)
+    part = part.for_sentences(sentence_gain)
     near = ExpectedGain(part.pool, replace(start, weights=mira), part.corpus_scale)
     risk = _last(near.anneal(mira, [_ALPHA], _PULL, _RISK_STEPS), mira)
     answers = np.array([start.sized(each, 1) for each in (start.weights, mira, risk)])
@@ -132,7 +137,9 @@ class _Votes:
         totals = bootstrap_totals(table, _VOTES, self._task.seed, Workers(1))
         gains = self._task.pool.scorer.gains(totals.reshape(_VOTES * len(_RECIPES), -1))
         gains = gains.reshape(_VOTES, -1)
-        wins = gains == gains.max(axis=1, keepdims=True)
+        # Where held-out sentences cannot tell recipes apart, the training sentences can.
+        boldness = np.where(gains == gains.max(axis=1, keepdims=True), -_RECIPES[:, 0], -np.inf)
+        wins = boldness == boldness.max(axis=1, keepdims=True)
         mixture: Floats = (wins / wins.sum(axis=1, keepdims=True)).mean(axis=0) @ _RECIPES
         return mixture
 

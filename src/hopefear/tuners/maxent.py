@@ -49,7 +49,9 @@ class MaxEnt:
         """Each candidate's share of its sentence's pseudo-references."""
         views = task.per_reference() if self.pseudo_references == "each" else []
         shares = np.zeros(len(task.pool.features))
-        for statistics, present in views or [(task.pool.statistics, np.ones(task.pool.sentences))]:
+        for statistics, present in views or [
+            (task.pool.statistics, np.ones(task.pool.sentences, bool))
+        ]:
             gains = replace(task, pool=replace(task.pool, statistics=statistics)).gains(
                 self.sentence_gain
             )

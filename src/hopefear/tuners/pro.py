@@ -87,7 +87,9 @@ def pair_likelihood(features: Features, pairs: Ints) -> Function:
         margins = scores[better] - scores[worse]
         losses = np.maximum(-margins, 0) + np.log1p(np.exp(-np.abs(margins)))
         doubts = -np.expm1(-losses)
-        shares = np.bincount(better, doubts, len(own)) - np.bincount(worse, doubts, len(own))
+        shares = np.zeros(len(own))
+        np.add.at(shares, better, doubts)
+        np.subtract.at(shares, worse, doubts)
         return -float(losses.sum()), own.weighted_sums(shares)
 
     return objective

@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+
+import hopefear
+
+pytestmark = pytest.mark.filterwarnings("ignore:the tuned weights do worse")
+
+
+@pytest.fixture(scope="module")
+def generated():
+    return hopefear.generate_lists(sentences=200, size=10, seed=0)
+
+
+def tune(lists, **options):
+    return hopefear.tune(
+        lists.candidates, lists.references, **{"features": lists.features} | options
+    )
+
+
+def trial(seed, planted):
+    """Gains on a scale of 100. The best weights gain `planted` points over choosing blindly."""
+    random = np.random.default_rng(seed)
+    features = random.normal(size=(400, 10, 5))
+    # The highest of ten normal draws averages 1.539.
+    gains = 40 + planted / 1.539 * features[..., 0] + 6 * random.normal(size=(400, 10))
+    return hopefear.tune(hopefear.Pool.from_arrays(features, gains), seed=seed, threads=1)
+
+
+def test_noise_is_seldom_called_a_gain_and_a_real_gain_is_found():
+    """benchmarks/claims.py runs a hundred of each."""
+    assert sum(trial(seed, planted=0).significant for seed in range(20)) <= 2
+    found = [trial(seed, planted=2) for seed in range(20)]
+    assert sum(each.significant for each in found) >= 18
+    assert np.mean([each.gain.value for each in found]) == pytest.approx(2, abs=0.4)
+
+
+def test_the_verdict_is_plain():
+    assert "No gain over the start" in str(trial(0, planted=0))
+    assert "Tuning helps" in str(trial(0, planted=3))
+
+
+def test_memorising_earns_nothing_on_held_out_sentences():
+    random = np.random.default_rng(0)
+    pool = hopefear.Pool.from_arrays(random.normal(size=(60, 5, 300)), random.normal(size=(60, 5)))
+    tuning = hopefear.tune(pool, init=np.ones(300))
+    assert tuning.score > tuning.start.score + 0.3
+    assert not tuning.significant
+
+
+@pytest.mark.parametrize("factor", [1000, -0.003])
+def test_rescaling_a_feature_changes_no_choice(generated, factor):
+    scaled = generated.features | {"language": factor * generated.features["language"]}
+    choices = [
+        hopefear.rerank(generated.candidates, tune(generated, features=own).weights, features=own)
+        for own in (generated.features, scaled)
+    ]
+    assert choices[0] == choices[1]
+
+
+def test_seeds_resample_and_threads_do_not(generated):
+    one, many, other = (
+        tune(generated, threads=n, seed=seed) for n, seed in [(1, 0), (3, 0), (1, 1)]
+    )
+    assert one.as_dict() == many.as_dict()
+    assert one.weights != other.weights
+
+
+def test_three_sentences():
+    tuning = tune(hopefear.generate_lists(sentences=3, size=10, seed=0))
+    assert tuning.score > tuning.start.score
+    assert tuning.gain is None
+    assert "cannot be estimated" in str(tuning)
