@@ -10,6 +10,8 @@ import hopefear
 from hopefear.text.store import Texts
 from hopefear.text.tokenizers import TOKENIZERS, Tokenizer
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*differ in case")
+
 ORACLES = {"bleu": sacrebleu.BLEU, "chrf": sacrebleu.CHRF, "ter": sacrebleu.TER}
 PIECES = [
     *"aB7 0.,-'\"&;<>/(é中。—\u00a0\u2028\t\n𠀀…€٣",

@@ -6,13 +6,18 @@ import numpy as np
 import pytest
 
 import hopefear
-from hopefear.api.nbest_inputs import load_lists
+from hopefear.api.nbest_inputs import load_candidates, make_lists
+from hopefear.nbest.reading import Reading
 from hopefear.parallel import Workers
+
+
+def load(*paths):
+    return make_lists(load_candidates(paths, Reading(), Workers(2)), Reading(), Workers(2))
 
 
 def read(*paths):
     """Return each candidate as (id, text, non-zero features)."""
-    lists = load_lists(paths, None, None, Workers(2))
+    lists = load(*paths)
     names = lists.features.names
     table = np.array([lists.features.scores(axis) for axis in np.eye(len(names))]).T
     ids = np.repeat(lists.ids, np.diff(lists.starts)).tolist()
@@ -74,7 +79,7 @@ def test_blocks_join_into_the_same_lists(write, monkeypatch):
     assert read("list") == expected
     monkeypatch.setattr("hopefear.text.files._BLOCK_BYTES", 50)
     assert read("list") == expected
-    assert load_lists("list", None, None, Workers()).features.dense_names == ["d"]
+    assert load("list").features.dense_names == ["d"]
     write("list", *lines, "stray")
     with pytest.raises(hopefear.InputError, match="line 201"):
         read("list")

@@ -151,10 +151,11 @@ def test_the_output_path(cli, write, collapse):
 
 
 def test_the_summary(cli, collapse):
-    words = cli("tune list --ref ref").out.split()
-    assert words[words.index("start") : words.index("oracle") + 2] == (
-        ["start", "59.46", "1.000", "tuned", "100.00", "1.000", "oracle", "100.00"]
-    )
+    rows = [line.split() for line in cli("tune list --ref ref").out.splitlines()]
+    assert ["start", "59.46", "1.000"] in rows
+    assert ["tuned", "100.00", "1.000"] in rows
+    assert ["oracle", "100.00", "1.000"] in rows
+    assert [row[0] for row in rows[-3:]] == ["f", "g", "k"]
 
 
 @pytest.mark.parametrize(
@@ -175,7 +176,7 @@ def test_lists_in_memory(nbest, features):
 
 @pytest.mark.parametrize(
     ("features", "message"),
-    [(None, "pass `features`"), ([1, 2, 3], "2 candidates"), ({"f": [1, np.nan]}, "f is nan")],
+    [(None, "no numeric field"), ([1, 2, 3], "2 candidates"), ({"f": [1, np.nan]}, "f is nan")],
 )
 def test_bad_arrays(features, message):
     with pytest.raises(hopefear.InputError, match=message):

@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "api.compare": ["compare"],
     "api.demo": ["generate_lists"],
+    "api.export": ["export"],
     "api.parts": ["line_search", "pro_pairs"],
     "api.rerank": ["rerank"],
     "api.score": ["score"],

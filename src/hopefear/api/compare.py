@@ -16,7 +16,8 @@ from hopefear.metrics.metric import Scoring
 from hopefear.metrics.scores import HYPOTHESIS_LENGTH, REFERENCE_LENGTH, Scorer
 from hopefear.parallel import Workers
 from hopefear.report.comparison import Comparison
-from hopefear.text.segments import Segments, pair_segments
+from hopefear.text.fields import TEXT_FIELDS
+from hopefear.text.segments import pair_segments
 from hopefear.text.store import Texts
 
 
@@ -41,11 +42,17 @@ def compare(
     scorings = [replace(scoring, metric=name) for name in dict.fromkeys(metrics)]
     if not systems:
         raise InputError("there are no systems to compare")
-    runs = [load_sets(own, f"the output of {name}") for name, own in systems.items()]
-    sets = load_references(references, len(runs[0][0].texts))
-    texts, paired = _interleaved([run for own in runs for run in own], sets, scoring.keyed)
-
-    starts = np.arange(0, len(texts) + 1, len(texts) // len(paired[0]))
+    runs = [
+        load_sets(own, f"the output of {name}", TEXT_FIELDS, scoring.keyed)
+        for name, own in systems.items()
+    ]
+    sets = load_references(references, len(runs[0][0].texts), scoring.keyed)
+    outputs = [run for own in runs for run in own]
+    lined_up, paired = pair_segments(outputs, sets, scoring.keyed, scoring.missing == "worst")
+    # Every run's output for the first sentence, then for the second, and so on.
+    texts = Texts.joined(lined_up)
+    texts = texts.take(np.arange(len(texts)).reshape(len(outputs), -1).T.ravel())
+    starts = np.arange(0, len(texts) + 1, len(outputs))
     settled = [each.settle(texts, paired) for each in scorings]
     blocks = [metric.statistics(texts, starts, workers) for metric in settled]
     bounds = starts_of([block.shape[1] for block in blocks])
@@ -59,19 +66,6 @@ def compare(
     table = test(by_system, list(measures.values()), workers)
     figures = {name: dict(zip(measures, row)) for name, row in zip(systems, table)}
     return Comparison(figures, [metric.signature for metric in settled], test)
-
-
-def _interleaved(
-    runs: list[Segments], sets: list[Segments], keyed: bool | None
-) -> tuple[Texts, list[Texts]]:
-    """Return every run's output for the first sentence, then for the second, and so on."""
-    first, paired, ids = pair_segments(runs[0], sets, keyed)
-    if ids is None:
-        others = [run.counted_as(len(first), runs[0].source, "line") for run in runs[1:]]
-    else:
-        others = [run.joined_to(ids, runs[0].source) for run in runs[1:]]
-    order = np.arange(len(runs) * len(first)).reshape(len(runs), -1).T.ravel()
-    return Texts.joined([first, *others]).take(order), paired
 
 
 def _score(scorer: Scorer, columns: slice, totals: Floats) -> Floats:

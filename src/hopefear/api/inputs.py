@@ -2,10 +2,13 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from hopefear.errors import InputError
+from hopefear.text.fields import REFERENCE_FIELDS
 from hopefear.text.files import FilePath
+from hopefear.text.segment_files import read_segments, sets_of
 from hopefear.text.segments import Segments
 from hopefear.text.store import Texts
 
@@ -17,14 +20,6 @@ def is_path(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
 
 
-def load_segments(texts: Hypotheses, name: str) -> Segments:
-    if isinstance(texts, str | os.PathLike):
-        return Segments.read(texts)
-    if isinstance(texts, Mapping):
-        return Segments(name, strings(texts.values(), name), [str(key) for key in texts])
-    return Segments(name, strings(texts, name))
-
-
 def strings(values: Iterable[Any], name: str) -> Texts:
     texts = list(values)
     for index, text in enumerate(texts):
@@ -33,27 +28,28 @@ def strings(values: Iterable[Any], name: str) -> Texts:
     return Texts.of(texts)
 
 
-def load_sets(texts: References, name: str) -> list[Segments]:
-    """Take one set of texts, as `load_segments` does, or a list of sets."""
+def load_sets(
+    texts: References, name: str, fields: Sequence[str], keyed: bool | None
+) -> list[Segments]:
+    """Take a path, a list of strings or a mapping from ids to strings; or a list of those."""
     if isinstance(texts, str | os.PathLike):
-        return [Segments.read(texts)]
+        return read_segments(texts, fields, keyed)
     if isinstance(texts, Mapping):
-        own = {key: [each] if isinstance(each, str) else list(each) for key, each in texts.items()}
-        return [
-            load_segments({key: "".join(each[at : at + 1]) for key, each in own.items()}, name)
-            for at in range(max([1, *map(len, own.values())]))
-        ]
-    sets = list(texts)
-    if not sets:
+        own = [[each] if isinstance(each, str) else list(each) for each in texts.values()]
+        strings(chain(*own), name)
+        return sets_of(name, own, [str(key) for key in texts])
+    if not (sets := list(texts)):
         raise InputError(f"nothing was given as {name}")
-    if all(isinstance(each, str) for each in sets) and not _are_files(sets):
-        return [load_segments(sets, name)]
-    return [load_segments(each, f"set {at + 1} of {name}") for at, each in enumerate(sets)]
+    if not any(
+        isinstance(x, os.PathLike | Iterable) and not isinstance(x, str) for x in sets
+    ) and not _are_files(sets):
+        return [Segments(name, strings(sets, name))]
+    return [each for own in sets for each in load_sets(own, name, fields, keyed)]
 
 
-def load_references(references: References, sentences: int) -> list[Segments]:
+def load_references(references: References, sentences: int, keyed: bool | None) -> list[Segments]:
     """Return the sets of references; each set has one text per sentence."""
-    sets = load_sets(references, "the references")
+    sets = load_sets(references, "the references", REFERENCE_FIELDS, keyed)
     nested = references if isinstance(references, Sequence) else ()
     lengths = {len(each) for each in nested if isinstance(each, list | tuple)}
     if lengths - {sentences}:
@@ -65,8 +61,10 @@ def load_references(references: References, sentences: int) -> list[Segments]:
     return sets
 
 
-def _are_files(texts: list[str]) -> bool:
+def _are_files(texts: list[Any]) -> bool:
     """Strings are paths if the first names a file, and none reads like a sentence instead."""
+    if not all(isinstance(text, str) for text in texts):
+        return False
     return os.path.isfile(texts[0]) and all(  # noqa: PTH113  (it takes any string)
         os.path.isfile(text) or os.sep in text or " " not in text  # noqa: PTH113
         for text in texts

@@ -1,20 +1,25 @@
 """N-best lists and weights as the verbs take them: paths, or objects in memory."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence, Sized
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from hopefear.api.inputs import is_path, strings
 from hopefear.arrays import owners_of, starts_of
-from hopefear.errors import InputError
-from hopefear.nbest.arrays import features_of
-from hopefear.nbest.candidates import Candidates
-from hopefear.nbest.lists import NbestLists, pool_lists
+from hopefear.errors import InputError, listed
+from hopefear.nbest.arrays import named_columns
+from hopefear.nbest.candidates import Candidates, pool_files
+from hopefear.nbest.derived import with_derived
+from hopefear.nbest.external import read_scores
+from hopefear.nbest.features import Features
+from hopefear.nbest.lists import NbestLists, group_lists, without_missing
+from hopefear.nbest.names import UNNAMED, label_of
 from hopefear.nbest.readers import parse_candidates, read_candidates
-from hopefear.nbest.readers.json_lines import typed_numbers
-from hopefear.nbest.readers.records import Records, candidates_of
+from hopefear.nbest.readers.nested import read_nested
+from hopefear.nbest.reading import Reading
 from hopefear.nbest.weight_files import read_weights, weights_of
 from hopefear.nbest.weights import Weights
 from hopefear.parallel import Workers
@@ -26,42 +31,100 @@ WeightsLike = FilePath | Mapping[str, Any] | Iterable[float]
 _IN_MEMORY = "the n-best lists"
 
 
-def load_lists(nbest: Nbest, features: Any, format: str | None, workers: Workers) -> NbestLists:
-    if features is not None:
-        return pool_lists([_of_arrays(nbest, features)])
-    items: list[Any] = [nbest] if isinstance(nbest, str | os.PathLike) else list(nbest)
-    if not items:
-        raise InputError("there are no n-best lists")
-    if all(isinstance(item, Mapping) for item in items):
-        records = Records(_IN_MEMORY)
-        records.extend(range(1, len(items) + 1), items)
-        return pool_lists([candidates_of(records, typed_numbers)])
-    if isinstance(nbest, Mapping) or not all(map(is_path, items)):
-        raise InputError("candidates in memory need their scores: pass `features`")
-    if isinstance(items[0], str) and "|||" in items[0]:
-        lines = strings((f"{line}".rstrip() + "\n" for line in items), _IN_MEMORY)
-        blocks = iter([Block(_IN_MEMORY, 1, lines.data)])
-        return pool_lists([parse_candidates(_IN_MEMORY, blocks, "moses", workers)])
-    return pool_lists([read_candidates(path, format, workers) for path in items])
-
-
 def load_weights(weights: WeightsLike) -> Weights:
     if isinstance(weights, str | os.PathLike):
         return read_weights(weights)
     return weights if isinstance(weights, Weights) else weights_of(weights)
 
 
-def _of_arrays(nbest: Any, features: Any) -> Candidates:
-    """`nbest` holds a list of texts per sentence, in order or by id."""
-    by_id = (
-        nbest
-        if isinstance(nbest, Mapping)
-        else dict(enumerate([nbest] if is_path(nbest) else nbest))
+def load_candidates(nbest: Nbest, reading: Reading, workers: Workers) -> Candidates:
+    """Return every candidate in the order read, with the scores from elsewhere joined on."""
+    pooled = pool_files([_selected(each, reading) for each in _files(nbest, reading, workers)])
+    extra = reading.features
+    if extra is None:
+        return pooled
+    for label, values in (extra if isinstance(extra, Mapping) else {UNNAMED: extra}).items():
+        if is_path(values):
+            columns = {label: read_scores(label, values, pooled, reading.lenient)}
+        else:
+            # An array per sentence can be told from one row per candidate if they are in order.
+            grouped = (np.diff(pooled.sentences) >= 0).all()
+            sizes = np.bincount(pooled.sentences).tolist() if grouped else [len(pooled.texts)]
+            columns = named_columns({label: values}, sizes, reading.lenient)
+        for name, column in columns.items():
+            pooled = replace(pooled, features=pooled.features.with_column(name, column))
+    return _selected(pooled, replace(reading, fields=None))
+
+
+def make_lists(pooled: Candidates, reading: Reading, workers: Workers) -> NbestLists:
+    lists = group_lists(pooled)
+    lists = without_missing(lists) if reading.lenient else lists
+    lists = with_derived(lists, reading.add, reading.scoring, workers)
+    if not lists.features.names:
+        raise InputError(
+            f"{lists.source} has no numeric field to use as a score; see --feature and --add"
+        )
+    return lists
+
+
+def _files(nbest: Any, reading: Reading, workers: Workers) -> list[Candidates]:
+    if (rows := _frame_rows(nbest)) is not None:
+        return [read_nested("the data frame", enumerate(rows, 1), reading)]
+    items = (
+        [nbest] if is_path(nbest) else list(nbest.values() if isinstance(nbest, Mapping) else nbest)
     )
-    if not by_id or any(is_path(own) or not len(own) for own in by_id.values()):
-        raise InputError("with `features`, pass a list of one or more texts for each sentence")
-    starts = starts_of([len(own) for own in by_id.values()])
-    texts = strings((text for own in by_id.values() for text in own), "the candidates")
-    ids, totals = [str(key) for key in by_id], np.full(len(texts), np.nan)
-    built = features_of(features, np.diff(starts).tolist())
-    return Candidates(_IN_MEMORY, ids, owners_of(starts), texts, built, totals)
+    if not items:
+        raise InputError("there are no n-best lists")
+    if isinstance(items[0], str) and "|||" in items[0]:
+        lines = strings((f"{line}".rstrip() + "\n" for line in items), _IN_MEMORY)
+        blocks = iter([Block(_IN_MEMORY, 1, lines.data)])
+        return [parse_candidates(_IN_MEMORY, blocks, "moses", reading, workers)]
+    if all(map(is_path, items)) and not isinstance(nbest, Mapping):
+        return [read_candidates(path, reading, workers) for path in items]
+    if all(isinstance(item, Mapping) for item in items) and not isinstance(nbest, Mapping):
+        return [read_nested(_IN_MEMORY, enumerate(items, 1), reading)]
+    return [_of_texts(list(nbest) if isinstance(nbest, Mapping) else range(len(items)), items)]
+
+
+def _frame_rows(frame: Any) -> list[Any] | None:
+    """The rows of a pandas, Polars or Arrow table, none of which we depend on."""
+    for method in ("to_dicts", "to_pylist"):
+        if hasattr(frame, method):
+            return list(getattr(frame, method)())
+    if not hasattr(frame, "reset_index") or not hasattr(frame, "columns"):
+        return None
+    named = [name for name in frame.index.names if name and name not in frame.columns]
+    return list(
+        (frame.reset_index(named) if named else frame).rename(columns=str).to_dict("records")
+    )
+
+
+def _of_texts(ids: Sequence[Any], lists: list[Any]) -> Candidates:
+    if any(is_path(own) or not isinstance(own, Sized) or not len(own) for own in lists):
+        raise InputError("pass a list of one or more texts for each sentence")
+    texts = strings((text for own in lists for text in own), "the candidates")
+    sentences, none = owners_of(starts_of(list(map(len, lists)))), np.empty((0, len(texts)))
+    features, totals = Features.of_columns([], none), np.full(len(texts), np.nan)
+    return Candidates(_IN_MEMORY, list(map(str, ids)), sentences, texts, features, totals)
+
+
+def _selected(candidates: Candidates, reading: Reading) -> Candidates:
+    """Keep the chosen features. Those that must be ignored become plain fields."""
+    features = candidates.features
+    ignored = [name for name in reading.ignore if name in features.names]
+    if reading.fields is None and not ignored:
+        return candidates
+    labels = [{name, label_of(name)} for name in features.names]
+    wanted = set(features.names if reading.fields is None else reading.fields)
+    joined_later = {
+        *reading.add,
+        *(reading.features if isinstance(reading.features, Mapping) else ()),
+    }
+    if unknown := sorted(wanted.difference(*labels, reading.ignore, joined_later)):
+        known = listed([*features.names, *candidates.fields], 20)
+        raise InputError(f"{candidates.source} has no feature {listed(unknown)} among {known}")
+    kept = np.array([bool(own & wanted) and not own.intersection(ignored) for own in labels], bool)
+    moved = {name: features.column(name, candidates.source).tolist() for name in ignored}
+    return replace(
+        candidates, features=features.keeping(kept), fields={**candidates.fields, **moved}
+    )

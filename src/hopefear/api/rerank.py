@@ -1,46 +1,44 @@
 """`rerank`: each sentence's best candidate under given weights."""
 
-from collections.abc import Iterable, Sequence
 from typing import Any
 
-from hopefear.api.nbest_inputs import Nbest, WeightsLike, load_lists, load_weights
+from hopefear.api.nbest_inputs import Nbest, WeightsLike, load_candidates, load_weights, make_lists
+from hopefear.api.options import check_all_taken, take
+from hopefear.api.settings import check_required, take_reading
 from hopefear.errors import listed, warn
 from hopefear.nbest.lists import best_rows
 from hopefear.nbest.weights import check_weights_fit, match_names, unused_weights
 from hopefear.parallel import Workers
+from hopefear.report.listing import Listing
 
 
-class Reranked(list[str]):
-    """The winning texts in sentence order, with their sentences' `ids`."""
-
-    def __init__(self, texts: Iterable[str], ids: Sequence[str]) -> None:
-        super().__init__(texts)
-        self.ids = list(ids)
-
-
-def rerank(
-    nbest: Nbest,
-    weights: WeightsLike,
-    *,
-    features: Any = None,
-    format: str | None = None,
-    threads: int | None = None,
-    progress: bool = False,
-) -> Reranked:
+def rerank(nbest: Nbest, weights: WeightsLike, **options: Any) -> Listing:
     """Choose each sentence's highest-scoring candidate; of equals, the earliest.
 
+    The result is a list of texts in sentence order, with `ids` and `records`.
+
     Args:
-        nbest: The candidates, with `features` and `format`, as for `tune`.
+        nbest: The candidates, as for `tune`.
         weights: A path, a mapping from names to weights, or an array in feature order.
-        threads: By default, every core.
-        progress: Show long work on stderr.
+        options: `features`, further scores by name, each a path or an array; `format`, `id`,
+            `text`, `fields`, `per_sentence`, `missing` and `add`, which by default are those that
+            the weights were tuned with; `threads` and `progress`.
     """
     loaded = load_weights(weights)
-    lists = load_lists(nbest, features, format, Workers(threads, progress))
-    loaded, named = match_names(loaded, lists.features)
-    check_weights_fit(loaded, named, lists.source)
-    unused = unused_weights(loaded, named)
-    if unused and len(named.dense) == len(named.names):
+    reading, workers = take_reading(options, loaded), take(Workers, options)
+    check_all_taken(options)
+    lists = make_lists(load_candidates(nbest, reading, workers), reading, workers)
+    loaded, features = match_names(loaded, lists.features)
+    check_required(loaded, features.names, lists.source)
+    if "requires" not in loaded.settings:
+        check_weights_fit(loaded, features, lists.source)
+    unused = unused_weights(loaded, features)
+    if unused and len(features.dense) == len(features.names):
         warn(f"{lists.source} has no feature {listed(unused)}, which {loaded.source} weights")
-    scores = named.scores(loaded.vector(named.names))
-    return Reranked(lists.texts.take(best_rows(scores, lists.starts)), lists.ids)
+    rows = best_rows(features.scores(loaded.vector(features.names)), lists.starts)
+
+    def details() -> list[dict[str, Any]]:
+        ranks = (lists.pooled.ranks[lists.origins[rows]] + 1).tolist()
+        return [{"rank": rank} | own for rank, own in zip(ranks, lists.records(rows))]
+
+    return Listing(lists.texts.take(rows), lists.ids, details, lines=not lists.pooled.fields)

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-import numpy as np
-
-from hopefear.api.inputs import Hypotheses, References, load_references, load_segments
+from hopefear.api.inputs import Hypotheses, References, load_references, load_sets
 from hopefear.api.options import check_all_taken, take
-from hopefear.errors import note
+from hopefear.errors import InputError
+from hopefear.metrics.checks import warn_if_conventions_differ
 from hopefear.metrics.metric import Scoring
 from hopefear.metrics.results import Score
 from hopefear.parallel import Workers
+from hopefear.text.fields import TEXT_FIELDS
 from hopefear.text.segments import pair_segments
 
 
@@ -19,14 +19,16 @@ def score(hypotheses: Hypotheses, references: References, **options: Any) -> Sco
     Args:
         hypotheses: A path, a list of strings, or a mapping from ids to strings.
         references: One set in any of those forms, or a list of such sets.
-        options: `metric`, `tokenize` and `keyed`; `threads` and `progress`.
+        options: `metric`, `tokenize`, `lowercase`, `strip_punctuation`, `spaces`, `missing` and
+            `keyed`, as on the command line; `threads`; and `progress`, to show long work.
     """
     scoring, workers = take(Scoring, options), take(Workers, options)
     check_all_taken(options)
-    output = load_segments(hypotheses, "the hypotheses")
-    sets = load_references(references, len(output.texts))
-    texts, paired, ids = pair_segments(output, sets, scoring.keyed)
-    if ids is not None and scoring.keyed is None and output.ids is None:
-        note("each line's first word is taken for its id; --no-keyed scores it as text")
+    outputs = load_sets(hypotheses, "the hypotheses", TEXT_FIELDS, scoring.keyed)
+    if len(outputs) > 1:
+        raise InputError("`score` takes one hypothesis per sentence; `compare` takes several")
+    sets = load_references(references, len(outputs[0].texts), scoring.keyed)
+    (texts,), paired = pair_segments(outputs, sets, scoring.keyed, scoring.missing == "worst")
     metric = scoring.settle(texts, paired)
-    return metric.score(metric.statistics(texts, np.arange(len(texts) + 1), workers))
+    warn_if_conventions_differ(metric, texts)
+    return metric.score(texts, workers)

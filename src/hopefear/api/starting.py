@@ -1,14 +1,14 @@
-"""What `init` and `fix` mean for a tuning run, and the scale of the weights that it returns."""
+"""What `init`, `fix` and bounds mean for a run, and the scale of the weights that it returns."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from hopefear.arrays import Floats
-from hopefear.errors import InputError, listed
+from hopefear.errors import InputError, choose, listed
 from hopefear.nbest.names import by_label
 from hopefear.nbest.pool import Pool
 from hopefear.nbest.readers.numbers import to_number
@@ -16,7 +16,15 @@ from hopefear.nbest.weight_files import weights_of
 from hopefear.nbest.weights import Weights, check_weights_fit
 from hopefear.tuners.start import Start, recover_weights
 
-Fix = str | Iterable[str] | Mapping[str, Any]
+Settings = str | Iterable[str] | Mapping[str, Any]  # `NAME=VALUE` strings, or values by name
+_SIGNS = dict.fromkeys(["+", "positive"], "0:") | dict.fromkeys(["-", "negative"], ":0")
+
+
+@dataclass(frozen=True)
+class Limits:
+    fix: Settings = ()
+    bound: Settings = ()
+    sign: Settings = ()
 
 
 @dataclass(frozen=True)
@@ -34,13 +42,19 @@ class Beginning:
             return tuned
         wanted = np.abs(self.start.weights[free]).sum() if self.given else 0
         held[free] = tuned[free] * ((wanted or 1.0) / total)
-        return held
+        # Bounds other than 0 set a scale of their own.
+        keeps_bounds = np.array_equal(self.start.clipped(held), held)
+        return (
+            held if keeps_bounds or not np.array_equal(self.start.clipped(tuned), tuned) else tuned
+        )
 
 
-def begin(pool: Pool, source: str, totals: Floats, init: Weights | None, fix: Fix) -> Beginning:
+def begin(
+    pool: Pool, source: str, totals: Floats, init: Weights | None, limits: Limits
+) -> Beginning:
     """`totals` are the decoder's own scores, from which a start is recovered if there is none."""
     names, spreads = pool.features.names, pool.spreads
-    held = _held(fix, [*names, *(init or ())], init)
+    held = _held(limits.fix, [*names, *(init or ())], init) if limits.fix else {}
     if init is None:
         recovered = _scaled_to(pool.vector(held), recover_weights(pool, totals), spreads)
         weights = Weights(dict(zip(names, recovered.tolist())) | held)
@@ -51,7 +65,32 @@ def begin(pool: Pool, source: str, totals: Floats, init: Weights | None, fix: Fi
     untuned |= dict.fromkeys(compress(names, spreads == 0), "constant in each list")
     untuned |= dict.fromkeys([*held, *weights.frozen], "fixed")
     free = np.flatnonzero([name not in untuned for name in names])
-    return Beginning(Start(pool.vector(weights), spreads, free), weights, init is not None, untuned)
+    start = Start(pool.vector(weights), spreads, free, _bounds(limits, names))
+    within = start.clipped(start.weights)
+    for name in compress(names, within != start.weights):
+        if name in held:
+            raise InputError(f"{name} is fixed outside its bounds")
+    return Beginning(replace(start, weights=within), weights, init is not None, untuned)
+
+
+def _bounds(limits: Limits, names: Sequence[str]) -> Floats | None:
+    if not limits.bound and not limits.sign:
+        return None
+    bounds, groups = np.repeat([[-np.inf], [np.inf]], len(names), axis=1), _groups(names)
+    signs = [(label, choose("sign", str(x), _SIGNS)) for label, x in _requests(limits.sign, groups)]
+    for label, span in [*_requests(limits.bound, groups), *signs]:
+        ends = span.split(":") if isinstance(span, str) else list(span or ())
+        numbers = [
+            far if end in ("", None) else to_number(str(end))
+            for end, far in zip(ends, (-np.inf, np.inf))
+        ]
+        if len(ends) != 2 or None in numbers:
+            raise InputError(f"--bound {label} takes LOW:HIGH, LOW: or :HIGH, not {span}")
+        (low, high), columns = np.array(numbers), list(map(names.index, groups[label]))
+        bounds[:, columns] = bounds[0, columns].clip(min=low), bounds[1, columns].clip(max=high)
+        if not (bounds[0] <= bounds[1]).all():
+            raise InputError(f"no weight of {label} lies within its bounds")
+    return bounds
 
 
 def _scaled_to(held: Floats, weights: Floats, spreads: Floats) -> Floats:
@@ -62,22 +101,18 @@ def _scaled_to(held: Floats, weights: Floats, spreads: Floats) -> Floats:
     return weights * float(wanted.sum() / max(sizes[wanted > 0].sum(), 0.1 * sizes.sum()))
 
 
-def _held(fix: Fix, names: list[str], init: Weights | None) -> dict[str, float]:
-    groups = {name: [name] for name in names} | by_label(dict.fromkeys(names))
-    if isinstance(fix, Mapping):
-        requests = list(fix.items())
-    else:
-        requests = [_parse_fix(each, groups) for each in ([fix] if isinstance(fix, str) else fix)]
+def _held(fix: Settings, names: list[str], init: Weights | None) -> dict[str, float]:
+    groups = _groups(names)
     held: dict[str, float] = {}
-    for label, value in requests:
-        if label not in groups:
-            raise InputError(f"--fix {label}: no such feature among {listed(by_label(names), 20)}")
+    for label, value in _requests(fix, groups):
         columns = groups[label]
         if value is None:
             if init is None:
                 raise InputError(f"--fix {label} needs a value: write {label}=1, or give --init")
             held.update(zip(columns, init.vector(columns).tolist()))
             continue
+        if isinstance(value, str) and None not in map(to_number, value.split(",")):
+            value = list(map(to_number, value.split(",")))
         values = list(weights_of({label: value}, "--fix").values())
         if len(values) not in (1, len(columns)):
             raise InputError(f"--fix {label} takes {len(columns)} values or 1, not {len(values)}")
@@ -85,9 +120,21 @@ def _held(fix: Fix, names: list[str], init: Weights | None) -> dict[str, float]:
     return held
 
 
-def _parse_fix(text: str, groups: Mapping[str, list[str]]) -> tuple[str, Any]:
-    if text in groups or "=" not in text:
-        return text, None
-    label, _, value = text.rpartition("=")
-    numbers = [to_number(each) for each in value.split(",")]
-    return label, value if None in numbers else numbers
+def _groups(names: Sequence[str]) -> dict[str, list[str]]:
+    """An option may name one column, or a label for all of its columns."""
+    return {name: [name] for name in names} | by_label(dict.fromkeys(names))
+
+
+def _requests(settings: Settings, groups: Mapping[str, list[str]]) -> list[tuple[str, Any]]:
+    """Return each feature named, with its value or None."""
+    if isinstance(settings, Mapping):
+        requests = list(settings.items())
+    else:
+        requests = [
+            (text, None) if text in groups or "=" not in text else text.rpartition("=")[::2]
+            for text in ([settings] if isinstance(settings, str) else settings)
+        ]
+    for label, _ in requests:
+        if label not in groups:
+            raise InputError(f"{label}: no such feature among {listed(by_label(groups), 20)}")
+    return requests

@@ -1,27 +1,33 @@
 """`tune`: from n-best lists and references to weights."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from hopefear.api.inputs import References, load_references, paths_in
-from hopefear.api.nbest_inputs import Nbest, WeightsLike, load_lists, load_weights
+from hopefear.api.learning import learn, make_task
+from hopefear.api.nbest_inputs import Nbest, WeightsLike, load_candidates, load_weights, make_lists
+from hopefear.api.objectives import Objective
 from hopefear.api.options import take
-from hopefear.api.starting import Beginning, Fix, begin
-from hopefear.arrays import Floats
-from hopefear.errors import InputError, check_at_least, warn
-from hopefear.metrics.checks import warn_if_misaligned
+from hopefear.api.settings import check_required, settings_of, take_reading
+from hopefear.api.starting import Limits, begin
+from hopefear.errors import InputError, check_at_least, note
 from hopefear.metrics.metric import Scoring
+from hopefear.nbest.derived import PerLength, name_of
+from hopefear.nbest.lists import with_blanks
 from hopefear.nbest.pool import Pool
 from hopefear.nbest.problem import Problem
+from hopefear.nbest.reading import Reading
 from hopefear.nbest.weight_files import write_weights
-from hopefear.nbest.weights import match_names
+from hopefear.nbest.weights import Weights, match_names
 from hopefear.parallel import Workers
 from hopefear.report.tuning import Tuning
 from hopefear.text.files import FilePath
 from hopefear.text.output import check_writable
-from hopefear.text.segments import pair_with_lists
+from hopefear.text.segments import ids_without_lists, pair_with_lists
+from hopefear.text.tokenizers import suited_tokenizer
+from hopefear.tuners.exponents import with_best_exponent
 from hopefear.tuners.methods import learner_named
-from hopefear.tuners.task import Learner, Task
 
 
 def tune(
@@ -30,49 +36,59 @@ def tune(
     *,
     method: str = "auto",
     init: WeightsLike | None = None,
-    fix: Fix = (),
     seed: int = 0,
     output: FilePath | None = None,
     report: FilePath | None = None,
-    features: Any = None,
-    format: str | None = None,
     **options: Any,
 ) -> Tuning:
     """Learn the weights under which the lists' best candidates score best.
 
     Args:
-        nbest: A path or several, which are pooled; a list of `|||` lines or of dictionaries; with
-            `features`, a list of texts for each sentence; or a `Pool`, which needs no references.
-        references: As for `score`.
+        nbest: A path or several, which are pooled; a data frame; a list of `|||` lines or of
+            dictionaries; a list of texts for each sentence; or a `Pool`, which needs nothing else.
+        references: As for `score`. Not needed with `gain` or `loss`.
         method: auto, mert, pro, mira, risk, perceptron or maxent.
         init: Weights to start from, as for `rerank`.
-        fix: Features to hold: `NAME` or `NAME=VALUE` strings, or a mapping from names to values.
         seed: The same seed gives the same weights, on any number of threads.
         output: Where to write the weights.
         report: Where to write an HTML page about the run.
-        options: Those of `score`, and the method's settings, such as `restarts`.
+        options: The command line's, with underscores: those of `score` and `rerank`; `gain`,
+            `loss` and `group`; `fix`, `bound` and `sign`; and the method's, such as `restarts`.
     """
-    scoring, workers = take(Scoring, options), take(Workers, options)
+    if callable(options.get("metric")):
+        options["gain"] = options.pop("metric")
+    given = None if init is None else load_weights(init)
+    reading, chose_metric = take_reading(options, given), "metric" in options
+    scoring = replace(take(Scoring, options), missing=reading.missing)
+    objective, limits, workers = (
+        take(Objective, options),
+        take(Limits, options),
+        take(Workers, options),
+    )
     learner = learner_named(method, options)
     check_at_least("--seed", seed, 0)
-    check_writable([output, report], paths_in(nbest, references, init))
-    given = None if init is None else load_weights(init)
+    joined = dict(reading.features) if isinstance(reading.features, Mapping) else {}
+    inputs = paths_in(nbest, references, init, objective.group, list(joined.values()))
+    check_writable([output, report], inputs)
 
     if isinstance(nbest, Pool):
         problem = Problem.of_pool(nbest)
-    elif references is None:
-        raise InputError("tuning needs references")
     else:
-        lists = load_lists(nbest, features, format, workers)
-        sets = load_references(references, len(lists.ids))
-        paired = [pair_with_lists(each, lists.ids, lists.source, scoring.keyed) for each in sets]
-        problem = Problem.of_lists(lists, scoring.settle(lists.texts, paired), workers)
+        reading = replace(reading, ignore=list(dict.fromkeys([*reading.ignore, *objective.fields])))
+        problem, reading = _load(
+            nbest, references, reading, scoring, chose_metric, objective, workers
+        )
     if given is not None:
-        given, named = match_names(given, problem.pool.features)
-        problem = replace(problem, pool=replace(problem.pool, features=named))
+        problem, given = _matched(problem, given, [*joined, *map(name_of, reading.add)])
+    problem, reading = _tune_exponents(problem, reading, given, limits, workers)
+    beginning = begin(problem.pool, problem.source, problem.totals, given, limits)
+    groups = objective.groups(problem.lists) if problem.lists else None
+    task = make_task(problem, beginning, groups, seed, workers)
+    tuning = learn(problem, beginning, task, method, learner)
+    if problem.lists:
+        settings = settings_of(reading, problem.lists)
+        tuning = replace(tuning, weights=replace(tuning.weights, settings=settings))
 
-    beginning = begin(problem.pool, problem.source, problem.totals, given, fix)
-    tuning = _learn(problem, beginning, method, learner, seed, workers)
     if output is not None:
         write_weights(tuning.weights, output)
     if report is not None:
@@ -82,61 +98,54 @@ def tune(
     return tuning
 
 
-def _learn(
-    problem: Problem,
-    beginning: Beginning,
-    method: str,
-    learner: Learner,
-    seed: int,
+def _load(
+    nbest: Nbest,
+    references: References | None,
+    reading: Reading,
+    scoring: Scoring,
+    chose_metric: bool,
+    objective: Objective,
     workers: Workers,
-) -> Tuning:
-    pool, start = problem.pool, beginning.start
-    baseline = pool.choose(start.weights) if beginning.given else pool.starts[:-1]
-    if problem.metric and problem.lists:
-        warn_if_misaligned(problem.metric, problem.lists.texts.take(baseline))
-    task = Task(
-        pool, start, baseline, seed, workers, None, problem.tokens_per_word, problem.per_reference
-    )
-    if obstacle := _obstacle(task):
-        warn(f"tuning cannot distinguish the candidates: {obstacle}. The weights are not tuned")
-    learnt = task.follow([]) if obstacle else learner(task)
-    weights = learnt.weights if obstacle else _on_the_right_scale(pool, beginning, learnt.weights)
-    chosen, validation = pool.choose(weights), learnt.validation
-    tuning = Tuning(
-        weights=beginning.weights.updated(dict(zip(pool.features.names, weights.tolist()))),
-        method=None if obstacle else method,
-        start=problem.score(baseline),
-        tuned=problem.score(chosen),
-        oracle=problem.score(pool.oracle([baseline, chosen])),
-        cross_validated=problem.score(validation.rows) if validation else None,
-        gain=validation.gain if validation else None,
-        history=[pool.scorer.sign * gain for gain in learnt.history],
-        problem=problem,
-        start_weights=start.weights,
-        baseline=baseline,
-        untuned=beginning.untuned,
-    )
-    if not obstacle and not start.size(weights):
-        warn("no weights beat the order that the lists came in, so all are left at 0")
-    if pool.scorer.sign * (tuning.score - tuning.start.score) < 0:
-        cause = "" if beginning.given else ", which may be ranked by a score that they do not list"
-        before = "the start" if beginning.given else "the lists' first candidates"
-        warn(f"the tuned weights do worse than {before}{cause}")
-    return tuning
+) -> tuple[Problem, Reading]:
+    """Also return the reading, with the metric that its consensus used."""
+    if (references is None) == (objective.own is None) and not callable(objective.own):
+        raise InputError("give either references (--ref) or a field to optimise (--gain, --loss)")
+    pooled, sets = load_candidates(nbest, reading, workers), []
+    if references is not None:
+        sets = load_references(references, len(pooled.ids), scoring.keyed)
+        if reading.lenient and (absent := ids_without_lists(sets[0], pooled.ids, scoring.keyed)):
+            note(f"{len(absent):,} of the sentences have no candidates, and are scored as empty")
+            pooled = with_blanks(pooled, absent)
+    spaced = suited_tokenizer(pooled.texts) == "13a"
+    if not chose_metric and (pooled.speech or not sets):
+        scoring = replace(scoring, metric="chrf" if not sets else "wer" if spaced else "cer")
+    if any(each.startswith("consensus") for each in reading.add) and not reading.scoring:
+        reading = replace(reading, scoring=scoring.pinned(pooled.texts))
+    lists = make_lists(pooled, reading, workers)
+    del pooled
+    paired = [pair_with_lists(each, lists.ids, lists.source, scoring.keyed) for each in sets]
+    if objective.own is not None:
+        return objective.problem(lists, paired), reading
+    return Problem.of_lists(lists, scoring.settle(lists.texts, paired), workers), reading
 
 
-def _obstacle(task: Task) -> str | None:
-    pool = task.pool
-    differences = pool.statistics[1:] != pool.statistics[:-1]
-    differences[pool.starts[1:-1] - 1] = False
-    if not differences.any():
-        return "within each list, all have the same score under the metric"
-    if not pool.spreads.any():
-        return "within each list, all have the same features"
-    return None if len(task.start.free) else "every feature that varies is fixed"
+def _matched(problem: Problem, given: Weights, added: list[str]) -> tuple[Problem, Weights]:
+    """Features that this run adds start at 0, unless the weights know them."""
+    check_required(given, problem.pool.features.names, problem.source)
+    given, named = match_names(given, problem.pool.features)
+    new = {name: 0.0 for name in added if name not in given and name in named.names}
+    return replace(problem, pool=replace(problem.pool, features=named)), given.updated(new)
 
 
-def _on_the_right_scale(pool: Pool, beginning: Beginning, learnt: Floats) -> Floats:
-    """Rescaling rounds, which can tip a near tie; the score counts for more than the scale."""
-    rescaled = beginning.rescaled(learnt)
-    return rescaled if pool.gain(rescaled) >= pool.gain(learnt) else learnt
+def _tune_exponents(
+    problem: Problem, reading: Reading, given: Weights | None, limits: Limits, workers: Workers
+) -> tuple[Problem, Reading]:
+    requests = list(reading.add)
+    for at, request in enumerate(requests):
+        if problem.lists and (ratio := PerLength.parse(request)) and ratio.exponent is None:
+            start = begin(problem.pool, problem.source, problem.totals, given, limits).start
+            column, parts = problem.pool.column(ratio.name), ratio.parts(problem.lists)
+            pool, exponent = with_best_exponent(problem.pool, start, column, *parts, workers)
+            problem, requests[at] = replace(problem, pool=pool), f"{ratio.name}^{exponent}"
+            note(f"{ratio.name}: the best exponent is {exponent}")
+    return problem, replace(reading, add=requests)

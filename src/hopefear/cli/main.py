@@ -12,10 +12,17 @@ from contextlib import contextmanager
 from typing import NoReturn
 
 from hopefear import __version__
-from hopefear.cli import compare, demo, rerank, score, tune
+from hopefear.cli import compare, demo, export, rerank, score, tune
 from hopefear.errors import InputError, InputWarning
 
-_COMMANDS = {"tune": tune, "rerank": rerank, "score": score, "compare": compare, "demo": demo}
+_COMMANDS = {
+    "tune": tune,
+    "rerank": rerank,
+    "score": score,
+    "compare": compare,
+    "export": export,
+    "demo": demo,
+}
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 

@@ -4,24 +4,19 @@ import sys
 from argparse import ArgumentParser
 from typing import Any
 
-from hopefear.cli.options import add_lists, add_threads
+from hopefear.cli.options import add_features, add_layout, add_lists, add_missing, add_threads
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_lists(parser)
     parser.add_argument("--weights", required=True, help="as written by `tune`, Moses or cdec")
-    parser.add_argument(
-        "--output",
-        choices=["text", "kaldi", "trn", "jsonl"],
-        help="the text alone, `id text`, `text (id)` or JSON "
-        "(default: text if the ids are line numbers, else kaldi)",
-    )
+    add_layout(parser, default="text if the ids count up, else kaldi")
+    add_features(parser)
+    add_missing(parser)
     add_threads(parser)
 
 
 def run(output: str | None = None, **options: Any) -> None:
     from hopefear.api.rerank import rerank
-    from hopefear.report.winners import winner_lines
 
-    winners = rerank(**options, progress=True)
-    sys.stdout.write("".join(winner_lines(winners.ids, winners, output)))
+    sys.stdout.write(rerank(**options, progress=True).formatted(output))

@@ -3,17 +3,34 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from hopefear.cli.options import add_json, add_lists, add_references, add_threads, print_json
+from hopefear.cli.options import (
+    add_features,
+    add_json,
+    add_lists,
+    add_references,
+    add_threads,
+    print_json,
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_lists(parser)
-    add_references(parser)
+    add_references(parser, required=False)
+    add_features(parser)
     add = parser.add_argument
+    add("--gain", metavar="FIELD", help="in place of references, a field to maximise")
+    add("--loss", metavar="FIELD", help="or one to minimise")
     add("-o", "--output", metavar="WEIGHTS", help="write `name value` lines, or .json or .ini")
     add("--method", help="auto (default), mert, pro, mira, risk, perceptron or maxent")
     add("--init", metavar="WEIGHTS", help="start here (default: as the lists are ranked)")
     add("--fix", action="append", metavar="NAME[=VALUE]", help="hold a weight; may be repeated")
+    add("--bound", action="append", metavar="NAME=LOW:HIGH", help="either end may be left out")
+    add("--sign", action="append", metavar="NAME=+|-", help="keep a weight on one side of 0")
+    add(
+        "--group",
+        metavar="FIELD",
+        help="keep a speaker in one fold: a field, an `id group` file, or `prefix` of the id",
+    )
     add("--seed", type=int, metavar="N", help="default: 0")
     add("--report", metavar="FILE.html", help="write a page of scores, plots and changes")
     add_threads(parser)

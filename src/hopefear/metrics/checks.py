@@ -1,4 +1,4 @@
-"""Signs that references do not belong with the output that they are scored against."""
+"""Signs that references do not match the output, in their order or their conventions."""
 
 from dataclasses import replace
 
@@ -9,7 +9,7 @@ from hopefear.errors import warn
 from hopefear.metrics.metric import METRICS, Metric
 from hopefear.parallel import Workers
 from hopefear.text.store import Texts
-from hopefear.text.tokenizers import Tokenizer
+from hopefear.text.tokenizers import Tokenizer, suited_tokenizer
 
 _SAMPLE = 200
 _FEWEST_SENTENCES = 4
@@ -47,4 +47,22 @@ def warn_if_misaligned(metric: Metric, hypotheses: Texts) -> None:
         warn(
             "the references may not line up with the candidates: other sentences' references "
             "fit about as well; check the files and their order"
+        )
+
+
+def warn_if_conventions_differ(metric: Metric, hypotheses: Texts) -> None:
+    rows = slice(None, None, 1 + len(hypotheses) // _SAMPLE)
+    ours, theirs = (" ".join(each.take(rows)) for each in (hypotheses, metric.references[0]))
+    cases = [
+        (text.islower(), text.isupper()) for text in (ours, theirs) if text.lower() != text.upper()
+    ]
+    if not metric.tokenizer.lowercase and len(set(cases)) > 1:
+        warn(
+            "the output and the references differ in case, which counts as errors; see --lowercase"
+        )
+    unspaced = suited_tokenizer(metric.references[0]) != "13a"
+    if unspaced and metric.label in ("WER", "mWER", "PER") and metric.tokenizer.name == "none":
+        warn(
+            f"the references' script has no spaces between words, so CER suits it "
+            f"better than {metric.label}; see --metric cer"
         )

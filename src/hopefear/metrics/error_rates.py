@@ -1,17 +1,19 @@
 """WER, CER, PER and SER, each counted against the nearest reference."""
 
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
-from hopefear.arrays import Counts, Floats, Ints
+from hopefear.arrays import Counts, Floats, Ints, longest_row
 from hopefear.hashing import number_distinct
 from hopefear.metrics.batch import Batch, columns
 from hopefear.metrics.ngrams import clipped_matches
 from hopefear.metrics.scores import CHANCES, ERRORS, REFERENCE_LENGTH
 
 
-def edit_statistics(batch: Batch) -> Counts:
+def edit_statistics(batch: Batch, substitutions: bool = False) -> Counts:
+    """With `substitutions`, a last column has the fewest that the fewest errors allow."""
     from rapidfuzz.distance import Levenshtein
     from rapidfuzz.process import cpdist
 
@@ -19,8 +21,15 @@ def edit_statistics(batch: Batch) -> Counts:
 
     def against(batch: Batch, reference: int) -> Counts:
         paired = [references[row] for row in batch.reference_rows[reference, batch.sentences]]
-        errors = cpdist(hypotheses, paired, scorer=Levenshtein.distance, dtype=np.int64)
-        return _statistics(batch, reference, errors)
+        distances = partial(cpdist, hypotheses, paired, scorer=Levenshtein.distance, dtype=np.int64)
+        if not substitutions:
+            return _statistics(batch, reference, distances())
+        # A substitution costs slightly more than other edits, so the remainder counts them.
+        unit = longest_row(batch.references.starts) + 1
+        errors, swaps = np.divmod(
+            distances(scorer_kwargs={"weights": (unit, unit, unit + 1)}), unit
+        )
+        return columns(_statistics(batch, reference, errors), swaps)
 
     return batch.of_best_reference(against, _nearness)
 

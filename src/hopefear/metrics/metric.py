@@ -1,8 +1,9 @@
 """A metric, settled for one task: from text to statistics."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from hopefear.parallel import Workers
 from hopefear.text.repairs import Repairs
 from hopefear.text.store import Texts
 from hopefear.text.tokenizers import TOKENIZERS, Tokenizer, suited_tokenizer
+from hopefear.text.words import Tokens
 
 _SHARD_BYTES = 1 << 20
 _ERRORS = Scorer(ERROR_RATE, sign=-1.0)
@@ -60,8 +62,31 @@ class Metric:
     def label(self) -> str:
         return self.definition.label
 
-    def score(self, statistics: Counts) -> Score:
-        return Score.of(self.label, self.signature, self.scorer, statistics)
+    def score(self, hypotheses: Texts, workers: Workers) -> Score:
+        """Score one hypothesis per sentence."""
+        statistics = self.statistics(hypotheses, np.arange(len(hypotheses) + 1), workers)
+        score = Score.of(self.label, self.signature, self.scorer, statistics)
+        return replace(score, edits=self.edits(hypotheses, workers))
+
+    def edits(self, hypotheses: Texts, workers: Workers) -> dict[str, int] | None:
+        """WER's errors by kind, for one hypothesis per sentence."""
+        if not self.label.endswith("WER"):
+            return None
+        detailed = replace(self.definition, count=partial(edit_statistics, substitutions=True))
+        starts = np.arange(len(hypotheses) + 1)
+        statistics = replace(self, definition=detailed).statistics(hypotheses, starts, workers)
+        length, words, errors, _, swaps = statistics.sum(axis=0).tolist()
+        insertions = (errors - swaps + length - words) // 2
+        deletions = errors - swaps - insertions
+        return {
+            "substitutions": swaps,
+            "insertions": insertions,
+            "deletions": deletions,
+            "words": words,
+        }
+
+    def tokenize(self, texts: Texts) -> Tokens:
+        return self.tokenizer(self.repairs(texts))
 
     @property
     def scorer(self) -> Scorer:
@@ -76,6 +101,8 @@ class Metric:
             f"case:{'lc' if self.tokenizer.lowercase else 'mixed'}",
             f"tok:{self.tokenizer.name}",
         ]
+        if self.tokenizer.strip_punctuation:
+            parts.append("punct:no")
         if self.scorer.kind == BLEU:
             parts.append("smooth:exp")
         if self.tokenizer.name == "char":
@@ -98,7 +125,7 @@ class Metric:
         starts = starts[shard.start : shard.stop + 1]
         references = [text for each in self.references for text in each.take(shard).encoded()]
         texts = hypotheses.take(slice(starts[0], starts[-1])), Texts.of_bytes(references)
-        tokens = [self.tokenizer(self.repairs(each)) for each in texts]
+        tokens = [self.tokenize(each) for each in texts]
         return self.definition.count(Batch(tokens[0], starts - starts[0], tokens[1]))
 
 
@@ -108,17 +135,32 @@ class Scoring:
 
     metric: str = "bleu"
     tokenize: str | None = None  # None: what suits the metric and the references' script
+    lowercase: bool = False
+    strip_punctuation: bool = False
+    spaces: bool | None = None  # whether CER counts them; None: unless the script has none
+    missing: str = "error"  # or "worst": a sentence without output is scored as empty
     keyed: bool | None = None  # whether lines open with an id; None: told from the content
 
     def __post_init__(self) -> None:
         check_choice("metric", self.metric.lower(), METRICS)
+        check_choice("--missing", self.missing, ("error", "worst"))
         if self.tokenize is not None:
             check_choice("tokeniser", self.tokenize, TOKENIZERS)
+
+    def pinned(self, texts: Texts) -> dict[str, Any]:
+        """The options that decide a score, with those that the script decides made explicit."""
+        tokenizer = self.settle(texts, [texts]).tokenizer
+        options = vars(replace(self, tokenize=tokenizer.name, spaces=tokenizer.count_spaces))
+        return {name: value for name, value in options.items() if name not in ("missing", "keyed")}
 
     def settle(self, hypotheses: Texts, references: Sequence[Texts]) -> Metric:
         definition, tokenize = METRICS[self.metric.lower()], self.tokenize
         if definition.tokenizer == "char" or tokenize is None:
             tokenize = definition.tokenizer or suited_tokenizer(references[0])
-        count_spaces = definition.label == "CER" and suited_tokenizer(references[0]) == "13a"
-        tokenizer = Tokenizer(tokenize, definition.lowercase, count_spaces)
+        spaced = suited_tokenizer(references[0]) == "13a" if self.spaces is None else self.spaces
+        lowercase, count_spaces = (
+            self.lowercase or definition.lowercase,
+            spaced and definition.label == "CER",
+        )
+        tokenizer = Tokenizer(tokenize, lowercase, self.strip_punctuation, count_spaces)
         return Metric(definition, tokenizer, references, Repairs.needed(hypotheses, references))

@@ -17,6 +17,7 @@ class Score:
     length_ratio: float | None  # output over reference tokens; None if the references are blank
     sentences: int
     signature: str
+    edits: dict[str, int] | None = None  # for WER: substitutions, insertions, deletions, words
 
     @classmethod
     def of(cls, label: str, signature: str, scorer: Scorer, statistics: Counts) -> Self:

@@ -7,23 +7,20 @@ import numpy as np
 
 from hopefear.arrays import Floats
 from hopefear.errors import InputError, counted
-from hopefear.nbest.features import MAX_MAGNITUDE, Features
+from hopefear.nbest.features import MAX_MAGNITUDE
 from hopefear.nbest.names import UNNAMED, column_names
 
 
-def features_of(values: Any, sizes: Sequence[int]) -> Features:
+def named_columns(values: Any, sizes: Sequence[int], lenient: bool = False) -> dict[str, Floats]:
     """Take what `table_of` takes, or a mapping from names to that."""
-    names, columns = [], []
+    columns: dict[str, Floats] = {}
     for label, own in (values if isinstance(values, Mapping) else {UNNAMED: values}).items():
-        table = table_of(str(label), own, sizes)
-        names += column_names(str(label), table.shape[1])
-        columns.append(table.T)
-    if not names:
-        raise InputError("`features` is empty")
-    return Features.of_columns(names, np.concatenate(columns))
+        table = table_of(str(label), own, sizes, lenient)
+        columns.update(zip(column_names(str(label), table.shape[1]), table.T))
+    return columns
 
 
-def table_of(label: str, values: Any, sizes: Sequence[int]) -> Floats:
+def table_of(label: str, values: Any, sizes: Sequence[int], lenient: bool = False) -> Floats:
     """Return (candidates, values) from an array per list, or from one over all candidates."""
     count = sum(sizes)
     try:
@@ -39,6 +36,11 @@ def table_of(label: str, values: Any, sizes: Sequence[int]) -> Floats:
             f"{counted(len(sizes), 'list')}: an array per list, or one with a row per candidate"
         )
     table = table.reshape(count, -1)
+    if lenient:
+        return np.where(np.abs(table) <= MAX_MAGNITUDE, table, np.nan)
     for row, column in np.argwhere(~(np.abs(table) <= MAX_MAGNITUDE))[:1]:
-        raise InputError(f"{label} is {table[row, column]} for candidate {row}; it must be finite")
+        raise InputError(
+            f"{label} is {table[row, column]} for candidate {row}; "
+            "it must be finite, unless missing is 'worst'"
+        )
     return table

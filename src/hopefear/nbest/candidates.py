@@ -1,14 +1,19 @@
 """Candidates as a reader found them: in file order, repeats included."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import permutations
+from typing import Any
 
 import numpy as np
 
-from hopefear.arrays import Floats, Ints
+from hopefear.arrays import Floats, Ints, starts_of
+from hopefear.errors import InputError, counted, listed
 from hopefear.nbest.features import Features, stack_features
-from hopefear.text.segments import are_numbers
+from hopefear.nbest.names import by_label
 from hopefear.text.store import Texts
+
+ABSENT = object()  # in place of a field that a record lacks
 
 
 @dataclass(frozen=True)
@@ -19,27 +24,44 @@ class Candidates:
     texts: Texts
     features: Features
     totals: Floats  # the score that the decoder ranked by, or NaN
+    fields: Mapping[str, list[Any]] = field(default_factory=dict)  # if they were records
+    file_sizes: Sequence[int] = ()  # if they came from several files
+    speech: bool = False  # the format is a speech recogniser's
 
     @classmethod
     def of_rows(
-        cls, source: str, ids: Sequence[str], texts: Sequence[str], features: Features
+        cls,
+        source: str,
+        ids: Sequence[str],
+        texts: Sequence[str],
+        features: Features,
+        fields: Mapping[str, list[Any]] | None = None,
     ) -> "Candidates":
         sentences, distinct = number_ids(ids)
         totals = np.full(len(ids), np.nan)
-        return cls(source, distinct, sentences, Texts.of(texts), features, totals)
+        return cls(source, distinct, sentences, Texts.of(texts), features, totals, fields or {})
+
+    @property
+    def ranks(self) -> Ints:
+        """Each candidate's place among its sentence's, from 0."""
+        return _places(self.sentences)
+
+    @property
+    def ranks_in_file(self) -> Ints:
+        parts = np.split(self.sentences, np.cumsum(self.file_sizes[:-1], dtype=int))
+        return np.concatenate(list(map(_places, parts)))
 
 
-def number_ids(ids: Sequence[str]) -> tuple[Ints, list[str]]:
+def _places(sentences: Ints) -> Ints:
+    order, places = np.argsort(sentences, kind="stable"), np.empty_like(sentences)
+    places[order] = np.arange(len(order)) - starts_of(np.bincount(sentences))[sentences[order]]
+    return places
+
+
+def number_ids(ids: Sequence[Any]) -> tuple[Ints, list[Any]]:
     """Number the ids in order of first appearance, and list the distinct ones."""
-    numbers: dict[str, int] = {}
+    numbers: dict[Any, int] = {}
     return np.array([numbers.setdefault(key, len(numbers)) for key in ids], np.int64), list(numbers)
-
-
-def sentence_order(ids: Sequence[str]) -> Ints:
-    """Numbers sort by value, and other ids stay in order of first appearance."""
-    if are_numbers(ids):
-        return np.argsort(np.array(ids, np.int64), kind="stable")
-    return np.arange(len(ids))
 
 
 def stack_candidates(source: str, parts: Sequence[Candidates]) -> Candidates:
@@ -47,6 +69,10 @@ def stack_candidates(source: str, parts: Sequence[Candidates]) -> Candidates:
         return parts[0]
     numbers, ids = number_ids([key for part in parts for key in part.ids])
     renumbered = np.split(numbers, np.cumsum([len(part.ids) for part in parts]))
+    fields = {
+        name: [x for part in parts for x in part.fields.get(name, [ABSENT] * len(part.texts))]
+        for name in dict.fromkeys(name for part in parts for name in part.fields)
+    }
     return Candidates(
         source,
         ids,
@@ -54,4 +80,31 @@ def stack_candidates(source: str, parts: Sequence[Candidates]) -> Candidates:
         Texts.joined([part.texts for part in parts]),
         stack_features([part.features for part in parts]),
         np.concatenate([part.totals for part in parts]),
+        fields,
+        speech=parts[0].speech,
     )
+
+
+def pool_files(files: Sequence[Candidates]) -> Candidates:
+    """Put rounds over the same sentences one after another."""
+    for one, other in permutations(files, 2):
+        _check_agreement(one, other)
+    # Each round was ranked by other weights, so only the first one's totals are comparable.
+    later = [replace(file, totals=np.full_like(file.totals, np.nan)) for file in files[1:]]
+    pooled = stack_candidates(listed((file.source for file in files), 3), [files[0], *later])
+    return replace(pooled, file_sizes=[len(file.texts) for file in files])
+
+
+def _check_agreement(one: Candidates, other: Candidates) -> None:
+    remedy = "files that are pooled must be rounds over the same sentences and features"
+    known = set(other.ids)
+    if missing := [key for key in one.ids if key not in known]:
+        raise InputError(f"{other.source} lacks id {listed(missing)} of {one.source}; {remedy}")
+    known = set(other.features.names)
+    for label, names in by_label(one.features.dense_names).items():
+        if not known.issuperset(names):
+            theirs = len(by_label(other.features.names).get(label, ()))
+            raise InputError(
+                f"{one.source} has {counted(len(names), 'value')} of feature {label} but "
+                f"{other.source} has {theirs or 'none'}; {remedy}"
+            )

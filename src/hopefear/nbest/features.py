@@ -3,13 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hopefear.arrays import Counts, Floats, Hashes, Ints, owners_of, starts_of, take_rows
-from hopefear.errors import InputError
+from hopefear.arrays import Counts, Flags, Floats, Hashes, Ints, owners_of, starts_of, take_rows
+from hopefear.errors import InputError, listed
 from hopefear.hashing import combine
 from hopefear.kernel import inlined, kernel
 
@@ -52,6 +53,27 @@ class Features:
         entries, starts = take_rows(self.sparse.starts, rows)
         sparse = Sparse(starts, self.sparse.columns[entries], self.sparse.values[entries])
         return Features(self.names, self.dense.take(rows, axis=1), sparse)
+
+    def column(self, name: str, source: str) -> Floats:
+        if name not in self.names:
+            raise InputError(f"{source} has no feature {name} among {listed(self.names, 20)}")
+        return self.scores(np.eye(1, len(self.names), self.names.index(name))[0])
+
+    def with_column(self, name: str, values: Floats) -> "Features":
+        if name in self.names:
+            raise InputError(f"the lists have a feature {name} already; choose another name")
+        names = [*self.dense_names, name, *self.names[len(self.dense) :]]
+        sparse = self.sparse._replace(columns=self.sparse.columns + 1)
+        return Features(names, np.vstack([self.dense, values]), sparse)
+
+    def keeping(self, kept: Flags) -> "Features":
+        """Drop the columns that are not flagged."""
+        sparse, own = self.sparse, kept[self.sparse.columns]
+        columns = (kept.cumsum() - 1)[sparse.columns[own]]
+        rest = sparse_of_entries(
+            owners_of(sparse.starts)[own], columns, sparse.values[own], len(self)
+        )
+        return Features(list(compress(self.names, kept)), self.dense[kept[: len(self.dense)]], rest)
 
     def scores(self, weights: Floats, out: Floats | None = None) -> Floats:
         """Return each candidate's model score, summed in column order so that ties stay ties."""

@@ -2,68 +2,115 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import permutations
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from hopefear.arrays import Floats, Ints, starts_of
-from hopefear.errors import InputError, counted, listed
+from hopefear.arrays import Floats, Ints, owners_of, starts_of
+from hopefear.errors import note
 from hopefear.hashing import number_distinct
 from hopefear.kernel import kernel
-from hopefear.nbest.candidates import Candidates, sentence_order, stack_candidates
+from hopefear.nbest.candidates import ABSENT, Candidates, stack_candidates
 from hopefear.nbest.features import Features
-from hopefear.nbest.names import by_label
+from hopefear.text.segments import are_numbers
 from hopefear.text.store import Texts
 
 
 @dataclass(frozen=True)
 class NbestLists:
-    source: str
+    pooled: Candidates  # as they were read, less their features
     ids: Sequence[str]
     starts: Ints  # sentence s owns rows starts[s]:starts[s + 1], never empty
-    texts: Texts
     features: Features
-    totals: Floats  # the first file's own scores, NaN elsewhere
-    duplicates: int
+    origins: Ints  # per row, the first of the pooled candidates that it stands for
+    repeats: Ints  # and how many those are
+
+    @property
+    def source(self) -> str:
+        return self.pooled.source
+
+    @cached_property
+    def texts(self) -> Texts:
+        return self.pooled.texts.take(self.origins)
+
+    @property
+    def duplicates(self) -> int:
+        return int(self.repeats.sum()) - len(self.repeats)
+
+    def field(self, name: str, rows: Ints | slice = slice(None)) -> list[Any]:
+        column = self.pooled.fields[name]
+        return [column[origin] for origin in self.origins[rows].tolist()]
+
+    def records(self, rows: Ints) -> list[dict[str, Any]]:
+        """The fields of these rows, with their features."""
+        own = self.features.take(rows)
+        fields = {name: self.field(name, rows) for name in self.pooled.fields}
+        columns = fields | dict(zip(own.names, own.dense.tolist()))
+        records = [
+            {name: column[at] for name, column in columns.items() if column[at] is not ABSENT}
+            for at in range(len(rows))
+        ]
+        entries = owners_of(own.sparse.starts), own.sparse.columns, own.sparse.values
+        for at, column, value in zip(*(each.tolist() for each in entries)):
+            records[at][own.names[column]] = value
+        return records
 
 
-def pool_lists(files: Sequence[Candidates]) -> NbestLists:
-    """Pool rounds over the same sentences. Within a sentence, candidates keep their order."""
-    for one, other in permutations(files, 2):
-        _check_agreement(one, other)
-    # Each round was ranked by other weights, so only the first one's totals are comparable.
-    later = [replace(file, totals=np.full_like(file.totals, np.nan)) for file in files[1:]]
-    pooled = stack_candidates(listed((file.source for file in files), 3), [files[0], *later])
-    order = sentence_order(pooled.ids)
+def group_lists(pooled: Candidates) -> NbestLists:
+    """Numeric ids sort by value; other ids, and each sentence's candidates, keep their order."""
+    order = np.arange(len(pooled.ids))
+    if are_numbers(pooled.ids):
+        order = np.argsort(np.array(pooled.ids, np.int64), kind="stable")
     sentences = np.argsort(order)[pooled.sentences]
     keys = pooled.texts.hashes() + sentences.astype(np.uint64)
     pooled.features.mix_into(keys)
-    _, rows = number_distinct(keys)
+    numbers, rows = number_distinct(keys)
     rows = rows[np.argsort(sentences[rows], kind="stable")]
     return NbestLists(
-        pooled.source,
-        [pooled.ids[index] for index in order],
+        replace(pooled, features=Features.of_columns([], np.empty((0, len(keys))))),
+        [pooled.ids[index] for index in order.tolist()],
         starts_of(np.bincount(sentences[rows])),
-        pooled.texts.take(rows),
         pooled.features.take(rows),
-        pooled.totals[rows],
-        duplicates=len(keys) - len(rows),
+        rows,
+        np.bincount(numbers)[numbers[rows]],
     )
 
 
-def _check_agreement(one: Candidates, other: Candidates) -> None:
-    remedy = "files that are pooled must be rounds over the same sentences and features"
-    known = set(other.ids)
-    if missing := [key for key in one.ids if key not in known]:
-        raise InputError(f"{other.source} lacks id {listed(missing)} of {one.source}; {remedy}")
-    known = set(other.features.names)
-    for label, names in by_label(one.features.dense_names).items():
-        if not known.issuperset(names):
-            theirs = len(by_label(other.features.names).get(label, ()))
-            raise InputError(
-                f"{one.source} has {counted(len(names), 'value')} of feature {label} but "
-                f"{other.source} has {theirs or 'none'}; {remedy}"
-            )
+def with_blanks(pooled: Candidates, ids: Sequence[str]) -> Candidates:
+    """Add sentences whose one candidate is empty, and has zeros for features."""
+    names = pooled.features.dense_names
+    zeros = Features.of_columns(names, np.zeros((len(names), len(ids))))
+    blanks = Candidates.of_rows(pooled.source, ids, [""] * len(ids), zeros)
+    sizes = [*pooled.file_sizes, len(ids)]
+    return replace(stack_candidates(pooled.source, [pooled, blanks]), file_sizes=sizes)
+
+
+def without_missing(lists: NbestLists) -> NbestLists:
+    """Rank candidates that lack a score last, whatever the weights, by setting them aside.
+
+    Each list keeps those that lack the fewest. A score that some of them still lack takes the
+    list's lowest value, so if all lack it the other features decide.
+    """
+    features, sentences = lists.features, owners_of(lists.starts)
+    gaps = np.isnan(features.dense).sum(axis=0)
+    gaps += np.bincount(
+        owners_of(features.sparse.starts)[np.isnan(features.sparse.values)], minlength=len(gaps)
+    )
+    if not gaps.any():
+        return lists
+    (rows,) = (gaps == np.minimum.reduceat(gaps, lists.starts[:-1])[sentences]).nonzero()
+    note(
+        f"candidates that lack a score: {np.count_nonzero(gaps):,}; "
+        f"set aside: {len(gaps) - len(rows):,}"
+    )
+    starts, features = starts_of(np.bincount(sentences[rows])), features.take(rows)
+    lowest = np.nan_to_num(np.fmin.reduceat(features.dense, starts[:-1], axis=1))
+    np.copyto(features.dense, lowest[:, sentences[rows]], where=np.isnan(features.dense))
+    np.nan_to_num(features.sparse.values, copy=False)
+    return NbestLists(
+        lists.pooled, lists.ids, starts, features, lists.origins[rows], lists.repeats[rows]
+    )
 
 
 def best_rows(scores: Floats, starts: Ints) -> Ints:

@@ -11,7 +11,7 @@ from hopefear.arrays import Counts, Floats, Ints, starts_of, take_rows
 from hopefear.errors import InputError, listed
 from hopefear.kernel import kernel
 from hopefear.metrics.scores import Scorer, gain_of, mean_statistics
-from hopefear.nbest.arrays import features_of, table_of
+from hopefear.nbest.arrays import named_columns, table_of
 from hopefear.nbest.features import Features
 from hopefear.nbest.lists import best_rows
 
@@ -36,7 +36,14 @@ class Pool:
         if not sizes or 0 in sizes:
             raise InputError("`gains` must hold a list of one or more numbers for each sentence")
         statistics, scorer = mean_statistics(table_of("gains", gains, sizes)[:, 0], 0, 1.0)
-        return cls(features_of(features, sizes), starts_of(sizes), statistics, scorer)
+        if not (columns := named_columns(features, sizes)):
+            raise InputError("`features` is empty")
+        return cls(
+            Features.of_columns(list(columns), list(columns.values())),
+            starts_of(sizes),
+            statistics,
+            scorer,
+        )
 
     @cached_property
     def spreads(self) -> Floats:

@@ -6,10 +6,11 @@ from typing import Self
 
 import numpy as np
 
+from hopefear import __version__
 from hopefear.arrays import Counts, Flags, Floats, Ints
 from hopefear.metrics.metric import Metric
 from hopefear.metrics.results import Score
-from hopefear.metrics.scores import BLEU, CHRF, ERROR_RATE, MEAN
+from hopefear.metrics.scores import BLEU, CHRF, ERROR_RATE, MEAN, mean_statistics
 from hopefear.nbest.lists import NbestLists
 from hopefear.nbest.pool import Pool
 from hopefear.parallel import Workers
@@ -36,6 +37,14 @@ class Problem:
         pool = Pool(lists.features, lists.starts, statistics, metric.scorer)
         return cls(pool, metric.label, metric.signature, lists, metric)
 
+    @classmethod
+    def of_values(cls, lists: NbestLists, label: str, values: Floats, sign: float) -> Self:
+        """The mean of a value per candidate. Values from 0 to 1 are shown from 0 to 100."""
+        scale = 100 if values.min() >= 0 and values.max() <= 1 else 1
+        statistics, scorer = mean_statistics(scale * values, 0, sign)
+        signature = f"{'gain' if sign > 0 else 'loss'}:{label}|scale:{scale}|hopefear:{__version__}"
+        return cls(Pool(lists.features, lists.starts, statistics, scorer), label, signature, lists)
+
     @property
     def source(self) -> str:
         return self.lists.source if self.lists else "the pool"
@@ -46,7 +55,11 @@ class Problem:
 
     @property
     def totals(self) -> Floats:
-        return self.lists.totals if self.lists else np.full(len(self.pool.features), np.nan)
+        return (
+            self.lists.pooled.totals[self.lists.origins]
+            if self.lists
+            else np.full(len(self.pool.features), np.nan)
+        )
 
     @property
     def references(self) -> Sequence[Texts]:
@@ -62,8 +75,15 @@ class Problem:
         score = Score.of(self.label, self.signature, self.pool.scorer, statistics)
         return replace(score, sentences=self.pool.sentences)
 
+    def detailed_score(self, rows: Ints) -> Score:
+        if self.metric is None or self.lists is None:
+            return self.score(rows)
+        return replace(
+            self.score(rows), edits=self.metric.edits(self.lists.texts.take(rows), Workers(1))
+        )
+
     def per_reference(self) -> list[tuple[Counts, Flags]]:
-        """For each set of references: the statistics against it alone, and where it is not blank."""
+        """Per set of references: the statistics against it alone, and where it is not blank."""
         if self.lists is None or self.metric is None:
             return []
         filled = np.array([[bool(text.strip()) for text in each] for each in self.references])

@@ -18,6 +18,8 @@ from hopefear.text.output import write_text
 
 Line = tuple[int, str]
 
+_VERSION = 1  # of the settings
+_SETTINGS, _SETTINGS_LINE = "hopefear settings", "# hopefear settings: "
 _SECTION = re.compile(r"\s*\[([\w-]+)\]\s*(#.*)?")
 _QUOTED_NAME = re.compile(r'("(?:[^"\\]|\\.)*")\s+(\S+)')
 _LABELLED = re.compile(r"(\S+?)\s*[=:](?=\s|$)(.*)")
@@ -29,19 +31,35 @@ def read_weights(path: FilePath) -> Weights:
     source = str(path)
     lines = [line for block in read_blocks(path) for line in block.lines()]
     text = "\n".join(lines)
+    notes = [line.removeprefix(_SETTINGS_LINE) for line in lines if line.startswith(_SETTINGS_LINE)]
+    settings = _json(source, notes[0]) if notes else None
     if any(match and match[1] == "weight" for match in map(_SECTION.fullmatch, lines)):
         weights = _read_ini(source, lines)
     elif re.match(r'\s*(\{\s*["}]|\[\s*[-\d])', text):
-        try:
-            weights = weights_of(json.loads(text), source)
-        except (json.JSONDecodeError, RecursionError) as error:
-            problem = f"not JSON: {getattr(error, 'msg', error)}"
-            raise line_error(source, getattr(error, "lineno", 1), problem) from None
+        values = _json(source, text)
+        settings = values.pop(_SETTINGS) if _has_settings(values) else None
+        weights = weights_of(values, source)
     else:
         weights = _read_lines(source, enumerate(lines, 1))
     if not weights:
         raise InputError(f"{source} has no weights; expected `name value` lines")
-    return weights
+    if settings is None:
+        return weights
+    if not isinstance(settings, dict) or settings.pop("version", None) != _VERSION:
+        raise InputError(f"{source} has settings that this release cannot read; upgrade hopefear")
+    return replace(weights, settings=settings)
+
+
+def _has_settings(values: Any) -> bool:
+    return isinstance(values, dict) and isinstance(values.get(_SETTINGS), dict)
+
+
+def _json(source: str, text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        problem = f"not JSON: {getattr(error, 'msg', error)}"
+        raise line_error(source, getattr(error, "lineno", 1), problem) from None
 
 
 def weights_of(values: Any, source: str = "the weights") -> Weights:
@@ -62,12 +80,15 @@ def write_weights(weights: Mapping[str, float], path: FilePath) -> None:
     """
     weights = weights if isinstance(weights, Weights) else weights_of(weights)
     suffixes = Path(path).name.lower().removesuffix(".gz").rsplit(".", 1)[1:]
+    settings = {"version": _VERSION, **weights.settings} if weights.settings else None
+    comment = f"{_SETTINGS_LINE}{json.dumps(settings)}\n" if settings else ""
     if suffixes == ["json"]:
-        text = json.dumps(dict(weights), indent=2, ensure_ascii=False) + "\n"
+        values = {**weights, _SETTINGS: settings} if settings else dict(weights)
+        text = json.dumps(values, indent=2, ensure_ascii=False) + "\n"
     elif suffixes == ["ini"]:
-        text = _ini_text(weights)
+        text = comment + _ini_text(weights)
     else:
-        text = "".join(f"{_spelt(name)} {value!r}\n" for name, value in weights.items())
+        text = comment + "".join(f"{_spelt(name)} {value!r}\n" for name, value in weights.items())
     write_text(path, text)
 
 
@@ -92,7 +113,7 @@ def _read_lines(source: str, lines: Iterable[Line]) -> Weights:
             raise line_error(source, number, f"{name} has a weight already; keep one")
         what = f"the weight of {name}"
         values.setdefault(name, []).extend(
-            feature_value(each, what, source, number) for each in tokens
+            feature_value(each, what, source, number, None) for each in tokens
         )
         if "|||" in line and "Fix" in line.split("|||")[1].split():
             frozen.add(name)
@@ -154,8 +175,9 @@ def _read_ini(source: str, lines: list[str]) -> Weights:
         found = [line for block in read_blocks(sparse) for line in block.lines()]
         for key, value in _read_lines(str(sparse), enumerate(found, 1)).items():
             by_name.setdefault(key, value)
+    config = [line for line in lines if not line.startswith(_SETTINGS_LINE)]
     frozen = _untuneable([line for _, line in _without_comments(bodies["feature"])], by_name)
-    return Weights(by_name, source, frozen, "\n".join(lines))
+    return Weights(by_name, source, frozen, "\n".join(config))
 
 
 def _untuneable(feature_lines: list[str], names: Iterable[str]) -> frozenset[str]:

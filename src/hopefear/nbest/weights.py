@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,7 @@ class Weights(Mapping[str, float]):
     source: str = field(default="the weights", repr=False)
     frozen: frozenset[str] = field(default=frozenset(), repr=False)  # the file forbids tuning them
     config: str = field(default="", repr=False)  # the moses.ini that they came from
+    settings: Mapping[str, Any] = field(default_factory=dict, repr=False)  # how to read the lists
 
     def __getitem__(self, name: str) -> float:
         return self.by_name[name]

@@ -56,7 +56,8 @@ class Comparison:
         test = "paired bootstrap" if self.test.test == "bootstrap" else "approximate randomisation"
         notes = [
             "s_sel: deviation over test sentences. s_test: over runs; n/a with one run.",
-            f"p: against {printable(next(iter(self.systems)))}, by {test}, {self.test.samples:,} samples.",
+            f"p: against {printable(next(iter(self.systems)))}, by {test}, "
+            f"{self.test.samples:,} samples.",
         ]
         return "\n".join([table([header, *self._rows()], "<<>>>>>"), "", *notes, *self.signatures])
 

@@ -23,6 +23,7 @@ from hopefear.report.terminal import ratio
 from hopefear.report.tuning import Tuning
 from hopefear.text.files import FilePath
 from hopefear.text.output import write_text
+from hopefear.tuners.importance import leading_features
 
 _CHANGES_SHOWN = 6  # each way
 _WORDS_SHOWN = 300
@@ -76,9 +77,10 @@ def write_report(tuning: Tuning, path: FilePath, workers: Workers) -> None:
 
 def _leading(tuning: Tuning) -> list[int]:
     """The two features with most say."""
-    pool = tuning.pool
-    say = np.abs(pool.vector(tuning.weights)) * pool.spreads
-    return np.argsort(-say, kind="stable")[:2].tolist()  # type: ignore[no-any-return]
+    columns: list[int] = leading_features(tuning.pool, tuning.pool.vector(tuning.weights))[
+        :2
+    ].tolist()
+    return columns
 
 
 def _drawings(tuning: Tuning, example: int, stride: int) -> Iterator[Any]:

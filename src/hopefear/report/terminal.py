@@ -2,11 +2,20 @@
 
 from collections.abc import Sequence
 
+from hopefear.errors import counted
 from hopefear.metrics.results import Score
 
 
 def score_line(score: Score) -> str:
-    return f"{score.metric} {score.rounded}  length ratio {ratio(score)}  {score.signature}"
+    parts = f"{score.metric} {score.rounded}", edits(score), f"length ratio {ratio(score)}"
+    return "  ".join([*filter(None, parts), score.signature])
+
+
+def edits(score: Score) -> str:
+    if score.edits is None:
+        return ""
+    *kinds, words = (counted(count, name[:-1]) for name, count in score.edits.items())
+    return f"{', '.join(kinds)} in {words}"
 
 
 def ratio(score: Score) -> str:

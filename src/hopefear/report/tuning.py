@@ -11,7 +11,7 @@ from hopefear.metrics.significance import Interval
 from hopefear.nbest.pool import Pool
 from hopefear.nbest.problem import Problem
 from hopefear.nbest.weights import Weights
-from hopefear.report.terminal import ratio, table
+from hopefear.report.terminal import edits, ratio, table
 
 _WEIGHTS_SHOWN = 40
 
@@ -25,6 +25,8 @@ class Tuning:
     oracle: Score  # of the best candidates that the lists hold
     cross_validated: Score | None  # of choices made by weights that never saw the sentence
     gain: Interval | None  # of that over the start; positive is better, for error rates too
+    best_single: tuple[str, float] | None  # the feature that scores best alone, and its score
+    drop_costs: dict[str, float] = field(repr=False)  # the gain lost when one weight is set to 0
     history: list[float] = field(repr=False)  # the score at the start and after each step
     problem: Problem = field(repr=False)
     start_weights: Floats = field(repr=False)
@@ -71,7 +73,10 @@ class Tuning:
             return "Expect less on new data: --method auto estimates how much."
         value, low, high = self.gain
         digits = self.tuned.digits
-        figures = f"{value:+.{digits}f} {self.tuned.metric}, 95% interval {low:+.{digits}f} to {high:+.{digits}f}"
+        figures = (
+            f"{value:+.{digits}f} {self.tuned.metric}, "
+            f"95% interval {low:+.{digits}f} to {high:+.{digits}f}"
+        )
         if not self.tuned.higher_is_better:
             figures += " (a gain is a fall)"
         if self.significant:
@@ -95,15 +100,22 @@ class Tuning:
             "candidates": len(self.pool.features),
             "duplicates": self.problem.duplicates,
             "signature": self.tuned.signature,
+            "edits": self.tuned.edits,
+            "best_single": self.best_single and dict(zip(("feature", "score"), self.best_single)),
+            "drop_costs": self.drop_costs,
             "history": self.history,
             "weights": dict(self.weights),
         }
 
     def __str__(self) -> str:
-        rows = [(name, each.rounded, ratio(each)) for name, each in self.scores.items()]
+        digits = self.tuned.digits
+        rows = [(name, x.rounded, ratio(x), edits(x)) for name, x in self.scores.items()]
+        if self.best_single:
+            name, score = self.best_single
+            rows.insert(1, ("best single feature", f"{score:.{digits}f}", "", name))
         parts = [
             f"{self.setting}\n{self.tuned.signature}",
-            table([("", self.tuned.metric, "length ratio"), *rows], "<>>"),
+            table([("", self.tuned.metric, "length ratio", ""), *rows], "<>><"),
             self.verdict,
             self._weights_table(),
         ]
@@ -113,7 +125,11 @@ class Tuning:
         names = list(self.weights)
         if len(names) > _WEIGHTS_SHOWN:
             names = nlargest(_WEIGHTS_SHOWN, names, key=lambda name: abs(self.weights[name]))
-        rows = [(name, f"{self.weights[name]: .6g}", self.untuned.get(name, "")) for name in names]
+        costs = {name: f"{cost:.{self.tuned.digits}f}" for name, cost in self.drop_costs.items()}
+        rows = [
+            (name, f"{self.weights[name]: .6g}", costs.get(name, ""), self.untuned.get(name, ""))
+            for name in names
+        ]
         rest = len(self.weights) - len(names)
         more = f"\nand {counted(rest, 'smaller weight')}" if rest else ""
-        return table([("feature", " weight", ""), *rows], "<<<") + more
+        return table([("feature", " weight", "cost of dropping", ""), *rows], "<<><") + more

@@ -9,7 +9,6 @@ import numpy as np
 from xopen import xopen
 
 from hopefear.errors import InputError, line_error
-from hopefear.text.store import Texts
 
 FilePath = str | os.PathLike[str]
 
@@ -55,10 +54,6 @@ def read_blocks(path: FilePath) -> Iterator[Block]:
         rest = rest.replace(b"\r", b"\n").removesuffix(b"\n")
     if rest.removeprefix(BOM_UTF8):
         yield _checked_block(source, line, rest + b"\n")
-
-
-def read_texts(path: FilePath) -> Texts:
-    return Texts.of_lines(b"".join(block.data for block in read_blocks(path)))
 
 
 def filled_lines(blocks: Iterable[Block]) -> Iterator[tuple[int, str]]:

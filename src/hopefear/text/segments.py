@@ -4,19 +4,18 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
-from hopefear.errors import InputError, counted, line_error, listed
-from hopefear.text.files import FilePath, read_texts
+from hopefear.errors import InputError, counted, line_error, listed, note
 from hopefear.text.store import Texts
 
 _NUMBER = re.compile(r"\d+")
-_ID_LIKE = re.compile(r"(?=.*[\d_])\w([\w.:/#+-]*\w)?")
+ID_LIKE = re.compile(r"(?=.*[\d_])\w([\w.:/#+-]*\w)?")
 # So many lines of prose would not all open with different words.
 _SAMPLE = 50
 _NEARLY_ALL = 0.9
+_OR_WORST = "; --missing worst scores such a sentence as empty"
 
 
 def are_numbers(ids: Iterable[str]) -> bool:
@@ -36,10 +35,6 @@ class Segments:
     texts: Texts
     ids: Sequence[str] | None = None  # known when they came apart from the text
 
-    @classmethod
-    def read(cls, path: FilePath) -> Self:
-        return cls(str(path), read_texts(path))
-
     @cached_property
     def _first_words(self) -> list[str]:
         return [split_key(line)[0] for line in self.texts if line.strip()]
@@ -52,7 +47,7 @@ class Segments:
         keys = {words[0] for words in lines}
         if not lines or len(keys) < len(lines):
             return False
-        if all(map(_ID_LIKE.fullmatch, keys)) and (len(keys) > 1 or not are_numbers(keys)):
+        if all(map(ID_LIKE.fullmatch, keys)) and (len(keys) > 1 or not are_numbers(keys)):
             # Ids differ in form from the text, unlike the first of `w12 w7 w31`.
             forms = {_NUMBER.sub("0", key) for key in keys}
             alike = [_NUMBER.sub("0", word) in forms for words in lines for word in words[1:]]
@@ -62,7 +57,8 @@ class Segments:
     def is_keyed_by(self, ids: Sequence[str]) -> bool:
         """Whether the lines open with these ids. A few may be missing, which is then an error."""
         if self.ids is not None:
-            return True
+            # Lists that are merely numbered pair in order with texts that have ids of their own.
+            return not are_numbers(ids) or not set(ids).isdisjoint(self.ids)
         words = self._first_words
         shared = len(set(words).intersection(ids))
         return shared > _NEARLY_ALL * min(len(ids), len(words)) and (
@@ -71,8 +67,8 @@ class Segments:
 
     def shares_ids(self, other: "Segments") -> bool:
         """Of two files that look keyed. Plain words count as ids only if nearly all agree."""
-        ours, theirs = (each.ids or each._first_words for each in (self, other))
-        if all(map(_ID_LIKE.fullmatch, ours)):
+        ours, theirs = (each._first_words for each in (self, other))
+        if all(map(ID_LIKE.fullmatch, ours)):
             return not set(ours).isdisjoint(theirs)
         return len(set(ours).intersection(theirs)) > _NEARLY_ALL * max(len(ours), len(theirs))
 
@@ -88,16 +84,16 @@ class Segments:
                 texts[key] = text
         return texts
 
-    def joined_to(self, ids: Sequence[str], other: str) -> Texts:
-        """Return the text for each of `ids`, which come from the file `other`."""
-        texts = self.by_key()
-        if missing := [key for key in ids if key not in texts]:
+    def joined_to(self, ids: Sequence[str], other: str, blank: bool = False) -> Texts:
+        """Return the text for each of `ids`, from the file `other`; with `blank`, even if none."""
+        texts, known = self.by_key(), set(ids)
+        if not blank and (missing := [key for key in ids if key not in texts]):
             raise InputError(f"{self.source} has no line for id {listed(missing)} of {other}")
-        if len(texts) > len(ids):
-            known = set(ids)
-            extra = listed(key for key in texts if key not in known)
-            raise InputError(f"{other} has nothing for id {extra} of {self.source}")
-        return Texts.of(texts[key] for key in ids)
+        if extra := [key for key in texts if key not in known]:
+            raise InputError(
+                f"{other} has nothing for id {listed(extra)} of {self.source}{_OR_WORST}"
+            )
+        return Texts.of(texts.get(key, "") for key in ids)
 
     def trimmed(self, count: int) -> Texts:
         """Drop the blank lines that editors leave at the end, but keep `count` lines."""
@@ -117,47 +113,76 @@ class Segments:
         return texts
 
 
+def ids_without_lists(references: Segments, ids: Sequence[str], keyed: bool | None) -> list[str]:
+    """The sentences that have a reference, but no n-best list."""
+    known = set(ids)
+    if _joins_by_id(references, ids, keyed):
+        return [key for key in references.by_key() if key not in known]
+    lines = range(len(references.trimmed(len(ids))) if are_numbers(ids) else 0)
+    return [key for key in map(str, lines) if key not in known] if len(lines) > len(ids) else []
+
+
 def pair_with_lists(
     references: Segments, ids: Sequence[str], lists: str, keyed: bool | None
 ) -> Texts:
     """Return a reference for each sentence id of the n-best lists named `lists`."""
-    if references.is_keyed_by(ids) if keyed is None else keyed:
+    if _joins_by_id(references, ids, keyed):
         return references.joined_to(ids, lists)
-    texts = references.trimmed(len(ids))
+    lines = len(references.trimmed(len(ids)))
     if are_numbers(ids):
         numbers = np.array(ids, np.int64)
         consecutive = numbers[-1] - numbers[0] == len(ids) - 1
-        if not consecutive or (numbers[-1] < len(texts) and len(ids) < len(texts)):
-            expected = np.arange(max(len(texts), len(ids)))
+        if not consecutive or (numbers[-1] < lines and len(ids) < lines):
+            missing = listed(np.setdiff1d(np.arange(max(lines, len(ids))), numbers))
             raise InputError(
-                f"{lists} has no candidates for id {listed(np.setdiff1d(expected, numbers))}: it "
-                f"has {counted(len(ids), 'sentence')} and {references.source} has "
-                f"{counted(len(texts), 'line')}. Decode every line, or write the references as "
-                "`id text`"
+                f"{lists} has no candidates for id {missing}: it has "
+                f"{counted(len(ids), 'sentence')} and {references.source} has "
+                f"{counted(lines, 'line')}{_OR_WORST}"
             )
-    elif keyed is None and references.looks_keyed():
-        return references.joined_to(ids, lists)
     return references.counted_as(len(ids), lists, "sentence")
 
 
+def _joins_by_id(references: Segments, ids: Sequence[str], keyed: bool | None) -> bool:
+    if keyed is not None:
+        return keyed
+    return references.is_keyed_by(ids) or (not are_numbers(ids) and references.looks_keyed())
+
+
 def pair_segments(
-    hypotheses: Segments, references: Sequence[Segments], keyed: bool | None
-) -> tuple[Texts, list[Texts], list[str] | None]:
-    """Line hypotheses up with references, by id if both have ids. Also return those ids."""
-    if not len(hypotheses.texts):
-        raise InputError(f"{hypotheses.source} is empty")
+    outputs: Sequence[Segments], references: Sequence[Segments], keyed: bool | None, lenient: bool
+) -> tuple[list[Texts], list[Texts]]:
+    """Line outputs up with references, by id if both have ids. `lenient`: a lost id is blank."""
+    first = outputs[0]
+    if not len(first.texts):
+        raise InputError(f"{first.source} is empty")
     if keyed is None:
-        keyed = all(each.looks_keyed() for each in [hypotheses, *references]) and all(
-            each.shares_ids(hypotheses) for each in references
-        )
-    if keyed:
-        texts = hypotheses.by_key()
-        ids = list(texts)
-        if not ids:
-            raise InputError(f"{hypotheses.source} is blank")
-        joined = [each.joined_to(ids, hypotheses.source) for each in references]
-        return Texts.of(texts.values()), joined, ids
-    count = min(len(each.texts) for each in [hypotheses, *references])
-    lines = hypotheses.trimmed(count)
-    paired = [each.counted_as(len(lines), hypotheses.source, "line") for each in references]
-    return lines, paired, None
+        keyed = all(_both_keyed(first, each) for each in references)
+        if keyed and first.ids is None:
+            note("each line's first word is taken for its id; --no-keyed scores it as text")
+    if not keyed:
+        count = len(first.trimmed(min(len(each.texts) for each in [first, *references])))
+        lines = [each.counted_as(count, first.source, "line") for each in [*outputs, *references]]
+        return lines[: len(outputs)], lines[len(outputs) :]
+    ids = list(first.by_key() | (references[0].by_key() if lenient else {}))
+    if not ids:
+        raise InputError(f"{first.source} is blank")
+    paired = [each.joined_to(ids, first.source) for each in references]
+    return [each.joined_to(ids, references[0].source, lenient) for each in outputs], paired
+
+
+def _both_keyed(one: Segments, other: Segments) -> bool:
+    if one.ids is not None and other.ids is not None:
+        return True
+    if one.ids is not None or other.ids is not None:
+        plain = other if other.ids is None else one
+        return plain.is_keyed_by(one.ids or other.ids or ())
+    looks = one.looks_keyed(), other.looks_keyed()
+    if looks[0] != looks[1]:
+        marked, plain = (one, other) if looks[0] else (other, one)
+        words = marked._first_words
+        if len(words) > 2 and all(map(ID_LIKE.fullmatch, words)) and not plain.is_keyed_by(words):
+            raise InputError(
+                f"the lines of {marked.source} open with ids, but those of {plain.source} do not; "
+                "give both ids, or pass --no-keyed to score every word"
+            )
+    return all(looks) and one.shares_ids(other)

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from functools import cache
+from unicodedata import category
 
 import numpy as np
 
@@ -41,12 +42,16 @@ def suited_tokenizer(texts: Texts) -> str:
 class Tokenizer:
     name: str
     lowercase: bool = False
+    strip_punctuation: bool = False  # delete what Unicode classes as punctuation
     count_spaces: bool = False  # with `char`, the gap between two words is a token too
     _rewritten: dict[tuple[bytes, int], bytes] = field(default_factory=dict, compare=False)
 
     def __call__(self, texts: Texts) -> Tokens:
         if self.lowercase:
             texts = Texts.of(map(str.lower, texts))
+        if self.strip_punctuation:
+            marks = {ord(x): None for x in set("".join(texts)) if category(x).startswith("P")}
+            texts = Texts.of(text.translate(marks) for text in texts)
         if self.count_spaces:
             texts = Texts.of(_VISIBLE_SPACE.join(text.split()) for text in texts)
         if self.name == "13a":

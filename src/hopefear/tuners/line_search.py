@@ -22,6 +22,17 @@ class Surface(NamedTuple):
     edges: Floats  # from -reach to reach
     gains: Floats
 
+    def between(self, low: float, high: float) -> "Surface":
+        """The part from step `low` to `high`, which lie on either side of 0."""
+        if low <= self.edges[0] and self.edges[-1] <= high:
+            return self
+        first, last = (
+            np.searchsorted(self.edges[1:-1], low, "right"),
+            np.searchsorted(self.edges[1:-1], high),
+        )
+        last = max(first, last)
+        return Surface(self.edges[first : last + 2].clip(low, high), self.gains[first : last + 1])
+
 
 @dataclass(frozen=True)
 class Smoothing:

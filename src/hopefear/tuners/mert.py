@@ -130,6 +130,7 @@ class _Climber:
         return weights
 
     def climb(self, weights: Floats, first_reach: float | None = None) -> Point:
+        weights = self._start.clipped(weights)
         best, reach = Point(self._space.gain(weights), weights), first_reach or _NEARBY
         while True:
             found, relief = self._round(best.weights, reach)
@@ -150,7 +151,9 @@ class _Climber:
             unit = self._start.unit(weights, direction)
             envelope = self._space.envelope(weights, direction, reach * unit)
             surface = error_surface(envelope, self._space.scorer, unit)
-            weights = weights + best_step(surface, unit, self._smoothing) * direction
+            allowed = surface.between(*self._start.room(weights, direction))
+            step = best_step(allowed, unit, self._smoothing)
+            weights = self._start.clipped(weights + step * direction)
             relief = max(relief, surface.gains.max() - surface.gains.min())
         # Only reranking is believed, so rounding in the geometry can never cost anything.
         return Point(self._space.gain(weights), weights), relief

@@ -18,6 +18,7 @@ class Start:
     weights: Floats
     spreads: Floats  # each feature's unit; 0 if it never varies within a list
     free: Ints  # the columns to tune, all of which vary
+    bounds: Floats | None = None  # (2, features): the lowest and highest weights allowed
 
     @classmethod
     def of(cls, pool: Pool, weights: Any) -> "Start":
@@ -32,6 +33,17 @@ class Start:
         """About how far `weights` spread the scores of one list."""
         scaled = weights * self.spreads
         return float(np.sqrt((scaled * scaled).sum()))
+
+    def clipped(self, weights: Floats) -> Floats:
+        return weights if self.bounds is None else weights.clip(self.bounds[0], self.bounds[1])
+
+    def room(self, weights: Floats, direction: Floats) -> tuple[float, float]:
+        """The lowest and highest step along `direction` that the bounds allow."""
+        if self.bounds is None:
+            return -np.inf, np.inf
+        moving = direction != 0
+        steps = (self.bounds - weights)[:, moving] / direction[moving]
+        return float(steps.min(axis=0).max()), float(steps.max(axis=0).min())
 
     def sized(self, weights: Floats, size: float) -> Floats:
         return weights * (size / (self.size(weights) or size))

@@ -1,5 +1,6 @@
 """One reader per family of n-best formats, and the choice between them by content."""
 
+import os
 from collections.abc import Iterator
 from itertools import chain, dropwhile, islice
 from pathlib import Path
@@ -8,58 +9,72 @@ from hopefear.errors import InputError, choose, line_error, quoted
 from hopefear.nbest.candidates import Candidates
 from hopefear.nbest.readers.archives import espnet_ranks, read_espnet, read_kaldi
 from hopefear.nbest.readers.fairseq import RECORD, read_fairseq
-from hopefear.nbest.readers.json_lines import read_json_lines
 from hopefear.nbest.readers.moses import read_moses
+from hopefear.nbest.readers.nested import parquet_rows, read_nested
 from hopefear.nbest.readers.table import find_header, read_table
+from hopefear.nbest.reading import Reading
 from hopefear.parallel import Workers
+from hopefear.text.fields import is_json, json_records
 from hopefear.text.files import Block, FilePath, filled_lines, read_blocks
 
 FORMATS = {
     **dict.fromkeys(["moses", "cdec", "joshua", "zmert", "marian"], "moses"),
     **dict.fromkeys(["tsv", "csv"], "table"),
-    **{name: name for name in ["jsonl", "fairseq", "espnet", "kaldi"]},
+    **dict.fromkeys(["json", "jsonl", "nemo"], "json"),
+    **{name: name for name in ["fairseq", "espnet", "kaldi", "parquet"]},
 }
 
 
-def read_candidates(path: FilePath, format: str | None, workers: Workers) -> Candidates:
-    family = format and choose("format", format, FORMATS)
-    if family in ("espnet", "kaldi") or (not family and Path(path).is_dir()):
+def read_candidates(path: FilePath, reading: Reading, workers: Workers) -> Candidates:
+    family = choose("format", reading.format, FORMATS) if reading.format else _by_kind(Path(path))
+    if family in ("espnet", "kaldi"):
         if not Path(path).is_dir():
             raise InputError(f"{path} is not a folder, which {family} output is")
-        is_espnet = family == "espnet" if family else espnet_ranks(Path(path))
-        return (read_espnet if is_espnet else read_kaldi)(Path(path))
-    return parse_candidates(str(path), read_blocks(path), family, workers)
+        return (read_espnet if family == "espnet" else read_kaldi)(Path(path), reading)
+    if family == "parquet":
+        return read_nested(str(path), parquet_rows(path), reading)
+    return parse_candidates(str(path), read_blocks(path), family, reading, workers)
 
 
 def parse_candidates(
-    source: str, blocks: Iterator[Block], family: str | None, workers: Workers
+    source: str, blocks: Iterator[Block], family: str | None, reading: Reading, workers: Workers
 ) -> Candidates:
     blocks = dropwhile(lambda block: not block.sample().data.decode().strip(), blocks)
     if (first := next(blocks, None)) is None:
         raise InputError(f"{source} is empty")
-    family, blocks = family or _recognise(first.sample()), chain([first], blocks)
+    family, blocks = family or _by_content(first.sample(), reading), chain([first], blocks)
     if family == "moses":
-        return read_moses(blocks, workers)
-    readers = {"fairseq": read_fairseq, "jsonl": read_json_lines, "table": read_table}
-    return readers[family](blocks)
+        return read_moses(blocks, reading, workers)
+    if family == "json":
+        return read_nested(source, json_records(blocks), reading)
+    return (read_fairseq if family == "fairseq" else read_table)(blocks, reading)
 
 
-def _recognise(sample: Block) -> str:
+def _by_kind(path: Path) -> str | None:
+    """Tell apart what is not text, without taking anything out of a pipe."""
+    if path.is_dir():
+        return "espnet" if espnet_ranks(path) else "kaldi"
+    if path.is_file() and os.access(path, os.R_OK):
+        with path.open("rb") as file:
+            return "parquet" if file.read(5) == b"PAR1\x15" else None
+    return None
+
+
+def _by_content(sample: Block, reading: Reading) -> str:
     lines = list(islice(filled_lines([sample]), 50))
     number, line = lines[0]
-    if line.lstrip().startswith('{"') or 2 * sum(
-        each.lstrip()[0] == "{" for _, each in lines
-    ) > len(lines):
-        return "jsonl"
+    if is_json(sample) or 2 * sum(each.lstrip()[:2] == '{"' for _, each in lines) > len(lines):
+        return "json"
     if RECORD.search(sample.data.decode()):
         return "fairseq"
-    if "|||" not in line and find_header(sample):
+    if "|||" not in line and (reading.per_sentence or find_header(sample, reading)):
         return "table"
     if any("|||" in each for _, each in lines):
         return "moses"
     raise line_error(
         sample.source,
         number,
-        f"expected `id ||| text ||| features ||| total`, a JSON object, fairseq output or a table "
-        f"header with `id` and `text` columns, but found {quoted(line)}",
+        "expected `id ||| text ||| features ||| total`, JSON, fairseq output or a table header "
+        f"with `id` and `text` columns, but found {quoted(line)}. For other columns give --id and "
+        "--text; for rows without ids, --per-sentence",
     )

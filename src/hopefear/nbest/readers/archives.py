@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from hopefear.errors import InputError, line_error, listed, note, quoted
 from hopefear.nbest.candidates import Candidates
 from hopefear.nbest.features import Features
 from hopefear.nbest.readers.numbers import feature_value, to_number
+from hopefear.nbest.reading import Reading
 from hopefear.text.files import filled_lines, read_blocks
 from hopefear.text.segments import split_key
 
@@ -26,7 +28,7 @@ def espnet_ranks(folder: Path) -> list[Path]:
     return sorted(found, key=_natural_order)
 
 
-def read_espnet(folder: Path) -> Candidates:
+def read_espnet(folder: Path, reading: Reading) -> Candidates:
     ids, texts, scores = [], [], []
     shards: dict[str, Path] = {}
     for rank in espnet_ranks(folder):
@@ -45,13 +47,15 @@ def read_espnet(folder: Path) -> Candidates:
             tensor = _TENSOR.fullmatch(value)
             ids.append(key)
             texts.append(text if "text" in files else _from_tokens(text))
-            scores.append(feature_value(tensor[1] if tensor else value, "score", file, line))
+            scores.append(
+                feature_value(tensor[1] if tensor else value, "score", file, line, reading.lenient)
+            )
     if not ids:
         raise InputError(f"{folder} has no ESPnet output: no `1best_recog` folder with candidates")
-    return Candidates.of_rows(str(folder), ids, texts, Features.of_columns(["score"], [scores]))
+    return _spoken(folder, ids, texts, Features.of_columns(["score"], [scores]))
 
 
-def read_kaldi(folder: Path) -> Candidates:
+def read_kaldi(folder: Path, reading: Reading) -> Candidates:
     """Each file with one number per `utterance-rank` key is a cost, and is negated."""
     groups: dict[str, list[Path]] = {}
     for path in sorted(_keyed_by_rank(folder), key=_natural_order):
@@ -76,11 +80,15 @@ def read_kaldi(folder: Path) -> Candidates:
     }
     keys = sorted(words, key=lambda key: (places[ranked[key][0]], ranked[key][1]))
     columns = [
-        [-feature_value(archive[key][0], name, *archive[key][1:]) for key in keys]
+        [-feature_value(archive[key][0], name, *archive[key][1:], reading.lenient) for key in keys]
         for name, archive in costs.items()
     ]
     ids, texts = [ranked[key][0] for key in keys], [words[key][0] for key in keys]
-    return Candidates.of_rows(str(folder), ids, texts, Features.of_columns(list(costs), columns))
+    return _spoken(folder, ids, texts, Features.of_columns(list(costs), columns))
+
+
+def _spoken(folder: Path, ids: list[str], texts: list[str], features: Features) -> Candidates:
+    return replace(Candidates.of_rows(str(folder), ids, texts, features), speech=True)
 
 
 def _keyed_by_rank(folder: Path) -> Iterator[Path]:

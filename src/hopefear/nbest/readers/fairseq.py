@@ -8,12 +8,13 @@ from hopefear.errors import InputError, line_error
 from hopefear.nbest.candidates import Candidates
 from hopefear.nbest.features import Features
 from hopefear.nbest.readers.numbers import feature_value
+from hopefear.nbest.reading import Reading
 from hopefear.text.files import Block, filled_lines
 
 RECORD = re.compile(r"^([HDP])-(\d+)\t", re.MULTILINE)
 
 
-def read_fairseq(blocks: Iterator[Block]) -> Candidates:
+def read_fairseq(blocks: Iterator[Block], reading: Reading) -> Candidates:
     """Take the text from `D` lines, else `H`. `P` lines add the token scores' sum and count."""
     first = next(blocks)
     source = first.source
@@ -28,14 +29,15 @@ def read_fairseq(blocks: Iterator[Block]) -> Candidates:
         if kind == "H":
             ids.append(key)
             texts.append(text.strip())
-            scores.append(feature_value(values, "score", source, number))
+            scores.append(feature_value(values, "score", source, number, reading.lenient))
         elif ids[-1:] != [key]:
             raise line_error(source, number, f"{kind}-{key} does not follow its H-{key} line")
         elif kind == "D":
             texts[-1] = text.strip()
         else:
             tokens = [
-                feature_value(each, "a token score", source, number) for each in values.split()
+                feature_value(each, "a token score", source, number, reading.lenient)
+                for each in values.split()
             ]
             sums[len(ids) - 1] = sum(tokens), len(tokens)
     if not ids:

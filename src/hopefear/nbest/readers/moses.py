@@ -8,7 +8,7 @@ from itertools import chain, islice
 
 import numpy as np
 
-from hopefear.arrays import Floats, Ints, owners_of, starts_of
+from hopefear.arrays import Floats, Ints, starts_of
 from hopefear.errors import InputError, counted, line_error, quoted
 from hopefear.kernel import kernel
 from hopefear.nbest.candidates import Candidates, stack_candidates
@@ -29,7 +29,8 @@ from hopefear.nbest.readers.moses_scan import (
     Scan,
     scan_lines,
 )
-from hopefear.nbest.readers.numbers import bad_value, to_number
+from hopefear.nbest.readers.numbers import feature_value, to_number
+from hopefear.nbest.reading import Reading
 from hopefear.parallel import Workers
 from hopefear.text.files import Block, filled_lines
 from hopefear.text.store import Texts
@@ -39,10 +40,10 @@ _MARIAN_FEATURES = re.compile(r"F0=")
 _MARIAN_ALIGNMENT = re.compile(r"(\d+-\d+\s*)*|([\d.e-]+(,[\d.e-]+)+\s*)+")
 
 
-def read_moses(blocks: Iterator[Block], workers: Workers) -> Candidates:
+def read_moses(blocks: Iterator[Block], reading: Reading, workers: Workers) -> Candidates:
     first = next(blocks)
     layout = _layout([line for _, line in islice(filled_lines([first.sample()]), _SAMPLE_LINES)])
-    parse = partial(_parse, layout=layout)
+    parse = partial(_parse, layout=layout, lenient=reading.lenient)
     parsed = workers.map(parse, chain([first], blocks), f"reading {first.source}")
     widths: dict[str, tuple[int, int]] = {}
     for _, found in parsed:
@@ -75,7 +76,9 @@ def _line_layout(line: str) -> Layout:
     return Layout(before, len(fields) - 1 - at, unlabelled)
 
 
-def _parse(block: Block, layout: Layout) -> tuple[Candidates, dict[str, tuple[int, int]]]:
+def _parse(
+    block: Block, layout: Layout, lenient: bool
+) -> tuple[Candidates, dict[str, tuple[int, int]]]:
     """Also return each label's number of values, and the first line that has it."""
     scan = _scan(block, layout)
     lines = scan.rows[:, LINE] + block.first_line
@@ -88,7 +91,7 @@ def _parse(block: Block, layout: Layout) -> tuple[Candidates, dict[str, tuple[in
         scan.totals[row] = total if total is not None and abs(total) <= MAX_MAGNITUDE else np.nan
     if malformed.any():
         raise _malformed(block, scan.rows[malformed.argmax(), LINE], layout)
-    features, widths = _features(block, scan, lines)
+    features, widths = _features(block, scan, lines, lenient)
     text_starts = np.append(0, spans[TEXT_END])
     texts = Texts(scan.text[: text_starts[-1]].tobytes(), text_starts[:-1], text_starts[1:])
     return Candidates(block.source, ids, sentences, texts, features, scan.totals), widths
@@ -112,7 +115,9 @@ def _scan(block: Block, layout: Layout) -> Scan:
     return Scan(scan.rows[:rows], scan.text, *used)
 
 
-def _features(block: Block, scan: Scan, lines: Ints) -> tuple[Features, dict[str, tuple[int, int]]]:
+def _features(
+    block: Block, scan: Scan, lines: Ints, lenient: bool
+) -> tuple[Features, dict[str, tuple[int, int]]]:
     runs = scan.runs.T.copy()
     run_labels, labels = Texts(block.data, runs[START], runs[END]).distinct()
     labels = [label or UNNAMED for label in labels]
@@ -123,11 +128,12 @@ def _features(block: Block, scan: Scan, lines: Ints) -> tuple[Features, dict[str
 
     tokens = Texts(block.data, *scan.hard[:, [START, END]].T.copy())
     numbers = np.array([to_number(token) for token in tokens], np.float64)
+    (doubtful,) = (~(np.abs(numbers) <= MAX_MAGNITUDE)).nonzero()
+    their_runs = np.searchsorted(run_values, scan.hard[doubtful, VALUE], "right") - 1
+    their_lines = lines[np.searchsorted(row_runs, their_runs, "right") - 1]
+    for token, label, line in zip(doubtful.tolist(), run_labels[their_runs], their_lines):
+        numbers[token] = feature_value(tokens[token], labels[label], block.source, line, lenient)
     scan.values[scan.hard[:, VALUE]] = numbers
-    for token in np.flatnonzero(~(np.abs(numbers) <= MAX_MAGNITUDE))[:1].tolist():
-        run = np.searchsorted(run_values, scan.hard[token, VALUE], "right") - 1
-        line = lines[owners_of(row_runs)[run]]
-        raise bad_value(tokens[token], labels[run_labels[run]], block.source, line)
 
     widths, first_rows, row_counts, filled = np.zeros((4, len(labels)), np.int64)
     offsets = np.empty(len(run_labels), np.int64)

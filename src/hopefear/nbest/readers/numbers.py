@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from hopefear.errors import InputError, line_error, quoted
+from hopefear.errors import line_error, quoted
 from hopefear.nbest.features import MAX_MAGNITUDE
+
+_NO_VALUE = ("", "null", "none", "na", "n/a", "<na>")
 
 
 def to_number(text: str) -> float | None:
@@ -21,19 +23,18 @@ def is_usable(value: Any) -> bool:
     return isinstance(value, int | float | np.number) and bool(np.abs(value) <= MAX_MAGNITUDE)
 
 
-def feature_value(text: str, name: str, source: object, line: int) -> float:
-    value = to_number(text)
-    if value is None or not abs(value) <= MAX_MAGNITUDE:
-        raise bad_value(text, name, source, line)
-    return value
-
-
-def bad_value(text: str, name: str, source: object, line: int) -> InputError:
-    value = to_number(text)
+def feature_value(text: str, name: str, source: object, line: int, lenient: bool | None) -> float:
+    """A missing or infinite value is NaN if `lenient`. None: there is no such option here."""
+    value = math.nan if text.strip().lower() in _NO_VALUE else to_number(text)
     if value is None:
         problem = "which is not a number"
+    elif abs(value) <= MAX_MAGNITUDE:
+        return value
     elif math.isfinite(value):
         problem = f"which is beyond the limit of {MAX_MAGNITUDE:g}"
+    elif lenient:
+        return math.nan
     else:
-        problem = "but scores must be finite; correct the score or drop the candidate"
-    return line_error(source, line, f"{name} is {quoted(text)}, {problem}")
+        remedy = "" if lenient is None else "; correct it, or pass --missing worst"
+        problem = f"but it must be a finite number{remedy}"
+    raise line_error(source, line, f"{name} is {quoted(text)}, {problem}")

@@ -1,30 +1,26 @@
-"""Candidates as records with named fields, from JSON lines, a table or Python."""
+"""Candidates as flat records with named fields, from JSON, a table or Python."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from hopefear.arrays import Floats
-from hopefear.errors import InputError, line_error, listed, note, warn
-from hopefear.nbest.candidates import Candidates
+from hopefear.errors import InputError, counted, line_error, listed, note, warn
+from hopefear.nbest.candidates import ABSENT, Candidates
 from hopefear.nbest.features import MAX_MAGNITUDE, Features, sparse_of_entries
-from hopefear.nbest.readers.numbers import bad_value, is_usable
+from hopefear.nbest.names import label_of
+from hopefear.nbest.readers.numbers import feature_value, to_number
+from hopefear.nbest.reading import Reading
+from hopefear.text.fields import ID_FIELDS, TEXT_FIELDS, find_field
 
-# In order of preference, and compared without case or punctuation.
-ID_FIELDS = (
-    "sentence_id", "sent_id", "segment_id", "seg_id", "utterance_id", "utt_id", "source_id",
-    "src_id", "prompt_id", "question_id", "qid", "id", "sid", "uid", "utt", "utterance", "key",
-    "sentence", "segment",
-)  # fmt: skip
-TEXT_FIELDS = (
-    "hypothesis", "hyp", "candidate", "prediction", "pred_text", "text", "translation",
-    "transcript", "output", "response", "completion", "answer", "sentence",
-)  # fmt: skip
-
-ABSENT = object()
+# The number of the sentence that a record was nested in. No file can hold this name.
+POSITION = "\0position"
+_NUMBERS = (int, float, np.number)
+_MOST_CELLS = 1_000_000_000
 
 
 @dataclass
@@ -37,59 +33,110 @@ class Records:
         known = len(self.lines)
         self.lines.extend(lines)
         for name in dict.fromkeys(name for record in records for name in record):
-            self.columns.setdefault(name, [ABSENT] * known)
+            if name not in self.columns:
+                self.columns[name] = [ABSENT] * known
+        if len(self.columns) * len(self.lines) > _MOST_CELLS:
+            raise InputError(
+                f"{self.source} has {len(self.columns):,} fields over {len(self.lines):,} rows, "
+                f"past the limit of {_MOST_CELLS:,} cells; write sparse features in Moses' format"
+            )
         for name, column in self.columns.items():
             column.extend([record.get(name, ABSENT) for record in records])
 
 
-def find_field(names: Iterable[str], wanted: Sequence[str]) -> str | None:
-    simplified = {_simplified(name): name for name in names}
-    return next((simplified[key] for key in map(_simplified, wanted) if key in simplified), None)
-
-
-def _simplified(name: str) -> str:
-    return re.sub(r"[\s_.-]", "", name).lower()
+def typed_numbers(records: Records, name: str) -> list[Any] | None:
+    """A field is a feature if any record has a number in it. Booleans are labels, not scores."""
+    column = records.columns[name]
+    kinds = set(map(type, column)) - {bool}
+    if any(issubclass(kind, _NUMBERS) for kind in kinds):
+        return column
+    quoted = kinds == {str} and all(
+        "." in x and to_number(x) is not None for x in column if isinstance(x, str)
+    )
+    return column if quoted else None
 
 
 def candidates_of(
-    records: Records, numbers: Callable[[Records, str], list[Any] | None]
+    records: Records,
+    reading: Reading,
+    numbers: Callable[[Records, str], list[Any] | None] = typed_numbers,
 ) -> Candidates:
-    """`numbers` turns a column into numbers, or None if it is no feature."""
+    """`numbers` returns a column's values, or None if it is no feature."""
     source, columns = records.source, records.columns
     if not records.lines:
         raise InputError(f"{source} has no candidates")
-    text = _required_field(records, "text", TEXT_FIELDS, columns)
-    key = _required_field(records, "sentence id", ID_FIELDS, columns.keys() - {text})
-    # Another id, or the index that pandas saves without a name, is no score.
-    others = [name for name in columns if name not in (key, text) and _may_be_feature(name)]
-    scores = {name: values for name in others if (values := numbers(records, name)) is not None}
-    if not scores:
-        raise InputError(f"{source} has no numeric field beside {key} and {text} to use as a score")
+    positions = columns.pop(POSITION, None)
+    text = _field(records, reading.text, TEXT_FIELDS, columns.keys() - {reading.id})
+    if text is None:
+        raise _no_field(records, "text", "--text", TEXT_FIELDS)
+    key = _field(records, reading.id, ID_FIELDS, columns.keys() - {text})
+    ids, how = _ids(records, reading, key, positions)
+    scores = _scores(records, reading, numbers, taken={key, text})
     unused = [name for name in columns if name and name not in (key, text, *scores)]
     note(
-        f"{source}: id from {key}, text from {text}, features {listed(scores, 20)}"
-        + (f"; unused: {listed(unused, 20)}" if unused else "")
+        f"{source}: {how}, text from {text}, features {listed(scores, 20) or 'none'}"
+        + (f"; not features: {listed(unused, 20)}" if unused else "")
     )
-    ids = [str(each).strip() for each in _checked(records, key, (str, int), "a string or integer")]
-    if "" in ids:
-        raise line_error(source, records.lines[ids.index("")], f"{key} is empty")
     texts = _checked(records, text, (str,), "a string")
-    return Candidates.of_rows(source, ids, texts, _features(records, scores))
+    fields = {name: column for name, column in columns.items() if name and name not in scores}
+    candidates = Candidates.of_rows(source, ids, texts, _features(records, scores, reading), fields)
+    return replace(candidates, speech="audio_filepath" in columns)
 
 
-def _may_be_feature(name: str) -> bool:
-    return not re.fullmatch(r"|Unnamed: \d+|id|.*[\s_.-]id", name, re.IGNORECASE)
-
-
-def _required_field(
-    records: Records, role: str, wanted: Sequence[str], names: Iterable[str]
-) -> str:
-    if (name := find_field(names, wanted)) is None:
+def _field(
+    records: Records, chosen: str | None, usual: Sequence[str], names: Iterable[str]
+) -> str | None:
+    if chosen is not None and chosen not in records.columns:
         raise InputError(
-            f"{records.source} has no field for the {role} among {listed(records.columns, 20)}; "
-            f"name it one of {', '.join(wanted)}"
+            f"{records.source} has no field {chosen} among {listed(records.columns, 20)}"
         )
-    return name
+    return chosen or find_field(names, usual)
+
+
+def _no_field(records: Records, role: str, remedy: str, usual: Sequence[str]) -> InputError:
+    return InputError(
+        f"{records.source} has no field for the {role} among {listed(records.columns, 20)}; "
+        f"give {remedy}, or name one {listed(usual)}"
+    )
+
+
+def _ids(
+    records: Records, reading: Reading, key: str | None, positions: list[Any] | None
+) -> tuple[list[str], str]:
+    """Return each row's sentence id, and where it came from."""
+    count, size = len(records.lines), reading.per_sentence
+    if size and not positions:
+        if count % size:
+            raise InputError(
+                f"{records.source} has {counted(count, 'row')}, which is not a multiple of "
+                f"--per-sentence {size}"
+            )
+        return [str(row // size) for row in range(count)], f"{size} rows per sentence"
+    if key is None:
+        if not positions or ABSENT in positions:
+            raise _no_field(records, "sentence id", "--id or --per-sentence", ID_FIELDS)
+        return list(map(str, positions)), "sentences in order"
+    values = _checked(records, key, (str, int, np.integer), "a string or an integer")
+    ids = [str(each).strip() for each in values]
+    if "" in ids:
+        raise line_error(records.source, records.lines[ids.index("")], f"{key} is empty")
+    return ids, f"id from {key}"
+
+
+def _scores(
+    records: Records,
+    reading: Reading,
+    numbers: Callable[[Records, str], list[Any] | None],
+    taken: set[str | None],
+) -> dict[str, list[Any]]:
+    names = [name for name in records.columns if name not in (*taken, *reading.ignore)]
+    if reading.fields is not None:
+        chosen = [name for name in names if {name, label_of(name)} & set(reading.fields)]
+        return {name: numbers(records, name) or records.columns[name] for name in chosen}
+    # Another id, or the index that pandas saves without a name, is no score.
+    ids = re.compile(r"|Unnamed: \d+|__index_level_\d+__|id|.*[\s_.-]id", re.IGNORECASE)
+    found = {name: numbers(records, name) for name in names if not ids.fullmatch(name)}
+    return {name: values for name, values in found.items() if values is not None}
 
 
 def _checked(records: Records, name: str, kinds: tuple[type, ...], wanted: str) -> list[Any]:
@@ -101,38 +148,43 @@ def _checked(records: Records, name: str, kinds: tuple[type, ...], wanted: str) 
     return column
 
 
-def _features(records: Records, scores: Mapping[str, list[Any]]) -> Features:
+def _features(records: Records, scores: Mapping[str, list[Any]], reading: Reading) -> Features:
     count = len(records.lines)
     dense, sparse = {}, {}
     for name, column in scores.items():
-        if ABSENT not in column:
-            dense[name] = _finite(records, name, column, range(count))
+        lacking = column.count(ABSENT)
+        # A field that most rows have is a score with gaps, rather than a sparse feature.
+        if not lacking or (reading.lenient and 2 * lacking <= count):
+            dense[name] = _values(records, name, column, range(count), reading)
             continue
         rows = [row for row, value in enumerate(column) if value is not ABSENT]
-        sparse[name] = rows, _finite(records, name, [column[row] for row in rows], rows)
-        if 2 * len(rows) > count:
-            line = records.lines[column.index(ABSENT)]
+        sparse[name] = rows, _values(records, name, [column[row] for row in rows], rows, reading)
+        if 2 * lacking <= count:
             warn(
-                f"{records.source}, line {line}: {name} is missing, and counts as 0 wherever it is"
+                f"{records.source}, line {records.lines[column.index(ABSENT)]}: {name} is absent, "
+                "and counts as 0 wherever it is; --missing worst ranks such candidates last"
             )
-    sizes = [len(rows) for rows, _ in sparse.values()]
     entries = sparse_of_entries(
         np.array([row for rows, _ in sparse.values() for row in rows], np.int64),
-        np.repeat(np.arange(len(dense), len(scores)), sizes),
+        np.repeat(np.arange(len(dense), len(scores)), [len(rows) for rows, _ in sparse.values()]),
         np.concatenate([np.empty(0), *(values for _, values in sparse.values())]),
         count,
     )
     return Features([*dense, *sparse], np.reshape(list(dense.values()), (-1, count)), entries)
 
 
-def _finite(records: Records, name: str, values: list[Any], rows: Sequence[int]) -> Floats:
-    if all(issubclass(kind, int | float | np.number) for kind in set(map(type, values))):
-        try:
+def _values(
+    records: Records, name: str, values: list[Any], rows: Sequence[int], reading: Reading
+) -> Floats:
+    if all(issubclass(kind, _NUMBERS) for kind in set(map(type, values))):
+        with suppress(OverflowError):
             numbers = np.array(values, np.float64)
-        except OverflowError:
-            numbers = np.array([np.inf])
-        if (np.abs(numbers) <= MAX_MAGNITUDE).all():
-            return numbers
-    at = next(at for at, value in enumerate(values) if not is_usable(value))
-    shown = "null" if values[at] is None else str(values[at])
-    raise bad_value(shown, name, records.source, records.lines[rows[at]])
+            if (np.abs(numbers) <= MAX_MAGNITUDE).all():
+                return numbers
+    spelt = ("null" if value is None or value is ABSENT else str(value) for value in values)
+    return np.array(
+        [
+            feature_value(text, name, records.source, records.lines[row], reading.lenient)
+            for text, row in zip(spelt, rows)
+        ]
+    )

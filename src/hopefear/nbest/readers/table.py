@@ -8,14 +8,11 @@ from typing import Any, NamedTuple
 
 from hopefear.errors import InputError, counted, line_error, listed
 from hopefear.nbest.candidates import Candidates
+from hopefear.nbest.names import column_names
 from hopefear.nbest.readers.numbers import to_number
-from hopefear.nbest.readers.records import (
-    ID_FIELDS,
-    TEXT_FIELDS,
-    Records,
-    candidates_of,
-    find_field,
-)
+from hopefear.nbest.readers.records import Records, candidates_of
+from hopefear.nbest.reading import Reading
+from hopefear.text.fields import ID_FIELDS, TEXT_FIELDS, find_field
 from hopefear.text.files import MAX_LINE_BYTES, Block, filled_lines
 
 _TITLE_LINES = 20
@@ -30,31 +27,45 @@ class Header(NamedTuple):
     names: list[str]
 
 
-def find_header(block: Block) -> Header | None:
-    """Find the first line that names an id and a text field."""
+def find_header(block: Block, reading: Reading) -> Header | None:
+    """Find the first line that names a text field and, unless rows are counted, an id field."""
+    texts, ids = (
+        [reading.text] if reading.text else TEXT_FIELDS,
+        [reading.id] if reading.id else ID_FIELDS,
+    )
     for number, line in islice(filled_lines([block]), _TITLE_LINES):
         for delimiter in "\t,;|":
             head = line[: csv.field_size_limit()].replace("\r", " ")
             cells = next(csv.reader([head], delimiter=delimiter, skipinitialspace=True))
             names = [cell.strip() for cell in cells]
-            text = find_field(names, TEXT_FIELDS)
-            if text and find_field(set(names) - {text}, ID_FIELDS):
+            text = find_field(names, texts)
+            # A row of candidates has numbers, and a header has none.
+            counted_header = (
+                reading.per_sentence
+                and number == block.first_line
+                and (len(names) > 1 or reading.text)
+                and all(to_number(x) is None for x in names)
+            )
+            if text and (counted_header or find_field(set(names) - {text}, ids)):
                 return Header(number, delimiter, names)
     return None
 
 
-def read_table(blocks: Iterator[Block]) -> Candidates:
+def read_table(blocks: Iterator[Block], reading: Reading) -> Candidates:
     first = next(blocks)
-    source, header = first.source, find_header(first)
+    source, header = first.source, find_header(first.sample(), reading)
+    lines = [line for block in chain([first], blocks) for line in block.lines()]
+    if header is None and reading.per_sentence:
+        return candidates_of(_headless(source, lines, reading.per_sentence), reading, _numbers)
     if header is None:
         raise InputError(
-            f"{source} needs a header that names an id column ({listed(ID_FIELDS, 30)}) "
-            f"and a text column ({listed(TEXT_FIELDS, 30)})"
+            f"{source} needs a header that names an id column ({listed(ID_FIELDS)}) and a text "
+            f"column ({listed(TEXT_FIELDS)}); or give --id and --text, or --per-sentence"
         )
     names = header.names
     if repeated := [name for name in names if name and names.count(name) > 1]:
         raise line_error(source, header.line, f"two columns are named {repeated[0]}; rename one")
-    lines = [line for block in chain([first], blocks) for line in block.lines()][header.line - 1 :]
+    lines = lines[header.line - first.first_line :]
     records, rows = Records(source), []
     for number, cells in islice(_rows(source, lines, header), 1, None):
         if not "".join(cells).strip() or cells == names:
@@ -69,7 +80,24 @@ def read_table(blocks: Iterator[Block]) -> Candidates:
     if rows and _is_total(dict(zip(names, rows[-1]))):
         del rows[-1], records.lines[-1]
     records.columns = {name: list(column) for name, column in zip(names, zip(*rows))}
-    return candidates_of(records, _numbers)
+    return candidates_of(records, reading, _numbers)
+
+
+def _headless(source: str, lines: list[str], per_sentence: int) -> Records:
+    """Each line is a text and then any scores, after tabs, as in NeMo's beams."""
+    while len(lines) % per_sentence and not lines[-1].strip():
+        lines.pop()
+    tabs = next(line for line in lines if line.strip()).count("\t")
+    rows = {
+        number: line.rsplit("\t", tabs) for number, line in enumerate(lines, 1) if line or not tabs
+    }
+    for number, cells in rows.items():
+        if len(cells) != tabs + 1:
+            raise line_error(
+                source, number, f"expected a text and {counted(tabs, 'score')} after tabs"
+            )
+    names = ["text", *column_names("score", tabs)]
+    return Records(source, list(rows), dict(zip(names, map(list, zip(*rows.values())))))
 
 
 def _is_total(row: dict[str, str]) -> bool:

@@ -1,0 +1,93 @@
+"""Running a learner on a problem, and gathering what it found."""
+
+from functools import partial
+
+from hopefear.api.starting import Beginning
+from hopefear.arrays import Floats, Ints
+from hopefear.errors import listed, warn
+from hopefear.metrics.checks import warn_if_conventions_differ, warn_if_misaligned
+from hopefear.nbest.pool import Pool
+from hopefear.nbest.problem import Problem
+from hopefear.parallel import Workers
+from hopefear.report.tuning import Tuning
+from hopefear.tuners.bounds import learn_within_bounds
+from hopefear.tuners.importance import judge_features
+from hopefear.tuners.task import Learner, Task
+
+
+def make_task(
+    problem: Problem, beginning: Beginning, groups: Ints | None, seed: int, workers: Workers
+) -> Task:
+    pool, start = problem.pool, beginning.start
+    baseline = pool.choose(start.weights) if beginning.given else pool.starts[:-1]
+    if problem.metric and problem.lists:
+        output = problem.lists.texts.take(baseline)
+        warn_if_misaligned(problem.metric, output)
+        warn_if_conventions_differ(problem.metric, output)
+    extras = groups, problem.tokens_per_word, problem.per_reference
+    return Task(pool, start, baseline, seed, workers, *extras)
+
+
+def learn(
+    problem: Problem, beginning: Beginning, task: Task, method: str, learner: Learner
+) -> Tuning:
+    pool, sign = task.pool, task.pool.scorer.sign
+    if obstacle := _obstacle(task):
+        warn(f"tuning cannot distinguish the candidates: {obstacle}. The weights are not tuned")
+        learnt = task.follow([])
+    else:
+        learnt = learn_within_bounds(learner, task, partial(_on_the_right_scale, pool, beginning))
+    chosen, validation = pool.choose(learnt.weights), learnt.validation
+    alone, costs = judge_features(pool, learnt.weights)
+    best = max(alone, key=alone.__getitem__, default=None)
+    tuning = Tuning(
+        weights=beginning.weights.updated(dict(zip(pool.features.names, learnt.weights.tolist()))),
+        method=None if obstacle else method,
+        start=problem.detailed_score(task.baseline),
+        tuned=problem.detailed_score(chosen),
+        oracle=problem.score(pool.oracle([task.baseline, chosen])),
+        cross_validated=problem.score(validation.rows) if validation else None,
+        gain=validation.gain if validation else None,
+        best_single=None if best is None else (best, sign * alone[best] + 0.0),
+        drop_costs=costs,
+        history=[sign * gain + 0.0 for gain in learnt.history],
+        problem=problem,
+        start_weights=task.start.weights,
+        baseline=task.baseline,
+        untuned=beginning.untuned,
+    )
+    if not obstacle:
+        _warn_of_oddities(tuning, alone, beginning)
+    return tuning
+
+
+def _warn_of_oddities(tuning: Tuning, alone: dict[str, float], beginning: Beginning) -> None:
+    sign = tuning.pool.scorer.sign
+    if not beginning.start.size(tuning.pool.vector(tuning.weights)):
+        warn("no weights beat the order that the lists came in, so all are left at 0")
+    if sign * (tuning.score - tuning.start.score) < 0:
+        cause = "" if beginning.given else ", which may be ranked by a score that they do not list"
+        before = "the start" if beginning.given else "the lists' first candidates"
+        warn(f"the tuned weights do worse than {before}{cause}")
+    if perfect := [name for name, gain in alone.items() if gain >= sign * tuning.oracle.score]:
+        warn(
+            f"feature {listed(perfect)} alone reaches the oracle; if it is computed from the "
+            "answers, leave it out with --features"
+        )
+
+
+def _obstacle(task: Task) -> str | None:
+    pool = task.pool
+    differences = pool.statistics[1:] != pool.statistics[:-1]
+    differences[pool.starts[1:-1] - 1] = False
+    if not differences.any():
+        return "within each list, all have the same score under the metric"
+    if not pool.spreads.any():
+        return "within each list, all have the same features"
+    return None if len(task.start.free) else "every feature that varies is fixed"
+
+
+def _on_the_right_scale(pool: Pool, beginning: Beginning, learnt: Floats) -> Floats:
+    """Rescaling rounds, which can tip a near tie; the score counts for more than the scale."""
+    rescaled = beginning.rescaled(learnt)
+    return rescaled if pool.gain(rescaled) >= pool.gain(learnt) else learnt

@@ -1,0 +1,119 @@
+"""What `tune` optimises: a metric against references, a field, or the user's own function."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hopefear.arrays import Floats, Ints, owners_of
+from hopefear.errors import InputError, listed, quoted
+from hopefear.nbest.arrays import table_of
+from hopefear.nbest.candidates import ABSENT, number_ids
+from hopefear.nbest.features import MAX_MAGNITUDE
+from hopefear.nbest.lists import NbestLists
+from hopefear.nbest.problem import Problem
+from hopefear.nbest.readers.numbers import to_number
+from hopefear.text.segment_files import read_segments
+from hopefear.text.store import Texts
+
+_TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+
+
+@dataclass(frozen=True)
+class Objective:
+    gain: Any = None  # a field's name, a number per candidate, or a function
+    loss: Any = None  # the same, where lower is better
+    group: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.gain is not None and self.loss is not None:
+            raise InputError("give --gain or --loss, not both")
+
+    @property
+    def own(self) -> Any:
+        return self.gain if self.loss is None else self.loss
+
+    @property
+    def fields(self) -> list[str]:
+        return [name for name in (self.own, self.group) if isinstance(name, str)]
+
+    def problem(self, lists: NbestLists, references: Sequence[Texts]) -> Problem:
+        own, sign = self.own, 1.0 if self.loss is None else -1.0
+        label = "gain" if self.loss is None else "loss"
+        if isinstance(own, str):
+            label, values = own, _checked(lists, own, _field(lists, own))
+        elif callable(own):
+            label = getattr(own, "__name__", label).strip("<>")
+            values = _checked(lists, label, _results(own, lists, references))
+        else:
+            sizes = np.bincount(lists.pooled.sentences).tolist()
+            values = table_of(label, own, sizes)[lists.origins, 0]
+        return Problem.of_values(lists, label, values, sign)
+
+    def groups(self, lists: NbestLists) -> Ints | None:
+        """Number each sentence's group: by a field, an `id group` file, or the id's prefix."""
+        if self.group is None:
+            return None
+        if self.group in lists.pooled.fields or not (
+            self.group == "prefix" or Path(self.group).is_file()
+        ):
+            names = _field(lists, self.group, lists.starts[:-1])
+        elif self.group == "prefix":
+            names = [re.split("[-_]", key)[0] for key in lists.ids]
+        else:
+            by_id = read_segments(self.group, [], None)[0].by_key()
+            names = [by_id.get(key, ABSENT) for key in lists.ids]
+        if lacking := [key for key, name in zip(lists.ids, names) if name is ABSENT]:
+            raise InputError(f"--group {self.group} has no value for id {listed(lacking)}")
+        return number_ids(list(map(str, names)))[0]
+
+
+def _field(lists: NbestLists, name: str, rows: Ints | slice = slice(None)) -> list[Any]:
+    if name not in lists.pooled.fields:
+        known = listed([*lists.pooled.fields, *lists.features.names], 20)
+        raise InputError(f"{lists.source} has no field {name} among {known}")
+    return lists.field(name, rows)
+
+
+def _results(
+    function: Callable[..., Any], lists: NbestLists, references: Sequence[Texts]
+) -> list[Any]:
+    """Call it with a text and its reference, or references; without any, with a whole record."""
+    sentences = owners_of(lists.starts).tolist()
+    if not references:
+        records = lists.records(np.arange(len(sentences)))
+        rows = zip(sentences, lists.texts, records)
+        return [function(record | {"id": lists.ids[at], "text": text}) for at, text, record in rows]
+    own = (
+        list(references[0])
+        if len(references) == 1
+        else [[x for x in each if x.strip()] for each in zip(*references)]
+    )
+    return [function(text, own[at]) for at, text in zip(sentences, lists.texts)]
+
+
+def _checked(lists: NbestLists, label: str, values: list[Any]) -> Floats:
+    numbers = np.array(list(map(_as_number, values)), np.float64)
+    for row in np.flatnonzero(~(np.abs(numbers) <= MAX_MAGNITUDE))[:1].tolist():
+        key, rank = (
+            lists.ids[owners_of(lists.starts)[row]],
+            lists.pooled.ranks[lists.origins[row]] + 1,
+        )
+        shown = "missing" if values[row] is ABSENT else quoted(str(values[row]))
+        raise InputError(
+            f"{label} is {shown} for candidate {rank} of id {key}, {quoted(lists.texts[row])}, in "
+            f"{lists.source}; it must be a finite number"
+        )
+    return numbers
+
+
+def _as_number(value: Any) -> float | None:
+    if isinstance(value, str):
+        return _TRUTH.get(value.strip().lower(), to_number(value))
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError):
+        return None

@@ -1,0 +1,67 @@
+"""What a weights file remembers about how its lists were read."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
+from typing import Any
+
+from hopefear.api.options import take
+from hopefear.errors import InputError, listed
+from hopefear.metrics.metric import Scoring
+from hopefear.nbest.derived import name_of
+from hopefear.nbest.lists import NbestLists
+from hopefear.nbest.reading import Reading
+from hopefear.nbest.weights import Weights
+
+_REMEMBERED: dict[str, Any] = {
+    "id": str,
+    "text": str,
+    "fields": list,
+    "ignore": list,
+    "per_sentence": int,
+    "missing": str,
+    "add": list,
+    "scoring": dict,
+}
+
+
+def take_reading(options: dict[str, Any], weights: Weights | None) -> Reading:
+    """The options given, and for the rest those that `weights` were tuned with."""
+    stored = {} if weights is None else weights.settings
+    recalled = {name: stored[name] for name in _REMEMBERED if name in stored}
+    known = {field.name for field in fields(Scoring)}
+    if not all(
+        isinstance(value, _REMEMBERED[name]) for name, value in recalled.items()
+    ) or not known.issuperset(recalled.get("scoring", ())):
+        raise InputError(f"the settings in {weights and weights.source} are damaged; tune again")
+    given = set(options)
+    reading = take(Reading, options)
+    add = {name_of(each): each for each in [*recalled.get("add", ()), *reading.add]}
+    recalled = {name: value for name, value in recalled.items() if name not in given}
+    return replace(replace(reading, **recalled), add=list(add.values()))
+
+
+def settings_of(reading: Reading, lists: NbestLists) -> dict[str, Any]:
+    """Plain decoder lists need none, which keeps their weights files plain too."""
+    defaults = Reading()
+    settings = {
+        name: kind(value)
+        for name, kind in _REMEMBERED.items()
+        if (value := getattr(reading, name)) and value != getattr(defaults, name)
+    }
+    if settings or lists.pooled.fields or isinstance(reading.features, Mapping):
+        settings["requires"] = list(lists.features.dense_names)
+    return settings
+
+
+def check_required(weights: Weights, names: Sequence[str], source: str) -> None:
+    known = set(names)
+    lacking = [
+        name
+        for name in weights.settings.get("requires", ())
+        if name not in known and weights.get(name)
+    ]
+    if lacking:
+        raise InputError(
+            f"{source} has no feature {listed(lacking)}, which {weights.source} was tuned with; "
+            f"give it as --feature {lacking[0]}=FILE"
+        )

@@ -1,0 +1,63 @@
+"""How well each candidate agrees with the others of its list, as in minimum Bayes risk."""
+
+from functools import partial
+
+import numpy as np
+
+from hopefear.arrays import Floats, Ints, longest_row, owners_of, split_rows, starts_of, take_rows
+from hopefear.errors import InputError
+from hopefear.hashing import number_distinct
+from hopefear.metrics.batch import Batch
+from hopefear.metrics.metric import Metric
+from hopefear.parallel import Workers
+from hopefear.text.store import Texts
+from hopefear.text.words import Tokens
+
+MAX_LIST = 10_000
+_ROWS_PER_SHARD = 4000
+
+
+def consensus(
+    metric: Metric, texts: Texts, starts: Ints, repeats: Ints, workers: Workers
+) -> Floats:
+    """Each candidate's mean score against the others. A row counts `repeats` times."""
+    sentences = owners_of(starts)
+    numbers, firsts = number_distinct(texts.hashes() + sentences.astype(np.uint64))
+    starts = starts_of(np.bincount(sentences[firsts]))
+    if (longest := longest_row(starts)) > MAX_LIST:
+        raise InputError(
+            f"consensus compares every pair, and takes up to {MAX_LIST:,} distinct candidates for "
+            f"a sentence; one has {longest:,}"
+        )
+    votes = np.bincount(numbers, repeats).astype(np.float64)
+    task = partial(_of_shard, metric, texts.take(firsts), starts, votes)
+    means: Floats = np.concatenate(
+        workers.map(task, split_rows(starts, _ROWS_PER_SHARD), "consensus")
+    )
+    return means[numbers]
+
+
+def _of_shard(metric: Metric, texts: Texts, starts: Ints, votes: Floats, shard: slice) -> Floats:
+    rows = slice(starts[shard.start], starts[shard.stop])
+    tokens, votes = metric.tokenize(texts.take(rows)), votes[rows]
+    starts = starts[shard.start : shard.stop + 1] - rows.start
+    sizes, sums = np.diff(starts), np.zeros(len(votes))
+    for place in range(sizes.max()):
+        # Every list that is long enough is scored against its candidate in this place.
+        if place == 0 or place in sizes:
+            (sentences,) = (sizes > place).nonzero()
+            own, own_starts = take_rows(starts, sentences)
+            hypotheses = _take(tokens, own)
+        judges = starts[sentences] + place
+        batch = Batch(hypotheses, own_starts, _take(tokens, judges))
+        scores = metric.scorer.sign * metric.scorer.gains(metric.definition.count(batch))
+        judge = judges[batch.sentences]
+        sums[own] += scores * (votes[judge] - (judge == own))
+    others = np.repeat(np.add.reduceat(votes, starts[:-1]), sizes) - 1
+    means: Floats = sums / np.maximum(others, 1)
+    return means
+
+
+def _take(tokens: Tokens, rows: Ints) -> Tokens:
+    items, starts = take_rows(tokens.starts, rows)
+    return Tokens(tokens.keys[items], starts)
