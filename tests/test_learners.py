@@ -153,7 +153,8 @@ def test_online_updates_match_their_definition(pair, aggressive, sentence_gain):
             weights = weights + step * difference / pool.spreads
         document = 0.999 * document + pool.statistics[rows][kinds[0]]
         path.append(weights)
-    assert found == pytest.approx(np.mean(path, axis=0))
+    converged = np.array_equal(path[-16], path[-1])
+    assert found == pytest.approx(path[-1] if converged else np.mean(path, axis=0))
     assert found != pytest.approx(task.start.weights)
 
 
@@ -164,11 +165,12 @@ def test_pro_pairs(sampling):
     better, worse = hopefear.pro_pairs(pool, sampling=sampling).T
     differences = gains.ravel()[better] - gains.ravel()[worse]
     assert np.bincount(better // 40).tolist() == [50] * 30
+    assert len(set(zip(better, worse))) == len(better)
     assert (better // 40 == worse // 40).all()
     assert differences.min() > 0
     # The threshold is half of the gains' spread, 0.29; two uniform gains differ by 1/3 on average.
     assert (differences.min() > 0.13) == (sampling != "select-all-random-accept")
-    assert (differences.mean() > 0.8) == ("random" not in sampling)
+    assert (differences.mean() > 0.7) == ("random" not in sampling)
 
 
 def test_pro_monsters(cli, write):
@@ -207,7 +209,17 @@ def test_held_weights_hold_at_any_scale(generated, learner):
         tune(generated, fix={"translation": value}, **learner) for value in (2.0**-9, 2.0**9)
     )
     assert (small.weights["translation"], large.weights["translation"]) == (2.0**-9, 2.0**9)
-    assert small.score == large.score > small.start.score + 5
+    assert small.score == large.score == pytest.approx(tune(generated, **learner).score, abs=1)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_plain_case_is_solved(method):
+    lists = hopefear.generate_lists(20, 3, 0)._replace(
+        candidates=[["A X C", "A B C", "A"]] * 20,
+        references=["A B C"] * 20,
+        features={"score": [[-1, -2, -3]] * 20, "lm": [[-1, 0, 0]] * 20},
+    )
+    assert tune(lists, add="words", metric="wer", method=method).score == 0
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -43,7 +43,9 @@ def warn_if_misaligned(metric: Metric, hypotheses: Texts) -> None:
                     f"{direction} reference better than their own; look for a lost or added line"
                 )
                 return
-    if in_place.mean() <= _ABOVE_CHANCE * far.mean() and in_place.mean() < 50:
+    # Where many references are the same, or short labels, strangers fit as a matter of course.
+    varied = 2 * len(set(metric.references[0].take(rows))) > len(rows)
+    if varied and in_place.mean() <= min(_ABOVE_CHANCE * far.mean(), 50):
         warn(
             "the references may not line up with the candidates: other sentences' references "
             "fit about as well; check the files and their order"

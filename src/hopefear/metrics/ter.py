@@ -11,13 +11,14 @@ import numpy as np
 
 from hopefear.arrays import Counts, Hashes, Ints, longest_row
 from hopefear.errors import InputError
-from hopefear.kernel import inlined, kernel
+from hopefear.kernel import as_int, inlined, kernel
 from hopefear.metrics.batch import Batch, columns
 from hopefear.text.words import Tokens
 
 MAX_WORDS = 10_000
 _MAX_PHRASE, _MAX_DISTANCE, _MAX_TRIALS, _BAND = 10, 50, 1000, 25
 _FAR = 1 << 28
+_BITS = 64
 # Edits count against the mean reference length. In these units, the mean of up to twelve
 # lengths is a whole number.
 _UNIT = 55_440
@@ -26,6 +27,7 @@ _UNIT = 55_440
 class _Workspace(NamedTuple):
     words: Hashes  # the hypothesis after the shifts so far
     trial: Hashes  # and after one more
+    masks: Hashes  # (2, words) for each of those two, a bit per reference word that a word equals
     costs: Counts  # (hypothesis + 1, reference + 1) edit distances of `words`
     trial_costs: Counts  # the same for `trial`
     partners: Ints  # per reference word, the last hypothesis word at or before it
@@ -43,7 +45,9 @@ def ter_statistics(batch: Batch) -> Counts:
     words, trial = np.empty((2, size), np.uint64)
     costs, trial_costs = np.empty((2, size, size), np.int32)
     partners, wrong = np.empty(size, np.int64), np.zeros((2, size), np.int64)
-    work = _Workspace(words, trial, costs, trial_costs, partners, wrong)
+    work = _Workspace(
+        words, trial, np.empty((2, size), np.uint64), costs, trial_costs, partners, wrong
+    )
     edits = np.empty(batch.usable.shape, np.int64)
     for rows, found in zip(batch.reference_rows, edits):
         _count_edits(batch.hypotheses, batch.references, rows[batch.sentences], work, found)
@@ -137,6 +141,9 @@ def _best_shift(
     """Return the highest (saving, length, -start, -target), and the trials made so far."""
     best = (0, 0, 0, 0)
     distance, trial = work.costs[len(words), len(reference)], work.trial[: len(words)]
+    masks, trial_masks = work.masks[0][: len(words)], work.masks[1][: len(words)]
+    for at in range(len(words)):
+        masks[at] = _mask(words[at], reference)
     for start in range(len(words)):
         nearest = max(0, start - _MAX_DISTANCE)
         for goal in range(nearest, min(len(reference), start + _MAX_DISTANCE + 1)):
@@ -155,14 +162,41 @@ def _best_shift(
                     if target == tried:
                         continue
                     tried, same = target, min(start, target)
+                    trials += 1
+                    if len(reference) <= _BITS:
+                        _shift(masks, start, length, target, trial_masks)
+                        most = distance - _unbanded_distance(trial_masks, len(reference))
+                        if most <= 0 or (most, length, -start, -target) <= best:
+                            continue
                     _shift(words, start, length, target, trial)
                     cost = _fill(trial, reference, same, work.costs[same], work.trial_costs)
                     if (distance - cost, length, -start, -target) > best:
                         best = (distance - cost, length, -start, -target)
-                    trials += 1
                 if trials >= _MAX_TRIALS:
                     return best, trials
     return best, trials
+
+
+@inlined
+def _mask(word: np.uint64, reference: Hashes) -> np.uint64:
+    mask = np.uint64(0)
+    for at in range(min(len(reference), _BITS)):
+        mask |= np.uint64(word == reference[at]) << np.uint64(at)
+    return mask
+
+
+@inlined
+def _unbanded_distance(masks: Hashes, length: int) -> int:
+    """Edit distance a column at a time (Myers 1999). It rules most shifts out cheaply."""
+    one, last = np.uint64(1), np.uint64(length - 1)
+    rises, falls, distance = ~np.uint64(0), np.uint64(0), length
+    for at in range(len(masks)):
+        level = (((masks[at] & rises) + rises) ^ rises) | masks[at] | falls
+        up, down = falls | ~(level | rises), level & rises
+        distance += as_int(up >> last & one) - as_int(down >> last & one)
+        up = up << one | one
+        rises, falls = down << one | ~(level | up), level & up
+    return distance
 
 
 @inlined

@@ -16,10 +16,11 @@ from hopefear.tuners.task import Task
 
 # The candidate with the highest score, score + gain, score - gain, or gain.
 BEST, HOPE, FEAR, ORACLE = range(4)
-# At twice the spread of the gains, hope and fear heed both the model and the metric.
-USUAL_SIZE, USUAL_STEP = 0.2, 0.003
+# At half the spread of the gains, the first hopes are nearly oracles, whatever the start prefers.
+USUAL_SIZE, USUAL_STEP = 0.05, 0.003
 _DECAY = 0.999
 _VISITS = 20_000
+_LEAST_HELD = 1e-3
 
 
 class Rule(NamedTuple):
@@ -43,6 +44,8 @@ class Model(NamedTuple):
     weights: Floats
     lagged: Floats  # the sum of each update times the visits before it, for averaging
     metric: Floats  # 1 / spread², or 0 for a held weight: steps are taken in spreads
+    held: Floats  # the held weights at size 1; they keep their ratios, but their scale is learnt
+    held_columns: Ints  # where that is not zero
 
 
 class _Scratch(NamedTuple):
@@ -64,7 +67,9 @@ def epochs(
     pool, start, random = task.pool, task.start, np.random.default_rng(task.seed)
     gains = _gains(task, sentence_gain)
     count = count or min(max(_VISITS // pool.sentences, 10), 200)
-    model = Model(first.copy(), np.zeros(len(first)), start.spanning(1 / start.spreads[start.free]))
+    metric = start.spanning(1 / start.spreads[start.free])
+    held = start.sized(start.held * (start.spreads > 0), 1)
+    model = Model(first.copy(), np.zeros(len(first)), metric, held, np.flatnonzero(held))
     dense, sparse = pool.features.dense, pool.features.sparse
     scores, own_gains = np.empty((2, longest_row(pool.starts)))
     columns = np.empty(len(dense) + 2 * longest_row(sparse.starts), np.int64)
@@ -72,7 +77,12 @@ def epochs(
     scratch = _Scratch(scores, own_gains, totals, chosen, np.zeros(len(first)), columns)
     for epoch in range(count):
         order, visits = random.permutation(pool.sentences), epoch * pool.sentences
+        before = model.weights.copy()
         _epoch(dense, sparse, pool.starts, order, visits, rule, gains, model, scratch)
+        if np.array_equal(before, model.weights):
+            # Nothing is left to correct, and the average would only creep toward this.
+            yield before
+            return
         yield model.weights - model.lagged / (visits + pool.sentences)
 
 
@@ -175,12 +185,24 @@ def _subtract(dense: Floats, sparse: Sparse, toward: int, away: int, scratch: _S
 def _update(
     model: Model, rule: Rule, loss: float, difference: Floats, columns: Ints, visits: int
 ) -> None:
-    square = 0.0
+    along_held = 0.0
+    for column in model.held_columns:
+        along_held += model.held[column] * difference[column]
+    square = along_held * along_held
     for column in columns:
         square += model.metric[column] * difference[column] * difference[column]
     step = max(0.0, min(rule.step, loss / square)) if rule.aggressive and square else rule.step
     for column in columns:
-        change = step * model.metric[column] * difference[column]
-        model.weights[column] += change
-        model.lagged[column] += visits * change
+        _move(model, column, step * model.metric[column] * difference[column], visits)
         difference[column] = 0
+    for column in model.held_columns:
+        scale = model.weights[column] / model.held[column]
+        _move(
+            model, column, max(step * along_held, _LEAST_HELD - scale) * model.held[column], visits
+        )
+
+
+@inlined
+def _move(model: Model, column: int, change: float, visits: int) -> None:
+    model.weights[column] += change
+    model.lagged[column] += visits * change

@@ -8,7 +8,7 @@ import numpy as np
 from hopefear.arrays import Floats, Ints
 from hopefear.errors import check_at_least, check_choice, warn
 from hopefear.hashing import below, next_random
-from hopefear.kernel import as_int, kernel
+from hopefear.kernel import as_int, inlined, kernel
 from hopefear.metrics.scores import HYPOTHESIS_LENGTH
 from hopefear.nbest.features import Features
 from hopefear.tuners.gradient import climb, with_prior
@@ -17,6 +17,7 @@ from hopefear.tuners.length import with_fitted_length
 from hopefear.tuners.task import Learnt, Task
 
 _DRAWS, _ACCEPTED, _THRESHOLD = 5000, 50, 0.05
+_DRAWS_PER_PAIR = 10  # enough to see every pair of a short list
 _TOLERANCE = 1e-6  # per pair
 
 
@@ -111,11 +112,15 @@ def _sample(
         first, size = starts[sentence], starts[sentence + 1] - starts[sentence]
         gain, length, kept = gains[first:], lengths[first:], pairs[count:]
         accepted, bar = 0, sampling.threshold
-        for _ in range(_DRAWS if size > 1 else 0):
+        for _ in range(min(_DRAWS, _DRAWS_PER_PAIR * size * (size - 1) // 2)):
             state, bits = next_random(state)
             one, other = below(bits, size), below(bits >> np.uint64(32), size)
             merit = abs(gain[one] - gain[other])
             if merit <= bar or abs(length[one] - length[other]) > length_limit:
+                continue
+            better, worse = (one, other) if gain[one] > gain[other] else (other, one)
+            # In a short list, repeats of the widest pair would crowd out all the others.
+            if _holds(kept[:accepted], first + as_int(better), first + as_int(worse)):
                 continue
             # Keep the accepted pairs in falling order of merit; the last makes way.
             at = min(accepted, _ACCEPTED - 1)
@@ -126,7 +131,6 @@ def _sample(
                     kept[at - 1, 1],
                 )
                 at -= 1
-            better, worse = (one, other) if gain[one] > gain[other] else (other, one)
             merits[at], kept[at, 0], kept[at, 1] = (
                 merit,
                 first + as_int(better),
@@ -139,3 +143,11 @@ def _sample(
                 bar = merits[_ACCEPTED - 1]
         count += accepted
     return count
+
+
+@inlined
+def _holds(pairs: Ints, better: int, worse: int) -> bool:
+    found = False
+    for at in range(len(pairs)):
+        found |= (pairs[at, 0] == better) & (pairs[at, 1] == worse)
+    return found
