@@ -8,6 +8,7 @@ import pytest
 # Kernels do not check bounds in use, so the tests do it for them.
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 
+from hopefear.api.demo import generate_lists
 from hopefear.cli.main import main
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
@@ -36,6 +37,11 @@ def data():
     if not DATA.is_dir():
         pytest.skip("needs the corpora in ../shared/data")
     return DATA
+
+
+@pytest.fixture(scope="session")
+def generated():
+    return generate_lists(sentences=150, size=12, seed=0)
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
+import hopefear
 from hopefear.arrays import starts_of
 from hopefear.metrics.metric import Scoring
 from hopefear.nbest.features import Features, sparse_of_entries
@@ -16,6 +17,12 @@ from hopefear.text.store import Texts
 
 def sentence(random, longest=12, words="abcde", shortest=0):
     return " ".join(random.choice(list(words), random.integers(shortest, longest + 1)))
+
+
+def tune(lists, **options):
+    """Tune what `generate_lists` returns."""
+    options = {"features": lists.features} | options
+    return hopefear.tune(lists.candidates, lists.references, **options)
 
 
 def features_of(table, dense):

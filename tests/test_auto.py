@@ -1,20 +1,10 @@
 import numpy as np
 import pytest
+from naive import tune
 
 import hopefear
 
 pytestmark = pytest.mark.filterwarnings("ignore:the tuned weights do worse")
-
-
-@pytest.fixture(scope="module")
-def generated():
-    return hopefear.generate_lists(sentences=200, size=10, seed=0)
-
-
-def tune(lists, **options):
-    return hopefear.tune(
-        lists.candidates, lists.references, **{"features": lists.features} | options
-    )
 
 
 def trial(seed, planted):

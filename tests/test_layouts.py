@@ -38,6 +38,18 @@ def lines(records):
         ),
         [json.dumps({key: objects(own) for key, own in LISTS.items()}, indent=1)],
         [json.dumps([ROWS[:2], ROWS[2:]])],
+        [pd.DataFrame(ROWS).to_json()],
+        [pd.DataFrame(ROWS).to_json(orient="split")],
+        lines(
+            {
+                "id": key,
+                "choices": [
+                    {"index": at, "message": {"content": text}, "score": x}
+                    for at, (text, x) in enumerate(own)
+                ],
+            }
+            for key, own in LISTS.items()
+        ),
         [
             json.dumps(
                 {
@@ -133,6 +145,26 @@ def test_keyed_output_is_scored_by_id(cli, write, layout):
     write("out", cli("rerank list --weights", write("weights", "score 1"), "--output", layout).out)
     result = cli("score out --ref ref --metric wer --json").json
     assert result["edits"] == {"substitutions": 1, "insertions": 0, "deletions": 1, "words": 4}
+
+
+def test_pandas_objects_keep_their_labels():
+    references = pd.Series({"u2": "c d", "u1": "a b"})
+    assert hopefear.score({"u1": "a b", "u2": "c d"}, references, metric="wer").score == 0
+    assert hopefear.tune(pd.DataFrame(ROWS), references, metric="wer").score == 0
+    for columns in (["am", "lm"], ["lm", "am"]):
+        features = pd.DataFrame({"am": [1, 0], "lm": [0, 1]})[columns]
+        assert hopefear.rerank([["a", "b"]], {"am": 1, "lm": 0}, features=features) == ["a"]
+
+
+def test_numeric_ids_with_keyed_references(cli, write):
+    write("list", "id,text,f", "2,b,1", "1,a,1", "1,x,0")
+    write("ref", "2 b", "1 a")
+    assert "taken for its id" in cli("tune list --ref ref --metric wer -o weights").err
+    assert cli("rerank list --weights weights").out == "1 a\n2 b\n"
+    write("list", "id,text,f", "101,a,1", "205,b,1")
+    cli("tune list --ref", write("ref", "a", "b")).fails_naming("not the line numbers", "id text")
+    with pytest.raises(hopefear.InputError, match="not in order"):
+        hopefear.tune({1: ["b"], 0: ["a"]}, ["b", "a"], features=[0, 1])
 
 
 def test_ids_on_one_side_only_are_refused(cli, write):

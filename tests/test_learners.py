@@ -4,6 +4,7 @@ from itertools import pairwise
 import naive
 import numpy as np
 import pytest
+from naive import tune
 from scipy.optimize import minimize, rosen, rosen_der
 
 import hopefear
@@ -33,17 +34,6 @@ LEARNERS = [
 each_learner = pytest.mark.parametrize(
     "learner", LEARNERS, ids=lambda x: "-".join(map(str, x.values()))
 )
-
-
-@pytest.fixture(scope="module")
-def generated():
-    return hopefear.generate_lists(sentences=150, size=15, seed=0)
-
-
-def tune(lists, **options):
-    return hopefear.tune(
-        lists.candidates, lists.references, **{"features": lists.features} | options
-    )
 
 
 def task_of(pool, weights):

@@ -7,20 +7,10 @@ import naive
 import numpy as np
 import pytest
 import sacrebleu
+from naive import tune
 
 import hopefear
 from hopefear.tuners.methods import METHODS
-
-
-@pytest.fixture(scope="module")
-def generated():
-    return hopefear.generate_lists(sentences=100, size=10, seed=0)
-
-
-def tune(lists, **options):
-    return hopefear.tune(
-        lists.candidates, lists.references, **{"features": lists.features} | options
-    )
 
 
 def derived(candidates, name, **options):
@@ -181,7 +171,7 @@ def test_a_callable_runs_once_per_candidate(generated):
         return len(set(text.split()) & set(reference.split()))
 
     tuning = tune(generated, gain=overlap)
-    assert len(calls) == 1000
+    assert len(calls) == 150 * 12
     winners = hopefear.rerank(generated.candidates, tuning.weights, features=generated.features)
     assert (
         tuning.score
@@ -190,6 +180,21 @@ def test_a_callable_runs_once_per_candidate(generated):
     )
     alone = hopefear.tune([["a", "bb"]], features=[0, 1], loss=lambda row: -2 * len(row["text"]))
     assert alone.score == -4
+
+
+def test_one_huge_loss_does_not_round_the_others_away():
+    losses = [[40.4, 20.2, 1e12], [40.4, 20.2, 30]]
+    tuning = hopefear.tune([list("abc")] * 2, features=[[2, 1, 1.5]] * 2, loss=losses)
+    assert (tuning.start.score, tuning.score) == pytest.approx((40.4, 20.2))
+
+
+def test_a_pool_remembers_its_derived_features(generated):
+    first = tune(generated, add="words,consensus", metric="wer", method="mira")
+    again = hopefear.tune(first.pool, method="mert", restarts=0)
+    winners = hopefear.rerank(generated.candidates, again.weights, features=generated.features)
+    assert hopefear.score(winners, generated.references, metric="wer").score == again.score
+    with pytest.raises(hopefear.InputError, match="has its metric"):
+        hopefear.tune(first.pool, metric="bleu")
 
 
 def test_a_metric_that_fails():
@@ -235,6 +240,7 @@ def test_consensus_counts_repeats(metric, oracle):
         for at, text in enumerate(own)
         if text not in own[:at]
     ]
+    expected = np.array(expected) * (1 if metric == "chrf" else -1)
     assert len(expected) < sum(map(len, lists))
     assert derived(lists, "consensus", metric=metric) == pytest.approx(expected)
     assert derived(lists, f"consensus:{metric}") == pytest.approx(expected)

@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import naive
 import numpy as np
 import pytest
 
@@ -11,14 +12,8 @@ from hopefear.metrics.metric import METRICS
 COLLAPSE = ["0 ||| a b c x ||| f= 1 g= 0 k= 1 ||| 0", "0 ||| a b c d ||| f= 0 g= 1 k= 1 ||| 0"]
 
 
-@pytest.fixture(scope="module")
-def generated():
-    return generate_lists(sentences=40, size=12, seed=0)
-
-
 def tune(generated, **options):
-    options = {"features": generated.features, "method": "mert", "restarts": 5} | options
-    return hopefear.tune(generated.candidates, generated.references, **options)
+    return naive.tune(generated, **{"method": "mert", "restarts": 5} | options)
 
 
 @pytest.fixture
@@ -116,7 +111,7 @@ def test_shifted_references(generated, shift):
     lines = generated.references
     moved = {
         "all": lines[1:] + lines[:1],
-        "second half": lines[:20] + lines[21:] + lines[20:21],
+        "second half": lines[:75] + lines[76:] + lines[75:76],
         "shuffled": lines[7:] + lines[:7],
     }
     with pytest.warns(hopefear.InputWarning, match="may not line up"):

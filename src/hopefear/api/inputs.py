@@ -34,6 +34,8 @@ def load_sets(
     """Take a path, a list of strings or a mapping from ids to strings; or a list of those."""
     if isinstance(texts, str | os.PathLike):
         return read_segments(texts, fields, keyed)
+    if _is_indexed_by_id(texts):
+        texts = dict(texts.items())  # type: ignore[union-attr]
     if isinstance(texts, Mapping):
         own = [[each] if isinstance(each, str) else list(each) for each in texts.values()]
         strings(chain(*own), name)
@@ -44,7 +46,19 @@ def load_sets(
         isinstance(x, os.PathLike | Iterable) and not isinstance(x, str) for x in sets
     ) and not _are_files(sets):
         return [Segments(name, strings(sets, name))]
-    return [each for own in sets for each in load_sets(own, name, fields, keyed)]
+    inner = (
+        [Segments(name, strings(own, name))]
+        if isinstance(own, list | tuple)
+        else load_sets(own, name, fields, keyed)
+        for own in sets
+    )
+    return list(chain(*inner))
+
+
+def _is_indexed_by_id(series: Any) -> bool:
+    """Whether this is a pandas series whose index is more than row numbers."""
+    index: Any = getattr(series, "index", None)
+    return hasattr(index, "dtype") and (index.name is not None or index.dtype.kind not in "iu")
 
 
 def load_references(references: References, sentences: int, keyed: bool | None) -> list[Segments]:

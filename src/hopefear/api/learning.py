@@ -1,10 +1,11 @@
 """Running a learner on a problem, and gathering what it found."""
 
+from dataclasses import replace
 from functools import partial
 
 from hopefear.api.starting import Beginning
 from hopefear.arrays import Floats, Ints
-from hopefear.errors import listed, warn
+from hopefear.errors import warn
 from hopefear.metrics.checks import warn_if_conventions_differ, warn_if_misaligned
 from hopefear.nbest.pool import Pool
 from hopefear.nbest.problem import Problem
@@ -40,8 +41,9 @@ def learn(
     chosen, validation = pool.choose(learnt.weights), learnt.validation
     alone, costs = judge_features(pool, learnt.weights)
     best = max(alone, key=alone.__getitem__, default=None)
+    weights = beginning.weights.updated(dict(zip(pool.features.names, learnt.weights.tolist())))
     tuning = Tuning(
-        weights=beginning.weights.updated(dict(zip(pool.features.names, learnt.weights.tolist()))),
+        weights=replace(weights, settings=pool.settings),
         method=None if obstacle else method,
         start=problem.detailed_score(task.baseline),
         tuned=problem.detailed_score(chosen),
@@ -69,9 +71,11 @@ def _warn_of_oddities(tuning: Tuning, alone: dict[str, float], beginning: Beginn
         cause = "" if beginning.given else ", which may be ranked by a score that they do not list"
         before = "the start" if beginning.given else "the lists' first candidates"
         warn(f"the tuned weights do worse than {before}{cause}")
-    if perfect := [name for name, gain in alone.items() if gain >= sign * tuning.oracle.score]:
+    perfect = [name for name, gain in alone.items() if gain >= sign * tuning.oracle.score]
+    # If every feature gets there, and so does the start, there was just nothing to choose.
+    if perfect and (len(perfect) < len(alone) or tuning.start.score != tuning.oracle.score):
         warn(
-            f"feature {listed(perfect)} alone reaches the oracle; if it is computed from the "
+            f"feature {perfect[0]} alone reaches the oracle; if it is computed from the "
             "answers, leave it out with --features"
         )
 

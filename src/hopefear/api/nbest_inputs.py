@@ -10,13 +10,13 @@ import numpy as np
 from hopefear.api.inputs import is_path, strings
 from hopefear.arrays import owners_of, starts_of
 from hopefear.errors import InputError, listed
-from hopefear.nbest.arrays import named_columns
+from hopefear.nbest.arrays import by_name, named_columns
 from hopefear.nbest.candidates import Candidates, pool_files
 from hopefear.nbest.derived import with_derived
 from hopefear.nbest.external import read_scores
 from hopefear.nbest.features import Features
 from hopefear.nbest.lists import NbestLists, group_lists, without_missing
-from hopefear.nbest.names import UNNAMED, label_of
+from hopefear.nbest.names import label_of
 from hopefear.nbest.readers import parse_candidates, read_candidates
 from hopefear.nbest.readers.nested import read_nested
 from hopefear.nbest.reading import Reading
@@ -43,10 +43,13 @@ def load_candidates(nbest: Nbest, reading: Reading, workers: Workers) -> Candida
     extra = reading.features
     if extra is None:
         return pooled
-    for label, values in (extra if isinstance(extra, Mapping) else {UNNAMED: extra}).items():
+    for label, values in by_name(extra).items():
         if is_path(values):
             columns = {label: read_scores(label, values, pooled, reading.lenient)}
         else:
+            if isinstance(values, Mapping):
+                by_id = {str(key): own for key, own in values.items()}
+                values = [by_id.get(key) for key in pooled.ids]
             # An array per sentence can be told from one row per candidate if they are in order.
             grouped = (np.diff(pooled.sentences) >= 0).all()
             sizes = np.bincount(pooled.sentences).tolist() if grouped else [len(pooled.texts)]

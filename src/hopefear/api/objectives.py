@@ -26,7 +26,7 @@ _TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 class Objective:
     gain: Any = None  # a field's name, a number per candidate, or a function
     loss: Any = None  # the same, where lower is better
-    group: str | None = None
+    group: Any = None  # see `groups`; or a value per sentence
 
     def __post_init__(self) -> None:
         if self.gain is not None and self.loss is not None:
@@ -57,10 +57,14 @@ class Objective:
         """Number each sentence's group: by a field, an `id group` file, or the id's prefix."""
         if self.group is None:
             return None
-        if self.group in lists.pooled.fields or not (
+        if not isinstance(self.group, str | Path):
+            names = list(self.group)
+            if len(names) != len(lists.ids):
+                raise InputError(f"`group` has {len(names)} values for {len(lists.ids)} sentences")
+        elif self.group in lists.pooled.fields or not (
             self.group == "prefix" or Path(self.group).is_file()
         ):
-            names = _field(lists, self.group, lists.starts[:-1])
+            names = _field(lists, str(self.group), lists.starts[:-1])
         elif self.group == "prefix":
             names = [re.split("[-_]", key)[0] for key in lists.ids]
         else:

@@ -34,11 +34,13 @@ def rerank(nbest: Nbest, weights: WeightsLike, **options: Any) -> Listing:
         check_weights_fit(loaded, features, lists.source)
     unused = unused_weights(loaded, features)
     if unused and len(features.dense) == len(features.names):
-        warn(f"{lists.source} has no feature {listed(unused)}, which {loaded.source} weights")
+        warn(f"the weight of {listed(unused)} is unused: {lists.source} has no such feature")
     rows = best_rows(features.scores(loaded.vector(features.names)), lists.starts)
 
     def details() -> list[dict[str, Any]]:
         ranks = (lists.pooled.ranks[lists.origins[rows]] + 1).tolist()
         return [{"rank": rank} | own for rank, own in zip(ranks, lists.records(rows))]
 
-    return Listing(lists.texts.take(rows), lists.ids, details, lines=not lists.pooled.fields)
+    return Listing(
+        lists.texts.take(rows), lists.ids, details, not lists.pooled.fields, reading.output
+    )

@@ -21,6 +21,7 @@ _REMEMBERED: dict[str, Any] = {
     "missing": str,
     "add": list,
     "scoring": dict,
+    "output": str,
 }
 
 

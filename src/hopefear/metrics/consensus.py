@@ -20,7 +20,7 @@ _ROWS_PER_SHARD = 4000
 def consensus(
     metric: Metric, texts: Texts, starts: Ints, repeats: Ints, workers: Workers
 ) -> Floats:
-    """Each candidate's mean score against the others. A row counts `repeats` times."""
+    """Each candidate's mean gain against the others. A row counts `repeats` times."""
     sentences = owners_of(starts)
     numbers, firsts = number_distinct(texts.hashes() + sentences.astype(np.uint64))
     starts = starts_of(np.bincount(sentences[firsts]))
@@ -50,7 +50,7 @@ def _of_shard(metric: Metric, texts: Texts, starts: Ints, votes: Floats, shard: 
             hypotheses = _take(tokens, own)
         judges = starts[sentences] + place
         batch = Batch(hypotheses, own_starts, _take(tokens, judges))
-        scores = metric.scorer.sign * metric.scorer.gains(metric.definition.count(batch))
+        scores = metric.scorer.gains(metric.definition.count(batch))
         judge = judges[batch.sentences]
         sums[own] += scores * (votes[judge] - (judge == own))
     others = np.repeat(np.add.reduceat(votes, starts[:-1]), sizes) - 1

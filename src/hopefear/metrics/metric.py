@@ -133,7 +133,7 @@ class Metric:
 class Scoring:
     """How to score: the options that `score`, `tune` and `compare` share."""
 
-    metric: str = "bleu"
+    metric: str | None = None  # None: BLEU, unless the caller knows better
     tokenize: str | None = None  # None: what suits the metric and the references' script
     lowercase: bool = False
     strip_punctuation: bool = False
@@ -142,7 +142,7 @@ class Scoring:
     keyed: bool | None = None  # whether lines open with an id; None: told from the content
 
     def __post_init__(self) -> None:
-        check_choice("metric", self.metric.lower(), METRICS)
+        check_choice("metric", (self.metric or "bleu").lower(), METRICS)
         check_choice("--missing", self.missing, ("error", "worst"))
         if self.tokenize is not None:
             check_choice("tokeniser", self.tokenize, TOKENIZERS)
@@ -154,7 +154,7 @@ class Scoring:
         return {name: value for name, value in options.items() if name not in ("missing", "keyed")}
 
     def settle(self, hypotheses: Texts, references: Sequence[Texts]) -> Metric:
-        definition, tokenize = METRICS[self.metric.lower()], self.tokenize
+        definition, tokenize = METRICS[(self.metric or "bleu").lower()], self.tokenize
         if definition.tokenizer == "char" or tokenize is None:
             tokenize = definition.tokenizer or suited_tokenizer(references[0])
         spaced = suited_tokenizer(references[0]) == "13a" if self.spaces is None else self.spaces

@@ -5,7 +5,7 @@ Every row of statistics opens with the hypothesis length and the reference lengt
     BLEU        matches of orders 1-4, hypothesis n-grams of orders 1-4
     chrF        matches, hypothesis n-grams and reference n-grams, each of orders 1-6
     error rate  errors, and what they are counted against
-    mean        a value in fixed point, and 1
+    mean        a value in fixed point: its high bits, 1, and its low bits
 """
 
 import math
@@ -20,6 +20,7 @@ from hopefear.kernel import inlined, kernel
 BLEU, CHRF, ERROR_RATE, MEAN = range(4)
 HYPOTHESIS_LENGTH, REFERENCE_LENGTH, MATCHES = range(3)
 ERRORS, CHANCES = VALUE, COUNT = 2, 3
+_LOW_BITS, _WORD = 4, 2.0**30
 BLEU_ORDER, CHRF_ORDER = 4, 6
 _CHRF_BETA = 2
 _ROWS_IN_CACHE = 4096
@@ -63,8 +64,10 @@ class Scorer(NamedTuple):
 def mean_statistics(values: Floats, lengths: ArrayLike, sign: float) -> tuple[Counts, Scorer]:
     """Make a metric of one value per candidate. Fixed point keeps its sums exact in any order."""
     unit = math.ldexp(1.0, math.frexp(float(np.abs(values).max()))[1] - 30)
-    statistics = np.ones((len(values), 4), np.int32)
-    statistics[:, :VALUE], statistics[:, VALUE] = lengths, np.rint(values / unit)
+    low, high = np.modf(values / unit)
+    statistics = np.ones((len(values), 5), np.int32)
+    statistics[:, :VALUE], statistics[:, VALUE] = lengths, high
+    statistics[:, _LOW_BITS] = np.rint(low * _WORD)
     return statistics, Scorer(MEAN, sign, unit)
 
 
@@ -76,7 +79,8 @@ def gain_of(scorer: Scorer, totals: Floats) -> float:
     if scorer.kind == CHRF:
         return _chrf(totals)
     if scorer.kind == MEAN:
-        return float(scorer.sign * scorer.unit * totals[VALUE] / totals[COUNT])
+        value = totals[VALUE] + totals[_LOW_BITS] / _WORD
+        return float(scorer.sign * scorer.unit * value / totals[COUNT])
     return -_error_rate(totals)
 
 

@@ -11,10 +11,19 @@ from hopefear.nbest.features import MAX_MAGNITUDE
 from hopefear.nbest.names import UNNAMED, column_names
 
 
+def by_name(values: Any) -> Mapping[Any, Any]:
+    """A mapping and a data frame have names for their columns, and an array has none."""
+    if isinstance(values, Mapping):
+        return values
+    if hasattr(values, "columns"):
+        return {str(name): np.asarray(values[name]) for name in values.columns}
+    return {UNNAMED: values}
+
+
 def named_columns(values: Any, sizes: Sequence[int], lenient: bool = False) -> dict[str, Floats]:
     """Take what `table_of` takes, or a mapping from names to that."""
     columns: dict[str, Floats] = {}
-    for label, own in (values if isinstance(values, Mapping) else {UNNAMED: values}).items():
+    for label, own in by_name(values).items():
         table = table_of(str(label), own, sizes, lenient)
         columns.update(zip(column_names(str(label), table.shape[1]), table.T))
     return columns

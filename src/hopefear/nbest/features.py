@@ -56,7 +56,9 @@ class Features:
 
     def column(self, name: str, source: str) -> Floats:
         if name not in self.names:
-            raise InputError(f"{source} has no feature {name} among {listed(self.names, 20)}")
+            raise InputError(
+                f"{source} has no feature {name} among those in use: {listed(self.names, 20)}"
+            )
         return self.scores(np.eye(1, len(self.names), self.names.index(name))[0])
 
     def with_column(self, name: str, values: Floats) -> "Features":

@@ -1,7 +1,7 @@
 """The pool: all that a learner sees of n-best lists."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -22,6 +22,7 @@ class Pool:
     starts: Ints  # sentence s owns rows starts[s]:starts[s + 1], never empty
     statistics: Counts  # (candidates, statistics)
     scorer: Scorer
+    settings: Mapping[str, Any] = field(default_factory=dict)  # how its lists were read
 
     @classmethod
     def from_arrays(cls, features: Any, gains: Any) -> "Pool":

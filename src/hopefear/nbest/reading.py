@@ -19,6 +19,7 @@ class Reading:
     features: Any = None  # further scores: by name, a path or an array
     add: Sequence[str] = ()  # features to derive
     scoring: Mapping[str, Any] = field(default_factory=dict)  # the metric's options, for consensus
+    output: str | None = None  # the layout that `rerank` writes by default
 
     def __post_init__(self) -> None:
         check_choice("--missing", self.missing, ("error", "worst"))
@@ -26,7 +27,7 @@ class Reading:
             check_at_least("--per-sentence", self.per_sentence, 1)
         for name in ("fields", "ignore", "add"):
             if isinstance(value := getattr(self, name), str):
-                object.__setattr__(self, name, [value])
+                object.__setattr__(self, name, value.split(","))
 
     @property
     def lenient(self) -> bool:

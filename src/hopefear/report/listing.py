@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
-from hopefear.errors import InputError, quoted
+from hopefear.errors import InputError, check_choice, quoted
 from hopefear.text.fields import ID_FIELDS, TEXT_FIELDS, Record, is_one_of
 from hopefear.text.segments import are_numbers
 
@@ -21,17 +21,19 @@ class Listing(list[str]):
         ids: Sequence[str],
         details: Callable[[], list[Record]],
         lines: bool = False,
+        layout: str | None = None,
     ) -> None:
         """With `lines`, numeric ids are line numbers, so a gap in them is a lost sentence."""
         super().__init__(texts)
         self.ids, self._details, self._lines = list(ids), details, lines
+        self._layout = layout
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Listing, (list(self), self.ids, self._details().copy, self._lines)
+        return Listing, (list(self), self.ids, self._details().copy, self._lines, self._layout)
 
     @cached_property
     def records(self) -> list[Record]:
-        whole = are_numbers(self.ids) and all(str(int(key)) == key for key in self.ids)
+        whole = self._has_whole_ids()
         return [
             _record(int(key) if whole else key, text, fields)
             for key, text, fields in zip(self.ids, self, self._details())
@@ -39,7 +41,8 @@ class Listing(list[str]):
 
     def formatted(self, layout: str | None = None) -> str:
         """Lay out as `text`, `kaldi`, `trn` or `jsonl`. By default, keyed input stays keyed."""
-        layout = layout or self._usual_layout()
+        layout = layout or self._layout or self._usual_layout()
+        check_choice("layout", layout, [*_LINES, "jsonl"])
         if layout == "jsonl":
             return "".join(
                 json.dumps(x, ensure_ascii=False, default=str) + "\n" for x in self.records
@@ -57,8 +60,11 @@ class Listing(list[str]):
         texts = (text.strip().replace("\r", " ") for text in self)
         return "".join(map(_LINES[layout].format, self.ids, texts))
 
+    def _has_whole_ids(self) -> bool:
+        return are_numbers(self.ids) and all(str(int(key)) == key for key in self.ids)
+
     def _usual_layout(self) -> str:
-        if not are_numbers(self.ids):
+        if not self._has_whole_ids():
             return "jsonl" if any(len(key.split()) > 1 for key in self.ids) else "kaldi"
         gaps = (at for at, key in enumerate(self.ids, int(self.ids[0])) if int(key) != at)
         if (gap := next(gaps, None)) is not None and self._lines:

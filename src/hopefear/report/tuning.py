@@ -74,8 +74,8 @@ class Tuning:
         value, low, high = self.gain
         digits = self.tuned.digits
         figures = (
-            f"{value:+.{digits}f} {self.tuned.metric}, "
-            f"95% interval {low:+.{digits}f} to {high:+.{digits}f}"
+            f"{value:+z.{digits}f} {self.tuned.metric}, "
+            f"95% interval {low:+z.{digits}f} to {high:+z.{digits}f}"
         )
         if not self.tuned.higher_is_better:
             figures += " (a gain is a fall)"

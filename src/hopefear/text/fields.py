@@ -19,7 +19,7 @@ ID_FIELDS = (
 TEXT_FIELDS = (
     "hypothesis", "hyp", "candidate", "prediction", "pred_text", "text", "translation",
     "transcript", "output", "response", "completion", "generation", "answer", "nbest", "beam",
-    "sample", "sentence",
+    "sample", "choice", "message.content", "content", "sentence",
 )  # fmt: skip
 REFERENCE_FIELDS = ("reference", "ref", "target", "ground_truth", "gold", "text", "transcript")
 

@@ -15,6 +15,7 @@ ID_LIKE = re.compile(r"(?=.*[\d_])\w([\w.:/#+-]*\w)?")
 # So many lines of prose would not all open with different words.
 _SAMPLE = 50
 _NEARLY_ALL = 0.9
+KEYS_TAKEN = "each line's first word is taken for its id; --no-keyed scores it as text"
 _OR_WORST = "; --missing worst scores such a sentence as empty"
 
 
@@ -116,7 +117,7 @@ class Segments:
 def ids_without_lists(references: Segments, ids: Sequence[str], keyed: bool | None) -> list[str]:
     """The sentences that have a reference, but no n-best list."""
     known = set(ids)
-    if _joins_by_id(references, ids, keyed):
+    if joins_by_id(references, ids, keyed):
         return [key for key in references.by_key() if key not in known]
     lines = range(len(references.trimmed(len(ids))) if are_numbers(ids) else 0)
     return [key for key in map(str, lines) if key not in known] if len(lines) > len(ids) else []
@@ -126,14 +127,20 @@ def pair_with_lists(
     references: Segments, ids: Sequence[str], lists: str, keyed: bool | None
 ) -> Texts:
     """Return a reference for each sentence id of the n-best lists named `lists`."""
-    if _joins_by_id(references, ids, keyed):
+    if joins_by_id(references, ids, keyed):
         return references.joined_to(ids, lists)
     lines = len(references.trimmed(len(ids)))
     if are_numbers(ids):
         numbers = np.array(ids, np.int64)
         consecutive = numbers[-1] - numbers[0] == len(ids) - 1
-        if not consecutive or (numbers[-1] < lines and len(ids) < lines):
-            missing = listed(np.setdiff1d(np.arange(max(lines, len(ids))), numbers))
+        if not consecutive and numbers[-1] >= lines:
+            gap = numbers[np.diff(numbers).argmax()] + 1
+            raise InputError(
+                f"{lists} skips id {gap} and goes on to id {numbers[-1]}, so its ids are not the "
+                f"line numbers of {references.source}; write the references as `id text`"
+            )
+        if numbers[-1] < lines and len(ids) < lines:
+            missing = listed(np.setdiff1d(np.arange(lines), numbers))
             raise InputError(
                 f"{lists} has no candidates for id {missing}: it has "
                 f"{counted(len(ids), 'sentence')} and {references.source} has "
@@ -142,7 +149,7 @@ def pair_with_lists(
     return references.counted_as(len(ids), lists, "sentence")
 
 
-def _joins_by_id(references: Segments, ids: Sequence[str], keyed: bool | None) -> bool:
+def joins_by_id(references: Segments, ids: Sequence[str], keyed: bool | None) -> bool:
     if keyed is not None:
         return keyed
     return references.is_keyed_by(ids) or (not are_numbers(ids) and references.looks_keyed())
@@ -158,7 +165,7 @@ def pair_segments(
     if keyed is None:
         keyed = all(_both_keyed(first, each) for each in references)
         if keyed and first.ids is None:
-            note("each line's first word is taken for its id; --no-keyed scores it as text")
+            note(KEYS_TAKEN)
     if not keyed:
         count = len(first.trimmed(min(len(each.texts) for each in [first, *references])))
         lines = [each.counted_as(count, first.source, "line") for each in [*outputs, *references]]
@@ -183,6 +190,16 @@ def _both_keyed(one: Segments, other: Segments) -> bool:
         if len(words) > 2 and all(map(ID_LIKE.fullmatch, words)) and not plain.is_keyed_by(words):
             raise InputError(
                 f"the lines of {marked.source} open with ids, but those of {plain.source} do not; "
-                "give both ids, or pass --no-keyed to score every word"
+                "give both ids (`rerank --output kaldi` does), or pass --no-keyed if they are text"
             )
-    return all(looks) and one.shares_ids(other)
+    if all(looks):
+        return one.shares_ids(other)
+    heads = [
+        [line.split()[:1] for line in each.texts.take(slice(_SAMPLE))] for each in (one, other)
+    ]
+    if heads[0] == heads[1] and 1 < len(heads[0]) == len({tuple(each) for each in heads[0]}):
+        note(
+            "lines open with the same distinct words, which are scored; "
+            "if they are ids, pass --keyed"
+        )
+    return False

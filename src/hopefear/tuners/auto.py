@@ -1,9 +1,9 @@
 """The default learner: an average over resamples, held back as far as cross-validation advises.
 
-On each fold's training part it runs MIRA, then minimum risk near MIRA's answer. The recipes are
-those two answers, each mixed with the start in several proportions. A recipe's share of the
-result is how often it wins when the held-out sentences are resampled, so close calls are
-averaged rather than decided.
+On each fold's training part it runs MIRA, then minimum risk near MIRA's answer, and takes their
+mean. The recipes are that answer, the start, and the point halfway. A recipe's share of the result
+is how often it wins when the held-out sentences are resampled, so close calls are averaged rather
+than decided.
 """
 
 from collections import deque
@@ -24,14 +24,10 @@ from hopefear.tuners.mira import Mira
 from hopefear.tuners.risk import ExpectedGain
 from hopefear.tuners.task import Learnt, Task, Validation
 
-# Each recipe's shares of the start, of MIRA's answer and of minimum risk's.
-_RECIPES = np.array(
-    [[1.0, 0, 0]]
-    + [[1 - share, share, 0] for share in (0.25, 0.5, 0.75, 1)]
-    + [[1 - share, 0, share] for share in (0.25, 0.5, 0.75, 1)]
-)
+# Each recipe's shares of the answer and of the start.
+_RECIPES = np.array([[1.0, 0], [0.5, 0.5], [0, 1]])
 _ALPHA, _PULL, _RISK_STEPS = 32.0, 100.0, 20
-_VOTES = 500
+_VOTES = 1000
 # More sentences need fewer repeats to give a steady answer.
 _SENTENCES_TO_HOLD_OUT, _MOST_REPEATS = 4500, 4
 # Folds share training data, so their gains vary together more than a bootstrap can see.
@@ -57,7 +53,7 @@ class Auto:
         votes = _Votes(task, fits)
         answers = np.mean([fit.answers for fit in fits], axis=0)
         weights = task.start.settled(votes.mixture(np.ones(len(groups), bool)) @ answers)
-        history = [task.pool.gain(each) for each in (task.start.weights, *answers[1:], weights)]
+        history = [task.pool.gain(each) for each in (task.start.weights, answers[0], weights)]
         if history[-1] < history[0]:
             weights = task.start.weights
         return Learnt(weights, history, self._validate(task, groups, fits, votes))
@@ -98,7 +94,7 @@ class _Split(NamedTuple):
 
 class _Fit(NamedTuple):
     split: _Split
-    answers: Floats  # (3, features): the start, MIRA's and minimum risk's, each of size 1
+    answers: Floats  # (2, features): the answer and the start, each of size 1
     choices: Ints  # (recipes, held-out sentences)
 
 
@@ -108,7 +104,9 @@ def _fit(task: Task, sentence_gain: str | None, split: _Split) -> _Fit:
     part = part.for_sentences(sentence_gain)
     near = ExpectedGain(part.pool, replace(start, weights=mira), part.corpus_scale)
     risk = _last(near.anneal(mira, [_ALPHA], _PULL, _RISK_STEPS), mira)
-    answers = np.array([start.sized(each, 1) for each in (start.weights, mira, risk)])
+    answers = np.array(
+        [start.sized(each, 1) for each in (mira + start.sized(risk, 1), start.weights)]
+    )
     (sentences,) = split.held_out.nonzero()
     rest = task.pool.take(sentences)
     shift = task.pool.starts[sentences] - rest.starts[:-1]
@@ -132,15 +130,12 @@ class _Votes:
             self._statistics[fit.split.held_out] += task.pool.statistics[fit.choices.T]
 
     def mixture(self, voters: Flags) -> Floats:
-        """The shares of the three answers, going by these sentences."""
+        """The shares of the answer and of the start, going by these sentences."""
         table = self._statistics[voters].reshape(voters.sum(), -1)
         totals = bootstrap_totals(table, _VOTES, self._task.seed, Workers(1))
         gains = self._task.pool.scorer.gains(totals.reshape(_VOTES * len(_RECIPES), -1))
-        gains = gains.reshape(_VOTES, -1)
-        # Where held-out sentences cannot tell recipes apart, the training sentences can.
-        boldness = np.where(gains == gains.max(axis=1, keepdims=True), -_RECIPES[:, 0], -np.inf)
-        wins = boldness == boldness.max(axis=1, keepdims=True)
-        mixture: Floats = (wins / wins.sum(axis=1, keepdims=True)).mean(axis=0) @ _RECIPES
+        # Ties go to the first: if held-out sentences cannot tell, the training sentences can.
+        mixture: Floats = _RECIPES[gains.reshape(_VOTES, -1).argmax(axis=1)].mean(axis=0)
         return mixture
 
 

@@ -8,6 +8,9 @@ from hopefear.arrays import Floats
 from hopefear.tuners.lbfgs import Function, ascend
 from hopefear.tuners.start import Start
 
+# The log of how far held weights may shrink or grow beside the others.
+_MOST_RESCALING = 7
+
 
 def climb(
     objective: Function, start: Start, weights: Floats, steps: int, tolerance: float
@@ -22,12 +25,15 @@ def climb(
     held[start.spreads == 0] = 0
 
     def weights_at(point: Floats) -> Floats:
-        moved: Floats = start.spanning(point[:-1]) + np.exp(point[-1].clip(-20, 20)) * held
+        moved: Floats = (
+            start.spanning(point[:-1])
+            + np.exp(point[-1].clip(-_MOST_RESCALING, _MOST_RESCALING)) * held
+        )
         return moved
 
     def at(point: Floats) -> tuple[float, Floats]:
         value, gradient = objective(weights_at(point))
-        along_held = np.exp(point[-1].clip(-20, 20)) * (gradient @ held)
+        along_held = np.exp(point[-1].clip(-_MOST_RESCALING, _MOST_RESCALING)) * (gradient @ held)
         return value, np.append(gradient[start.free] / start.spreads[start.free], along_held)
 
     first = np.append((weights * start.spreads)[start.free], 0.0)

@@ -81,7 +81,11 @@ def _objects(value: Any, reading: Reading) -> list[Any]:
         return [{"candidates": each} if isinstance(each, list) else each for each in value]
     if not isinstance(value, Mapping) or any(type(x) in _SCALARS for x in value.values()):
         return [value]
-    if _text_field(value, reading):
+    if {"columns", "data"} <= value.keys():  # this and the next are what pandas writes
+        return [dict(zip(value["columns"], row)) for row in value["data"]]
+    if text := _text_field(value, reading):
+        if all(isinstance(each, Mapping) for each in value.values()):
+            return [{name: own.get(row) for name, own in value.items()} for row in value[text]]
         return [value]
     name = reading.id or "id"
     return [
@@ -99,10 +103,10 @@ def _candidates(record: Mapping[str, Any], reading: Reading) -> list[Record] | N
     rows = [_flat(each) for each in _as_objects(holder, lists.pop(holder), reading)]
     if not rows:
         raise InputError(f"{holder} is empty, and a sentence needs a candidate")
+    shared = {name: value for name, value in flat.items() if name != holder}
     for name, values in lists.items():
         if len(values) == len(rows) and not is_one_of(name, REFERENCE_FIELDS):
-            rows = [_flat({name: value}) | row for row, value in zip(rows, values)]
-    shared = {name: value for name, value in flat.items() if not isinstance(value, _LISTS)}
+            rows = [_flat({name: value}) | row for row, value in zip(rows, shared.pop(name))]
     return _with_shared(rows, shared, reading)
 
 

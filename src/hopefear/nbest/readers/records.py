@@ -134,7 +134,7 @@ def _scores(
         chosen = [name for name in names if {name, label_of(name)} & set(reading.fields)]
         return {name: numbers(records, name) or records.columns[name] for name in chosen}
     # Another id, or the index that pandas saves without a name, is no score.
-    ids = re.compile(r"|Unnamed: \d+|__index_level_\d+__|id|.*[\s_.-]id", re.IGNORECASE)
+    ids = re.compile(r"|Unnamed: \d+|__index_level_\d+__|index|id|.*[\s_.-]id", re.IGNORECASE)
     found = {name: numbers(records, name) for name in names if not ids.fullmatch(name)}
     return {name: values for name, values in found.items() if values is not None}
 

@@ -1,0 +1,86 @@
+"""From `tune`'s inputs to a problem: lists, their objective, and features that need tuning."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from hopefear.api.inputs import References, load_references
+from hopefear.api.nbest_inputs import Nbest, load_candidates, make_lists
+from hopefear.api.objectives import Objective
+from hopefear.api.starting import Limits, begin
+from hopefear.errors import InputError, listed, note
+from hopefear.metrics.metric import Scoring
+from hopefear.nbest.candidates import Candidates
+from hopefear.nbest.derived import PerLength
+from hopefear.nbest.lists import with_blanks
+from hopefear.nbest.problem import Problem
+from hopefear.nbest.reading import Reading
+from hopefear.nbest.weights import Weights
+from hopefear.parallel import Workers
+from hopefear.text.segments import (
+    KEYS_TAKEN,
+    are_numbers,
+    ids_without_lists,
+    joins_by_id,
+    pair_with_lists,
+)
+from hopefear.text.tokenizers import suited_tokenizer
+from hopefear.tuners.exponents import with_best_exponent
+
+
+def load_problem(
+    nbest: Nbest,
+    references: References | None,
+    reading: Reading,
+    scoring: Scoring,
+    objective: Objective,
+    workers: Workers,
+) -> tuple[Problem, Reading]:
+    """Also return the reading as `rerank` must repeat it."""
+    if (references is None) == (objective.own is None) and not callable(objective.own):
+        raise InputError("give either references (--ref) or a field to optimise (--gain, --loss)")
+    reading = replace(reading, ignore=list(dict.fromkeys([*reading.ignore, *objective.fields])))
+    pooled, sets = load_candidates(nbest, reading, workers), []
+    if references is not None:
+        sets = load_references(references, len(pooled.ids), scoring.keyed)
+        if reading.lenient and (absent := ids_without_lists(sets[0], pooled.ids, scoring.keyed)):
+            note(f"sentences without candidates, which are scored as empty: id {listed(absent)}")
+            pooled = with_blanks(pooled, absent)
+    scoring = replace(scoring, metric=scoring.metric or _usual_metric(pooled, bool(sets)))
+    if "consensus" in reading.add and not reading.scoring:
+        reading = replace(reading, scoring=scoring.pinned(pooled.texts))
+    lists = make_lists(pooled, reading, workers)
+    del pooled  # its features are a second copy
+    paired = [pair_with_lists(each, lists.ids, lists.source, scoring.keyed) for each in sets]
+    if sets and are_numbers(lists.ids):
+        if joins_by_id(sets[0], lists.ids, scoring.keyed):
+            # Such ids would pass for line numbers, but these references need them in the output.
+            reading = replace(reading, output=None if sets[0].ids else "kaldi")
+            if scoring.keyed is None and sets[0].ids is None:
+                note(f"{sets[0].source}: {KEYS_TAKEN}")
+        elif isinstance(nbest, Mapping) and list(map(str, nbest)) != lists.ids:
+            raise InputError("the lists' ids are not in order; pass the references by id too")
+    if objective.own is not None:
+        return objective.problem(lists, paired), reading
+    return Problem.of_lists(lists, scoring.settle(lists.texts, paired), workers), reading
+
+
+def _usual_metric(candidates: Candidates, has_references: bool) -> str:
+    if not has_references:
+        return "chrf"  # only consensus needs one then
+    if not candidates.speech:
+        return "bleu"
+    return "wer" if suited_tokenizer(candidates.texts) == "13a" else "cer"
+
+
+def tune_exponents(
+    problem: Problem, reading: Reading, given: Weights | None, limits: Limits, workers: Workers
+) -> tuple[Problem, Reading]:
+    requests = list(reading.add)
+    for at, request in enumerate(requests):
+        if problem.lists and (ratio := PerLength.parse(request)) and ratio.exponent is None:
+            start = begin(problem.pool, problem.source, problem.totals, given, limits).start
+            column, parts = problem.pool.column(ratio.name), ratio.parts(problem.lists)
+            pool, exponent = with_best_exponent(problem.pool, start, column, *parts, workers)
+            problem, requests[at] = replace(problem, pool=pool), f"{ratio.name}^{exponent}"
+            note(f"{ratio.name}: the best exponent is {exponent}")
+    return problem, replace(reading, add=requests)
