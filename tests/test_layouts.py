@@ -73,6 +73,16 @@ def test_json_layouts(cli, write, content):
     assert cli("rerank list --weights weights").out == "u1 a b\nu2 c d\n"
 
 
+def test_a_column_may_change_kind_between_batches(monkeypatch):
+    monkeypatch.setattr("hopefear.nbest.readers.nested._ROWS_AT_A_TIME", 1)
+    values = [1, 2**70, 0.5, 3]
+    rows = [
+        {"id": at, "text": "a", "f": x, "tag": [1.5, "x"][at // 2]} for at, x in enumerate(values)
+    ]
+    records = hopefear.rerank(rows, {"f": 1}, fields="f").records
+    assert [(x["f"], x["tag"]) for x in records] == [(x["f"], x["tag"]) for x in rows]
+
+
 def test_a_nemo_manifest_holds_beams_and_references(cli, write):
     entries = [
         {

@@ -32,8 +32,7 @@ def rerank(nbest: Nbest, weights: WeightsLike, **options: Any) -> Listing:
     check_required(loaded, features.names, lists.source)
     if "requires" not in loaded.settings:
         check_weights_fit(loaded, features, lists.source)
-    unused = unused_weights(loaded, features)
-    if unused and len(features.dense) == len(features.names):
+    if len(features.dense) == len(features.names) and (unused := unused_weights(loaded, features)):
         warn(f"the weight of {listed(unused)} is unused: {lists.source} has no such feature")
     rows = best_rows(features.scores(loaded.vector(features.names)), lists.starts)
 

@@ -24,7 +24,7 @@ class Candidates:
     texts: Texts
     features: Features
     totals: Floats  # the score that the decoder ranked by, or NaN
-    fields: Mapping[str, list[Any]] = field(default_factory=dict)  # if they were records
+    fields: Mapping[str, Any] = field(default_factory=dict)  # of records: a value per candidate
     file_sizes: Sequence[int] = ()  # if they came from several files
     speech: bool = False  # the format is a speech recogniser's
 
@@ -35,11 +35,10 @@ class Candidates:
         ids: Sequence[str],
         texts: Sequence[str],
         features: Features,
-        fields: Mapping[str, list[Any]] | None = None,
     ) -> "Candidates":
         sentences, distinct = number_ids(ids)
         totals = np.full(len(ids), np.nan)
-        return cls(source, distinct, sentences, Texts.of(texts), features, totals, fields or {})
+        return cls(source, distinct, sentences, Texts.of(texts), features, totals)
 
     @property
     def ranks(self) -> Ints:
@@ -64,9 +63,12 @@ def number_ids(ids: Sequence[Any]) -> tuple[Ints, list[Any]]:
     return np.array([numbers.setdefault(key, len(numbers)) for key in ids], np.int64), list(numbers)
 
 
-def stack_candidates(source: str, parts: Sequence[Candidates]) -> Candidates:
+def stack_candidates(
+    source: str, parts: Sequence[Candidates], features: Features | None = None
+) -> Candidates:
+    """`features` are the parts' own, if the caller has stacked them already."""
     if len(parts) == 1:
-        return parts[0]
+        return parts[0] if features is None else replace(parts[0], features=features)
     numbers, ids = number_ids([key for part in parts for key in part.ids])
     renumbered = np.split(numbers, np.cumsum([len(part.ids) for part in parts]))
     fields = {
@@ -78,7 +80,7 @@ def stack_candidates(source: str, parts: Sequence[Candidates]) -> Candidates:
         ids,
         np.concatenate([new[part.sentences] for part, new in zip(parts, renumbered)]),
         Texts.joined([part.texts for part in parts]),
-        stack_features([part.features for part in parts]),
+        stack_features([part.features for part in parts]) if features is None else features,
         np.concatenate([part.totals for part in parts]),
         fields,
         speech=parts[0].speech,

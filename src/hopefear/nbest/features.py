@@ -1,7 +1,7 @@
 """The feature values of many candidates, and their model scores."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from typing import NamedTuple, Self
@@ -118,23 +118,28 @@ def stack_features(parts: Sequence[Features]) -> Features:
     dense_names = [name for name in parts[0].names if name in everywhere]
     names = list(dict.fromkeys(dense_names + [name for part in parts for name in part.names]))
     columns = {name: column for column, name in enumerate(names)}
+    moves = (np.array([columns[name] for name in part.names], np.int64) for part in parts)
+    return stack_columns(parts, moves, names, len(dense_names))
+
+
+def stack_columns(
+    parts: Sequence[Features], moves: Iterable[Ints], names: Sequence[str], dense_count: int
+) -> Features:
+    """Each of `moves` gives the new column for each column of a part."""
     bounds = starts_of([len(part) for part in parts])
-    dense = np.empty((len(dense_names), bounds[-1]))
-    rows, entry_columns, values = [], [], []
-    for part, first, end in zip(parts, bounds, bounds[1:]):
-        moved = np.array([columns[name] for name in part.names], np.int32)
-        rows.append(first + owners_of(part.sparse.starts))
-        entry_columns.append(moved[part.sparse.columns])
-        values.append(part.sparse.values)
-        for column, column_values in zip(moved, part.dense):
-            if column < len(dense):
-                dense[column, first:end] = column_values
+    dense, pieces = np.empty((dense_count, bounds[-1])), []
+    for part, moved, first, end in zip(parts, moves, bounds, bounds[1:]):
+        entries = [(owners_of(part.sparse.starts), moved[part.sparse.columns], part.sparse.values)]
+        for column, values in zip(moved, part.dense):
+            if column < dense_count:
+                dense[column, first:end] = values
             else:
-                rows.append(np.arange(first, end))
-                entry_columns.append(np.full(len(part), column, np.int32))
-                values.append(column_values)
-    entries = np.concatenate(rows), np.concatenate(entry_columns), np.concatenate(values)
-    return Features(names, dense, sparse_of_entries(*entries, int(bounds[-1])))
+                entries.append((np.arange(len(part)), np.full(len(part), column), values))
+        rows, columns, values = map(np.concatenate, zip(*entries))
+        pieces.append(sparse_of_entries(rows, columns, values, len(part)))
+    starts = starts_of(np.concatenate([np.diff(piece.starts) for piece in pieces]))
+    _, columns, values = map(np.concatenate, zip(*pieces))
+    return Features(names, dense, Sparse(starts, columns, values))
 
 
 def sparse_of_entries(rows: Ints, columns: Ints | Counts, values: Floats, row_count: int) -> Sparse:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -118,7 +119,10 @@ def _read_lines(source: str, lines: Iterable[Line]) -> Weights:
         if "|||" in line and "Fix" in line.split("|||")[1].split():
             frozen.add(name)
         previous = name
-    return replace(weights_of(values, source), frozen=frozenset(frozen))
+    columns = (name for label, own in values.items() for name in column_names(label, len(own)))
+    return Weights(
+        dict(zip(columns, chain.from_iterable(values.values()))), source, frozenset(frozen)
+    )
 
 
 def _without_comments(lines: Iterable[Line]) -> list[Line]:

@@ -1,7 +1,8 @@
 """Named weights, and how they line up with the features of n-best lists."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import ItemsView, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,9 @@ class Weights(Mapping[str, float]):
 
     def __len__(self) -> int:
         return len(self.by_name)
+
+    def items(self) -> ItemsView[str, float]:
+        return self.by_name.items()
 
     def updated(self, changes: Mapping[str, float]) -> "Weights":
         return replace(self, by_name={**self.by_name, **changes})
@@ -85,8 +89,12 @@ def _paired(features: Sequence[str], offered: Sequence[str], weights: Weights) -
 
 def check_weights_fit(weights: Weights, features: Features, lists: str) -> None:
     """Every dense feature needs its weight. Sparse ones default to 0; extra weights may stay."""
-    given = by_label(weights)
-    for label, names in by_label(features.names).items():
+    several = {label_of(name) for name in chain(weights, features.names) if name.endswith("]")}
+    given, wanted = (
+        by_label(name for name in names if label_of(name) in several) if several else {}
+        for names in (weights, features.names)
+    )
+    for label, names in wanted.items():
         if label in given and len(given[label]) != len(names):
             raise InputError(
                 f"feature {label} has {counted(len(names), 'value')} in {lists} but "

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from io import BytesIO
 from typing import Self
 
 import numpy as np
@@ -22,10 +23,12 @@ class Texts:
 
     @classmethod
     def of(cls, strings: Iterable[str]) -> Self:
+        buffer = BytesIO()
         try:
-            return cls.of_bytes([string.encode() for string in strings])
+            bounds = starts_of(np.fromiter(map(buffer.write, map(str.encode, strings)), np.int64))
         except UnicodeEncodeError as error:
             raise InputError(f"{quoted(error.object)} holds half of a surrogate pair") from None
+        return cls(buffer.getvalue(), bounds[:-1], bounds[1:])
 
     @classmethod
     def of_bytes(cls, encoded: Sequence[bytes]) -> Self:
@@ -58,6 +61,12 @@ class Texts:
     def take(self, rows: Ints | slice) -> "Texts":
         starts, ends = (np.ascontiguousarray(ends[rows]) for ends in (self.starts, self.ends))
         return Texts(self.data, starts, ends)
+
+    def compacted(self) -> "Texts":
+        """The same texts in a buffer of their own, so that the old one can be freed."""
+        bounds = starts_of(self.sizes)
+        places = np.repeat(self.starts - bounds[:-1], self.sizes) + np.arange(bounds[-1])
+        return Texts(self.array[places].tobytes(), bounds[:-1], bounds[1:])
 
     def encoded(self) -> list[bytes]:
         data = self.data

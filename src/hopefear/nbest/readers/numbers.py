@@ -20,7 +20,9 @@ def to_number(text: str) -> float | None:
 
 
 def is_usable(value: Any) -> bool:
-    return isinstance(value, int | float | np.number) and bool(np.abs(value) <= MAX_MAGNITUDE)
+    return isinstance(value, (float, int, np.number)) and bool(
+        -MAX_MAGNITUDE <= value <= MAX_MAGNITUDE
+    )
 
 
 def feature_value(text: str, name: str, source: object, line: int, lenient: bool | None) -> float:

@@ -1,7 +1,8 @@
 """Candidates as flat records with named fields, from JSON, a table or Python."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from array import array
+from collections.abc import Callable, Iterable, Mapping, MutableSequence, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -20,14 +21,15 @@ from hopefear.text.fields import ID_FIELDS, TEXT_FIELDS, find_field
 # The number of the sentence that a record was nested in. No file can hold this name.
 POSITION = "\0position"
 _NUMBERS = (int, float, np.number)
+_ARRAY_CODES = {frozenset([float]): "d", frozenset([int]): "q"}
 _MOST_CELLS = 1_000_000_000
 
 
 @dataclass
 class Records:
     source: str
-    lines: list[int] = field(default_factory=list)
-    columns: dict[str, list[Any]] = field(default_factory=dict)  # ABSENT where a record lacks it
+    lines: MutableSequence[int] = field(default_factory=lambda: array("q"))
+    columns: dict[str, Any] = field(default_factory=dict)  # ABSENT where a record lacks it
 
     def extend(self, lines: Iterable[int], records: Sequence[Mapping[str, Any]]) -> None:
         known = len(self.lines)
@@ -41,7 +43,20 @@ class Records:
                 f"past the limit of {_MOST_CELLS:,} cells; write sparse features in Moses' format"
             )
         for name, column in self.columns.items():
-            column.extend([record.get(name, ABSENT) for record in records])
+            self.columns[name] = _extended(column, [each.get(name, ABSENT) for each in records])
+
+
+def _extended(column: Any, values: list[Any]) -> Any:
+    """A column of only floats or only integers is an array, at a fifth of a list's memory."""
+    code = _ARRAY_CODES.get(frozenset(map(type, values)))
+    if code and (not column or code == getattr(column, "typecode", None)):
+        with suppress(OverflowError):
+            column = column or array(code)
+            column.extend(array(code, values))
+            return column
+    column = column if isinstance(column, list) else list(column)
+    column.extend(values)
+    return column
 
 
 def typed_numbers(records: Records, name: str) -> list[Any] | None:
@@ -79,8 +94,11 @@ def candidates_of(
     )
     texts = _checked(records, text, (str,), "a string")
     fields = {name: column for name, column in columns.items() if name and name not in scores}
-    candidates = Candidates.of_rows(source, ids, texts, _features(records, scores, reading), fields)
-    return replace(candidates, speech="audio_filepath" in columns)
+    candidates = Candidates.of_rows(source, ids, texts, _features(records, scores, reading))
+    # One compact copy of the text serves as its field too.
+    return replace(
+        candidates, fields=fields | {text: candidates.texts}, speech="audio_filepath" in columns
+    )
 
 
 def _field(
@@ -111,16 +129,21 @@ def _ids(
                 f"{records.source} has {counted(count, 'row')}, which is not a multiple of "
                 f"--per-sentence {size}"
             )
-        return [str(row // size) for row in range(count)], f"{size} rows per sentence"
+        return _spelt([row // size for row in range(count)]), f"{size} rows per sentence"
     if key is None:
         if not positions or ABSENT in positions:
             raise _no_field(records, "sentence id", "--id or --per-sentence", ID_FIELDS)
-        return list(map(str, positions)), "sentences in order"
+        return _spelt(positions), "sentences in order"
     values = _checked(records, key, (str, int, np.integer), "a string or an integer")
-    ids = [str(each).strip() for each in values]
+    ids = _spelt(values)
     if "" in ids:
         raise line_error(records.source, records.lines[ids.index("")], f"{key} is empty")
     return ids, f"id from {key}"
+
+
+def _spelt(ids: list[Any]) -> list[str]:
+    """The ids as strings, with one string for all the rows of a sentence."""
+    return list(map({key: str(key).strip() for key in set(ids)}.__getitem__, ids))
 
 
 def _scores(

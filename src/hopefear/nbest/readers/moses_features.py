@@ -1,0 +1,159 @@
+"""From the labels and values of scanned `|||` lines to feature columns.
+
+A file may have millions of labels, so they stay bytes until its blocks are joined.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from hopefear.arrays import Floats, Ints, starts_of, take_rows
+from hopefear.errors import InputError, counted, line_error
+from hopefear.hashing import number_distinct
+from hopefear.kernel import kernel
+from hopefear.nbest.features import MAX_MAGNITUDE, Features, sparse_of_entries, stack_columns
+from hopefear.nbest.names import UNNAMED, column_names
+from hopefear.nbest.readers.moses_scan import END, RUNS_END, START, VALUE, Scan
+from hopefear.nbest.readers.numbers import feature_value, to_number
+from hopefear.text.files import Block
+from hopefear.text.store import Texts
+
+
+class Labelled(NamedTuple):
+    """One block's features, and its labels in the order of their columns."""
+
+    features: Features  # without names
+    labels: Texts
+    widths: Ints  # each label's number of values
+    lines: Ints  # and the first line that has it
+    dense: int  # how many of the labels every line has
+
+
+def block_features(block: Block, scan: Scan, lines: Ints, lenient: bool) -> Labelled:
+    runs = scan.runs.T.copy()
+    spans = Texts(block.data, runs[START], runs[END])
+    run_labels, firsts = number_distinct(spans.hashes())
+    labels = spans.take(firsts)
+    row_runs = np.append(0, scan.rows[:, RUNS_END])
+    run_values = np.append(runs[VALUE], len(scan.values))
+
+    tokens = Texts(block.data, *scan.hard[:, [START, END]].T.copy())
+    numbers = np.array([to_number(token) for token in tokens], np.float64)
+    (doubtful,) = (~(np.abs(numbers) <= MAX_MAGNITUDE)).nonzero()
+    their_runs = np.searchsorted(run_values, scan.hard[doubtful, VALUE], "right") - 1
+    their_lines = lines[np.searchsorted(row_runs, their_runs, "right") - 1]
+    for token, run, line in zip(doubtful.tolist(), their_runs.tolist(), their_lines):
+        name = spans[run] or UNNAMED
+        numbers[token] = feature_value(tokens[token], name, block.source, line, lenient)
+    scan.values[scan.hard[:, VALUE]] = numbers
+
+    widths, first_rows, row_counts, filled = np.zeros((4, len(labels)), np.int64)
+    offsets = np.empty(len(run_labels), np.int64)
+    tallies = widths, first_rows, row_counts, filled
+    row, label = _measure(row_runs, run_labels, run_values, *tallies, offsets)
+    if row >= 0:
+        known = widths[label], lines[first_rows[label]]
+        raise _uneven(block.source, labels[label], known, (filled[label], lines[row]))
+
+    everywhere = row_counts == len(lines)
+    order = np.argsort(~everywhere, kind="stable")
+    dense = np.empty((widths[everywhere].sum(), len(lines)))
+    entries = np.empty((2, len(scan.values) - dense.size), np.int64)
+    values = np.empty(entries.shape[1])
+    run_columns = starts_of(widths[order])[np.argsort(order)][run_labels] + offsets
+    _scatter(row_runs, run_columns, run_values, scan.values, dense, entries, values)
+    features = Features([], dense, sparse_of_entries(entries[0], entries[1], values, len(lines)))
+    first_lines = lines[first_rows[order]]
+    return Labelled(
+        features, labels.take(order).compacted(), widths[order], first_lines, int(everywhere.sum())
+    )
+
+
+def join_features(source: str, blocks: Sequence[Labelled]) -> Features:
+    labels = Texts.joined([block.labels for block in blocks])
+    numbers, firsts = number_distinct(labels.hashes())
+    widths = np.concatenate([block.widths for block in blocks])
+    for at in np.flatnonzero(widths != widths[firsts][numbers])[:1].tolist():
+        lines, first = np.concatenate([block.lines for block in blocks]), firsts[numbers[at]]
+        raise _uneven(source, labels[at], (widths[first], lines[first]), (widths[at], lines[at]))
+
+    own_numbers = np.split(numbers, np.cumsum([len(block.labels) for block in blocks])[:-1])
+    dense_in = np.concatenate([own[: block.dense] for own, block in zip(own_numbers, blocks)])
+    everywhere = np.bincount(dense_in, minlength=len(firsts)) == len(blocks)
+    order = np.argsort(~everywhere, kind="stable")
+    labels, widths, places = labels.take(firsts[order]), widths[firsts[order]], np.argsort(order)
+    names = [
+        name
+        for label, width in zip(labels, widths.tolist())
+        for name in column_names(label or UNNAMED, width)
+    ]
+    bounds = starts_of(widths)
+    moves = (take_rows(bounds, places[own])[0] for own in own_numbers)
+    return stack_columns(
+        [block.features for block in blocks], moves, names, bounds[everywhere.sum()]
+    )
+
+
+@kernel
+def _measure(
+    row_runs: Ints,
+    run_labels: Ints,
+    run_values: Ints,
+    widths: Ints,
+    first_rows: Ints,
+    row_counts: Ints,
+    filled: Ints,
+    offsets: Ints,
+) -> tuple[int, int]:
+    """Count each label's values and rows. Return a row and label that break the pattern, if any.
+
+    A label that a line repeats goes on where it left off, at its run's offset.
+    """
+    for row in range(len(row_runs) - 1):
+        runs = range(row_runs[row], row_runs[row + 1])
+        for run in runs:
+            filled[run_labels[run]] = 0
+        for run in runs:
+            offsets[run] = filled[run_labels[run]]
+            filled[run_labels[run]] += run_values[run + 1] - run_values[run]
+        for run in runs:
+            label = run_labels[run]
+            if row_counts[label] == 0:
+                widths[label], first_rows[label] = filled[label], row
+            if filled[label] != widths[label] or run_values[run + 1] == run_values[run]:
+                filled[label] *= filled[label] != widths[label]
+                return row, label
+            row_counts[label] += offsets[run] == 0
+    return -1, -1
+
+
+@kernel
+def _scatter(
+    row_runs: Ints,
+    run_columns: Ints,
+    run_values: Ints,
+    values: Floats,
+    dense: Floats,
+    entries: Ints,
+    entry_values: Floats,
+) -> None:
+    count = 0
+    for row in range(len(row_runs) - 1):
+        for run in range(row_runs[row], row_runs[row + 1]):
+            for at in range(run_values[run], run_values[run + 1]):
+                column = run_columns[run] + at - run_values[run]
+                if column < len(dense):
+                    dense[column, row] = values[at]
+                else:
+                    entries[0, count], entries[1, count] = row, column
+                    entry_values[count] = values[at]
+                    count += 1
+
+
+def _uneven(source: str, label: str, known: tuple[int, int], found: tuple[int, int]) -> InputError:
+    """`known` and `found` are each a number of values and a line."""
+    problem = f"{label or UNNAMED} has {counted(found[0], 'value')}"
+    if found[0]:
+        problem += f" here but {known[0]} on line {known[1]}"
+    return line_error(source, found[1], f"{problem}; correct or remove the line")
