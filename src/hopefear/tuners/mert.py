@@ -23,9 +23,9 @@ from hopefear.tuners.task import Learnt, Task
 MAX_FEATURES = 2000
 # The distance that each wave's walks cover, relative to the size of the weights.
 _WALK_RADII = (0.3, 0.18, 0.11, 0.07)
-_WALK_STEPS = 4
+_WALK_STEPS = 3
 # A climb ends when a round gains less than this share of its error surfaces' relief.
-_WORTHWHILE = 0.001
+_WORTHWHILE = 0.01
 # Near an optimum the best step is short, and a short search is several times as fast.
 _NEARBY = 0.3
 

@@ -61,7 +61,7 @@ def _extended(column: Any, values: list[Any]) -> Any:
 
 def typed_numbers(records: Records, name: str) -> list[Any] | None:
     """A field is a feature if any record has a number in it. Booleans are labels, not scores."""
-    column = records.columns[name]
+    column: list[Any] = records.columns[name]
     kinds = set(map(type, column)) - {bool}
     if any(issubclass(kind, _NUMBERS) for kind in kinds):
         return column
@@ -163,7 +163,7 @@ def _scores(
 
 
 def _checked(records: Records, name: str, kinds: tuple[type, ...], wanted: str) -> list[Any]:
-    column = records.columns[name]
+    column: list[Any] = records.columns[name]
     if not all(issubclass(kind, kinds) for kind in set(map(type, column))):
         row = next(row for row, value in enumerate(column) if not isinstance(value, kinds))
         problem = "is missing" if column[row] is ABSENT else f"must be {wanted}"
