@@ -30,7 +30,7 @@ class Vectorised:
 
     def __init__(self, pool, anchor):
         self.pool, sizes = pool, np.diff(pool.starts)
-        # Padding repeats a list's last row, which never wins a tie.
+        # Padding repeats a list's last row.
         self.rows = pool.starts[:-1, None] + np.minimum(np.arange(sizes.max()), sizes[:, None] - 1)
         self.features = np.ascontiguousarray(pool.features.dense[:, self.rows.ravel()])
         self.anchor = pool.column(anchor)
@@ -42,7 +42,7 @@ class Vectorised:
 
     def gain(self, point):
         best = (self.weights(point) @ self.features).reshape(self.rows.shape).argmax(axis=1)
-        return self.pool.scorer.gain(self.pool.statistics[self.rows[:, 0] + best].sum(axis=0))
+        return self.pool.scorer.gain(self.pool.totals(self.rows[np.arange(len(best)), best]))
 
 
 def by_optuna(problem, seed):
