@@ -56,6 +56,17 @@ def test_long_lists_have_the_right_winner_on_every_segment(curved):
     assert len(rows) == 700 or not curved
 
 
+def test_a_shortlist_keeps_the_candidates_within_its_margin():
+    pool, table = naive.random_pool(np.random.default_rng(4), sentences=20, most=30, whole=False)
+    weights, nearby = np.array([1, -2, 0.5, 1]), np.array([1.01, -2, 0.51, 1])
+    shortlist = PoolSpace(pool).near(weights, margin=1)
+    assert shortlist.gain(nearby) == pool.gain(nearby)
+    scores = np.split(table @ weights, pool.starts[1:-1])
+    close = np.concatenate([own >= own.max() - 1 for own in scores])
+    rows = naive.best_rows(np.where(close, table @ -weights, -np.inf), pool.starts)
+    assert shortlist.gain(-weights) == pool.scorer.gain(pool.totals(rows)) != pool.gain(-weights)
+
+
 def test_crossings_that_differ_only_by_rounding_make_no_plateau():
     # Both sentences switch at 0.3, one for the better and one for the worse.
     table = np.array([[0.3, 0], [0, 1], [0.1 + 0.2, 0], [0, 1]])

@@ -20,7 +20,7 @@ from hopefear.kernel import inlined, kernel
 BLEU, CHRF, ERROR_RATE, MEAN = range(4)
 HYPOTHESIS_LENGTH, REFERENCE_LENGTH, MATCHES = range(3)
 ERRORS, CHANCES = VALUE, COUNT = 2, 3
-_LOW_BITS, _WORD = 4, 2.0**30
+_LOW_BITS, _WORD = 4, 2.0**29
 BLEU_ORDER, CHRF_ORDER = 4, 6
 _CHRF_BETA = 2
 _ROWS_IN_CACHE = 4096
@@ -63,7 +63,8 @@ class Scorer(NamedTuple):
 
 def mean_statistics(values: Floats, lengths: ArrayLike, sign: float) -> tuple[Counts, Scorer]:
     """Make a metric of one value per candidate. Fixed point keeps its sums exact in any order."""
-    unit = math.ldexp(1.0, math.frexp(float(np.abs(values).max()))[1] - 30)
+    # 29 bits a word leave room for the difference of two values.
+    unit = math.ldexp(1.0, math.frexp(float(np.abs(values).max()))[1] - 29)
     low, high = np.modf(values / unit)
     statistics = np.ones((len(values), 5), np.int32)
     statistics[:, :VALUE], statistics[:, VALUE] = lengths, high

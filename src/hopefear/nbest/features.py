@@ -50,8 +50,10 @@ class Features:
         return len(self.sparse.starts) - 1
 
     def take(self, rows: Ints) -> "Features":
-        entries, starts = take_rows(self.sparse.starts, rows)
-        sparse = Sparse(starts, self.sparse.columns[entries], self.sparse.values[entries])
+        sparse = Sparse.empty(len(rows))
+        if len(self.sparse.values):
+            entries, starts = take_rows(self.sparse.starts, rows)
+            sparse = Sparse(starts, self.sparse.columns[entries], self.sparse.values[entries])
         return Features(self.names, self.dense.take(rows, axis=1), sparse)
 
     def column(self, name: str, source: str) -> Floats:

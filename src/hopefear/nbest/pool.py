@@ -78,7 +78,9 @@ class Pool:
         return len(self.starts) - 1
 
     def take(self, sentences: Ints) -> "Pool":
-        rows, starts = take_rows(self.starts, sentences)
+        return self.with_rows(*take_rows(self.starts, sentences))
+
+    def with_rows(self, rows: Ints, starts: Ints) -> "Pool":
         statistics = self.statistics.take(rows, axis=0)
         return Pool(self.features.take(rows), starts, statistics, self.scorer)
 

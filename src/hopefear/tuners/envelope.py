@@ -37,6 +37,9 @@ class SearchSpace(Protocol):
     def envelope(self, weights: Floats, direction: Floats, reach: float = np.inf) -> Envelope:
         """The result holds until the next call."""
 
+    def near(self, weights: Floats, margin: float) -> "SearchSpace":
+        """A smaller space that has at least the candidates within `margin` of each winner."""
+
 
 class _Scratch(NamedTuple):
     lines: Ints
@@ -51,16 +54,28 @@ class PoolSpace:
         self._pool = pool
         self.scorer = pool.scorer
         self._weights, self._direction = np.zeros((2, len(pool.features.names)))
-        self._intercepts = np.zeros(len(pool.features))
+        self._intercepts, self._exact = np.zeros(len(pool.features)), True
         self._slopes = self._mixed_slopes = np.empty(len(pool.features))
         lines, eights = np.zeros((2, longest_row(pool.starts)), np.int64)
         self._scratch = _Scratch(lines, eights.view(np.uint8), eights)
         self._segments = np.empty(len(pool.features)), np.empty(len(pool.features), np.int64)
 
     def gain(self, weights: Floats) -> float:
-        self._weights = weights.copy()
-        scores = self._pool.features.scores(weights, self._intercepts)
+        scores = self._exact_scores(weights)
         return self.scorer.gain(self._pool.totals(best_rows(scores, self._pool.starts)))
+
+    def near(self, weights: Floats, margin: float) -> "PoolSpace":
+        pool, rows, starts = self._pool, self._segments[1], np.zeros_like(self._pool.starts)
+        scores = self._exact_scores(weights)
+        floors = np.maximum.reduceat(scores, pool.starts[:-1]) - margin
+        _rows_above(scores, pool.starts, floors, rows, starts)
+        return PoolSpace(pool.with_rows(rows[: starts[-1]], starts))
+
+    def _exact_scores(self, weights: Floats) -> Floats:
+        if not (self._exact and np.array_equal(weights, self._weights)):
+            self._pool.features.scores(weights, self._intercepts)
+            self._weights, self._exact = weights.copy(), True
+        return self._intercepts
 
     def envelope(self, weights: Floats, direction: Floats, reach: float = np.inf) -> Envelope:
         self._move_to(weights)
@@ -78,10 +93,21 @@ class PoolSpace:
     def _move_to(self, weights: Floats) -> None:
         step = _step_between(self._weights, weights, self._direction)
         if np.isnan(step):
-            self._pool.features.scores(weights, self._intercepts)
+            self._exact_scores(weights)
         elif step:
             _advance(self._intercepts, self._slopes, step)
-        self._weights = weights.copy()
+            self._weights, self._exact = weights.copy(), False
+
+
+@kernel
+def _rows_above(scores: Floats, starts: Ints, floors: Floats, rows: Ints, kept: Ints) -> None:
+    count = np.uint64(0)
+    for sentence in range(len(floors)):
+        own = scores[starts[sentence] : starts[sentence + 1]]
+        for row in range(len(own)):
+            rows[count] = starts[sentence] + row
+            count += np.uint64(own[row] >= floors[sentence])
+        kept[sentence + 1] = count
 
 
 @kernel

@@ -53,10 +53,14 @@ class Smoothing:
 
 def error_surface(envelope: Envelope, scorer: Scorer, unit: float) -> Surface:
     """Sweep all sentences' breakpoints. `unit` is a step about as large as the weights."""
-    edges, gains = np.empty((2, len(envelope.lefts) + 1))
-    statistics = envelope.statistics.take(envelope.rows, axis=0)
-    lefts, totals = envelope.lefts, np.zeros(statistics.shape[1])
-    count = _sweep(lefts, statistics, lefts.argsort(), scorer, unit, totals, edges, gains)
+    lefts, rows, statistics, _ = envelope
+    steps, edges, gains = np.empty((3, len(lefts) + 1))
+    totals, changes = (
+        np.zeros(statistics.shape[1]),
+        np.empty((len(lefts), statistics.shape[1]), np.int32),
+    )
+    steps = steps[: _list_changes(lefts, rows, statistics, totals, steps, changes)]
+    count = _sweep(steps, changes, steps.argsort(), scorer, unit, totals, edges, gains)
     edges[0], edges[count] = -envelope.reach, envelope.reach
     return Surface(edges[: count + 1], gains[:count])
 
@@ -77,9 +81,28 @@ def best_step(surface: Surface, unit: float, smoothing: Smoothing) -> float:
 
 
 @kernel
+def _list_changes(
+    lefts: Floats, rows: Ints, statistics: Counts, totals: Floats, steps: Floats, changes: Counts
+) -> int:
+    """Sum the leftmost winners into `totals`, and list what each later winner changes."""
+    count = 0
+    for segment in range(len(lefts)):
+        winner = statistics[rows[segment]]
+        if lefts[segment] == -np.inf:
+            for column in range(len(totals)):
+                totals[column] += winner[column]
+        else:
+            loser, steps[count] = statistics[rows[segment - 1]], lefts[segment]
+            for column in range(len(totals)):
+                changes[count, column] = winner[column] - loser[column]
+            count += 1
+    return count
+
+
+@kernel
 def _sweep(
-    lefts: Floats,
-    statistics: Counts,
+    steps: Floats,
+    changes: Counts,
     order: Ints,
     scorer: Scorer,
     unit: float,
@@ -87,23 +110,13 @@ def _sweep(
     edges: Floats,
     gains: Floats,
 ) -> int:
-    count = 0
+    count, gains[0] = 1, gain_of(scorer, totals)
     for at in range(len(order)):
-        segment = order[at]
-        left, winner = lefts[segment], statistics[segment]
-        if left == -np.inf:
-            for column in range(len(totals)):
-                totals[column] += winner[column]
-        else:
-            loser = statistics[segment - 1]
-            for column in range(len(totals)):
-                totals[column] += winner[column] - loser[column]
-        right = lefts[order[at + 1]] if at + 1 < len(order) else np.inf
-        if right - left > _RESOLUTION * (unit + min(abs(left), abs(right))) or (
-            left == -np.inf and right == np.inf
-        ):
-            gain = gain_of(scorer, totals)
-            if count == 0 or gain != gains[count - 1]:
-                edges[count], gains[count] = left, gain
-                count += 1
+        left, change = steps[order[at]], changes[order[at]]
+        for column in range(len(totals)):
+            totals[column] += change[column]
+        right = steps[order[at + 1]] if at + 1 < len(order) else np.inf
+        if right - left > _RESOLUTION * (unit + abs(left)):
+            edges[count], gains[count] = left, gain_of(scorer, totals)
+            count += gains[count] != gains[count - 1]
     return count

@@ -25,9 +25,10 @@ MAX_FEATURES = 2000
 _WALK_RADII = (0.3, 0.18, 0.11, 0.07)
 _WALK_STEPS = 3
 # A climb ends when a round gains less than this share of its error surfaces' relief.
-_WORTHWHILE = 0.01
-# Near an optimum the best step is short, and a short search is several times as fast.
-_NEARBY = 0.3
+_WORTHWHILE = 0.03
+# Near an optimum the best step is short, and only the few candidates close behind each winner
+# matter. Most rounds search so far, among those so far behind, relative to the weights' size.
+_NEARBY, _MARGIN = 0.15, 0.3
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,10 @@ class _Climber:
         if self._run:
             drawn = self._random_vector(self._start.size(weights) or 1.0)
             weights[self._start.free] = drawn[self._start.free]
-        return self.climb(weights, first_reach=np.inf)
+        weights = self._start.clipped(weights)
+        first = Point(self._space.gain(weights), weights)
+        found, _ = self._round(self._space, weights, np.inf)
+        return self.climb(_highest([first, found]).weights)
 
     def walk(self, origin: Point, radius: float) -> Floats:
         """A short Metropolis walk, whose temperature is the loss of its first, forced step."""
@@ -129,33 +133,35 @@ class _Climber:
                 weights, gain = proposal, proposed
         return weights
 
-    def climb(self, weights: Floats, first_reach: float | None = None) -> Point:
+    def climb(self, weights: Floats) -> Point:
+        """Search near the weights, round after round, until that is no longer worthwhile."""
         weights = self._start.clipped(weights)
-        best, reach = Point(self._space.gain(weights), weights), first_reach or _NEARBY
+        best = Point(self._space.gain(weights), weights)
         while True:
-            found, relief = self._round(best.weights, reach)
+            shortlist = self._space.near(best.weights, _MARGIN * self._start.size(best.weights))
+            found, relief = self._round(shortlist, best.weights, _NEARBY)
             if found.gain - best.gain <= _WORTHWHILE * relief:
                 return _highest([best, found])
-            best, reach = found, _NEARBY
+            best = found
 
     def polish(self, best: Point) -> Point:
         """Search whole lines until none holds anything better."""
-        while (found := self._round(best.weights, np.inf)[0]).gain > best.gain:
+        while (found := self._round(self._space, best.weights, np.inf)[0]).gain > best.gain:
             best = found
         return best
 
-    def _round(self, weights: Floats, reach: float) -> tuple[Point, float]:
+    def _round(self, space: SearchSpace, weights: Floats, reach: float) -> tuple[Point, float]:
         """Search each direction in turn. Also return the relief of the steepest surface."""
         relief = 0.0
         for direction in self._directions():
             unit = self._start.unit(weights, direction)
-            envelope = self._space.envelope(weights, direction, reach * unit)
-            surface = error_surface(envelope, self._space.scorer, unit)
+            envelope = space.envelope(weights, direction, reach * unit)
+            surface = error_surface(envelope, space.scorer, unit)
             allowed = surface.between(*self._start.room(weights, direction))
             step = best_step(allowed, unit, self._smoothing)
             weights = self._start.clipped(weights + step * direction)
             relief = max(relief, surface.gains.max() - surface.gains.min())
-        # Only reranking is believed, so rounding in the geometry can never cost anything.
+        # Only reranking everything is believed, so neither rounding nor a shortlist can mislead.
         return Point(self._space.gain(weights), weights), relief
 
     def _directions(self) -> Iterator[Floats]:
