@@ -16,7 +16,7 @@ def corpus(pair, lines):
         ).splitlines()
         numbered = enumerate(islice(cycle(texts), lines))
         paths.append(SCRATCH / name)
-        paths[-1].write_bytes(b"".join(b"%s n%d\n" % (text, at // 1000) for at, text in numbered))
+        paths[-1].write_bytes(b"".join(b"n%d %s\n" % (at // 1000, text) for at, text in numbered))
     return paths
 
 

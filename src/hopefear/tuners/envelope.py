@@ -15,6 +15,7 @@ from hopefear.nbest.lists import best_rows
 from hopefear.nbest.pool import Pool
 
 _MAGNITUDE_BITS = (1 << 63) - 1
+_FEW_LINES = 3
 
 
 class Envelope(NamedTuple):
@@ -39,6 +40,9 @@ class SearchSpace(Protocol):
 
     def near(self, weights: Floats, margin: float) -> "SearchSpace":
         """A smaller space that has at least the candidates within `margin` of each winner."""
+
+    def copy(self) -> "SearchSpace":
+        """The same space, for another thread."""
 
 
 class _Scratch(NamedTuple):
@@ -70,6 +74,9 @@ class PoolSpace:
         floors = np.maximum.reduceat(scores, pool.starts[:-1]) - margin
         _rows_above(scores, pool.starts, floors, rows, starts)
         return PoolSpace(pool.with_rows(rows[: starts[-1]], starts))
+
+    def copy(self) -> "PoolSpace":
+        return PoolSpace(self._pool)
 
     def _exact_scores(self, weights: Floats) -> Floats:
         if not (self._exact and np.array_equal(weights, self._weights)):
@@ -160,6 +167,10 @@ def _contenders(a: Floats, b: Floats, lean: float, scratch: _Scratch) -> int:
     At the two ends of the search, lines rank by `lean * a - b` and by `lean * a + b`.
     """
     lines, kept, eights = scratch
+    if len(a) <= _FEW_LINES:
+        for line in range(len(a)):
+            lines[line] = line
+        return len(a)
     left, top, right = _pivots(a, b, lean)
     a_left, a_top, a_right = a[left], a[top], a[right]
     b_left, b_top, b_right = b[left], b[top], b[right]

@@ -24,8 +24,10 @@ MAX_FEATURES = 2000
 # The distance that each wave's walks cover, relative to the size of the weights.
 _WALK_RADII = (0.3, 0.18, 0.11, 0.07)
 _WALK_STEPS = 3
+# Random directions per round: over whole lines, which is dear, and near the weights.
+_DIRECTIONS_AFAR, _DIRECTIONS_NEARBY = 2, 6
 # A climb ends when a round gains less than this share of its error surfaces' relief.
-_WORTHWHILE = 0.03
+_WORTHWHILE = 0.06
 # Near an optimum the best step is short, and only the few candidates close behind each winner
 # matter. Most rounds search so far, among those so far behind, relative to the weights' size.
 _NEARBY, _MARGIN = 0.15, 0.3
@@ -35,7 +37,7 @@ _NEARBY, _MARGIN = 0.15, 0.3
 class Mert:
     restarts: int = 20
     restart_from: str = "walk"  # or "uniform", for uniform draws throughout
-    directions: int | None = None  # random ones per round; None: 2, or more with few features
+    directions: int | None = None  # random ones per round; None: 2 to 6
     smooth: int = 0
     smooth_by: str = "mean"
     sentence_gain: str | None = None  # None: the corpus score
@@ -48,8 +50,8 @@ class Mert:
         check_choice("smoothing", self.smooth_by, ("mean", "min"))
 
     def __call__(self, task: Task) -> Learnt:
-        new_space = partial(PoolSpace, task.for_sentences(self.sentence_gain).pool)
-        waves = list(mert(new_space, task.start, self, task.seed, task.workers))
+        space = PoolSpace(task.for_sentences(self.sentence_gain).pool)
+        waves = list(mert(space, task.start, self, task.seed, task.workers))
         return Learnt(waves[-1], [task.pool.gain(each) for each in [task.start.weights, *waves]])
 
 
@@ -59,7 +61,7 @@ class Point(NamedTuple):
 
 
 def mert(
-    new_space: Callable[[], SearchSpace],
+    space: SearchSpace,
     start: Start,
     settings: Mert,
     seed: int,
@@ -71,19 +73,27 @@ def mert(
             f"MERT tunes at most {MAX_FEATURES:,} features, and the lists have "
             f"{len(start.free):,}; use another --method, or hold the rest with --fix"
         )
-    climber = partial(_Climber, new_space, start, settings, seed)
+    climber = partial(_Climber, start, settings, seed)
     radii = _WALK_RADII if settings.restart_from == "walk" else ()
     first, *waves = np.array_split(np.arange(settings.restarts + 1), len(radii) + 1)
     label = f"MERT, wave {{}} of {len(waves) + 1}"
-    best = _highest(workers.map(lambda run: climber(run).from_afar(), first, label.format(1)))
+    best = _highest(
+        workers.map(partial(_from_afar, partial(climber, space)), first, label.format(1))
+    )
     for number, (wave, radius) in enumerate(zip(waves, radii), 2):
         yield best.weights
-        task = partial(_walk_and_climb, climber, best, radius)
-        best = _highest([best, *workers.map(task, wave, label.format(number))])
-    yield climber(settings.restarts + 1).polish(best).weights
+        region = space.near(best.weights, (_MARGIN + 2 * radius) * start.size(best.weights))
+        task = partial(_from_nearby, partial(climber, region), best, radius)
+        found = workers.map(task, wave, label.format(number))
+        best = _highest([best, *(Point(space.gain(each.weights), each.weights) for each in found)])
+    yield climber(space, settings.restarts + 1).search_widely(best.weights).weights
 
 
-def _walk_and_climb(
+def _from_afar(new_climber: Callable[[int], "_Climber"], run: int) -> Point:
+    return new_climber(run).from_afar()
+
+
+def _from_nearby(
     new_climber: Callable[[int], "_Climber"], best: Point, radius: float, run: int
 ) -> Point:
     climber = new_climber(run)
@@ -99,14 +109,9 @@ class _Climber:
     """One restart, with its own random numbers."""
 
     def __init__(
-        self,
-        new_space: Callable[[], SearchSpace],
-        start: Start,
-        settings: Mert,
-        seed: int,
-        run: int,
+        self, start: Start, settings: Mert, seed: int, space: SearchSpace, run: int
     ) -> None:
-        self._space, self._start, self._settings, self._run = new_space(), start, settings, run
+        self._space, self._start, self._settings, self._run = space.copy(), start, settings, run
         self._random = np.random.default_rng([seed, run])
         self._smoothing = Smoothing(settings.smooth, settings.smooth_by)
 
@@ -115,10 +120,7 @@ class _Climber:
         if self._run:
             drawn = self._random_vector(self._start.size(weights) or 1.0)
             weights[self._start.free] = drawn[self._start.free]
-        weights = self._start.clipped(weights)
-        first = Point(self._space.gain(weights), weights)
-        found, _ = self._round(self._space, weights, np.inf)
-        return self.climb(_highest([first, found]).weights)
+        return self.search_widely(weights)
 
     def walk(self, origin: Point, radius: float) -> Floats:
         """A short Metropolis walk, whose temperature is the loss of its first, forced step."""
@@ -144,16 +146,17 @@ class _Climber:
                 return _highest([best, found])
             best = found
 
-    def polish(self, best: Point) -> Point:
-        """Search whole lines until none holds anything better."""
-        while (found := self._round(self._space, best.weights, np.inf)[0]).gain > best.gain:
-            best = found
-        return best
+    def search_widely(self, weights: Floats) -> Point:
+        """One round over whole lines, then a climb."""
+        weights = self._start.clipped(weights)
+        first = Point(self._space.gain(weights), weights)
+        found, _ = self._round(self._space, weights, np.inf)
+        return self.climb(_highest([first, found]).weights)
 
     def _round(self, space: SearchSpace, weights: Floats, reach: float) -> tuple[Point, float]:
         """Search each direction in turn. Also return the relief of the steepest surface."""
         relief = 0.0
-        for direction in self._directions():
+        for direction in self._directions(reach):
             unit = self._start.unit(weights, direction)
             envelope = space.envelope(weights, direction, reach * unit)
             surface = error_surface(envelope, space.scorer, unit)
@@ -161,14 +164,16 @@ class _Climber:
             step = best_step(allowed, unit, self._smoothing)
             weights = self._start.clipped(weights + step * direction)
             relief = max(relief, surface.gains.max() - surface.gains.min())
-        # Only reranking everything is believed, so neither rounding nor a shortlist can mislead.
+        # Only reranking is believed, so neither rounding nor the shortlist can mislead.
         return Point(self._space.gain(weights), weights), relief
 
-    def _directions(self) -> Iterator[Floats]:
+    def _directions(self, reach: float) -> Iterator[Floats]:
         for column in self._start.free:
             yield np.eye(1, len(self._start.weights), column)[0]
         count, free = self._settings.directions, len(self._start.free)
-        for _ in range(0 if free < 2 else max(2, 8 - free) if count is None else count):
+        if count is None:
+            count = max(_DIRECTIONS_AFAR, 8 - free) if reach == np.inf else _DIRECTIONS_NEARBY
+        for _ in range(count if free > 1 else 0):
             yield self._random_vector(1.0)
 
     def _random_vector(self, size: float) -> Floats:
