@@ -5,6 +5,7 @@ Kernels compile once per dtype and layout, so arrays keep to these types and sta
 """
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,6 +16,8 @@ Flags = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 Hashes = NDArray[np.uint64]
 Ints = NDArray[np.int64]
+Records = NDArray[Any]  # of a structured type, whose fields kernels read as attributes
+Singles = NDArray[np.float32]
 
 
 def starts_of(lengths: ArrayLike) -> Ints:

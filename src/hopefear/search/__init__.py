@@ -1,0 +1,1 @@
+"""The decoders, and algorithms on the forests that they build."""

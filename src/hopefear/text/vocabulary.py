@@ -1,0 +1,117 @@
+"""Words as numbers, and tokenised text as rows of them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from hopefear.arrays import Bytes, Counts, Hashes, Ints, starts_of, take_rows
+from hopefear.hashing import number_distinct
+from hopefear.text.store import Texts
+from hopefear.text.words import JOINS, SEPARATES, split_words
+
+UNKNOWN = -1
+
+
+class Sentences(NamedTuple):
+    """Sentence or phrase s is words[starts[s]:starts[s + 1]]."""
+
+    words: Counts
+    starts: Ints
+
+    @classmethod
+    def joined(cls, parts: Sequence["Sentences"]) -> "Sentences":
+        lengths = np.concatenate([part.lengths for part in parts])
+        return cls(np.concatenate([part.words for part in parts]), starts_of(lengths))
+
+    @property
+    def lengths(self) -> Ints:
+        return np.diff(self.starts)
+
+    def select(self, rows: Ints) -> "Sentences":
+        items, starts = take_rows(self.starts, rows)
+        return Sentences(self.words[items], starts)
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """Word w is data[starts[w]:starts[w + 1]]. It is all arrays, so that it can stay on disk."""
+
+    data: Bytes
+    starts: Ints
+    keys: Hashes  # of the words, sorted
+    numbers: Counts  # the word of each key
+
+    @classmethod
+    def of(cls, distinct: Texts | Iterable[str]) -> Self:
+        words = distinct.compacted() if isinstance(distinct, Texts) else Texts.of(distinct)
+        keys = words.hashes()
+        order = keys.argsort()
+        return cls(words.array, starts_of(words.sizes), keys[order], order.astype(np.int32))
+
+    @classmethod
+    def numbering(cls, words: Texts) -> tuple[Self, Counts]:
+        """Number `words` in order of first appearance."""
+        numbers, firsts = number_distinct(words.hashes())
+        return cls.of(words.take(firsts)), numbers.astype(np.int32)
+
+    @classmethod
+    def merging(cls, parts: Sequence["Vocabulary"]) -> tuple[Self, list[Counts]]:
+        """Return the union, where the first part keeps its numbers, and each part's new ones."""
+        union, numbers = cls.numbering(Texts.joined([part.texts for part in parts]))
+        return union, np.split(numbers, np.cumsum([len(part) for part in parts[:-1]], dtype=int))
+
+    @property
+    def texts(self) -> Texts:
+        starts = np.array(self.starts)
+        return Texts(self.data.tobytes(), starts[:-1], starts[1:])
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __getitem__(self, word: int) -> str:
+        return self.data[self.starts[word] : self.starts[word + 1]].tobytes().decode()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.texts)
+
+    def find(self, words: Texts) -> Counts:
+        """Return each word's number, or UNKNOWN."""
+        if not len(self):
+            return np.full(len(words), UNKNOWN, np.int32)
+        keys = words.hashes()
+        places = self.keys.searchsorted(keys).clip(max=len(self) - 1)
+        return np.where(self.keys[places] == keys, self.numbers[places], np.int32(UNKNOWN))
+
+
+@dataclass(frozen=True)
+class Corpus:
+    vocabulary: Vocabulary
+    sentences: Sentences
+
+    @classmethod
+    def of(cls, tokenised: Texts) -> Self:
+        words, starts = split_tokens(tokenised)
+        vocabulary, numbers = Vocabulary.numbering(words)
+        return cls(vocabulary, Sentences(numbers, starts))
+
+    def __len__(self) -> int:
+        return len(self.sentences.starts) - 1
+
+
+def split_tokens(tokenised: Texts) -> tuple[Texts, Ints]:
+    """Return all tokens, and where each text's begin.
+
+    Only ASCII white space separates them, as in Moses, KenLM and fast_align.
+    """
+    tokens, words = split_words(tokenised, _ascii_spaces())
+    return words, tokens.starts
+
+
+@cache
+def _ascii_spaces() -> Bytes:
+    roles = np.zeros(0x110000, np.uint8) + np.uint8(JOINS)
+    roles[list(b" \t\n\r\v\f")] = SEPARATES
+    return roles

@@ -1,0 +1,1 @@
+"""The outer tuning loop, and the pipeline from a corpus to a model."""
