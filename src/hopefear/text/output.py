@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from xopen import xopen
 
@@ -41,17 +42,24 @@ def _check_one(path: FilePath, inputs: Sequence[FilePath]) -> None:
 
 
 def write_text(path: FilePath, text: str) -> None:
+    with writing(path) as file:
+        file.write(text.encode())
+
+
+@contextmanager
+def writing(path: FilePath) -> Iterator[BinaryIO]:
     """Write the whole file or nothing, compressed if its suffix asks for that."""
     with _explained(path):
         if _is_stream(path):
-            Path(path).write_bytes(text.encode())
+            with Path(path).open("wb") as stream:
+                yield stream
             return
         target = Path(path).resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
         draft = target.with_name(f".{os.urandom(6).hex()}{target.suffix}")
         try:
             with xopen(draft, "wb", threads=0) as file:
-                file.write(text.encode())
+                yield file
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)

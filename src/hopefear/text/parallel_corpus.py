@@ -1,0 +1,160 @@
+"""Sentence pairs: reading them, and finding those that must not be trained on.
+
+Nothing here drops a line, so that row r is always line r + 1 of the user's files.
+"""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hopefear.arrays import Flags, Hashes, Ints
+from hopefear.errors import InputError, counted, line_error, listed, note, warn
+from hopefear.hashing import EMPTY_HASH, combine
+from hopefear.kernel import kernel
+from hopefear.text.files import FilePath, read_blocks
+from hopefear.text.segments import Segments
+from hopefear.text.store import Texts
+from hopefear.text.words import JOINS, Tokens, character_roles, split_words
+
+Lines = FilePath | Iterable[str]
+
+_SEPARATOR = b"|||"
+_RANGE = b"<range>"
+
+
+@dataclass(frozen=True)
+class ParallelText:
+    source: Texts
+    target: Texts
+    source_name: str
+    target_name: str
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    @property
+    def name(self) -> str:
+        return " and ".join(dict.fromkeys((self.source_name, self.target_name)))
+
+    def take(self, rows: Ints | slice) -> "ParallelText":
+        return replace(self, source=self.source.take(rows), target=self.target.take(rows))
+
+
+def read_lines(lines: Lines, role: str) -> Segments:
+    """Read a file, or take a list of strings, which messages will call `role`."""
+    if isinstance(lines, str | os.PathLike):
+        data = b"".join(block.data for block in read_blocks(lines))
+        return Segments(str(lines), Texts.of_lines(data))
+    return Segments(role, Texts.of(_strings(lines, role)))
+
+
+def _strings(values: Iterable[object], role: str) -> Iterable[str]:
+    for index, value in enumerate(values):
+        if not isinstance(value, str):
+            raise InputError(f"{role} must be strings, but item {index} is {type(value).__name__}")
+        yield value
+
+
+def read_parallel(source: Lines, target: Lines | None = None) -> ParallelText:
+    """Read two sides of equal length, or lines of `source ||| target`."""
+    if target is None:
+        return _split_sides(read_lines(source, "the corpus"))
+    one, other = read_lines(source, "the source"), read_lines(target, "the target")
+    sources = one.trimmed(len(other.texts))
+    targets = other.counted_as(len(sources), one.source, "line")
+    return ParallelText(sources, targets, one.source, other.source)
+
+
+def _split_sides(both: Segments) -> ParallelText:
+    sources, targets = [], []
+    for number, line in enumerate(both.texts.encoded(), 1):
+        sides = line.split(_SEPARATOR)
+        if len(sides) != 2 and line.strip():
+            problem = f"expected `source ||| target`, but ||| occurs {len(sides) - 1} times"
+            raise line_error(both.source, number, f"{problem}; give the sides as two files")
+        sources.append(sides[0].strip())
+        targets.append(sides[-1].strip())
+    return ParallelText(Texts.of_bytes(sources), Texts.of_bytes(targets), both.source, both.source)
+
+
+def merge_ranges(pairs: ParallelText) -> ParallelText:
+    """In Bibles, a line `<range>` says that its verse is part of the line above.
+
+    The other side's verse moves up too, and both lines are left blank.
+    """
+    if _RANGE not in pairs.source.data and _RANGE not in pairs.target.data:
+        return pairs
+    sides = pairs.source.encoded(), pairs.target.encoded()
+    opening = merged = 0
+    for row, verses in enumerate(zip(*sides)):
+        if all(verse.strip() != _RANGE for verse in verses):
+            opening = row
+            continue
+        merged += 1
+        for side, verse in zip(sides, verses):
+            if verse.strip() != _RANGE:
+                side[opening] = side[opening].rstrip() + b" " + verse
+            side[row] = b""
+    if merged:
+        note(f"{pairs.name}: merged {counted(merged, '<range> line')} into the verses above")
+    return replace(pairs, source=Texts.of_bytes(sides[0]), target=Texts.of_bytes(sides[1]))
+
+
+def usable_pairs(source_lengths: Ints, target_lengths: Ints, limit: int, name: str) -> Flags:
+    """Mark the pairs with 1 to `limit` tokens on each side, and tell the user of the rest."""
+    empty = np.minimum(source_lengths, target_lengths) == 0
+    long = ~empty & (np.maximum(source_lengths, target_lengths) > limit)
+    if (empty | long).all():
+        raise InputError(
+            f"{name}: no usable sentence pairs: of {counted(len(empty), 'line')}, "
+            f"{empty.sum():,} with an empty side and {long.sum():,} over {limit} tokens"
+        )
+    if empty.any():
+        note(f"{name}: skipped {_pairs_at(empty, 'with an empty side')}")
+    if long.any():
+        warn(f"{name}: skipped {_pairs_at(long, f'over the limit of {limit} tokens')}")
+    return ~(empty | long)
+
+
+def _pairs_at(marked: Flags, fault: str) -> str:
+    lines = np.flatnonzero(marked) + 1
+    where = f"line{'s' if len(lines) > 1 else ''} {listed(lines)}"
+    return f"{counted(len(lines), 'pair')} {fault} ({where})"
+
+
+def leaked_pairs(
+    training: ParallelText, source: Texts, references: Sequence[Texts], role: str
+) -> Flags:
+    """Mark the training pairs that are, spacing aside, a held-out source and its reference.
+
+    `role` says what is held out, such as `development`.
+    """
+    known = _fingerprints(training.source, training.target)
+    held_out = np.stack([_fingerprints(source, reference) for reference in references])
+    leaked = np.isin(known, held_out) & (known != _fingerprints(*[Texts.of([""])] * 2))
+    if leaked.any():
+        found = int(np.isin(held_out, known[leaked]).any(axis=0).sum())
+        warn(
+            f"{found:,} of {counted(len(source), f'{role} pair')} also occur in {training.name}; "
+            f"training leaves out {counted(int(leaked.sum()), 'such line')}"
+        )
+    return leaked
+
+
+def _fingerprints(*sides: Texts) -> Hashes:
+    keys, roles = np.full(len(sides[0]), EMPTY_HASH), character_roles(JOINS)
+    for side in sides:
+        _append_words(split_words(side, roles)[0], keys)
+    return keys
+
+
+@kernel
+def _append_words(tokens: Tokens, keys: Hashes) -> None:
+    for row in range(len(keys)):
+        words = tokens.keys[tokens.starts[row] : tokens.starts[row + 1]]
+        key = combine(keys[row], np.uint64(len(words)))
+        for word in words:
+            key = combine(key, word)
+        keys[row] = key
