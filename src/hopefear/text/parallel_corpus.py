@@ -104,8 +104,8 @@ def merge_ranges(pairs: ParallelText) -> ParallelText:
 
 def usable_pairs(source_lengths: Ints, target_lengths: Ints, limit: int, name: str) -> Flags:
     """Mark the pairs with 1 to `limit` tokens on each side, and tell the user of the rest."""
-    empty = np.minimum(source_lengths, target_lengths) == 0
-    long = ~empty & (np.maximum(source_lengths, target_lengths) > limit)
+    empty: Flags = np.minimum(source_lengths, target_lengths) == 0
+    long: Flags = ~empty & (np.maximum(source_lengths, target_lengths) > limit)
     if (empty | long).all():
         raise InputError(
             f"{name}: no usable sentence pairs: of {counted(len(empty), 'line')}, "
@@ -133,7 +133,7 @@ def leaked_pairs(
     """
     known = _fingerprints(training.source, training.target)
     held_out = np.stack([_fingerprints(source, reference) for reference in references])
-    leaked = np.isin(known, held_out) & (known != _fingerprints(*[Texts.of([""])] * 2))
+    leaked: Flags = np.isin(known, held_out) & (known != _fingerprints(*[Texts.of([""])] * 2))
     if leaked.any():
         found = int(np.isin(held_out, known[leaked]).any(axis=0).sum())
         warn(

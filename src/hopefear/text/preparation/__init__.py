@@ -1,0 +1,148 @@
+"""The text side of a model: raw text to the tokens that it knows, and its output to raw text.
+
+Target tokens are reversible, since output is made of them. Source tokens are only looked up, so
+they shed whatever would make one word look like several: joiners, case and typographic variants.
+"""
+
+import unicodedata
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from typing import Any, Self
+
+from numpy.typing import NDArray
+
+from hopefear.arrays import split_rows, starts_of
+from hopefear.parallel import Workers
+from hopefear.text.preparation.casing import Casing, Openings, counts_inside_sentences
+from hopefear.text.preparation.notation import JOINER, SPACE, Tokenised
+from hopefear.text.preparation.splitter import Splitter
+from hopefear.text.store import Texts
+from hopefear.text.vocabulary import Vocabulary
+
+_SHARD_BYTES = 4 << 20
+_ONE_THREAD = Workers(1)
+_PLAIN_FORMS = str.maketrans({"’": "'", "‐": "-", "‑": "-", "İ": "i", "\xad": None})
+
+# Some lines, with their source sentences where those are known.
+_Shard = tuple[Texts, Texts | None]
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """One language's tokeniser and casing. The default is for text that is already tokenised.
+
+    `sources`, wherever it occurs, holds the raw source sentence of each text. A model trained on
+    text such as verses, which may open in mid-sentence, takes the first letter's case from it.
+    """
+
+    splitter: Splitter = field(default_factory=Splitter)
+    casing: Casing | None = None
+
+    @classmethod
+    def learn(
+        cls, texts: Texts, tokenize: str | None, workers: Workers, sources: Texts | None = None
+    ) -> Self:
+        """Learn the target side."""
+        splitter = Splitter.learn(texts, tokenize)
+        openings = Openings.learn(texts, sources) if splitter.name == "spaced" else None
+        if openings is None:
+            return cls(splitter)
+        counts = workers.map(partial(_count_cases, splitter), _shards(texts, None), "truecasing")
+        return cls(splitter, Casing.of_counts(openings, counts))
+
+    @classmethod
+    def learn_source(cls, texts: Texts, tokenize: str | None) -> Self:
+        """Learn the source side, which needs no casing."""
+        return cls(Splitter.learn(texts, tokenize))
+
+    def encode(
+        self, texts: Texts, sources: Texts | None = None, workers: Workers = _ONE_THREAD
+    ) -> Texts:
+        """Return target tokens, between ASCII spaces."""
+        return self._tokenised(_encode, texts, sources, workers)
+
+    def encode_terms(self, terms: Texts) -> Texts:
+        """As `encode`, for texts that do not open a sentence and so keep their case."""
+        return Preparation(self.splitter).encode(terms)
+
+    def decode(self, texts: Texts, sources: Texts | None = None) -> Texts:
+        """Undo `encode`, except that runs of ASCII white space have become one space."""
+        if self.splitter.name == "none":
+            return self.splitter.normalised(texts)
+        tokens = Tokenised.of(texts)
+        return self.splitter.join(self.casing.restore(tokens, sources) if self.casing else tokens)
+
+    def encode_source(self, texts: Texts, workers: Workers = _ONE_THREAD) -> Texts:
+        """Return source tokens, between ASCII spaces."""
+        return self._tokenised(_encode_source, texts, None, workers)
+
+    def originals(self, texts: Texts) -> Texts:
+        """Return a token for each of `encode_source`'s: what to output if that is unknown."""
+        if self.splitter.name == "none":
+            return self.splitter.normalised(texts)
+        return self._source_tokens(texts)[0].joined()
+
+    def _source_tokens(self, texts: Texts) -> tuple[Tokenised, Tokenised]:
+        """Return the tokens as they were written, and as they are looked up."""
+        tokens = self.splitter.split(texts)
+        if self.splitter.name == "char":
+            return tokens, tokens
+        plain = list(map(_plain, tokens.spellings))
+        tokens = tokens.only(tokens.per_token(map(bool, plain)))
+        return tokens, tokens.respelled(plain)
+
+    def _tokenised(
+        self,
+        task: Callable[["Preparation", _Shard], Texts],
+        texts: Texts,
+        sources: Texts | None,
+        workers: Workers,
+    ) -> Texts:
+        if self.splitter.name == "none" or not len(texts):
+            return self.splitter.normalised(texts)
+        return Texts.joined(workers.map(partial(task, self), _shards(texts, sources), "tokenising"))
+
+    def stored(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        """Return settings fit for JSON, and arrays by name."""
+        settings: dict[str, Any] = {"splitter": asdict(self.splitter)}
+        if self.casing is None:
+            return settings, {}
+        settings |= {"openings": asdict(self.casing.openings), "dotted_i": self.casing.dotted_i}
+        return settings, dict(vars(self.casing.usually_lower))
+
+    @classmethod
+    def restored(cls, settings: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Self:
+        """Undo `stored`. The arrays may be mapped from disk, and are not read."""
+        splitter = Splitter(**settings["splitter"])
+        if "openings" not in settings:
+            return cls(splitter)
+        openings = Openings(**settings["openings"])
+        return cls(splitter, Casing(openings, settings["dotted_i"], Vocabulary(**arrays)))
+
+
+def _shards(texts: Texts, sources: Texts | None) -> list[_Shard]:
+    parts = split_rows(starts_of(texts.sizes), _SHARD_BYTES)
+    return [(texts.take(rows), None if sources is None else sources.take(rows)) for rows in parts]
+
+
+def _count_cases(splitter: Splitter, shard: _Shard) -> dict[str, int]:
+    return counts_inside_sentences(splitter.split(shard[0]))
+
+
+def _encode(preparation: Preparation, shard: _Shard) -> Texts:
+    texts, sources = shard
+    tokens, casing = preparation.splitter.split(texts), preparation.casing
+    return (casing.truecase(tokens, sources) if casing else tokens).joined()
+
+
+def _encode_source(preparation: Preparation, shard: _Shard) -> Texts:
+    return preparation._source_tokens(shard[0])[1].joined()
+
+
+def _plain(token: str) -> str:
+    """A token as it is looked up. Spaces of any kind become nothing."""
+    if token.isascii():
+        return token.lower()
+    piece = unicodedata.normalize("NFKC", token.strip(JOINER)).translate(_PLAIN_FORMS)
+    return "" if piece == SPACE else "".join(piece.lower().split())

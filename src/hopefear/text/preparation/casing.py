@@ -1,0 +1,174 @@
+"""Truecasing: a word that opens a sentence takes the case that it usually has inside one.
+
+Output gets its capitals back at the start of a line and after a full stop. Where the text has
+none there, as in `etc. and`, a token says so.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from hopefear.arrays import Bytes, Flags, Ints
+from hopefear.kernel import kernel
+from hopefear.text.preparation.notation import JOINER, SPACE, Tokenised
+from hopefear.text.store import Texts
+from hopefear.text.vocabulary import UNKNOWN, Sentences, Vocabulary
+
+KEEPS_LOWER = SPACE + "lower"
+
+_PUNCTUATION, _WORD, _FULL_STOP = range(3)
+_UNCASED, _LOWER, _CAPITAL = range(3)
+_FIRST_LETTER = re.compile(r"[^\w%<{]*(\w?)")
+_ADDRESS_MARKS = frozenset("./@_|")
+# The user's own line is the guide unless it is wrong in this share more of the training lines.
+_TRUST_IN_SOURCE = 0.02
+_FEWEST_CAPITALS = 0.1  # of the lines; with fewer, the corpus is taken to be in lower case
+
+
+@dataclass(frozen=True)
+class Openings:
+    """Whether a line opens with a capital."""
+
+    capital: bool
+    follows_source: bool  # wherever its first letter has a case
+
+    @classmethod
+    def learn(cls, texts: Texts, sources: Texts | None) -> Self | None:
+        """Return None for a corpus that does not capitalise its lines."""
+        cases = _opening_cases(texts)
+        cased = cases != _UNCASED
+        capitals = cases[cased] == _CAPITAL
+        if capitals.sum() <= _FEWEST_CAPITALS * len(cases):
+            return None
+        fixed = cls(bool(capitals.mean() >= 0.5), follows_source=False)
+        following = cls(fixed.capital, follows_source=True)
+        if sources is not None:
+            fixed_errors, following_errors = (
+                np.mean(rule.capitals(len(texts), sources)[cased] != capitals)
+                for rule in (fixed, following)
+            )
+            if following_errors <= fixed_errors + _TRUST_IN_SOURCE:
+                return following
+        return fixed if fixed.capital else None
+
+    def capitals(self, lines: int, sources: Texts | None) -> Flags:
+        if sources is None or not self.follows_source:
+            return np.full(lines, self.capital)
+        cases = _opening_cases(sources)
+        return np.where(cases == _UNCASED, self.capital, cases == _CAPITAL)
+
+
+@dataclass(frozen=True)
+class Casing:
+    openings: Openings
+    dotted_i: bool  # as in Turkish, where the capital of i is İ
+    usually_lower: Vocabulary
+
+    @classmethod
+    def of_counts(cls, openings: Openings, shards: Iterable[Mapping[str, int]]) -> Self:
+        counts: Counter[str] = Counter()
+        for shard in shards:
+            counts.update(shard)
+        letters = set("".join(counts))
+        dotted_i = {"İ", "ı"} <= letters and sum("ı" in word for word in counts) > len(counts) / 50
+        lower = [
+            word
+            for word, times in counts.items()
+            if (capital := _capitalised(word, dotted_i)) != word
+            and times >= max(counts[capital], 1)
+        ]
+        return cls(openings, dotted_i, Vocabulary.of(lower))
+
+    def truecase(self, tokens: Tokenised, sources: Texts | None) -> Tokenised:
+        places, opening = self._capital_places(tokens, sources)
+        lowered = [_lowered(word, self.dotted_i) for word in opening.spellings]
+        usual = self.usually_lower.find(Texts.of(lowered)) != UNKNOWN
+        true = [
+            lower if known and _capitalised(lower, self.dotted_i) == word else word
+            for word, lower, known in zip(opening.spellings, lowered, usual)
+        ]
+        spellings, (words, starts) = _replaced(tokens, places, opening.respelled(true))
+        exceptions = places[
+            opening.per_token(_capitalised(x, self.dotted_i) != x for x in opening.spellings)
+        ]
+        marked = np.insert(words, exceptions, len(spellings))
+        return Tokenised(
+            [*spellings, KEEPS_LOWER], Sentences(marked, starts + exceptions.searchsorted(starts))
+        )
+
+    def restore(self, tokens: Tokenised, sources: Texts | None) -> Tokenised:
+        places, opening = self._capital_places(tokens, sources)
+        capitals = opening.respelled(_capitalised(x, self.dotted_i) for x in opening.spellings)
+        tokens = _replaced(tokens, places, capitals)
+        return tokens.only(tokens.per_token(x != KEEPS_LOWER for x in tokens.spellings))
+
+    def _capital_places(self, tokens: Tokenised, sources: Texts | None) -> tuple[Ints, Tokenised]:
+        """Return where output has capitals, and the tokens there as one sentence."""
+        lines = len(tokens.sentences.starts) - 1
+        places = np.flatnonzero(_sentence_openings(tokens, self.openings.capitals(lines, sources)))
+        distinct, numbers = np.unique(tokens.sentences.words[places], return_inverse=True)
+        spellings = [tokens.spellings[word] for word in distinct.tolist()]
+        found = Sentences(numbers.astype(np.int32), np.array([0, len(places)]))
+        return places, Tokenised(spellings, found)
+
+
+def counts_inside_sentences(tokens: Tokenised) -> dict[str, int]:
+    words, starts = tokens.sentences
+    inside = ~_sentence_openings(tokens, np.full(len(starts) - 1, True))
+    counts = np.bincount(words[inside], minlength=len(tokens.spellings))
+    return dict(zip(tokens.spellings, counts.tolist()))
+
+
+def _replaced(tokens: Tokenised, places: Ints, others: Tokenised) -> Tokenised:
+    words = tokens.sentences.words.copy()
+    words[places] = others.sentences.words + len(tokens.spellings)
+    return Tokenised(tokens.spellings + others.spellings, tokens.sentences._replace(words=words))
+
+
+def _capitalised(word: str, dotted_i: bool) -> str:
+    """Names such as `iPhone` and addresses such as `example.org` keep their case."""
+    if not word.islower() or not _ADDRESS_MARKS.isdisjoint(word):
+        return word
+    capital = "İ" if dotted_i and word[0] == "i" else word[0].title()
+    return capital + word[1:] if len(capital) == 1 else word
+
+
+def _lowered(word: str, dotted_i: bool) -> str:
+    return ("ı" if dotted_i and word[0] == "I" else word[0].lower()[0]) + word[1:]
+
+
+def _opening_cases(texts: Texts) -> Bytes:
+    numbers, distinct = texts.distinct()
+    letters = [found[1] if (found := _FIRST_LETTER.match(text)) else "" for text in distinct]
+    cases = [_CAPITAL if x.istitle() else _LOWER if x.islower() else _UNCASED for x in letters]
+    return np.array(cases, np.uint8)[numbers]
+
+
+def _role(token: str) -> int:
+    if token[0].isalnum() or any(map(str.isalnum, token)):
+        return _WORD
+    piece = token.strip(JOINER)
+    return _FULL_STOP if piece == "." or piece.endswith(("!", "?")) else _PUNCTUATION
+
+
+def _sentence_openings(tokens: Tokenised, lines: Flags) -> Flags:
+    """Mark the first word after each full stop, and that of each of the marked `lines`."""
+    roles = np.fromiter(map(_role, tokens.spellings), np.uint8, len(tokens.spellings))
+    openings = np.zeros(len(tokens.sentences.words), np.bool_)
+    _mark_openings(roles, tokens.sentences, lines, openings)
+    return openings
+
+
+@kernel
+def _mark_openings(roles: Bytes, sentences: Sentences, lines: Flags, openings: Flags) -> None:
+    for line in range(len(lines)):
+        awaited = lines[line]
+        for at in range(sentences.starts[line], sentences.starts[line + 1]):
+            role = roles[sentences.words[at]]
+            if role != _PUNCTUATION:
+                openings[at] = awaited and role == _WORD
+                awaited = role == _FULL_STOP
