@@ -1,0 +1,135 @@
+"""Interpolated modified Kneser-Ney (Chen and Goodman, 1998), with the numbers of KenLM's lmplz."""
+
+from collections.abc import Iterator
+from itertools import chain, pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hopefear.arrays import Counts, Floats, Singles, starts_of
+from hopefear.errors import InputError, listed, warn
+from hopefear.kernel import kernel
+from hopefear.models.ngram_counts import Counted, count_ngrams
+from hopefear.models.ngrams import BEGIN, MARKERS, MAX_ORDER, UNSEEN, Ngrams
+from hopefear.parallel import Workers
+from hopefear.text.vocabulary import Corpus, Sentences, Vocabulary
+
+# Discounts for counts of 0, 1, 2, and 3 or more.
+_FIXED_DISCOUNTS = np.array([0, 0.5, 1, 1.5])
+
+
+def estimate(corpus: Corpus, order: int, workers: Workers, *, quiet: bool = False) -> Ngrams:
+    """Estimate a model of the words that occur in `corpus`.
+
+    An order whose counts give no discounts gets fixed ones, with a warning unless `quiet`: among
+    few word classes or characters, that is to be expected.
+    """
+    check_order(order)
+    if not len(corpus):
+        raise InputError("a language model needs at least one sentence")
+    vocabulary, sentences = _renumbered(corpus)
+    orders = _adjusted(count_ngrams(sentences, len(vocabulary), order))
+    words, contexts, suffixes, probabilities, backoffs, fixed = [], [], [], [], [], []
+    # Below the unigrams is one empty n-gram, which predicts any word but <s>.
+    lower, first_lower_row = np.full(1, 1 / (len(vocabulary) - 1), np.float32), -1
+    for n, (ngrams, discounts) in enumerate(workers.track(orders, "language model", order), 1):
+        if discounts is None and len(ngrams.words):
+            fixed.append(n)
+        own, weights = np.empty(len(ngrams.words), np.float32), np.ones_like(lower)
+        _interpolate(
+            ngrams, _FIXED_DISCOUNTS if discounts is None else discounts, lower, own, weights
+        )
+        words.append(ngrams.words)
+        contexts.append(ngrams.contexts + np.int32(first_lower_row))
+        suffixes.append(ngrams.suffixes + np.int32(first_lower_row))
+        probabilities.append(np.log10(own).clip(max=0))
+        backoffs.append(np.log10(weights))
+        lower, first_lower_row = own, first_lower_row + len(lower)
+    if fixed and not quiet:
+        warn(
+            f"the text is too small or too repetitive to estimate Kneser-Ney discounts for order "
+            f"{listed(fixed, MAX_ORDER)}; using the fixed discounts 0.5, 1 and 1.5 there"
+        )
+    probabilities[0][BEGIN] = 0
+    backoffs = [*backoffs[1:], np.zeros_like(lower)]
+    starts = starts_of([len(each) for each in words])
+    if starts[-1] > np.iinfo(np.int32).max:
+        raise InputError(f"{starts[-1]:,} n-grams are too many for one model; lower the order")
+    fields = map(_drained, (words, contexts, suffixes, probabilities, backoffs))
+    return Ngrams(vocabulary, starts, *fields)
+
+
+def check_order(order: int) -> None:
+    if not 1 <= order <= MAX_ORDER:
+        raise InputError(f"a language model's order must be from 1 to {MAX_ORDER}, not {order}")
+
+
+def _renumbered(corpus: Corpus) -> tuple[Vocabulary, Sentences]:
+    """Number the markers, then the words as they first occur. Literal markers become unseen."""
+    words = corpus.sentences.words
+    firsts = np.full(len(corpus.vocabulary), len(words))
+    np.minimum.at(firsts, words, np.arange(len(words)))
+    used = words[np.sort(firsts[firsts < len(words)])].astype(np.int64)
+    parts = Vocabulary.of(MARKERS), Vocabulary.of(corpus.vocabulary.texts.take(used))
+    vocabulary, (_, numbers) = Vocabulary.merging(parts)
+    renumbering = np.zeros(len(corpus.vocabulary), np.int32)
+    renumbering[used] = np.where(numbers < len(MARKERS), UNSEEN, numbers)
+    return vocabulary, corpus.sentences._replace(words=renumbering[words])
+
+
+def _adjusted(orders: Iterator[Counted]) -> Iterator[tuple[Counted, Floats | None]]:
+    """Yield each order with Kneser and Ney's counts, and the discounts that those give."""
+    unigrams = next(orders)
+    counts = unigrams.counts.copy()
+    counts[BEGIN] = 0
+    last = np.array([len(counts) - 1])
+    for ngrams, longer in pairwise(chain([unigrams._replace(counts=counts)], orders, [None])):
+        assert ngrams is not None
+        if longer is None:
+            yield ngrams, _discounts(ngrams.counts)
+            return
+        preceding = np.bincount(longer.suffixes, minlength=len(ngrams.words)).astype(np.int32)
+        # Nothing precedes an n-gram that opens with <s>, so it keeps its own count.
+        adjusted = np.where(preceding > 0, preceding, ngrams.counts)
+        # lmplz tallies the raw count of the n-gram that sorts last when read backwards.
+        tallied = adjusted.copy()
+        tallied[last] = ngrams.counts[last]
+        last = np.flatnonzero(longer.suffixes == last)[-1:] if len(last) else last
+        yield ngrams._replace(counts=adjusted), _discounts(tallied)
+
+
+def _discounts(counts: Counts) -> Floats | None:
+    """Chen and Goodman's equation 26, or None where it has no usable answer."""
+    tallies = np.array([np.count_nonzero(counts == count) for count in (1, 2, 3, 4)])
+    if not tallies[:3].all():
+        return None
+    k, y = np.arange(1, 4), tallies[0] / (tallies[0] + 2 * tallies[1])
+    discounts = k - (k + 1) * y * tallies[1:] / tallies[:3]
+    return np.append(0, discounts) if (discounts > 0).all() else None
+
+
+@kernel
+def _interpolate(
+    ngrams: Counted, discounts: Floats, lower: Singles, probabilities: Singles, weights: Singles
+) -> None:
+    """Give each context's discounted mass, its entry in `weights`, to the lower order."""
+    end = 0
+    while end < len(ngrams.counts):
+        start, context = end, ngrams.contexts[end]
+        total, freed = 0, 0.0
+        while end < len(ngrams.counts) and ngrams.contexts[end] == context:
+            total += ngrams.counts[end]
+            freed += discounts[min(ngrams.counts[end], 3)]
+            end += 1
+        weights[context] = freed / total
+        for row in range(start, end):
+            kept = ngrams.counts[row] - discounts[min(ngrams.counts[row], 3)]
+            probabilities[row] = (kept + freed * lower[ngrams.suffixes[row]]) / total
+
+
+def _drained(parts: list[NDArray[Any]]) -> NDArray[Any]:
+    """Concatenate and let go of the parts, so that only one field is ever held twice."""
+    whole = np.concatenate(parts)
+    parts.clear()
+    return whole

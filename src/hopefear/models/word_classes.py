@@ -1,0 +1,206 @@
+"""Word classes by the exchange algorithm (Kneser and Ney, 1993; Martin, Liermann and Ney, 1998).
+
+Each word in turn moves to the class that makes the text likeliest under a class bigram model. With
+f(n) = n ln n, that likelihood is, up to a constant, the sum of f over the counts of class bigrams
+less twice its sum over the counts of classes.
+"""
+
+from math import log
+from typing import NamedTuple
+
+import numpy as np
+
+from hopefear.arrays import Counts, Floats, Ints, owners_of, starts_of
+from hopefear.errors import check_at_least
+from hopefear.kernel import inlined, kernel
+from hopefear.models.ngram_counts import count_ngrams
+from hopefear.models.ngrams import MARKERS
+from hopefear.parallel import Workers
+from hopefear.text.vocabulary import Corpus, Sentences
+
+_MOST_PASSES = 20
+_LEAST_GAIN = 1e-3  # of a pass, in nats per token
+_ROUNDING = 1e-6  # a smaller gain moves no word, so that ties cannot go round in circles
+_TABLE_SIZE = 1 << 20
+_AFTER, _BEFORE = range(2)
+
+
+class _Neighbours(NamedTuple):
+    """Row 2w + side lists the words seen on that side of word w, other than w itself."""
+
+    starts: Ints
+    words: Counts
+    counts: Counts
+    frequencies: Counts  # (words,)
+    repeats: Counts  # (words,): how often each follows itself
+
+
+class _Model(NamedTuple):
+    """Its last class is the edge of a sentence."""
+
+    classes: Counts  # (words,)
+    sizes: Counts  # (classes,): in tokens
+    bigrams: Counts  # (sides, classes, classes): [s, d, c] counts d on side s of c
+    steps: Floats  # as `bigrams`: f(n + 1) - f(n), since most neighbours are seen once
+    table: Floats  # f of the smaller counts
+
+
+class _Profile(NamedTuple):
+    """One word's neighbours by class."""
+
+    counts: Counts  # (sides, classes)
+    present: Counts  # (sides, classes): the classes with a count
+    lengths: Ints  # (sides,): how many those are
+
+
+def word_classes(corpus: Corpus, count: int, workers: Workers) -> Counts:
+    """Return a class below `count` for each word of the vocabulary."""
+    check_at_least("the number of word classes", count, 1)
+    neighbours = _neighbours(corpus)
+    frequencies, markers = neighbours.frequencies, len(MARKERS)
+    by_frequency = np.argsort(-frequencies[markers:], kind="stable") + markers
+    count = min(count, len(by_frequency))
+    classes = np.full(len(frequencies), count, np.int32)
+    classes[by_frequency] = np.minimum(np.arange(len(by_frequency)), count - 1)
+    model = _model_of(neighbours, classes, count + 1)
+    shape = (2, count + 1)
+    profile = _Profile(np.zeros(shape, np.int32), np.zeros(shape, np.int32), np.zeros(2, np.int64))
+    for _ in workers.track(range(_MOST_PASSES), "word classes"):
+        gain = _exchange(neighbours, model, by_frequency, profile, np.empty(count))
+        if gain <= _LEAST_GAIN * len(corpus.sentences.words):
+            break
+    return classes[markers:]
+
+
+def _neighbours(corpus: Corpus) -> _Neighbours:
+    """Words are numbered after the markers here."""
+    size = len(corpus.vocabulary) + len(MARKERS)
+    shifted = Sentences(corpus.sentences.words + np.int32(len(MARKERS)), corpus.sentences.starts)
+    unigrams, bigrams = count_ngrams(shifted, size, 2)
+    repeated = bigrams.contexts == bigrams.words
+    repeats = np.zeros(size, np.int32)
+    repeats[bigrams.words[repeated]] = bigrams.counts[repeated]
+    firsts, seconds, counts = (
+        x[~repeated] for x in (bigrams.contexts, bigrams.words, bigrams.counts)
+    )
+    rows = np.concatenate([2 * firsts + _AFTER, 2 * seconds + _BEFORE])
+    order = rows.argsort()
+    return _Neighbours(
+        starts_of(np.bincount(rows, minlength=2 * size)),
+        np.concatenate([seconds, firsts])[order],
+        np.tile(counts, 2)[order],
+        unigrams.counts,
+        repeats,
+    )
+
+
+def _model_of(neighbours: _Neighbours, classes: Counts, count: int) -> _Model:
+    words, sides = np.divmod(owners_of(neighbours.starts), 2)
+    bigrams = np.zeros((2, count, count), np.int32)
+    np.add.at(bigrams, (sides, classes[neighbours.words], classes[words]), neighbours.counts)
+    for side in bigrams:
+        np.add.at(side, (classes, classes), neighbours.repeats)
+    sizes = np.bincount(classes, neighbours.frequencies, count).astype(np.int32)
+    table = np.empty(min(_TABLE_SIZE, int(sizes.sum()) + 2))
+    model = _Model(classes, sizes, bigrams, np.empty(bigrams.shape), table)
+    _tabulate(model)
+    return model
+
+
+@kernel
+def _tabulate(model: _Model) -> None:
+    for n in range(len(model.table)):
+        model.table[n] = n * log(max(n, 1))
+    for one in range(len(model.sizes)):
+        for other in range(len(model.sizes)):
+            _count_bigram(model, _AFTER, one, other, 0)
+
+
+@kernel
+def _exchange(
+    neighbours: _Neighbours, model: _Model, words: Ints, profile: _Profile, gains: Floats
+) -> float:
+    """Move each of `words` to its best class, and return the gain in log likelihood."""
+    total = 0.0
+    for word in words:
+        frequency, repeats = neighbours.frequencies[word], neighbours.repeats[word]
+        _describe(neighbours, model.classes, word, profile)
+        best = old = model.classes[word]
+        _add(model, profile, frequency, repeats, old, -1)
+        _weigh_classes(model, profile, frequency, repeats, gains)
+        for candidate in range(len(gains)):
+            if gains[candidate] > gains[best] + _ROUNDING:
+                best = candidate
+        _add(model, profile, frequency, repeats, best, 1)
+        model.classes[word] = best
+        total += gains[best] - gains[old]
+    return total
+
+
+@inlined
+def _describe(neighbours: _Neighbours, classes: Counts, word: int, profile: _Profile) -> None:
+    for side in range(2):
+        counts, present, length = profile.counts[side], profile.present[side], 0
+        for other in present[: profile.lengths[side]]:
+            counts[other] = 0
+        row = 2 * word + side
+        for at in range(neighbours.starts[row], neighbours.starts[row + 1]):
+            other = classes[neighbours.words[at]]
+            if counts[other] == 0:
+                present[length] = other
+                length += 1
+            counts[other] += neighbours.counts[at]
+        profile.lengths[side] = length
+
+
+@kernel
+def _add(
+    model: _Model, profile: _Profile, frequency: int, repeats: int, own: int, sign: int
+) -> None:
+    """Put a word's counts into the class `own`, or with a `sign` of -1 take them out."""
+    model.sizes[own] += sign * frequency
+    _count_bigram(model, _AFTER, own, own, sign * repeats)
+    for side in range(2):
+        for other in profile.present[side, : profile.lengths[side]]:
+            _count_bigram(model, side, other, own, sign * profile.counts[side, other])
+
+
+@inlined
+def _count_bigram(model: _Model, side: int, other: int, own: int, change: int) -> None:
+    count = model.bigrams[side, other, own] + change
+    model.bigrams[side, other, own] = model.bigrams[1 - side, own, other] = count
+    model.steps[side, other, own] = model.steps[1 - side, own, other] = _rise(model.table, count, 1)
+
+
+@inlined
+def _weigh_classes(
+    model: _Model, profile: _Profile, frequency: int, repeats: int, gains: Floats
+) -> None:
+    """Find the gain from putting a word, which is now in no class, into each."""
+    table = model.table
+    for own in range(len(gains)):
+        gains[own] = -2 * _rise(table, model.sizes[own], frequency)
+        after, before = profile.counts[_AFTER, own], profile.counts[_BEFORE, own]
+        if repeats or (after and before):
+            # These all land in one cell, which the loop below takes for two.
+            cell = model.bigrams[_AFTER, own, own]
+            gains[own] += _rise(table, cell + after, before + repeats) - _rise(table, cell, before)
+    for side in range(2):
+        for other in profile.present[side, : profile.lengths[side]]:
+            count = profile.counts[side, other]
+            cells, steps = model.bigrams[side, other], model.steps[side, other]
+            if count == 1:
+                for own in range(len(gains)):
+                    gains[own] += steps[own]
+            else:
+                for own in range(len(gains)):
+                    gains[own] += _rise(table, cells[own], count)
+
+
+@inlined
+def _rise(table: Floats, count: int, added: int) -> float:
+    """Return f(count + added) - f(count)."""
+    total = count + added
+    if total < len(table):
+        return float(table[np.uint64(total)] - table[np.uint64(count)])
+    return total * log(total) - count * log(max(count, 1))
