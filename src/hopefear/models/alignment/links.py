@@ -1,0 +1,73 @@
+"""The links of a word-aligned corpus."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+
+from hopefear.arrays import Counts, Ints, owners_of, starts_of, take_rows
+from hopefear.errors import InputError, counted, line_error
+
+POSITION_BITS = 16
+MAX_POSITION = (1 << POSITION_BITS) - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Links:
+    """Sentence pair p owns links starts[p]:starts[p + 1], sorted by source and then target."""
+
+    sources: Counts  # positions in the sentence, from 0
+    targets: Counts
+    starts: Ints
+
+    @classmethod
+    def of(cls, count: int, pairs: Ints, sources: Counts, targets: Counts) -> Self:
+        """Gather the links of `count` sentence pairs, given in any order and perhaps twice."""
+        keys = np.sort((pairs << POSITION_BITS | sources) << POSITION_BITS | targets)
+        keys = keys[np.diff(keys, prepend=-1) > 0]
+        return cls(
+            (keys >> POSITION_BITS & MAX_POSITION).astype(np.int32),
+            (keys & MAX_POSITION).astype(np.int32),
+            starts_of(np.bincount(keys >> 2 * POSITION_BITS, minlength=count)),
+        )
+
+    @property
+    def pairs(self) -> Ints:
+        """The sentence pair of each link."""
+        return owners_of(self.starts)
+
+    def select(self, rows: Ints) -> "Links":
+        items, starts = take_rows(self.starts, rows)
+        return Links(self.sources[items], self.targets[items], starts)
+
+    def check_fit(self, source_lengths: Ints, target_lengths: Ints, name: str) -> None:
+        """Refuse links that cannot belong to sentences of these lengths."""
+        if len(self) != len(source_lengths):
+            raise InputError(
+                f"{name} has {counted(len(self), 'line')}, but the corpus has "
+                f"{counted(len(source_lengths), 'sentence pair')}; each pair needs a line"
+            )
+        pairs = self.pairs
+        outside = (self.sources >= source_lengths[pairs]) | (self.targets >= target_lengths[pairs])
+        for link in np.flatnonzero(outside)[:1]:
+            pair = pairs[link]
+            problem = (
+                f"link {self.sources[link]}-{self.targets[link]} lies outside a pair of "
+                f"{source_lengths[pair]} and {target_lengths[pair]} words; links are "
+                "source-target, count from 0 and must come from the same tokens"
+            )
+            raise line_error(name, pair + 1, problem)
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def __getitem__(self, pair: int) -> list[tuple[int, int]]:
+        row = range(len(self))[pair]
+        own = slice(self.starts[row], self.starts[row + 1])
+        return list(zip(self.sources[own].tolist(), self.targets[own].tolist()))
+
+    def __iter__(self) -> Iterator[list[tuple[int, int]]]:
+        links = list(zip(self.sources.tolist(), self.targets.tolist()))
+        return (links[start:end] for start, end in pairwise(self.starts.tolist()))

@@ -1,0 +1,1 @@
+"""Phrase pairs and their scores, from a word-aligned corpus."""

@@ -1,0 +1,180 @@
+"""Counting the phrase pairs of a shard.
+
+A shard holds every occurrence of some source words, and the pairs that begin with them. So the
+counts of pairs and of source phrases are complete, and only other totals span several shards.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from hopefear.arrays import Counts, Hashes, Ints, Singles
+from hopefear.hashing import hash_rows, number_distinct
+from hopefear.kernel import inlined, kernel
+from hopefear.models.phrases.lexicon import Lexicon
+from hopefear.models.phrases.settings import Extracting
+from hopefear.models.phrases.sides import Side
+from hopefear.models.phrases.spans import Occurrences, Spans, find_occurrences, inner_links
+from hopefear.models.phrases.tallies import Tally
+from hopefear.models.rules import ORIENTATIONS
+
+# The columns of a pair's counts. Summed over a phrase, PARTNERS counts its distinct translations.
+VOTES, PARTNERS, FIRST_ORIENTATION = range(3)
+ORIENTATION_COLUMNS = slice(FIRST_ORIENTATION, None)
+_MOST_DISCOUNTED = 4
+_ODD = np.uint64(0xD6E8FEB86659FD93)
+
+
+@dataclass(frozen=True)
+class AlignedCorpus:
+    source: Side
+    target: Side
+    lexicon: Lexicon
+    alignments: int  # each votes for the occurrences that it allows
+    classes: tuple[Counts, Counts] | None  # per position
+
+    def occurrences(self, votes: Counts) -> Counts:
+        """The fewest occurrences that can get so many votes."""
+        return -(-votes // np.int32(self.alignments))
+
+
+class Templates(NamedTuple):
+    """Votes for phrases over word classes, and for their pair with its inner alignment."""
+
+    sources: Tally
+    targets: Tally
+    pairs: Tally
+
+
+class Counted(NamedTuple):
+    """The pairs of a shard that are kept, with totals that include the others."""
+
+    sources: Spans  # an occurrence with the most frequent inner alignment
+    targets: Spans
+    orientations: Counts  # (pairs, 6): votes
+    lexical_weights: Singles  # (2, pairs): of the source, and of the target
+    by_source: Tally
+    by_target: Tally
+    templates: Templates | None
+    counts_of_counts: Ints  # the last is of all higher counts too
+    all_orientations: Ints
+
+    @property
+    def votes(self) -> Counts:
+        return sum(
+            self.orientations[:, :ORIENTATIONS].T, np.zeros(len(self.orientations), np.int32)
+        )
+
+
+def count_pairs(corpus: AlignedCorpus, settings: Extracting, firsts: Counts) -> Counted:
+    source, target, lexicon = corpus.source, corpus.target, corpus.lexicon
+    found = find_occurrences(source, target, firsts, settings.max_length)
+    source_keys = found.sources.hashes(source.words)
+    target_keys = found.targets.hashes(target.words)
+    link_keys = hash_rows(*inner_links(source, found.sources, found.targets))
+    pairs, examples = number_distinct(_joined(source_keys, target_keys))
+    counts = np.zeros((len(examples), FIRST_ORIENTATION + 2 * ORIENTATIONS), np.int32)
+    _count(found, pairs, counts)
+
+    # Each occurrence gets the votes of its pair with its inner alignment.
+    variants, _ = number_distinct(_joined(pairs.view(np.uint64), link_keys))
+    votes = np.bincount(variants)[variants]
+    for_source, best = examples.copy(), examples.copy()
+    _choose_alignments(source, found.sources, found.targets, pairs, votes, for_source)
+    _choose_alignments(target, found.targets, found.sources, pairs, votes, best)
+    weights = np.array(
+        [
+            found.sources.take(for_source).total(lexicon.source_weights),
+            found.targets.take(best).total(lexicon.target_weights),
+        ],
+        np.float32,
+    )
+
+    summed = counts if settings.reordering_prior else counts[:, :FIRST_ORIENTATION]
+    by_source = Tally.of(source_keys[examples], summed)
+    by_target = Tally.of(target_keys[examples], summed)
+    kept = _kept(corpus, settings, by_source, found.sources.take(best), counts[:, VOTES], weights)
+    best = best[kept]
+    seen = np.minimum(corpus.occurrences(counts[:, VOTES]), _MOST_DISCOUNTED + 1)
+    return Counted(
+        found.sources.take(best),
+        found.targets.take(best),
+        counts[:, ORIENTATION_COLUMNS][kept],
+        weights.take(kept, 1),
+        by_source.of_items(kept),
+        by_target.of_items(kept),
+        corpus.classes and _templates(corpus.classes, found, link_keys, best),
+        np.bincount(seen, minlength=_MOST_DISCOUNTED + 2),
+        np.concatenate([np.bincount(own, minlength=ORIENTATIONS) for own in found[2:]]),
+    )
+
+
+def _joined(one: Hashes, other: Hashes) -> Hashes:
+    return one * _ODD + other
+
+
+def _kept(
+    corpus: AlignedCorpus,
+    settings: Extracting,
+    by_source: Tally,
+    sources: Spans,
+    votes: Counts,
+    weights: Singles,
+) -> Ints:
+    keep = np.ones(len(votes), np.bool_)
+    if settings.max_singleton_length:
+        repeated = corpus.occurrences(votes) > 1
+        keep &= repeated | (sources.lengths <= settings.max_singleton_length)
+    if settings.max_translations:
+        crowded = np.flatnonzero(by_source.column(PARTNERS) > settings.max_translations)
+        phrases = by_source.rows[crowded]
+        order = np.lexsort((-weights[:, crowded].sum(axis=0), -votes[crowded], phrases))
+        phrases = phrases[order]
+        ranks = np.arange(len(order)) - phrases.searchsorted(phrases)
+        keep[crowded[order[ranks >= settings.max_translations]]] = False
+    return np.flatnonzero(keep)
+
+
+def _templates(
+    classes: tuple[Counts, Counts], found: Occurrences, link_keys: Hashes, kept: Ints
+) -> Templates:
+    sources, targets = found.sources.hashes(classes[0]), found.targets.hashes(classes[1])
+    keys = sources, targets, _joined(_joined(sources, targets), link_keys)
+    ones = np.ones((len(sources), 1), np.int32)
+    return Templates(*(Tally.of(own, ones).of_items(kept) for own in keys))
+
+
+@kernel
+def _count(found: Occurrences, pairs: Ints, counts: Counts) -> None:
+    for occurrence, pair in enumerate(pairs):
+        counts[pair, VOTES] += 1
+        counts[pair, PARTNERS] = 1
+        counts[pair, FIRST_ORIENTATION + found.before[occurrence]] += 1
+        counts[pair, FIRST_ORIENTATION + ORIENTATIONS + found.after[occurrence]] += 1
+
+
+@kernel
+def _choose_alignments(
+    side: Side, own: Spans, other: Spans, pairs: Ints, votes: Ints, best: Ints
+) -> None:
+    """Find an occurrence of each pair with its most frequent inner alignment."""
+    for rival, pair in enumerate(pairs):
+        lead = votes[rival] - votes[best[pair]]
+        if lead > 0 or (lead == 0 and _sorts_later(side, own, other, rival, best[pair])):
+            best[pair] = rival
+
+
+@inlined
+def _sorts_later(side: Side, own: Spans, other: Spans, one: int, two: int) -> bool:
+    """Break ties as Moses does, by comparing the lists of each word's partners in turn."""
+    for offset in range(own.lengths[one] if one != two else 0):
+        here, there = own.firsts[one] + offset, own.firsts[two] + offset
+        ours = side.partners[side.starts[here] : side.starts[here + 1]]
+        theirs = side.partners[side.starts[there] : side.starts[there + 1]]
+        for our, their in zip(ours, theirs):
+            if our - other.firsts[one] != their - other.firsts[two]:
+                return bool(our - other.firsts[one] > their - other.firsts[two])
+        if len(ours) != len(theirs):
+            return len(ours) > len(theirs)
+    return False

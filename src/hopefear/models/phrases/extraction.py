@@ -1,0 +1,98 @@
+"""From a word-aligned corpus to scored phrase pairs."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from hopefear.arrays import Counts, split_rows
+from hopefear.errors import InputError
+from hopefear.models.alignment.links import Links
+from hopefear.models.phrases.counting import AlignedCorpus, Counted, count_pairs
+from hopefear.models.phrases.lexicon import Lexicon
+from hopefear.models.phrases.scoring import Totals, score_pairs
+from hopefear.models.phrases.settings import Extracting
+from hopefear.models.phrases.sides import BOUNDARY, Side, grouped, lay_out
+from hopefear.models.phrases.spans import Spans, inner_links
+from hopefear.models.phrases.tallies import share_totals
+from hopefear.models.rules import ORIENTATIONS, Rules
+from hopefear.parallel import Workers
+from hopefear.text.vocabulary import Corpus
+
+_WORDS_PER_SHARD = 15_000
+
+
+def extract_phrases(
+    source: Corpus,
+    target: Corpus,
+    alignments: Links | Sequence[Links],
+    settings: Extracting,
+    workers: Workers,
+    classes: tuple[Counts, Counts] | None = None,
+) -> Rules:
+    """Extract and score every phrase pair that an alignment allows.
+
+    Several alignments of the corpus are pooled: a pair's count is its mean over them. `classes`
+    holds a class for each source word and for each target word, which templates need.
+    """
+    pooled = [alignments] if isinstance(alignments, Links) else alignments
+    corpus = _aligned_corpus(source, target, pooled, settings, classes)
+    count = partial(count_pairs, corpus, settings)
+    shards = workers.map(count, _shards(corpus.source), "extracting phrases")
+    share_totals([shard.by_target for shard in shards], workers)
+    for tallies in zip(*(shard.templates or () for shard in shards)):
+        share_totals(tallies, workers)
+
+    score = partial(score_pairs, corpus, settings, Totals.of(shards))
+    sources = Spans.joined([shard.sources for shard in shards])
+    targets = Spans.joined([shard.targets for shard in shards])
+    names, rules = settings.score_names, len(sources.firsts)
+    scores = np.empty((rules, len(names)), np.float32)
+    reordering = np.empty((rules, 2 * ORIENTATIONS * settings.reordering), np.float32)
+    done = 0
+    for own_scores, own_reordering in workers.stream(score, _drained(shards), "scoring phrases"):
+        rows = slice(done, done := done + len(own_scores))
+        scores[rows], reordering[rows] = own_scores, own_reordering
+    return Rules(
+        source.vocabulary,
+        target.vocabulary,
+        sources.phrases(corpus.source.words),
+        targets.phrases(corpus.target.words),
+        inner_links(corpus.source, sources, targets),
+        names,
+        scores,
+        reordering,
+    )
+
+
+def _aligned_corpus(
+    source: Corpus,
+    target: Corpus,
+    alignments: Sequence[Links],
+    settings: Extracting,
+    classes: tuple[Counts, Counts] | None,
+) -> AlignedCorpus:
+    if not any(len(links.sources) for links in alignments):
+        raise InputError("the alignment has no links, so there are no phrases to extract")
+    one, other = lay_out(source.sentences, target.sentences, alignments)
+    labels = None
+    if "templates" in settings.features:
+        sizes = [len(source.vocabulary), len(target.vocabulary)]
+        if classes is None or [len(own) for own in classes] != sizes:
+            raise ValueError("templates need a class for each source word and each target word")
+        labels = one.relabelled(classes[0]), other.relabelled(classes[1])
+    return AlignedCorpus(one, other, Lexicon.of(one, other), len(alignments), labels)
+
+
+def _shards(source: Side) -> list[Counts]:
+    """Group the positions of the source so that all those of a word stay together."""
+    positions = np.flatnonzero(source.words != BOUNDARY)
+    starts, positions = grouped(source.words[positions].astype(np.int64), positions, 0)
+    runs = split_rows(starts.astype(np.int64), _WORDS_PER_SHARD)
+    return [positions[starts[words.start] : starts[words.stop]] for words in runs]
+
+
+def _drained(shards: list[Counted]) -> Iterator[Counted]:
+    """Let go of each shard's counts, so that they and the scores never both fill memory."""
+    while shards:
+        yield shards.pop(0)

@@ -1,0 +1,137 @@
+"""From counts to feature values. Scores come in twos: of the source, then of the target."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hopefear.arrays import Counts, Floats, Ints, Singles
+from hopefear.models.phrases.counting import (
+    ORIENTATION_COLUMNS,
+    PARTNERS,
+    VOTES,
+    AlignedCorpus,
+    Counted,
+)
+from hopefear.models.phrases.settings import Extracting
+from hopefear.models.phrases.sides import Side
+from hopefear.models.phrases.spans import Spans
+from hopefear.models.rules import ORIENTATIONS
+
+_Columns = Sequence[NDArray[Any]]
+
+_FALLBACK_DISCOUNTS = np.array([0.5, 1.0, 1.5])
+_MOST_DISCOUNTS = np.array([0.9, 1.9, 2.9])
+
+
+class Totals(NamedTuple):
+    """What scores need to know of the whole table."""
+
+    pairs: int
+    discounts: Floats  # for pairs seen once, twice and more often
+    orientations: Floats  # (6,): probabilities
+
+    @classmethod
+    def of(cls, shards: Sequence[Counted]) -> Self:
+        counts_of_counts = np.sum([shard.counts_of_counts for shard in shards], axis=0)
+        orientations = np.sum([shard.all_orientations for shard in shards], axis=0) + 1
+        shares = orientations / orientations[:ORIENTATIONS].sum()
+        return cls(int(counts_of_counts.sum()), _discounts(counts_of_counts[1:5]), shares)
+
+
+def _discounts(seen: Ints) -> Floats:
+    """Chen and Goodman's estimates, from the numbers of pairs seen one to four times."""
+    if not seen[:3].all():
+        return _FALLBACK_DISCOUNTS
+    counts = np.arange(1, 4)
+    discounts = counts - (counts + 1) * seen[0] / (seen[0] + 2 * seen[1]) * seen[1:] / seen[:3]
+    return np.minimum(discounts, _MOST_DISCOUNTS) if (discounts > 0).all() else _FALLBACK_DISCOUNTS
+
+
+def score_pairs(
+    corpus: AlignedCorpus, settings: Extracting, totals: Totals, pairs: Counted
+) -> tuple[Singles, Singles]:
+    """Return the scores and the reordering scores of a shard's pairs."""
+    of_source, of_target = _kneser_ney(corpus, totals, pairs)
+    columns = [of_source, pairs.lexical_weights[0], of_target, pairs.lexical_weights[1]]
+    for feature in settings.chosen_features:
+        columns += _FEATURES[feature](corpus, pairs)
+    scores = np.stack(columns, axis=1, dtype=np.float32)
+    if not settings.reordering:
+        return scores, np.empty((len(scores), 0), np.float32)
+    return scores, _reordering(corpus, settings.reordering_prior, totals, pairs)
+
+
+def _kneser_ney(corpus: AlignedCorpus, totals: Totals, pairs: Counted) -> _Columns:
+    """Foster, Kuhn and Johnson (2006). Pooled alignments scale it by the share that vote."""
+    votes = pairs.votes
+    seen = corpus.occurrences(votes)
+    shared = pairs.by_source.column(PARTNERS) / totals.pairs * pairs.by_target.column(PARTNERS)
+    smoothed = votes * (1 + totals.discounts[np.minimum(seen, 3) - 1] * (shared - 1) / seen)
+    return [np.log(smoothed / given.column(VOTES)) for given in (pairs.by_target, pairs.by_source)]
+
+
+def _reordering(corpus: AlignedCorpus, prior: float, totals: Totals, pairs: Counted) -> Singles:
+    if not prior:
+        uniform = np.full(2 * ORIENTATIONS, 1 / ORIENTATIONS, np.float32)
+        return np.log(_smoothed(pairs.orientations, uniform, 1.5 * corpus.alignments))
+    # Chen, Foster and Kuhn (2013): a pair backs off to its phrases, and they to the whole table.
+    votes, overall = prior * corpus.alignments, totals.orientations.astype(np.float32)
+    source, target = (
+        _smoothed(tally.column(ORIENTATION_COLUMNS), overall, votes)
+        for tally in (pairs.by_source, pairs.by_target)
+    )
+    return np.log(_smoothed(pairs.orientations, (source + target) / np.float32(2), 2 * votes))
+
+
+def _smoothed(orientations: Counts, prior: Singles, weight: float) -> Singles:
+    votes = orientations.astype(np.float32)
+    total = sum(votes[:, :ORIENTATIONS].T, np.full(len(votes), weight, np.float32))
+    return np.asarray((votes + weight * prior) / total[:, None], np.float32)
+
+
+def _counts(corpus: AlignedCorpus, pairs: Counted) -> _Columns:
+    votes = pairs.votes
+    seen = corpus.occurrences(votes)
+    return seen == 1, seen == 2, np.log(votes / corpus.alignments)
+
+
+def _frequencies(corpus: AlignedCorpus, pairs: Counted) -> _Columns:
+    phrases = pairs.by_source, pairs.by_target
+    return [np.log(phrase.column(VOTES) / corpus.alignments) for phrase in phrases]
+
+
+def _templates(_: AlignedCorpus, pairs: Counted) -> _Columns:
+    assert pairs.templates
+    sources, targets, both = (tally.column(VOTES) for tally in pairs.templates)
+    return np.log(both / targets), np.log(both / sources)
+
+
+def _lexicon(corpus: AlignedCorpus, pairs: Counted) -> _Columns:
+    return list(corpus.lexicon.model1(pairs.sources, pairs.targets))
+
+
+def _unlinked(corpus: AlignedCorpus, pairs: Counted) -> _Columns:
+    return [spans.total(side.unlinked_before) for side, spans in _sides(corpus, pairs)]
+
+
+def _edges(corpus: AlignedCorpus, pairs: Counted) -> _Columns:
+    return [
+        sum(side.starts[edge] == side.starts[edge + 1] for edge in (spans.firsts, spans.lasts))
+        for side, spans in _sides(corpus, pairs)
+    ]
+
+
+def _sides(corpus: AlignedCorpus, pairs: Counted) -> list[tuple[Side, Spans]]:
+    return [(corpus.source, pairs.sources), (corpus.target, pairs.targets)]
+
+
+_FEATURES: dict[str, Callable[[AlignedCorpus, Counted], _Columns]] = {
+    "counts": _counts,
+    "frequencies": _frequencies,
+    "templates": _templates,
+    "lexicon": _lexicon,
+    "unlinked": _unlinked,
+    "edges": _edges,
+}

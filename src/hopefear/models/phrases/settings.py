@@ -1,0 +1,51 @@
+"""What to extract, and how to score it."""
+
+from dataclasses import dataclass
+
+from hopefear.errors import InputError, check_at_least, check_choice
+from hopefear.models.rules import MAX_PHRASE_WORDS
+
+# The optional features, each with the name and the number of its scores.
+FEATURES = {
+    "counts": ("PairCount0", 3),
+    "frequencies": ("PhraseCount0", 2),
+    "templates": ("AlignmentTemplate0", 2),
+    "lexicon": ("Lexicon0", 2),
+    "unlinked": ("UnlinkedWords0", 2),
+    "edges": ("UnlinkedEdges0", 2),
+}
+
+
+@dataclass(frozen=True)
+class Extracting:
+    """The defaults give the tables that Moses makes with Kneser-Ney and msd-bidirectional-fe."""
+
+    max_length: int = 7
+    features: tuple[str, ...] = ()
+    reordering: bool = True
+    # Orientations are smoothed by this many occurrences of the source phrase with any target, and
+    # as many of the target phrase. With none, each gets half a count.
+    reordering_prior: float = 0.0
+    # The two limits apply after counting, so they change no score of the pairs that stay.
+    max_translations: int | None = None  # of a source phrase; the most frequent stay
+    max_singleton_length: int | None = None  # of the source, in a pair that occurs only once
+
+    def __post_init__(self) -> None:
+        check_at_least("the phrase length", self.max_length, 1)
+        if self.max_length > MAX_PHRASE_WORDS:
+            raise InputError(f"phrases may have {MAX_PHRASE_WORDS} words, not {self.max_length}")
+        for feature in self.features:
+            check_choice("phrase feature", feature, FEATURES)
+        check_at_least("the reordering prior", self.reordering_prior, 0)
+        for limit in (self.max_translations, self.max_singleton_length):
+            if limit is not None:
+                check_at_least("a limit on phrase pairs", limit, 1)
+
+    @property
+    def score_names(self) -> list[str]:
+        groups = [("TranslationModel0", 4), *(FEATURES[name] for name in self.chosen_features)]
+        return [f"{name}[{column}]" for name, columns in groups for column in range(columns)]
+
+    @property
+    def chosen_features(self) -> list[str]:
+        return [name for name in FEATURES if name in self.features]

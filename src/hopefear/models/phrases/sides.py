@@ -1,0 +1,71 @@
+"""A word-aligned corpus laid out for extraction."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from hopefear.arrays import Counts, Ints, owners_of, starts_of
+from hopefear.errors import InputError
+from hopefear.models.alignment.links import Links
+from hopefear.text.vocabulary import Sentences
+
+BOUNDARY = -1
+
+
+class Side(NamedTuple):
+    """One language's text as a single row, with a BOUNDARY before and after every sentence.
+
+    Boundaries are linked to their counterparts, so sentence edges need no special treatment.
+    A position is an index into `words`.
+    """
+
+    words: Counts
+    starts: Counts  # position p is linked to partners[starts[p]:starts[p + 1]], which ascend
+    partners: Counts  # positions on the other side
+    unlinked_before: Counts  # how many earlier positions have no link
+
+    @property
+    def fertilities(self) -> Counts:
+        return np.diff(self.starts)
+
+    def relabelled(self, labels: Counts) -> Counts:
+        """The row of words with a label for each, such as its class."""
+        return np.append(labels, BOUNDARY).astype(np.int32)[self.words]
+
+
+def lay_out(source: Sentences, target: Sentences, alignments: Sequence[Links]) -> tuple[Side, Side]:
+    """Return the two sides, with the corpus repeated once for each alignment."""
+    for links in alignments:
+        links.check_fit(source.lengths, target.lengths, "the alignment")
+    sources, source_links = _positions(source, alignments, [each.sources for each in alignments])
+    targets, target_links = _positions(target, alignments, [each.targets for each in alignments])
+    return _side(sources, source_links, target_links), _side(targets, target_links, source_links)
+
+
+def _positions(
+    sentences: Sentences, alignments: Sequence[Links], ends: Sequence[Counts]
+) -> tuple[Counts, Ints]:
+    """Return the row of words, and this side's end of every link."""
+    once = np.insert(sentences.words, sentences.starts[:-1], BOUNDARY)
+    words = np.append(np.tile(once, len(alignments)), np.int32(BOUNDARY))
+    if len(words) > np.iinfo(np.int32).max // 2:
+        raise InputError(f"{len(words):,} words are too many to extract from; use fewer")
+    boundaries = np.flatnonzero(words == BOUNDARY)
+    firsts = boundaries[:-1].reshape(len(alignments), -1) + 1
+    linked = [
+        own[owners_of(links.starts)] + end for own, links, end in zip(firsts, alignments, ends)
+    ]
+    return words, np.concatenate([boundaries, *linked])
+
+
+def _side(words: Counts, own: Ints, other: Ints) -> Side:
+    starts, partners = grouped(own, other, len(words))
+    return Side(words, starts, partners, starts_of(np.diff(starts) == 0).astype(np.int32))
+
+
+def grouped(groups: Ints, values: Ints, count: int) -> tuple[Counts, Counts]:
+    """Return where each of `count` groups starts, and the values by group and then by size."""
+    starts = starts_of(np.bincount(groups, minlength=count))
+    # Sorting both in one number is several times as fast as an indirect sort.
+    return starts.astype(np.int32), np.sort(groups << 32 | values).astype(np.int32)

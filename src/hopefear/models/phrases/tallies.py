@@ -1,0 +1,64 @@
+"""Counts summed by key, within a shard and then across all shards."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from hopefear.arrays import Counts, Hashes, Ints
+from hopefear.hashing import number_distinct
+from hopefear.kernel import kernel
+from hopefear.parallel import Workers
+
+_BUCKET_BITS = 4
+
+
+class Tally(NamedTuple):
+    keys: Hashes  # distinct
+    totals: Counts  # (keys, columns)
+    rows: Counts  # the key of each item
+
+    @classmethod
+    def of(cls, keys: Hashes, counts: Counts) -> Self:
+        """Sum the rows of `counts` that have equal keys."""
+        rows, firsts = number_distinct(keys)
+        totals = np.zeros((len(firsts), counts.shape[1]), np.int32)
+        _add_rows(np.ascontiguousarray(counts), rows, totals)
+        return cls(keys[firsts], totals, rows.astype(np.int32))
+
+    def of_items(self, items: Ints) -> "Tally":
+        """Forget the other items, but not what they added to the totals."""
+        return self._replace(rows=self.rows[items])
+
+    def column(self, column: int | slice) -> Counts:
+        """Return the total of each item's key."""
+        return self.totals[:, column][self.rows]
+
+
+def share_totals(tallies: Sequence[Tally], workers: Workers) -> None:
+    """Make each tally's totals those of all the tallies together."""
+    buckets = [(tally.keys >> np.uint64(64 - _BUCKET_BITS)).astype(np.uint8) for tally in tallies]
+
+    def members(bucket: int) -> Iterator[tuple[Tally, Ints]]:
+        return ((tally, np.flatnonzero(own == bucket)) for tally, own in zip(tallies, buckets))
+
+    def shard(bucket: int) -> list[tuple[Hashes, Counts]]:
+        return [(tally.keys[rows], tally.totals.take(rows, 0)) for tally, rows in members(bucket)]
+
+    shards = map(shard, range(1 << _BUCKET_BITS))
+    for bucket, parts in enumerate(workers.stream(_summed, shards, "summing counts")):
+        for (tally, rows), totals in zip(members(bucket), parts):
+            tally.totals[rows] = totals
+
+
+def _summed(parts: list[tuple[Hashes, Counts]]) -> list[Counts]:
+    whole = Tally.of(*map(np.concatenate, zip(*parts)))
+    ends = np.cumsum([len(keys) for keys, _ in parts])
+    return np.split(whole.totals.take(whole.rows, 0), ends[:-1])
+
+
+@kernel
+def _add_rows(counts: Counts, rows: Ints, totals: Counts) -> None:
+    for item, row in enumerate(rows):
+        for column in range(counts.shape[1]):
+            totals[row, column] += counts[item, column]
