@@ -46,6 +46,12 @@ def slot_of(slots: Records, source: int, target: int) -> int:
 
 
 @inlined
+def words_of(key: int) -> tuple[int, int]:
+    """Return the source and the target of a filled slot."""
+    return (key >> _TARGET_BITS) - 1, key & (1 << _TARGET_BITS) - 1
+
+
+@inlined
 def _key(source: int, target: int) -> int:
     return (as_int(source) + 1) << _TARGET_BITS | target
 

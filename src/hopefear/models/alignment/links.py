@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from hopefear.arrays import Counts, Ints, owners_of, starts_of, take_rows
+from hopefear.arrays import Counts, Flags, Ints, owners_of, starts_of, take_rows
 from hopefear.errors import InputError, counted, line_error
 
 POSITION_BITS = 16
@@ -41,6 +41,11 @@ class Links:
     def select(self, rows: Ints) -> "Links":
         items, starts = take_rows(self.starts, rows)
         return Links(self.sources[items], self.targets[items], starts)
+
+    def keeping(self, kept: Flags) -> "Links":
+        """The same sentence pairs with only the flagged links."""
+        (links,) = kept.nonzero()
+        return Links(self.sources[links], self.targets[links], links.searchsorted(self.starts))
 
     def check_fit(self, source_lengths: Ints, target_lengths: Ints, name: str) -> None:
         """Refuse links that cannot belong to sentences of these lengths."""

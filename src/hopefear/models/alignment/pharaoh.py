@@ -47,7 +47,7 @@ def write_pharaoh(links: Links, path: FilePath) -> None:
 
 def pharaoh_blocks(links: Links) -> Iterator[bytes]:
     size = int(max(links.sources.max(initial=0), links.targets.max(initial=0))) + 1
-    # A link is two pieces of text: the source, after a space unless it opens the line, then the rest.
+    # A link is two pieces: the source, after a space unless it opens the line, then the rest.
     forms = ("{}", " {}", "-{}")
     pieces = Texts.of([*(form.format(number) for form in forms for number in range(size)), "\n"])
     for rows in split_rows(links.starts, _LINKS_PER_BLOCK):

@@ -86,8 +86,8 @@ def _aligned_corpus(
 
 def _shards(source: Side) -> list[Counts]:
     """Group the positions of the source so that all those of a word stay together."""
-    positions = np.flatnonzero(source.words != BOUNDARY)
-    starts, positions = grouped(source.words[positions].astype(np.int64), positions, 0)
+    filled = np.flatnonzero(source.words != BOUNDARY)
+    starts, positions = grouped(source.words[filled].astype(np.int64), filled, 0)
     runs = split_rows(starts.astype(np.int64), _WORDS_PER_SHARD)
     return [positions[starts[words.start] : starts[words.stop]] for words in runs]
 

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hopefear.arrays import Counts, Floats, Records, Singles
+from hopefear.arrays import Counts, Floats, Ints, Records, Singles
 from hopefear.kernel import kernel
 from hopefear.models.phrases.sides import BOUNDARY, Side
 from hopefear.models.phrases.spans import Spans
@@ -62,7 +62,9 @@ class Lexicon(NamedTuple):
         return scores
 
 
-def _running_weights(language: _Language, side: Side, ends: Counts, weights: Floats) -> Floats:
+def _running_weights(
+    language: _Language, side: Side, ends: Ints | Counts, weights: Floats
+) -> Floats:
     fertilities = side.fertilities
     linked = np.bincount(ends, weights.round(_DECIMALS), len(fertilities))
     unlinked = language.nulls.round(_DECIMALS)[language.words]

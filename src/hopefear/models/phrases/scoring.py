@@ -118,7 +118,7 @@ def _unlinked(corpus: AlignedCorpus, pairs: Counted) -> _Columns:
 
 def _edges(corpus: AlignedCorpus, pairs: Counted) -> _Columns:
     return [
-        sum(side.starts[edge] == side.starts[edge + 1] for edge in (spans.firsts, spans.lasts))
+        side.unlinked_at(spans.firsts) + side.unlinked_at(spans.lasts)
         for side, spans in _sides(corpus, pairs)
     ]
 

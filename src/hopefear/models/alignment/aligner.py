@@ -1,0 +1,173 @@
+"""Training the alignment models by EM, both directions together."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from hopefear.arrays import Floats, Records, split_rows, starts_of
+from hopefear.errors import check_choice
+from hopefear.kernel import kernel
+from hopefear.models.alignment.diagonal import FIRST_TENSION, MOMENTS, next_tension
+from hopefear.models.alignment.directions import Directions, decode
+from hopefear.models.alignment.expectation import (
+    Direction,
+    Model,
+    Shard,
+    Statistics,
+    WeightedLinks,
+    expect,
+)
+from hopefear.models.alignment.hmm import JUMP_TABLE, first_jumps, next_jumps
+from hopefear.models.alignment.links import Links
+from hopefear.models.alignment.settings import DIAGONAL, HMM, MODEL1, Aligning
+from hopefear.models.alignment.stems import stemmed
+from hopefear.models.word_pairs import WordPairs, words_of
+from hopefear.parallel import Workers
+from hopefear.text.vocabulary import UNKNOWN, Corpus, Sentences
+
+_CELLS_PER_SHARD = 300_000
+_GRAIN = 0.05
+
+
+def align(source: Corpus, target: Corpus, settings: Aligning, workers: Workers) -> Links:
+    """Link the words of each sentence pair. A pair with an empty side gets no links."""
+    last = [*settings.passes][-1]
+    directions = align_directions(source, target, settings, workers, [last])[last]
+    return directions.links(settings.symmetrize, settings.threshold)
+
+
+def align_directions(
+    source: Corpus, target: Corpus, settings: Aligning, workers: Workers, models: Collection[str]
+) -> dict[str, Directions]:
+    """Train once, and align with each of `models` when its passes are done."""
+    for model in models:
+        check_choice("trained model", model, settings.passes)
+    aligner, aligned = Aligner(source, target, settings, replace(workers, progress=False)), {}
+    steps = [
+        (model, left) for model, passes in settings.passes.items() for left in range(passes)[::-1]
+    ]
+    for model, left in workers.track(steps, "aligning words", len(steps)):
+        aligner.learn(model)
+        if not left and model in models:
+            aligned[model] = aligner.align(model)
+    return aligned
+
+
+@dataclass(frozen=True)
+class _Sums:
+    """A direction's expected counts over the corpus, apart from those of word pairs."""
+
+    given: Floats  # of links, per given word
+    unlinked: Floats  # per produced word
+    moments: Floats
+    jumps: Floats
+
+    @classmethod
+    def zeros(cls, given: int, produced: int) -> Self:
+        return cls(np.zeros(given), np.zeros(produced), np.zeros(MOMENTS), np.zeros(JUMP_TABLE))
+
+    def add(self, produced: Sentences, statistics: Statistics) -> None:
+        np.add.at(self.unlinked, produced.words, statistics.unlinked.astype(np.float64))
+        self.moments[:] += statistics.moments
+        self.jumps[:] += statistics.jumps
+
+    def maximized(self, old: Direction, model: str, settings: Aligning) -> Direction:
+        nulls = self.unlinked + settings.smoothing
+        return Direction(
+            (1 / (self.given + settings.smoothing * max(len(nulls), 1))).astype(np.float32),
+            (nulls / nulls.sum()).astype(np.float32),
+            next_tension(old.tension, self.moments) if model == DIAGONAL else old.tension,
+            next_jumps(self.jumps, settings.jump_prior) if model == HMM else old.jumps,
+        )
+
+
+class Aligner:
+    def __init__(
+        self, source: Corpus, target: Corpus, settings: Aligning, workers: Workers
+    ) -> None:
+        if len(source) != len(target):
+            raise ValueError(f"{len(source)} source sentences, but {len(target)} target sentences")
+        source, target = (
+            stemmed(own, settings.stem, settings.lowercase) for own in (source, target)
+        )
+        self._settings, self._workers = settings, workers
+        self._shards = _shards(source.sentences, target.sentences)
+        self._sizes = len(source.vocabulary), len(target.vocabulary)
+        self._twins = target.vocabulary.find(source.vocabulary.texts)
+        self._pairs = WordPairs()
+        nothing = np.empty(0, np.float32)
+        blank = Direction(nothing, nothing, FIRST_TENSION, first_jumps())
+        self._directions = [sums.maximized(blank, MODEL1, settings) for sums in self._no_sums()]
+
+    def learn(self, model: str) -> tuple[float, float]:
+        """Make a pass of EM. Return each direction's log likelihood before it."""
+        task = partial(_expect_words, self._model(model, model == HMM and self._settings.agreement))
+        pairs, sums, likelihoods = WordPairs(len(self._pairs) // 4), self._no_sums(), np.zeros(2)
+        for shard, (links, *statistics) in zip(
+            self._shards, self._workers.stream(task, self._shards, "")
+        ):
+            pairs.add(*links)
+            sums[0].add(shard.target, statistics[0])
+            sums[1].add(shard.source, statistics[1])
+            likelihoods += [own.likelihood[0] for own in statistics]
+        twinned = np.flatnonzero(self._twins != UNKNOWN).astype(np.int32)
+        bonus = np.full(len(twinned), self._settings.same_spelling, np.float32)
+        pairs.add(twinned, self._twins[twinned], bonus, bonus)
+        # The first counts are all small, and say nothing yet of which pairs are spurious.
+        sparsity = float(self._settings.sparsity if len(self._pairs) else 0)
+        _sum_and_sharpen(pairs.slots, sparsity, sums[0].given, sums[1].given)
+        self._pairs = pairs
+        self._directions = [
+            own.maximized(old, model, self._settings) for own, old in zip(sums, self._directions)
+        ]
+        return likelihoods[0], likelihoods[1]
+
+    def align(self, model: str) -> Directions:
+        task = partial(decode, self._model(model, agreement=False))
+        return Directions.joined(self._workers.map(task, self._shards, ""))
+
+    def _no_sums(self) -> list[_Sums]:
+        return [_Sums.zeros(*self._sizes), _Sums.zeros(*self._sizes[::-1])]
+
+    def _model(self, model: str, agreement: bool) -> Model:
+        forward, reverse = (
+            own._replace(tension=0.0) if model == MODEL1 else own for own in self._directions
+        )
+        smoothing, null = float(self._settings.smoothing), self._settings.null
+        slots = self._pairs.slots
+        return Model(slots, forward, reverse, smoothing, null, model == HMM, agreement, _GRAIN)
+
+
+def _shards(source: Sentences, target: Sentences) -> list[Shard]:
+    runs = split_rows(starts_of(source.lengths * target.lengths), _CELLS_PER_SHARD) or [slice(0, 0)]
+    return [Shard(_rows(source, run), _rows(target, run)) for run in runs]
+
+
+def _rows(sentences: Sentences, rows: slice) -> Sentences:
+    starts = sentences.starts[rows.start : rows.stop + 1]
+    return Sentences(sentences.words[starts[0] : starts[-1]], starts - starts[0])
+
+
+def _expect_words(model: Model, shard: Shard) -> tuple[WeightedLinks, Statistics, Statistics]:
+    """Like `expect`, but the links hold words in place of their indices."""
+    links, forward, reverse = expect(model, shard)
+    sources, targets = (
+        shard.source.words.take(links.sources),
+        shard.target.words.take(links.targets),
+    )
+    return links._replace(sources=sources, targets=targets), forward, reverse
+
+
+@kernel
+def _sum_and_sharpen(pairs: Records, sparsity: float, sources: Floats, targets: Floats) -> None:
+    """Sum the counts by word. Then shrink small ones, as the digamma of variational Bayes does."""
+    for pair in pairs:
+        if pair.key:
+            source, target = words_of(pair.key)
+            sources[source] += pair.forward
+            targets[target] += pair.reverse
+            pair.forward *= pair.forward / (pair.forward + sparsity + 1e-30)
+            pair.reverse *= pair.reverse / (pair.reverse + sparsity + 1e-30)

@@ -1,0 +1,79 @@
+"""The alignments that follow from the posteriors of the two directions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from hopefear.arrays import Counts, Flags, Singles, owners_of, starts_of
+from hopefear.models.alignment.expectation import Model, Shard, expect
+from hopefear.models.alignment.links import Links
+from hopefear.models.alignment.settings import POSTERIOR
+from hopefear.models.alignment.symmetrize import symmetrize
+
+
+@dataclass(frozen=True)
+class Directions:
+    """Every link that is likely in either direction. The other fields have a value for each."""
+
+    candidates: Links
+    posteriors: Singles  # the mean of the two directions'
+    best_for_target: Flags
+    best_for_source: Flags
+
+    @classmethod
+    def joined(cls, parts: Sequence["Directions"]) -> Self:
+        return cls(
+            Links(
+                np.concatenate([part.candidates.sources for part in parts]),
+                np.concatenate([part.candidates.targets for part in parts]),
+                starts_of(np.concatenate([np.diff(part.candidates.starts) for part in parts])),
+            ),
+            np.concatenate([part.posteriors for part in parts]),
+            np.concatenate([part.best_for_target for part in parts]),
+            np.concatenate([part.best_for_source for part in parts]),
+        )
+
+    @property
+    def forward(self) -> Links:
+        """Each target word's likeliest source word, unless no link is likelier."""
+        return self.candidates.keeping(self.best_for_target)
+
+    @property
+    def reverse(self) -> Links:
+        """Each source word's likeliest target word, unless no link is likelier."""
+        return self.candidates.keeping(self.best_for_source)
+
+    def links(self, symmetrisation: str, threshold: float) -> Links:
+        if symmetrisation == POSTERIOR:
+            return self.candidates.keeping(self.posteriors >= threshold)
+        return symmetrize(self.forward, self.reverse, symmetrisation)
+
+
+def decode(model: Model, shard: Shard) -> Directions:
+    links, forward, reverse = expect(model, shard)
+    # Links of exactly one grain only stand for many lighter ones.
+    likely = np.flatnonzero(np.maximum(links.forward, links.reverse) > np.float32(model.grain))
+    sources, targets = links.sources[likely], links.targets[likely]
+    pairs = owners_of(shard.source.starts)[sources]
+    return Directions(
+        Links(
+            (sources - shard.source.starts[pairs]).astype(np.int32),
+            (targets - shard.target.starts[pairs]).astype(np.int32),
+            sources.searchsorted(shard.source.starts),
+        ),
+        (links.forward[likely] + links.reverse[likely]) / np.float32(2),
+        _best(targets, links.forward[likely], forward.unlinked),
+        _best(sources, links.reverse[likely], reverse.unlinked),
+    )
+
+
+def _best(words: Counts, posteriors: Singles, unlinked: Singles) -> Flags:
+    """Mark each word's likeliest link, or the first of several, if it beats having none."""
+    highest, links = unlinked.copy(), np.arange(len(words))
+    np.maximum.at(highest, words, posteriors)
+    tied = posteriors == highest[words]
+    first = np.full(len(unlinked), len(words))
+    np.minimum.at(first, words[tied], links[tied])
+    return np.asarray(first[words] == links)

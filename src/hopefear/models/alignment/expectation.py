@@ -1,0 +1,175 @@
+"""The expectation step, for both directions at once.
+
+In the forward direction the source is given and produces the target. Each direction has a grid
+per sentence pair: a row per produced word, column 0 for no link and column i for given word i.
+The grid first holds emission probabilities, which a model of positions turns into posteriors.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from hopefear.arrays import Counts, Floats, Records, Singles, longest_row
+from hopefear.kernel import inlined, kernel
+from hopefear.models.alignment.diagonal import MOMENTS, diagonal_posteriors
+from hopefear.models.alignment.hmm import JUMP_TABLE, Trellis, hmm_posteriors
+from hopefear.models.word_pairs import slot_of
+from hopefear.text.vocabulary import Sentences
+
+_GOLDEN_RATIO = 0.6180339887
+
+
+class Direction(NamedTuple):
+    """The parameters of one direction, apart from the counts of word pairs."""
+
+    scales: Singles  # (given words,): what turns a pair's smoothed count into a probability
+    nulls: Singles  # (produced words,): probabilities given no link
+    tension: float
+    jumps: Singles
+
+
+class Model(NamedTuple):
+    pairs: Records  # the slots of `WordPairs`
+    forward: Direction
+    reverse: Direction
+    smoothing: float
+    null: float
+    markov: bool  # an HMM, or else the diagonal model
+    agreement: bool  # both weights of a link are the product of its posteriors (Liang et al. 2006)
+    grain: float  # the least weight of a link
+
+
+class Shard(NamedTuple):
+    source: Sentences
+    target: Sentences
+
+
+class Statistics(NamedTuple):
+    """What a direction expects of a shard, apart from links."""
+
+    unlinked: Singles  # (produced words in the shard,): posteriors
+    likelihood: Floats  # (1,): logarithm
+    moments: Floats
+    jumps: Floats
+
+    @classmethod
+    def zeros(cls, words: int) -> Self:
+        return cls(
+            np.zeros(words, np.float32), np.zeros(1), np.zeros(MOMENTS), np.zeros(JUMP_TABLE)
+        )
+
+
+class WeightedLinks(NamedTuple):
+    sources: Counts  # indices into the shard's words
+    targets: Counts
+    forward: Singles
+    reverse: Singles
+
+
+class _Side(NamedTuple):
+    """Sentences, with what belongs to the direction that produces them."""
+
+    words: Counts
+    starts: Counts
+    grid: Singles
+    statistics: Statistics
+
+
+def expect(model: Model, shard: Shard) -> tuple[WeightedLinks, Statistics, Statistics]:
+    """Return the likely links, and the statistics of the forward and the reverse direction."""
+    longest = max(longest_row(sentences.starts) for sentences in shard)
+    grids = np.zeros((2, longest + 1, longest + 2), np.float32)
+    source, target = (
+        _Side(words, starts.astype(np.int32), grid, Statistics.zeros(len(words)))
+        for (words, starts), grid in zip(shard, grids)
+    )
+    # A word's posteriors sum to 1, and each sentence pair starts with less than a grain to spend.
+    room = int((len(source.words) + len(target.words)) / model.grain) + len(source.starts)
+    room = min(room, int(shard.source.lengths @ shard.target.lengths))
+    ends, weights = np.empty((2, room), np.int32), np.empty((2, room), np.float32)
+    links = WeightedLinks(*ends, *weights)
+    count = _expect(model, source, target, Trellis.for_sentences(longest), links)
+    return (
+        WeightedLinks(*ends[:, :count], *weights[:, :count]),
+        target.statistics,
+        source.statistics,
+    )
+
+
+@kernel
+def _expect(
+    model: Model, source: _Side, target: _Side, trellis: Trellis, links: WeightedLinks
+) -> int:
+    count = 0
+    for pair in range(len(source.starts) - 1):
+        sources = source.words[source.starts[pair] : source.starts[pair + 1]]
+        targets = target.words[target.starts[pair] : target.starts[pair + 1]]
+        if len(sources) and len(targets):
+            _fill_emissions(model, sources, targets, target.grid, source.grid)
+            _infer(model, model.forward, sources, target, pair, trellis)
+            _infer(model, model.reverse, targets, source, pair, trellis)
+            count = _collect(model, source, target, pair, links, count)
+    return count
+
+
+@inlined
+def _fill_emissions(
+    model: Model, sources: Counts, targets: Counts, forward: Singles, reverse: Singles
+) -> None:
+    smoothing = np.float32(model.smoothing)
+    for j, target in enumerate(targets):
+        forward[j, 0] = model.forward.nulls[target]
+    for i, source in enumerate(sources):
+        reverse[i, 0], scale = model.reverse.nulls[source], model.forward.scales[source]
+        for j in range(len(targets)):
+            target = np.uint32(targets[j])
+            slot = model.pairs[slot_of(model.pairs, source, target)]
+            forward[j, i + 1] = (slot.forward + smoothing) * scale
+            reverse[i, j + 1] = (slot.reverse + smoothing) * model.reverse.scales[target]
+
+
+@inlined
+def _infer(
+    model: Model, direction: Direction, given: Counts, side: _Side, pair: int, trellis: Trellis
+) -> None:
+    unlinked, likelihood, moments, jumps = side.statistics
+    first, produced = side.starts[pair], side.starts[pair + 1] - side.starts[pair]
+    if model.markov:
+        likelihood[0] += hmm_posteriors(
+            side.grid, given, produced, direction.jumps, model.null, trellis, jumps
+        )
+    else:
+        likelihood[0] += diagonal_posteriors(
+            side.grid, len(given), produced, direction.tension, model.null, moments
+        )
+    for j in range(produced):
+        unlinked[first + j] = side.grid[j, 0]
+
+
+@inlined
+def _collect(
+    model: Model, source: _Side, target: _Side, pair: int, links: WeightedLinks, count: int
+) -> int:
+    """List a sentence pair's links. Those too light pass their weight on, until one has a grain.
+
+    That keeps the table of word pairs small and quick, and each expected count right on average.
+    """
+    first_source, first_target = source.starts[pair], target.starts[pair]
+    grain = np.float32(model.grain)
+    carried = grain * np.float32(pair * _GOLDEN_RATIO % 1)
+    for i in range(source.starts[pair + 1] - first_source):
+        for j in range(target.starts[pair + 1] - first_target):
+            forward, reverse = target.grid[j, i + 1], source.grid[i, j + 1]
+            if model.agreement:
+                forward = reverse = forward * reverse
+            weight = max(forward, reverse)
+            if weight < grain:
+                carried += weight
+                if carried < grain or weight == 0:
+                    continue
+                carried -= grain
+                forward, reverse = forward / weight * grain, reverse / weight * grain
+            links.sources[count], links.targets[count] = first_source + i, first_target + j
+            links.forward[count], links.reverse[count] = forward, reverse
+            count += 1
+    return count

@@ -1,0 +1,50 @@
+"""How to align."""
+
+from dataclasses import dataclass
+
+from hopefear.errors import InputError, check_at_least, check_choice
+from hopefear.models.alignment.symmetrize import HEURISTICS
+
+MODEL1, DIAGONAL, HMM = "model1", "diagonal", "hmm"
+POSTERIOR = "posterior"
+
+
+@dataclass(frozen=True)
+class Aligning:
+    # Passes of EM for each model, which starts from the one before. The last that has any aligns.
+    model1_passes: int = 2
+    diagonal_passes: int = 1
+    hmm_passes: int = 3
+    symmetrize: str = "grow-diag-final-and"  # one of HEURISTICS, or POSTERIOR
+    threshold: float = 0.45  # for POSTERIOR: the least mean of the two directions' posteriors
+    stem: int = 4  # words that begin with the same so many characters are one; 0 for whole words
+    lowercase: bool = True
+    agreement: bool = True  # the two HMMs learn from the product of their posteriors
+    null: float = 0.15  # the probability that a word has no link
+    smoothing: float = 0.001  # added to the count of every pair of words
+    sparsity: float = 0.3  # a count c shrinks by c / (c + sparsity), as under a sparse prior
+    same_spelling: float = 1.0  # added to the count of a word with itself
+    jump_prior: float = 20.0  # how many jumps of a word weigh as much as those of all words
+
+    def __post_init__(self) -> None:
+        for model, passes in self._all_passes.items():
+            check_at_least(f"--{model}-passes", passes, 0)
+        if not self.passes:
+            raise InputError("no model has any passes; give one of them at least 1")
+        check_choice("symmetrisation", self.symmetrize, [*HEURISTICS, POSTERIOR])
+        for name, share in (("--threshold", self.threshold), ("--null", self.null)):
+            if not 0 < share < 1:
+                raise InputError(f"{name} must lie between 0 and 1, not {share}")
+        for name in ("stem", "sparsity", "same_spelling"):
+            check_at_least(f"--{name.replace('_', '-')}", getattr(self, name), 0)
+        check_at_least("--smoothing", self.smoothing, 1e-6)
+        check_at_least("--jump-prior", self.jump_prior, 1)
+
+    @property
+    def passes(self) -> dict[str, int]:
+        """The models to train, in order."""
+        return {model: passes for model, passes in self._all_passes.items() if passes}
+
+    @property
+    def _all_passes(self) -> dict[str, int]:
+        return {MODEL1: self.model1_passes, DIAGONAL: self.diagonal_passes, HMM: self.hmm_passes}

@@ -1,0 +1,18 @@
+"""Coarser words for the aligner, so that the forms of a rare word share what little is known."""
+
+import numpy as np
+
+from hopefear.text.store import Texts
+from hopefear.text.vocabulary import Corpus, Vocabulary
+
+
+def stemmed(corpus: Corpus, characters: int, lowercase: bool) -> Corpus:
+    """Keep the first `characters` of each word, or all for 0. Common stems get low numbers."""
+    words = map(str.casefold, corpus.vocabulary) if lowercase else corpus.vocabulary
+    stems, numbers = Vocabulary.numbering(Texts.of(word[: characters or None] for word in words))
+    text = numbers[corpus.sentences.words]
+    order = np.argsort(-np.bincount(text, minlength=len(stems)), kind="stable")
+    ranks = order.argsort().astype(np.int32)
+    return Corpus(
+        Vocabulary.of(stems.texts.take(order)), corpus.sentences._replace(words=ranks[text])
+    )
