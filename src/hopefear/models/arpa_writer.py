@@ -1,4 +1,4 @@
-"""Writing n-grams as ARPA text, a few megabytes at a time."""
+"""Writing n-grams as ARPA text, a block at a time."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -6,15 +6,16 @@ from functools import partial
 import numpy as np
 
 from hopefear.arrays import Bytes, Counts, Ints, Singles
-from hopefear.kernel import inlined, kernel
+from hopefear.kernel import as_int, inlined, kernel
 from hopefear.models.ngrams import Ngrams
 from hopefear.parallel import Workers
 from hopefear.text.files import FilePath
 from hopefear.text.output import writing
 
 _SHARD_ROWS = 1 << 14
-_BATCH_ROWS = 16 * _SHARD_ROWS
 _DECIMALS = 7
+_SCALE = 10**_DECIMALS
+_SHORT_WORD = 8  # bytes
 _LIMITS = (-99.0, 99.0)  # -99 is ARPA's stand-in for the logarithm of 0
 _NUMBER_BYTES = len("-99.\t") + _DECIMALS
 _TAB, _NEWLINE, _SPACE, _MINUS, _POINT, _ZERO = b"\t\n -.0"
@@ -30,17 +31,12 @@ def write_arpa(ngrams: Ngrams, path: FilePath, workers: Workers) -> None:
 def arpa_blocks(ngrams: Ngrams, workers: Workers) -> Iterator[bytes | memoryview]:
     sizes = enumerate(np.diff(ngrams.starts), 1)
     yield ("\\data\\\n" + "".join(f"ngram {order}={size}\n" for order, size in sizes)).encode()
-    for order in workers.track(range(1, ngrams.order + 1), "writing n-grams", ngrams.order):
+    for order in range(1, ngrams.order + 1):
         yield f"\n\\{order}-grams:\n".encode()
         rows = range(ngrams.starts[order - 1], ngrams.starts[order])
-        for batch in _cut(rows, _BATCH_ROWS):
-            shards = _cut(batch, _SHARD_ROWS)
-            yield from workers.map(partial(_lines, ngrams, order), shards, "writing n-grams")
+        shards = [rows[first : first + _SHARD_ROWS] for first in range(0, len(rows), _SHARD_ROWS)]
+        yield from workers.stream(partial(_lines, ngrams, order), shards, f"writing {order}-grams")
     yield b"\n\\end\\\n"
-
-
-def _cut(rows: range, size: int) -> list[range]:
-    return [rows[first : first + size] for first in range(0, len(rows), size)]
 
 
 def _lines(ngrams: Ngrams, order: int, shard: range) -> memoryview:
@@ -48,7 +44,7 @@ def _lines(ngrams: Ngrams, order: int, shard: range) -> memoryview:
     words = np.empty((len(shard), order), np.int32)
     starts = ngrams.vocabulary.starts
     size = _spell_out(ngrams.words, ngrams.contexts, starts, shard.start, words)
-    text = np.empty(size + len(shard) * 2 * _NUMBER_BYTES, np.uint8)
+    text = np.empty(size + len(shard) * 2 * _NUMBER_BYTES + _SHORT_WORD, np.uint8)
     probabilities = ngrams.probabilities[own].clip(*_LIMITS)
     backoffs = ngrams.backoffs[own if order < ngrams.order else slice(0)].clip(*_LIMITS)
     size = _write_lines(ngrams.vocabulary.data, starts, words, probabilities, backoffs, text)
@@ -77,38 +73,52 @@ def _write_lines(
     at = 0
     for line in range(len(words)):
         at = _write_number(probabilities[line], text, at)
-        for place, word in enumerate(words[line]):
-            text[at] = _SPACE if place else _TAB
-            at += 1
-            # Unsigned indices spare the check for negative ones, which would double the time.
-            for byte in range(starts[word], starts[word + 1]):
-                text[np.uint64(at)] = data[np.uint64(byte)]
-                at += 1
+        for place in range(words.shape[1]):
+            at = _put(_SPACE if place else _TAB, text, at)
+            word = words[line, place]
+            at = _write_word(data, starts[word], starts[word + 1], text, at)
         if len(backoffs):
-            text[at] = _TAB
-            at = _write_number(backoffs[line], text, at + 1)
-        text[at] = _NEWLINE
-        at += 1
+            at = _write_number(backoffs[line], text, _put(_TAB, text, at))
+        at = _put(_NEWLINE, text, at)
     return at
 
 
 @inlined
+def _write_word(data: Bytes, start: int, end: int, text: Bytes, at: int) -> int:
+    # Copying a fixed length, and overwriting the excess later, spares a mispredicted branch.
+    if end - start <= _SHORT_WORD and start + _SHORT_WORD <= len(data):
+        for offset in range(_SHORT_WORD):
+            _put(data[np.uint64(start + offset)], text, at + offset)
+    else:
+        for offset in range(end - start):
+            _put(data[np.uint64(start + offset)], text, at + offset)
+    return at + end - start
+
+
+@inlined
 def _write_number(value: float, text: Bytes, at: int) -> int:
-    """Write a value below 100 in size, with no trailing zeros, and return where it ends."""
-    scaled = np.uint32(abs(np.float64(value)) * 10**_DECIMALS + 0.5)
+    """Write a value below 100 in size, and return where it ends."""
+    scaled = np.uint64(abs(np.float64(value)) * _SCALE + 0.5)
     if scaled == 0:
-        text[at] = _ZERO
-        return at + 1
+        return _put(_ZERO, text, at)
     if value < 0:
-        text[at] = _MINUS
-        at += 1
-    point = at + (2 if scaled >= 10 ** (_DECIMALS + 1) else 1)
-    text[point], ten = _POINT, np.uint32(10)
-    for place in range(point + _DECIMALS, at - 1, -1):
-        if place != point:
-            text[place] = _ZERO + scaled % ten
-            scaled //= ten
-    end = point + _DECIMALS
-    while text[end] == _ZERO:
-        end -= 1
-    return end if end == point else end + 1
+        at = _put(_MINUS, text, at)
+    if scaled >= 10 * _SCALE:
+        at = _put(_digit(scaled, 10 * _SCALE), text, at)
+    at = _put(_POINT, text, _put(_digit(scaled, _SCALE), text, at))
+    unit = _SCALE
+    for _ in range(_DECIMALS):
+        unit //= 10
+        at = _put(_digit(scaled, unit), text, at)
+    return at
+
+
+@inlined
+def _digit(number: np.uint64, unit: int) -> int:
+    return _ZERO + as_int(number // np.uint64(unit) % np.uint64(10))
+
+
+@inlined
+def _put(byte: int, text: Bytes, at: int) -> int:
+    text[np.uint64(at)] = byte  # unsigned, to skip the test for a negative index
+    return at + 1

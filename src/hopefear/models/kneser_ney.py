@@ -1,7 +1,6 @@
 """Interpolated modified Kneser-Ney (Chen and Goodman, 1998), with the numbers of KenLM's lmplz."""
 
 from collections.abc import Iterator
-from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -43,7 +42,7 @@ def estimate(corpus: Corpus, order: int, workers: Workers, *, quiet: bool = Fals
         words.append(ngrams.words)
         contexts.append(ngrams.contexts + np.int32(first_lower_row))
         suffixes.append(ngrams.suffixes + np.int32(first_lower_row))
-        probabilities.append(np.log10(own).clip(max=0))
+        probabilities.append(np.log10(own))
         backoffs.append(np.log10(weights))
         lower, first_lower_row = own, first_lower_row + len(lower)
     if fixed and not quiet:
@@ -80,15 +79,10 @@ def _renumbered(corpus: Corpus) -> tuple[Vocabulary, Sentences]:
 
 def _adjusted(orders: Iterator[Counted]) -> Iterator[tuple[Counted, Floats | None]]:
     """Yield each order with Kneser and Ney's counts, and the discounts that those give."""
-    unigrams = next(orders)
-    counts = unigrams.counts.copy()
-    counts[BEGIN] = 0
-    last = np.array([len(counts) - 1])
-    for ngrams, longer in pairwise(chain([unigrams._replace(counts=counts)], orders, [None])):
-        assert ngrams is not None
-        if longer is None:
-            yield ngrams, _discounts(ngrams.counts)
-            return
+    ngrams = next(orders)
+    ngrams = ngrams._replace(counts=np.where(ngrams.words == BEGIN, np.int32(0), ngrams.counts))
+    last = ngrams.words[-1:].astype(np.int64)
+    for longer in orders:
         preceding = np.bincount(longer.suffixes, minlength=len(ngrams.words)).astype(np.int32)
         # Nothing precedes an n-gram that opens with <s>, so it keeps its own count.
         adjusted = np.where(preceding > 0, preceding, ngrams.counts)
@@ -97,6 +91,8 @@ def _adjusted(orders: Iterator[Counted]) -> Iterator[tuple[Counted, Floats | Non
         tallied[last] = ngrams.counts[last]
         last = np.flatnonzero(longer.suffixes == last)[-1:] if len(last) else last
         yield ngrams._replace(counts=adjusted), _discounts(tallied)
+        ngrams = longer
+    yield ngrams, _discounts(ngrams.counts)
 
 
 def _discounts(counts: Counts) -> Floats | None:
@@ -114,6 +110,9 @@ def _interpolate(
     ngrams: Counted, discounts: Floats, lower: Singles, probabilities: Singles, weights: Singles
 ) -> None:
     """Give each context's discounted mass, its entry in `weights`, to the lower order."""
+    # Fetching these first lets their cache misses overlap.
+    for row, suffix in enumerate(ngrams.suffixes):
+        probabilities[row] = lower[suffix]
     end = 0
     while end < len(ngrams.counts):
         start, context = end, ngrams.contexts[end]
@@ -125,7 +124,7 @@ def _interpolate(
         weights[context] = freed / total
         for row in range(start, end):
             kept = ngrams.counts[row] - discounts[min(ngrams.counts[row], 3)]
-            probabilities[row] = (kept + freed * lower[ngrams.suffixes[row]]) / total
+            probabilities[row] = (kept + freed * probabilities[row]) / total
 
 
 def _drained(parts: list[NDArray[Any]]) -> NDArray[Any]:

@@ -28,8 +28,11 @@ class Counted(NamedTuple):
 
 
 class _Occurrences(NamedTuple):
-    places: Counts  # where the n-grams start, grouped by row
-    rows: Counts  # the n-gram that starts at each place
+    """Every occurrence of the n-grams of one order, grouped by row."""
+
+    places: Counts  # in the text, of the first word
+    following: Counts  # the word after the last
+    rows: Counts  # the n-gram that starts one place on; after `_extend`, the longer n-gram
 
 
 def count_ngrams(sentences: Sentences, vocabulary_size: int, order: int) -> Iterator[Counted]:
@@ -39,15 +42,20 @@ def count_ngrams(sentences: Sentences, vocabulary_size: int, order: int) -> Iter
     root = np.zeros(vocabulary_size, np.int32)
     counted = Counted(np.arange(vocabulary_size, dtype=np.int32), root, root, counts)
     yield counted
-    found, spare = (_Occurrences(np.empty_like(text), text.copy()) for _ in range(2))
-    _group_by_word(text, np.cumsum(counts, dtype=np.int32) - counts, found.places)
+    places, following, rows, regrouped = (np.empty_like(text) for _ in range(4))
+    _group_by_word(text, np.cumsum(counts, dtype=np.int32) - counts, places)
+    row_at, live = text.copy(), len(text)
     for length in range(1, order):
-        longer = Counted(*(np.empty_like(text) for _ in Counted._fields))
+        found = _Occurrences(places[:live], following[:live], rows[:live])
+        _look_ahead(text, length, row_at, found)
+        longer = Counted(*(np.empty(live, np.int32) for _ in Counted._fields))
         latest, cursors = np.full(vocabulary_size, -1, np.int32), np.empty(vocabulary_size, "i4")
-        size = _extend(text[length:], counted, found, longer, spare, latest, cursors)
+        size, live = _extend(counted, found, longer, regrouped, latest, cursors)
         counted = Counted(*(field[:size] for field in longer))
-        found, spare = spare, found
         yield counted
+        if length + 1 < order:
+            _record_rows(found, row_at)
+            places, regrouped = regrouped, places
 
 
 def _with_markers(sentences: Sentences) -> Counts:
@@ -68,37 +76,52 @@ def _group_by_word(text: Counts, cursors: Counts, places: Counts) -> None:
 
 
 @kernel
+def _look_ahead(text: Counts, length: int, row_at: Counts, found: _Occurrences) -> None:
+    """In a loop of their own, with no branches, the cache misses of these reads overlap."""
+    last = len(text) - 1
+    for at, place in enumerate(found.places):
+        found.following[at] = text[min(place + length, last)]
+        found.rows[at] = row_at[min(place + 1, last)]
+
+
+@kernel
+def _record_rows(found: _Occurrences, row_at: Counts) -> None:
+    for at, place in enumerate(found.places):
+        row_at[place] = found.rows[at]
+
+
+@kernel
 def _extend(
-    following: Counts,
     shorter: Counted,
-    old: _Occurrences,
+    found: _Occurrences,
     longer: Counted,
-    new: _Occurrences,
+    regrouped: Counts,
     latest: Counts,
     cursors: Counts,
-) -> int:
-    """Fill in the next order, and return its size. `latest` is the last row to end in each word."""
-    size = read = written = 0
+) -> tuple[int, int]:
+    """Fill in the next order and its places, and return how many there are of each.
+
+    `latest` is the last row so far to end in each word.
+    """
+    size = end = written = 0
     for context, count in enumerate(shorter.counts):
-        places = old.places[read : read + count]
-        read += count
+        start, end, first = end, end + count, size
         if shorter.words[context] == END:
             continue
-        first = size
-        for place in places:
-            word = following[place]
+        for at in range(start, end):
+            word = found.following[at]
             if latest[word] < first:
                 latest[word] = size
                 longer.words[size], longer.contexts[size] = word, context
-                longer.suffixes[size], longer.counts[size] = old.rows[place + 1], 0
+                longer.suffixes[size], longer.counts[size] = found.rows[at], 0
                 size += 1
-            new.rows[place] = latest[word]
+            found.rows[at] = latest[word]
             longer.counts[latest[word]] += 1
         for row in range(first, size):
             cursors[row - first] = written
             written += longer.counts[row]
-        for place in places:
-            group = new.rows[place] - first
-            new.places[cursors[group]] = place
+        for at in range(start, end):
+            group = found.rows[at] - first
+            regrouped[cursors[group]] = found.places[at]
             cursors[group] += 1
-    return size
+    return size, written

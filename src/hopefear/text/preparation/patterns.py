@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Literal
 
-# Which side of an apostrophe is a clitic, as in `l' homme` and `do n't`. None: it is a letter.
+# Which side of an apostrophe is a clitic, as in `l' homme` and `Tom 's`. None: it is a letter.
 Clitics = Literal["before", "after"] | None
 Cutter = Callable[[str], list[str]]
 
