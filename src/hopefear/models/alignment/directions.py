@@ -9,7 +9,7 @@ import numpy as np
 from hopefear.arrays import Counts, Flags, Singles, owners_of, starts_of
 from hopefear.models.alignment.expectation import Model, Shard, expect
 from hopefear.models.alignment.links import Links
-from hopefear.models.alignment.settings import POSTERIOR
+from hopefear.models.alignment.settings import FORWARD, POSTERIOR, REVERSE
 from hopefear.models.alignment.symmetrize import symmetrize
 
 
@@ -48,6 +48,8 @@ class Directions:
     def links(self, symmetrisation: str, threshold: float) -> Links:
         if symmetrisation == POSTERIOR:
             return self.candidates.keeping(self.posteriors >= threshold)
+        if symmetrisation in (FORWARD, REVERSE):
+            return self.forward if symmetrisation == FORWARD else self.reverse
         return symmetrize(self.forward, self.reverse, symmetrisation)
 
 

@@ -121,8 +121,7 @@ def _fill_emissions(
         forward[j, 0] = model.forward.nulls[target]
     for i, source in enumerate(sources):
         reverse[i, 0], scale = model.reverse.nulls[source], model.forward.scales[source]
-        for j in range(len(targets)):
-            target = np.uint32(targets[j])
+        for j, target in enumerate(targets):
             slot = model.pairs[slot_of(model.pairs, source, target)]
             forward[j, i + 1] = (slot.forward + smoothing) * scale
             reverse[i, j + 1] = (slot.reverse + smoothing) * model.reverse.scales[target]

@@ -6,7 +6,7 @@ from hopefear.errors import InputError, check_at_least, check_choice
 from hopefear.models.alignment.symmetrize import HEURISTICS
 
 MODEL1, DIAGONAL, HMM = "model1", "diagonal", "hmm"
-POSTERIOR = "posterior"
+POSTERIOR, FORWARD, REVERSE = "posterior", "forward", "reverse"
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Aligning:
     model1_passes: int = 2
     diagonal_passes: int = 1
     hmm_passes: int = 3
-    symmetrize: str = "grow-diag-final-and"  # one of HEURISTICS, or POSTERIOR
+    symmetrize: str = "grow-diag-final-and"  # one of HEURISTICS, POSTERIOR, FORWARD or REVERSE
     threshold: float = 0.45  # for POSTERIOR: the least mean of the two directions' posteriors
     stem: int = 4  # words that begin with the same so many characters are one; 0 for whole words
     lowercase: bool = True
@@ -31,7 +31,7 @@ class Aligning:
             check_at_least(f"--{model}-passes", passes, 0)
         if not self.passes:
             raise InputError("no model has any passes; give one of them at least 1")
-        check_choice("symmetrisation", self.symmetrize, [*HEURISTICS, POSTERIOR])
+        check_choice("symmetrisation", self.symmetrize, [*HEURISTICS, POSTERIOR, FORWARD, REVERSE])
         for name, share in (("--threshold", self.threshold), ("--null", self.null)):
             if not 0 < share < 1:
                 raise InputError(f"{name} must lie between 0 and 1, not {share}")

@@ -1,0 +1,91 @@
+"""`align`: word links for tokenised sentence pairs."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from hopefear.api.inputs import is_path, paths_in
+from hopefear.api.options import check_all_taken, take
+from hopefear.arrays import Flags, starts_of
+from hopefear.errors import InputError, check_at_least, counted
+from hopefear.models.alignment import aligner
+from hopefear.models.alignment.links import MAX_POSITION, Links
+from hopefear.models.alignment.pharaoh import read_pharaoh, write_pharaoh
+from hopefear.models.alignment.settings import Aligning
+from hopefear.models.alignment.symmetrize import symmetrize
+from hopefear.parallel import Workers
+from hopefear.text.files import FilePath
+from hopefear.text.output import check_writable
+from hopefear.text.parallel_corpus import Lines, read_parallel, usable_pairs
+from hopefear.text.vocabulary import Corpus, Sentences
+
+
+def align(
+    source: Lines | None = None,
+    target: Lines | None = None,
+    *,
+    output: FilePath | None = None,
+    forward: Lines | None = None,
+    reverse: Lines | None = None,
+    max_length: int = 1000,
+    **options: Any,
+) -> Links:
+    """Align words. Item p of the result lists pair p's links as (source, target), from 0.
+
+    Args:
+        source: A path, or a list of sentences. Tokens stand between ASCII white space.
+        target: Likewise. Without it, each line of `source` is `source ||| target`.
+        output: A Pharaoh file to write, compressed if its suffix asks for that.
+        forward: A Pharaoh file or its lines, in which each target word chose one source word.
+        reverse: The other direction. With these two, nothing is trained: they are symmetrised,
+            and checked against the corpus if there is one.
+        max_length: A pair with more tokens on either side gets no links.
+        options: The fields of `Aligning`, as on the command line; `threads`; and `progress`, to
+            show long work.
+    """
+    settings, workers = take(Aligning, options), take(Workers, options)
+    check_all_taken(options)
+    check_at_least("--max-length", max_length, 1)
+    check_writable([output], paths_in(*filter(is_path, (source, target, forward, reverse))))
+    if (forward is None) != (reverse is None):
+        raise InputError("symmetrising takes both --forward and --reverse")
+    corpus, name = None, ""
+    if source is not None:
+        pairs = read_parallel(source, target)
+        corpus, name = (Corpus.of(pairs.source), Corpus.of(pairs.target)), pairs.name
+    if forward is not None and reverse is not None:
+        links = symmetrize(*_read_directions(forward, reverse, corpus), settings.symmetrize)
+    elif corpus:
+        one, other = corpus
+        limit = min(max_length, MAX_POSITION)
+        usable = usable_pairs(one.sentences.lengths, other.sentences.lengths, limit, name)
+        links = aligner.align(_blanked(one, usable), _blanked(other, usable), settings, workers)
+    else:
+        raise InputError("give a corpus to align, or --forward and --reverse to symmetrise")
+    if output is not None:
+        write_pharaoh(links, output)
+    return links
+
+
+def _read_directions(
+    forward: Lines, reverse: Lines, corpus: tuple[Corpus, Corpus] | None
+) -> tuple[Links, Links]:
+    names = [
+        str(lines) if is_path(lines) else f"the {role} alignment"
+        for role, lines in (("forward", forward), ("reverse", reverse))
+    ]
+    one, other = read_pharaoh(forward, corpus, names[0]), read_pharaoh(reverse, corpus, names[1])
+    if len(one) != len(other):
+        raise InputError(
+            f"{names[0]} has {counted(len(one), 'line')} but {names[1]} has "
+            f"{counted(len(other), 'line')}; both must align the same sentence pairs"
+        )
+    return one, other
+
+
+def _blanked(corpus: Corpus, usable: Flags) -> Corpus:
+    """Empty the other sentences, so that every pair keeps its line."""
+    lengths = corpus.sentences.lengths
+    words = corpus.sentences.words[np.repeat(usable, lengths)]
+    return replace(corpus, sentences=Sentences(words, starts_of(lengths * usable)))
