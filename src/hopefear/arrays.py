@@ -17,6 +17,7 @@ Floats = NDArray[np.float64]
 Hashes = NDArray[np.uint64]
 Ints = NDArray[np.int64]
 Records = NDArray[Any]  # of a structured type, whose fields kernels read as attributes
+Record = Any  # one of their items
 Singles = NDArray[np.float32]
 
 

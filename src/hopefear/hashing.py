@@ -6,8 +6,8 @@ collision is about 3 in 100 million.
 
 import numpy as np
 
-from hopefear.arrays import Hashes, Ints
-from hopefear.kernel import inlined, kernel
+from hopefear.arrays import Counts, Hashes, Ints, Records
+from hopefear.kernel import as_int, inlined, kernel
 
 EMPTY_HASH = np.uint64(0xCBF29CE484222325)
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -39,6 +39,41 @@ def next_random(state: np.uint64) -> tuple[np.uint64, np.uint64]:
 def below(bits: np.uint64, bound: int) -> np.uint64:
     """Turn the low 32 of some random bits into a number from 0 to `bound` - 1."""
     return (bits & np.uint64(0xFFFFFFFF)) * np.uint64(bound) >> np.uint64(32)
+
+
+@inlined
+def add_number(state: np.uint64, number: int) -> np.uint64:
+    """Append an integer of either sign to a hash."""
+    return combine(state, np.uint64(as_int(number)))
+
+
+@inlined
+def find_slot(slots: Records, key: np.uint64) -> int:
+    """Return the slot whose `key` field holds the key, or else the empty one that it belongs in."""
+    at = below(key, len(slots))
+    while slots[at].key != key and slots[at].key != 0:
+        at = at + np.uint64(1) if at + np.uint64(1) < np.uint64(len(slots)) else np.uint64(0)
+    return as_int(at)
+
+
+def hash_prefixes(items: Counts, starts: Ints) -> Hashes:
+    """Hash each row of a ragged array up to each of its items."""
+    keys = np.empty(len(items), np.uint64)
+    _hash_prefixes(items, starts, keys)
+    return keys
+
+
+def hash_rows(items: Counts, starts: Ints) -> Hashes:
+    """Hash the rows of a ragged array, none of which is empty."""
+    return hash_prefixes(items, starts)[starts[1:] - 1]
+
+
+@kernel
+def _hash_prefixes(items: Counts, starts: Ints, keys: Hashes) -> None:
+    for row in range(len(starts) - 1):
+        key = EMPTY_HASH
+        for at in range(starts[row], starts[row + 1]):
+            key = keys[at] = add_number(key, items[at])
 
 
 def number_distinct(keys: Hashes) -> tuple[Ints, Ints]:

@@ -2,7 +2,7 @@
 
 Kernels release the GIL and count no references, so they cannot allocate: the caller owns every
 array. They check no bounds unless NUMBA_BOUNDSCHECK=1 is set, and floats follow IEEE rules, with
-no fast-math and no exception on division by zero.
+no fast-math and no exception on division by zero. Numba miscompiles `:=` in conditions.
 """
 
 from collections.abc import Callable
@@ -28,7 +28,15 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
+def _widened(kind: Any) -> Any:
+    kind = numba.types.unliteral(kind)
+    return numba.int64 if isinstance(kind, numba.types.Integer) and kind.signed else kind
+
+
 def inlined(function: Function) -> Function:
     """Compile `function` into the kernels that call it. Python must not call it."""
     compiled = numba.njit(**_OPTIONS, forceinline=True, no_cpython_wrapper=True)(function)
+    template = compiled.get_call_template
+    # Left alone, Numba compiles it anew for each constant and each width of integer.
+    compiled.get_call_template = lambda given, named: template(tuple(map(_widened, given)), named)
     return cast(Function, compiled)

@@ -29,11 +29,17 @@ class Workers:
     def map(
         self, task: Callable[[Shard], Result], shards: Iterable[Shard], label: str
     ) -> list[Result]:
+        return list(self.stream(task, shards, label))
+
+    def stream(
+        self, task: Callable[[Shard], Result], shards: Iterable[Shard], label: str
+    ) -> Iterable[Result]:
+        """As `map`, but each result comes as soon as those before it have."""
         total = len(shards) if isinstance(shards, Sized) else None
         threads = self.threads or _usable_cores()
         alone = threads == 1 or total == 1
         results = map(task, shards) if alone else _on_threads(task, shards, threads)
-        return list(self.track(results, label, total))
+        return self.track(results, label, total)
 
     def track(
         self, items: Iterable[Result], label: str, total: int | None = None

@@ -61,12 +61,14 @@ def _is_indexed_by_id(series: Any) -> bool:
     return hasattr(index, "dtype") and (index.name is not None or index.dtype.kind not in "iu")
 
 
-def load_references(references: References, sentences: int, keyed: bool | None) -> list[Segments]:
+def load_references(
+    references: References, sentences: int | None, keyed: bool | None
+) -> list[Segments]:
     """Return the sets of references; each set has one text per sentence."""
     sets = load_sets(references, "the references", REFERENCE_FIELDS, keyed)
     nested = references if isinstance(references, Sequence) else ()
     lengths = {len(each) for each in nested if isinstance(each, list | tuple)}
-    if lengths - {sentences}:
+    if sentences is not None and lengths - {sentences}:
         raise InputError(
             f"the references have shape ({len(sets)}, {'/'.join(map(str, sorted(lengths)))}) but "
             f"the hypotheses have shape ({sentences},); pass one list per set of references, "

@@ -2,13 +2,17 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
-from hopefear.api.starting import Beginning
+from hopefear.api.objectives import Objective
+from hopefear.api.starting import Beginning, Limits
 from hopefear.arrays import Floats, Ints
 from hopefear.errors import warn
 from hopefear.metrics.checks import warn_if_conventions_differ, warn_if_misaligned
+from hopefear.metrics.metric import Scoring
 from hopefear.nbest.pool import Pool
 from hopefear.nbest.problem import Problem
+from hopefear.nbest.weights import Weights
 from hopefear.parallel import Workers
 from hopefear.report.tuning import Tuning
 from hopefear.tuners.bounds import learn_within_bounds
@@ -16,12 +20,30 @@ from hopefear.tuners.importance import judge_features
 from hopefear.tuners.task import Learner, Task
 
 
+class Request(NamedTuple):
+    """What to learn and how, wherever the candidates come from."""
+
+    method: str
+    learner: Learner
+    init: Weights | None
+    seed: int
+    scoring: Scoring
+    objective: Objective
+    limits: Limits
+    workers: Workers
+
+
 def make_task(
-    problem: Problem, beginning: Beginning, groups: Ints | None, seed: int, workers: Workers
+    problem: Problem,
+    beginning: Beginning,
+    groups: Ints | None,
+    seed: int,
+    workers: Workers,
+    checked: bool = True,
 ) -> Task:
     pool, start = problem.pool, beginning.start
     baseline = pool.choose(start.weights) if beginning.given else pool.starts[:-1]
-    if problem.metric and problem.lists:
+    if checked and problem.metric and problem.lists:
         output = problem.lists.texts.take(baseline)
         warn_if_misaligned(problem.metric, output)
         warn_if_conventions_differ(problem.metric, output)
@@ -33,11 +55,11 @@ def learn(
     problem: Problem, beginning: Beginning, task: Task, method: str, learner: Learner
 ) -> Tuning:
     pool, sign = task.pool, task.pool.scorer.sign
-    if obstacle := _obstacle(task):
+    if obstacle := obstacle_to(task):
         warn(f"tuning cannot distinguish the candidates: {obstacle}. The weights are not tuned")
         learnt = task.follow([])
     else:
-        learnt = learn_within_bounds(learner, task, partial(_on_the_right_scale, pool, beginning))
+        learnt = learn_within_bounds(learner, task, partial(on_the_right_scale, pool, beginning))
     chosen, validation = pool.choose(learnt.weights), learnt.validation
     alone, costs = judge_features(pool, learnt.weights)
     best = max(alone, key=alone.__getitem__, default=None)
@@ -80,7 +102,7 @@ def _warn_of_oddities(tuning: Tuning, alone: dict[str, float], beginning: Beginn
         )
 
 
-def _obstacle(task: Task) -> str | None:
+def obstacle_to(task: Task) -> str | None:
     pool = task.pool
     differences = pool.statistics[1:] != pool.statistics[:-1]
     differences[pool.starts[1:-1] - 1] = False
@@ -91,7 +113,7 @@ def _obstacle(task: Task) -> str | None:
     return None if len(task.start.free) else "every feature that varies is fixed"
 
 
-def _on_the_right_scale(pool: Pool, beginning: Beginning, learnt: Floats) -> Floats:
+def on_the_right_scale(pool: Pool, beginning: Beginning, learnt: Floats) -> Floats:
     """Rescaling rounds, which can tip a near tie; the score counts for more than the scale."""
     rescaled = beginning.rescaled(learnt)
     return rescaled if pool.gain(rescaled) >= pool.gain(learnt) else learnt

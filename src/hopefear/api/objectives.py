@@ -40,18 +40,26 @@ class Objective:
     def fields(self) -> list[str]:
         return [name for name in (self.own, self.group) if isinstance(name, str)]
 
-    def problem(self, lists: NbestLists, references: Sequence[Texts]) -> Problem:
-        own, sign = self.own, 1.0 if self.loss is None else -1.0
-        label = "gain" if self.loss is None else "loss"
-        if isinstance(own, str):
-            label, values = own, _checked(lists, own, _field(lists, own))
-        elif callable(own):
-            label = getattr(own, "__name__", label).strip("<>")
-            values = _checked(lists, label, _results(own, lists, references))
-        else:
-            sizes = np.bincount(lists.pooled.sentences).tolist()
-            values = table_of(label, own, sizes)[lists.origins, 0]
-        return Problem.of_values(lists, label, values, sign)
+    def problem(self, lists: NbestLists, values: Floats) -> Problem:
+        return Problem.of_values(lists, self._label, values, 1.0 if self.loss is None else -1.0)
+
+    def values(self, lists: NbestLists, references: Sequence[Texts]) -> Floats:
+        if isinstance(self.own, str):
+            return _checked(lists, self.own, _field(lists, self.own))
+        if callable(self.own):
+            return _checked(lists, self._label, _results(self.own, lists, references))
+        sizes = np.bincount(lists.pooled.sentences).tolist()
+        values: Floats = table_of(self._label, self.own, sizes)[lists.origins, 0]
+        return values
+
+    @property
+    def _label(self) -> str:
+        usual = "gain" if self.loss is None else "loss"
+        return (
+            self.own
+            if isinstance(self.own, str)
+            else getattr(self.own, "__name__", usual).strip("<>")
+        )
 
     def groups(self, lists: NbestLists) -> Ints | None:
         """Number each sentence's group: by a field, an `id group` file, or the id's prefix."""

@@ -45,7 +45,7 @@ def load_problem(
         if reading.lenient and (absent := ids_without_lists(sets[0], pooled.ids, scoring.keyed)):
             note(f"sentences without candidates, which are scored as empty: id {listed(absent)}")
             pooled = with_blanks(pooled, absent)
-    scoring = replace(scoring, metric=scoring.metric or _usual_metric(pooled, bool(sets)))
+    scoring = replace(scoring, metric=scoring.metric or usual_metric(pooled, bool(sets)))
     if "consensus" in reading.add and not reading.scoring:
         reading = replace(reading, scoring=scoring.pinned(pooled.texts))
     lists = make_lists(pooled, reading, workers)
@@ -60,11 +60,11 @@ def load_problem(
         elif isinstance(nbest, Mapping) and list(map(str, nbest)) != lists.ids:
             raise InputError("the lists' ids are not in order; pass the references by id too")
     if objective.own is not None:
-        return objective.problem(lists, paired), reading
+        return objective.problem(lists, objective.values(lists, paired)), reading
     return Problem.of_lists(lists, scoring.settle(lists.texts, paired), workers), reading
 
 
-def _usual_metric(candidates: Candidates, has_references: bool) -> str:
+def usual_metric(candidates: Candidates, has_references: bool) -> str:
     if not has_references:
         return "chrf"  # only consensus needs one then
     if not candidates.speech:

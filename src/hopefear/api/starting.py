@@ -73,6 +73,15 @@ def begin(
     return Beginning(replace(start, weights=within), weights, init is not None, untuned)
 
 
+def with_limits(weights: Weights, limits: Limits) -> Weights:
+    """The weights with the values that `fix` gives, and within their bounds."""
+    names = list(weights)
+    weights = weights.updated(_held(limits.fix, names, weights) if limits.fix else {})
+    if (bounds := _bounds(limits, names)) is None:
+        return weights
+    return weights.updated(dict(zip(names, weights.vector(names).clip(*bounds).tolist())))
+
+
 def _bounds(limits: Limits, names: Sequence[str]) -> Floats | None:
     if not limits.bound and not limits.sign:
         return None

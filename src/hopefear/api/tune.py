@@ -1,14 +1,14 @@
 """`tune`: from n-best lists and references to weights."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 from hopefear.api.inputs import References, paths_in
-from hopefear.api.learning import learn, make_task
+from hopefear.api.learning import Request, learn, make_task
 from hopefear.api.nbest_inputs import Nbest, WeightsLike, load_weights
 from hopefear.api.objectives import Objective
-from hopefear.api.options import take
+from hopefear.api.options import check_all_taken, take
 from hopefear.api.problems import load_problem, tune_exponents
 from hopefear.api.settings import check_required, settings_of, take_reading
 from hopefear.api.starting import Limits, begin
@@ -17,17 +17,22 @@ from hopefear.metrics.metric import Scoring
 from hopefear.nbest.derived import name_of
 from hopefear.nbest.pool import Pool
 from hopefear.nbest.problem import Problem
+from hopefear.nbest.reading import Reading
 from hopefear.nbest.weight_files import write_weights
 from hopefear.nbest.weights import Weights, match_names
 from hopefear.parallel import Workers
 from hopefear.report.tuning import Tuning
+from hopefear.search.settings import Search
 from hopefear.text.files import FilePath
 from hopefear.text.output import check_writable
-from hopefear.tuners.methods import learner_named
+from hopefear.tuners.methods import SETTINGS, learner_named
+
+_OF_LOOPS = {"source", "rounds", "nbest_size", "interpolation", "work_dir", "timeout", "glossary"}
+_OF_LOOPS |= {each.name for each in fields(Search)}
 
 
 def tune(
-    nbest: Nbest | Pool,
+    nbest: Nbest | Pool | None = None,
     references: References | None = None,
     *,
     method: str = "auto",
@@ -50,6 +55,7 @@ def tune(
         report: Where to write an HTML page about the run.
         options: The command line's, with underscores: those of `score` and `rerank`; `gain`,
             `loss` and `group`; `fix`, `bound` and `sign`; and the method's, such as `restarts`.
+            In place of `nbest`, give `model` and `source`, or `decoder`, to decode in a loop.
     """
     if callable(options.get("metric")):
         options["gain"] = options.pop("metric")
@@ -57,12 +63,40 @@ def tune(
     reading, scoring = take_reading(options, given), take(Scoring, options)
     objective, limits = take(Objective, options), take(Limits, options)
     workers = take(Workers, options)
-    learner = learner_named(method, options)
     check_at_least("--seed", seed, 0)
-    joined = dict(reading.features) if isinstance(reading.features, Mapping) else {}
-    inputs = paths_in(nbest, references, init, objective.group, list(joined.values()))
-    check_writable([output, report], inputs)
+    systems = [name for name in ("model", "decoder") if name in options]
+    if len(systems) + (nbest is not None) != 1:
+        raise InputError("give one of n-best lists, --model and --decoder")
+    learner = learner_named(method, {x: options.pop(x) for x in list(options) if x in SETTINGS})
+    request = Request(method, learner, given, seed, scoring, objective, limits, workers)
+    if systems:
+        from hopefear.api.tune_system import tune_system
 
+        tuning = tune_system(
+            request, references, reading, [output, report], paths_in(init), options
+        )
+    else:
+        for name in options.keys() & _OF_LOOPS:
+            raise InputError(f"--{name.replace('_', '-')} goes with --model or --decoder")
+        check_all_taken(options)
+        joined = reading.features if isinstance(reading.features, Mapping) else {}
+        inputs = paths_in(nbest, references, init, objective.group, list(joined.values()))
+        check_writable([output, report], inputs)
+        tuning = _tune_lists(request, nbest, references, reading)
+    if output is not None:
+        write_weights(tuning.weights, output)
+    if report is not None:
+        from hopefear.report.page import write_report
+
+        write_report(tuning, report, workers)
+    return tuning
+
+
+def _tune_lists(
+    request: Request, nbest: Any, references: References | None, reading: Reading
+) -> Tuning:
+    method, learner, given, seed, scoring, objective, limits, workers = request
+    joined = dict(reading.features) if isinstance(reading.features, Mapping) else {}
     if isinstance(nbest, Pool):
         if references is not None or (scoring, objective) != (Scoring(), Objective()):
             raise InputError("a pool has its metric already; pass the lists to score them anew")
@@ -80,15 +114,7 @@ def tune(
     beginning = begin(problem.pool, problem.source, problem.totals, given, limits)
     groups = objective.groups(problem.lists) if problem.lists else None
     task = make_task(problem, beginning, groups, seed, workers)
-    tuning = learn(problem, beginning, task, method, learner)
-
-    if output is not None:
-        write_weights(tuning.weights, output)
-    if report is not None:
-        from hopefear.report.page import write_report
-
-        write_report(tuning, report, workers)
-    return tuning
+    return learn(problem, beginning, task, method, learner)
 
 
 def _matched(problem: Problem, given: Weights, added: list[str]) -> tuple[Problem, Weights]:

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from typing import NoReturn
 
 from hopefear import __version__
-from hopefear.cli import compare, demo, export, rerank, score, tune
+from hopefear.cli import compare, demo, export, importing, lm, rerank, score, translate, tune
 from hopefear.errors import InputError, InputWarning
 
 _COMMANDS = {
@@ -21,6 +21,9 @@ _COMMANDS = {
     "score": score,
     "compare": compare,
     "export": export,
+    "translate": translate,
+    "import": importing,
+    "lm": lm,
     "demo": demo,
 }
 _INTERRUPTED, _PIPE_CLOSED = 130, 141

@@ -2,16 +2,17 @@
 
 import json
 from argparse import Action, ArgumentParser, BooleanOptionalAction, Namespace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 _METRICS = "bleu, chrf, ter, wer, mwer, cer, per, ser"
 
 
-def add_lists(parser: ArgumentParser) -> None:
+def add_lists(parser: ArgumentParser, required: bool = True) -> None:
     parser.add_argument(
         "nbest",
-        nargs="+",
+        nargs="+" if required else "*",
         type=Path,
         metavar="NBEST",
         help="n-best files or folders; several are pooled",
@@ -110,6 +111,21 @@ def add_layout(parser: ArgumentParser, default: str) -> None:
         choices=["text", "kaldi", "trn", "jsonl"],
         help=f"the text alone, `id text`, `text (id)` or JSON (default: {default})",
     )
+
+
+def add_search(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("decoding (default: the model's own settings)").add_argument
+    add("--pop-limit", type=int, metavar="N", help="the search's effort (usually 400)")
+    add("--beam", type=float, help="relative to the weights' size (default: by the pop limit)")
+    add("--table-limit", type=int, metavar="N", help="translations per phrase; 0 for all")
+    add("--phrase-limit", type=int, metavar="N", help="the most source words in a phrase")
+    add("--distortion-limit", type=int, metavar="N", help="the longest jump; -1 for the most")
+    flag = partial(add, action=BooleanOptionalAction)
+    flag("--monotone", help="never reorder")
+    flag("--monotone-at-punctuation", help="never reorder across punctuation")
+    flag("--drop-unknown", help="leave unknown words out, rather than copy them")
+    flag("--mbr", help="choose the translation of least expected loss, not the likeliest")
+    add("--glossary", type=Path, metavar="TSV", help="`term<TAB>translation` lines to obey")
 
 
 def add_threads(parser: ArgumentParser) -> None:

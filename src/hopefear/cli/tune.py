@@ -1,6 +1,7 @@
-"""Learn weights from n-best lists and references."""
+"""Learn weights from references and n-best lists, a model or any decoder."""
 
 from argparse import ArgumentParser
+from pathlib import Path
 from typing import Any
 
 from hopefear.cli.options import (
@@ -8,13 +9,14 @@ from hopefear.cli.options import (
     add_json,
     add_lists,
     add_references,
+    add_search,
     add_threads,
     print_json,
 )
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add_lists(parser)
+    add_lists(parser, required=False)
     add_references(parser, required=False)
     add_features(parser)
     add = parser.add_argument
@@ -36,7 +38,21 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_threads(parser)
     add_json(parser)
 
+    _add_loop(parser)
+    add_search(parser)
     _add_settings(parser)
+
+
+def _add_loop(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("decoding in a loop, in place of NBEST").add_argument
+    add("--model", type=Path, help="a model folder; without -o, its weights are replaced")
+    add("--source", type=Path, metavar="SRC", help="the text that the references translate")
+    add("--decoder", metavar="CMD", help="a shell command with {weights} and {nbest}")
+    add("--rounds", type=int, metavar="N", help="the most times to optimise (default: 15)")
+    add("--nbest-size", type=int, metavar="K", help="candidates per round; {size} (default: 100)")
+    add("--interpolation", type=float, metavar="SHARE", help="of a round's answer (default: 0.7)")
+    add("--work-dir", type=Path, metavar="D", help="keeps rounds (for --decoder: WEIGHTS.work)")
+    add("--timeout", type=float, metavar="SECONDS", help="for each run of --decoder")
 
 
 def _add_settings(parser: ArgumentParser) -> None:

@@ -38,6 +38,19 @@ class NbestLists:
     def duplicates(self) -> int:
         return int(self.repeats.sum()) - len(self.repeats)
 
+    def with_rows(self, rows: Ints) -> "NbestLists":
+        """Keep some rows, which are in order and leave no sentence without one."""
+        starts, features = rows.searchsorted(self.starts), self.features.take(rows)
+        return NbestLists(
+            self.pooled, self.ids, starts, features, self.origins[rows], self.repeats[rows]
+        )
+
+    def candidates(self) -> Candidates:
+        """The rows as candidates again, to pool with more."""
+        fields = {name: self.field(name) for name in self.pooled.fields}
+        own = owners_of(self.starts), self.texts, self.features, self.pooled.totals[self.origins]
+        return Candidates(self.source, self.ids, *own, fields, speech=self.pooled.speech)
+
     def field(self, name: str, rows: Ints | slice = slice(None)) -> list[Any]:
         column = self.pooled.fields[name]
         return [column[origin] for origin in self.origins[rows].tolist()]
@@ -59,15 +72,20 @@ class NbestLists:
 
 def group_lists(pooled: Candidates) -> NbestLists:
     """Numeric ids sort by value; other ids, and each sentence's candidates, keep their order."""
-    order = np.arange(len(pooled.ids))
-    if are_numbers(pooled.ids):
-        order = np.argsort(np.array(pooled.ids, np.int64), kind="stable")
+    return group_and_locate(pooled)[0]
+
+
+def group_and_locate(pooled: Candidates) -> tuple[NbestLists, Ints]:
+    """Also return the row that stands for each of the candidates."""
+    order = id_order(pooled.ids)
     sentences = np.argsort(order)[pooled.sentences]
     keys = pooled.texts.hashes() + sentences.astype(np.uint64)
     pooled.features.mix_into(keys)
     numbers, rows = number_distinct(keys)
-    rows = rows[np.argsort(sentences[rows], kind="stable")]
-    return NbestLists(
+    by_sentence = np.argsort(sentences[rows], kind="stable")
+    rows, places = rows[by_sentence], np.empty_like(by_sentence)
+    places[by_sentence] = np.arange(len(rows))
+    lists = NbestLists(
         replace(pooled, features=Features.of_columns([], np.empty((0, len(keys))))),
         [pooled.ids[index] for index in order.tolist()],
         starts_of(np.bincount(sentences[rows])),
@@ -75,6 +93,13 @@ def group_lists(pooled: Candidates) -> NbestLists:
         rows,
         np.bincount(numbers)[numbers[rows]],
     )
+    return lists, places[numbers]
+
+
+def id_order(ids: Sequence[str]) -> Ints:
+    if not are_numbers(ids):
+        return np.arange(len(ids))
+    return np.argsort(np.array(ids, np.int64), kind="stable")
 
 
 def with_blanks(pooled: Candidates, ids: Sequence[str]) -> Candidates:
@@ -104,13 +129,12 @@ def without_missing(lists: NbestLists) -> NbestLists:
         f"candidates that lack a score: {np.count_nonzero(gaps):,}; "
         f"set aside: {len(gaps) - len(rows):,}"
     )
-    starts, features = starts_of(np.bincount(sentences[rows])), features.take(rows)
-    lowest = np.nan_to_num(np.fmin.reduceat(features.dense, starts[:-1], axis=1))
+    kept = lists.with_rows(rows)
+    features = kept.features
+    lowest = np.nan_to_num(np.fmin.reduceat(features.dense, kept.starts[:-1], axis=1))
     np.copyto(features.dense, lowest[:, sentences[rows]], where=np.isnan(features.dense))
     np.nan_to_num(features.sparse.values, copy=False)
-    return NbestLists(
-        lists.pooled, lists.ids, starts, features, lists.origins[rows], lists.repeats[rows]
-    )
+    return kept
 
 
 def best_rows(scores: Floats, starts: Ints) -> Ints:

@@ -33,7 +33,12 @@ class Problem:
 
     @classmethod
     def of_lists(cls, lists: NbestLists, metric: Metric, workers: Workers) -> Self:
-        statistics = metric.statistics(lists.texts, lists.starts, workers)
+        return cls.of_statistics(
+            lists, metric, metric.statistics(lists.texts, lists.starts, workers)
+        )
+
+    @classmethod
+    def of_statistics(cls, lists: NbestLists, metric: Metric, statistics: Counts) -> Self:
         pool = Pool(lists.features, lists.starts, statistics, metric.scorer)
         return cls(pool, metric.label, metric.signature, lists, metric)
 

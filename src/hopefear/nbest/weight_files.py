@@ -11,21 +11,26 @@ from typing import Any
 import numpy as np
 
 from hopefear.errors import InputError, line_error, quoted
+from hopefear.nbest.ini import (
+    SECTION,
+    FeatureFunction,
+    Line,
+    feature_functions,
+    section_bodies,
+    sections,
+    without_comments,
+)
 from hopefear.nbest.names import UNNAMED, by_label, column_names
 from hopefear.nbest.readers.numbers import feature_value, is_usable, to_number
 from hopefear.nbest.weights import Weights
 from hopefear.text.files import FilePath, read_blocks
 from hopefear.text.output import write_text
 
-Line = tuple[int, str]
-
 _VERSION = 1  # of the settings
 _SETTINGS, _SETTINGS_LINE = "hopefear settings", "# hopefear settings: "
-_SECTION = re.compile(r"\s*\[([\w-]+)\]\s*(#.*)?")
 _QUOTED_NAME = re.compile(r'("(?:[^"\\]|\\.)*")\s+(\S+)')
 _LABELLED = re.compile(r"(\S+?)\s*[=:](?=\s|$)(.*)")
 _PLAIN_NAME = re.compile(r'[^\s#"{\[|][^\s|]*(?<![=:])')
-_TRAILING_COMMENT = re.compile(r"\s#(\s.*|[^\W\d][^\"]*)?$")
 
 
 def read_weights(path: FilePath) -> Weights:
@@ -34,7 +39,7 @@ def read_weights(path: FilePath) -> Weights:
     text = "\n".join(lines)
     notes = [line.removeprefix(_SETTINGS_LINE) for line in lines if line.startswith(_SETTINGS_LINE)]
     settings = _json(source, notes[0]) if notes else None
-    if any(match and match[1] == "weight" for match in map(_SECTION.fullmatch, lines)):
+    if any(match and match[1] == "weight" for match in map(SECTION.fullmatch, lines)):
         weights = _read_ini(source, lines)
     elif re.match(r'\s*(\{\s*["}]|\[\s*[-\d])', text):
         values = _json(source, text)
@@ -101,7 +106,7 @@ def _spelt(name: str) -> str:
 def _read_lines(source: str, lines: Iterable[Line]) -> Weights:
     values: dict[str, list[float]] = {}
     frozen, previous = set(), None
-    for number, line in _without_comments(lines):
+    for number, line in without_comments(lines):
         if line.startswith("normalization ="):
             continue  # the last line of Z-MERT's parameters
         name, tokens, continues = _split_line(line)
@@ -123,15 +128,6 @@ def _read_lines(source: str, lines: Iterable[Line]) -> Weights:
     return Weights(
         dict(zip(columns, chain.from_iterable(values.values()))), source, frozenset(frozen)
     )
-
-
-def _without_comments(lines: Iterable[Line]) -> list[Line]:
-    stripped = ((number, line.strip()) for number, line in lines)
-    return [
-        (number, line if line[0] == '"' else _TRAILING_COMMENT.sub("", line).rstrip())
-        for number, line in stripped
-        if line and line[0] != "#"
-    ]
 
 
 def _split_line(line: str) -> tuple[str, list[str], bool]:
@@ -159,39 +155,23 @@ def _split_line(line: str) -> tuple[str, list[str], bool]:
     return " ".join(tokens[:first]), tokens[first:], False
 
 
-def _sections(lines: list[str]) -> list[str | None]:
-    """Return the section of each line; a heading belongs to none."""
-    current, sections = None, []
-    for line in lines:
-        heading = _SECTION.fullmatch(line)
-        current = heading[1] if heading else current
-        sections.append(None if heading else current)
-    return sections
-
-
 def _read_ini(source: str, lines: list[str]) -> Weights:
-    bodies: dict[str | None, list[Line]] = {"weight": [], "weight-file": [], "feature": []}
-    for section, line in zip(_sections(lines), enumerate(lines, 1)):
-        bodies.setdefault(section, []).append(line)
+    bodies = section_bodies(lines)
     by_name = dict(_read_lines(source, bodies["weight"]))
-    for _, name in _without_comments(bodies["weight-file"]):
+    for _, name in bodies["weight-file"]:
         sparse = Path(source).parent / name
         found = [line for block in read_blocks(sparse) for line in block.lines()]
         for key, value in _read_lines(str(sparse), enumerate(found, 1)).items():
             by_name.setdefault(key, value)
     config = [line for line in lines if not line.startswith(_SETTINGS_LINE)]
-    frozen = _untuneable([line for _, line in _without_comments(bodies["feature"])], by_name)
+    frozen = _untuneable(feature_functions(bodies["feature"]), by_name)
     return Weights(by_name, source, frozen, "\n".join(config))
 
 
-def _untuneable(feature_lines: list[str], names: Iterable[str]) -> frozenset[str]:
+def _untuneable(functions: list[FeatureFunction], names: Iterable[str]) -> frozenset[str]:
     groups, frozen = by_label(names), set()
-    unnamed: dict[str, int] = {}
-    for kind, *settings in map(str.split, feature_lines):
-        options = dict(setting.partition("=")[::2] for setting in settings)
-        if "name" not in options:
-            unnamed[kind] = unnamed.get(kind, -1) + 1
-        columns = groups.get(options.get("name") or f"{kind}{unnamed[kind]}", [])
+    for _, _, label, options in functions:
+        columns = groups.get(label, [])
         flags = options.get("tuneable-components", "").split(",")
         if options.get("tuneable", "").lower() in ("false", "no", "0"):
             flags = ["0"] * len(columns)
@@ -202,17 +182,29 @@ def _untuneable(feature_lines: list[str], names: Iterable[str]) -> frozenset[str
 
 
 def _ini_text(weights: Weights) -> str:
-    """Copy the configuration that the weights came from, with a new `[weight]` section."""
-    body = [
-        f"{label}= {' '.join(repr(weights[name]) for name in names)}"
+    """Copy the configuration that the weights came from, and change the lines that differ."""
+    lines, groups = (weights.config or "[weight]").split("\n"), by_label(weights)
+    given = _read_lines(weights.source, section_bodies(lines)["weight"])
+    changed = {
+        label: f"{label}= {' '.join(repr(weights[name]) for name in names)}"
         if _spelt(label) == label
         else "\n".join(f"{_spelt(name)} {weights[name]!r}" for name in names)
-        for label, names in by_label(weights).items()
-    ]
-    lines, kept = (weights.config or "[weight]").split("\n"), []
-    for section, line in zip(_sections(lines), lines):
-        if section != "weight" or not _without_comments([(0, line)]):
+        for label, names in groups.items()
+        if any(given.get(name) != weights[name] for name in names)
+    }
+    unchanged, kept, end = groups.keys() - changed.keys(), [], 0
+    for section, line in zip(sections(lines), lines):
+        if section == "weight" and (content := without_comments([(0, line)])):
+            label = _split_line(content[0][1])[0]
+            kept += (
+                [line] if label in unchanged else [changed.pop(label)] if label in changed else []
+            )
+            end = len(kept)
+        else:
             kept.append(line)
-        if (heading := _SECTION.fullmatch(line)) and heading[1] == "weight":
-            kept, body = kept + body, []
-    return "\n".join(kept) + "\n"
+            end = (
+                len(kept)
+                if (heading := SECTION.fullmatch(line)) and heading[1] == "weight"
+                else end
+            )
+    return "\n".join([*kept[:end], *changed.values(), *kept[end:]]) + "\n"

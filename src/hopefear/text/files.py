@@ -4,6 +4,8 @@ import os
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from io import BufferedIOBase
+from typing import cast
 
 import numpy as np
 from xopen import xopen
@@ -36,16 +38,18 @@ class Block:
         return Block(self.source, self.first_line, self.data[: end or None])
 
 
-def read_blocks(path: FilePath) -> Iterator[Block]:
-    """Read a file, or standard input for `-`, in blocks of whole lines."""
+def read_blocks(path: FilePath, eager: bool = False) -> Iterator[Block]:
+    """Read a file, or standard input for `-`, in blocks of whole lines.
+
+    If `eager`, lines come as they arrive, and those before a bad one come before its error.
+    """
     source, line, rest = str(path), 1, b""
-    for chunk in _chunks(source):
+    for chunk in _chunks(source, eager):
         cut = chunk.rfind(b"\n") + 1
         if cut:
-            block = _checked_block(source, line, b"".join((rest, memoryview(chunk)[:cut])))
-            line += int(np.count_nonzero(np.frombuffer(block.data, np.uint8) == ord("\n")))
-            rest = b""
-            yield block
+            data, rest = b"".join((rest, memoryview(chunk)[:cut])), b""
+            yield from _checked(source, line, data, eager)
+            line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
         rest += chunk[cut:]
         if len(rest) > MAX_LINE_BYTES:
             raise line_error(source, line, f"longer than the limit of {MAX_LINE_BYTES >> 20} MB")
@@ -53,7 +57,7 @@ def read_blocks(path: FilePath) -> Iterator[Block]:
         # With no line feed anywhere, carriage returns are the line ends of an old Mac editor.
         rest = rest.replace(b"\r", b"\n").removesuffix(b"\n")
     if rest.removeprefix(BOM_UTF8):
-        yield _checked_block(source, line, rest + b"\n")
+        yield from _checked(source, line, rest + b"\n", eager)
 
 
 def filled_lines(blocks: Iterable[Block]) -> Iterator[tuple[int, str]]:
@@ -64,10 +68,11 @@ def filled_lines(blocks: Iterable[Block]) -> Iterator[tuple[int, str]]:
                 yield number, line
 
 
-def _chunks(source: str) -> Iterator[bytes]:
+def _chunks(source: str, eager: bool) -> Iterator[bytes]:
     try:
         with xopen(source, "rb", threads=0) as file:
-            while chunk := file.read(_BLOCK_BYTES):
+            read = cast(BufferedIOBase, file).read1 if eager else file.read
+            while chunk := read(_BLOCK_BYTES):
                 yield chunk
     except EOFError:
         raise InputError(f"{source} is truncated; copy or compress it again") from None
@@ -76,20 +81,20 @@ def _chunks(source: str) -> Iterator[bytes]:
         raise InputError(f"cannot read {source}: {cause}") from None
 
 
-def _checked_block(source: str, first_line: int, data: bytes) -> Block:
+def _checked(source: str, first_line: int, data: bytes, eager: bool) -> Iterator[Block]:
+    fault = data.find(0)
     if not data.isascii():
         try:
             data.decode()
         except UnicodeDecodeError as error:
-            raise _not_utf8(source, first_line, data, error.start) from None
+            fault = error.start if fault < 0 else min(fault, error.start)
+    if fault >= 0:
+        if eager and (sound := data[: data.rfind(b"\n", 0, fault) + 1]):
+            yield from _checked(source, first_line, sound, eager)
+        problem = f"not UTF-8 text (byte {data[fault]:#04x}); save the file with the UTF-8 encoding"
+        name = "standard input" if source == "-" else source
+        raise line_error(name, first_line + data.count(b"\n", 0, fault), problem)
     if BOM_UTF8[0] in data:
         # Files joined by `cat` keep their byte-order marks.
         data = data.removeprefix(BOM_UTF8).replace(b"\n" + BOM_UTF8, b"\n")
-    if (null := data.find(0)) >= 0:
-        raise _not_utf8(source, first_line, data, null)
-    return Block(source, first_line, data)
-
-
-def _not_utf8(source: str, first_line: int, data: bytes, at: int) -> InputError:
-    problem = f"not UTF-8 text (byte {data[at]:#04x}); save the file with the UTF-8 encoding"
-    return line_error(source, first_line + data.count(b"\n", 0, at), problem)
+    yield Block(source, first_line, data)

@@ -58,6 +58,10 @@ class Auto:
             weights = task.start.weights
         return Learnt(weights, history, self._validate(task, groups, fits, votes))
 
+    def quickly(self, task: Task) -> Learnt:
+        """One fit to all sentences, with no cross-validation."""
+        return Learnt(task.start.settled(blend(task, self.sentence_gain)), [])
+
     def _splits(self, task: Task, groups: Ints) -> list["_Split"]:
         random = np.random.default_rng(task.seed)
         repeats = min(max(_SENTENCES_TO_HOLD_OUT // len(groups), 1), _MOST_REPEATS)
@@ -98,15 +102,19 @@ class _Fit(NamedTuple):
     choices: Ints  # (recipes, held-out sentences)
 
 
-def _fit(task: Task, sentence_gain: str | None, split: _Split) -> _Fit:
-    part, start = task.take(np.flatnonzero(~split.held_out), split.seed), task.start
-    mira = start.sized(_last(Mira(sentence_gain=sentence_gain).epochs(part), start.weights), 1)
-    part = part.for_sentences(sentence_gain)
-    near = ExpectedGain(part.pool, replace(start, weights=mira), part.corpus_scale)
+def blend(task: Task, sentence_gain: str | None) -> Floats:
+    """The mean of MIRA's answer and of minimum risk's near it, at size 1."""
+    start = task.start
+    mira = start.sized(_last(Mira(sentence_gain=sentence_gain).epochs(task), start.weights), 1)
+    task = task.for_sentences(sentence_gain)
+    near = ExpectedGain(task.pool, replace(start, weights=mira), task.corpus_scale)
     risk = _last(near.anneal(mira, [_ALPHA], _PULL, _RISK_STEPS), mira)
-    answers = np.array(
-        [start.sized(each, 1) for each in (mira + start.sized(risk, 1), start.weights)]
-    )
+    return start.sized(mira + start.sized(risk, 1), 1)
+
+
+def _fit(task: Task, sentence_gain: str | None, split: _Split) -> _Fit:
+    part = task.take(np.flatnonzero(~split.held_out), split.seed)
+    answers = np.array([blend(part, sentence_gain), task.start.sized(task.start.weights, 1)])
     (sentences,) = split.held_out.nonzero()
     rest = task.pool.take(sentences)
     shift = task.pool.starts[sentences] - rest.starts[:-1]

@@ -22,6 +22,7 @@ METHODS: dict[str, Any] = {
     "perceptron": Perceptron,
     "maxent": MaxEnt,
 }
+SETTINGS = {each.name for kind in METHODS.values() for each in fields(kind)}
 
 
 def learner_named(method: str, settings: dict[str, Any]) -> Learner:
@@ -29,8 +30,6 @@ def learner_named(method: str, settings: dict[str, Any]) -> Learner:
     own = {}
     for name, value in settings.items():
         owners = [key for key, each in METHODS.items() if name in {x.name for x in fields(each)}]
-        if not owners:
-            raise TypeError(f"unexpected keyword argument {name!r}")
         if method in owners:
             own[name] = value
         else:

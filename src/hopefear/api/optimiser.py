@@ -1,0 +1,81 @@
+"""A learner as the outer loop uses it, and the loop's result as a tuning run."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+from hopefear.api.learning import Request, learn, make_task, obstacle_to, on_the_right_scale
+from hopefear.api.starting import Beginning, begin
+from hopefear.arrays import Floats
+from hopefear.errors import note
+from hopefear.nbest.problem import Problem
+from hopefear.nbest.weights import Weights
+from hopefear.report.tuning import Tuning
+from hopefear.training.loop import Round
+from hopefear.tuners.auto import Auto
+from hopefear.tuners.bounds import learn_within_bounds
+from hopefear.tuners.task import Learner, Learnt, Task
+
+
+@dataclass
+class PoolOptimiser:
+    request: Request
+    init: Weights
+    _last: tuple[Problem, Learnt] | None = None
+
+    def step(self, problem: Problem, weights: Weights, share: float) -> tuple[Weights, float]:
+        quick = (
+            self.request.learner.quickly
+            if isinstance(self.request.learner, Auto)
+            else self.request.learner
+        )
+        beginning, task, learnt = self._learn(quick, problem, weights)
+        start = task.start
+        # Scores fix only the direction, so the two are compared at one size.
+        aim = learnt.weights
+        if not start.size(start.held) and start.bounds is None:
+            aim = start.sized(aim, start.size(start.weights) or 1.0)
+        way = aim - start.weights
+        moved = start.weights + share * way
+        moved = beginning.rescaled(moved)
+        return _named(beginning, task, moved), start.size(way) / (start.size(aim) or 1.0)
+
+    def conclude(self, problem: Problem, weights: Weights) -> Weights:
+        # Cross-validation must set out from weights that never saw these sentences.
+        origin = self.init if isinstance(self.request.learner, Auto) else weights
+        beginning, task, learnt = self._learn(self.request.learner, problem, origin)
+        self._last = problem, learnt
+        return _named(beginning, task, learnt.weights)
+
+    def summary(self, history: list[Round], best: Round) -> Tuning:
+        assert self._last is not None
+        problem, learnt = self._last
+        beginning, task = self._task(problem, self.init, checked=True)
+        kept = replace(learnt, weights=problem.pool.vector(best.weights))
+        tuning = learn(problem, beginning, task, self.request.method, lambda task: kept)
+        note(f"keeping the weights of iteration {1 + [x is best for x in history].index(True)}")
+        scores = [each.score.score for each in history]
+        return replace(
+            tuning, weights=best.weights, start=history[0].score, tuned=best.score, history=scores
+        )
+
+    def _learn(
+        self, learner: Learner, problem: Problem, weights: Weights
+    ) -> tuple[Beginning, Task, Learnt]:
+        beginning, task = self._task(problem, weights, checked=False)
+        if obstacle_to(task):
+            return beginning, task, task.follow([])
+        rescaled = partial(on_the_right_scale, task.pool, beginning)
+        return beginning, task, learn_within_bounds(learner, task, rescaled)
+
+    def _task(self, problem: Problem, weights: Weights, checked: bool) -> tuple[Beginning, Task]:
+        beginning = begin(
+            problem.pool, problem.source, problem.totals, weights, self.request.limits
+        )
+        groups = self.request.objective.groups(problem.lists) if problem.lists else None
+        return beginning, make_task(
+            problem, beginning, groups, self.request.seed, self.request.workers, checked
+        )
+
+
+def _named(beginning: Beginning, task: Task, weights: Floats) -> Weights:
+    return beginning.weights.updated(dict(zip(task.pool.features.names, weights.tolist())))

@@ -1,0 +1,196 @@
+"""`tune` with a decoder in the loop: a model of ours, or any command."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from hopefear.api.inputs import References, load_references, paths_in
+from hopefear.api.learning import Request
+from hopefear.api.nbest_inputs import load_candidates
+from hopefear.api.optimiser import PoolOptimiser
+from hopefear.api.options import take
+from hopefear.api.problems import usual_metric
+from hopefear.api.starting import with_limits
+from hopefear.api.translate import Translator
+from hopefear.errors import InputError, note
+from hopefear.models.folder import (
+    PREVIOUS_WEIGHTS,
+    claimed_for_model,
+    load_model,
+    own_files,
+    replace_weights,
+)
+from hopefear.nbest.candidates import Candidates
+from hopefear.nbest.lists import NbestLists, id_order, with_blanks
+from hopefear.nbest.problem import Problem
+from hopefear.nbest.reading import Reading
+from hopefear.nbest.weight_files import write_weights
+from hopefear.nbest.weights import Weights, match_names
+from hopefear.report.tuning import Tuning
+from hopefear.text.files import FilePath
+from hopefear.text.output import check_writable
+from hopefear.text.parallel_corpus import Lines, read_lines
+from hopefear.text.segments import Segments, ids_without_lists, pair_with_lists
+from hopefear.training.command import Command
+from hopefear.training.growing_pool import GrowingPool, Judge
+from hopefear.training.loop import Loop, Looping
+from hopefear.training.own_lists import own_lists
+from hopefear.training.work_folder import WorkFolder, digest, digest_of_path, working_in
+
+
+@dataclass(frozen=True)
+class Job:
+    """What both kinds of decoder share."""
+
+    request: Request
+    init: Weights
+    references: References | None
+    looping: Looping
+    work_dir: Path | None
+
+    def run(self, decode: Callable[[Weights, int], Candidates], sets: list[Segments]) -> Tuning:
+        optimiser = PoolOptimiser(self.request, self.init)
+        loop = Loop(decode, GrowingPool(partial(self._judge, sets)), optimiser, self.looping)
+        loop.run(with_limits(self.init, self.request.limits))
+        return optimiser.summary(loop.history, loop.best)
+
+    def reference_sets(self, sentences: int | None) -> list[Segments]:
+        if self.references is None:
+            return []
+        return load_references(self.references, sentences, self.request.scoring.keyed)
+
+    def inputs(self, sets: Sequence[Segments]) -> dict[str, str]:
+        """A digest of each thing that the result depends on."""
+        own, init = self.request, self.init
+        objective = [getattr(x, "__qualname__", x) for x in vars(own.objective).values()]
+        settings = own.learner, own.limits, own.seed, objective, own.scoring, self.looping
+        found = {"an option": digest(settings), init.source: digest(init, init.config)}
+        for each in sets:
+            found[each.source] = digest(found.get(each.source), each.texts.data, each.ids)
+        return found
+
+    def _judge(self, sets: list[Segments], lists: NbestLists) -> Judge:
+        scoring, objective, workers = (
+            self.request.scoring,
+            self.request.objective,
+            self.request.workers,
+        )
+        paired = [pair_with_lists(each, lists.ids, lists.source, scoring.keyed) for each in sets]
+        if objective.own is not None:
+            return Judge(lambda own: objective.values(own, paired), objective.problem)
+        name = scoring.metric or usual_metric(lists.pooled, True)
+        metric = replace(scoring, metric=name).settle(lists.texts, paired)
+        return Judge(
+            lambda own: metric.statistics(own.texts, own.starts, workers),
+            lambda own, statistics: Problem.of_statistics(own, metric, statistics),
+        )
+
+
+def tune_system(
+    request: Request,
+    references: References | None,
+    reading: Reading,
+    outputs: list[FilePath | None],
+    inputs: list[FilePath],
+    options: dict[str, Any],
+) -> Tuning:
+    """`outputs` are the weights' file and the report's, which the caller writes."""
+    if references is None and request.objective.own is None:
+        raise InputError("give references (--ref)")
+    if reading.add or reading.features is not None:
+        raise InputError("--add and --feature cannot be used here: the decoder would lack them")
+    looping, source, work_dir = (
+        take(Looping, options),
+        options.pop("source", None),
+        options.pop("work_dir", None),
+    )
+    check_writable(outputs, [*inputs, *paths_in(references, source, options.get("glossary"))])
+    if "decoder" in options:
+        if request.init is None or (work_dir or outputs[0]) is None:
+            raise InputError("--decoder needs weights to start from (--init), and -o or --work-dir")
+        path, timeout = source and Path(source), options.pop("timeout", None)
+        command = Command(options.pop("decoder"), path, looping.nbest_size, timeout)
+        for name in options:
+            raise InputError(f"--{name.replace('_', '-')} goes with --model, not --decoder")
+        job = Job(
+            request, request.init, references, looping, Path(work_dir or f"{outputs[0]}.work")
+        )
+        return tune_command(job, command, replace(reading, ignore=request.objective.fields))
+    if source is None or "timeout" in options:
+        raise InputError("--model needs the text to translate (--source), and takes no --timeout")
+    folder = options.pop("model")
+    check_writable(outputs, own_files(folder))
+    with nullcontext() if outputs[0] else claimed_for_model(folder):
+        translator = Translator(
+            load_model(folder), request.init, **vars(request.workers), **options
+        )
+        request = request._replace(scoring=replace(request.scoring, keyed=False))
+        job = Job(request, translator.weights, references, looping, work_dir and Path(work_dir))
+        tuning = tune_model(job, translator, source)
+        if outputs[0] is None:
+            replace_weights(tuning.weights, folder)
+            note(f"{folder} has the new weights; the old are in {Path(folder, PREVIOUS_WEIGHTS)}")
+    return tuning
+
+
+def tune_model(job: Job, translator: Translator, source: Lines) -> Tuning:
+    lines = read_lines(source, "the source")
+    sets = job.reference_sets(len(lines.texts))
+    texts = lines.trimmed(len(sets[0].texts)) if sets else lines.texts
+    if not len(texts):
+        raise InputError(f"{lines.source} is empty")
+    sets = [Segments(x.source, x.counted_as(len(texts), lines.source, "line")) for x in sets]
+    shards = list(translator.map(lambda sources, _: sources, texts, lines.source))
+    with ExitStack() as stack:
+        folder = None
+        if job.work_dir:
+            inputs = job.inputs(sets) | {lines.source: digest(texts.data)}
+            folder = stack.enter_context(working_in(job.work_dir, inputs))
+
+        def decode(weights: Weights, number: int) -> Candidates:
+            if folder:
+                write_weights(weights, folder.of_round(number, "weights.txt"))
+            size, workers = job.looping.nbest_size, translator.workers
+            return own_lists(translator.decoding, weights, shards, size, workers)
+
+        return job.run(decode, sets)
+
+
+def tune_command(job: Job, command: Command, reading: Reading) -> Tuning:
+    sets, init = job.reference_sets(None), job.init
+    named = [*command.files(init), *filter(None, [command.source])]
+    inputs = job.inputs(sets) | {str(path): digest_of_path(path) for path in named}
+    assert job.work_dir is not None
+    with working_in(
+        job.work_dir, inputs | {"the command": digest(command.template, reading)}
+    ) as folder:
+        return job.run(partial(_lists_of_command, job, command, reading, sets, folder), sets)
+
+
+def _lists_of_command(
+    job: Job,
+    command: Command,
+    reading: Reading,
+    sets: list[Segments],
+    folder: WorkFolder,
+    weights: Weights,
+    number: int,
+) -> Candidates:
+    path, keyed = command.lists(weights, number, folder), job.request.scoring.keyed
+    try:
+        found = load_candidates(path, reading, job.request.workers)
+        if sets and reading.lenient and (absent := ids_without_lists(sets[0], found.ids, keyed)):
+            found = with_blanks(found, absent)
+        for each in sets:
+            pair_with_lists(each, [found.ids[x] for x in id_order(found.ids)], found.source, keyed)
+    except InputError as error:
+        log = folder.of_round(number, "log")
+        raise InputError(
+            f"{error} (the decoder's output in iteration {number}; see {log})"
+        ) from None
+    # Only a list that is whole may be reused.
+    whole = path.replace(folder.of_round(number, "nbest"))
+    return replace(found, source=str(whole), features=match_names(weights, found.features)[1])

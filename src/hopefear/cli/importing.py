@@ -1,0 +1,19 @@
+"""Make a model folder from a Moses system's text files."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from hopefear.cli.options import add_threads
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("config", type=Path, metavar="CONFIG.ini")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL")
+    add_threads(parser)
+
+
+def run(**options: Any) -> None:
+    from hopefear.api.importing import import_system
+
+    import_system(**options, progress=True)

@@ -1,0 +1,32 @@
+"""Translate standard input, a sentence to a line."""
+
+import sys
+from argparse import ArgumentParser, BooleanOptionalAction
+from pathlib import Path
+from typing import Any
+
+from hopefear.cli.options import add_search, add_threads
+
+_LAYOUT = ("nbest", "distinct", "alignment")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", type=Path, metavar="MODEL")
+    add("source", nargs="?", metavar="FILE", help="read this instead")
+    add("--weights", type=Path, help="in place of the model's own")
+    add("--nbest", type=int, metavar="K", help="write `id ||| text ||| features ||| score` lines")
+    add("--distinct", action=BooleanOptionalAction, help="list each text once (default)")
+    add("--alignment", action="store_true", help="end each line with its word links")
+    add_search(parser)
+    add_threads(parser)
+
+
+def run(source: str = "-", **options: Any) -> None:
+    from hopefear.api.translate import load
+
+    layout = {name: options.pop(name) for name in _LAYOUT if name in options}
+    # A bar would be drawn through the translations.
+    for text in load(**options, progress=not sys.stdout.isatty()).stream(source, **layout):
+        sys.stdout.write(text)
+        sys.stdout.flush()

@@ -1,0 +1,149 @@
+"""N-gram models as one automaton, so that a decoder's state for each is a single integer.
+
+A state is the longest suffix of the words so far that can still affect a score. State 0 is the
+empty one. The models share the arrays, and each has tokens of its own. Scores are log10.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from hopefear.arrays import Counts, Ints, Records, Singles, starts_of
+from hopefear.hashing import EMPTY_HASH, add_number, find_slot
+from hopefear.kernel import as_int, inlined, kernel
+from hopefear.models.ngrams import BEGIN, END, MARKERS, UNSEEN, Ngrams
+
+ENTRY = np.dtype([("key", "u8"), ("score", "f4"), ("state", "i4")], align=True)
+STATE = np.dtype(
+    [
+        ("followers", "u8"),  # bit t % 64 is set for each token t that extends it
+        ("backoff", "f4"),
+        ("shorter", "i4"),
+    ],
+    align=True,
+)
+MODEL = np.dtype(
+    [
+        ("order", "i4"),
+        ("begin", "i4"),  # a state
+        ("end", "i4"),  # tokens
+        ("unseen", "i4"),
+    ],
+    align=True,
+)
+_SLOTS_PER_NGRAM = 1.6
+
+
+class LanguageModels(NamedTuple):
+    models: Records
+    tokens: Counts  # (models, target words + 1); the last stands for any other word
+    entries: Records  # a unigram for each token, then a hash table of the longer n-grams
+    ceilings: Singles  # per entry, the best score of a longer n-gram that ends so, or -inf
+    states: Records
+    depths: Counts  # the words in each state
+    unigrams: Ints  # (1,): how many of the entries they are
+
+
+@inlined
+def advance(lms: LanguageModels, state: int, token: int) -> tuple[float, int]:
+    """Return the score of `token` after `state`, and the entry that gave it."""
+    backoff, table = 0.0, lms.entries[lms.unigrams[0] :]
+    while state:
+        context = lms.states[np.uint64(state)]
+        if context.followers >> np.uint64(token & 63) & np.uint64(1):
+            slot = np.uint64(find_slot(table, _key(state, token)))
+            if table[slot].key:
+                return backoff + table[slot].score, lms.unigrams[0] + as_int(slot)
+        backoff, state = backoff + context.backoff, context.shorter
+    return backoff + lms.entries[np.uint64(token)].score, as_int(token)
+
+
+@inlined
+def token_of(lms: LanguageModels, model: int, word: int) -> int:
+    return as_int(lms.tokens[model, min(word, lms.tokens.shape[1] - 1)])
+
+
+@inlined
+def _key(state: int, token: int) -> np.uint64:
+    return add_number(EMPTY_HASH, as_int(state) << 32 | token)
+
+
+def build_language_models(
+    models: Sequence[Ngrams], words: Sequence[Counts], vocabulary_size: int
+) -> LanguageModels:
+    """`words` has, for each model, its own number for each target word, or a negative one."""
+    offsets = starts_of([len(each.vocabulary) for each in models])
+    longer = sum(len(each.words) for each in models) - offsets[-1]
+    is_state = [_is_state(each) for each in models]
+    first_states = 1 + starts_of([each.sum() for each in is_state])
+    size = offsets[-1] + int(_SLOTS_PER_NGRAM * longer) + 1
+    lms = LanguageModels(
+        np.zeros(len(models), MODEL),
+        np.empty((len(models), vocabulary_size + 1), np.int32),
+        np.zeros(size, ENTRY),
+        np.zeros(size, np.float32),
+        np.zeros(first_states[-1], STATE),
+        np.zeros(first_states[-1], np.int32),
+        offsets[-1:].copy(),
+    )
+    for at, (ngrams, offset) in enumerate(zip(models, offsets.tolist())):
+        # A word that merely looks like a sentence marker is not one.
+        known = np.where(words[at] < len(MARKERS), UNSEEN, words[at])
+        lms.tokens[at] = offset + np.append(known, UNSEEN)
+        landings = _add_states(lms, ngrams, is_state[at], first_states[at])
+        arrays = ngrams.contexts, ngrams.words + np.int32(offset), landings
+        _add_entries(lms, *arrays, ngrams.probabilities, _ceilings(ngrams))
+        lms.models[at] = ngrams.order, landings[BEGIN], offset + END, offset + UNSEEN
+    return lms
+
+
+def _is_state(ngrams: Ngrams) -> np.ndarray:
+    is_state: np.ndarray = ngrams.backoffs != 0
+    is_state[ngrams.contexts[ngrams.starts[1] :]] = True
+    is_state[ngrams.starts[-2] :] = False
+    return is_state
+
+
+def _add_states(lms: LanguageModels, ngrams: Ngrams, is_state: np.ndarray, first: int) -> Counts:
+    """Return the state that each n-gram leads to."""
+    # The extra item is the empty n-gram, which row -1 stands for.
+    landings = np.append(np.where(is_state, first + is_state.cumsum() - 1, 0), 0).astype(np.int32)
+    for order, (start, end) in enumerate(pairwise(ngrams.starts), 1):
+        own, kept = landings[start:end], is_state[start:end]
+        shorter = landings[ngrams.suffixes[start:end]]
+        lms.states["shorter"][own[kept]] = shorter[kept]
+        lms.states["backoff"][own[kept]] = ngrams.backoffs[start:end][kept]
+        lms.depths[own[kept]] = order
+        own[~kept] = shorter[~kept]
+    return landings
+
+
+def _ceilings(ngrams: Ngrams) -> Singles:
+    ceilings = np.full(len(ngrams.words), -np.inf, np.float32)
+    for start, end in reversed(list(pairwise(ngrams.starts[1:]))):
+        best = np.maximum(ngrams.probabilities[start:end], ceilings[start:end])
+        np.maximum.at(ceilings, ngrams.suffixes[start:end], best)
+    return ceilings
+
+
+@kernel
+def _add_entries(
+    lms: LanguageModels,
+    contexts: Counts,
+    tokens: Counts,
+    landings: Counts,
+    scores: Singles,
+    ceilings: Singles,
+) -> None:
+    table = lms.entries[lms.unigrams[0] :]
+    for row in range(len(tokens)):
+        at = as_int(tokens[row])
+        if contexts[row] >= 0:
+            state = landings[contexts[row]]
+            lms.states[state].followers |= np.uint64(1) << np.uint64(tokens[row] & 63)
+            at = lms.unigrams[0] + find_slot(table, _key(state, tokens[row]))
+            lms.entries[at].key = _key(state, tokens[row])
+        lms.entries[at].score, lms.entries[at].state = scores[row], landings[row]
+        lms.ceilings[at] = ceilings[row]

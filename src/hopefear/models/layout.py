@@ -1,0 +1,92 @@
+"""A model's named features, and the raw quantities that decoders compute for them.
+
+Kernels know only raw columns, in a fixed order. A feature is one of those times a scale, so
+Moses' and cdec's conventions are data, and a model need not have a feature for every column.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import log
+from typing import NamedTuple
+
+import numpy as np
+
+from hopefear.arrays import Floats, Ints
+from hopefear.models.rules import ORIENTATIONS
+
+# Rule-local columns open with these counts; then come unseen words per LM, then the scores.
+RULES, WORDS, UNKNOWN_WORDS, GLUE, COUNTS = range(5)
+# Stateful columns open with these; then comes each LM's score.
+JUMP, BEFORE, AFTER, FIRST_LM = 0, 1, 1 + ORIENTATIONS, 1 + 2 * ORIENTATIONS
+
+LN_10 = log(10)
+
+
+class Feature(NamedTuple):
+    name: str
+    kind: str  # see `Layout.columns`
+    place: int = 0  # among those of its kind
+    scale: float = 1.0
+    spread: float = 0.0  # how far rival translations differ in it; the beam is measured in these
+
+
+class RawWeights(NamedTuple):
+    local: Floats
+    stateful: Floats
+
+
+@dataclass(frozen=True)
+class Layout:
+    features: Sequence[Feature]
+    scores: int
+    language_models: int
+
+    @property
+    def names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    @property
+    def local(self) -> int:
+        return COUNTS + self.language_models + self.scores
+
+    @property
+    def stateful(self) -> int:
+        return FIRST_LM + self.language_models
+
+    @cached_property
+    def columns(self) -> Ints:
+        """Each feature's place among the rule-local columns followed by the stateful ones."""
+        firsts = {
+            "rules": RULES,
+            "words": WORDS,
+            "unknown": UNKNOWN_WORDS,
+            "glue": GLUE,
+            "unseen": COUNTS,
+            "score": COUNTS + self.language_models,
+            "jump": self.local + JUMP,
+            "reordering": self.local + BEFORE,
+            "language model": self.local + FIRST_LM,
+        }
+        return np.array([firsts[each.kind] + each.place for each in self.features], np.int64)
+
+    @cached_property
+    def scales(self) -> Floats:
+        return np.array([feature.scale for feature in self.features], np.float64)
+
+    def vector(self, weights: Mapping[str, float]) -> Floats:
+        return np.array([weights.get(name, 0.0) for name in self.names], np.float64)
+
+    def raw_weights(self, weights: Floats) -> RawWeights:
+        raw = np.bincount(self.columns, weights * self.scales, self.local + self.stateful)
+        return RawWeights(
+            raw[: self.local].astype(np.float64), raw[self.local :].astype(np.float64)
+        )
+
+    def values(self, raw: Floats) -> Floats:
+        """Turn rows of raw columns into rows of features."""
+        return raw[:, self.columns] * self.scales + 0.0
+
+    def size(self, weights: Floats) -> float:
+        """About how far `weights` spread the scores of rival translations of a phrase."""
+        return float(np.linalg.norm(weights * [feature.spread for feature in self.features]))

@@ -1,0 +1,82 @@
+"""A translation model: everything that a decoder needs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hopefear.arrays import Counts
+from hopefear.models.language_model import LanguageModels, build_language_models
+from hopefear.models.layout import Feature, Layout
+from hopefear.models.ngrams import Ngrams
+from hopefear.models.rule_table import RuleTable, build_rule_table
+from hopefear.models.rules import Rules
+from hopefear.nbest.weights import Weights
+from hopefear.text.preparation import Preparation
+from hopefear.text.vocabulary import Vocabulary
+
+# Typical differences between rival translations of a phrase, in raw units.
+_SPREADS = {"rules": 0.5, "words": 0.7, "jump": 1.0, "reordering": 0.7, "language model": 1.5}
+_RULES_SAMPLED = 100_000
+
+
+class Tables(NamedTuple):
+    """What kernels read."""
+
+    rules: RuleTable
+    lms: LanguageModels
+
+
+@dataclass(frozen=True)
+class Model:
+    kind: str  # phrase
+    source_vocabulary: Vocabulary
+    target_vocabulary: Vocabulary
+    tables: Tables
+    features: Sequence[Feature]
+    weights: Weights
+    search: Mapping[str, Any] = field(default_factory=dict)  # the decoder's default options
+    source_text: Preparation = field(default_factory=Preparation)
+    target_text: Preparation = field(default_factory=Preparation)
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.features, self.tables.rules.scores.shape[1], len(self.tables.lms.models))
+
+
+class WordModel(NamedTuple):
+    """An n-gram model of the target words themselves, or of their classes."""
+
+    ngrams: Ngrams
+    words: Vocabulary
+    labels: Counts | None = None  # for each of those, the n-gram model's word; None: the same
+
+
+def build_model(
+    rules: Rules, word_models: Sequence[WordModel], features: Sequence[Feature], weights: Weights
+) -> Model:
+    # A copied word may be one that only a language model knows.
+    vocabulary, (_, *moves) = Vocabulary.merging(
+        [rules.target_vocabulary, *(each.words for each in word_models)]
+    )
+    labels = np.full((len(word_models), len(vocabulary)), -1, np.int32)
+    for own, move, each in zip(labels, moves, word_models):
+        own[move] = np.arange(len(move)) if each.labels is None else each.labels
+    lms = build_language_models([x.ngrams for x in word_models], list(labels), len(vocabulary))
+    table = build_rule_table(rules, lms)
+    features = [each._replace(spread=_spread(each, table)) for each in features]
+    weights = replace(weights, config="")
+    return Model(
+        "phrase", rules.source_vocabulary, vocabulary, Tables(table, lms), features, weights
+    )
+
+
+def _spread(feature: Feature, table: RuleTable) -> float:
+    if feature.kind != "score" or not len(table.scores):
+        return abs(feature.scale) * _SPREADS.get(feature.kind, 0.0)
+    sample = table.scores[:: 1 + len(table.scores) // _RULES_SAMPLED, feature.place]
+    # Quantiles, so that the floor of -100 for a zero probability does not count.
+    low, high = np.quantile(sample, [0.16, 0.84]).tolist()
+    return abs(feature.scale) * float(high - low) / 4

@@ -1,0 +1,73 @@
+"""Rules laid out for a decoder: grouped by source side, and found by its hash."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hopefear.arrays import Counts, Hashes, Ints, Records, Singles, longest_row, starts_of
+from hopefear.hashing import find_slot, hash_prefixes, hash_rows, number_distinct
+from hopefear.kernel import kernel
+from hopefear.models.language_model import LanguageModels, advance, token_of
+from hopefear.models.rules import Rules
+from hopefear.text.vocabulary import Sentences
+
+# Every prefix of a source side has a slot, with or without rules, so a miss ends a lookup.
+SOURCE = np.dtype([("key", "u8"), ("first", "i4"), ("end", "i4")], align=True)
+_SLOTS_PER_SOURCE = 1.6
+
+
+class RuleTable(NamedTuple):
+    slots: Records
+    scores: Singles  # (rules, scores)
+    estimates: Singles  # (rules, language models): of the target words without context
+    reordering: Singles  # (rules, 6 or 0)
+    targets: Sentences
+    links: Sentences
+    sources: Sentences  # the distinct ones, which only exports and reports read
+    source_starts: Ints  # the first rule of each
+    longest: Ints  # (2,): the most symbols on a source side and on a target side
+
+
+def build_rule_table(rules: Rules, lms: LanguageModels) -> RuleTable:
+    prefixes = hash_prefixes(*rules.sources)
+    groups, firsts = number_distinct(prefixes[rules.sources.starts[1:] - 1])
+    order, starts = groups.argsort(kind="stable"), starts_of(np.bincount(groups))
+    sources, targets = rules.sources.select(firsts), rules.targets.select(order)
+    prefixes = hash_prefixes(*sources)
+    prefixes = prefixes[number_distinct(prefixes)[1]]
+    index = np.zeros(int(_SLOTS_PER_SOURCE * len(prefixes)) + 1, SOURCE)
+    _fill_index(prefixes, hash_rows(*sources), starts, index)
+    estimates = np.zeros((len(rules), len(lms.models)), np.float32)
+    _estimate(lms, targets, estimates)
+    return RuleTable(
+        index,
+        rules.scores.take(order, axis=0),
+        estimates,
+        rules.reordering.take(order, axis=0),
+        targets,
+        rules.links.select(order),
+        sources,
+        starts,
+        np.array([longest_row(sources.starts), longest_row(targets.starts)]),
+    )
+
+
+@kernel
+def _fill_index(prefixes: Hashes, sources: Hashes, starts: Ints, index: Records) -> None:
+    for key in prefixes:
+        index[find_slot(index, key)].key = key
+    for source in range(len(sources)):
+        slot = index[find_slot(index, sources[source])]
+        slot.first, slot.end = starts[source], starts[source + 1]
+
+
+@kernel
+def _estimate(lms: LanguageModels, targets: Sentences, estimates: Singles) -> None:
+    for rule in range(len(estimates)):
+        words: Counts = targets.words[targets.starts[rule] : targets.starts[rule + 1]]
+        for model in range(len(lms.models)):
+            state, total = 0, 0.0
+            for word in words:
+                score, entry = advance(lms, state, token_of(lms, model, word))
+                state, total = lms.entries[entry].state, total + score
+            estimates[rule, model] = total

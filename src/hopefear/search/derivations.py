@@ -1,0 +1,100 @@
+"""Reading derivations out of a forest: their words, their edges and their features."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from hopefear.arrays import Counts, Floats, Ints, Record, Records
+from hopefear.kernel import as_int, inlined, kernel
+from hopefear.search.forest import LEFT, NO_TAIL, Forest
+from hopefear.search.workspace import FULL, Workspace
+from hopefear.text.vocabulary import Sentences
+
+# A derivation is an edge, and a derivation for each of its tails.
+STEP = np.dtype([("edge", "i4"), ("left", "i4"), ("right", "i4")])
+_FRAME = np.dtype([("step", "i4"), ("symbol", "i4")])
+
+
+class Derivations(NamedTuple):
+    words: Sentences
+    edges: Sentences  # each before those of its tails, which are in the order of the output
+    raw: Floats  # (derivations, raw columns)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Derivations"]) -> "Derivations":
+        words, edges, raw = zip(*parts)
+        return cls(Sentences.joined(words), Sentences.joined(edges), np.concatenate(raw))
+
+    def select(self, rows: Ints) -> "Derivations":
+        return Derivations(self.words.select(rows), self.edges.select(rows), self.raw[rows])
+
+
+class _Space(NamedTuple):
+    words: Counts
+    edges: Counts
+    frames: Records
+
+
+class Reader:
+    """Serves one thread."""
+
+    def __init__(self) -> None:
+        self._workspace = Workspace(_new_space, 1 << 12)
+
+    def __call__(self, forest: Forest, steps: Records, roots: Counts) -> Derivations:
+        starts = np.zeros((2, len(roots) + 1), np.int64)
+        raw = np.empty((len(roots), forest.local.shape[1] + forest.stateful.shape[1]))
+        self._workspace.run(lambda space: _read(forest, steps, roots, space, starts, raw))
+        words, edges, _ = self._workspace.space
+        return Derivations(
+            Sentences(words[: starts[0, -1]].copy(), starts[0]),
+            Sentences(edges[: starts[1, -1]].copy(), starts[1]),
+            raw,
+        )
+
+
+def _new_space(size: int) -> _Space:
+    return _Space(np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, _FRAME))
+
+
+@kernel
+def _read(
+    forest: Forest, steps: Records, roots: Counts, space: _Space, starts: Ints, raw: Floats
+) -> int:
+    words = edges = 0
+    for row in range(len(roots)):
+        for column in range(raw.shape[1]):
+            raw[row, column] = 0
+        depth, entering = 0, as_int(roots[row])
+        while depth or entering != NO_TAIL:
+            if max(words, edges) == len(space.words):
+                return FULL
+            if entering != NO_TAIL:
+                _enter(forest, steps, entering, space.frames[depth], raw[row])
+                space.edges[edges] = steps[entering].edge
+                edges, depth, entering = edges + 1, depth + 1, NO_TAIL
+            frame = space.frames[depth - 1]
+            step = steps[frame.step]
+            if frame.symbol == forest.rules[forest.edges[step.edge].rule].last:
+                depth -= 1
+                continue
+            symbol = forest.symbols[frame.symbol]
+            frame.symbol += 1
+            if symbol >= 0:
+                space.words[words], words = symbol, words + 1
+            else:
+                entering = as_int(step.left if symbol == LEFT else step.right)
+        starts[0, row + 1], starts[1, row + 1] = words, edges
+    return words
+
+
+@inlined
+def _enter(forest: Forest, steps: Records, step: int, frame: Record, raw: Floats) -> None:
+    edge = steps[step].edge
+    rule, local = forest.edges[edge].rule, forest.local.shape[1]
+    frame.step, frame.symbol = step, forest.rules[rule].first
+    for column in range(local):
+        raw[column] += forest.local[rule, column]
+    for column in range(forest.stateful.shape[1]):
+        raw[local + column] += forest.stateful[edge, column]

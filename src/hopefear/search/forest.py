@@ -1,0 +1,104 @@
+"""The hypergraph that every decoder builds, and its best derivation."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hopefear.arrays import Counts, Floats, Records
+from hopefear.kernel import inlined, kernel
+from hopefear.models.layout import RawWeights
+
+NO_TAIL = -1
+# In a rule's symbols, these stand for what the edge's left and right tails yield.
+LEFT, RIGHT = -1, -2
+
+NODE = np.dtype(
+    [
+        ("first", "i4"),  # its edges
+        ("last", "i4"),  # one past them
+        ("start", "i4"),  # its group: a span of the source, or twice the number of words covered
+        ("end", "i4"),
+    ]
+)
+EDGE = np.dtype([("left", "i4"), ("right", "i4"), ("rule", "i4"), ("start", "i4"), ("end", "i4")])
+RULE = np.dtype(
+    [
+        ("first", "i4"),  # its symbols
+        ("last", "i4"),
+        ("row", "i4"),  # in the rule table; negative for one that was made up for the sentence
+    ]
+)
+
+
+class Forest(NamedTuple):
+    """Tails come before their heads, and the last node is the goal. Any other may be a dead end.
+
+    A derivation's raw features are those of its edges' rules, then its edges' own.
+    """
+
+    nodes: Records
+    edges: Records
+    stateful: Floats  # (edges, stateful columns)
+    rules: Records
+    local: Floats  # (rules, rule-local columns)
+    symbols: Counts
+
+    @classmethod
+    def empty(cls, capacity: int, local: int, stateful: int) -> "Forest":
+        return cls(
+            np.empty(capacity, NODE),
+            np.empty(capacity, EDGE),
+            np.empty((capacity, stateful)),
+            np.empty(capacity, RULE),
+            np.empty((capacity, local)),
+            np.empty(capacity, np.int32),
+        )
+
+    def opening(self, nodes: int, rules: int) -> "Forest":
+        """The part of a workspace that is in use. It holds until the workspace is used again."""
+        edges, symbols = self.nodes[nodes - 1]["last"], self.rules[rules - 1]["last"]
+        sizes = nodes, edges, edges, rules, rules, symbols
+        arrays: tuple[Records, ...] = self
+        return Forest(*(array[:size] for array, size in zip(arrays, sizes)))
+
+    def edge_scores(self, weights: RawWeights) -> Floats:
+        scores = np.empty(len(self.edges))
+        _score_edges(self, weights, np.empty(len(self.rules)), scores)
+        return scores
+
+
+@inlined
+def dot(values: Floats, weights: Floats) -> float:
+    total = 0.0
+    for column in range(len(weights)):
+        total += values[column] * weights[column]
+    return total
+
+
+@kernel
+def _score_edges(forest: Forest, weights: RawWeights, of_rules: Floats, scores: Floats) -> None:
+    for rule in range(len(of_rules)):
+        of_rules[rule] = dot(forest.local[rule], weights.local)
+    for edge in range(len(scores)):
+        own = dot(forest.stateful[edge], weights.stateful)
+        scores[edge] = of_rules[forest.edges[edge].rule] + own
+
+
+@inlined
+def viterbi(forest: Forest, scores: Floats, inside: Floats, best: Counts) -> None:
+    """Find each node's best score and the first edge that gives it."""
+    for node in range(len(forest.nodes)):
+        highest, winner = -np.inf, forest.nodes[node].first
+        for edge in range(forest.nodes[node].first, forest.nodes[node].last):
+            score = through(forest, scores, inside, edge)
+            if score > highest:
+                highest, winner = score, edge
+        inside[node], best[node] = highest, winner
+
+
+@inlined
+def through(forest: Forest, scores: Floats, inside: Floats, edge: int) -> float:
+    """The best score of a derivation whose last edge this is."""
+    left, right = forest.edges[edge].left, forest.edges[edge].right
+    score: float = scores[edge] + (inside[left] if left != NO_TAIL else 0.0)
+    return score + inside[right] if right != NO_TAIL else score

@@ -1,0 +1,72 @@
+"""A user's terms, which a translation must use."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+from hopefear.arrays import Ints
+from hopefear.errors import line_error, quoted
+from hopefear.models.model import Model
+from hopefear.text.store import Texts
+from hopefear.text.term_files import Term
+from hopefear.text.vocabulary import split_tokens
+
+# Scripts from here on are written without spaces, so a term may begin or end anywhere in them.
+_UNSPACED = "\u2e80"
+
+
+class Match(NamedTuple):
+    start: int
+    end: int
+    target: list[str]
+
+
+@dataclass(frozen=True)
+class Glossary:
+    terms: dict[tuple[str, ...], list[str]]
+    lengths: dict[str, list[int]]  # of the terms that open with a token, longest first
+    by_character: bool
+
+    @classmethod
+    def of(cls, terms: Iterable[Term], model: Model) -> Self:
+        listed = list(terms)
+        sources = _tokens(model.source_text.encode_source(Texts.of(x.source for x in listed)))
+        targets = _tokens(model.target_text.encode_terms(Texts.of(x.target for x in listed)))
+        found: dict[tuple[str, ...], list[str]] = {}
+        lengths: dict[str, set[int]] = {}
+        for term, source, target in zip(listed, sources, targets):
+            if source and found.setdefault(tuple(source), target) != target:
+                problem = f"{quoted(term.source)} has another translation above; keep one"
+                raise line_error(term.file, term.line, problem)
+            for opening in source[:1]:
+                lengths.setdefault(opening, set()).add(len(source))
+        ordered = {token: sorted(own, reverse=True) for token, own in lengths.items()}
+        return cls(found, ordered, model.source_text.splitter.name == "char")
+
+    def matches(self, tokens: Texts, starts: Ints) -> Iterator[Match]:
+        """From left to right, and the longest term where several begin."""
+        words = list(tokens)
+        for first, end in pairwise(starts.tolist()):
+            sentence, done = words[first:end], 0
+            for at, word in enumerate(sentence):
+                for length in self.lengths.get(word, ()):
+                    if done <= at <= len(sentence) - length and self._fits(sentence, at, length):
+                        done = at + length
+                        yield Match(first + at, first + done, self.terms[tuple(sentence[at:done])])
+
+    def _fits(self, sentence: list[str], at: int, length: int) -> bool:
+        if tuple(sentence[at : at + length]) not in self.terms:
+            return False
+        seams = (
+            sentence[cut - 1 : cut + 1] for cut in (at, at + length) if 0 < cut < len(sentence)
+        )
+        return not self.by_character or not any(
+            all(each.isalnum() and each < _UNSPACED for each in seam) for seam in seams
+        )
+
+
+def _tokens(texts: Texts) -> list[list[str]]:
+    tokens, starts = split_tokens(texts)
+    words = list(tokens)
+    return [words[first:end] for first, end in pairwise(starts.tolist())]
