@@ -8,6 +8,9 @@ import pytest
 # Kernels do not check bounds in use, so the tests do it for them.
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 
+from systems import PhraseSystem
+
+import hopefear
 from hopefear.api.demo import generate_lists
 from hopefear.cli.main import main
 
@@ -67,3 +70,18 @@ def cli(capsys, write):
         return Outcome(status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def small_model(tmp_path_factory):
+    """The folder of a random phrase-based model. Tests must not change it."""
+    folder = tmp_path_factory.mktemp("system")
+    hopefear.import_system(PhraseSystem(0).write(folder), folder / "model")
+    return folder / "model"
+
+
+@pytest.fixture(scope="session")
+def multi30k_model(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("multi30k")
+    hopefear.import_system(data / "multi30k/moses/moses.ini", folder)
+    return folder

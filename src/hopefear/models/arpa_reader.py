@@ -64,7 +64,7 @@ def _sections(path: FilePath) -> Iterator[tuple[int, TokenLines]]:
         headings = np.flatnonzero(opening == ord("\\")).tolist()
         for heading, end in pairwise([-1, *headings, len(lines)]):
             title = lines.text(heading) if heading >= 0 else ""
-            if title == "\\end\\":
+            if title == "\\end\\" and order is not None:
                 return
             if title == "\\data\\":
                 order = 0

@@ -85,7 +85,7 @@ class Layout:
 
     def values(self, raw: Floats) -> Floats:
         """Turn rows of raw columns into rows of features."""
-        return raw[:, self.columns] * self.scales + 0.0
+        return raw.take(self.columns, axis=1) * self.scales + 0.0
 
     def size(self, weights: Floats) -> float:
         """About how far `weights` spread the scores of rival translations of a phrase."""

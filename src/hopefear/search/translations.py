@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Self
 
+import numpy as np
+
 from hopefear.arrays import Floats, Ints, owners_of, starts_of
 from hopefear.nbest.names import by_label
 from hopefear.search.decoding import Decoding
 from hopefear.search.derivations import Derivations
-from hopefear.search.mbr import MBR_DERIVATIONS, least_risky
+from hopefear.search.mbr import MBR_DERIVATIONS, MBR_SHARPNESS, least_risky
 from hopefear.search.source import Sources
 from hopefear.search.traces import Links, Trace, trace
 from hopefear.text.preparation.notation import surface
@@ -53,7 +55,7 @@ class Translations:
         wanted = (MBR_DERIVATIONS, False) if by_risk else (count, distinct)
         for forest, derivations in decoding.best(sources, *wanted):
             if by_risk:
-                derivations = derivations.select(least_risky(decoding, sources, derivations))
+                derivations = _least_risky(decoding, sources, derivations)
             found.append(derivations)
             traces += trace(decoding.model.tables.rules, forest, derivations) if traced else []
         words, _, raw = Derivations.joined(found)
@@ -108,6 +110,13 @@ class Translations:
         columns += [*self.features[:, order].T.tolist(), self.scores.tolist()]
         columns += [[_pharaoh(each.links) for each in self.traces]] if self.traces else []
         return "".join([template % row for row in zip(*columns)])
+
+
+def _least_risky(decoding: Decoding, sources: Sources, found: Derivations) -> Derivations:
+    layout = decoding.model.layout
+    sharpness = MBR_SHARPNESS / (layout.size(decoding.weights) or 1.0)
+    scores = sharpness * (layout.values(found.raw) * decoding.weights).sum(1)
+    return found.select(np.array([least_risky(sources.spelt(found.words), scores)]))
 
 
 def _pharaoh(links: Links) -> str:

@@ -76,6 +76,8 @@ class Loop:
         self._try(self.optimiser.conclude(self.pool.problem, weights))
 
     def _try(self, weights: Weights) -> float:
+        if any(weights == each.weights for each in self.history):
+            return 0.0
         number = len(self.history) + 1
         score, added, surprises = self.pool.add(self.decode(weights, number))
         self.history.append(Round(weights, score))
