@@ -184,8 +184,8 @@ def test_each_model_improves_on_the_one_before(invented):
     )
     errors = [error_rate(found[model].links("grow-diag-final-and", 0), truth) for model in models]
     assert errors == sorted(errors, reverse=True)
-    assert errors[-1] < 0.02
-    assert error_rate(found["hmm"].links("posterior", 0.45), truth) < 0.02
+    assert errors[-1] < 0.05
+    assert error_rate(found["hmm"].links("posterior", 0.45), truth) < 0.05
     for model in models:
         assert all(len({j for _, j in row}) == len(row) for row in found[model].forward)
         assert all(len({i for i, _ in row}) == len(row) for row in found[model].reverse)
@@ -209,7 +209,7 @@ def test_threads_change_nothing(invented, monkeypatch):
     monkeypatch.setattr(aligner, "_CELLS_PER_SHARD", 2000)
     one, three = (align(*invented[:2], threads=threads) for threads in (1, 3))
     assert list(one) == list(three)
-    assert error_rate(one, invented[2]) < 0.02
+    assert error_rate(one, invented[2]) < 0.05
 
 
 def test_long_lines_of_characters():

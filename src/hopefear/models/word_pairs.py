@@ -1,36 +1,50 @@
 """A hash table from pairs of a source and a target word to a number for each direction."""
 
+from typing import NamedTuple, Self
+
 import numpy as np
 
-from hopefear.arrays import Counts, Records, Singles
-from hopefear.hashing import EMPTY_HASH, combine
+from hopefear.arrays import Counts, Ints, Records, Singles
+from hopefear.hashing import EMPTY_HASH, add_number
 from hopefear.kernel import as_int, inlined, kernel
 
 # `forward` is about the target word given the source word. An empty slot is all zeros.
 _SLOT = np.dtype([("key", np.int64), ("forward", np.float32), ("reverse", np.float32)])
 _TARGET_BITS = 32
+_BATCH = 512
+
+
+class Search(NamedTuple):
+    """Working space in which many keys are looked up together."""
+
+    keys: Ints
+    places: Ints  # the slot of each key, or the empty one where it would go
+    pending: Ints
+
+    @classmethod
+    def of_size(cls, size: int) -> Self:
+        return cls(*np.empty((3, size), np.int64))
 
 
 class WordPairs:
     def __init__(self, expected: int = 0) -> None:
-        self.slots: Records = np.zeros(1 << max(3 * expected, 1000).bit_length(), _SLOT)
+        self.slots: Records = np.zeros(1 << max(2 * expected, 4 * _BATCH).bit_length(), _SLOT)
         self._filled = 0
 
     def __len__(self) -> int:
         return self._filled
 
     def add(self, sources: Counts, targets: Counts, forward: Singles, reverse: Singles) -> None:
-        done = 0
-        while True:
+        columns, search = (sources, targets, forward, reverse), Search.of_size(_BATCH)
+        while len(columns[0]):
             room = len(self.slots) // 2 - self._filled
-            added, new = _add(
-                self.slots, room, sources[done:], targets[done:], forward[done:], reverse[done:]
-            )
-            done, self._filled = done + added, self._filled + new
-            if done == len(sources):
-                return
-            full, self.slots = self.slots, np.zeros(2 * len(self.slots), _SLOT)
-            _move(full, self.slots)
+            if room <= 0:
+                full, self.slots = self.slots, np.zeros(2 * len(self.slots), _SLOT)
+                _move(full, self.slots)
+                continue
+            added, new = _add(self.slots, room, *columns, search)
+            columns = tuple(column[added:] for column in columns)  # type: ignore[assignment]
+            self._filled += new
 
     def get(self, sources: Counts, targets: Counts) -> tuple[Singles, Singles]:
         """Return the forward and the reverse numbers, which are 0 for an unknown pair."""
@@ -42,7 +56,17 @@ class WordPairs:
 @inlined
 def slot_of(slots: Records, source: int, target: int) -> int:
     """Return the pair's slot, or the empty one where it would go."""
-    return _probe(slots, _key(source, target))
+    key = _key(source, target)
+    return _probe(slots, key, _home(slots, key))
+
+
+@inlined
+def find_all_pairs(slots: Records, sources: Counts, targets: Counts, search: Search) -> None:
+    """Leave the slot of source i and target j in search.places[i * len(targets) + j]."""
+    for i in range(len(sources)):
+        for j in range(len(targets)):
+            search.keys[np.uint64(i * len(targets) + j)] = _key(sources[i], targets[j])
+    _find(slots, search, len(sources) * len(targets))
 
 
 @inlined
@@ -57,38 +81,73 @@ def _key(source: int, target: int) -> int:
 
 
 @inlined
-def _probe(slots: Records, key: int) -> int:
-    mask = len(slots) - 1
-    slot = as_int(combine(EMPTY_HASH, np.uint64(key))) & mask
-    # One test for both ends of the search, since nothing predicts whether a pair is known.
-    while min(slots[slot].key ^ key, slots[slot].key):
-        slot = (slot + 1) & mask
+def _home(slots: Records, key: int) -> int:
+    return as_int(add_number(EMPTY_HASH, key)) & len(slots) - 1
+
+
+@inlined
+def _is_taken(slots: Records, slot: int, key: int) -> bool:
+    stored = slots[np.uint64(slot)].key
+    return bool((stored != key) & (stored != 0))
+
+
+@inlined
+def _probe(slots: Records, key: int, slot: int) -> int:
+    while _is_taken(slots, slot, key):
+        slot = (slot + 1) & len(slots) - 1
     return slot
+
+
+@inlined
+def _find(slots: Records, search: Search, count: int) -> None:
+    """Probe once for every key, then again for those left: with no branch, cache misses overlap."""
+    keys, places, pending = search
+    for at in range(count):
+        places[at], pending[at] = _home(slots, keys[at]), at
+    while count:
+        left = 0
+        for waiting in range(count):
+            at = np.uint64(pending[waiting])
+            taken = _is_taken(slots, places[at], keys[at])
+            places[at] = (places[at] + taken) & len(slots) - 1
+            pending[np.uint64(left)] = at
+            left += taken
+        count = left
 
 
 @kernel
 def _add(
-    slots: Records, room: int, sources: Counts, targets: Counts, forward: Singles, reverse: Singles
+    slots: Records,
+    room: int,
+    sources: Counts,
+    targets: Counts,
+    forward: Singles,
+    reverse: Singles,
+    search: Search,
 ) -> tuple[int, int]:
-    """Add until `room` pairs were new. Return how many were added, and how many of them new."""
-    new = 0
-    for at in range(len(sources)):
-        if new == room:
-            return at, new
-        key = _key(sources[at], targets[at])
-        slot = slots[_probe(slots, key)]
-        new += slot.key == 0
-        slot.key = key
-        slot.forward += forward[at]
-        slot.reverse += reverse[at]
-    return len(sources), new
+    """Add until about `room` pairs were new. Return how many were added, and how many were new."""
+    added = new = 0
+    while added < len(sources) and new < room:
+        batch = min(_BATCH, len(sources) - added)
+        for at in range(batch):
+            search.keys[at] = _key(sources[added + at], targets[added + at])
+        _find(slots, search, batch)
+        for at in range(batch):
+            # An earlier pair of the batch may have taken the empty slot.
+            slot = slots[_probe(slots, search.keys[at], search.places[at])]
+            new += slot.key == 0
+            slot.key = search.keys[at]
+            slot.forward += forward[added + at]
+            slot.reverse += reverse[added + at]
+        added += batch
+    return added, new
 
 
 @kernel
 def _move(old: Records, new: Records) -> None:
     for slot in old:
         if slot.key:
-            new[_probe(new, slot.key)] = slot
+            new[_probe(new, slot.key, _home(new, slot.key))] = slot
 
 
 @kernel

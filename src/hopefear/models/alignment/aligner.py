@@ -13,6 +13,7 @@ from hopefear.kernel import kernel
 from hopefear.models.alignment.diagonal import FIRST_TENSION, MOMENTS, next_tension
 from hopefear.models.alignment.directions import Directions, decode
 from hopefear.models.alignment.expectation import (
+    FINEST,
     Direction,
     Model,
     Shard,
@@ -29,7 +30,8 @@ from hopefear.parallel import Workers
 from hopefear.text.vocabulary import UNKNOWN, Corpus, Sentences
 
 _CELLS_PER_SHARD = 300_000
-_GRAIN = 0.05
+_SAMPLES_PER_WORD = 500
+_COARSEST = 2
 
 
 def align(source: Corpus, target: Corpus, settings: Aligning, workers: Workers) -> Links:
@@ -79,6 +81,7 @@ class _Sums:
         return Direction(
             (1 / (self.given + settings.smoothing * max(len(nulls), 1))).astype(np.float32),
             (nulls / nulls.sum()).astype(np.float32),
+            old.resolutions,
             next_tension(old.tension, self.moments) if model == DIAGONAL else old.tension,
             next_jumps(self.jumps, settings.jump_prior) if model == HMM else old.jumps,
         )
@@ -98,9 +101,10 @@ class Aligner:
         self._sizes = len(source.vocabulary), len(target.vocabulary)
         self._twins = target.vocabulary.find(source.vocabulary.texts)
         self._pairs = WordPairs()
-        nothing = np.empty(0, np.float32)
-        blank = Direction(nothing, nothing, FIRST_TENSION, first_jumps())
-        self._directions = [sums.maximized(blank, MODEL1, settings) for sums in self._no_sums()]
+        self._directions = [
+            _first_direction(*sides, settings.smoothing)
+            for sides in ((source, target), (target, source))
+        ]
 
     def learn(self, model: str) -> tuple[float, float]:
         """Make a pass of EM. Return each direction's log likelihood before it."""
@@ -138,7 +142,17 @@ class Aligner:
         )
         smoothing, null = float(self._settings.smoothing), self._settings.null
         slots = self._pairs.slots
-        return Model(slots, forward, reverse, smoothing, null, model == HMM, agreement, _GRAIN)
+        return Model(slots, forward, reverse, smoothing, null, model == HMM, agreement)
+
+
+def _first_direction(given: Corpus, produced: Corpus, smoothing: float) -> Direction:
+    """Make all words equally likely. A common word's links can be counted more coarsely."""
+    counts = np.bincount(given.sentences.words, minlength=len(given.vocabulary)).clip(1)
+    resolutions = (_SAMPLES_PER_WORD / counts).clip(_COARSEST, FINEST).astype(np.float32)
+    uniform = 1 / max(len(produced.vocabulary), 1)
+    scales = np.full_like(resolutions, uniform / smoothing)
+    nulls = np.full(len(produced.vocabulary), uniform, np.float32)
+    return Direction(scales, nulls, resolutions, FIRST_TENSION, first_jumps())
 
 
 def _shards(source: Sentences, target: Sentences) -> list[Shard]:

@@ -7,10 +7,13 @@ from typing import Self
 import numpy as np
 
 from hopefear.arrays import Counts, Flags, Singles, owners_of, starts_of
-from hopefear.models.alignment.expectation import Model, Shard, expect
+from hopefear.models.alignment.expectation import FINEST, Model, Shard, expect
 from hopefear.models.alignment.links import Links
 from hopefear.models.alignment.settings import FORWARD, POSTERIOR, REVERSE
 from hopefear.models.alignment.symmetrize import symmetrize
+
+# More than the weight of a link that only stands for many lighter ones.
+_UNLIKELY = 2 / FINEST
 
 
 @dataclass(frozen=True)
@@ -54,9 +57,12 @@ class Directions:
 
 
 def decode(model: Model, shard: Shard) -> Directions:
-    links, forward, reverse = expect(model, shard)
-    # Links of exactly one grain only stand for many lighter ones.
-    likely = np.flatnonzero(np.maximum(links.forward, links.reverse) > np.float32(model.grain))
+    fine = [
+        own._replace(resolutions=np.full_like(own.resolutions, FINEST))
+        for own in (model.forward, model.reverse)
+    ]
+    links, forward, reverse = expect(model._replace(forward=fine[0], reverse=fine[1]), shard)
+    likely = np.flatnonzero(np.maximum(links.forward, links.reverse) > _UNLIKELY)
     sources, targets = links.sources[likely], links.targets[likely]
     pairs = owners_of(shard.source.starts)[sources]
     return Directions(

@@ -9,14 +9,16 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hopefear.arrays import Counts, Floats, Records, Singles, longest_row
+from hopefear.arrays import Counts, Floats, Ints, Records, Singles, longest_row
 from hopefear.kernel import inlined, kernel
 from hopefear.models.alignment.diagonal import MOMENTS, diagonal_posteriors
 from hopefear.models.alignment.hmm import JUMP_TABLE, Trellis, hmm_posteriors
-from hopefear.models.word_pairs import slot_of
+from hopefear.models.word_pairs import Search, find_all_pairs
 from hopefear.text.vocabulary import Sentences
 
-_GOLDEN_RATIO = 0.6180339887
+FINEST = 64  # resolution
+_WHOLE = 1 << 20  # a link, in fixed point
+_STAGGER = int(0.618034 * _WHOLE)
 
 
 class Direction(NamedTuple):
@@ -24,6 +26,7 @@ class Direction(NamedTuple):
 
     scales: Singles  # (given words,): what turns a pair's smoothed count into a probability
     nulls: Singles  # (produced words,): probabilities given no link
+    resolutions: Singles  # (given words,): a link weighs at least one over the finer of its two
     tension: float
     jumps: Singles
 
@@ -36,7 +39,6 @@ class Model(NamedTuple):
     null: float
     markov: bool  # an HMM, or else the diagonal model
     agreement: bool  # both weights of a link are the product of its posteriors (Liang et al. 2006)
-    grain: float  # the least weight of a link
 
 
 class Shard(NamedTuple):
@@ -83,29 +85,32 @@ def expect(model: Model, shard: Shard) -> tuple[WeightedLinks, Statistics, Stati
         _Side(words, starts.astype(np.int32), grid, Statistics.zeros(len(words)))
         for (words, starts), grid in zip(shard, grids)
     )
-    # A word's posteriors sum to 1, and each sentence pair starts with less than a grain to spend.
-    room = int((len(source.words) + len(target.words)) / model.grain) + len(source.starts)
-    room = min(room, int(shard.source.lengths @ shard.target.lengths))
+    cells = shard.source.lengths * shard.target.lengths
+    # A word's posteriors sum to 1, and each sentence pair starts with less than a link to spend.
+    room = min(cells.sum(), (len(source.words) + len(target.words)) * FINEST + len(cells)) + 1
     ends, weights = np.empty((2, room), np.int32), np.empty((2, room), np.float32)
-    links = WeightedLinks(*ends, *weights)
-    count = _expect(model, source, target, Trellis.for_sentences(longest), links)
-    return (
-        WeightedLinks(*ends[:, :count], *weights[:, :count]),
-        target.statistics,
-        source.statistics,
-    )
+    spaces = Search.of_size(cells.max(initial=0)), Trellis.for_sentences(longest)
+    count = _expect(model, source, target, *spaces, WeightedLinks(*ends, *weights))
+    links = WeightedLinks(*ends[:, :count], *weights[:, :count])
+    return links, target.statistics, source.statistics
 
 
 @kernel
 def _expect(
-    model: Model, source: _Side, target: _Side, trellis: Trellis, links: WeightedLinks
+    model: Model,
+    source: _Side,
+    target: _Side,
+    search: Search,
+    trellis: Trellis,
+    links: WeightedLinks,
 ) -> int:
     count = 0
     for pair in range(len(source.starts) - 1):
         sources = source.words[source.starts[pair] : source.starts[pair + 1]]
         targets = target.words[target.starts[pair] : target.starts[pair + 1]]
         if len(sources) and len(targets):
-            _fill_emissions(model, sources, targets, target.grid, source.grid)
+            find_all_pairs(model.pairs, sources, targets, search)
+            _fill_emissions(model, sources, targets, search.places, target.grid, source.grid)
             _infer(model, model.forward, sources, target, pair, trellis)
             _infer(model, model.reverse, targets, source, pair, trellis)
             count = _collect(model, source, target, pair, links, count)
@@ -114,17 +119,18 @@ def _expect(
 
 @inlined
 def _fill_emissions(
-    model: Model, sources: Counts, targets: Counts, forward: Singles, reverse: Singles
+    model: Model, sources: Counts, targets: Counts, places: Ints, forward: Singles, reverse: Singles
 ) -> None:
     smoothing = np.float32(model.smoothing)
     for j, target in enumerate(targets):
         forward[j, 0] = model.forward.nulls[target]
-    for i, source in enumerate(sources):
-        reverse[i, 0], scale = model.reverse.nulls[source], model.forward.scales[source]
-        for j, target in enumerate(targets):
-            slot = model.pairs[slot_of(model.pairs, source, target)]
+    for i in range(len(sources)):
+        reverse[i, 0], scale = model.reverse.nulls[sources[i]], model.forward.scales[sources[i]]
+        own = places[i * len(targets) :]
+        for j in range(len(targets)):
+            slot, word = model.pairs[np.uint64(own[j])], np.uint32(targets[j])
             forward[j, i + 1] = (slot.forward + smoothing) * scale
-            reverse[i, j + 1] = (slot.reverse + smoothing) * model.reverse.scales[target]
+            reverse[i, j + 1] = (slot.reverse + smoothing) * model.reverse.scales[word]
 
 
 @inlined
@@ -149,26 +155,26 @@ def _infer(
 def _collect(
     model: Model, source: _Side, target: _Side, pair: int, links: WeightedLinks, count: int
 ) -> int:
-    """List a sentence pair's links. Those too light pass their weight on, until one has a grain.
+    """List a sentence pair's links. Those too light pass their weight on until one has enough.
 
     That keeps the table of word pairs small and quick, and each expected count right on average.
     """
     first_source, first_target = source.starts[pair], target.starts[pair]
-    grain = np.float32(model.grain)
-    carried = grain * np.float32(pair * _GOLDEN_RATIO % 1)
+    targets = target.words[first_target : target.starts[pair + 1]]
+    carried = pair * _STAGGER % _WHOLE
     for i in range(source.starts[pair + 1] - first_source):
-        for j in range(target.starts[pair + 1] - first_target):
+        source_resolution = model.forward.resolutions[source.words[first_source + i]]
+        for j in range(len(targets)):
             forward, reverse = target.grid[j, i + 1], source.grid[i, j + 1]
             if model.agreement:
                 forward = reverse = forward * reverse
-            weight = max(forward, reverse)
-            if weight < grain:
-                carried += weight
-                if carried < grain or weight == 0:
-                    continue
-                carried -= grain
-                forward, reverse = forward / weight * grain, reverse / weight * grain
-            links.sources[count], links.targets[count] = first_source + i, first_target + j
-            links.forward[count], links.reverse[count] = forward, reverse
-            count += 1
+            resolution = max(source_resolution, model.reverse.resolutions[np.uint32(targets[j])])
+            share = min(max(forward, reverse) * resolution, np.float32(1))
+            # Every link is written and only some are counted, since no branch would be predictable.
+            at = np.uint64(count)
+            links.sources[at], links.targets[at] = first_source + i, first_target + j
+            links.forward[at], links.reverse[at] = forward / share, reverse / share
+            carried += int(share * np.float32(_WHOLE))
+            count += carried >= _WHOLE
+            carried &= _WHOLE - 1
     return count
