@@ -1,0 +1,1 @@
+"""Hierarchical rules (Chiang 2007), extracted on demand from an index of the aligned corpus."""

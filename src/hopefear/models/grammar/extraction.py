@@ -1,0 +1,94 @@
+"""The grammar of some sentences."""
+
+import sys
+from typing import NamedTuple
+
+import numpy as np
+
+from hopefear.arrays import Records, Singles, starts_of
+from hopefear.kernel import as_int, kernel
+from hopefear.models.grammar.bitext import Bitext
+from hopefear.models.grammar.index import CorpusIndex
+from hopefear.models.grammar.lexicon import NOTHING_LEFT_OUT, count_links, lexical_probabilities
+from hopefear.models.grammar.occurrences import BEFORE, inner_link, target_symbol
+from hopefear.models.grammar.patterns import Shapes
+from hopefear.models.grammar.scoring import score_rules
+from hopefear.models.grammar.settings import GAP, GrammarSettings
+from hopefear.models.grammar.tallies import count_rules
+from hopefear.models.rules import Rules
+from hopefear.text.vocabulary import Sentences, Vocabulary
+
+
+class Grammar(NamedTuple):
+    """`Rules` without their vocabularies. Within a rule, links are in order of their targets."""
+
+    sources: Sentences
+    targets: Sentences
+    links: Sentences
+    names: list[str]
+    scores: Singles
+
+    def rules(self, source: Vocabulary, target: Vocabulary) -> Rules:
+        return Rules(source, target, *self, np.empty((len(self.scores), 0), np.float32))
+
+
+def extract_rules(index: CorpusIndex, sentences: Sentences, settings: GrammarSettings) -> Grammar:
+    """Return, once each, the rules whose patterns match within the span limit in some sentence."""
+    return _extract(index, sentences, settings, 0, NOTHING_LEFT_OUT)
+
+
+def extract_leaving_out(index: CorpusIndex, row: int, settings: GrammarSettings) -> Grammar:
+    """Return the rules for a sentence of the corpus, as the other pairs would give them.
+
+    Where a pattern was sampled, the pair's matches leave the sample and none take their place.
+    """
+    start, end, low, high = index.text.bounds[row].tolist()
+    sentence = Sentences(index.text.source[start:end], np.array([0, end - start]))
+    return _extract(
+        index, sentence, settings, start, count_links(index.text, start, end, low, high)
+    )
+
+
+def _extract(
+    index: CorpusIndex,
+    sentences: Sentences,
+    settings: GrammarSettings,
+    own_start: int,
+    own_links: Records,
+) -> Grammar:
+    dropping = settings.drop_singletons or bool(index.text.limits["drop_singletons"][0])
+    limit = settings.max_translations or sys.maxsize
+    rules = count_rules(index, sentences, limit, dropping, own_start)
+    starts = [starts_of(rules[size]) for size in ("source_length", "target_length", "link_count")]
+    sources, targets, links = (Sentences(np.full(x[-1], GAP, np.int32), x) for x in starts)
+    _spell(index.text, index.shapes, rules, sources, targets, links)
+    lexical = lexical_probabilities(index.lexicon, own_links, sources, targets)
+    scores = score_rules(rules, lexical, (sources, targets, links), settings)
+    return Grammar(sources, targets, links, settings.score_names, scores)
+
+
+@kernel
+def _spell(
+    text: Bitext,
+    shapes: Shapes,
+    rules: Records,
+    sources: Sentences,
+    targets: Sentences,
+    links: Sentences,
+) -> None:
+    link_count = 0
+    for row, rule in enumerate(rules):
+        shape, first = as_int(rule.shape), sources.starts[row] + (rule.edges & BEFORE)
+        while shape >= 0:
+            own = shapes.records[shape]
+            sources.words[first + own.symbols - 1] = text.source[rule.position + own.width - 1]
+            shape = own.parent
+        at = as_int(rule.low)
+        for place in range(rule.target_length):
+            symbol, following = target_symbol(text, rule, at)
+            targets.words[targets.starts[row] + place] = symbol
+            if symbol >= 0:
+                for link in range(text.link_starts[at], text.link_starts[following]):
+                    links.words[link_count] = inner_link(text, shapes, rule, link, place)
+                    link_count += 1
+            at = following

@@ -1,0 +1,107 @@
+"""Lexical scores of rules, from counts of links that one sentence pair can be taken out of."""
+
+import numpy as np
+
+from hopefear.arrays import Floats, Records
+from hopefear.kernel import inlined, kernel
+from hopefear.models.grammar.bitext import Bitext
+from hopefear.models.grammar.settings import MAX_SYMBOLS
+from hopefear.models.phrases.sides import BOUNDARY
+from hopefear.models.word_pairs import WordPairs, slot_of
+from hopefear.text.vocabulary import Sentences
+
+# Two words come before the real ones: the partner of unlinked words, and one for totals.
+_NULL, _ANY, _FIRST_WORD = range(3)
+NOTHING_LEFT_OUT: Records = WordPairs().slots[:1].copy()
+
+
+def count_links(text: Bitext, start: int, end: int, low: int, high: int) -> Records:
+    """Count the links of the sentences between these source, and these target, positions."""
+    fertilities = np.diff(text.link_starts[low : high + 1])
+    source, target = text.source[start:end], text.target[low:high]
+    partners = text.partners[text.link_starts[low] : text.link_starts[high]]
+    lone_sources, lone_targets = (
+        source[text.source_reach["high"][start:end] == 0],
+        target[fertilities == 0],
+    )
+    null = np.int32(_NULL - _FIRST_WORD)
+    sources = np.concatenate(
+        [text.source[partners], lone_sources, np.full_like(lone_targets, null)]
+    )
+    targets = np.concatenate(
+        [target.repeat(fertilities), np.full_like(lone_sources, null), lone_targets]
+    )
+    real = sources != BOUNDARY
+    sources, targets = sources[real] + _FIRST_WORD, targets[real] + _FIRST_WORD
+    pairs, ones = WordPairs(), np.ones(len(sources), np.float32)
+    pairs.add(sources, targets, ones, ones)
+    for side, order in ((sources, 1), (targets, -1)):
+        # Totals are added at once, as single precision stops counting at 16 million.
+        words, counts = np.unique(side, return_counts=True)
+        firsts, seconds = (words, np.full_like(words, _ANY))[::order]
+        pairs.add(firsts, seconds, counts.astype(np.float32), ones)
+    return pairs.slots
+
+
+def lexical_probabilities(
+    counts: Records, left_out: Records, sources: Sentences, targets: Sentences
+) -> Floats:
+    """Return rows for p(f|e) and p(e|f) by each word's best partner, and then by the mean one."""
+    scores = np.ones((4, len(sources.starts) - 1))
+    _multiply(counts, left_out, sources, targets, np.empty((3, MAX_SYMBOLS)), scores)
+    return scores
+
+
+@inlined
+def _count(counts: Records, left_out: Records, source: int, target: int) -> float:
+    count = counts[np.uint64(slot_of(counts, source, target))].forward
+    if len(left_out) > 1 and count:
+        count -= left_out[np.uint64(slot_of(left_out, source, target))].forward
+    return float(count)
+
+
+@inlined
+def _share(counts: Records, left_out: Records, source: int, target: int) -> float:
+    return 1 / max(_count(counts, left_out, source, target), 1.0)
+
+
+@kernel
+def _multiply(
+    counts: Records,
+    left_out: Records,
+    sources: Sentences,
+    targets: Sentences,
+    scratch: Floats,
+    scores: Floats,
+) -> None:
+    shares, bests, sums = scratch[0], scratch[1], scratch[2]  # per source symbol
+    null_source = _share(counts, left_out, _NULL, _ANY)
+    null_target = _share(counts, left_out, _ANY, _NULL)
+    for rule in range(scores.shape[1]):
+        source = sources.words[sources.starts[rule] : sources.starts[rule + 1]]
+        source_partners = target_partners = 1
+        for i, word in enumerate(source):
+            if word >= 0:
+                shares[i] = _share(counts, left_out, word + _FIRST_WORD, _ANY)
+                bests[i] = sums[i] = (
+                    _count(counts, left_out, word + _FIRST_WORD, _NULL) * null_target
+                )
+                source_partners += 1
+        for at in range(targets.starts[rule], targets.starts[rule + 1]):
+            if targets.words[at] < 0:
+                continue
+            target = targets.words[at] + _FIRST_WORD
+            share = _share(counts, left_out, _ANY, target)
+            best = total = _count(counts, left_out, _NULL, target) * null_source
+            for i, word in enumerate(source):
+                if word >= 0:
+                    count = _count(counts, left_out, word + _FIRST_WORD, target)
+                    bests[i], sums[i] = max(bests[i], count * share), sums[i] + count * share
+                    best, total = max(best, count * shares[i]), total + count * shares[i]
+            scores[1, rule] *= best
+            scores[3, rule] *= total / source_partners
+            target_partners += 1
+        for i, word in enumerate(source):
+            if word >= 0:
+                scores[0, rule] *= bests[i]
+                scores[2, rule] *= sums[i] / target_partners

@@ -1,0 +1,103 @@
+"""Source patterns, and the shapes in which they match text.
+
+A pattern is a source side less any nonterminals at its edges, such as `ne X pas`. A shape says
+which words of a window are its terminals, so a position and a shape make a match. Shapes form a
+tree: each adds one terminal to its parent, and shape 0 is a single word.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from hopefear.arrays import Counts, Hashes, Ints, Records, owners_of, starts_of
+from hopefear.hashing import next_random
+from hopefear.kernel import as_int, inlined
+from hopefear.models.grammar.settings import GrammarSettings
+
+_GAP_FIELDS = ("first_start", "first_end", "second_start", "second_end")
+_SHAPE = np.dtype([(name, "i2") for name in ("parent", "width", "symbols", "gaps", *_GAP_FIELDS)])
+
+
+class Shapes(NamedTuple):
+    """In order of the distance between the first two terminals, and then of width."""
+
+    records: Records
+    starts: Ints  # the first shape of each distance; only the single word has distance 0
+    symbols: Counts  # (shapes, span): the place in the pattern of each terminal of the window
+
+    @classmethod
+    def of(cls, settings: GrammarSettings) -> Self:
+        # The terminals' offsets, and the bounds of the gaps. The loop visits what it appends.
+        found: list[tuple[tuple[int, ...], tuple[int, ...]]] = [((0,), ())]
+        for offsets, bounds in found:
+            end = offsets[-1] + 1
+            for offset in range(end, settings.max_span):
+                wider = (*bounds, end, offset) if offset > end else bounds
+                gaps = len(wider) // 2
+                if gaps <= settings.max_gaps and len(offsets) + gaps < settings.max_symbols:
+                    found.append(((*offsets, offset), wider))
+        found.sort(key=lambda shape: (shape[0][1:2], shape[0][-1]))
+        numbers = {offsets: number for number, (offsets, _) in enumerate(found)}
+        records = np.zeros(len(found), _SHAPE)
+        symbols = np.zeros((len(found), settings.max_span), np.int32)
+        for number, (offsets, bounds) in enumerate(found):
+            parent, gaps, last = numbers.get(offsets[:-1], -1), len(bounds) // 2, offsets[-1]
+            records[number] = (parent, last + 1, len(offsets) + gaps, gaps, *bounds, 0, 0, 0, 0)[:8]
+            symbols[number] = symbols[parent]
+            symbols[number, last] = len(offsets) + gaps - 1
+        distances = [sum(offsets[1:2]) for offsets, _ in found]
+        return cls(records, starts_of(np.bincount(distances, minlength=settings.max_span)), symbols)
+
+
+class Openings(NamedTuple):
+    """The first two terminals of matches."""
+
+    pairs: Ints  # a number for the two words, which ascends with the first
+    positions: Ints
+    distances: Ints
+
+
+def list_openings(words: Counts, positions: Ints, rooms: Ints, vocabulary: int) -> Openings:
+    """`rooms` says how wide a match at each position may be."""
+    starts = starts_of(rooms)
+    owners = owners_of(starts)
+    distances, positions = np.arange(len(owners)) - starts[owners], positions[owners]
+    seconds = np.where(distances > 0, words[positions + distances], vocabulary)
+    return Openings(words[positions] * np.int64(vocabulary + 1) + seconds, positions, distances)
+
+
+@inlined
+def hash_matches(
+    shapes: Shapes, words: Counts, position: int, distance: int, room: int, keys: Hashes
+) -> int:
+    """Hash the pattern of each shape of that distance that fits, and return where those end."""
+    keys[0] = _hash_terminal(words[position], 1)
+    for shape in range(max(shapes.starts[distance], 1), shapes.starts[distance + 1]):
+        own = shapes.records[np.uint64(shape)]
+        if own.width > room:
+            return shape
+        last = _hash_terminal(words[np.uint64(position + own.width - 1)], own.symbols)
+        keys[np.uint64(shape)] = keys[np.uint64(own.parent)] + last
+    return as_int(shapes.starts[distance + 1])
+
+
+@inlined
+def hash_match(shapes: Shapes, words: Counts, position: int, shape: int) -> np.uint64:
+    key = np.uint64(0)
+    while shape >= 0:
+        own = shapes.records[shape]
+        key += _hash_terminal(words[position + own.width - 1], own.symbols)
+        shape = own.parent
+    return key
+
+
+@inlined
+def check_of(key: np.uint64) -> int:
+    """The 16 bits of a pattern's hash that the index keeps."""
+    return as_int(key >> np.uint64(48))
+
+
+@inlined
+def _hash_terminal(word: int, place: int) -> np.uint64:
+    """A pattern's hash is the sum of these. A place that no terminal takes is a gap."""
+    return next_random(np.uint64(word << 8 | place))[1]

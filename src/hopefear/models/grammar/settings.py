@@ -1,0 +1,60 @@
+"""Which hierarchical rules to extract, and how to score them."""
+
+from dataclasses import dataclass
+
+from hopefear.errors import InputError, check_at_least, check_choice
+
+GAP = -2  # a nonterminal on the source side; on the target side they are -1 and -2, in source order
+MAX_SPAN, MAX_SYMBOLS, MAX_GAPS = 31, 7, 2
+MAX_SAMPLES = (1 << 16) - 1
+
+CDEC_SCORES = (
+    "EgivenFCoherent",
+    "SampleCountF",
+    "CountEF",
+    "MaxLexFgivenE",
+    "MaxLexEgivenF",
+    "IsSingletonF",
+    "IsSingletonFE",
+)
+FEATURES = {
+    "discounted": ("DiscountedEgivenF", "CountF"),
+    "lexicon": ("SumLexFgivenE", "SumLexEgivenF"),
+    "shape": ("OneGap", "TwoGaps", "SwappedGaps"),
+    "unlinked": ("UnlinkedF", "UnlinkedE"),
+}
+
+
+@dataclass(frozen=True)
+class GrammarSettings:
+    """The defaults are cdec's."""
+
+    # These are fixed when the corpus is indexed.
+    max_span: int = 15  # words that an occurrence covers, on either side
+    max_symbols: int = 5  # on the source side, nonterminals included
+    max_gaps: int = 2
+    samples: int = 300  # matches examined per source pattern; 0: all, up to MAX_SAMPLES
+    loose: bool = False  # whether a source side may begin or end with unlinked words
+    drop_singletons: bool = False  # rules seen once, except from one word to one word
+    # These may differ between extractions. The limit changes no score of the rules that stay.
+    max_translations: int | None = None  # of a source side; the most frequent stay
+    features: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for what, value, least, most in (
+            ("a rule's span", self.max_span, 1, MAX_SPAN),
+            ("the number of source symbols", self.max_symbols, 1, MAX_SYMBOLS),
+            ("the number of nonterminals", self.max_gaps, 0, MAX_GAPS),
+            ("the number of samples", self.samples, 0, MAX_SAMPLES),
+        ):
+            if not least <= value <= most:
+                raise InputError(f"{what} must be from {least} to {most}, not {value}")
+        if self.max_translations is not None:
+            check_at_least("the limit on translations", self.max_translations, 1)
+        for feature in self.features:
+            check_choice("grammar feature", feature, FEATURES)
+
+    @property
+    def score_names(self) -> list[str]:
+        extras = [names for feature, names in FEATURES.items() if feature in self.features]
+        return [name for names in (CDEC_SCORES, *extras) for name in names]
