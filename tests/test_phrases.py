@@ -30,6 +30,7 @@ EVERYTHING = Extracting(LONGEST, features=tuple(FEATURES))
 def _small_shards(request, monkeypatch):
     if "data" not in request.fixturenames:
         monkeypatch.setattr(extraction, "_WORDS_PER_SHARD", 100)
+        monkeypatch.setattr(extraction, "_MANY_WORDS", 2000)
 
 
 def invented(seed):
@@ -184,6 +185,10 @@ def test_limits_drop_rare_pairs_and_change_no_score():
     counts = Counter(found[:2] for found in naive_occurrences(rows))
     short = table(extract(rows, settings=replace(EVERYTHING, max_singleton_length=2)))
     assert short == {x: whole[x] for x in whole if counts[x] > 1 or len(x[0]) <= 2}
+    tight = table(extract(rows, settings=replace(EVERYTHING, max_singleton_edges=1)))
+    edges = EVERYTHING.score_names.index("UnlinkedEdges0[0]")
+    loose = {x for x in whole if counts[x] == 1 and sum(whole[x][1][edges : edges + 2]) > 1}
+    assert tight == {x: whole[x] for x in whole.keys() - loose}
     few = table(extract(rows, settings=replace(EVERYTHING, max_translations=3)))
     assert few == {pair: whole[pair] for pair in few}
     for source in {source for source, _ in whole}:

@@ -102,8 +102,8 @@ def _probe(slots: Records, key: int, slot: int) -> int:
 def _find(slots: Records, search: Search, count: int) -> None:
     """Probe once for every key, then again for those left: with no branch, cache misses overlap."""
     keys, places, pending = search
-    for at in range(count):
-        places[at], pending[at] = _home(slots, keys[at]), at
+    for each in range(count):
+        places[each], pending[each] = _home(slots, keys[each]), each
     while count:
         left = 0
         for waiting in range(count):

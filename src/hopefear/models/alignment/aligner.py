@@ -30,8 +30,11 @@ from hopefear.parallel import Workers
 from hopefear.text.vocabulary import UNKNOWN, Corpus, Sentences
 
 _CELLS_PER_SHARD = 300_000
-_SAMPLES_PER_WORD = 500
-_COARSEST = 2
+# A word's links are counted in about so many steps over the corpus, and at worst in halves.
+_SAMPLES_PER_WORD, _COARSEST = 500, 2
+# Every word counts as unlinked a little. Otherwise, where nearly all are linked, as in text split
+# into characters, "no link" comes to mean one particular word and takes all its links away.
+_NULL_PRIOR = 0.05
 
 
 def align(source: Corpus, target: Corpus, settings: Aligning, workers: Workers) -> Links:
@@ -58,7 +61,7 @@ def align_directions(
     return aligned
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Sums:
     """A direction's expected counts over the corpus, apart from those of word pairs."""
 
@@ -66,15 +69,17 @@ class _Sums:
     unlinked: Floats  # per produced word
     moments: Floats
     jumps: Floats
+    likelihood: float = 0.0
 
     @classmethod
     def zeros(cls, given: int, produced: int) -> Self:
         return cls(np.zeros(given), np.zeros(produced), np.zeros(MOMENTS), np.zeros(JUMP_TABLE))
 
     def add(self, produced: Sentences, statistics: Statistics) -> None:
-        np.add.at(self.unlinked, produced.words, statistics.unlinked.astype(np.float64))
-        self.moments[:] += statistics.moments
-        self.jumps[:] += statistics.jumps
+        np.add.at(self.unlinked, produced.words, statistics.unlinked + np.float64(_NULL_PRIOR))
+        self.moments += statistics.moments
+        self.jumps += statistics.jumps
+        self.likelihood += statistics.likelihood[0]
 
     def maximized(self, old: Direction, model: str, settings: Aligning) -> Direction:
         nulls = self.unlinked + settings.smoothing
@@ -88,6 +93,8 @@ class _Sums:
 
 
 class Aligner:
+    """The parameters of both directions. The models share those of word pairs."""
+
     def __init__(
         self, source: Corpus, target: Corpus, settings: Aligning, workers: Workers
     ) -> None:
@@ -108,33 +115,36 @@ class Aligner:
 
     def learn(self, model: str) -> tuple[float, float]:
         """Make a pass of EM. Return each direction's log likelihood before it."""
-        task = partial(_expect_words, self._model(model, model == HMM and self._settings.agreement))
-        pairs, sums, likelihoods = WordPairs(len(self._pairs) // 4), self._no_sums(), np.zeros(2)
-        for shard, (links, *statistics) in zip(
-            self._shards, self._workers.stream(task, self._shards, "")
-        ):
-            pairs.add(*links)
-            sums[0].add(shard.target, statistics[0])
-            sums[1].add(shard.source, statistics[1])
-            likelihoods += [own.likelihood[0] for own in statistics]
+        pairs, forward, reverse = self._count(model)
         twinned = np.flatnonzero(self._twins != UNKNOWN).astype(np.int32)
         bonus = np.full(len(twinned), self._settings.same_spelling, np.float32)
         pairs.add(twinned, self._twins[twinned], bonus, bonus)
         # The first counts are all small, and say nothing yet of which pairs are spurious.
         sparsity = float(self._settings.sparsity if len(self._pairs) else 0)
-        _sum_and_sharpen(pairs.slots, sparsity, sums[0].given, sums[1].given)
+        _sum_and_sharpen(pairs.slots, sparsity, forward.given, reverse.given)
         self._pairs = pairs
         self._directions = [
-            own.maximized(old, model, self._settings) for own, old in zip(sums, self._directions)
+            sums.maximized(old, model, self._settings)
+            for sums, old in zip((forward, reverse), self._directions)
         ]
-        return likelihoods[0], likelihoods[1]
+        return forward.likelihood, reverse.likelihood
 
     def align(self, model: str) -> Directions:
         task = partial(decode, self._model(model, agreement=False))
-        return Directions.joined(self._workers.map(task, self._shards, ""))
+        return Directions.joined(self._workers.map(task, self._shards, "linking words"))
 
-    def _no_sums(self) -> list[_Sums]:
-        return [_Sums.zeros(*self._sizes), _Sums.zeros(*self._sizes[::-1])]
+    def _count(self, model: str) -> tuple[WordPairs, _Sums, _Sums]:
+        agreement = model == HMM and self._settings.agreement
+        # Each pass leaves fewer pairs, and agreement far fewer.
+        pairs = WordPairs(len(self._pairs) // (16 if agreement else 2))
+        forward, reverse = _Sums.zeros(*self._sizes), _Sums.zeros(*self._sizes[::-1])
+        task = partial(_expect_words, self._model(model, agreement))
+        expected = self._workers.stream(task, self._shards, "counting links")
+        for shard, (links, of_targets, of_sources) in zip(self._shards, expected):
+            pairs.add(*links)
+            forward.add(shard.target, of_targets)
+            reverse.add(shard.source, of_sources)
+        return pairs, forward, reverse
 
     def _model(self, model: str, agreement: bool) -> Model:
         forward, reverse = (
@@ -168,10 +178,8 @@ def _rows(sentences: Sentences, rows: slice) -> Sentences:
 def _expect_words(model: Model, shard: Shard) -> tuple[WeightedLinks, Statistics, Statistics]:
     """Like `expect`, but the links hold words in place of their indices."""
     links, forward, reverse = expect(model, shard)
-    sources, targets = (
-        shard.source.words.take(links.sources),
-        shard.target.words.take(links.targets),
-    )
+    sources = shard.source.words.take(links.sources)
+    targets = shard.target.words.take(links.targets)
     return links._replace(sources=sources, targets=targets), forward, reverse
 
 
@@ -183,5 +191,6 @@ def _sum_and_sharpen(pairs: Records, sparsity: float, sources: Floats, targets: 
             source, target = words_of(pair.key)
             sources[source] += pair.forward
             targets[target] += pair.reverse
-            pair.forward *= pair.forward / (pair.forward + sparsity + 1e-30)
-            pair.reverse *= pair.reverse / (pair.reverse + sparsity + 1e-30)
+            if sparsity:
+                pair.forward *= pair.forward / (pair.forward + sparsity)
+                pair.reverse *= pair.reverse / (pair.reverse + sparsity)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts, Hashes, Ints, Singles
+from hopefear.arrays import Counts, Flags, Hashes, Ints, Singles
 from hopefear.hashing import hash_rows, number_distinct
 from hopefear.kernel import inlined, kernel
 from hopefear.models.phrases.lexicon import Lexicon
@@ -94,18 +94,21 @@ def count_pairs(corpus: AlignedCorpus, settings: Extracting, firsts: Counts) -> 
     summed = counts if settings.reordering_prior else counts[:, :FIRST_ORIENTATION]
     by_source = Tally.of(source_keys[examples], summed)
     by_target = Tally.of(target_keys[examples], summed)
-    kept = _kept(corpus, settings, by_source, found.sources.take(best), counts[:, VOTES], weights)
+    seen = corpus.occurrences(counts[:, VOTES])
+    keep = _not_too_rare(corpus, settings, found.sources.take(best), found.targets.take(best), seen)
+    if settings.max_translations:
+        keep[_surplus(by_source, counts[:, VOTES], weights, settings.max_translations)] = False
+    kept = np.flatnonzero(keep)
     best = best[kept]
-    seen = np.minimum(corpus.occurrences(counts[:, VOTES]), _MOST_DISCOUNTED + 1)
     return Counted(
         found.sources.take(best),
         found.targets.take(best),
         counts[:, ORIENTATION_COLUMNS][kept],
         weights.take(kept, 1),
-        by_source.of_items(kept),
+        by_source.of_items(kept).completed(),
         by_target.of_items(kept),
         corpus.classes and _templates(corpus.classes, found, link_keys, best),
-        np.bincount(seen, minlength=_MOST_DISCOUNTED + 2),
+        np.bincount(seen.clip(max=_MOST_DISCOUNTED + 1), minlength=_MOST_DISCOUNTED + 2),
         np.concatenate([np.bincount(own, minlength=ORIENTATIONS) for own in found[2:]]),
     )
 
@@ -114,26 +117,24 @@ def _joined(one: Hashes, other: Hashes) -> Hashes:
     return one * _ODD + other
 
 
-def _kept(
-    corpus: AlignedCorpus,
-    settings: Extracting,
-    by_source: Tally,
-    sources: Spans,
-    votes: Counts,
-    weights: Singles,
-) -> Ints:
-    keep = np.ones(len(votes), np.bool_)
-    if settings.max_singleton_length:
-        repeated = corpus.occurrences(votes) > 1
-        keep &= repeated | (sources.lengths <= settings.max_singleton_length)
-    if settings.max_translations:
-        crowded = np.flatnonzero(by_source.column(PARTNERS) > settings.max_translations)
-        phrases = by_source.rows[crowded]
-        order = np.lexsort((-weights[:, crowded].sum(axis=0), -votes[crowded], phrases))
-        phrases = phrases[order]
-        ranks = np.arange(len(order)) - phrases.searchsorted(phrases)
-        keep[crowded[order[ranks >= settings.max_translations]]] = False
-    return np.flatnonzero(keep)
+def _not_too_rare(
+    corpus: AlignedCorpus, settings: Extracting, sources: Spans, targets: Spans, seen: Counts
+) -> Flags:
+    plain = sources.lengths <= (settings.max_singleton_length or settings.max_length)
+    if settings.max_singleton_edges is not None:
+        edges = sources.unlinked_edges(corpus.source) + targets.unlinked_edges(corpus.target)
+        plain &= edges <= settings.max_singleton_edges
+    return plain | (seen > 1)
+
+
+def _surplus(by_source: Tally, votes: Counts, weights: Singles, limit: int) -> Ints:
+    """The pairs that rank below `limit` among a source's, by count and then by lexical weight."""
+    crowded = np.flatnonzero(by_source.column(PARTNERS) > limit)
+    phrases = by_source.rows[crowded]
+    order = np.lexsort((-weights[:, crowded].sum(axis=0), -votes[crowded], phrases))
+    phrases = phrases[order]
+    ranks = np.arange(len(order)) - phrases.searchsorted(phrases)
+    return crowded[order[ranks >= limit]]
 
 
 def _templates(

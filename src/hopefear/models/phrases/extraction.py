@@ -1,7 +1,9 @@
 """From a word-aligned corpus to scored phrase pairs."""
 
+import mmap
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +22,7 @@ from hopefear.parallel import Workers
 from hopefear.text.vocabulary import Corpus
 
 _WORDS_PER_SHARD = 15_000
+_MANY_WORDS = 1_000_000
 
 
 def extract_phrases(
@@ -37,11 +40,11 @@ def extract_phrases(
     """
     pooled = [alignments] if isinstance(alignments, Links) else alignments
     corpus = _aligned_corpus(source, target, pooled, settings, classes)
-    count = partial(count_pairs, corpus, settings)
+    count = partial(_count, corpus, settings)
     shards = workers.map(count, _shards(corpus.source), "extracting phrases")
     share_totals([shard.by_target for shard in shards], workers)
-    for tallies in zip(*(shard.templates or () for shard in shards)):
-        share_totals(tallies, workers)
+    for kind in range(len(shards[0].templates or ())):
+        share_totals([shard.templates[kind] for shard in shards if shard.templates], workers)
 
     score = partial(score_pairs, corpus, settings, Totals.of(shards))
     sources = Spans.joined([shard.sources for shard in shards])
@@ -90,6 +93,22 @@ def _shards(source: Side) -> list[Counts]:
     starts, positions = grouped(source.words[filled].astype(np.int64), filled, 0)
     runs = split_rows(starts.astype(np.int64), _WORDS_PER_SHARD)
     return [positions[starts[words.start] : starts[words.stop]] for words in runs]
+
+
+def _count(corpus: AlignedCorpus, settings: Extracting, firsts: Counts) -> Counted:
+    counted = count_pairs(corpus, settings, firsts)
+    return Counted(*map(_off_heap, counted)) if len(corpus.source.words) > _MANY_WORDS else counted
+
+
+def _off_heap(value: Any) -> Any:
+    """Move arrays to pages of their own. Freed heap memory is of no use to the final, huge ones."""
+    if isinstance(value, tuple):
+        return type(value)(*map(_off_heap, value))
+    if value is None or not value.size:
+        return value
+    copy = np.ndarray(value.shape, value.dtype, mmap.mmap(-1, value.nbytes))
+    copy[...] = value
+    return copy
 
 
 def _drained(shards: list[Counted]) -> Iterator[Counted]:

@@ -117,10 +117,7 @@ def _unlinked(corpus: AlignedCorpus, pairs: Counted) -> _Columns:
 
 
 def _edges(corpus: AlignedCorpus, pairs: Counted) -> _Columns:
-    return [
-        side.unlinked_at(spans.firsts) + side.unlinked_at(spans.lasts)
-        for side, spans in _sides(corpus, pairs)
-    ]
+    return [spans.unlinked_edges(side) for side, spans in _sides(corpus, pairs)]
 
 
 def _sides(corpus: AlignedCorpus, pairs: Counted) -> list[tuple[Side, Spans]]:

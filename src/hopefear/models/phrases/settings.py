@@ -26,9 +26,10 @@ class Extracting:
     # Orientations are smoothed by this many occurrences of the source phrase with any target, and
     # as many of the target phrase. With none, each gets half a count.
     reordering_prior: float = 0.0
-    # The two limits apply after counting, so they change no score of the pairs that stay.
+    # The limits apply after counting, so they change no score of the pairs that stay.
     max_translations: int | None = None  # of a source phrase; the most frequent stay
     max_singleton_length: int | None = None  # of the source, in a pair that occurs only once
+    max_singleton_edges: int | None = None  # unlinked ones, of the four that such a pair has
 
     def __post_init__(self) -> None:
         check_at_least("the phrase length", self.max_length, 1)
@@ -40,6 +41,7 @@ class Extracting:
         for limit in (self.max_translations, self.max_singleton_length):
             if limit is not None:
                 check_at_least("a limit on phrase pairs", limit, 1)
+        check_at_least("the limit on unlinked edges", self.max_singleton_edges or 0, 0)
 
     @property
     def score_names(self) -> list[str]:

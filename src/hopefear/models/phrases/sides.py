@@ -29,9 +29,6 @@ class Side(NamedTuple):
     def fertilities(self) -> Counts:
         return np.diff(self.starts)
 
-    def unlinked_at(self, positions: Counts) -> Counts:
-        return self.unlinked_before[positions + 1] - self.unlinked_before[positions]
-
     def relabelled(self, labels: Counts) -> Counts:
         """The row of words with a label for each, such as its class."""
         return np.append(labels, BOUNDARY).astype(np.int32)[self.words]

@@ -27,9 +27,12 @@ class Spans(NamedTuple):
     def take(self, rows: Ints | slice) -> "Spans":
         return Spans(self.firsts[rows], self.lengths[rows])
 
-    @property
-    def lasts(self) -> Counts:
-        return self.firsts + (self.lengths - 1).astype(np.int32)
+    def unlinked_edges(self, side: Side) -> Counts:
+        """Of each span's first and last word, how many have no link."""
+        running, ends = side.unlinked_before, self.firsts + self.lengths
+        return np.asarray(
+            running[self.firsts + 1] - running[self.firsts] + running[ends] - running[ends - 1]
+        )
 
     def total(self, running: NDArray[Any]) -> NDArray[Any]:
         """Sum a value per position over each span, given its running sum from 0."""

@@ -30,6 +30,12 @@ class Tally(NamedTuple):
         """Forget the other items, but not what they added to the totals."""
         return self._replace(rows=self.rows[items])
 
+    def completed(self) -> "Tally":
+        """Free the keys, and the totals of no item, when no other shard can add to them."""
+        used = np.bincount(self.rows, minlength=len(self.keys)) > 0
+        rows = (used.cumsum(dtype=np.int32) - 1)[self.rows]
+        return Tally(self.keys[:0].copy(), self.totals.compress(used, axis=0), rows)
+
     def column(self, column: int | slice) -> Counts:
         """Return the total of each item's key."""
         return self.totals[:, column][self.rows]
