@@ -103,13 +103,13 @@ def test_other_folders_and_second_writers_are_refused(system, cli):
 
 def test_damaged_and_foreign_models_are_refused(small_model, cli, write):
     write("in", "a")
-    cli("translate nowhere in").fails_naming("nowhere", "does not exist")
+    cli("translate nowhere -i in").fails_naming("nowhere", "does not exist")
     shutil.copytree(small_model, "model")
     array = next(Path("model").glob("*/tables.lms.entries.npy"))
     array.write_bytes(array.read_bytes()[:-20])
-    cli("translate model in").fails_naming("damaged")
+    cli("translate model -i in").fails_naming("damaged")
     manifest = json.loads(Path("model/manifest.json").read_text())
     write("model/manifest.json", json.dumps(manifest | {"version": 99}))
-    cli("translate model in").fails_naming("99", "upgrade")
+    cli("translate model -i in").fails_naming("99", "upgrade")
     write("model/manifest.json", "[]")
-    cli("translate model in").fails_naming("manifest")
+    cli("translate model -i in").fails_naming("manifest")

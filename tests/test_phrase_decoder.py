@@ -85,30 +85,35 @@ def test_alignment_and_unknown_words(small_model):
 
 @pytest.mark.parametrize("word", ["[X]", "[note]", "a|b", "|||", "<s>", "</s>", "%s"])
 def test_reserved_looking_words_are_copied(small_model, cli, write, word):
-    assert cli("translate", small_model, write("in", word)).out == f"{word}\n"
-    listed = cli("translate --nbest 2 --alignment", small_model, write("in", f"a {word}", "b")).out
+    assert cli("translate", small_model, "-i", write("in", word)).out == f"{word}\n"
+    listed = cli(
+        "translate --nbest 2 --alignment", small_model, "-i", write("in", f"a {word}", "b")
+    ).out
     best = hopefear.rerank(write("list", listed), small_model / "weights.txt")
-    assert best == cli("translate", small_model, "in").out.splitlines()
+    assert best == cli("translate", small_model, "-i", "in").out.splitlines()
 
 
 def test_blank_lines_stay(small_model, cli, write):
-    lines = cli("translate", small_model, write("in", "a", " ", "b")).out.split("\n")
+    lines = cli("translate", small_model, "-i", write("in", "a", " ", "b")).out.split("\n")
     assert list(map(bool, lines)) == [True, False, True, False]
 
 
 def test_files_as_editors_save_them(small_model, cli, write):
-    clean = cli("translate", small_model, write("in", "a b", "c zog")).out
-    assert cli("translate", small_model, write("in", b"\xef\xbb\xbfa  b \r\nc\tzog")).out == clean
+    clean = cli("translate", small_model, "-i", write("in", "a b", "c zog")).out
+    assert (
+        cli("translate", small_model, "-i", write("in", b"\xef\xbb\xbfa  b \r\nc\tzog")).out
+        == clean
+    )
 
 
 def test_lines_before_bad_bytes_are_written(small_model, cli, write):
-    outcome = cli("translate", small_model, write("in", b"a\nb\n\xff\nc\n"))
+    outcome = cli("translate", small_model, "-i", write("in", b"a\nb\n\xff\nc\n"))
     assert (outcome.status, outcome.out.count("\n")) == (1, 2)
     assert "in, line 3: not UTF-8" in outcome.err
 
 
 def test_an_endless_line_is_refused(small_model, cli, write):
-    cli("translate", small_model, write("in", "a " * 600_000)).fails_naming("line 1", "limit")
+    cli("translate", small_model, "-i", write("in", "a " * 600_000)).fails_naming("line 1", "limit")
 
 
 def test_a_long_line_is_translated_whole(small_model):
@@ -122,7 +127,8 @@ def test_a_long_line_is_translated_whole(small_model):
 def test_threads_change_nothing(small_model, cli, write, capsys):
     lines = sentences(10, 1500, 12)
     one, several = (
-        cli(f"translate --nbest 3 --threads {n}", small_model, write("in", *lines)) for n in (1, 3)
+        cli(f"translate --nbest 3 --threads {n}", small_model, "-i", write("in", *lines))
+        for n in (1, 3)
     )
     assert one.out == several.out
     translator = hopefear.load(small_model)
@@ -148,21 +154,21 @@ def test_lines_are_answered_at_once_and_a_closed_pipe_is_quiet(small_model):
 def test_glossary(small_model, cli, write):
     write("terms", "zog\toil", "a b\tnew term\ta note", "a\tone", '"c"\t"say ""c"""')
     outcome = cli(
-        "translate --monotone --glossary terms", small_model, write("in", "zog", "a b a c")
+        "translate --monotone --glossary terms", small_model, "-i", write("in", "zog", "a b a c")
     )
     assert outcome.out == 'oil\nnew term one say "c"\n'
     long = hopefear.load(small_model, glossary={"a b c a b c a b": "t"})
     assert long.translate("zog a b c a b c a b").unknown == ["zog"]
     assert sorted(long.translate("zog a b c a b c a b").tokens) == ["t", "zog"]
     write("terms", "a\tx", "a\ty")
-    cli("translate --glossary terms", small_model, "in").fails_naming("terms, line 2")
+    cli("translate --glossary terms", small_model, "-i", "in").fails_naming("terms, line 2")
     write("terms", "a x")
-    cli("translate --glossary terms", small_model, "in").fails_naming("terms, line 1", "tab")
+    cli("translate --glossary terms", small_model, "-i", "in").fails_naming("terms, line 1", "tab")
 
 
 def test_wrong_weights_are_named(small_model, cli, write):
     write("w", (small_model / "weights.txt").read_text().replace("Distortion0", "Distortion"))
-    cli("translate --weights w", small_model, write("in", "a")).fails_naming("Distortion0")
+    cli("translate --weights w", small_model, "-i", write("in", "a")).fails_naming("Distortion0")
 
 
 def test_features_and_scores_equal_moses(multi30k_model, data):

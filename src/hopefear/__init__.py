@@ -7,6 +7,7 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that `hopefear --help` does not wait for Numba.
 _EXPORTS = {
+    "api.align": ["align"],
     "api.compare": ["compare"],
     "api.demo": ["generate_lists"],
     "api.export": ["export"],
@@ -15,6 +16,7 @@ _EXPORTS = {
     "api.parts": ["line_search", "pro_pairs"],
     "api.rerank": ["rerank"],
     "api.score": ["score"],
+    "api.train": ["train"],
     "api.translate": ["Translator", "load"],
     "api.tune": ["tune"],
     "errors": ["InputError", "InputWarning"],

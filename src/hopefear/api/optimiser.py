@@ -40,9 +40,11 @@ class PoolOptimiser:
         return _named(beginning, task, moved), start.size(way) / (start.size(aim) or 1.0)
 
     def conclude(self, problem: Problem, weights: Weights) -> Weights:
-        # Cross-validation must set out from weights that never saw these sentences.
-        origin = self.init if isinstance(self.request.learner, Auto) else weights
-        beginning, task, learnt = self._learn(self.request.learner, problem, origin)
+        learner = self.request.learner
+        if isinstance(learner, Auto):
+            # Cross-validation must set out from weights that never saw these sentences.
+            learner, weights = replace(learner, repeats=learner.repeats or 1), self.init
+        beginning, task, learnt = self._learn(learner, problem, weights)
         self._last = problem, learnt
         return _named(beginning, task, learnt.weights)
 

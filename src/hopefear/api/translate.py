@@ -56,7 +56,7 @@ class Translator:
         self.decoding = Decoding(model, model.layout.vector(self.weights), take(Search, options))
         check_all_taken(options)
         terms = None if glossary is None else read_terms(glossary, "the glossary")
-        self._glossary = None if terms is None else Glossary.of(terms, model)
+        self.glossary = None if terms is None else Glossary.of(terms, model)
 
     @overload
     def translate(self, text: str) -> Translation: ...  # type: ignore[overload-overlap]
@@ -107,9 +107,7 @@ class Translator:
             if own.sizes.max() > MAX_LINE_BYTES:
                 problem = f"longer than the limit of {MAX_LINE_BYTES:,} bytes; split it"
                 raise line_error(name, first + own.sizes.argmax(), problem)
-            return task(
-                Sources.of(self.model, own, self.decoding.search, self._glossary), first - 1
-            )
+            return task(Sources.of(self.model, own, self.decoding.search, self.glossary), first - 1)
 
         shards = split_rows(starts_of(lines.sizes + 1), _SHARD_BYTES)
         return self.workers.stream(of_shard, shards, "translating")

@@ -1,7 +1,7 @@
 """`tune` with a decoder in the loop: a model of ours, or any command."""
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -16,6 +16,7 @@ from hopefear.api.problems import usual_metric
 from hopefear.api.starting import with_limits
 from hopefear.api.translate import Translator
 from hopefear.errors import InputError, note
+from hopefear.metrics.metric import Scoring
 from hopefear.models.folder import (
     PREVIOUS_WEIGHTS,
     claimed_for_model,
@@ -23,6 +24,7 @@ from hopefear.models.folder import (
     own_files,
     replace_weights,
 )
+from hopefear.models.model import Model
 from hopefear.nbest.candidates import Candidates
 from hopefear.nbest.lists import NbestLists, id_order, with_blanks
 from hopefear.nbest.problem import Problem
@@ -56,11 +58,6 @@ class Job:
         loop = Loop(decode, GrowingPool(partial(self._judge, sets)), optimiser, self.looping)
         loop.run(with_limits(self.init, self.request.limits))
         return optimiser.summary(loop.history, loop.best)
-
-    def reference_sets(self, sentences: int | None) -> list[Segments]:
-        if self.references is None:
-            return []
-        return load_references(self.references, sentences, self.request.scoring.keyed)
 
     def inputs(self, sets: Sequence[Segments]) -> dict[str, str]:
         """A digest of each thing that the result depends on."""
@@ -123,44 +120,68 @@ def tune_system(
         raise InputError("--model needs the text to translate (--source), and takes no --timeout")
     folder = options.pop("model")
     check_writable(outputs, own_files(folder))
-    with nullcontext() if outputs[0] else claimed_for_model(folder):
+    lines, sets = read_held_out(source, references)
+    with ExitStack() as stack:
+        if outputs[0] is None:
+            stack.enter_context(claimed_for_model(folder))
         translator = Translator(
             load_model(folder), request.init, **vars(request.workers), **options
         )
-        request = request._replace(scoring=replace(request.scoring, keyed=False))
-        job = Job(request, translator.weights, references, looping, work_dir and Path(work_dir))
-        tuning = tune_model(job, translator, source)
+        job, work = Job(request, translator.weights, references, looping, work_dir), None
+        if work_dir:
+            decoding = digest(translator.decoding.search, translator.glossary)
+            own = {
+                str(folder): digest(*map(digest_of_path, own_files(folder))),
+                "a decoding option": decoding,
+            }
+            own[lines.source] = digest(lines.texts.data)
+            work = stack.enter_context(working_in(Path(work_dir), job.inputs(sets) | own))
+        tuning = tune_model(job, translator, lines, sets, work)
         if outputs[0] is None:
             replace_weights(tuning.weights, folder)
             note(f"{folder} has the new weights; the old are in {Path(folder, PREVIOUS_WEIGHTS)}")
     return tuning
 
 
-def tune_model(job: Job, translator: Translator, source: Lines) -> Tuning:
+def tune_model(
+    job: Job,
+    translator: Translator,
+    lines: Segments,
+    sets: list[Segments],
+    folder: WorkFolder | None,
+) -> Tuning:
+    shards = list(translator.map(lambda sources, _: sources, lines.texts, lines.source))
+
+    def decode(weights: Weights, number: int) -> Candidates:
+        if folder:
+            write_weights(weights, folder.of_round(number, "weights.txt"))
+        size, keep = job.looping.nbest_size, folder.of_round(number, "npz") if folder else None
+        return own_lists(translator.decoding, weights, shards, size, translator.workers, keep)
+
+    request = job.request._replace(scoring=scoring_for(translator.model, job.request.scoring))
+    return replace(job, request=request).run(decode, sets)
+
+
+def scoring_for(model: Model, scoring: Scoring) -> Scoring:
+    """Fill in what the user left open from the model: its text may be tokenised, or characters."""
+    usual = {name: x for name, x in model.scoring.items() if getattr(scoring, name) is None}
+    return replace(scoring, keyed=False, **usual)
+
+
+def read_held_out(source: Lines, references: References | None) -> tuple[Segments, list[Segments]]:
+    """Read sentences to translate, and check that each set of references has a line for each."""
     lines = read_lines(source, "the source")
-    sets = job.reference_sets(len(lines.texts))
+    sets = [] if references is None else load_references(references, len(lines.texts), False)
     texts = lines.trimmed(len(sets[0].texts)) if sets else lines.texts
     if not len(texts):
         raise InputError(f"{lines.source} is empty")
-    sets = [Segments(x.source, x.counted_as(len(texts), lines.source, "line")) for x in sets]
-    shards = list(translator.map(lambda sources, _: sources, texts, lines.source))
-    with ExitStack() as stack:
-        folder = None
-        if job.work_dir:
-            inputs = job.inputs(sets) | {lines.source: digest(texts.data)}
-            folder = stack.enter_context(working_in(job.work_dir, inputs))
-
-        def decode(weights: Weights, number: int) -> Candidates:
-            if folder:
-                write_weights(weights, folder.of_round(number, "weights.txt"))
-            size, workers = job.looping.nbest_size, translator.workers
-            return own_lists(translator.decoding, weights, shards, size, workers)
-
-        return job.run(decode, sets)
+    paired = [Segments(x.source, x.counted_as(len(texts), lines.source, "line")) for x in sets]
+    return Segments(lines.source, texts), paired
 
 
 def tune_command(job: Job, command: Command, reading: Reading) -> Tuning:
-    sets, init = job.reference_sets(None), job.init
+    references, keyed, init = job.references, job.request.scoring.keyed, job.init
+    sets = [] if references is None else load_references(references, None, keyed)
     named = [*command.files(init), *filter(None, [command.source])]
     inputs = job.inputs(sets) | {str(path): digest_of_path(path) for path in named}
     assert job.work_dir is not None

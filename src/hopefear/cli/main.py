@@ -12,7 +12,19 @@ from contextlib import contextmanager
 from typing import NoReturn
 
 from hopefear import __version__
-from hopefear.cli import compare, demo, export, importing, lm, rerank, score, translate, tune
+from hopefear.cli import (
+    align,
+    compare,
+    demo,
+    export,
+    importing,
+    lm,
+    rerank,
+    score,
+    train,
+    translate,
+    tune,
+)
 from hopefear.errors import InputError, InputWarning
 
 _COMMANDS = {
@@ -21,8 +33,10 @@ _COMMANDS = {
     "score": score,
     "compare": compare,
     "export": export,
+    "train": train,
     "translate": translate,
     "import": importing,
+    "align": align,
     "lm": lm,
     "demo": demo,
 }

@@ -36,7 +36,7 @@ def add_features(parser: ArgumentParser) -> None:
         "--features",
         dest="fields",
         action="extend",
-        type=_names,
+        type=names,
         metavar="A,B,...",
         help="the fields to use as features (default: every numeric one)",
     )
@@ -50,7 +50,7 @@ def add_features(parser: ArgumentParser) -> None:
     add(
         "--add",
         action="extend",
-        type=_names,
+        type=names,
         metavar="FEATURE",
         help="derive words, chars, rank, consensus, or FEATURE/words to a tuned power",
     )
@@ -75,7 +75,7 @@ def add_references(
             "--metric",
             dest="metrics",
             action="extend",
-            type=_names,
+            type=names,
             metavar="A,B,...",
             help=f"any of {_METRICS} (default: the first three)",
         )
@@ -113,7 +113,7 @@ def add_layout(parser: ArgumentParser, default: str) -> None:
     )
 
 
-def add_search(parser: ArgumentParser) -> None:
+def add_search(parser: ArgumentParser, glossary: bool = True) -> None:
     add = parser.add_argument_group("decoding (default: the model's own settings)").add_argument
     add("--pop-limit", type=int, metavar="N", help="the search's effort (usually 400)")
     add("--beam", type=float, help="relative to the weights' size (default: by the pop limit)")
@@ -124,8 +124,10 @@ def add_search(parser: ArgumentParser) -> None:
     flag("--monotone", help="never reorder")
     flag("--monotone-at-punctuation", help="never reorder across punctuation")
     flag("--drop-unknown", help="leave unknown words out, rather than copy them")
+    flag("--guess-unknown", help="read unknown words as compounds or inflections of known ones")
     flag("--mbr", help="choose the translation of least expected loss, not the likeliest")
-    add("--glossary", type=Path, metavar="TSV", help="`term<TAB>translation` lines to obey")
+    if glossary:
+        add("--glossary", type=Path, metavar="TSV", help="`term<TAB>translation` lines to obey")
 
 
 def add_threads(parser: ArgumentParser) -> None:
@@ -140,7 +142,7 @@ def print_json(value: Any) -> None:
     print(json.dumps(value, ensure_ascii=False))
 
 
-def _names(text: str) -> list[str]:
+def names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
 

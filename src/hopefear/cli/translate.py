@@ -13,7 +13,7 @@ _LAYOUT = ("nbest", "distinct", "alignment")
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("model", type=Path, metavar="MODEL")
-    add("source", nargs="?", metavar="FILE", help="read this instead")
+    add("-i", "--input", dest="source", metavar="FILE", help="read this instead")
     add("--weights", type=Path, help="in place of the model's own")
     add("--nbest", type=int, metavar="K", help="write `id ||| text ||| features ||| score` lines")
     add("--distinct", action=BooleanOptionalAction, help="list each text once (default)")

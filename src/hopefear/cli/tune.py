@@ -58,6 +58,7 @@ def _add_loop(parser: ArgumentParser) -> None:
 def _add_settings(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("settings of the methods").add_argument
     add("--folds", type=int, metavar="N", help="auto: folds of cross-validation (default: 5)")
+    add("--repeats", type=int, metavar="N", help="auto: of cross-validation (default: 1 to 4)")
     add("--restarts", type=int, metavar="N", help="mert: further starting points (default: 20)")
     add("--restart-from", metavar="HOW", help="mert: walk (default) or uniform")
     add("--directions", type=int, metavar="N", help="mert: random directions per round")

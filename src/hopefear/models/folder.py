@@ -12,7 +12,8 @@ from contextlib import contextmanager
 from dataclasses import fields, is_dataclass, replace
 from itertools import chain
 from pathlib import Path
-from typing import Any, get_type_hints
+from types import UnionType
+from typing import Any, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -30,7 +31,7 @@ from hopefear.text.preparation import Preparation
 FORMAT_VERSION = 1
 MANIFEST, WEIGHTS, PREVIOUS_WEIGHTS = "manifest.json", "weights.txt", "weights.previous.txt"
 _ARRAYS = re.compile(r"arrays\.([0-9]+)")
-_IN_ARRAYS = ("source_vocabulary", "target_vocabulary", "tables")
+_IN_ARRAYS = ("source_vocabulary", "target_vocabulary", "tables", "guesser")
 _SIDES = ("source_text", "target_text")
 
 
@@ -50,6 +51,7 @@ def load_model(path: FilePath) -> Model:
             features=[Feature(**each) for each in manifest["features"]],
             weights=replace(weights, frozen=frozenset(manifest["fixed"])),
             search=manifest["search"],
+            scoring=manifest["scoring"],
             **parts,
         )
     except InputError:
@@ -94,6 +96,7 @@ def save_model(model: Model, path: FilePath) -> None:
             "features": [each._asdict() for each in model.features],
             "fixed": sorted(model.weights.frozen),
             "search": dict(model.search),
+            "scoring": dict(model.scoring),
             **texts,
             "generation": generation,
             "arrays": {name: _shape(array) for name, array in named.items()},
@@ -109,7 +112,7 @@ def save_model(model: Model, path: FilePath) -> None:
         shutil.rmtree(each, ignore_errors=True)
 
 
-def own_files(path: FilePath) -> list[FilePath]:
+def own_files(path: FilePath) -> list[Path]:
     """What no other output may overwrite."""
     folder = Path(path)
     return [folder / MANIFEST, folder / f"arrays.{_read_manifest(folder).get('generation')}"]
@@ -159,16 +162,19 @@ def _arrays_of(value: Any, name: str) -> Iterator[tuple[str, np.ndarray]]:
     if isinstance(value, np.ndarray):
         yield name, np.ascontiguousarray(value)
         return
-    for member in _members(type(value)):
+    for member in () if value is None else _members(type(value)):
         yield from _arrays_of(getattr(value, member), f"{name}.{member}")
 
 
 def _load(kind: Any, name: str, arrays: Path, shapes: dict[str, str]) -> Any:
-    if name in shapes:
+    if kind is None or get_origin(kind) is np.ndarray:
         array = np.asarray(np.load(arrays / f"{name}.npy", mmap_mode="r", allow_pickle=False))
         if _shape(array) != shapes[name]:
             raise ValueError(f"{name}.npy is not the array that the manifest describes")
         return array
+    if get_origin(kind) is UnionType:
+        is_stored = any(each.startswith(f"{name}.") for each in shapes)
+        return _load(get_args(kind)[0], name, arrays, shapes) if is_stored else None
     kinds = get_type_hints(kind)
     return kind(*(_load(kinds[each], f"{name}.{each}", arrays, shapes) for each in _members(kind)))
 

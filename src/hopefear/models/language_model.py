@@ -30,6 +30,7 @@ MODEL = np.dtype(
         ("begin", "i4"),  # a state
         ("end", "i4"),  # tokens
         ("unseen", "i4"),
+        ("stream", "i4"),  # if it reads tokens that rules carry, which; or else -1
     ],
     align=True,
 )
@@ -71,9 +72,9 @@ def _key(state: int, token: int) -> np.uint64:
 
 
 def build_language_models(
-    models: Sequence[Ngrams], words: Sequence[Counts], vocabulary_size: int
+    models: Sequence[Ngrams], words: Counts, streams: Sequence[int]
 ) -> LanguageModels:
-    """`words` has, for each model, its own number for each target word, or a negative one."""
+    """`words` has a row per model: its own number for each target word, or a negative one."""
     offsets = starts_of([len(each.vocabulary) for each in models])
     longer = sum(len(each.words) for each in models) - offsets[-1]
     is_state = [_is_state(each) for each in models]
@@ -81,7 +82,7 @@ def build_language_models(
     size = offsets[-1] + int(_SLOTS_PER_NGRAM * longer) + 1
     lms = LanguageModels(
         np.zeros(len(models), MODEL),
-        np.empty((len(models), vocabulary_size + 1), np.int32),
+        np.empty((len(models), words.shape[1] + 1), np.int32),
         np.zeros(size, ENTRY),
         np.zeros(size, np.float32),
         np.zeros(first_states[-1], STATE),
@@ -89,14 +90,18 @@ def build_language_models(
         offsets[-1:].copy(),
     )
     for at, (ngrams, offset) in enumerate(zip(models, offsets.tolist())):
-        # A word that merely looks like a sentence marker is not one.
-        known = np.where(words[at] < len(MARKERS), UNSEEN, words[at])
-        lms.tokens[at] = offset + np.append(known, UNSEEN)
+        lms.tokens[at] = tokens_from(offset, np.append(words[at], np.int32(UNSEEN)))
         landings = _add_states(lms, ngrams, is_state[at], first_states[at])
         arrays = ngrams.contexts, ngrams.words + np.int32(offset), landings
         _add_entries(lms, *arrays, ngrams.probabilities, _ceilings(ngrams))
-        lms.models[at] = ngrams.order, landings[BEGIN], offset + END, offset + UNSEEN
+        marks = landings[BEGIN], offset + END, offset + UNSEEN
+        lms.models[at] = ngrams.order, *marks, streams[at]
     return lms
+
+
+def tokens_from(first: int, words: Counts) -> Counts:
+    """Turn a model's own words into tokens. One that merely looks like a marker is unseen."""
+    return np.where(words < len(MARKERS), np.int32(UNSEEN), words) + np.int32(first)
 
 
 def _is_state(ngrams: Ngrams) -> np.ndarray:

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hopefear.arrays import Counts
-from hopefear.models.language_model import LanguageModels, build_language_models
+from hopefear.models.guesses import Guesser
+from hopefear.models.language_model import LanguageModels, build_language_models, tokens_from
 from hopefear.models.layout import Feature, Layout
-from hopefear.models.ngrams import Ngrams
+from hopefear.models.ngrams import UNSEEN, Ngrams
 from hopefear.models.rule_table import RuleTable, build_rule_table
 from hopefear.models.rules import Rules
 from hopefear.nbest.weights import Weights
@@ -40,6 +41,8 @@ class Model:
     search: Mapping[str, Any] = field(default_factory=dict)  # the decoder's default options
     source_text: Preparation = field(default_factory=Preparation)
     target_text: Preparation = field(default_factory=Preparation)
+    scoring: Mapping[str, Any] = field(default_factory=dict)  # the metric's default options
+    guesser: Guesser | None = None
 
     @cached_property
     def layout(self) -> Layout:
@@ -47,11 +50,12 @@ class Model:
 
 
 class WordModel(NamedTuple):
-    """An n-gram model of the target words themselves, or of their classes."""
+    """An n-gram model of the target words, or of something that each of them stands for."""
 
     ngrams: Ngrams
     words: Vocabulary
     labels: Counts | None = None  # for each of those, the n-gram model's word; None: the same
+    stream: Counts | None = None  # in their place, its word for each target word of the rules
 
 
 def build_model(
@@ -64,13 +68,14 @@ def build_model(
     labels = np.full((len(word_models), len(vocabulary)), -1, np.int32)
     for own, move, each in zip(labels, moves, word_models):
         own[move] = np.arange(len(move)) if each.labels is None else each.labels
-    lms = build_language_models([x.ngrams for x in word_models], list(labels), len(vocabulary))
-    table = build_rule_table(rules, lms)
-    features = [each._replace(spread=_spread(each, table)) for each in features]
-    weights = replace(weights, config="")
-    return Model(
-        "phrase", rules.source_vocabulary, vocabulary, Tables(table, lms), features, weights
-    )
+    carried = {at: each.stream for at, each in enumerate(word_models) if each.stream is not None}
+    streams = [[*carried].index(at) if at in carried else -1 for at in range(len(word_models))]
+    lms = build_language_models([each.ngrams for each in word_models], labels, streams)
+    firsts = lms.models["unseen"] - UNSEEN
+    table = build_rule_table(rules, lms, [tokens_from(firsts[at], x) for at, x in carried.items()])
+    features = [each._replace(spread=each.spread or _spread(each, table)) for each in features]
+    tables, weights = Tables(table, lms), replace(weights, config="")
+    return Model("phrase", rules.source_vocabulary, vocabulary, tables, features, weights)
 
 
 def _spread(feature: Feature, table: RuleTable) -> float:

@@ -1,12 +1,13 @@
 """Rules laid out for a decoder: grouped by source side, and found by its hash."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from hopefear.arrays import Counts, Hashes, Ints, Records, Singles, longest_row, starts_of
 from hopefear.hashing import find_slot, hash_prefixes, hash_rows, number_distinct
-from hopefear.kernel import kernel
+from hopefear.kernel import as_int, inlined, kernel
 from hopefear.models.language_model import LanguageModels, advance, token_of
 from hopefear.models.rules import Rules
 from hopefear.text.vocabulary import Sentences
@@ -22,13 +23,16 @@ class RuleTable(NamedTuple):
     estimates: Singles  # (rules, language models): of the target words without context
     reordering: Singles  # (rules, 6 or 0)
     targets: Sentences
+    streams: Counts  # (streams, target symbols): tokens that depend on more than the word
     links: Sentences
     sources: Sentences  # the distinct ones, which only exports and reports read
     source_starts: Ints  # the first rule of each
     longest: Ints  # (2,): the most symbols on a source side and on a target side
 
 
-def build_rule_table(rules: Rules, lms: LanguageModels) -> RuleTable:
+def build_rule_table(
+    rules: Rules, lms: LanguageModels, streams: Sequence[Counts] = ()
+) -> RuleTable:
     prefixes = hash_prefixes(*rules.sources)
     groups, firsts = number_distinct(prefixes[rules.sources.starts[1:] - 1])
     order, starts = groups.argsort(kind="stable"), starts_of(np.bincount(groups))
@@ -37,19 +41,35 @@ def build_rule_table(rules: Rules, lms: LanguageModels) -> RuleTable:
     prefixes = prefixes[number_distinct(prefixes)[1]]
     index = np.zeros(int(_SLOTS_PER_SOURCE * len(prefixes)) + 1, SOURCE)
     _fill_index(prefixes, hash_rows(*sources), starts, index)
+    carried = np.empty((len(streams), len(targets.words)), np.int32)
+    for own, tokens in zip(carried, streams):
+        own[:] = rules.targets._replace(words=tokens).select(order).words
     estimates = np.zeros((len(rules), len(lms.models)), np.float32)
-    _estimate(lms, targets, estimates)
-    return RuleTable(
+    table = RuleTable(
         index,
         rules.scores.take(order, axis=0),
         estimates,
         rules.reordering.take(order, axis=0),
         targets,
+        carried,
         rules.links.select(order),
         sources,
         starts,
         np.array([longest_row(sources.starts), longest_row(targets.starts)]),
     )
+    _estimate(table, lms)
+    return table
+
+
+@inlined
+def token_at(
+    rules: RuleTable, lms: LanguageModels, model: int, row: int, place: int, word: int
+) -> int:
+    """The token that a language model reads for a word, which is at this place in this rule."""
+    stream = lms.models[model].stream
+    if stream >= 0 and row >= 0:
+        return as_int(rules.streams[stream, rules.targets.starts[row] + place])
+    return token_of(lms, model, word)
 
 
 @kernel
@@ -62,12 +82,17 @@ def _fill_index(prefixes: Hashes, sources: Hashes, starts: Ints, index: Records)
 
 
 @kernel
-def _estimate(lms: LanguageModels, targets: Sentences, estimates: Singles) -> None:
-    for rule in range(len(estimates)):
-        words: Counts = targets.words[targets.starts[rule] : targets.starts[rule + 1]]
+def _estimate(rules: RuleTable, lms: LanguageModels) -> None:
+    for row in range(len(rules.estimates)):
+        words = rules.targets.words[rules.targets.starts[row] : rules.targets.starts[row + 1]]
         for model in range(len(lms.models)):
             state, total = 0, 0.0
-            for word in words:
-                score, entry = advance(lms, state, token_of(lms, model, word))
+            for place in range(len(words)):
+                if words[place] < 0:
+                    state = 0
+                    continue
+                score, entry = advance(
+                    lms, state, token_at(rules, lms, model, row, place, words[place])
+                )
                 state, total = lms.entries[entry].state, total + score
-            estimates[rule, model] = total
+            rules.estimates[row, model] = total

@@ -20,6 +20,7 @@ class Search:
     monotone: bool = False
     monotone_at_punctuation: bool = False
     drop_unknown: bool = False
+    guess_unknown: bool = True  # if the model can: read them as known words or their compounds
     mbr: bool = False
 
     def __post_init__(self) -> None:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Bytes, Counts, Ints, Records, starts_of
+from hopefear.arrays import Bytes, Counts, Flags, Ints, Records, starts_of
 from hopefear.kernel import inlined, kernel
+from hopefear.models.guesses import Guesser
 from hopefear.models.model import Model
 from hopefear.search.glossary import Glossary, Match
 from hopefear.search.settings import Search
@@ -43,11 +44,14 @@ class Sources:
 
     lines: Texts
     originals: Texts  # each token as it was written
+    original_starts: Ints
+    origins: Ints  # the token at each position; an unknown one may have been split
     starts: Ints
     positions: Records
     given: Counts
     extra: Vocabulary
     model: Model
+    unknown: int  # how many tokens the model has never seen
 
     @classmethod
     def of(
@@ -57,17 +61,33 @@ class Sources:
         copies = originals = split_tokens(model.source_text.originals(lines))[0]
         positions = np.zeros(len(tokens), POSITION)
         positions["word"], positions["length"] = model.source_vocabulary.find(tokens), 1
-        positions["first"] = np.arange(len(tokens))
+        positions["first"] = origins = np.arange(len(tokens))
         positions["last"] = positions["first"] + (not search.drop_unknown)
         if search.monotone_at_punctuation:
             positions["wall"] = _walls(tokens, starts)
         if glossary is not None:
             copies = _with_terms(glossary.matches(tokens, starts), positions, originals)
         given = model.target_vocabulary.find(copies)
+        unknown = int(np.count_nonzero(positions["word"] == UNKNOWN))
+        if model.guesser and search.guess_unknown:
+            # A word that the target language has too is a name, and is better copied.
+            foreign = given[: len(tokens)] == UNKNOWN
+            positions, origins = _with_guesses(model.guesser, tokens, positions, foreign)
         (outside,) = (given == UNKNOWN).nonzero()
         extra, numbers = Vocabulary.numbering(copies.take(outside))
         given[outside] = len(model.target_vocabulary) + numbers
-        return cls(lines, originals, starts, positions, given, extra, model)
+        return cls(
+            lines,
+            originals,
+            starts,
+            origins,
+            origins.searchsorted(starts),
+            positions,
+            given,
+            extra,
+            model,
+            unknown,
+        )
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -75,6 +95,11 @@ class Sources:
     def __iter__(self) -> Iterator[Source]:
         for start, end in pairwise(self.starts.tolist()):
             yield Source(self.positions[start:end], self.given)
+
+    def tokens_of(self, sentence: int) -> list[int]:
+        """The place in the input of the token at each position."""
+        own = self.origins[self.starts[sentence] : self.starts[sentence + 1]]
+        return list((own - self.original_starts[sentence]).tolist())
 
     def spelt(self, outputs: Sentences) -> Texts:
         """Write target words out, with spaces between them."""
@@ -87,6 +112,19 @@ class Sources:
     def finished(self, outputs: Sentences, sentences: Ints) -> Texts:
         """The outputs as people read them. `sentences` says which each translates."""
         return self.model.target_text.decode(self.spelt(outputs), self.lines.take(sentences))
+
+
+def _with_guesses(
+    guesser: Guesser, tokens: Texts, positions: Records, foreign: Flags
+) -> tuple[Records, Ints]:
+    (unknown,) = ((positions["word"] == UNKNOWN) & ~positions["forced"] & foreign).nonzero()
+    readings = [own or [UNKNOWN] for own in guesser.readings(list(tokens.take(unknown)))]
+    parts = np.ones(len(tokens), np.int64)
+    parts[unknown] = list(map(len, readings))
+    origins = np.arange(len(tokens)).repeat(parts)
+    positions = positions[origins]
+    positions["word"][np.isin(origins, unknown)] = list(chain(*readings))
+    return positions, origins
 
 
 def _with_terms(matches: Iterable[Match], positions: Records, copies: Texts) -> Texts:

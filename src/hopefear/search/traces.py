@@ -18,14 +18,17 @@ class Trace(NamedTuple):
     unknown: list[int]
 
 
-def trace(table: RuleTable, forest: Forest, found: Derivations) -> Iterator[Trace]:
+def trace(
+    table: RuleTable, forest: Forest, found: Derivations, tokens: list[int]
+) -> Iterator[Trace]:
+    """`tokens` has the input token at each source position."""
     for first, end in pairwise(found.edges.starts.tolist()):
         edges = found.edges.words[first:end]
         own = forest.edges[edges]
         unknown = own["start"][forest.rules["row"][own["rule"]] == COPIED]
         sources = _sources_of_words(table, forest, iter(edges.tolist()))
-        links = [(source, target) for target, linked in enumerate(sources) for source in linked]
-        yield Trace(sorted(links), sorted(unknown.tolist()))
+        links = {(tokens[at], target) for target, linked in enumerate(sources) for at in linked}
+        yield Trace(sorted(links), sorted({tokens[at] for at in unknown.tolist()}))
 
 
 def _sources_of_words(

@@ -53,11 +53,14 @@ class Translations:
         traces: list[Trace] = []
         # For the least risk, a string counts once for each of its derivations.
         wanted = (MBR_DERIVATIONS, False) if by_risk else (count, distinct)
-        for forest, derivations in decoding.best(sources, *wanted):
+        for sentence, (forest, derivations) in enumerate(decoding.best(sources, *wanted)):
             if by_risk:
                 derivations = _least_risky(decoding, sources, derivations)
             found.append(derivations)
-            traces += trace(decoding.model.tables.rules, forest, derivations) if traced else []
+            if traced:
+                traces += trace(
+                    decoding.model.tables.rules, forest, derivations, sources.tokens_of(sentence)
+                )
         words, _, raw = Derivations.joined(found)
         features, starts = decoding.model.layout.values(raw), starts_of([len(x.raw) for x in found])
         return cls(sources, starts, words, features, (features * decoding.weights).sum(1), traces)
@@ -72,7 +75,9 @@ class Translations:
         texts, tokens = list(self.texts), self.sources.spelt(self.words).encoded()
         plain = str if self.sources.model.source_text.splitter.name == "none" else surface
         features, scores = self.features.tolist(), self.scores.tolist()
-        for (first, end), span in zip(pairwise(self.starts), pairwise(self.sources.starts)):
+        for (first, end), span in zip(
+            pairwise(self.starts), pairwise(self.sources.original_starts)
+        ):
             source = originals[slice(*span)]
             yield [
                 Translation(

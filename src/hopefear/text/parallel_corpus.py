@@ -131,16 +131,23 @@ def leaked_pairs(
 
     `role` says what is held out, such as `development`.
     """
-    known = _fingerprints(training.source, training.target)
-    held_out = np.stack([_fingerprints(source, reference) for reference in references])
-    leaked: Flags = np.isin(known, held_out) & (known != _fingerprints(*[Texts.of([""])] * 2))
-    if leaked.any():
-        found = int(np.isin(held_out, known[leaked]).any(axis=0).sum())
+    leaked, found = same_pairs(training, source, references)
+    if found:
         warn(
             f"{found:,} of {counted(len(source), f'{role} pair')} also occur in {training.name}; "
             f"training leaves out {counted(int(leaked.sum()), 'such line')}"
         )
     return leaked
+
+
+def same_pairs(
+    training: ParallelText, source: Texts, references: Sequence[Texts]
+) -> tuple[Flags, int]:
+    """Mark such pairs, and count the held-out sentences that have one."""
+    known = _fingerprints(training.source, training.target)
+    held_out = np.stack([_fingerprints(source, reference) for reference in references])
+    same: Flags = np.isin(known, held_out) & (known != _fingerprints(*[Texts.of([""])] * 2))
+    return same, int(np.isin(held_out, known[same]).any(axis=0).sum())
 
 
 def _fingerprints(*sides: Texts) -> Hashes:

@@ -100,6 +100,13 @@ class Corpus:
     def __len__(self) -> int:
         return len(self.sentences.starts) - 1
 
+    def select(self, rows: Ints) -> "Corpus":
+        """Some sentences, with a vocabulary of only their words."""
+        words, starts = self.sentences.select(rows)
+        numbers, firsts = number_distinct(words.astype(np.uint64))
+        vocabulary = Vocabulary.of(self.vocabulary.texts.take(words[firsts].astype(np.int64)))
+        return Corpus(vocabulary, Sentences(numbers.astype(np.int32), starts))
+
 
 def split_tokens(tokenised: Texts) -> tuple[Texts, Ints]:
     """Return all tokens, and where each text's begin.

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -15,19 +16,36 @@ from hopefear.search.decoding import Decoding
 from hopefear.search.source import Sources
 from hopefear.search.translations import Translations
 from hopefear.text.store import Texts
+from hopefear.training.work_folder import remembered
 
 
 def own_lists(
-    decoding: Decoding, weights: Weights, shards: Sequence[Sources], size: int, workers: Workers
+    decoding: Decoding,
+    weights: Weights,
+    shards: Sequence[Sources],
+    size: int,
+    workers: Workers,
+    keep: Path | None,
 ) -> Candidates:
     layout = decoding.model.layout
     # With the beam given, lists are not widened, so each opens with what `translate` would write.
     search = replace(decoding.search, beam=decoding.search.width, mbr=False)
     decoding = replace(decoding, weights=layout.vector(weights), search=search)
-    parts = workers.map(partial(_of_shard, decoding, size), shards, "decoding")
-    sizes, texts, features, totals = zip(*parts)
-    starts = starts_of(np.concatenate(sizes))
-    table, sentences = np.concatenate(features).T, owners_of(starts)
+
+    def decode() -> list[np.ndarray]:
+        parts = workers.map(partial(_of_shard, decoding, size), shards, "decoding")
+        sizes, own_texts, features, totals = zip(*parts)
+        texts = Texts.joined(own_texts)
+        return [
+            *map(np.concatenate, (sizes, features, totals)),
+            texts.array,
+            texts.starts,
+            texts.ends,
+        ]
+
+    sizes, features, totals, data, *spans = remembered(keep, decode)
+    starts = starts_of(sizes)
+    table, sentences = features.T, owners_of(starts)
     listed = np.array(
         [x.kind != "unknown" or x.name not in weights.frozen for x in layout.features]
     )
@@ -39,9 +57,9 @@ def own_lists(
         "the model",
         list(map(str, range(len(starts) - 1))),
         sentences[rows],
-        Texts.joined(texts).take(rows),
+        Texts(data.tobytes(), *spans).take(rows),
         Features.of_columns(names, table[listed][:, rows]),
-        np.concatenate(totals)[rows],
+        totals[rows],
     )
 
 

@@ -3,15 +3,18 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator, Mapping
+import shutil
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from hopefear import __version__
 from hopefear.errors import InputError, listed, note, warn
 from hopefear.text.folders import claimed
-from hopefear.text.output import write_text
+from hopefear.text.output import write_text, writing
 
 _RECORD = "hopefear-run.json"
 _OURS = re.compile(r"(round[0-9]+|stage)\.[\w.-]+")
@@ -34,6 +37,20 @@ class WorkFolder:
         return [each for each in self.path.iterdir() if _OURS.fullmatch(each.name)]
 
 
+def remembered(
+    path: Path | None, compute: Callable[[], Sequence[np.ndarray]]
+) -> Sequence[np.ndarray]:
+    """Return the arrays that an earlier run left, or else compute and leave them."""
+    if path is not None and path.exists():
+        with np.load(path, allow_pickle=False) as stored:
+            return list(stored.values())
+    arrays = compute()
+    if path is not None:
+        with writing(path) as file:
+            np.savez(file, *arrays)
+    return arrays
+
+
 @contextmanager
 def working_in(path: Path, inputs: Mapping[str, str]) -> Iterator[WorkFolder]:
     """Claim the folder, and keep what an unfinished run with the same `inputs` left there."""
@@ -41,7 +58,7 @@ def working_in(path: Path, inputs: Mapping[str, str]) -> Iterator[WorkFolder]:
         folder, inputs = WorkFolder(path), {**inputs, "hopefear's version": __version__}
         if not _can_resume(folder, inputs):
             for each in folder.files():
-                each.unlink()
+                shutil.rmtree(each) if each.is_dir() else each.unlink()
         write_text(path / _RECORD, json.dumps({"inputs": inputs, "finished": False}, indent=1))
         yield folder
         write_text(path / _RECORD, json.dumps({"inputs": inputs, "finished": True}, indent=1))

@@ -37,10 +37,12 @@ _WIDENING = 1.2
 @dataclass(frozen=True)
 class Auto:
     folds: int = 5
+    repeats: int | None = None  # of the whole cross-validation; None: 1 to 4, by the sentences
     sentence_gain: str | None = None  # what it learns from; it always judges by the corpus score
 
     def __post_init__(self) -> None:
         check_at_least("--folds", self.folds, 2)
+        check_at_least("--repeats", 1 if self.repeats is None else self.repeats, 1)
 
     def __call__(self, task: Task) -> Learnt:
         groups = np.arange(task.pool.sentences) if task.groups is None else task.groups
@@ -64,7 +66,7 @@ class Auto:
 
     def _splits(self, task: Task, groups: Ints) -> list["_Split"]:
         random = np.random.default_rng(task.seed)
-        repeats = min(max(_SENTENCES_TO_HOLD_OUT // len(groups), 1), _MOST_REPEATS)
+        repeats = self.repeats or min(max(_SENTENCES_TO_HOLD_OUT // len(groups), 1), _MOST_REPEATS)
         deals = [random.permutation(groups.max() + 1)[groups] % self.folds for _ in range(repeats)]
         return [
             _Split(deals[repeat] == fold, repeat, int(random.integers(2**32)))

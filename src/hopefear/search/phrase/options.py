@@ -7,9 +7,10 @@ import numpy as np
 from hopefear.arrays import Counts, Floats, Record, Records
 from hopefear.hashing import EMPTY_HASH, add_number, combine, find_slot
 from hopefear.kernel import as_int, inlined, kernel
-from hopefear.models.language_model import LanguageModels, advance, token_of
+from hopefear.models.language_model import advance
 from hopefear.models.layout import AFTER, BEFORE, FIRST_LM, RawWeights
 from hopefear.models.model import Tables
+from hopefear.models.rule_table import token_at
 from hopefear.models.rules import DISCONTINUOUS, MONOTONE, ORIENTATIONS, SWAP
 from hopefear.search.forest import LEFT, Forest, dot
 from hopefear.search.heap import HEAP, sort_descending
@@ -201,7 +202,7 @@ def _add_option(
     option.afterwards = afterwards
     for model in range(len(tables.lms.models)):
         weight = weights.stateful[FIRST_LM + model]
-        alone, highest = _score_alone(tables.lms, model, words, own.words[model, option.first :])
+        alone, highest = _score_alone(tables, model, row, words, own.words[model, option.first :])
         estimate += weight * alone
         option.hope += weight * alone + abs(weight) * HOPEFULNESS * (highest - alone)
     return float(estimate)
@@ -215,12 +216,12 @@ def reordering_score(tables: Tables, row: int, column: int) -> float:
 
 @inlined
 def _score_alone(
-    lms: LanguageModels, model: int, words: Counts, scored: Records
+    tables: Tables, model: int, row: int, words: Counts, scored: Records
 ) -> tuple[float, float]:
     """Return the words' score without context, and the most that any context can make of it."""
-    state, total, highest = 0, 0.0, 0.0
+    lms, state, total, highest = tables.lms, 0, 0.0, 0.0
     for place in range(len(words)):
-        token = token_of(lms, model, words[place])
+        token = token_at(tables.rules, lms, model, row, place, words[place])
         score, entry = advance(lms, state, token)
         # Once the model has forgotten the first word, earlier ones cannot matter either.
         in_reach = lms.depths[state] == place

@@ -1,0 +1,77 @@
+"""Train and tune a translation model on a parallel corpus."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from hopefear.cli.options import add_json, add_search, add_threads, names, print_json
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("source", type=Path, metavar="SRC", help="a sentence to a line")
+    add("target", type=Path, nargs="?", metavar="TGT", help="their translations")
+    add("-o", "--output", type=Path, required=True, metavar="MODEL", help="the folder to write")
+    held_out: dict[str, Any] = {"nargs": "+", "type": Path, "metavar": ("SRC", "REF")}
+    add("--dev", **held_out, help="sentences to tune on (default: hold some pairs out)")
+    add("--test", **held_out, help="sentences to score once, at the end")
+    add("--model", choices=["phrase", "hiero"], help="default: phrase")
+    add("--tokenize", help="auto (default), none (for tokenised text), char, zh or ja")
+    add("--report", type=Path, metavar="FILE.html", help="write a page about the tuning")
+    add("--export", type=Path, metavar="DIR", help="write the tables in Moses' formats too")
+    add_threads(parser)
+    add_json(parser)
+    _add_model(parser)
+    _add_tuning(parser)
+    add_search(parser, glossary=False)
+
+
+def _add_model(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("the model").add_argument
+    several: dict[str, Any] = {"action": "extend", "nargs": "+", "type": Path}
+    add("--monolingual", **several, metavar="TEXT", help="more text in the target language")
+    add("--lm", **several, metavar="ARPA", help="further language models")
+    add("--dictionary", type=Path, metavar="TSV", help="`term<TAB>translation` lines to favour")
+    add(
+        "--word-group",
+        dest="word_groups",
+        action="append",
+        nargs=2,
+        type=Path,
+        metavar=("SRC_WORDS", "TGT_WORDS"),
+        help="words whose counts should agree, such as negations; may be repeated",
+    )
+    add("--alignment", type=Path, metavar="PHARAOH", help="word links, in place of our own")
+    add("--symmetrize", metavar="HOW", help="as for `align`")
+    add(
+        "--features",
+        action="extend",
+        type=names,
+        metavar="A,B,...",
+        help="moses (just its set), default, or any of those that the manual lists",
+    )
+    add("--order", type=int, metavar="N", help="of n-grams (default: 5; for characters, 10)")
+    add("--classes", type=int, metavar="N", help="of words (default: 100)")
+    add("--max-phrase-length", type=int, metavar="N", help="default: 7; for characters, 10")
+    add("--max-length", type=int, metavar="N", help="skip pairs of more tokens (default: 150)")
+
+
+def _add_tuning(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("tuning (`tune --model` has more settings)").add_argument
+    add("--method", help="auto (default), any other of `tune`, or none")
+    add("--metric", help="default: bleu; for characters, cer")
+    add("--hold-out", type=int, metavar="N", help="pairs, without --dev (default: up to 1,000)")
+    add("--init", type=Path, metavar="WEIGHTS", help="start here")
+    add("--fix", action="append", metavar="NAME[=VALUE]", help="hold a weight; may be repeated")
+    add("--rounds", type=int, metavar="N", help="the most times to optimise (default: 15)")
+    add("--seed", type=int, metavar="N", help="default: 0")
+
+
+def run(as_json: bool = False, **options: Any) -> None:
+    from hopefear.api.train import train
+
+    training = train(**options, progress=True)
+    if as_json:
+        print_json(training.as_dict())
+    else:
+        print(training)

@@ -1,0 +1,75 @@
+"""Reading an unknown source word as known ones: another inflection, or the parts of a compound."""
+
+from dataclasses import dataclass
+from math import inf
+from typing import Self
+
+import numpy as np
+
+from hopefear.arrays import Counts, Singles
+from hopefear.text.store import Texts
+from hopefear.text.vocabulary import UNKNOWN, Vocabulary
+
+_SHORTEST_PART, _SHORTEST_STEM, _LONGEST_ENDING, _LONGEST_WORD = 3, 4, 2, 40
+# In scripts from here on, one character is enough for a word.
+_UNSPACED = "\u2e80"
+# A reading costs 1 for each part, more for each letter ignored, and less for a common word.
+_PER_LETTER, _PER_LOG_COUNT = 0.35, 0.04
+# The most that a reading may cost, per letter of the word.
+_DEAREST = 0.27
+
+
+@dataclass(frozen=True)
+class Guesser:
+    stems: Vocabulary
+    words: Counts  # the best source word for each
+    costs: Singles
+
+    @classmethod
+    def of(cls, vocabulary: Vocabulary, counts: Counts) -> Self:
+        """`counts` says how often each word was seen, or is 0 if it has no rule of its own."""
+        best: dict[str, tuple[float, int]] = {}
+        discounts = (1 - _PER_LOG_COUNT * np.log(counts.clip(1))).tolist()
+        for number, (word, count) in enumerate(zip(vocabulary, counts.tolist())):
+            for stem, cost in _stems(word) if count and word.isalpha() else ():
+                best[stem] = min(best.get(stem, (inf, 0)), (cost + discounts[number], number))
+        costs, words = np.array(list(best.values())).reshape(-1, 2).T
+        return cls(Vocabulary.of(best), words.astype(np.int32), costs.astype(np.float32))
+
+    def readings(self, words: list[str]) -> list[list[int]]:
+        """Return the known words to read each as; none, if nothing is close."""
+        pieces = {word: _pieces(word) for word in words}
+        distinct = list({stem for own in pieces.values() for *_, stem, _ in own})
+        numbers = self.stems.find(Texts.of(distinct)).tolist()
+        known = {stem: number for stem, number in zip(distinct, numbers) if number != UNKNOWN}
+        return [self._cheapest(word, pieces[word], known) for word in words]
+
+    def _cheapest(
+        self, word: str, pieces: list[tuple[int, int, str, float]], known: dict[str, int]
+    ) -> list[int]:
+        paths: dict[int, tuple[float, list[int]]] = {0: (0.0, [])}
+        for start, end, stem, ignored in pieces:
+            if start in paths and stem in known:
+                cost = paths[start][0] + ignored + float(self.costs[known[stem]])
+                end += word[end : end + 1] == "-"
+                if cost < paths.get(end, (inf,))[0]:
+                    paths[end] = cost, [*paths[start][1], int(self.words[known[stem]])]
+        cost, parts = paths.get(len(word), (inf, []))
+        return parts if cost <= _DEAREST * len(word) or (parts and word[0] >= _UNSPACED) else []
+
+
+def _stems(word: str) -> list[tuple[str, float]]:
+    if word[0] >= _UNSPACED:
+        return [(word, 0.0)]
+    cuts = range(max(min(len(word) - _SHORTEST_STEM, _LONGEST_ENDING), 0) + 1)
+    return [
+        (word[: len(word) - cut], _PER_LETTER * cut) for cut in cuts if len(word) >= _SHORTEST_PART
+    ]
+
+
+def _pieces(word: str) -> list[tuple[int, int, str, float]]:
+    """Every span of the word, in order of its start, with its stems and their costs."""
+    if len(word) > _LONGEST_WORD or not word.replace("-", "").isalpha():
+        return []
+    spans = ((start, end) for start in range(len(word)) for end in range(start + 1, len(word) + 1))
+    return [(start, end, *stem) for start, end in spans for stem in _stems(word[start:end])]

@@ -1,0 +1,79 @@
+"""A trained system as files that Moses reads."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from hopefear.errors import listed, warn
+from hopefear.models.alignment.links import Links
+from hopefear.models.alignment.pharaoh import write_pharaoh
+from hopefear.models.arpa_writer import write_arpa
+from hopefear.models.model import Model
+from hopefear.models.ngrams import Ngrams
+from hopefear.models.phrases.moses_writer import write_moses_tables
+from hopefear.models.rules import Rules
+from hopefear.nbest.names import by_label
+from hopefear.parallel import Workers
+from hopefear.text.output import write_text, writing
+from hopefear.text.preparation.notation import Tokenised
+from hopefear.text.vocabulary import Corpus
+
+_PHRASES, _REORDERING = "phrase-table.gz", "reordering-table.gz"
+_FACTORS = "input-factor=0 output-factor=0"
+
+
+def export_tables(
+    folder: Path,
+    rules: Rules,
+    language_models: Sequence[Ngrams],
+    corpus: tuple[Corpus, Corpus],
+    links: Links,
+    workers: Workers,
+) -> None:
+    reordering = folder / _REORDERING if rules.reordering.shape[1] else None
+    write_moses_tables(rules, folder / _PHRASES, reordering, workers)
+    for at, ngrams in enumerate(language_models):
+        write_arpa(ngrams, folder / f"lm{at}.arpa.gz", workers)
+    write_pharaoh(links.select(np.arange(len(corpus[0]))), folder / "corpus.alignment")
+    for name, side in zip(("source", "target"), corpus):
+        with writing(folder / f"corpus.{name}") as file:
+            lines = Tokenised(list(side.vocabulary), side.sentences).joined().encoded()
+            file.writelines(line + b"\n" for line in lines)
+
+
+def export_configuration(folder: Path, model: Model, distortion_limit: int) -> None:
+    """Write the moses.ini for those tables. Moses holds all of a phrase's scores in one feature."""
+    weights: dict[str, list[str]] = {}
+    lines, lacking = [], []
+    labels = {name: label for label, names in by_label(model.weights).items() for name in names}
+    for name, kind, place, *_ in model.features:
+        label = "TranslationModel0" if kind == "score" else labels[name]
+        if kind == "unseen" or (kind == "language model" and label != f"LM{place}"):
+            lacking.append(name)
+            continue
+        weights.setdefault(label, []).append(repr(model.weights[name]))
+        if kind == "language model":
+            order = model.tables.lms.models["order"][place]
+            lines.append(f"KENLM name={label} factor=0 path=lm{place}.arpa.gz order={order}")
+        elif kind == "score" and not place:
+            count = f"num-features={model.layout.scores}"
+            lines.append(f"PhraseDictionaryMemory name={label} {count} path={_PHRASES} {_FACTORS}")
+        elif kind == "reordering" and not place:
+            form = "num-features=6 type=wbe-msd-bidirectional-fe-allff"
+            lines.append(f"LexicalReordering name={label} {form} path={_REORDERING} {_FACTORS}")
+        elif kind not in ("score", "reordering"):
+            lines.append(name.removesuffix("0"))
+    if lacking:
+        warn(
+            f"{folder} leaves out {listed(lacking)}; tune it again, or train with --features moses"
+        )
+    sections = {
+        "input-factors": ["0"],
+        "mapping": ["0 T 0"],
+        "distortion-limit": [str(distortion_limit)],
+        "feature": lines,
+        "weight": [f"{label}= {' '.join(values)}" for label, values in weights.items()],
+    }
+    text = "\n".join("\n".join([f"[{name}]", *own, ""]) for name, own in sections.items())
+    write_text(folder / "moses.ini", text)

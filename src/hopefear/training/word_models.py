@@ -1,0 +1,77 @@
+"""The n-gram models of a trained system: of words, of their classes, and of linked pairs."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hopefear.arrays import Counts, Hashes
+from hopefear.errors import InputError
+from hopefear.hashing import number_distinct
+from hopefear.models.alignment.links import Links
+from hopefear.models.arpa_reader import read_arpa
+from hopefear.models.bilingual import bilingual_tokens
+from hopefear.models.kneser_ney import estimate
+from hopefear.models.model import WordModel
+from hopefear.models.ngrams import Ngrams
+from hopefear.models.rules import LINK_BASE, Rules
+from hopefear.parallel import Workers
+from hopefear.text.parallel_corpus import read_lines
+from hopefear.text.store import Texts
+from hopefear.text.vocabulary import Corpus, Sentences, Vocabulary
+from hopefear.training.material import Material
+
+_CLASS_ORDER, _BILINGUAL_ORDER, _BILINGUAL_CHARACTERS = 5, 3, 7
+
+
+class Named(NamedTuple):
+    name: str
+    model: WordModel
+    weight: float  # to start from
+
+
+def of_words(material: Material, target: Corpus, workers: Workers) -> list[Named]:
+    """One of the corpus, one of all monolingual text, and one for each ARPA file."""
+    recipe, order = material.recipe, material.recipe.order or 0
+    found = [estimate(target, order, workers, quiet=material.by_character)]
+    if recipe.monolingual:
+        texts = [read_lines(each, "the monolingual text").texts for each in recipe.monolingual]
+        corpus = Corpus.of(material.target_text.encode(Texts.joined(texts), None, workers))
+        if not len(corpus.vocabulary):
+            raise InputError("there are no words in the --monolingual text")
+        found.append(estimate(corpus, order, workers, quiet=material.by_character))
+    found += map(read_arpa, recipe.lm)
+    share = 0.5 / len(found)
+    return [Named(f"LM{at}", WordModel(x, x.vocabulary), share) for at, x in enumerate(found)]
+
+
+def of_classes(target: Corpus, classes: Counts, workers: Workers) -> Named:
+    sentences = target.sentences._replace(words=classes[target.sentences.words])
+    ngrams, numbers = _of_labels(sentences, _CLASS_ORDER, workers)
+    return Named("ClassLM0", WordModel(ngrams, target.vocabulary, numbers[classes]), 0.1)
+
+
+def of_linked_pairs(
+    pairs: tuple[Corpus, Corpus], links: Links, rules: Rules, by_character: bool, workers: Workers
+) -> Named:
+    source, target = (each.sentences for each in pairs)
+    keys = bilingual_tokens(source, target, links.starts, (links.sources, links.targets))
+    labels, firsts = number_distinct(keys)
+    order = _BILINGUAL_CHARACTERS if by_character else _BILINGUAL_ORDER
+    ngrams, numbers = _of_labels(target._replace(words=labels.astype(np.int32)), order, workers)
+    ends = np.divmod(rules.links.words, np.int32(LINK_BASE))
+    wanted = bilingual_tokens(rules.sources, rules.targets, rules.links.starts, ends)
+    stream = _looked_up(keys[firsts], numbers, wanted)
+    return Named("BilingualLM0", WordModel(ngrams, Vocabulary.of([]), None, stream), 0.1)
+
+
+def _of_labels(sentences: Sentences, order: int, workers: Workers) -> tuple[Ngrams, Counts]:
+    """Also return the model's word for each label."""
+    names = Vocabulary.of(map(str, range(sentences.words.max() + 1)))
+    ngrams = estimate(Corpus(names, sentences), order, workers, quiet=True)
+    return ngrams, ngrams.vocabulary.find(names.texts)
+
+
+def _looked_up(keys: Hashes, values: Counts, wanted: Hashes) -> Counts:
+    numbers = number_distinct(np.concatenate([keys, wanted]))[0][len(keys) :]
+    found: Counts = np.append(values, np.int32(-1))[numbers.clip(max=len(keys))]
+    return found
