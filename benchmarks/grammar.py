@@ -4,6 +4,7 @@ python benchmarks/grammar.py SOURCE TARGET ALIGNMENT INPUT [--cdec BUILD_FOLDER]
 """
 
 import argparse
+import re
 import resource
 import subprocess
 import tempfile
@@ -74,7 +75,16 @@ def read_grammar(path):
     return rules
 
 
-def compare(corpus, sentences, folder):
+def fits_span(source, line, span):
+    """cdec also looks for patterns that cover one word more of the input than its limit."""
+    symbols = re.sub(r"^\[X,1\] | \[X,\d\]$", "", source).split()
+    pattern = " ".join(".+" if x.startswith("[X,") else re.escape(x) for x in symbols)
+    words = line.split()
+    windows = (" ".join(words[start : start + span]) for start in range(len(words)))
+    return any(re.search(f" {pattern} ", f" {window} ") for window in windows)
+
+
+def compare(corpus, lines, sentences, folder):
     settings = GrammarSettings(samples=0)
     index = index_corpus(*corpus, settings, Workers(1))
     ours, theirs = {}, {}
@@ -85,7 +95,8 @@ def compare(corpus, sentences, folder):
             rules |= {(row, *sides): rule for sides, rule in read_grammar(folder / name).items()}
     shared = ours.keys() & theirs.keys()
     print(f"rules: {len(shared):,} shared, {len(ours) - len(shared):,} only ours, ", end="")
-    print(f"{len(theirs) - len(shared):,} only cdec's")
+    missing = [fits_span(x, lines[row], settings.max_span) for row, x, _ in theirs.keys() - shared]
+    print(f"{len(missing):,} only cdec's, of which {sum(missing):,} match within the span limit")
     gap = max(abs(a - b) for key in shared for a, b in zip(ours[key][0], theirs[key][0]))
     relinked = sum(ours[key][1] != theirs[key][1] for key in shared)
     print(f"largest difference in a score: {gap:.1e}; other inner links: {relinked:,}")
@@ -101,7 +112,7 @@ def against_cdec(options, corpus, lines, sentences, folder):
     print(f"cdec: index {seconds:.1f} s, loading {loading:.1f} s, {1e3 * each:.1f} ms a sentence")
     checked = np.arange(min(options.checked, len(lines)))
     run_cdec([*command, "--max_samples", 10**9], "".join(lines[: len(checked)]))
-    compare(corpus, sentences.select(checked), folder)
+    compare(corpus, lines, sentences.select(checked), folder)
 
 
 def main():

@@ -185,14 +185,14 @@ def assert_same(grammar, naive):
             sum(word >= 0 for word in side) - len({link[end] for link in links})
             for end, side in enumerate(sides)
         ]
-        assert scores == pytest.approx(expected + unlinked, abs=1e-5), sides
+        assert scores == pytest.approx([*map(float, expected), *unlinked], abs=1e-5), sides
 
 
 @pytest.mark.parametrize(
     "changes",
     [
         {},
-        {"max_span": 15},
+        {"max_span": 30},
         {"max_span": 4, "max_symbols": 3},
         {"max_gaps": 1, "max_symbols": 6},
         {"max_gaps": 0},
@@ -297,7 +297,7 @@ def test_writes_the_format_of_cdec(tmp_path):
 @pytest.mark.parametrize(
     "wrong",
     [
-        {"max_span": 32},
+        {"max_span": 31},
         {"max_gaps": 3},
         {"samples": -1},
         {"max_translations": 0},

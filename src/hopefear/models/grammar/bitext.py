@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts, Ints, Records
+from hopefear.arrays import Bytes, Counts, Ints, Records
 from hopefear.hashing import hash_rows
 from hopefear.kernel import as_int, inlined, kernel
 from hopefear.models.alignment.links import Links
+from hopefear.models.grammar.patterns import rooms_of
 from hopefear.models.grammar.settings import MAX_SAMPLES, GrammarSettings
 from hopefear.models.phrases.sides import BOUNDARY, Side, lay_out
 from hopefear.text.vocabulary import Sentences
@@ -15,9 +16,7 @@ from hopefear.text.vocabulary import Sentences
 # The positions on the other side that a word's links cover. Without links, `high` is 0.
 _REACH = np.dtype([("low", "i4"), ("high", "i4")])
 _FAR = np.iinfo(np.int32).max
-_LIMITS = np.dtype(
-    [(name, "i8") for name in ("span", "symbols", "gaps", "samples", "loose", "drop_singletons")]
-)
+_LIMITS = np.dtype([(name, "i8") for name in ("span", "samples", "loose", "drop_singletons")])
 
 
 class Bitext(NamedTuple):
@@ -29,7 +28,9 @@ class Bitext(NamedTuple):
     target_reach: Records
     link_starts: Counts  # target position p is linked to partners[link_starts[p]:link_starts[p+1]]
     partners: Counts
+    rooms: Bytes  # per source position: how wide a match may be
     phrases: Counts  # per source position: bit n says that the next n words are a tight phrase
+    cores: Counts  # likewise, that they are consistent once any phrases at their edges are added
     bounds: Ints  # (pairs, 4), in their given order: source start and end, target start and end
     limits: Records  # (1,)
 
@@ -46,10 +47,18 @@ def lay_out_bitext(
     bounds[order] = np.stack([ends for each in edges for ends in (each[:-1] + 1, each[1:])], 1)
     source_side, target_side = sides
     source_reach, target_reach = map(_reach_of, sides)
-    phrases = np.zeros(len(source_reach), np.int32)
-    _mark_phrases(source_side.words, source_reach, target_reach, settings.max_span, phrases)
-    sizes = settings.max_span, settings.max_symbols, settings.max_gaps
-    limits = *sizes, settings.samples or MAX_SAMPLES, settings.loose, settings.drop_singletons
+    phrases, cores = np.zeros((2, len(source_reach)), np.int32)
+    rooms = rooms_of(edges[0], settings.max_span)
+    for marks in (phrases, cores):
+        _mark_spans(
+            rooms, source_reach, target_reach, settings.max_span, marks is cores, phrases, marks
+        )
+    limits = (
+        settings.max_span,
+        settings.samples or MAX_SAMPLES,
+        settings.loose,
+        settings.drop_singletons,
+    )
     return Bitext(
         source_side.words,
         target_side.words,
@@ -57,7 +66,9 @@ def lay_out_bitext(
         target_reach,
         target_side.starts,
         target_side.partners,
+        rooms,
         phrases,
+        cores,
         bounds,
         np.array([limits], _LIMITS),
     )
@@ -72,23 +83,33 @@ def _reach_of(side: Side) -> Records:
 
 
 @kernel
-def _mark_phrases(
-    words: Counts, source: Records, target: Records, span: int, phrases: Counts
+def _mark_spans(
+    rooms: Bytes,
+    source: Records,
+    target: Records,
+    span: int,
+    widening: bool,
+    phrases: Counts,
+    marks: Counts,
 ) -> None:
-    for start in range(len(words)):
-        if not source[start].high:
-            continue
-        low, high = source[start].low, source[start].high
-        for last in range(start, start + span):
-            low, high = min(low, source[last].low), max(high, source[last].high)
-            if words[last] == BOUNDARY or high - low > span:
-                break
-            if source[last].high:
-                back_start, back_end = project(target, low, high)
-                if back_start < start:
+    """Mark the tight phrases or, given those and `widening`, the cores."""
+    for start in range(len(rooms)):
+        low, high, back_start, back_end = _FAR, 0, start, 0
+        for end in range(start + 1, start + as_int(rooms[start]) + 1):
+            own = source[end - 1]
+            if own.high and (own.low < low or own.high > high):
+                low, high = min(low, own.low), max(high, own.high)
+                if high - low > span:
                     break
-                if back_end == last + 1:
-                    phrases[start] |= 1 << back_end - start
+                back_start, back_end = project(target, low, high)
+            first, last_end = min(start, back_start), max(end, back_end)
+            if last_end - first > span or (first < start and not widening):
+                break
+            if widening:
+                fits = high > 0 and edges_are_phrases(phrases, first, start, end, last_end)
+            else:
+                fits = source[start].high > 0 and back_end == end
+            marks[start] |= fits << end - start
 
 
 @inlined
@@ -104,3 +125,11 @@ def project(reach: Records, start: int, end: int) -> tuple[int, int]:
 @inlined
 def is_phrase(phrases: Counts, start: int, end: int) -> bool:
     return bool(phrases[np.uint64(start)] >> end - start & 1)
+
+
+@inlined
+def edges_are_phrases(
+    phrases: Counts, start: int, inner_start: int, inner_end: int, end: int
+) -> bool:
+    before = start == inner_start or is_phrase(phrases, start, inner_start)
+    return before and (end == inner_end or is_phrase(phrases, inner_end, end))

@@ -12,13 +12,23 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from hopefear.arrays import Counts, Hashes, Ints, Record, Records, owners_of, split_rows, starts_of
+from hopefear.arrays import (
+    Counts,
+    Flags,
+    Hashes,
+    Ints,
+    Record,
+    Records,
+    owners_of,
+    split_rows,
+    starts_of,
+)
 from hopefear.hashing import combine, find_slot
-from hopefear.kernel import inlined, kernel
+from hopefear.kernel import as_int, inlined, kernel
 from hopefear.models.alignment.links import Links
 from hopefear.models.grammar.bitext import Bitext, is_phrase, lay_out_bitext
 from hopefear.models.grammar.lexicon import count_links
-from hopefear.models.grammar.occurrences import RULE, VARIANTS, gaps_are_phrases, rules_at
+from hopefear.models.grammar.occurrences import RULE, VARIANTS, is_candidate, rules_at
 from hopefear.models.grammar.patterns import Shapes, check_of, hash_matches, list_openings
 from hopefear.models.grammar.settings import MAX_SAMPLES, GrammarSettings
 from hopefear.models.phrases.sides import BOUNDARY, grouped
@@ -37,6 +47,7 @@ _OUTCOME = np.dtype(
     [("key", "u8"), *((x, "i4") for x in ("pattern", "weight", "position", "shape"))]
 )
 _SHARD_POSITIONS = 1 << 14
+_SIEVE_MASK = (1 << 18) - 1
 # An opening is sorted as one number: its pair of words, its position and its distance.
 _DISTANCE_BITS, _PLACE_BITS = 5, 35
 
@@ -56,6 +67,7 @@ class CorpusIndex(NamedTuple):
 class _Tables(NamedTuple):
     patterns: Records
     outcomes: Records
+    sieve: Flags  # by some bits of a key: whether `patterns` may hold it
     keys: Hashes  # by shape
     found: Records
 
@@ -73,7 +85,7 @@ def index_corpus(
     cuts = {words.start for words in split_rows(starts.astype(np.int64), _SHARD_POSITIONS)}
     edges = np.unique(starts[[*cuts, *range(0, vocabulary, most_words), vocabulary]])
     shards = [by_word[first:end] for first, end in pairwise(edges)]
-    task = partial(_index_shard, text, shapes, np.flatnonzero(text.source == BOUNDARY), vocabulary)
+    task = partial(_index_shard, text, shapes, vocabulary)
     pairs, sizes, entries = [np.empty(0, np.int64)], [np.empty(0, np.int64)], np.empty(0, _ENTRY)
     for own_pairs, own_sizes, own_entries in workers.stream(task, shards, "indexing rules"):
         pairs.append(own_pairs)
@@ -97,19 +109,18 @@ def _read_only(arrays: Arrays) -> Arrays:
 
 
 def _index_shard(
-    text: Bitext, shapes: Shapes, boundaries: Ints, vocabulary: int, shard: Counts
+    text: Bitext, shapes: Shapes, vocabulary: int, shard: Counts
 ) -> tuple[Ints, Ints, Records]:
     """Index the patterns that begin at these positions, which are all those of some words."""
-    positions = shard.astype(np.int64)
-    rooms = np.minimum(boundaries[boundaries.searchsorted(shard)] - shard, text.limits["span"])
-    places, least = _sorted_openings(text.source, positions, rooms, vocabulary)
+    places, least = _sorted_openings(text, shard.astype(np.int64), vocabulary)
     pairs = places >> _PLACE_BITS
     starts = np.append(np.flatnonzero(np.diff(pairs, prepend=-1)), len(pairs))
     candidates = np.zeros(len(starts) - 1, np.int64)
     _count_candidates(text, shapes, places, starts, candidates)
     slots = 2 * candidates.max() + 1
     keys, found = np.empty(len(shapes.records), np.uint64), np.empty(VARIANTS, RULE)
-    tables = _Tables(np.empty(slots, _PATTERN), np.empty(slots, _OUTCOME), keys, found)
+    sieve = np.zeros(_SIEVE_MASK + 1, np.bool_)
+    tables = _Tables(np.empty(slots, _PATTERN), np.empty(slots, _OUTCOME), sieve, keys, found)
     entries, sizes = np.empty(2 * candidates.sum(), _ENTRY), np.zeros_like(candidates)
     _index_pairs(text, shapes, places, starts, candidates, tables, entries, sizes)
     entries = entries[: sizes.sum()]
@@ -117,15 +128,13 @@ def _index_shard(
     return pairs[starts[:-1][sizes > 0]] + least, sizes[sizes > 0], entries.take(order)
 
 
-def _sorted_openings(
-    words: Counts, positions: Ints, rooms: Ints, vocabulary: int
-) -> tuple[Ints, int]:
+def _sorted_openings(text: Bitext, positions: Ints, vocabulary: int) -> tuple[Ints, int]:
     """Also return what was taken from the numbers of the pairs to make them fit."""
-    least = int(words[positions[0]]) * (vocabulary + 1)
+    least = int(text.source[positions[0]]) * (vocabulary + 1)
     parts = []
     for first in range(0, len(positions), _SHARD_POSITIONS):
-        part = slice(first, first + _SHARD_POSITIONS)
-        pairs, at, distances = list_openings(words, positions[part], rooms[part], vocabulary)
+        part = positions[first : first + _SHARD_POSITIONS]
+        pairs, at, distances = list_openings(text.source, part, text.rooms[part], vocabulary)
         parts.append(pairs - least << _PLACE_BITS | at << _DISTANCE_BITS | distances)
     places = np.concatenate(parts)
     places.sort()
@@ -139,31 +148,31 @@ def _unpack(place: int) -> tuple[int, int]:
 
 @inlined
 def _may_yield(text: Bitext, position: int, distance: int) -> bool:
-    return distance < 2 or is_phrase(text.phrases, position + 1, position + distance)
+    has_core = text.cores[np.uint64(position)] >> distance > 1
+    return bool(
+        has_core and (distance < 2 or is_phrase(text.phrases, position + 1, position + distance))
+    )
 
 
 @inlined
-def _room(text: Bitext, position: int, distance: int) -> int:
-    room = distance + 1
-    while room < text.limits[0].span and text.source[np.uint64(position + room)] != BOUNDARY:
-        room += 1
-    return room
+def _room(text: Bitext, position: int) -> int:
+    return as_int(text.rooms[np.uint64(position)])
 
 
 @kernel
 def _count_candidates(
     text: Bitext, shapes: Shapes, places: Ints, starts: Ints, candidates: Ints
 ) -> None:
-    """Count each pair's matches whose gaps are phrases."""
+    """Count each pair's matches that may yield rules."""
     for pair in range(len(candidates)):
         for at in range(starts[pair], starts[pair + 1]):
             position, distance = _unpack(places[at])
             if _may_yield(text, position, distance):
-                room = _room(text, position, distance)
+                room = _room(text, position)
                 for shape in range(shapes.starts[distance], shapes.starts[distance + 1]):
                     if shapes.records[shape].width > room:
                         break
-                    candidates[pair] += gaps_are_phrases(text.phrases, shapes, position, shape)
+                    candidates[pair] += is_candidate(text, shapes, position, shape)
 
 
 @kernel
@@ -184,11 +193,18 @@ def _index_pairs(
             patterns, outcomes = tables.patterns[:slots], tables.outcomes[:slots]
             for slot in range(slots):
                 patterns[slot].key = outcomes[slot].key = 0
-            sized = _Tables(patterns, outcomes, tables.keys, tables.found)
+            sized = _Tables(patterns, outcomes, tables.sieve, tables.keys, tables.found)
             _enter_patterns(text, shapes, own, sized)
             _sample_matches(text, shapes, own, sized)
             sizes[pair] = _write_entries(text, sized, entries[count:])
             count += sizes[pair]
+            for pattern in patterns:
+                tables.sieve[_mesh(pattern.key)] = False
+
+
+@inlined
+def _mesh(key: np.uint64) -> np.uint64:
+    return key >> np.uint64(32) & np.uint64(_SIEVE_MASK)
 
 
 @inlined
@@ -197,29 +213,33 @@ def _enter_patterns(text: Bitext, shapes: Shapes, places: Ints, tables: _Tables)
     for place in places:
         position, distance = _unpack(place)
         if _may_yield(text, position, distance):
-            room = _room(text, position, distance)
+            room = _room(text, position)
             end = hash_matches(shapes, text.source, position, distance, room, tables.keys)
             for shape in range(shapes.starts[distance], end):
-                if gaps_are_phrases(text.phrases, shapes, position, shape):
+                if is_candidate(text, shapes, position, shape):
                     pattern = tables.patterns[find_slot(tables.patterns, tables.keys[shape])]
                     pattern.key, pattern.matches, pattern.weight = tables.keys[shape], 0, 0
+                    tables.sieve[_mesh(pattern.key)] = True
 
 
 @inlined
 def _sample_matches(text: Bitext, shapes: Shapes, places: Ints, tables: _Tables) -> None:
     for place in places:
         position, distance = _unpack(place)
-        room = _room(text, position, distance)
+        room = _room(text, position)
         end = hash_matches(shapes, text.source, position, distance, room, tables.keys)
         for shape in range(shapes.starts[distance], end):
-            slot = find_slot(tables.patterns, tables.keys[np.uint64(shape)])
+            key = tables.keys[np.uint64(shape)]
+            if not tables.sieve[_mesh(key)]:
+                continue
+            slot = find_slot(tables.patterns, key)
             pattern = tables.patterns[np.uint64(slot)]
             if not pattern.key:
                 continue
             pattern.matches += 1
             if pattern.matches <= text.limits[0].samples:
                 pattern.position, pattern.shape = position, shape
-                if gaps_are_phrases(text.phrases, shapes, position, shape):
+                if is_candidate(text, shapes, position, shape):
                     _add_outcome(
                         rules_at(text, shapes, position, shape, tables.found), slot, tables
                     )

@@ -10,8 +10,10 @@ from hopefear.models.phrases.sides import BOUNDARY
 from hopefear.models.word_pairs import WordPairs, slot_of
 from hopefear.text.vocabulary import Sentences
 
-# Two words come before the real ones: the partner of unlinked words, and one for totals.
-_NULL, _ANY, _FIRST_WORD = range(3)
+# Words move up to make room for NULL, the partner of unlinked ones. In a slot `forward` counts
+# links. Paired with NULL, a word has the total of its links in `reverse`; paired with itself, NULL
+# has the numbers of unlinked source words and of unlinked target words.
+_NULL, _FIRST_WORD = 0, 1
 NOTHING_LEFT_OUT: Records = WordPairs().slots[:1].copy()
 
 
@@ -24,7 +26,7 @@ def count_links(text: Bitext, start: int, end: int, low: int, high: int) -> Reco
         source[text.source_reach["high"][start:end] == 0],
         target[fertilities == 0],
     )
-    null = np.int32(_NULL - _FIRST_WORD)
+    null = np.int32(BOUNDARY - 1)
     sources = np.concatenate(
         [text.source[partners], lone_sources, np.full_like(lone_targets, null)]
     )
@@ -32,14 +34,16 @@ def count_links(text: Bitext, start: int, end: int, low: int, high: int) -> Reco
         [target.repeat(fertilities), np.full_like(lone_sources, null), lone_targets]
     )
     real = sources != BOUNDARY
-    sources, targets = sources[real] + _FIRST_WORD, targets[real] + _FIRST_WORD
+    sources, targets = ((side[real] + _FIRST_WORD).clip(_NULL) for side in (sources, targets))
     pairs, ones = WordPairs(), np.ones(len(sources), np.float32)
-    pairs.add(sources, targets, ones, ones)
+    pairs.add(sources, targets, ones, 0 * ones)
     for side, order in ((sources, 1), (targets, -1)):
         # Totals are added at once, as single precision stops counting at 16 million.
         words, counts = np.unique(side, return_counts=True)
-        firsts, seconds = (words, np.full_like(words, _ANY))[::order]
-        pairs.add(firsts, seconds, counts.astype(np.float32), ones)
+        firsts, seconds = (words, np.full_like(words, _NULL))[::order]
+        totals = counts.astype(np.float32)
+        forward = totals * (words == _NULL) * (side is targets)
+        pairs.add(firsts, seconds, forward, totals - forward)
     return pairs.slots
 
 
@@ -53,16 +57,17 @@ def lexical_probabilities(
 
 
 @inlined
-def _count(counts: Records, left_out: Records, source: int, target: int) -> float:
-    count = counts[np.uint64(slot_of(counts, source, target))].forward
-    if len(left_out) > 1 and count:
-        count -= left_out[np.uint64(slot_of(left_out, source, target))].forward
-    return float(count)
+def _counts(counts: Records, left_out: Records, source: int, target: int) -> tuple[float, float]:
+    slot = counts[np.uint64(slot_of(counts, source, target))]
+    if len(left_out) > 1 and slot.key:
+        own = left_out[np.uint64(slot_of(left_out, source, target))]
+        return slot.forward - own.forward, slot.reverse - own.reverse
+    return slot.forward, slot.reverse
 
 
 @inlined
-def _share(counts: Records, left_out: Records, source: int, target: int) -> float:
-    return 1 / max(_count(counts, left_out, source, target), 1.0)
+def _share(total: float) -> float:
+    return 1 / max(total, 1.0)
 
 
 @kernel
@@ -75,27 +80,27 @@ def _multiply(
     scores: Floats,
 ) -> None:
     shares, bests, sums = scratch[0], scratch[1], scratch[2]  # per source symbol
-    null_source = _share(counts, left_out, _NULL, _ANY)
-    null_target = _share(counts, left_out, _ANY, _NULL)
+    lone_sources, lone_targets = _counts(counts, left_out, _NULL, _NULL)
+    null_source, null_target = _share(lone_targets), _share(lone_sources)
     for rule in range(scores.shape[1]):
         source = sources.words[sources.starts[rule] : sources.starts[rule + 1]]
         source_partners = target_partners = 1
         for i, word in enumerate(source):
             if word >= 0:
-                shares[i] = _share(counts, left_out, word + _FIRST_WORD, _ANY)
-                bests[i] = sums[i] = (
-                    _count(counts, left_out, word + _FIRST_WORD, _NULL) * null_target
-                )
+                unlinked, links = _counts(counts, left_out, word + _FIRST_WORD, _NULL)
+                shares[i] = _share(links)
+                bests[i] = sums[i] = unlinked * null_target
                 source_partners += 1
         for at in range(targets.starts[rule], targets.starts[rule + 1]):
             if targets.words[at] < 0:
                 continue
             target = targets.words[at] + _FIRST_WORD
-            share = _share(counts, left_out, _ANY, target)
-            best = total = _count(counts, left_out, _NULL, target) * null_source
+            unlinked, links = _counts(counts, left_out, _NULL, target)
+            share = _share(links)
+            best = total = unlinked * null_source
             for i, word in enumerate(source):
                 if word >= 0:
-                    count = _count(counts, left_out, word + _FIRST_WORD, target)
+                    count, _ = _counts(counts, left_out, word + _FIRST_WORD, target)
                     bests[i], sums[i] = max(bests[i], count * share), sums[i] + count * share
                     best, total = max(best, count * shares[i]), total + count * shares[i]
             scores[1, rule] *= best

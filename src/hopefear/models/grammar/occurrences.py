@@ -6,10 +6,10 @@ nonterminal at an edge covers the fewest words that keep the rule consistent wit
 
 import numpy as np
 
-from hopefear.arrays import Counts, Record, Records
+from hopefear.arrays import Record, Records
 from hopefear.hashing import EMPTY_HASH, add_number, next_random
 from hopefear.kernel import as_int, inlined, kernel
-from hopefear.models.grammar.bitext import Bitext, is_phrase, project
+from hopefear.models.grammar.bitext import Bitext, edges_are_phrases, is_phrase, project
 from hopefear.models.grammar.patterns import Shapes
 from hopefear.models.rules import LINK_BASE
 
@@ -29,29 +29,29 @@ RULE = np.dtype(
 
 
 @inlined
-def gaps_are_phrases(phrases: Counts, shapes: Shapes, position: int, shape: int) -> bool:
+def is_candidate(text: Bitext, shapes: Shapes, position: int, shape: int) -> bool:
+    """A quick test that every match with a rule passes, and few others."""
     own = shapes.records[np.uint64(shape)]
-    first = is_phrase(phrases, position + own.first_start, position + own.first_end)
-    second = is_phrase(phrases, position + own.second_start, position + own.second_end)
-    return bool(first + second == own.gaps)
+    first = is_phrase(text.phrases, position + own.first_start, position + own.first_end)
+    second = is_phrase(text.phrases, position + own.second_start, position + own.second_end)
+    widths = text.cores if own.spare or text.limits[0].loose else text.phrases
+    return bool((first + second == own.gaps) & is_phrase(widths, position, position + own.width))
 
 
 @kernel
 def rules_at(text: Bitext, shapes: Shapes, position: int, shape: int, found: Records) -> int:
-    """Fill `found` with the rules of a match whose gaps are phrases, and return their number."""
+    """Fill `found` with the rules of a match that is a candidate, and return their number."""
     limits, own, reach = text.limits[0], shapes.records[shape], text.source_reach
     if not _has_linked_terminal(reach, shapes, position, shape):
         return 0
-    end, spare = position + own.width, min(limits.gaps - own.gaps, limits.symbols - own.symbols)
+    end = position + own.width
     # Words whose translations lie among the pattern's own can only be nonterminals at its edges.
-    inner_start, inner_end = _closure(text, position, end, BEFORE | AFTER if spare else 0)
+    inner_start, inner_end = _closure(text, position, end, BEFORE | AFTER)
     forced = BEFORE * (inner_start < position) | AFTER * (inner_end > end)
-    if inner_start < 0 or not _edges_are_phrases(text, inner_start, position, end, inner_end):
-        return 0
     count = 0
     for edges in range(VARIANTS):
         before, after, added = edges & BEFORE, edges >> 1, edges & ~forced
-        if edges & forced != forced or before + after > spare:
+        if edges & forced != forced or before + after > own.spare:
             continue
         start, stop = inner_start - (added & BEFORE), inner_end + (added >> 1)
         if not reach[start].high and (before or not limits.loose):
@@ -60,7 +60,7 @@ def rules_at(text: Bitext, shapes: Shapes, position: int, shape: int, found: Rec
             continue
         if added:
             start, stop = _closure(text, start, stop, added)
-            if start < 0 or not _edges_are_phrases(text, start, position, end, stop):
+            if start < 0 or not edges_are_phrases(text.phrases, start, position, end, stop):
                 continue
         rule = found[count]
         rule.position, rule.shape, rule.edges = position, shape, edges
@@ -101,13 +101,6 @@ def _closure(text: Bitext, start: int, end: int, free: int) -> tuple[int, int]:
             break
         start, end = min(start, back_start), max(end, back_end)
     return -1, -1
-
-
-@inlined
-def _edges_are_phrases(text: Bitext, start: int, first: int, last_end: int, end: int) -> bool:
-    return (start == first or is_phrase(text.phrases, start, first)) and (
-        end == last_end or is_phrase(text.phrases, last_end, end)
-    )
 
 
 @inlined

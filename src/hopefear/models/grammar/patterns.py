@@ -9,13 +9,16 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hopefear.arrays import Counts, Hashes, Ints, Records, owners_of, starts_of
+from hopefear.arrays import Bytes, Counts, Hashes, Ints, Records, owners_of, starts_of
 from hopefear.hashing import next_random
 from hopefear.kernel import as_int, inlined
 from hopefear.models.grammar.settings import GrammarSettings
 
 _GAP_FIELDS = ("first_start", "first_end", "second_start", "second_end")
-_SHAPE = np.dtype([(name, "i2") for name in ("parent", "width", "symbols", "gaps", *_GAP_FIELDS)])
+# `spare` is how many nonterminals a rule may add at the edges.
+_SHAPE = np.dtype(
+    [(name, "i2") for name in ("parent", "width", "symbols", "gaps", "spare", *_GAP_FIELDS)]
+)
 
 
 class Shapes(NamedTuple):
@@ -42,9 +45,11 @@ class Shapes(NamedTuple):
         symbols = np.zeros((len(found), settings.max_span), np.int32)
         for number, (offsets, bounds) in enumerate(found):
             parent, gaps, last = numbers.get(offsets[:-1], -1), len(bounds) // 2, offsets[-1]
-            records[number] = (parent, last + 1, len(offsets) + gaps, gaps, *bounds, 0, 0, 0, 0)[:8]
+            length = len(offsets) + gaps
+            spare = min(settings.max_gaps - gaps, settings.max_symbols - length)
+            records[number] = (parent, last + 1, length, gaps, spare, *(*bounds, 0, 0, 0, 0)[:4])
             symbols[number] = symbols[parent]
-            symbols[number, last] = len(offsets) + gaps - 1
+            symbols[number, last] = length - 1
         distances = [sum(offsets[1:2]) for offsets, _ in found]
         return cls(records, starts_of(np.bincount(distances, minlength=settings.max_span)), symbols)
 
@@ -57,8 +62,14 @@ class Openings(NamedTuple):
     distances: Ints
 
 
-def list_openings(words: Counts, positions: Ints, rooms: Ints, vocabulary: int) -> Openings:
-    """`rooms` says how wide a match at each position may be."""
+def rooms_of(starts: Ints, span: int) -> Bytes:
+    """Return how wide a match at each word of some sentences may be."""
+    rooms = starts[1:].repeat(np.diff(starts))
+    rooms -= np.arange(len(rooms))
+    return rooms.clip(max=span).astype(np.uint8)
+
+
+def list_openings(words: Counts, positions: Ints, rooms: Bytes, vocabulary: int) -> Openings:
     starts = starts_of(rooms)
     owners = owners_of(starts)
     distances, positions = np.arange(len(owners)) - starts[owners], positions[owners]

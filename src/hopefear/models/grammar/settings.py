@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from hopefear.errors import InputError, check_at_least, check_choice
 
 GAP = -2  # a nonterminal on the source side; on the target side they are -1 and -2, in source order
-MAX_SPAN, MAX_SYMBOLS, MAX_GAPS = 31, 7, 2
+MAX_SPAN, MAX_SYMBOLS, MAX_GAPS = 30, 7, 2
 MAX_SAMPLES = (1 << 16) - 1
 
 CDEC_SCORES = (

@@ -4,17 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts, Hashes, Ints, Record, Records, starts_of
+from hopefear.arrays import Bytes, Counts, Hashes, Ints, Record, Records, starts_of
 from hopefear.hashing import find_slot, number_distinct
 from hopefear.kernel import as_int, inlined, kernel
 from hopefear.models.grammar.index import CorpusIndex
-from hopefear.models.grammar.occurrences import RULE, VARIANTS, gaps_are_phrases, rules_at
+from hopefear.models.grammar.occurrences import RULE, VARIANTS, is_candidate, rules_at
 from hopefear.models.grammar.patterns import (
     Openings,
     check_of,
     hash_match,
     hash_matches,
     list_openings,
+    rooms_of,
 )
 from hopefear.text.vocabulary import Sentences
 
@@ -25,6 +26,7 @@ _MATCH = np.dtype(
 # For a rule or one of its alignments. `best` is how often the rule had its most frequent one.
 _TALLY = np.dtype([("key", "u8"), ("seen", "i4"), ("rule", "i4"), ("best", "i4")], align=True)
 _TALLIES_PER_ENTRY = 2 * VARIANTS
+_PATTERNS_FETCHED = 32
 
 
 class _Scratch(NamedTuple):
@@ -38,7 +40,7 @@ class _Scratch(NamedTuple):
 def count_rules(
     index: CorpusIndex, sentences: Sentences, limit: int, drop_singletons: bool, own_start: int = 0
 ) -> Records:
-    """Return RULE records. `own_start` is where the only sentence lies in the corpus, if left out."""
+    """Return RULE records. To leave out the only sentence, say where it starts in the corpus."""
     matches = _find_matches(index, sentences)
     patterns, firsts = number_distinct(np.ascontiguousarray(matches["key"]))
     if own_start:
@@ -59,10 +61,8 @@ def count_rules(
 def _find_matches(index: CorpusIndex, sentences: Sentences) -> Records:
     words, vocabulary = np.array(sentences.words, np.int32), int(index.vocabulary[0])
     words[words >= vocabulary] = -1
-    positions = np.arange(len(words))
-    rooms = sentences.starts[1:].repeat(sentences.lengths) - positions
-    rooms = np.minimum(rooms, index.text.limits["span"])
-    pairs, positions, distances = list_openings(words, positions, rooms, vocabulary)
+    rooms = rooms_of(sentences.starts, index.text.limits["span"][0])
+    pairs, positions, distances = list_openings(words, np.arange(len(words)), rooms, vocabulary)
     if not len(index.pairs):
         return np.empty(0, _MATCH)
     places = index.pairs.searchsorted(pairs).clip(max=len(index.pairs) - 1)
@@ -75,12 +75,17 @@ def _find_matches(index: CorpusIndex, sentences: Sentences) -> Records:
 
 @kernel
 def _look_up(
-    index: CorpusIndex, words: Counts, rooms: Ints, openings: Openings, keys: Hashes, found: Records
+    index: CorpusIndex,
+    words: Counts,
+    rooms: Bytes,
+    openings: Openings,
+    keys: Hashes,
+    found: Records,
 ) -> int:
     count = 0
     for at, pair in enumerate(openings.pairs):
         position, distance = openings.positions[at], openings.distances[at]
-        end = hash_matches(index.shapes, words, position, distance, rooms[position], keys)
+        end = hash_matches(index.shapes, words, position, distance, as_int(rooms[position]), keys)
         low, high = index.starts[pair], index.starts[pair + 1]
         for shape in range(index.shapes.starts[distance], end):
             check = check_of(keys[shape])
@@ -120,6 +125,9 @@ def _count(
 ) -> int:
     text, shapes, count = index.text, index.shapes, 0
     for pattern in range(len(starts) - 1):
+        if pattern % _PATTERNS_FETCHED == 0:
+            # The result is stored only so that the compiler keeps the loads.
+            scratch.totals[0] = _fetch(index, matches, starts[pattern:-1][:_PATTERNS_FETCHED])
         match = matches[starts[pattern]]
         own = matches[starts[pattern] : starts[pattern + leaving_out]]
         entries = index.entries[match.first : match.end]
@@ -132,9 +140,7 @@ def _count(
         # What is left out goes first: counts then only grow, so the best alignment can be tracked.
         for each in own:
             position, shape = as_int(each.position), as_int(each.shape)
-            if _rank(each) <= last_sampled and gaps_are_phrases(
-                text.phrases, shapes, position, shape
-            ):
+            if _rank(each) <= last_sampled and is_candidate(text, shapes, position, shape):
                 for rule in scratch.found[: rules_at(text, shapes, position, shape, scratch.found)]:
                     _tally_of(tallies, rule.key).seen -= 1
                     _tally_of(tallies, rule.links_key).seen -= 1
@@ -147,6 +153,22 @@ def _count(
         sampled = min(total - len(own), text.limits[0].samples)
         count += _select(rules[count:end], sampled, limit, drop_singletons, scratch)
     return count
+
+
+@inlined
+def _fetch(index: CorpusIndex, matches: Records, rows: Ints) -> int:
+    """Read what extraction is about to need. In short loops the cache misses overlap."""
+    text, total = index.text, 0
+    for row in rows:
+        for entry in index.entries[matches[row].first : matches[row].end]:
+            at = np.uint64(entry.position)
+            total += text.source[at] + text.phrases[at] + text.source_reach[at].high
+    for row in rows:
+        for entry in index.entries[matches[row].first : matches[row].end]:
+            at = np.uint64(text.source_reach[np.uint64(entry.position)].high)
+            total += text.target[at] + text.target_reach[at].high
+            total += text.partners[np.uint64(text.link_starts[at])]
+    return total
 
 
 @inlined
@@ -195,7 +217,7 @@ def _add(rule: Record, weight: int, tallies: Records, rules: Records, end: int) 
 def _select(
     rules: Records, sampled: int, limit: int, drop_singletons: bool, scratch: _Scratch
 ) -> int:
-    """Complete the counts of a pattern's rules, move those that stay to the front and count them."""
+    """Complete a pattern's rules, move those that stay to the front, and count them."""
     for edges in range(VARIANTS):
         scratch.totals[edges], scratch.floors[edges] = 0, 0
         if len(rules) > limit:
