@@ -223,7 +223,7 @@ def test_long_lines_of_characters():
 
 
 def test_equal_spellings_link_in_a_single_pair():
-    assert align(["Anna Bert Carl"], ["carl anna bert"])[0] == [(0, 1), (1, 2), (2, 0)]
+    assert align(["Anna Bert Carl"], ["carl ￭anna bert￭"])[0] == [(0, 1), (1, 2), (2, 0)]
 
 
 def test_pharaoh_round_trip_sorts_and_keeps_blank_lines():

@@ -150,7 +150,7 @@ class Aligner:
         forward, reverse = (
             own._replace(tension=0.0) if model == MODEL1 else own for own in self._directions
         )
-        smoothing, null = float(self._settings.smoothing), self._settings.null
+        smoothing, null = float(self._settings.smoothing), float(self._settings.null)
         slots = self._pairs.slots
         return Model(slots, forward, reverse, smoothing, null, model == HMM, agreement)
 

@@ -7,6 +7,16 @@ from hopefear.models.alignment.symmetrize import HEURISTICS
 
 MODEL1, DIAGONAL, HMM = "model1", "diagonal", "hmm"
 POSTERIOR, FORWARD, REVERSE = "posterior", "forward", "reverse"
+# Within these, no probability leaves the range of a 32-bit float.
+_RANGES = {
+    "threshold": (0.05, 1),
+    "stem": (0, 1000),
+    "null": (1e-6, 0.99),
+    "smoothing": (1e-6, 1000),
+    "sparsity": (0, 1000),
+    "same_spelling": (0, 1e6),
+    "jump_prior": (1, 1e9),
+}
 
 
 @dataclass(frozen=True)
@@ -32,13 +42,10 @@ class Aligning:
         if not self.passes:
             raise InputError("no model has any passes; give one of them at least 1")
         check_choice("symmetrisation", self.symmetrize, [*HEURISTICS, POSTERIOR, FORWARD, REVERSE])
-        for name, share in (("--threshold", self.threshold), ("--null", self.null)):
-            if not 0 < share < 1:
-                raise InputError(f"{name} must lie between 0 and 1, not {share}")
-        for name in ("stem", "sparsity", "same_spelling"):
-            check_at_least(f"--{name.replace('_', '-')}", getattr(self, name), 0)
-        check_at_least("--smoothing", self.smoothing, 1e-6)
-        check_at_least("--jump-prior", self.jump_prior, 1)
+        for name, (least, most) in _RANGES.items():
+            if not least <= (value := getattr(self, name)) <= most:
+                option = f"--{name.replace('_', '-')}"
+                raise InputError(f"{option} must be from {least:g} to {most:g}, not {value}")
 
     @property
     def passes(self) -> dict[str, int]:

@@ -68,7 +68,7 @@ class Counted(NamedTuple):
 
 
 def count_pairs(corpus: AlignedCorpus, settings: Extracting, firsts: Counts) -> Counted:
-    source, target, lexicon = corpus.source, corpus.target, corpus.lexicon
+    source, target = corpus.source, corpus.target
     found = find_occurrences(source, target, firsts, settings.max_length)
     source_keys = found.sources.hashes(source.words)
     target_keys = found.targets.hashes(target.words)
@@ -76,20 +76,7 @@ def count_pairs(corpus: AlignedCorpus, settings: Extracting, firsts: Counts) -> 
     pairs, examples = number_distinct(_joined(source_keys, target_keys))
     counts = np.zeros((len(examples), FIRST_ORIENTATION + 2 * ORIENTATIONS), np.int32)
     _count(found, pairs, counts)
-
-    # Each occurrence gets the votes of its pair with its inner alignment.
-    variants, _ = number_distinct(_joined(pairs.view(np.uint64), link_keys))
-    votes = np.bincount(variants)[variants]
-    for_source, best = examples.copy(), examples.copy()
-    _choose_alignments(source, found.sources, found.targets, pairs, votes, for_source)
-    _choose_alignments(target, found.targets, found.sources, pairs, votes, best)
-    weights = np.array(
-        [
-            found.sources.take(for_source).total(lexicon.source_weights),
-            found.targets.take(best).total(lexicon.target_weights),
-        ],
-        np.float32,
-    )
+    best, weights = _best_alignments(corpus, found, link_keys, pairs, examples)
 
     summed = counts if settings.reordering_prior else counts[:, :FIRST_ORIENTATION]
     by_source = Tally.of(source_keys[examples], summed)
@@ -115,6 +102,21 @@ def count_pairs(corpus: AlignedCorpus, settings: Extracting, firsts: Counts) -> 
 
 def _joined(one: Hashes, other: Hashes) -> Hashes:
     return one * _ODD + other
+
+
+def _best_alignments(
+    corpus: AlignedCorpus, found: Occurrences, link_keys: Hashes, pairs: Ints, examples: Ints
+) -> tuple[Ints, Singles]:
+    """Return an occurrence of each pair with its commonest inner links, and its lexical weights."""
+    variants, _ = number_distinct(_joined(pairs.view(np.uint64), link_keys))
+    votes = np.bincount(variants)[variants]
+    # The two weights break ties differently, and the table shows the target's choice.
+    for_source, for_target = examples.copy(), examples.copy()
+    _choose_alignments(corpus.source, found.sources, found.targets, pairs, votes, for_source)
+    _choose_alignments(corpus.target, found.targets, found.sources, pairs, votes, for_target)
+    of_source = found.sources.take(for_source).total(corpus.lexicon.source_weights)
+    of_target = found.targets.take(for_target).total(corpus.lexicon.target_weights)
+    return for_target, np.array([of_source, of_target], np.float32)
 
 
 def _not_too_rare(
@@ -159,7 +161,7 @@ def _count(found: Occurrences, pairs: Ints, counts: Counts) -> None:
 def _choose_alignments(
     side: Side, own: Spans, other: Spans, pairs: Ints, votes: Ints, best: Ints
 ) -> None:
-    """Find an occurrence of each pair with its most frequent inner alignment."""
+    """Replace each pair's occurrence by any whose inner links have more votes."""
     for rival, pair in enumerate(pairs):
         lead = votes[rival] - votes[best[pair]]
         if lead > 0 or (lead == 0 and _sorts_later(side, own, other, rival, best[pair])):

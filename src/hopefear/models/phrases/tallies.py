@@ -1,6 +1,6 @@
 """Counts summed by key, within a shard and then across all shards."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -43,18 +43,20 @@ class Tally(NamedTuple):
 
 def share_totals(tallies: Sequence[Tally], workers: Workers) -> None:
     """Make each tally's totals those of all the tallies together."""
-    buckets = [(tally.keys >> np.uint64(64 - _BUCKET_BITS)).astype(np.uint8) for tally in tallies]
-
-    def members(bucket: int) -> Iterator[tuple[Tally, Ints]]:
-        return ((tally, np.flatnonzero(own == bucket)) for tally, own in zip(tallies, buckets))
-
-    def shard(bucket: int) -> list[tuple[Hashes, Counts]]:
-        return [(tally.keys[rows], tally.totals.take(rows, 0)) for tally, rows in members(bucket)]
-
-    shards = map(shard, range(1 << _BUCKET_BITS))
-    for bucket, parts in enumerate(workers.stream(_summed, shards, "summing counts")):
-        for (tally, rows), totals in zip(members(bucket), parts):
+    members = [_by_bucket(tally.keys) for tally in tallies]
+    shards = (
+        [(tally.keys[rows], tally.totals.take(rows, 0)) for tally, rows in zip(tallies, bucket)]
+        for bucket in zip(*members)
+    )
+    for bucket, parts in zip(zip(*members), workers.stream(_summed, shards, "summing counts")):
+        for tally, rows, totals in zip(tallies, bucket, parts):
             tally.totals[rows] = totals
+
+
+def _by_bucket(keys: Hashes) -> list[Counts]:
+    buckets = (keys >> np.uint64(64 - _BUCKET_BITS)).astype(np.uint8)
+    ends = np.bincount(buckets, minlength=1 << _BUCKET_BITS).cumsum()
+    return np.split(buckets.argsort(kind="stable").astype(np.int32), ends[:-1])
 
 
 def _summed(parts: list[tuple[Hashes, Counts]]) -> list[Counts]:
