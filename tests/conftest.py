@@ -8,7 +8,7 @@ import pytest
 # Kernels do not check bounds in use, so the tests do it for them.
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 
-from systems import PhraseSystem
+from systems import HieroSystem, PhraseSystem
 
 import hopefear
 from hopefear.api.demo import generate_lists
@@ -77,6 +77,13 @@ def small_model(tmp_path_factory):
     """The folder of a random phrase-based model. Tests must not change it."""
     folder = tmp_path_factory.mktemp("system")
     hopefear.import_system(PhraseSystem(0).write(folder), folder / "model")
+    return folder / "model"
+
+
+@pytest.fixture(scope="session")
+def small_hiero(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("hiero")
+    hopefear.import_system(HieroSystem(0).write(folder), folder / "model")
     return folder / "model"
 
 

@@ -5,8 +5,24 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+import pytest
 
+UNPRUNED = {"pop_limit": 100_000, "table_limit": 0}
 SOURCE, TARGET = "abcd", ["u", "v", "w", "x", "é"]
+
+
+def check_lists(translator, line, naive):
+    every = translator.nbest(line, len(naive) + 5, distinct=False)
+    assert [x.score for x in every] == pytest.approx([score for score, _ in naive], abs=1e-4)
+    assert sorted(x.text for x in every) == sorted(text for _, text in naive)
+    best_of_text = {text: score for score, text in reversed(naive)}
+    distinct = translator.nbest(line, len(naive) + 5)
+    assert len(distinct) == len(best_of_text)
+    assert {x.text: x.score for x in distinct} == pytest.approx(best_of_text, abs=1e-4)
+    assert translator.translate(line).score == pytest.approx(naive[0][0], abs=1e-4)
+    for each in distinct:
+        total = sum(translator.weights[name] * value for name, value in each.features.items())
+        assert total == pytest.approx(each.score, abs=1e-9)
 
 
 class NaiveLm:
@@ -151,3 +167,79 @@ def sentences(seed, count, longest=5, words=SOURCE):
     return [
         " ".join(random.choice(list(words), random.integers(1, longest + 1))) for _ in range(count)
     ]
+
+
+class HieroSystem:
+    def __init__(self, seed, orders=(3, 2), span=4):
+        random = np.random.default_rng(seed)
+        self.lms, self.span, self.rules = [NaiveLm(random, order) for order in orders], span, {}
+        for size in [1] * 5 + [2] * 9 + [3] * 14:
+            source = tuple(random.choice([*SOURCE[:3], *["[X]"] * (size - 1)], size).tolist())
+            if (gaps := source.count("[X]")) < 3:
+                words = random.choice(TARGET, random.integers(not gaps, 3)).tolist()
+                target = random.permutation([*words, *["[1]", "[2]"][:gaps]]).tolist()
+                self.rules[source, tuple(target)] = random.normal(size=2).round(3)
+        names = ["One", "Two", "Glue", "PassThrough", "WordPenalty"]
+        names += [f"LM{at}{part}" for at in range(len(orders)) for part in ("", "_OOV")]
+        self.weights = dict(zip(names, random.uniform(-0.5, 1, len(names)).round(3).tolist()))
+
+    def write(self, folder):
+        folder = Path(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        rules = [
+            f"[X] ||| {' '.join(source)} ||| {' '.join(target)} ||| Two={two} One={one}\n"
+            for (source, target), (one, two) in self.rules.items()
+        ]
+        (folder / "grammar").write_text("".join(rules), "utf-8")
+        (folder / "weights").write_text("".join(f"{x} {y}\n" for x, y in self.weights.items()))
+        lines = [
+            "formalism=scfg",
+            "grammar=grammar",
+            "weights=weights",
+            "add_pass_through_rules=true",
+        ]
+        lines += [f"scfg_max_span_limit={self.span}", "feature_function=WordPenalty"]
+        for at, lm in enumerate(self.lms):
+            lm.write(folder / f"lm{at}")
+            lines.append(f"feature_function=KLanguageModel -n LM{at} lm{at}")
+        (folder / "cdec.ini").write_text("\n".join(lines) + "\n")
+        return folder / "cdec.ini"
+
+    def derivations(self, words):
+        """Return the score and text of each, best first."""
+        found = []
+        for score, output in self._glued(tuple(words)):
+            score -= self.weights["WordPenalty"] * len(output) / math.log(10)
+            for at, lm in enumerate(self.lms):
+                score += self.weights[f"LM{at}"] * lm.log10(output)
+                score += self.weights[f"LM{at}_OOV"] * lm.unseen(output)
+            found.append((score, " ".join(output)))
+        return sorted(found, reverse=True)
+
+    def _glued(self, words):
+        yield from self._parses(words)
+        for cut in range(1, len(words)):
+            for left, right in product(self._glued(words[:cut]), self._parses(words[cut:])):
+                yield left[0] + right[0] + self.weights["Glue"], left[1] + right[1]
+
+    def _parses(self, words):
+        if len(words) == 1:
+            yield self.weights["PassThrough"], list(words)
+        for (source, target), (one, two) in self.rules.items() if len(words) <= self.span else ():
+            for gaps in _matches(source, words):
+                for parts in product(*map(self._parses, gaps)):
+                    filled = dict(zip(["[1]", "[2]"], (output for _, output in parts)))
+                    score = self.weights["One"] * one + self.weights["Two"] * two
+                    output = [word for symbol in target for word in filled.get(symbol, [symbol])]
+                    yield score + sum(own for own, _ in parts), output
+
+
+def _matches(source, words):
+    """Yield the words in each gap."""
+    if not source or not words:
+        yield from [[]] * (source == words)
+    elif source[0] == "[X]":
+        for cut in range(1, len(words) - len(source) + 2):
+            yield from ([words[:cut], *rest] for rest in _matches(source[1:], words[cut:]))
+    elif source[0] == words[0]:
+        yield from _matches(source[1:], words[1:])

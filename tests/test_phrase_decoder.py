@@ -4,26 +4,11 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from systems import PhraseSystem, sentences
+from systems import UNPRUNED, PhraseSystem, check_lists, sentences
 
 import hopefear
 
-UNPRUNED = {"pop_limit": 100_000, "table_limit": 0}
 COMMAND = [sys.executable, "-m", "hopefear", "translate"]
-
-
-def check_lists(translator, line, naive):
-    every = translator.nbest(line, len(naive) + 5, distinct=False)
-    assert [x.score for x in every] == pytest.approx([score for score, _ in naive], abs=1e-4)
-    assert sorted(x.text for x in every) == sorted(text for _, text in naive)
-    best_of_text = {text: score for score, text in reversed(naive)}
-    distinct = translator.nbest(line, len(naive) + 5)
-    assert len(distinct) == len(best_of_text)
-    assert {x.text: x.score for x in distinct} == pytest.approx(best_of_text, abs=1e-4)
-    assert translator.translate(line).score == pytest.approx(naive[0][0], abs=1e-4)
-    for each in distinct:
-        total = sum(translator.weights[name] * value for name, value in each.features.items())
-        assert total == pytest.approx(each.score, abs=1e-9)
 
 
 @pytest.mark.parametrize(

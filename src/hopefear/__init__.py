@@ -24,6 +24,7 @@ _EXPORTS = {
     "nbest.weight_files": ["read_weights", "write_weights"],
     "nbest.weights": ["Weights"],
     "report.plots": ["plot_candidates", "plot_envelope", "plot_history", "plot_weights"],
+    "report.trees": ["plot_tree"],
     "report.surfaces": ["plot_line", "plot_plane"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -5,10 +5,12 @@ Kernels compile once per dtype and layout, so arrays keep to these types and sta
 """
 
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+Arrays = TypeVar("Arrays")
 
 Bytes = NDArray[np.uint8]
 Counts = NDArray[np.int32]
@@ -19,6 +21,17 @@ Ints = NDArray[np.int64]
 Records = NDArray[Any]  # of a structured type, whose fields kernels read as attributes
 Record = Any  # one of their items
 Singles = NDArray[np.float32]
+
+
+def read_only(arrays: Arrays) -> Arrays:
+    """Views of an array, or of nested tuples of them, that kernels take for memory-mapped ones."""
+    parts: Any = arrays
+    if isinstance(parts, np.ndarray):
+        view: Any = parts.view()
+        view.flags.writeable = False
+    else:
+        view = type(parts)(*map(read_only, parts))
+    return cast(Arrays, view)
 
 
 def starts_of(lengths: ArrayLike) -> Ints:

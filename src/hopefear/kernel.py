@@ -35,7 +35,16 @@ def _widened(kind: Any) -> Any:
 
 def inlined(function: Function) -> Function:
     """Compile `function` into the kernels that call it. Python must not call it."""
-    compiled = numba.njit(**_OPTIONS, forceinline=True, no_cpython_wrapper=True)(function)
+    return _internal(function, forceinline=True)
+
+
+def shared(function: Function) -> Function:
+    """As `inlined`, for a function so large that a copy at each call would slow compiling."""
+    return _internal(function, forceinline=False)
+
+
+def _internal(function: Function, forceinline: bool) -> Function:
+    compiled = numba.njit(**_OPTIONS, forceinline=forceinline, no_cpython_wrapper=True)(function)
     template = compiled.get_call_template
     # Left alone, Numba compiles it anew for each constant and each width of integer.
     compiled.get_call_template = lambda given, named: template(tuple(map(_widened, given)), named)

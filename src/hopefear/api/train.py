@@ -117,7 +117,7 @@ def train(
             model = replace(model, weights=tuning.weights if tuning else translator.weights)
             save_model(model, folder)
         shutil.rmtree(folder / _WORK, ignore_errors=True)
-    if tables:
+    if tables and model.kind == "phrase":
         export_configuration(tables, model, translator.decoding.search.longest_jump)
     if report and tuning:
         from hopefear.report.page import write_report

@@ -84,14 +84,19 @@ class Translator:
         nbest: int | None = None,
         distinct: bool = True,
         alignment: bool = False,
+        tree: bool = False,
     ) -> Iterator[str]:
         """Yield the output for a file, or for `-`, as its lines arrive."""
         count = _checked_count(1 if nbest is None else nbest)
         decoding = self.decoding if nbest is None else self._without_mbr()
 
         def output(sources: Sources, first_id: int) -> str:
-            batch = Translations.of(decoding, sources, count, distinct, alignment)
-            return batch.lines() if nbest is None else batch.nbest_lines(first_id)
+            batch = Translations.of(decoding, sources, count, distinct, alignment or tree)
+            return (
+                batch.lines(alignment, tree)
+                if nbest is None
+                else batch.nbest_lines(first_id, alignment, tree)
+            )
 
         for block in read_blocks(path, eager=True):
             name = "standard input" if block.source == "-" else block.source

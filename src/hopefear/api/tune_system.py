@@ -32,6 +32,8 @@ from hopefear.nbest.reading import Reading
 from hopefear.nbest.weight_files import write_weights
 from hopefear.nbest.weights import Weights, match_names
 from hopefear.report.tuning import Tuning
+from hopefear.search.source import Sources
+from hopefear.search.translations import Translation, Translations
 from hopefear.text.files import FilePath
 from hopefear.text.output import check_writable
 from hopefear.text.parallel_corpus import Lines, read_lines
@@ -41,6 +43,8 @@ from hopefear.training.growing_pool import GrowingPool, Judge
 from hopefear.training.loop import Loop, Looping
 from hopefear.training.own_lists import own_lists
 from hopefear.training.work_folder import WorkFolder, digest, digest_of_path, working_in
+
+_EXAMPLE_TOKENS = 14
 
 
 @dataclass(frozen=True)
@@ -159,7 +163,17 @@ def tune_model(
         return own_lists(translator.decoding, weights, shards, size, translator.workers, keep)
 
     request = job.request._replace(scoring=scoring_for(translator.model, job.request.scoring))
-    return replace(job, request=request).run(decode, sets)
+    tuning = replace(job, request=request).run(decode, sets)
+    return replace(tuning, example=_example(translator, tuning.weights, shards[0]))
+
+
+def _example(translator: Translator, weights: Weights, sources: Sources) -> Translation:
+    """Of the first few translations, a short one in which rules nest."""
+    decoding = replace(translator.decoding, weights=translator.model.layout.vector(weights))
+    found = [own[0] for own in Translations.of(decoding, sources, 1, True, True).objects()]
+    return max(
+        found, key=lambda x: (len(x.tokens) <= _EXAMPLE_TOKENS, x.tree.height, -len(x.tokens))
+    )
 
 
 def scoring_for(model: Model, scoring: Scoring) -> Scoring:

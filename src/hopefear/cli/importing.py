@@ -1,4 +1,4 @@
-"""Make a model folder from a Moses system's text files."""
+"""Make a model folder from the text files of a Moses, cdec or Joshua system."""
 
 from argparse import ArgumentParser
 from pathlib import Path
@@ -10,6 +10,14 @@ from hopefear.cli.options import add_threads
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("config", type=Path, metavar="CONFIG.ini")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL")
+    parser.add_argument("--weights", type=Path, help="in place of the configuration's")
+    parser.add_argument(
+        "--grammar",
+        action="extend",
+        nargs="+",
+        type=Path,
+        help="for cdec: files, or folders of them",
+    )
     add_threads(parser)
 
 

@@ -120,10 +120,12 @@ def add_search(parser: ArgumentParser, glossary: bool = True) -> None:
     add("--table-limit", type=int, metavar="N", help="translations per phrase; 0 for all")
     add("--phrase-limit", type=int, metavar="N", help="the most source words in a phrase")
     add("--distortion-limit", type=int, metavar="N", help="the longest jump; -1 for the most")
+    add("--span-limit", type=int, metavar="N", help="the most source words under a Hiero rule")
     flag = partial(add, action=BooleanOptionalAction)
     flag("--monotone", help="never reorder")
     flag("--monotone-at-punctuation", help="never reorder across punctuation")
     flag("--drop-unknown", help="leave unknown words out, rather than copy them")
+    flag("--pass-through", help="let a Hiero model copy known words too")
     flag("--guess-unknown", help="read unknown words as compounds or inflections of known ones")
     flag("--mbr", help="choose the translation of least expected loss, not the likeliest")
     if glossary:

@@ -48,10 +48,14 @@ def _add_model(parser: ArgumentParser) -> None:
         action="extend",
         type=names,
         metavar="A,B,...",
-        help="moses (just its set), default, or any of those that the manual lists",
+        help="moses or cdec (just their sets), default, or any of those that the manual lists",
     )
     add("--order", type=int, metavar="N", help="of n-grams (default: 5; for characters, 10)")
     add("--classes", type=int, metavar="N", help="of words (default: 100)")
+    add("--drop-singletons", action="store_true", help="rules seen once, except for single words")
+    add(
+        "--samples", type=int, metavar="N", help="hiero: matches per rule (default: 300; 0 for all)"
+    )
     add("--max-phrase-length", type=int, metavar="N", help="default: 7; for characters, 10")
     add("--max-length", type=int, metavar="N", help="skip pairs of more tokens (default: 150)")
 

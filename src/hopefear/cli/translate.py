@@ -7,7 +7,7 @@ from typing import Any
 
 from hopefear.cli.options import add_search, add_threads
 
-_LAYOUT = ("nbest", "distinct", "alignment")
+_LAYOUT = ("nbest", "distinct", "alignment", "tree")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -18,6 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--nbest", type=int, metavar="K", help="write `id ||| text ||| features ||| score` lines")
     add("--distinct", action=BooleanOptionalAction, help="list each text once (default)")
     add("--alignment", action="store_true", help="end each line with its word links")
+    add("--tree", action="store_true", help="end each line with its derivation")
     add_search(parser)
     add_threads(parser)
 

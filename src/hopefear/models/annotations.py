@@ -1,6 +1,7 @@
 """Rule scores from a user's word lists (Och and Ney 2002): a dictionary, and groups of words."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,28 +9,33 @@ import numpy as np
 from hopefear.arrays import Flags, Hashes, Ints, Singles, owners_of
 from hopefear.hashing import EMPTY_HASH, add_number, combine, hash_rows
 from hopefear.kernel import inlined, kernel
+from hopefear.models.rules import Rules
 from hopefear.text.vocabulary import Sentences
 
 
 class Annotations(NamedTuple):
     terms: Hashes  # of the dictionary's source sides, sorted
     entries: Hashes  # of its pairs, sorted
+    has_dictionary: Flags  # (1,)
     source_groups: Flags  # (groups, words)
     target_groups: Flags
 
     @classmethod
     def of(
-        cls, dictionary: tuple[Sentences, Sentences], groups: Sequence[tuple[Flags, Flags]]
+        cls, dictionary: tuple[Sentences, Sentences] | None, groups: Sequence[tuple[Flags, Flags]]
     ) -> "Annotations":
-        terms, entries = hash_rows(*dictionary[0]), hash_rows(*dictionary[1])
+        terms, entries = [hash_rows(*side) for side in dictionary or ()] or np.empty(
+            (2, 0), np.uint64
+        )
         _pair(terms, entries)
         sides = [np.array(side, np.bool_) for side in zip(*groups)] or [
             np.empty((0, 0), np.bool_)
         ] * 2
-        return cls(np.unique(terms), np.unique(entries), *sides)
+        return cls(np.unique(terms), np.unique(entries), np.array([bool(dictionary)]), *sides)
 
-    def scores(self, sources: Sentences, targets: Sentences, dictionary: bool) -> Singles:
+    def added_to(self, rules: Rules) -> Rules:
         """Per rule: the entries that it holds, then for each group how far its counts differ."""
+        sources, targets, dictionary = rules.sources, rules.targets, int(self.has_dictionary[0])
         scores = np.zeros(
             (dictionary + len(self.source_groups), len(sources.starts) - 1), np.float32
         )
@@ -37,7 +43,7 @@ class Annotations(NamedTuple):
             _count_entries(self.terms, self.entries, sources, targets, scores[0])
         for own, *members in zip(scores[dictionary:], self.source_groups, self.target_groups):
             own[:] = np.abs(_members(sources, members[0]) - _members(targets, members[1]))
-        return scores.T
+        return replace(rules, scores=np.hstack([rules.scores, scores.T]))
 
 
 def _members(phrases: Sentences, is_member: Flags) -> Ints:

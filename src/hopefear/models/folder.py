@@ -13,7 +13,7 @@ from dataclasses import fields, is_dataclass, replace
 from itertools import chain
 from pathlib import Path
 from types import UnionType
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -31,7 +31,15 @@ from hopefear.text.preparation import Preparation
 FORMAT_VERSION = 1
 MANIFEST, WEIGHTS, PREVIOUS_WEIGHTS = "manifest.json", "weights.txt", "weights.previous.txt"
 _ARRAYS = re.compile(r"arrays\.([0-9]+)")
-_IN_ARRAYS = ("source_vocabulary", "target_vocabulary", "tables", "guesser")
+_IN_ARRAYS = (
+    "source_vocabulary",
+    "target_vocabulary",
+    "tables",
+    "guesser",
+    "sparse",
+    "corpus",
+    "annotations",
+)
 _SIDES = ("source_text", "target_text")
 
 
@@ -52,6 +60,7 @@ def load_model(path: FilePath) -> Model:
             weights=replace(weights, frozen=frozenset(manifest["fixed"])),
             search=manifest["search"],
             scoring=manifest["scoring"],
+            extraction=manifest["extraction"],
             **parts,
         )
     except InputError:
@@ -97,6 +106,7 @@ def save_model(model: Model, path: FilePath) -> None:
             "fixed": sorted(model.weights.frozen),
             "search": dict(model.search),
             "scoring": dict(model.scoring),
+            "extraction": dict(model.extraction),
             **texts,
             "generation": generation,
             "arrays": {name: _shape(array) for name, array in named.items()},
@@ -172,7 +182,7 @@ def _load(kind: Any, name: str, arrays: Path, shapes: dict[str, str]) -> Any:
         if _shape(array) != shapes[name]:
             raise ValueError(f"{name}.npy is not the array that the manifest describes")
         return array
-    if get_origin(kind) is UnionType:
+    if get_origin(kind) in (Union, UnionType):
         is_stored = any(each.startswith(f"{name}.") for each in shapes)
         return _load(get_args(kind)[0], name, arrays, shapes) if is_stored else None
     kinds = get_type_hints(kind)

@@ -27,7 +27,7 @@ class Guesser:
 
     @classmethod
     def of(cls, vocabulary: Vocabulary, counts: Counts) -> Self:
-        """`counts` says how often each word was seen, or is 0 if it has no rule of its own."""
+        """`counts` says how often each word was translated."""
         best: dict[str, tuple[float, int]] = {}
         discounts = (1 - _PER_LOG_COUNT * np.log(counts.clip(1))).tolist()
         for number, (word, count) in enumerate(zip(vocabulary, counts.tolist())):

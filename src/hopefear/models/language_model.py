@@ -62,6 +62,13 @@ def advance(lms: LanguageModels, state: int, token: int) -> tuple[float, int]:
 
 
 @inlined
+def is_whole(lms: LanguageModels, state: int, words: int, token: int, entry: int) -> bool:
+    """Whether `advance` found the token after all of so many words, without backing off."""
+    is_listed = lms.entries[np.uint64(entry)].key == _key(state, token)
+    return bool(not words or (is_listed and lms.depths[np.uint64(state)] == words))
+
+
+@inlined
 def token_of(lms: LanguageModels, model: int, word: int) -> int:
     return as_int(lms.tokens[model, min(word, lms.tokens.shape[1] - 1)])
 

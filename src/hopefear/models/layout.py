@@ -15,10 +15,13 @@ import numpy as np
 from hopefear.arrays import Floats, Ints
 from hopefear.models.rules import ORIENTATIONS
 
-# Rule-local columns open with these counts; then come unseen words per LM, then the scores.
+# Rule-local columns open with these counts; then come unseen words per LM, then the scores,
+# and last, for Hiero, a copied word's class of length.
 RULES, WORDS, UNKNOWN_WORDS, GLUE, COUNTS = range(5)
 # Stateful columns open with these; then comes each LM's score.
-JUMP, BEFORE, AFTER, FIRST_LM = 0, 1, 1 + ORIENTATIONS, 1 + 2 * ORIENTATIONS
+SPARSE, JUMP, BEFORE = range(3)
+AFTER, FIRST_LM = BEFORE + ORIENTATIONS, BEFORE + 2 * ORIENTATIONS
+COPY_LENGTHS = 6
 
 LN_10 = log(10)
 
@@ -29,6 +32,7 @@ class Feature(NamedTuple):
     place: int = 0  # among those of its kind
     scale: float = 1.0
     spread: float = 0.0  # how far rival translations differ in it; the beam is measured in these
+    offset: float = 0.0  # added once to a sentence
 
 
 class RawWeights(NamedTuple):
@@ -46,9 +50,10 @@ class Layout:
     def names(self) -> list[str]:
         return [feature.name for feature in self.features]
 
-    @property
+    @cached_property
     def local(self) -> int:
-        return COUNTS + self.language_models + self.scores
+        lengths = COPY_LENGTHS * any(each.kind == "copy length" for each in self.features)
+        return COUNTS + self.language_models + self.scores + lengths
 
     @property
     def stateful(self) -> int:
@@ -64,6 +69,8 @@ class Layout:
             "glue": GLUE,
             "unseen": COUNTS,
             "score": COUNTS + self.language_models,
+            "copy length": COUNTS + self.language_models + self.scores,
+            "sparse": self.local + SPARSE,
             "jump": self.local + JUMP,
             "reordering": self.local + BEFORE,
             "language model": self.local + FIRST_LM,
@@ -85,7 +92,9 @@ class Layout:
 
     def values(self, raw: Floats) -> Floats:
         """Turn rows of raw columns into rows of features."""
-        return raw.take(self.columns, axis=1) * self.scales + 0.0
+        return raw.take(self.columns, axis=1) * self.scales + [
+            each.offset for each in self.features
+        ]
 
     def size(self, weights: Floats) -> float:
         """About how far `weights` spread the scores of rival translations of a phrase."""

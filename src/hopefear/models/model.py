@@ -8,18 +8,31 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hopefear.arrays import Counts
+from hopefear.models.annotations import Annotations
+from hopefear.models.grammar.extraction import Grammar, extract_rules
+from hopefear.models.grammar.index import CorpusIndex
+from hopefear.models.grammar.settings import GrammarSettings
 from hopefear.models.guesses import Guesser
 from hopefear.models.language_model import LanguageModels, build_language_models, tokens_from
 from hopefear.models.layout import Feature, Layout
 from hopefear.models.ngrams import UNSEEN, Ngrams
 from hopefear.models.rule_table import RuleTable, build_rule_table
 from hopefear.models.rules import Rules
+from hopefear.models.sparse_weights import SparseWeights
 from hopefear.nbest.weights import Weights
 from hopefear.text.preparation import Preparation
-from hopefear.text.vocabulary import Vocabulary
+from hopefear.text.vocabulary import Sentences, Vocabulary
 
 # Typical differences between rival translations of a phrase, in raw units.
-_SPREADS = {"rules": 0.5, "words": 0.7, "jump": 1.0, "reordering": 0.7, "language model": 1.5}
+_SPREADS = {
+    "rules": 0.5,
+    "glue": 0.5,
+    "words": 0.7,
+    "jump": 1.0,
+    "reordering": 0.7,
+    "language model": 1.5,
+}
+SPARSE_SUM = "Sparse0"
 _RULES_SAMPLED = 100_000
 
 
@@ -32,7 +45,7 @@ class Tables(NamedTuple):
 
 @dataclass(frozen=True)
 class Model:
-    kind: str  # phrase
+    kind: str  # phrase or hiero
     source_vocabulary: Vocabulary
     target_vocabulary: Vocabulary
     tables: Tables
@@ -43,10 +56,36 @@ class Model:
     target_text: Preparation = field(default_factory=Preparation)
     scoring: Mapping[str, Any] = field(default_factory=dict)  # the metric's default options
     guesser: Guesser | None = None
+    sparse: SparseWeights | None = None
+    # With these, a Hiero model extracts the rules for each input, and its table is a mere sample.
+    corpus: CorpusIndex | None = None
+    annotations: Annotations | None = None
+    extraction: Mapping[str, Any] = field(default_factory=dict)  # `GrammarSettings`
 
     @cached_property
     def layout(self) -> Layout:
         return Layout(self.features, self.tables.rules.scores.shape[1], len(self.tables.lms.models))
+
+    def with_sparse(self, sparse: SparseWeights | None) -> "Model":
+        """Their weighted sum is one more feature, whose own weight starts at 1."""
+        if sparse is None or SPARSE_SUM in self.layout.names:
+            return self if sparse is None else replace(self, sparse=sparse)
+        features = [*self.features, Feature(SPARSE_SUM, "sparse")]
+        weights = self.weights.updated({SPARSE_SUM: 1.0})
+        return replace(self, sparse=sparse, features=features, weights=weights)
+
+    def rules_for(self, sentences: Sentences) -> RuleTable:
+        if self.corpus is None:
+            return self.tables.rules
+        return self.table_of(
+            extract_rules(self.corpus, sentences, GrammarSettings(**self.extraction))
+        )
+
+    def table_of(self, grammar: Grammar) -> RuleTable:
+        rules = grammar.rules(self.source_vocabulary, self.target_vocabulary)
+        if self.annotations is not None:
+            rules = self.annotations.added_to(rules)
+        return build_rule_table(rules, self.tables.lms)
 
 
 class WordModel(NamedTuple):

@@ -23,16 +23,19 @@ _PHRASES, _REORDERING = "phrase-table.gz", "reordering-table.gz"
 _FACTORS = "input-factor=0 output-factor=0"
 
 
-def export_tables(
-    folder: Path,
-    rules: Rules,
-    language_models: Sequence[Ngrams],
-    corpus: tuple[Corpus, Corpus],
-    links: Links,
-    workers: Workers,
-) -> None:
+def export_tables(folder: Path, rules: Rules, workers: Workers) -> None:
     reordering = folder / _REORDERING if rules.reordering.shape[1] else None
     write_moses_tables(rules, folder / _PHRASES, reordering, workers)
+
+
+def export_corpus(
+    folder: Path,
+    corpus: tuple[Corpus, Corpus],
+    links: Links,
+    language_models: Sequence[Ngrams],
+    workers: Workers,
+) -> None:
+    """Also all that cdec's extractor and decoder need."""
     for at, ngrams in enumerate(language_models):
         write_arpa(ngrams, folder / f"lm{at}.arpa.gz", workers)
     write_pharaoh(links.select(np.arange(len(corpus[0]))), folder / "corpus.alignment")

@@ -47,7 +47,7 @@ _REFUSED = {
     "xml-input": ("pass-through",),
     "mapping": ("0 T 0", "T 0"),
 }
-_INSTEAD = "to tune this system with its own decoder, use `hopefear tune --decoder`"
+INSTEAD = "to tune this system with its own decoder, use `hopefear tune --decoder`"
 
 
 @dataclass
@@ -80,7 +80,7 @@ class _System:
     def _add_language_model(self, function: FeatureFunction) -> None:
         index, counts_unseen = (
             len(self.language_models),
-            _is_set(function.options.get("oov-feature")),
+            is_set(function.options.get("oov-feature")),
         )
         names = column_names(function.name, 1 + counts_unseen)
         self.features.append(Feature(names[0], "language model", index, LN_10))
@@ -116,9 +116,8 @@ class _System:
         path = self.path.parent / function.options.get("path", "")
         for found in (path, Path(f"{path}.gz")):
             if found.is_file():
-                with found.open("rb") as file:
-                    if found.suffix in _BINARY_SUFFIXES or file.read(8) in (b"mmap lm ", b"blmt"):
-                        break
+                if found.suffix in _BINARY_SUFFIXES or is_binary_model(found):
+                    break
                 return found
         else:
             if not any(Path(f"{path}{suffix}").exists() for suffix in _BINARY_SUFFIXES):
@@ -132,14 +131,14 @@ class _System:
 
     def refusal(self, function: FeatureFunction, cause: str) -> InputError:
         what = f"{function.kind} ({function.name})"
-        return line_error(self.path, function.line, f"{what} {cause}; {_INSTEAD}")
+        return line_error(self.path, function.line, f"{what} {cause}; {INSTEAD}")
 
 
-def import_moses(path: Path, lines: list[str], workers: Workers) -> Model:
+def import_moses(path: Path, lines: list[str], given: Weights | None, workers: Workers) -> Model:
     system = _configured(path, lines)
     if system.phrases is None:
         raise InputError(f"{path} names no phrase table (PhraseDictionaryMemory) under [feature]")
-    weights = _weights(system)
+    weights = _weights(system, given or read_weights(path))
     ngrams = workers.map(read_arpa, system.language_models, "reading language models")
     rules = read_moses_tables(system.phrases, system.reordering, workers)
     word_models = [WordModel(each, each.vocabulary) for each in ngrams]
@@ -157,18 +156,18 @@ def _configured(path: Path, lines: list[str]) -> _System:
     for section, allowed in _REFUSED.items():
         for number, line in bodies[section]:
             if " ".join(line.split()) not in allowed:
-                raise line_error(path, number, f"hopefear lacks [{section}] {line}; {_INSTEAD}")
+                raise line_error(path, number, f"hopefear lacks [{section}] {line}; {INSTEAD}")
     for section, option in _NUMBERS.items():
         for setting in bodies[section]:
             system.search[option] = system.number(setting, section)
     for section, option in _FLAGS.items():
         if section in bodies:
-            system.search[option] = all(_is_set(line) for _, line in bodies[section])
+            system.search[option] = all(is_set(line) for _, line in bodies[section])
     return system
 
 
-def _weights(system: _System) -> Weights:
-    given, names = read_weights(system.path), [feature.name for feature in system.features]
+def _weights(system: _System, given: Weights) -> Weights:
+    names = [feature.name for feature in system.features]
     # Moses never tunes this one, and supplies its weight if the file does not.
     hidden = {each.name: 1.0 for each in system.features if each.kind == "unknown"}
     values = hidden | dict(given)
@@ -184,5 +183,11 @@ def _weights(system: _System) -> Weights:
     return Weights({name: values[name] for name in names}, frozen=given.frozen.union(hidden))
 
 
-def _is_set(value: str | None) -> bool:
+def is_binary_model(path: Path) -> bool:
+    """Whether KenLM or IRSTLM compiled it."""
+    with path.open("rb") as file:
+        return file.read(8).startswith((b"mmap lm ", b"blmt"))
+
+
+def is_set(value: str | None) -> bool:
     return (value or "").lower() in ("1", "true", "yes", "y")

@@ -59,8 +59,8 @@ def _phrases(width: int, block: Block) -> _Part:
     longest = np.maximum(source.lengths, target.lengths)
     source.check(longest <= MAX_PHRASE_WORDS, f"a phrase has over {MAX_PHRASE_WORDS} words")
     sparse.check(sparse.lengths == 0, "sparse scores cannot be imported; use `tune --decoder`")
-    inner = _links(links, source, target)
-    return _Part(_pair_keys(source, target), values, source.corpus(), target.corpus(), inner)
+    inner = read_links(links, source, target)
+    return _Part(pair_keys(source, target), values, source.corpus(), target.corpus(), inner)
 
 
 def _reordering(table: Table | None, phrases: Hashes, workers: Workers) -> Singles:
@@ -83,7 +83,7 @@ def _reordering(table: Table | None, phrases: Hashes, workers: Workers) -> Singl
 
 def _orientations(width: int, block: Block) -> tuple[Hashes, Singles]:
     source, target, scores = TokenLines.of(block).fields(3)
-    return _pair_keys(source, target), _logarithms(scores, width)
+    return pair_keys(source, target), _logarithms(scores, width)
 
 
 def _logarithms(scores: TokenLines, width: int) -> Singles:
@@ -95,7 +95,7 @@ def _logarithms(scores: TokenLines, width: int) -> Singles:
     return logarithms.reshape(-1, width)
 
 
-def _pair_keys(source: TokenLines, target: TokenLines) -> Hashes:
+def pair_keys(source: TokenLines, target: TokenLines) -> Hashes:
     """Hash the words with their sides and places, so that spacing does not matter."""
     keys = np.zeros(len(source), np.uint64)
     for side, lines in enumerate((source, target)):
@@ -105,7 +105,7 @@ def _pair_keys(source: TokenLines, target: TokenLines) -> Hashes:
     return keys
 
 
-def _links(field: TokenLines, source: TokenLines, target: TokenLines) -> Sentences:
+def read_links(field: TokenLines, source: TokenLines, target: TokenLines) -> Sentences:
     """Old tables have counts in this field, or alignments of another form. Those are skipped."""
     numbers, distinct = field.tokens.distinct()
     pairs = np.array([_link(text) for text in distinct], np.int64).reshape(-1, 2)[numbers]

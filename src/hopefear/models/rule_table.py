@@ -5,7 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts, Hashes, Ints, Records, Singles, longest_row, starts_of
+from hopefear.arrays import (
+    Counts,
+    Hashes,
+    Ints,
+    Records,
+    Singles,
+    longest_row,
+    read_only,
+    starts_of,
+)
 from hopefear.hashing import find_slot, hash_prefixes, hash_rows, number_distinct
 from hopefear.kernel import as_int, inlined, kernel
 from hopefear.models.language_model import LanguageModels, advance, token_of
@@ -21,6 +30,7 @@ class RuleTable(NamedTuple):
     slots: Records
     scores: Singles  # (rules, scores)
     estimates: Singles  # (rules, language models): of the target words without context
+    headroom: Singles  # how much higher the best of contexts could make each of those
     reordering: Singles  # (rules, 6 or 0)
     targets: Sentences
     streams: Counts  # (streams, target symbols): tokens that depend on more than the word
@@ -49,6 +59,7 @@ def build_rule_table(
         index,
         rules.scores.take(order, axis=0),
         estimates,
+        np.zeros_like(estimates),
         rules.reordering.take(order, axis=0),
         targets,
         carried,
@@ -57,8 +68,8 @@ def build_rule_table(
         starts,
         np.array([longest_row(sources.starts), longest_row(targets.starts)]),
     )
-    _estimate(table, lms)
-    return table
+    _estimate(table, read_only(lms))
+    return read_only(table)
 
 
 @inlined
@@ -86,13 +97,15 @@ def _estimate(rules: RuleTable, lms: LanguageModels) -> None:
     for row in range(len(rules.estimates)):
         words = rules.targets.words[rules.targets.starts[row] : rules.targets.starts[row + 1]]
         for model in range(len(lms.models)):
-            state, total = 0, 0.0
+            state, known, total, headroom = 0, 0, 0.0, 0.0
             for place in range(len(words)):
                 if words[place] < 0:
-                    state = 0
+                    state = known = 0
                     continue
-                score, entry = advance(
-                    lms, state, token_at(rules, lms, model, row, place, words[place])
-                )
-                state, total = lms.entries[entry].state, total + score
-            rules.estimates[row, model] = total
+                token = token_at(rules, lms, model, row, place, words[place])
+                score, entry = advance(lms, state, token)
+                # Once the model has forgotten the first word, earlier ones cannot matter either.
+                if lms.depths[state] == known:
+                    headroom += max(lms.ceilings[entry] - score, 0)
+                state, known, total = lms.entries[entry].state, known + 1, total + score
+            rules.estimates[row, model], rules.headroom[row, model] = total, headroom

@@ -20,6 +20,7 @@ from hopefear.parallel import Workers
 from hopefear.report.plots import plot_candidates, plot_envelope, plot_history, plot_weights
 from hopefear.report.surfaces import ALPHAS, plot_line, plot_plane
 from hopefear.report.terminal import ratio
+from hopefear.report.trees import plot_tree
 from hopefear.report.tuning import Tuning
 from hopefear.text.files import FilePath
 from hopefear.text.output import write_text
@@ -89,6 +90,8 @@ def _drawings(tuning: Tuning, example: int, stride: int) -> Iterator[Any]:
     sample = pool.take(np.arange(0, pool.sentences, stride)) if stride > 1 else pool
     height = 1.2 + 0.17 * min(max(len(weights), 10), 25)
     yield "weights", partial(plot_weights, tuning), (5.2, height)
+    if tuning.example is not None:
+        yield "tree", partial(plot_tree, tuning.example), (10.6, 3.2)
     yield "history", partial(plot_history, tuning), (5.2, 3.2)
     yield "before", partial(plot_candidates, pool, tuning.start_weights, example), (5.2, 3)
     yield "after", partial(plot_candidates, pool, weights, example), (5.2, 3)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from heapq import nlargest
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hopefear.arrays import Floats, Ints
 from hopefear.errors import counted
@@ -12,6 +12,9 @@ from hopefear.nbest.pool import Pool
 from hopefear.nbest.problem import Problem
 from hopefear.nbest.weights import Weights
 from hopefear.report.terminal import edits, ratio, table
+
+if TYPE_CHECKING:
+    from hopefear.search.translations import Translation
 
 _WEIGHTS_SHOWN = 40
 
@@ -32,6 +35,7 @@ class Tuning:
     start_weights: Floats = field(repr=False)
     baseline: Ints = field(repr=False)  # each sentence's row before tuning
     untuned: dict[str, str] = field(repr=False)  # why each of these weights stayed as it was
+    example: "Translation | None" = field(default=None, repr=False)  # by a model of ours
 
     @property
     def score(self) -> float:

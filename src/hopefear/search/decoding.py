@@ -1,24 +1,73 @@
-"""Sentences to their best derivations, with whichever decoder the model needs."""
+"""Sentences to forests and their best derivations, with whichever decoder the model needs."""
 
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
+from importlib import import_module
+from math import inf
+from typing import Any
 
-from hopefear.arrays import Floats
+import numpy as np
+
+from hopefear.arrays import Floats, read_only
 from hopefear.models.layout import RawWeights
 from hopefear.models.model import Model
+from hopefear.models.sparse_weights import SLOT, SparseTable
 from hopefear.search.derivations import Derivations
 from hopefear.search.forest import Forest
+from hopefear.search.job import BEST, WHOLE, Job, Limits
 from hopefear.search.kbest import KBest
-from hopefear.search.phrase.decoder import PhraseDecoder
-from hopefear.search.rule_choice import Limits
 from hopefear.search.settings import Search
-from hopefear.search.source import Source, Sources
+from hopefear.search.source import Sources
+from hopefear.search.speller import spellings_of
+from hopefear.search.workspace import UNREACHABLE, Workspace
 
 _EVERY_RULE = 1 << 31
+_FORCED_POPS = 5000
 # Short sentences have few derivations within the beam, so a long list may need a wider one.
-_WIDENINGS = (1.0, 1.4, 2.5, float("inf"))
+_WIDENINGS = (1.4, 2.5, inf)
+_FIRST_CAPACITY = 1 << 14
+
+
+class Decoder:
+    """Serves one thread. A forest holds until the next."""
+
+    def __init__(self, model: Model) -> None:
+        kernels, layout = import_module(f"hopefear.search.{model.kind}.decoder"), model.layout
+
+        def new_space(capacity: int) -> tuple[Any, Forest]:
+            forest = Forest.empty(capacity, layout.local, layout.stateful)
+            return kernels.new_space(model.tables.lms, forest), forest
+
+        self._decode, self._workspace = kernels.decode, Workspace(new_space, _FIRST_CAPACITY)
+        self.k_best = KBest()
+
+    def forest(self, job: Job) -> Forest:
+        forest = self.forced_forest(job)
+        assert forest is not None, "every word can be copied"
+        return forest
+
+    def forced_forest(self, job: Job) -> Forest | None:
+        nodes = self._workspace.run(lambda space: self._decode(job, *space))
+        if nodes == UNREACHABLE:
+            return None
+        return self._workspace.space[1].opening(nodes, self._tally["rules"])
+
+    @property
+    def pruned(self) -> bool:
+        """Whether the last search left anything out."""
+        return bool(self._tally["pruned"])
+
+    @property
+    def prefix(self) -> tuple[int, int]:
+        """The longest openings of the source and the reference that a forced search connected."""
+        source, target = self._tally["prefix"].tolist()
+        return source, target
+
+    @property
+    def _tally(self) -> Any:
+        return self._workspace.space[0].beam.tally[0]
 
 
 @dataclass(frozen=True)
@@ -35,40 +84,59 @@ class Decoding:
         return self.model.layout.raw_weights(self.weights)
 
     @cached_property
-    def _limits(self) -> Limits:
-        search, longest = self.search, int(self.model.tables.rules.longest[0])
-        return Limits(
-            int(search.pop_limit),
-            search.width * (self.model.layout.size(self.weights) or 1.0),
-            int(search.table_limit) or _EVERY_RULE,
-            max(min(int(search.phrase_limit), longest), 1),
+    def sparse(self) -> SparseTable:
+        stored = self.model.sparse
+        return read_only(SparseTable.of([], np.zeros(1, SLOT)) if stored is None else stored.table)
+
+    @property
+    def decoder(self) -> Decoder:
+        """This thread's."""
+        decoders: dict[Any, Decoder] = vars(self._local)
+        shape = self.model.layout.local, self.model.layout.stateful
+        return decoders.get(shape) or decoders.setdefault(shape, Decoder(self.model))
+
+    def jobs(self, sources: Sources, keep: int, forced: bool = False) -> Iterator[Job]:
+        model, search = self.model, self.search
+        span = min(search.phrase_limit, sources.rules.longest[0])
+        if model.kind == "hiero":
+            span = min(search.span_limit, model.extraction.get("max_span", search.span_limit))
+        limits = Limits(
+            max(int(search.pop_limit), _FORCED_POPS) if forced else int(search.pop_limit),
+            inf if forced else search.width * (model.layout.size(self.weights) or 1.0),
+            _EVERY_RULE if forced else int(search.table_limit) or _EVERY_RULE,
+            int(sources.positions["length"].max(initial=max(span, 1))),
             int(search.longest_jump),
-            whole=False,
+            keep,
+            forced,
+            ends=True,
         )
+        job = partial(
+            Job,
+            sources.rules,
+            read_only(model.tables.lms),
+            self.raw_weights,
+            self.sparse,
+            spellings_of(model.source_vocabulary),
+            spellings_of(model.target_vocabulary),
+            limits,
+        )
+        return map(job, sources)
 
     def best(
         self, sources: Sources, count: int = 1, distinct: bool = True
-    ) -> Iterator[tuple[Forest, Derivations]]:
+    ) -> Iterator[tuple[Job, Forest, Derivations]]:
         """Yield each sentence's best derivations, with a forest that holds until the next."""
-        longest = int(sources.positions["length"].max(initial=self._limits.phrase))
-        limits = self._limits._replace(phrase=longest, whole=count > 1)
-        for source in sources:
-            yield self._best(source, limits, count, distinct)
+        decoder, widenings = self.decoder, _WIDENINGS if self.search.beam is None else ()
+        for job in self.jobs(sources, WHOLE if count > 1 else BEST):
+            forest, found = _ranked(decoder, job, count, distinct)
+            for factor in widenings:
+                if len(found.raw) == count or not decoder.pruned:
+                    break
+                wider = job._replace(limits=job.limits._replace(beam=factor * job.limits.beam))
+                forest, found = _ranked(decoder, wider, count, distinct)
+            yield job, forest, found
 
-    def _best(
-        self, source: Source, limits: Limits, count: int, distinct: bool
-    ) -> tuple[Forest, Derivations]:
-        decoder, k_best = self._tools()
-        for factor in _WIDENINGS:
-            wider = limits if factor == 1 else limits._replace(beam=factor * limits.beam)
-            forest = decoder.forest(source, self.raw_weights, wider)
-            found = k_best(forest, forest.edge_scores(self.raw_weights), count, distinct)
-            if len(found.raw) == count or self.search.beam is not None or not decoder.pruned:
-                break
-        return forest, found
 
-    def _tools(self) -> tuple[PhraseDecoder, KBest]:
-        if not hasattr(self._local, "tools"):
-            self._local.tools = PhraseDecoder(self.model.tables, self.model.layout), KBest()
-        tools: tuple[PhraseDecoder, KBest] = self._local.tools
-        return tools
+def _ranked(decoder: Decoder, job: Job, count: int, distinct: bool) -> tuple[Forest, Derivations]:
+    forest = decoder.forest(job)
+    return forest, decoder.k_best(forest, forest.edge_scores(job.weights), count, distinct)

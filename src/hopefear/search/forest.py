@@ -11,12 +11,14 @@ from hopefear.models.layout import RawWeights
 NO_TAIL = -1
 # In a rule's symbols, these stand for what the edge's left and right tails yield.
 LEFT, RIGHT = -1, -2
+# In place of a row of the table: a copied word, a user's term, the start, and Hiero's glue.
+COPIED, GIVEN, OPENING, GLUED = -1, -2, -3, -4
 
 NODE = np.dtype(
     [
         ("first", "i4"),  # its edges
         ("last", "i4"),  # one past them
-        ("start", "i4"),  # its group: a span of the source, or twice the number of words covered
+        ("start", "i4"),  # its group: a span; or for glue, from -1; or twice the words covered
         ("end", "i4"),
     ]
 )
@@ -25,7 +27,7 @@ RULE = np.dtype(
     [
         ("first", "i4"),  # its symbols
         ("last", "i4"),
-        ("row", "i4"),  # in the rule table; negative for one that was made up for the sentence
+        ("row", "i4"),  # in the rule table
     ]
 )
 

@@ -1,72 +1,100 @@
 """Choosing a source side's best rules, and copying them into a forest."""
 
-from typing import NamedTuple
+import math
 
-from hopefear.arrays import Counts, Floats, Records
-from hopefear.kernel import as_int, inlined
+from hopefear.arrays import Counts, Records
+from hopefear.kernel import as_int, inlined, shared
 from hopefear.models.language_model import token_of
-from hopefear.models.layout import COUNTS, FIRST_LM, GLUE, RULES, UNKNOWN_WORDS, WORDS, RawWeights
-from hopefear.models.model import Tables
-from hopefear.search.forest import Forest
+from hopefear.models.layout import COUNTS, FIRST_LM, GLUE, RULES, UNKNOWN_WORDS, WORDS
+from hopefear.search.forest import COPIED, GLUED, OPENING, Forest, dot
 from hopefear.search.heap import heapify, sift_down
+from hopefear.search.job import Job
 
-# Rows for rules that are not in the table.
-COPIED, GIVEN, STRUCTURAL = -1, -2, -3
-# How far search expects a rule's words to get, from their score without context toward their best
-# in any. At 1 it would skip nothing that belongs in the beam; this skips little, at half the cost.
+# How far search expects words to get, from their score without context toward their best in any.
+# At 1 it would skip nothing that belongs in the beam; this skips little, at half the cost.
 HOPEFULNESS = 1 / 3
+_LENGTH_CLASS_RATIO = 1.6  # cdec's
 
 
-class Limits(NamedTuple):
-    pops: int
-    beam: float  # in units of the model score
-    table: int
-    phrase: int
-    jump: int
-    whole: bool  # keep the edges that lose when their heads recombine
-
-
-@inlined
-def choose_rules(
-    tables: Tables, weights: RawWeights, first: int, end: int, limit: int, heap: Records
-) -> int:
-    """Leave in `heap`, in no order, the rows that score best without context."""
-    rules, count = tables.rules, min(end - first, limit)
-    of_scores = weights.local[COUNTS + len(tables.lms.models) :]
+@shared
+def choose_rules(job: Job, first: int, end: int, heap: Records) -> int:
+    """Leave in `heap`, in no order, the rows that score best without context. Return how many."""
+    rules, weights, room, count = job.rules, job.weights, min(end - first, job.limits.table), 0
+    of_scores = weights.local[COUNTS + len(job.lms.models) :]
     for row in range(first, end):
-        words = rules.targets.starts[row + 1] - rules.targets.starts[row]
-        score = words * weights.local[WORDS]
-        for column in range(len(of_scores)):
+        target = rules.targets.words[rules.targets.starts[row] : rules.targets.starts[row + 1]]
+        if job.limits.forced and not _occurs(target, job.source.reference):
+            continue
+        score = weights.local[RULES]
+        for symbol in target:
+            score += weights.local[WORDS] * (symbol >= 0)
+        for column in range(rules.scores.shape[1]):
             score += rules.scores[row, column] * of_scores[column]
         for model in range(rules.estimates.shape[1]):
             score += rules.estimates[row, model] * weights.stateful[FIRST_LM + model]
-        if row - first < count:
-            heap[row - first].key, heap[row - first].which = score, row
-            if row - first + 1 == count:
+        if count < room:
+            heap[count].key, heap[count].which, count = score, row, count + 1
+            if count == room:
                 heapify(heap, count)
         elif score > heap[0].key:
             sift_down(heap, count, 0, score, row)
-    return as_int(count)
+    return count
 
 
 @inlined
-def describe_rule(tables: Tables, row: int, symbols: Counts, local: Floats) -> None:
-    """Fill in a rule's raw local columns."""
-    lms, words = tables.lms, 0
-    for column in range(len(local)):
-        local[column] = 0
-    for symbol in symbols:
-        if symbol >= 0:
-            words += 1
-            for model in range(len(lms.models)):
-                local[COUNTS + model] += token_of(lms, model, symbol) == lms.models[model].unseen
-    local[RULES], local[WORDS], local[UNKNOWN_WORDS] = row != STRUCTURAL, words, row == COPIED
-    local[GLUE] = 0
-    if row >= 0:
-        for column in range(tables.rules.scores.shape[1]):
-            local[COUNTS + len(lms.models) + column] = tables.rules.scores[row, column]
+def _occurs(target: Counts, reference: Counts) -> bool:
+    """Whether the reference has the rule's words, in order."""
+    at = 0
+    for symbol in target:
+        while symbol >= 0 and at < len(reference) and reference[at] != symbol:
+            at += 1
+        at += symbol >= 0
+    return at <= len(reference)
+
+
+@inlined
+def hope_of(job: Job, row: int) -> float:
+    """What a good context may add to a rule's score."""
+    hope = 0.0
+    for model in range(job.rules.headroom.shape[1] if row >= 0 else 0):
+        hope += abs(job.weights.stateful[FIRST_LM + model]) * job.rules.headroom[row, model]
+    return HOPEFULNESS * hope
 
 
 @inlined
 def next_symbol(forest: Forest, rule: int) -> int:
     return as_int(forest.rules[rule - 1].last) if rule else 0
+
+
+@shared
+def add_rule(
+    job: Job, forest: Forest, at: int, row: int, tails: int, target: Counts, position: int
+) -> float:
+    """Make rule `at` of the forest, and return its rule-local score.
+
+    Its symbols open with so many `tails`. `position` is that of the word, if it is a copy.
+    """
+    rule, local, lms = forest.rules[at], forest.local[at], job.lms
+    rule.first, rule.row = next_symbol(forest, at), row
+    rule.last = rule.first + tails + len(target)
+    for tail in range(tails):
+        forest.symbols[rule.first + tail] = -1 - tail
+    for column in range(len(local)):
+        local[column] = 0
+    for place in range(len(target)):
+        symbol = forest.symbols[rule.first + tails + place] = target[place]
+        if symbol >= 0:
+            local[WORDS] += 1
+            for model in range(len(lms.models)):
+                local[COUNTS + model] += token_of(lms, model, symbol) == lms.models[model].unseen
+    local[RULES], local[GLUE] = row != OPENING and row != GLUED, row == GLUED
+    scores = COUNTS + len(lms.models)
+    lengths = scores + job.rules.scores.shape[1]
+    for column in range(scores, lengths if row >= 0 else scores):
+        local[column] = job.rules.scores[row, column - scores]
+    if row == COPIED:
+        local[UNKNOWN_WORDS] = 1
+        if lengths < len(local):
+            size = math.log(job.source.positions[position].characters)
+            local[min(lengths + int(size / math.log(_LENGTH_CLASS_RATIO)), len(local) - 1)] = 1
+    return dot(local, job.weights.local)

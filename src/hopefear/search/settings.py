@@ -17,9 +17,11 @@ class Search:
     table_limit: int = 20  # translations per source phrase; 0 for all
     phrase_limit: int = 20  # source words
     distortion_limit: int = 6  # negative for the largest there is
+    span_limit: int = 10  # the source words under a Hiero rule
     monotone: bool = False
     monotone_at_punctuation: bool = False
     drop_unknown: bool = False
+    pass_through: bool = True  # a Hiero model may copy known words too
     guess_unknown: bool = True  # if the model can: read them as known words or their compounds
     mbr: bool = False
 
@@ -28,6 +30,9 @@ class Search:
         check_at_least("--beam", self.beam or 0, 0)
         check_at_least("--table-limit", self.table_limit, 0)
         check_at_least("--phrase-limit", self.phrase_limit, 1)
+        check_at_least("--span-limit", self.span_limit, 1)
+        if self.span_limit > MAX_JUMP:
+            raise InputError(f"--span-limit is at most {MAX_JUMP}")
         if self.distortion_limit > MAX_JUMP:
             raise InputError(f"--distortion-limit is at most {MAX_JUMP}")
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 FULL = -1
+UNREACHABLE = -2  # what a forced search returns if it finds nothing
 
 Space = TypeVar("Space")
 

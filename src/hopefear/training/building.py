@@ -1,6 +1,5 @@
 """From tokenised pairs to an untuned model."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,29 +11,19 @@ from hopefear.models.alignment.aligner import align_directions
 from hopefear.models.alignment.links import Links
 from hopefear.models.alignment.settings import POSTERIOR, Aligning
 from hopefear.models.guesses import Guesser
-from hopefear.models.layout import LN_10, Feature
-from hopefear.models.model import Model, build_model
-from hopefear.models.moses_export import export_tables
-from hopefear.models.moses_system import PENALTIES
-from hopefear.models.phrases.extraction import extract_phrases
-from hopefear.models.phrases.settings import FEATURES, Extracting
-from hopefear.models.rules import Rules
+from hopefear.models.model import Model
+from hopefear.models.moses_export import export_corpus
 from hopefear.models.token_lines import joined_corpus
 from hopefear.models.word_classes import word_classes
-from hopefear.nbest.names import column_names
-from hopefear.nbest.weights import Weights
 from hopefear.parallel import Workers
 from hopefear.text.vocabulary import Corpus
 from hopefear.training import word_models
 from hopefear.training.material import Material
-from hopefear.training.recipe import BILINGUAL_LM, CLASS_LM, GUESSES, POOLED, SMOOTHED, UNSEEN
+from hopefear.training.recipe import CLASS_LM, GUESSES, POOLED
+from hopefear.training.systems import Aligned, hiero_system, phrase_system
 from hopefear.training.word_lists import WordLists
-from hopefear.training.word_models import Named
 from hopefear.training.work_folder import remembered
 
-_PENALTY_WEIGHTS = {"UnknownWordPenalty": 1.0, "WordPenalty": -1.0, "PhrasePenalty": 0.2}
-_MOST_TRANSLATIONS = 100
-_REORDERING_PRIOR = 4.0
 _POOLED_THRESHOLDS = (0.2, 0.6)
 
 
@@ -55,30 +44,27 @@ class Builder:
         if entries := lists.new_entries(source.vocabulary, recipe.max_phrase_length or 0):
             source, target = (joined_corpus(each) for each in zip(corpus, entries))
             alignments = [_with_entries(links, *entries) for links in alignments]
-        sides = [target] * recipe.has(CLASS_LM) if not recipe.has("templates") else [source, target]
+        sides = [source, target] if recipe.has("templates") else [target] * recipe.has(CLASS_LM)
         classes = workers.map(self._classes, sides, "finding word classes")
-        rules = self._phrases(source, target, alignments, classes, lists)
-        note(f"{counted(len(rules), 'phrase pair')}; estimating language models")
+        note("estimating language models")
         models = word_models.of_words(material, corpus[1], workers)
         if export:
-            export_tables(
-                export, rules, [x.model.ngrams for x in models], corpus, alignments[0], workers
-            )
+            export_corpus(export, corpus, alignments[0], [x.model.ngrams for x in models], workers)
         if recipe.has(CLASS_LM):
             models.append(word_models.of_classes(target, classes[-1], workers))
-        if recipe.has(BILINGUAL_LM):
-            pairs, by_character = (source, target), material.by_character
-            models.append(
-                word_models.of_linked_pairs(pairs, alignments[0], rules, by_character, workers)
-            )
-        model = build_model(rules, [each.model for each in models], *self._features(rules, models))
+        aligned = Aligned(source, target, alignments, classes, lists, models, material.by_character)
+        if recipe.model == "hiero":
+            model = hiero_system(aligned, recipe, workers)
+        else:
+            model = phrase_system(aligned, recipe, export, workers)
         guesser = (
-            Guesser.of(source.vocabulary, _counts(source, rules)) if recipe.has(GUESSES) else None
+            Guesser.of(source.vocabulary, _counts(source, alignments[0]))
+            if recipe.has(GUESSES)
+            else None
         )
         scoring = {"tokenize": "none"} if material.target_text.splitter.name == "none" else {}
         return replace(
             model,
-            search={"monotone": True} if material.by_character else {},
             source_text=material.source_text,
             target_text=material.target_text,
             scoring=scoring
@@ -100,50 +86,6 @@ class Builder:
     def _classes(self, corpus: Corpus) -> Counts:
         return word_classes(corpus, self.material.recipe.classes, Workers(1))
 
-    def _phrases(
-        self,
-        source: Corpus,
-        target: Corpus,
-        alignments: list[Links],
-        classes: list[Counts],
-        lists: WordLists,
-    ) -> Rules:
-        recipe, reorders = self.material.recipe, not self.material.by_character
-        settings = Extracting(
-            recipe.max_phrase_length or 0,
-            tuple(filter(recipe.has, FEATURES)),
-            reorders,
-            _REORDERING_PRIOR * recipe.has(SMOOTHED),
-            _MOST_TRANSLATIONS if recipe.features else None,
-        )
-        both = (classes[0], classes[1]) if len(classes) == 2 else None
-        rules = extract_phrases(source, target, alignments, settings, self.workers, both)
-        if not lists.names:
-            return rules
-        annotations = lists.annotations(source.vocabulary, target.vocabulary)
-        extra = annotations.scores(rules.sources, rules.targets, lists.dictionary is not None)
-        return replace(
-            rules, names=[*rules.names, *lists.names], scores=np.hstack([rules.scores, extra])
-        )
-
-    def _features(self, rules: Rules, models: Sequence[Named]) -> tuple[list[Feature], Weights]:
-        """Moses' features start at its usual weights."""
-        penalties = _PENALTY_WEIGHTS | ({} if self.material.by_character else {"Distortion": 0.3})
-        start = {
-            Feature(f"{name}0", PENALTIES[name][0], scale=PENALTIES[name][1]): weight
-            for name, weight in penalties.items()
-        }
-        for at, name in enumerate(rules.names):
-            start[Feature(name, "score", at)] = 0.2 * name.startswith("TranslationModel")
-        for at, name in enumerate(column_names("LexicalReordering0", rules.reordering.shape[1])):
-            start[Feature(name, "reordering", at)] = 0.3
-        for at, each in enumerate(models):
-            start[Feature(each.name, "language model", at, LN_10)] = each.weight
-        if self.material.recipe.has(UNSEEN):
-            start[Feature("UnseenWords0", "unseen")] = 0.0
-        weights = {feature.name: weight for feature, weight in start.items()}
-        return list(start), Weights(weights, frozen=frozenset(["UnknownWordPenalty0"]))
-
 
 def _with_entries(links: Links, terms: Corpus, translations: Corpus) -> Links:
     """Add a dictionary's entries, each with all of its words linked."""
@@ -156,8 +98,7 @@ def _with_entries(links: Links, terms: Corpus, translations: Corpus) -> Links:
     return Links(*ends, np.append(links.starts, links.starts[-1] + starts[1:]))
 
 
-def _counts(source: Corpus, rules: Rules) -> Counts:
-    """How often each source word occurs, or 0 if no rule translates it alone."""
-    counts = np.bincount(source.sentences.words, minlength=len(source.vocabulary))
-    alone = rules.sources.words[rules.sources.starts[:-1][rules.sources.lengths == 1]]
-    return (counts * (np.bincount(alone, minlength=len(counts)) > 0)).astype(np.int32)
+def _counts(source: Corpus, links: Links) -> Counts:
+    """How many links each source word has."""
+    words = source.sentences.words[source.sentences.starts[links.pairs] + links.sources]
+    return np.bincount(words, minlength=len(source.vocabulary)).astype(np.int32)

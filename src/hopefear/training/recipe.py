@@ -5,29 +5,40 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from hopefear.errors import check_at_least, check_choice
+from hopefear.models.grammar.settings import FEATURES as GRAMMAR_FEATURES
+from hopefear.models.grammar.settings import GrammarSettings
 from hopefear.models.kneser_ney import check_order
-from hopefear.models.phrases.settings import FEATURES
+from hopefear.models.phrases.settings import FEATURES as PHRASE_FEATURES
 from hopefear.text.files import FilePath
 from hopefear.text.parallel_corpus import Lines
 from hopefear.text.term_files import Terms
 
-# Beyond Moses' set. The rest are scores of phrases.
+# Beyond the features of Moses and cdec. The rest are scores of rules.
 CLASS_LM, BILINGUAL_LM, UNSEEN, GUESSES = "class-lm", "bilingual-lm", "unseen", "guesses"
-POOLED, SMOOTHED = "pooled-alignments", "smoothed-reordering"
-EXTRAS = (*FEATURES, CLASS_LM, BILINGUAL_LM, UNSEEN, GUESSES, POOLED, SMOOTHED)
-_USUAL_EXTRAS = ("counts", CLASS_LM, GUESSES)
-_CHARACTER_EXTRAS = ("counts", BILINGUAL_LM)
+POOLED, SMOOTHED, LOOSE = "pooled-alignments", "smoothed-reordering", "loose"
+EXTRAS = {
+    "phrase": (*PHRASE_FEATURES, CLASS_LM, BILINGUAL_LM, UNSEEN, GUESSES, POOLED, SMOOTHED),
+    "hiero": (*GRAMMAR_FEATURES, CLASS_LM, GUESSES, POOLED, LOOSE),
+}
+_PEERS = {"phrase": "moses", "hiero": "cdec"}
+_USUAL_EXTRAS = {
+    "phrase": ("counts", CLASS_LM, BILINGUAL_LM, GUESSES, POOLED, SMOOTHED),
+    "hiero": (CLASS_LM, GUESSES),
+}
+_NOT_FOR_CHARACTERS = (CLASS_LM, GUESSES, SMOOTHED)
 
 
 @dataclass(frozen=True)
 class Recipe:
     model: str = "phrase"
     tokenize: str | None = None
-    features: Sequence[str] | None = None  # of EXTRAS; "moses" adds none, "default" the usual ones
+    features: Sequence[str] | None = None  # of EXTRAS; the peer's name adds none
     order: int | None = None  # None: 5, or 10 for characters
     max_phrase_length: int | None = None  # None: 7, or 10 for characters
     max_length: int | None = None  # tokens in a sentence; None: 150, or 1,000 for characters
     classes: int = 100
+    drop_singletons: bool = False
+    samples: int = 300  # matches examined for each source side of a Hiero rule; 0 for all
     monolingual: Sequence[Lines] = ()
     lm: Sequence[FilePath] = ()  # ARPA files
     alignment: Lines | None = None
@@ -36,15 +47,16 @@ class Recipe:
     hold_out: int | None = None  # pairs to tune on, with no development set; None: up to 1,000
 
     def __post_init__(self) -> None:
-        check_choice("model", self.model, ("phrase", "hiero"))
+        check_choice("model", self.model, EXTRAS)
         if isinstance(self.features, str):
             object.__setattr__(self, "features", self.features.split(","))
         for name in self.features or ():
-            check_choice("feature", name, ("moses", "default", *EXTRAS))
+            check_choice("feature", name, (_PEERS[self.model], "default", *EXTRAS[self.model]))
         check_order(5 if self.order is None else self.order)
         for name in ("max_phrase_length", "max_length", "classes"):
             value = getattr(self, name)
             check_at_least(f"--{name.replace('_', '-')}", 1 if value is None else value, 1)
+        GrammarSettings(samples=self.samples)
         check_at_least("--hold-out", self.hold_out or 0, 0)
 
     def settled(self, by_character: bool) -> "Recipe":
@@ -53,9 +65,11 @@ class Recipe:
             usual = {"order": 10, "max_phrase_length": 10, "max_length": 1000}
         chosen = set(["default"] if self.features is None else self.features)
         if "default" in chosen:
-            chosen.update(_CHARACTER_EXTRAS if by_character else _USUAL_EXTRAS)
+            chosen |= {*_USUAL_EXTRAS[self.model]} - {*_NOT_FOR_CHARACTERS * by_character}
         given = {name: getattr(self, name) or value for name, value in usual.items()}
-        return replace(self, features=[name for name in EXTRAS if name in chosen], **given)
+        return replace(
+            self, features=[name for name in EXTRAS[self.model] if name in chosen], **given
+        )
 
     def has(self, feature: str) -> bool:
         return feature in (self.features or ())

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from hopefear.arrays import Flags, owners_of, starts_of
+from hopefear.arrays import Flags, owners_of
 from hopefear.errors import warn
 from hopefear.models.annotations import Annotations
 from hopefear.text.parallel_corpus import read_lines
@@ -57,16 +57,16 @@ class WordLists:
         return terms.select(rows), translations.select(rows)
 
     def annotations(self, source: Vocabulary, target: Vocabulary) -> Annotations:
-        entries = [Sentences(np.empty(0, np.int32), starts_of([]))] * 2
+        entries = None
         if self.dictionary is not None:
-            entries = [_in(*each) for each in zip(self.dictionary, (source, target))]
-            (rows,) = (_is_known(entries[0]) & _is_known(entries[1])).nonzero()
-            entries = [each.select(rows) for each in entries]
+            terms, translations = (_in(*each) for each in zip(self.dictionary, (source, target)))
+            (rows,) = (_is_known(terms) & _is_known(translations)).nonzero()
+            entries = terms.select(rows), translations.select(rows)
         groups = [
             (_members(name, words[0], source), _members(name, words[1], target))
             for name, words in self.groups.items()
         ]
-        return Annotations.of((entries[0], entries[1]), groups)
+        return Annotations.of(entries, groups)
 
 
 def _in(corpus: Corpus, vocabulary: Vocabulary) -> Sentences:

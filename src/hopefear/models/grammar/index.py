@@ -8,7 +8,7 @@ entry, which makes frequent patterns cheap, and no rule is spelt out until a sen
 
 from functools import partial
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from hopefear.arrays import (
     Record,
     Records,
     owners_of,
+    read_only,
     split_rows,
     starts_of,
 )
@@ -51,8 +52,6 @@ _SIEVE_MASK = (1 << 18) - 1
 # An opening is sorted as one number: its pair of words, its position and its distance.
 _DISTANCE_BITS, _PLACE_BITS = 5, 35
 
-Arrays = TypeVar("Arrays")
-
 
 class CorpusIndex(NamedTuple):
     text: Bitext
@@ -75,8 +74,8 @@ class _Tables(NamedTuple):
 def index_corpus(
     source: Corpus, target: Corpus, links: Links, settings: GrammarSettings, workers: Workers
 ) -> CorpusIndex:
-    text = _read_only(lay_out_bitext(source.sentences, target.sentences, links, settings))
-    shapes, vocabulary = _read_only(Shapes.of(settings)), len(source.vocabulary)
+    text = read_only(lay_out_bitext(source.sentences, target.sentences, links, settings))
+    shapes, vocabulary = read_only(Shapes.of(settings)), len(source.vocabulary)
     lexicon = count_links(text, 0, len(text.source), 0, len(text.target))
     positions = np.flatnonzero(text.source != BOUNDARY)
     starts, by_word = grouped(text.source[positions].astype(np.int64), positions, vocabulary)
@@ -94,18 +93,7 @@ def index_corpus(
         entries.resize(len(entries) + len(own_entries), refcheck=False)
         entries[len(entries) - len(own_entries) :] = own_entries
     table = np.concatenate(pairs), starts_of(np.concatenate(sizes)), entries
-    return _read_only(CorpusIndex(text, shapes, lexicon, np.array([vocabulary]), *table))
-
-
-def _read_only(arrays: Arrays) -> Arrays:
-    """Kernels then compile once for new and for memory-mapped indexes."""
-    parts: Any = arrays
-    if isinstance(parts, np.ndarray):
-        parts.flags.writeable = False
-    else:
-        for part in parts:
-            _read_only(part)
-    return arrays
+    return read_only(CorpusIndex(text, shapes, lexicon, np.array([vocabulary]), *table))
 
 
 def _index_shard(

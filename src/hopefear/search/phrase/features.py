@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from hopefear.arrays import Counts, Floats, Records
+from hopefear.arrays import Records
 from hopefear.kernel import as_int, inlined
 from hopefear.models.language_model import LanguageModels, advance
-from hopefear.models.layout import AFTER, BEFORE, FIRST_LM, JUMP
-from hopefear.models.model import Tables
+from hopefear.models.layout import AFTER, BEFORE, FIRST_LM, JUMP, SPARSE
 from hopefear.models.rules import DISCONTINUOUS, MONOTONE, SWAP
+from hopefear.search.beam import Beam
+from hopefear.search.forest import Forest
+from hopefear.search.job import Job
 from hopefear.search.phrase.options import Options, reordering_score
 
 
@@ -35,23 +37,15 @@ def score_phrase(
 
 
 @inlined
-def replay(
-    tables: Tables,
-    own: Options,
-    last: tuple[int, int, int],
-    phrase: tuple[int, int, int],
-    option: int,
-    states: Counts,
-    completes: bool,
-    raw: Floats,
-) -> None:
-    """Fill in an edge's raw columns. A phrase is given as its row, start and end."""
-    for column in range(len(raw)):
-        raw[column] = 0
-    orientation = orientation_of(last[1], last[2], phrase[1], phrase[2])
-    raw[JUMP] = abs(phrase[1] - last[2])
-    raw[BEFORE + orientation] = reordering_score(tables, phrase[0], BEFORE + orientation)
-    raw[AFTER + orientation] = reordering_score(tables, last[0], AFTER + orientation)
-    for model in range(len(states)):
-        words = own.words[model, own.options[option].first : own.options[option].last]
-        raw[FIRST_LM + model] = score_phrase(tables.lms, model, states[model], words, completes)[0]
+def replay(job: Job, own: Options, beam: Beam, forest: Forest, edge: int) -> None:
+    """Fill in an edge's raw columns."""
+    new, raw = beam.extensions[beam.origins[edge]], forest.stateful[edge]
+    last, option = beam.extensions[new.left], own.options[new.rule]
+    orientation = orientation_of(last.start, last.end, new.start, new.end)
+    raw[SPARSE], raw[JUMP] = option.sparse, abs(new.start - last.end)
+    for column, rule in ((BEFORE + orientation, new.rule), (AFTER + orientation, last.rule)):
+        raw[column] = reordering_score(job, forest.rules[rule].row, column)
+    completes = job.limits.ends and new.gap == len(job.source.positions)
+    for model in range(len(job.lms.models)):
+        state, words = beam.states[new.left, model], own.words[model, option.first : option.last]
+        raw[FIRST_LM + model] = score_phrase(job.lms, model, state, words, completes)[0]

@@ -6,43 +6,35 @@ import numpy as np
 
 from hopefear.arrays import Counts, Floats, Record, Records
 from hopefear.hashing import EMPTY_HASH, add_number, combine, find_slot
-from hopefear.kernel import as_int, inlined, kernel
+from hopefear.kernel import as_int, inlined, shared
 from hopefear.models.language_model import advance
-from hopefear.models.layout import AFTER, BEFORE, FIRST_LM, RawWeights
-from hopefear.models.model import Tables
+from hopefear.models.layout import AFTER, BEFORE, FIRST_LM, SPARSE
 from hopefear.models.rule_table import token_at
 from hopefear.models.rules import DISCONTINUOUS, MONOTONE, ORIENTATIONS, SWAP
-from hopefear.search.forest import LEFT, Forest, dot
+from hopefear.search.forest import COPIED, GIVEN, OPENING, Forest
 from hopefear.search.heap import HEAP, sort_descending
-from hopefear.search.rule_choice import (
-    COPIED,
-    GIVEN,
-    HOPEFULNESS,
-    STRUCTURAL,
-    Limits,
-    choose_rules,
-    describe_rule,
-    next_symbol,
-)
-from hopefear.search.source import Source
+from hopefear.search.job import Job
+from hopefear.search.rule_choice import add_rule, choose_rules, hope_of, next_symbol
+from hopefear.search.sparse_features import Application, Atoms, sparse_score
 from hopefear.search.workspace import FULL
 
 # Option n is the forest's rule n. Scores here are weighted.
-OPTION = np.dtype(
+_OPTION = np.dtype(
     [
-        ("score", "f8"),  # of its rule-local features
+        ("score", "f8"),  # of all that needs no state
         ("hope", "f8"),  # that, plus what the language models may add in a good context
         ("before", "f8", ORIENTATIONS),
         ("after", "f8", ORIENTATIONS),
         ("afterwards", "u8"),  # a hash of `after`, which is part of the search's state
         ("first", "i4"),  # its words
         ("last", "i4"),
+        ("sparse", "f8"),  # raw
     ],
     align=True,
 )
 # What a language model makes of an option's word without the words before the option.
-WORD = np.dtype([("token", "i4"), ("state", "i4"), ("rest", "f8")], align=True)
-SPAN = np.dtype(
+_WORD = np.dtype([("token", "i4"), ("state", "i4"), ("rest", "f8")], align=True)
+_SPAN = np.dtype(
     [
         ("first", "i4"),  # its part of `ranking`
         ("last", "i4"),
@@ -59,110 +51,89 @@ class Options(NamedTuple):
     spans: Records  # see `span_at`
     to_end: Floats  # the estimated score of translating the rest of the sentence
     band: Counts  # (1,): the longest span that is listed
+    atoms: Atoms
 
     @classmethod
     def empty(cls, capacity: int, language_models: int) -> "Options":
         return cls(
-            np.empty(capacity, OPTION),
+            np.empty(capacity, _OPTION),
             np.empty(capacity, HEAP),
-            np.empty((language_models, capacity), WORD),
-            np.empty(capacity, SPAN),
+            np.empty((language_models, capacity), _WORD),
+            np.empty(capacity, _SPAN),
             np.empty(capacity),
             np.zeros(1, np.int32),
+            Atoms.empty(),
         )
 
 
 @inlined
-def span_at(options: Options, start: int, length: int) -> Record:
-    return options.spans[np.uint64(start * options.band[0] + length - 1)]
+def span_at(own: Options, start: int, length: int) -> Record:
+    return own.spans[np.uint64(start * own.band[0] + length - 1)]
 
 
 @inlined
-def future_of(options: Options, start: int, end: int, words: int) -> float:
+def future_of(own: Options, start: int, end: int, words: int) -> float:
     if start == end:
         return 0.0
-    return float(
-        options.to_end[start] if end == words else span_at(options, start, end - start).future
-    )
+    return float(own.to_end[start] if end == words else span_at(own, start, end - start).future)
 
 
-@kernel
-def collect_options(
-    tables: Tables,
-    weights: RawWeights,
-    limits: Limits,
-    source: Source,
-    own: Options,
-    forest: Forest,
-) -> int:
+@shared
+def collect_options(job: Job, own: Options, forest: Forest) -> int:
     """Return how many there are. The first is empty, and opens every derivation."""
-    words = len(source.positions)
-    band = own.band[0] = max(limits.phrase, limits.jump)
-    if (words + 1) * band > len(own.spans):
+    positions, slots = job.source.positions, job.rules.slots
+    band = own.band[0] = max(job.limits.span, job.limits.jump)
+    if (len(positions) + 1) * band > len(own.spans):
         return FULL
-    _add_option(tables, weights, STRUCTURAL, source.given[:0], 0, own, forest)
+    _add_option(job, OPENING, 0, 0, 0, own, forest)
     count = 1
-    for start in range(words):
+    for start in range(len(positions)):
         key, matching = EMPTY_HASH, True
-        for length in range(1, min(band, words - start) + 1):
-            position, first, end = source.positions[start + length - 1], 0, 0
-            matching = matching and length <= limits.phrase and not position.forced
+        for end in range(start + 1, min(start + band, len(positions)) + 1):
+            first = last = 0
+            matching = matching and end - start <= job.limits.span and not positions[end - 1].forced
             if matching:
-                key = add_number(key, position.word)
-                slot = tables.rules.slots[find_slot(tables.rules.slots, key)]
-                matching, first, end = slot.key != 0, slot.first, slot.end
-            span = span_at(own, start, length)
-            span.first, span.future = count, -np.inf
-            count = _add_span(
-                tables, weights, limits, source, start, length, first, end, own, forest
-            )
+                key = add_number(key, positions[end - 1].word)
+                slot = slots[find_slot(slots, key)]
+                matching, first, last = slot.key != 0, slot.first, slot.end
+            count = _add_span(job, start, end, first, last, count, own, forest)
             if count == FULL:
                 return FULL
-            span.last = count
-    _estimate_futures(own, words)
+    _estimate_futures(own, len(positions))
     return count
 
 
 @inlined
 def _add_span(
-    tables: Tables,
-    weights: RawWeights,
-    limits: Limits,
-    source: Source,
-    start: int,
-    length: int,
-    first: int,
-    end: int,
-    own: Options,
-    forest: Forest,
+    job: Job, start: int, end: int, first: int, last: int, count: int, own: Options, forest: Forest
 ) -> int:
-    span, opening = span_at(own, start, length), source.positions[start]
-    count, ranking = as_int(span.first), own.ranking[span.first :]
-    given = source.given[opening.first : opening.last]
-    chosen = min(end - first, limits.table) if first < end else as_int(length == opening.length)
-    longest = max(tables.rules.longest[1], len(given)) + 1
+    """The span's rules are rows `first` to `last`. With none, it may have a given translation."""
+    span, opening, ranking = (
+        span_at(own, start, end - start),
+        job.source.positions[start],
+        own.ranking[count:],
+    )
+    chosen = (
+        min(last - first, job.limits.table)
+        if first < last
+        else as_int(end - start == opening.length)
+    )
+    longest = max(job.rules.longest[1], opening.last - opening.first) + 1
     if next_symbol(forest, count) + chosen * longest > len(forest.symbols):
         return FULL
-    if first < end:
-        choose_rules(tables, weights, first, end, limits.table, ranking)
+    if first < last:
+        chosen = choose_rules(job, first, last, ranking)
+    elif chosen:
+        ranking[0].which = GIVEN if opening.forced else COPIED
+    span.first, span.last, span.future = count, count + chosen, -np.inf
     for at in range(chosen):
-        if first < end:
-            row, targets = ranking[at].which, tables.rules.targets
-            words = targets.words[targets.starts[row] : targets.starts[row + 1]]
-            estimate = _add_option(tables, weights, row, words, count, own, forest)
-        else:
-            row = GIVEN if opening.forced else COPIED
-            estimate = _add_option(tables, weights, row, given, count, own, forest)
-        option = own.options[count]
-        best_after = _highest(option.after)
-        ranking[at].key, ranking[at].which = (
-            option.hope + _highest(option.before) + best_after,
-            count,
-        )
-        span.future = max(span.future, estimate + _highest(option.before) + best_after)
-        count += 1
+        estimate = _add_option(job, ranking[at].which, start, end, count + at, own, forest)
+        option = own.options[count + at]
+        reordering = _highest(option.before) + _highest(option.after)
+        ranking[at].key, ranking[at].which = option.hope + reordering, count + at
+        span.future = max(span.future, estimate + reordering)
     sort_descending(ranking, chosen)
-    return count
+    return count + chosen
 
 
 @inlined
@@ -170,67 +141,58 @@ def _highest(scores: Floats) -> float:
     return float(max(scores[MONOTONE], scores[SWAP], scores[DISCONTINUOUS]))
 
 
-@kernel
+@shared
 def _add_option(
-    tables: Tables,
-    weights: RawWeights,
-    row: int,
-    words: Counts,
-    at: int,
-    own: Options,
-    forest: Forest,
+    job: Job, row: int, start: int, end: int, at: int, own: Options, forest: Forest
 ) -> float:
     """Return its score without context."""
-    rule, option = forest.rules[at], own.options[at]
-    rule.first, rule.row = next_symbol(forest, at), row
-    option.first = rule.first + 1
-    rule.last = option.last = option.first + len(words)
-    forest.symbols[rule.first] = LEFT
-    for place in range(len(words)):
-        forest.symbols[option.first + place] = words[place]
-    describe_rule(tables, row, words, forest.local[at])
-    estimate = option.score = option.hope = dot(forest.local[at], weights.local)
-    afterwards = EMPTY_HASH
-    for orientation in range(ORIENTATIONS):
-        before, after = (
-            reordering_score(tables, row, BEFORE + orientation),
-            reordering_score(tables, row, AFTER + orientation),
+    option, weights, targets = own.options[at], job.weights.stateful, job.rules.targets
+    words = job.source.given[:0]
+    if row >= 0:
+        words = targets.words[targets.starts[row] : targets.starts[row + 1]]
+    elif row != OPENING:
+        words = job.source.given[
+            job.source.positions[start].first : job.source.positions[start].last
+        ]
+    option.score, option.sparse = add_rule(job, forest, at, row, 1, words, start), 0
+    option.first, option.last = forest.rules[at].first + 1, forest.rules[at].last
+    if row != OPENING:
+        option.sparse = sparse_score(
+            job, Application(row, start, end, 0, 0, 0, 0), words, own.atoms
         )
-        option.before[orientation] = before * weights.stateful[BEFORE + orientation]
-        option.after[orientation] = after * weights.stateful[AFTER + orientation]
-        afterwards = combine(afterwards, np.float64(after).view(np.uint64))
-    option.afterwards = afterwards
-    for model in range(len(tables.lms.models)):
-        weight = weights.stateful[FIRST_LM + model]
-        alone, highest = _score_alone(tables, model, row, words, own.words[model, option.first :])
-        estimate += weight * alone
-        option.hope += weight * alone + abs(weight) * HOPEFULNESS * (highest - alone)
+    option.score += weights[SPARSE] * option.sparse
+    option.afterwards = EMPTY_HASH
+    for orientation in range(ORIENTATIONS):
+        before, after = BEFORE + orientation, AFTER + orientation
+        value = reordering_score(job, row, after)
+        option.before[orientation] = weights[before] * reordering_score(job, row, before)
+        option.after[orientation] = weights[after] * value
+        option.afterwards = combine(option.afterwards, np.float64(value).view(np.uint64))
+    estimate = option.score
+    for model in range(len(job.lms.models)):
+        scored = own.words[model, option.first :]
+        estimate += weights[FIRST_LM + model] * _score_alone(job, model, row, words, scored)
+    option.hope = estimate + hope_of(job, row)
     return float(estimate)
 
 
 @inlined
-def reordering_score(tables: Tables, row: int, column: int) -> float:
-    scores = tables.rules.reordering
+def reordering_score(job: Job, row: int, column: int) -> float:
+    scores = job.rules.reordering
     return float(scores[row, column - BEFORE]) if row >= 0 and scores.shape[1] else 0.0
 
 
 @inlined
-def _score_alone(
-    tables: Tables, model: int, row: int, words: Counts, scored: Records
-) -> tuple[float, float]:
-    """Return the words' score without context, and the most that any context can make of it."""
-    lms, state, total, highest = tables.lms, 0, 0.0, 0.0
+def _score_alone(job: Job, model: int, row: int, words: Counts, scored: Records) -> float:
+    state, total = 0, 0.0
     for place in range(len(words)):
-        token = token_at(tables.rules, lms, model, row, place, words[place])
-        score, entry = advance(lms, state, token)
-        # Once the model has forgotten the first word, earlier ones cannot matter either.
-        in_reach = lms.depths[state] == place
-        highest += max(score, lms.ceilings[entry]) if in_reach else score
-        state, total = lms.entries[entry].state, total + score
+        token = token_at(job.rules, job.lms, model, row, place, words[place])
+        score, entry = advance(job.lms, state, token)
+        state, total = job.lms.entries[entry].state, total + score
         scored[place].token, scored[place].state, scored[place].rest = token, state, total
     for place in range(len(words)):
         scored[place].rest = total - scored[place].rest
-    return total, highest
+    return total
 
 
 @inlined

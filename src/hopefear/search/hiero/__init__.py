@@ -1,0 +1,1 @@
+"""The hierarchical phrase-based decoder."""

@@ -1,0 +1,63 @@
+"""Everything that a decoder's kernels read, for one sentence."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hopefear.arrays import Bytes, Counts, Ints, Records
+from hopefear.models.language_model import LanguageModels
+from hopefear.models.layout import RawWeights
+from hopefear.models.rule_table import RuleTable
+from hopefear.models.sparse_weights import SparseTable
+
+# What a forest keeps: the best derivation; all that reach the goal; or also, though they may be
+# dead ends, each group's best.
+BEST, WHOLE, BEST_OF_GROUPS = range(3)
+
+POSITION = np.dtype(
+    [
+        ("word", "i4"),
+        # The span from here that has a given translation: a copy of the word, or a user's term.
+        ("length", "i4"),
+        ("first", "i4"),  # that translation's words
+        ("last", "i4"),
+        ("characters", "i4"),
+        ("forced", "?"),  # no rule may cover the word
+        ("passes", "?"),  # Hiero may copy the word even if a rule translates it
+        ("wall", "?"),  # nothing after this word is translated before it
+    ],
+    align=True,
+)
+
+
+class Source(NamedTuple):
+    positions: Records
+    given: Counts  # target words
+    reference: Counts  # for forced decoding
+
+
+class Limits(NamedTuple):
+    pops: int
+    beam: float  # in units of the model score
+    table: int
+    span: int  # the source words under a rule
+    jump: int
+    keep: int
+    forced: bool  # only derivations of the reference count
+    ends: bool  # the source is a whole sentence, not the opening of one
+
+
+class Spellings(NamedTuple):
+    data: Bytes
+    starts: Ints
+
+
+class Job(NamedTuple):
+    rules: RuleTable
+    lms: LanguageModels
+    weights: RawWeights
+    sparse: SparseTable
+    source_words: Spellings
+    target_words: Spellings
+    limits: Limits
+    source: Source

@@ -1,0 +1,62 @@
+"""From target words to text."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hopefear.arrays import Bytes, Ints, read_only
+from hopefear.kernel import as_int, inlined, kernel
+from hopefear.models.model import Model
+from hopefear.search.job import Spellings
+from hopefear.text.store import Texts
+from hopefear.text.vocabulary import Sentences, Vocabulary
+
+_SPACE, _LINE_FEED = b" \n"
+
+
+@dataclass(frozen=True)
+class Speller:
+    model: Model
+    extra: Vocabulary  # the words that are numbered on from the model's
+    lines: Texts  # the raw source, which guides the casing
+
+    def tokens(self, outputs: Sentences) -> Texts:
+        """Write the words out, with spaces between them."""
+        known, extra = (spellings_of(each) for each in (self.model.target_vocabulary, self.extra))
+        ends = np.empty(len(outputs.starts) - 1, np.int64)
+        data = np.empty(_spell(outputs, known, extra, np.empty(0, np.uint8), ends), np.uint8)
+        _spell(outputs, known, extra, data, ends)
+        return Texts(data.tobytes(), np.append(0, ends + 1)[:-1], ends)
+
+    def text(self, outputs: Sentences, sentences: Ints) -> Texts:
+        """The outputs as people read them. `sentences` says which each translates."""
+        return self.model.target_text.decode(self.tokens(outputs), self.lines.take(sentences))
+
+
+def spellings_of(vocabulary: Vocabulary) -> Spellings:
+    return read_only(Spellings(vocabulary.data, vocabulary.starts))
+
+
+@kernel
+def _spell(outputs: Sentences, known: Spellings, extra: Spellings, data: Bytes, ends: Ints) -> int:
+    """Write a line for each output, or if `data` is empty only count the bytes."""
+    size, count = 0, len(known.starts) - 1
+    for row in range(len(ends)):
+        start = size
+        for word in outputs.words[outputs.starts[row] : outputs.starts[row + 1]]:
+            words, number = (known, as_int(word)) if word < count else (extra, word - count)
+            size = _append(words.data[words.starts[number] : words.starts[number + 1]], data, size)
+        ends[row] = max(start, size - 1)
+        size = ends[row] + 1
+        if len(data):
+            data[ends[row]] = _LINE_FEED
+    return size
+
+
+@inlined
+def _append(word: Bytes, data: Bytes, size: int) -> int:
+    if len(data):
+        for at in range(len(word)):
+            data[size + at] = word[at]
+        data[size + len(word)] = _SPACE
+    return size + len(word) + 1

@@ -1,0 +1,150 @@
+"""The rules, features and first weights of each kind of model."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from hopefear.arrays import Counts, starts_of
+from hopefear.errors import counted, note
+from hopefear.models import hiero_systems
+from hopefear.models.alignment.links import Links
+from hopefear.models.grammar.extraction import extract_rules
+from hopefear.models.grammar.index import index_corpus
+from hopefear.models.grammar.settings import FEATURES as GRAMMAR_FEATURES
+from hopefear.models.grammar.settings import GrammarSettings
+from hopefear.models.layout import LN_10, Feature
+from hopefear.models.model import Model, build_model
+from hopefear.models.moses_export import export_tables
+from hopefear.models.moses_system import PENALTIES
+from hopefear.models.phrases.extraction import extract_phrases
+from hopefear.models.phrases.settings import FEATURES as PHRASE_FEATURES
+from hopefear.models.phrases.settings import Extracting
+from hopefear.nbest.names import column_names
+from hopefear.nbest.weights import Weights
+from hopefear.parallel import Workers
+from hopefear.text.vocabulary import Corpus
+from hopefear.training.recipe import BILINGUAL_LM, LOOSE, SMOOTHED, UNSEEN, Recipe
+from hopefear.training.word_lists import WordLists
+from hopefear.training.word_models import Named, of_linked_pairs
+
+_MOSES_PENALTIES = {"UnknownWordPenalty": 1.0, "WordPenalty": -1.0, "PhrasePenalty": 0.2}
+_MOST_PHRASES, _MOST_RULES = 100, 30  # for one source side
+_REORDERING_PRIOR = 4.0
+_HIERO_WEIGHTS = {
+    "EgivenFCoherent": -0.6,
+    "SampleCountF": -0.1,
+    "CountEF": 0.3,
+    "MaxLexFgivenE": -0.4,
+    "MaxLexEgivenF": -0.3,
+    "IsSingletonFE": -0.2,
+    "WordPenalty": -2.0,
+    "PassThrough": -1.5,
+    "LanguageModel_OOV": -1.0,
+}
+_SENTENCES_SAMPLED = 10
+
+
+class Aligned(NamedTuple):
+    source: Corpus
+    target: Corpus
+    alignments: list[Links]
+    classes: list[Counts]  # for both sides, or for the target, or none
+    lists: WordLists
+    word_models: list[Named]
+    by_character: bool
+
+
+def phrase_system(aligned: Aligned, recipe: Recipe, export: Path | None, workers: Workers) -> Model:
+    """Moses' features start at its usual weights."""
+    source, target, alignments, classes, lists, models, by_character = aligned
+    settings = Extracting(
+        recipe.max_phrase_length or 0,
+        tuple(filter(recipe.has, PHRASE_FEATURES)),
+        reordering=not by_character,
+        reordering_prior=_REORDERING_PRIOR * recipe.has(SMOOTHED),
+        max_translations=_MOST_PHRASES if recipe.features else None,
+        max_singleton_length=1 if recipe.drop_singletons else None,
+    )
+    both = (classes[0], classes[1]) if len(classes) == 2 else None
+    rules = extract_phrases(source, target, alignments, settings, workers, both)
+    note(f"extracted {counted(len(rules), 'phrase pair')}")
+    if lists.names:
+        rules = lists.annotations(source.vocabulary, target.vocabulary).added_to(rules)
+        rules = replace(rules, names=[*rules.names, *lists.names])
+    if export:
+        export_tables(export, rules, workers)
+    if recipe.has(BILINGUAL_LM):
+        models = [
+            *models,
+            of_linked_pairs((source, target), alignments[0], rules, by_character, workers),
+        ]
+    start = {
+        Feature(f"{name}0", PENALTIES[name][0], scale=PENALTIES[name][1]): weight
+        for name, weight in (
+            _MOSES_PENALTIES | ({} if by_character else {"Distortion": 0.3})
+        ).items()
+    }
+    for at, name in enumerate(rules.names):
+        start[Feature(name, "score", at)] = 0.2 * name.startswith("TranslationModel")
+    for at, name in enumerate(column_names("LexicalReordering0", rules.reordering.shape[1])):
+        start[Feature(name, "reordering", at)] = 0.3
+    for at, each in enumerate(models):
+        start[Feature(each.name, "language model", at, LN_10)] = each.weight
+    if recipe.has(UNSEEN):
+        start[Feature("UnseenWords0", "unseen")] = 0.0
+    weights = Weights({x.name: start[x] for x in start}, frozen=frozenset(["UnknownWordPenalty0"]))
+    model = build_model(rules, [each.model for each in models], list(start), weights)
+    return replace(model, search={"monotone": True} if by_character else {})
+
+
+def hiero_system(aligned: Aligned, recipe: Recipe, workers: Workers) -> Model:
+    source, target, alignments, _, lists, models, _ = aligned
+    settings = GrammarSettings(
+        samples=recipe.samples,
+        loose=recipe.has(LOOSE),
+        drop_singletons=recipe.drop_singletons,
+        max_translations=_MOST_RULES if recipe.features else None,
+        features=tuple(filter(recipe.has, GRAMMAR_FEATURES)),
+    )
+    index = index_corpus(*_repeated(source, target, alignments), settings, workers)
+    annotations = lists.annotations(source.vocabulary, target.vocabulary) if lists.names else None
+    # Some rules show how far each score spreads.
+    sample = source.sentences.select(
+        np.arange(0, len(source), 1 + len(source) // _SENTENCES_SAMPLED)
+    )
+    rules = extract_rules(index, sample, settings).rules(source.vocabulary, target.vocabulary)
+    rules = annotations.added_to(rules) if annotations else rules
+    features = [Feature(name, "score", at) for at, name in enumerate([*rules.names, *lists.names])]
+    features += [hiero_systems.WORD_PENALTY, *hiero_systems.CDEC_STRUCTURE]
+    features += [*hiero_systems.CDEC_COPY_LENGTHS, Feature("LanguageModel_OOV", "unseen")]
+    weights = {each.name: _HIERO_WEIGHTS.get(each.name, 0.0) for each in features}
+    for at, each in enumerate(models):
+        features.append(Feature(each.name if at else "LanguageModel", "language model", at))
+        weights[features[-1].name] = 2 * each.weight
+    model = build_model(rules, [each.model for each in models], features, Weights(weights))
+    search = {"pop_limit": 200, "table_limit": _MOST_RULES}
+
+    return replace(
+        model,
+        kind="hiero",
+        search=search,
+        corpus=index,
+        annotations=annotations,
+        extraction=asdict(settings),
+    )
+
+
+def _repeated(
+    source: Corpus, target: Corpus, alignments: list[Links]
+) -> tuple[Corpus, Corpus, Links]:
+    """Pool alignments by giving the corpus once for each."""
+    rows = np.tile(np.arange(len(source)), len(alignments))
+    source, target = (replace(x, sentences=x.sentences.select(rows)) for x in (source, target))
+    sources, targets, sizes = zip(*((x.sources, x.targets, np.diff(x.starts)) for x in alignments))
+    return (
+        source,
+        target,
+        Links(np.concatenate(sources), np.concatenate(targets), starts_of(np.concatenate(sizes))),
+    )
