@@ -6,10 +6,14 @@ import numpy as np
 import pytest
 
 from hopefear.models.layout import RawWeights
+from hopefear.search.envelopes import Envelopes
 from hopefear.search.forest import EDGE, LEFT, NO_TAIL, NODE, RIGHT, RULE, Forest
 from hopefear.search.kbest import KBest
+from hopefear.search.linear_bleu import ngram_keys, with_gains
 from hopefear.search.mbr import least_risky
+from hopefear.search.pruning import edges_near_best, joined, subforest
 from hopefear.text.store import Texts
+from hopefear.text.vocabulary import Sentences
 
 WEIGHTS = RawWeights(np.array([1.0, -0.5]), np.array([0.7]))
 
@@ -68,6 +72,54 @@ def test_k_best_equals_enumeration(seed):
     assert [score(raw) for _, raw in distinct] == sorted(best.values(), reverse=True)
     assert {words: score(raw) for words, raw in distinct} == best
     assert score(k_best(forest, scores, 1, distinct=True).raw[0]) == max(best.values())
+
+
+@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("reach", [np.inf, 1.3])
+def test_the_envelope_is_that_of_all_derivations(seed, reach):
+    forest, along = random_forest(seed), RawWeights(np.array([0.0, 1.0]), np.array([-2.0]))
+    lines = forest.edge_scores(WEIGHTS), forest.edge_scores(along)
+    lefts, _, found = Envelopes()(forest, 1, *lines, reach)
+    every, ours = (
+        np.array(raws) @ np.transpose([np.concatenate(WEIGHTS), np.concatenate(along)])
+        for raws in ([raw for _, raw in enumerated(forest)], found.raw)
+    )
+    assert lefts[0] == -np.inf
+    assert (np.diff(lefts) > 0).all()
+    assert (np.diff(ours[:, 1]) > 0).all()
+    # Both are convex, so if they agree at each breakpoint and far out, they agree everywhere.
+    for step in np.clip([-1e4, *lefts[1:], *(lefts[1:] - 1e-6), 1e4], -reach, reach):
+        segment = ours[lefts.searchsorted(step, "right") - 1]
+        assert segment @ [1, step] == pytest.approx((every @ [1, step]).max())
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_pruning_keeps_what_is_near_the_best(seed):
+    forest = random_forest(seed)
+    kept = subforest(forest, edges_near_best(forest, forest.edge_scores(WEIGHTS), 1, 2.05))
+    before, after = ({(x, score(raw)) for x, raw in enumerated(each)} for each in (forest, kept))
+    best = max(value for _, value in before)
+    assert {each for each in before if each[1] > best - 2.05} <= after <= before
+    whole, goals = joined([forest, kept, forest])
+    assert {(x, score(raw)) for x, raw in enumerated(whole, goals[1])} == after
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_linear_bleu_counts_ngrams_across_edges(seed):
+    forest, thetas = random_forest(seed, 7), np.array([-1, 0.5, 0.7, 1.1, 1.9])
+    reference = np.random.default_rng(seed).integers(3, size=25).astype(np.int32)
+    ngrams = ngram_keys(Sentences(reference, np.array([0, 10, 25])))
+    scores = with_gains(forest, forest.edge_scores(WEIGHTS), ngrams, thetas)
+    best = KBest()(forest, scores, 1, distinct=True)
+    text, *wanted = (
+        "".join(map(str, x)) for x in (best.words.words, reference[:10], reference[10:])
+    )
+    gain = -len(text) + sum(
+        thetas[n] * any(text[at : at + n] in each for each in wanted)
+        for n in range(1, 5)
+        for at in range(len(text) - n + 1)
+    )
+    assert scores[best.edges.words].sum() == pytest.approx(score(best.raw[0]) + gain)
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -57,6 +57,23 @@ def test_every_learner_gains_and_the_best_weights_are_kept(
     assert tuning.weights["UnknownWordPenalty0"] == 0.02
 
 
+@pytest.mark.parametrize("options", [{"method": "mert"}, {"method": "mira", "forests": True}])
+@pytest.mark.parametrize("kind", ["small_model", "small_hiero"])
+def test_forests_hold_more_than_short_lists(kind, options, request, tmp_path):
+    model = request.getfixturevalue(kind)
+    other = hopefear.load(model).weights.updated(
+        {"WordPenalty0": -2.5, "WordPenalty": -4, "One": 2}
+    )
+    references = [each.text for each in hopefear.load(model, weights=other).translate(SOURCES)]
+    options = options | {"source": SOURCES, "rounds": 1, "nbest_size": 2, "output": tmp_path / "w"}
+    lists, one, three = (
+        hopefear.tune(None, references, model=model, **options | own)
+        for own in ({"forests": False}, {"threads": 1}, {"threads": 3})
+    )
+    assert one.weights == three.weights
+    assert one.score > lists.score
+
+
 def test_the_model_gets_the_weights_and_keeps_the_old(small_model, references, cli, write):
     shutil.copytree(small_model, "model")
     write("src", *SOURCES), write("ref", *references)

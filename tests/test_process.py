@@ -16,10 +16,18 @@ def run(command, **options):
 
 
 def test_the_demo_says_what_it_is_and_gains():
-    output = run([*COMMAND, "demo"]).stdout
+    output = run([*COMMAND, "demo", "--lists"]).stdout
     assert "generated" in output
     before, _, after = output.split("goes from ")[1].split()[:3]
     assert float(after.rstrip(".")) > float(before) + 5
+
+
+def test_the_demo_translates(cli):
+    output = cli("demo").out
+    before, _, after = output.split("goes from ")[1].split()[:3]
+    assert float(after.rstrip(".")) > float(before) + 10
+    assert output.count("reference: ") == 4
+    assert Path("hopefear-demo/report.html").exists()
 
 
 def test_help_imports_nothing_heavy():

@@ -11,6 +11,7 @@ _EXPORTS = {
     "api.compare": ["compare"],
     "api.demo": ["generate_lists"],
     "api.export": ["export"],
+    "api.force": ["force"],
     "api.importing": ["import_system"],
     "api.lm": ["lm"],
     "api.parts": ["line_search", "pro_pairs"],

@@ -7,8 +7,9 @@ seeds depend on the number of threads, so that number cannot change a result.
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
-from dataclasses import dataclass
-from typing import TypeVar
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 from hopefear.errors import check_at_least
 from hopefear.progress import tracked
@@ -21,6 +22,7 @@ Result = TypeVar("Result")
 class Workers:
     threads: int | None = None  # None: every core that this process may use
     progress: bool = False
+    pool: Any = field(default=None, repr=False)  # see `kept`
 
     def __post_init__(self) -> None:
         if self.threads is not None:
@@ -38,8 +40,14 @@ class Workers:
         total = len(shards) if isinstance(shards, Sized) else None
         threads = self.threads or _usable_cores()
         alone = threads == 1 or total == 1
-        results = map(task, shards) if alone else _on_threads(task, shards, threads)
+        results = map(task, shards) if alone else _on_threads(task, shards, threads, self.pool)
         return self.track(results, label, total)
+
+    @contextmanager
+    def kept(self) -> Iterator["Workers"]:
+        """Silent workers whose threads, and so their workspaces, last from `map` to `map`."""
+        with _executor(self.threads or _usable_cores()) as pool:
+            yield Workers(self.threads, False, pool)
 
     def track(
         self, items: Iterable[Result], label: str, total: int | None = None
@@ -51,14 +59,22 @@ def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _on_threads(
-    task: Callable[[Shard], Result], shards: Iterable[Shard], threads: int
-) -> Iterator[Result]:
-    from concurrent.futures import Future, ThreadPoolExecutor
+@contextmanager
+def _executor(threads: int) -> Iterator[Any]:
+    from concurrent.futures import ThreadPoolExecutor
 
     executor = ThreadPoolExecutor(threads)
-    running: deque[Future[Result]] = deque()
     try:
+        yield executor
+    finally:
+        executor.shutdown(wait=False, cancel_futures=True)
+
+
+def _on_threads(
+    task: Callable[[Shard], Result], shards: Iterable[Shard], threads: int, pool: Any
+) -> Iterator[Result]:
+    running: deque[Any] = deque()
+    with nullcontext(pool) if pool else _executor(threads) as executor:
         for shard in shards:
             running.append(executor.submit(task, shard))
             # Shards may be blocks of a huge file, so draw only a few ahead.
@@ -66,5 +82,3 @@ def _on_threads(
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
-    finally:
-        executor.shutdown(wait=False, cancel_futures=True)

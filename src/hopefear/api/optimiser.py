@@ -10,9 +10,12 @@ from hopefear.errors import note
 from hopefear.nbest.problem import Problem
 from hopefear.nbest.weights import Weights
 from hopefear.report.tuning import Tuning
+from hopefear.training.forest_pool import ForestPool
+from hopefear.training.growing_pool import GrowingPool
 from hopefear.training.loop import Round
 from hopefear.tuners.auto import Auto
 from hopefear.tuners.bounds import learn_within_bounds
+from hopefear.tuners.mert import Mert
 from hopefear.tuners.task import Learner, Learnt, Task
 
 
@@ -20,15 +23,15 @@ from hopefear.tuners.task import Learner, Learnt, Task
 class PoolOptimiser:
     request: Request
     init: Weights
+    pool: GrowingPool
+    forests: ForestPool | None = None
     _last: tuple[Problem, Learnt] | None = None
 
-    def step(self, problem: Problem, weights: Weights, share: float) -> tuple[Weights, float]:
-        quick = (
-            self.request.learner.quickly
-            if isinstance(self.request.learner, Auto)
-            else self.request.learner
-        )
-        beginning, task, learnt = self._learn(quick, problem, weights)
+    def step(self, weights: Weights, share: float) -> tuple[Weights, float]:
+        learner = self.request.learner
+        quick = learner.quickly if isinstance(learner, Auto) else learner
+        self._add_hopes_and_fears(quick, weights)
+        beginning, task, learnt = self._learn(quick, weights)
         start = task.start
         # Scores fix only the direction, so the two are compared at one size.
         aim = learnt.weights
@@ -39,13 +42,16 @@ class PoolOptimiser:
         moved = beginning.rescaled(moved)
         return _named(beginning, task, moved), start.size(way) / (start.size(aim) or 1.0)
 
-    def conclude(self, problem: Problem, weights: Weights) -> Weights:
+    def conclude(self, weights: Weights) -> Weights:
         learner = self.request.learner
+        self._add_hopes_and_fears(
+            learner.quickly if isinstance(learner, Auto) else learner, weights
+        )
         if isinstance(learner, Auto):
             # Cross-validation must set out from weights that never saw these sentences.
             learner, weights = replace(learner, repeats=learner.repeats or 1), self.init
-        beginning, task, learnt = self._learn(learner, problem, weights)
-        self._last = problem, learnt
+        beginning, task, learnt = self._learn(learner, weights)
+        self._last = self.pool.problem, learnt
         return _named(beginning, task, learnt.weights)
 
     def summary(self, history: list[Round], best: Round) -> Tuning:
@@ -60,10 +66,22 @@ class PoolOptimiser:
             tuning, weights=best.weights, start=history[0].score, tuned=best.score, history=scores
         )
 
-    def _learn(
-        self, learner: Learner, problem: Problem, weights: Weights
-    ) -> tuple[Beginning, Task, Learnt]:
+    def _add_hopes_and_fears(self, learner: Learner, weights: Weights) -> None:
+        """Search the forests under these weights, and again under what is learnt from that."""
+        metric = self.pool.problem.metric
+        if self.forests and metric and not isinstance(learner, Mert):
+            self.pool.add(self.forests.hopes_and_fears(self.pool.problem.pool, metric, weights))
+            beginning, task, learnt = self._learn(learner, weights)
+            weights = _named(beginning, task, learnt.weights)
+            self.pool.add(self.forests.hopes_and_fears(task.pool, metric, weights))
+
+    def _learn(self, learner: Learner, weights: Weights) -> tuple[Beginning, Task, Learnt]:
+        problem = self.pool.problem
         beginning, task = self._task(problem, weights, checked=False)
+        if self.forests and problem.metric and isinstance(learner, Mert):
+            task = replace(
+                task, forests=self.forests.space(task.pool.features.names, problem.metric)
+            )
         if obstacle_to(task):
             return beginning, task, task.follow([])
         rescaled = partial(on_the_right_scale, task.pool, beginning)

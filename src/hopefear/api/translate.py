@@ -4,20 +4,24 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, TypeVar, overload
 
+import numpy as np
+
 from hopefear.api.inputs import strings
 from hopefear.api.nbest_inputs import WeightsLike, load_weights
 from hopefear.api.options import check_all_taken, take
 from hopefear.arrays import split_rows, starts_of
-from hopefear.errors import InputError, check_at_least, line_error
+from hopefear.errors import check_at_least
 from hopefear.models.folder import load_model
-from hopefear.models.model import Model
+from hopefear.models.model import SPARSE_SUM, Model
+from hopefear.models.sparse_weights import is_sparse, templates_named
 from hopefear.nbest.features import Features
 from hopefear.nbest.weights import Weights, check_weights_fit, match_names
 from hopefear.parallel import Workers
+from hopefear.report.translations import Output
 from hopefear.search.decoding import Decoding
 from hopefear.search.glossary import Glossary
 from hopefear.search.settings import Search
-from hopefear.search.source import MAX_LINE_BYTES, Sources
+from hopefear.search.source import Sources, check_lengths
 from hopefear.search.translations import Translation, Translations
 from hopefear.text.files import FilePath, read_blocks
 from hopefear.text.store import Texts
@@ -25,7 +29,6 @@ from hopefear.text.term_files import Terms, read_terms
 
 Result = TypeVar("Result")
 
-MAX_NBEST = 1_000_000
 _SHARD_BYTES = 4000
 
 
@@ -48,12 +51,14 @@ class Translator:
         model: Model,
         weights: WeightsLike | None = None,
         glossary: Terms | None = None,
+        sparse: str | Iterable[str] = (),
         **options: Any,
     ) -> None:
-        self.model, self.workers = model, take(Workers, options)
-        self.weights = weights_for(model, weights)
+        self.workers, self.weights = take(Workers, options), weights_for(model, weights)
         options = {**model.search, **options}
-        self.decoding = Decoding(model, model.layout.vector(self.weights), take(Search, options))
+        decoding = Decoding(model, np.empty(0), take(Search, options))
+        self.decoding = decoding.with_weights(self.weights, templates_named(sparse))
+        self.model = self.decoding.model
         check_all_taken(options)
         terms = None if glossary is None else read_terms(glossary, "the glossary")
         self.glossary = None if terms is None else Glossary.of(terms, model)
@@ -78,29 +83,27 @@ class Translator:
         lists = self._lists(text, count, distinct)
         return lists[0] if isinstance(text, str) else lists
 
-    def stream(
-        self,
-        path: FilePath,
-        nbest: int | None = None,
-        distinct: bool = True,
-        alignment: bool = False,
-        tree: bool = False,
-    ) -> Iterator[str]:
-        """Yield the output for a file, or for `-`, as its lines arrive."""
-        count = _checked_count(1 if nbest is None else nbest)
-        decoding = self.decoding if nbest is None else self._without_mbr()
+    def all_weights(self, top: int | None = None, match: str = "") -> Weights:
+        """The dense weights, then in place of the sparse sum its parts, heaviest first."""
+        check_at_least("--top", top or 0, 0)
+        by_name = {x: self.weights[x] for x in self.model.layout.names if x != SPARSE_SUM}
+        if sparse := self.model.sparse:
+            values, names = self.weights.get(SPARSE_SUM, 1.0) * sparse.values, sparse.names
+            rows = np.argsort(-np.abs(values), kind="stable")
+            rows = rows[[match in name for name in names.take(rows)]] if match else rows
+            by_name |= zip(names.take(rows[:top]), values[rows[:top]].tolist())
+        return replace(self.weights, by_name=by_name)
 
-        def output(sources: Sources, first_id: int) -> str:
-            batch = Translations.of(decoding, sources, count, distinct, alignment or tree)
-            return (
-                batch.lines(alignment, tree)
-                if nbest is None
-                else batch.nbest_lines(first_id, alignment, tree)
-            )
+    def stream(self, path: FilePath, output: Output) -> Iterator[str]:
+        """Yield the output for a file, or for `-`, as its lines arrive."""
+        decoding = self.decoding if output.nbest is None else self._without_mbr()
+
+        def lines(sources: Sources, first_id: int) -> str:
+            return output.lines(Translations.of(decoding, sources, output.wanted), first_id)
 
         for block in read_blocks(path, eager=True):
             name = "standard input" if block.source == "-" else block.source
-            yield from self.map(output, Texts.of_lines(block.data), name, block.first_line)
+            yield from self.map(lines, Texts.of_lines(block.data), name, block.first_line)
 
     def map(
         self, task: Callable[[Sources, int], Result], lines: Texts, name: str, first_line: int = 1
@@ -109,9 +112,7 @@ class Translator:
 
         def of_shard(rows: slice) -> Result:
             own, first = lines.take(rows), first_line + rows.start
-            if own.sizes.max() > MAX_LINE_BYTES:
-                problem = f"longer than the limit of {MAX_LINE_BYTES:,} bytes; split it"
-                raise line_error(name, first + own.sizes.argmax(), problem)
+            check_lengths(own, name, first)
             return task(Sources.of(self.model, own, self.decoding.search, self.glossary), first - 1)
 
         shards = split_rows(starts_of(lines.sizes + 1), _SHARD_BYTES)
@@ -120,13 +121,11 @@ class Translator:
     def _lists(
         self, text: str | Iterable[str], count: int, distinct: bool
     ) -> list[list[Translation]]:
-        lines, count = (
-            strings([text] if isinstance(text, str) else text, "the text"),
-            _checked_count(count),
-        )
+        lines = strings([text] if isinstance(text, str) else text, "the text")
+        wanted = Output(count, distinct, alignment=True).wanted
 
         def objects(sources: Sources, _: int) -> list[list[Translation]]:
-            return list(Translations.of(self.decoding, sources, count, distinct, True).objects())
+            return list(Translations.of(self.decoding, sources, wanted).objects())
 
         return [each for shard in self.map(objects, lines, "the text") for each in shard]
 
@@ -140,17 +139,13 @@ def weights_for(model: Model, weights: WeightsLike | None) -> Weights:
         model.weights if weights is None else load_weights(weights),
         model.weights.frozen,
     )
-    names = model.layout.names
-    tunable = [name for name in names if name not in frozen or name in given]
-    given, features = match_names(given, Features.of_columns(tunable, [[]] * len(tunable)))
+    sparse = {name: value for name, value in given.items() if "|" in name and is_sparse(name)}
+    usual = {**model.weights, SPARSE_SUM: 1.0}
+    names = [x for x in model.layout.names if x in given or not (x in frozen or x == SPARSE_SUM)]
+    given, features = match_names(given, Features.of_columns(names, np.empty((len(names), 0))))
     check_weights_fit(given, features, "the model")
-    values = dict(zip(tunable, given.vector(features.names).tolist()))
-    by_name = {name: values.get(name, model.weights.get(name, 0.0)) for name in names}
+    values = usual | dict(zip(names, given.vector(features.names).tolist()))
+    by_name = {name: values[name] for name in model.layout.names} | sparse
+    if sparse and SPARSE_SUM in given:
+        by_name[SPARSE_SUM] = given[SPARSE_SUM]
     return replace(given, by_name=by_name, frozen=frozen | given.frozen, settings={})
-
-
-def _checked_count(count: int) -> int:
-    check_at_least("--nbest", count, 1)
-    if count > MAX_NBEST:
-        raise InputError(f"--nbest is at most {MAX_NBEST:,}")
-    return int(count)

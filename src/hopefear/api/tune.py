@@ -27,7 +27,17 @@ from hopefear.text.files import FilePath
 from hopefear.text.output import check_writable
 from hopefear.tuners.methods import SETTINGS, learner_named
 
-_OF_LOOPS = {"source", "rounds", "nbest_size", "interpolation", "work_dir", "timeout", "glossary"}
+_OF_LOOPS = {
+    "source",
+    "rounds",
+    "nbest_size",
+    "interpolation",
+    "work_dir",
+    "timeout",
+    "glossary",
+    "forests",
+    "sparse",
+}
 _OF_LOOPS |= {each.name for each in fields(Search)}
 
 

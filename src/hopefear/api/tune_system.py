@@ -33,16 +33,18 @@ from hopefear.nbest.weight_files import write_weights
 from hopefear.nbest.weights import Weights, match_names
 from hopefear.report.tuning import Tuning
 from hopefear.search.source import Sources
-from hopefear.search.translations import Translation, Translations
+from hopefear.search.translations import Translation, Translations, Wanted
 from hopefear.text.files import FilePath
 from hopefear.text.output import check_writable
 from hopefear.text.parallel_corpus import Lines, read_lines
 from hopefear.text.segments import Segments, ids_without_lists, pair_with_lists
 from hopefear.training.command import Command
+from hopefear.training.forest_pool import ForestPool
 from hopefear.training.growing_pool import GrowingPool, Judge
 from hopefear.training.loop import Loop, Looping
-from hopefear.training.own_lists import own_lists
+from hopefear.training.own_lists import OwnLists
 from hopefear.training.work_folder import WorkFolder, digest, digest_of_path, working_in
+from hopefear.tuners.mert import Mert
 
 _EXAMPLE_TOKENS = 14
 
@@ -57,9 +59,15 @@ class Job:
     looping: Looping
     work_dir: Path | None
 
-    def run(self, decode: Callable[[Weights, int], Candidates], sets: list[Segments]) -> Tuning:
-        optimiser = PoolOptimiser(self.request, self.init)
-        loop = Loop(decode, GrowingPool(partial(self._judge, sets)), optimiser, self.looping)
+    def run(
+        self,
+        decode: Callable[[Weights, int], Candidates],
+        sets: list[Segments],
+        forests: ForestPool | None = None,
+    ) -> Tuning:
+        pool = GrowingPool(partial(self.judge, sets))
+        optimiser = PoolOptimiser(self.request, self.init, pool, forests)
+        loop = Loop(decode, pool, optimiser, self.looping)
         loop.run(with_limits(self.init, self.request.limits))
         return optimiser.summary(loop.history, loop.best)
 
@@ -73,7 +81,7 @@ class Job:
             found[each.source] = digest(found.get(each.source), each.texts.data, each.ids)
         return found
 
-    def _judge(self, sets: list[Segments], lists: NbestLists) -> Judge:
+    def judge(self, sets: list[Segments], lists: NbestLists) -> Judge:
         scoring, objective, workers = (
             self.request.scoring,
             self.request.objective,
@@ -114,7 +122,7 @@ def tune_system(
             raise InputError("--decoder needs weights to start from (--init), and -o or --work-dir")
         path, timeout = source and Path(source), options.pop("timeout", None)
         command = Command(options.pop("decoder"), path, looping.nbest_size, timeout)
-        for name in options:
+        for name in [*options, *["forests"] * bool(looping.forests)]:
             raise InputError(f"--{name.replace('_', '-')} goes with --model, not --decoder")
         job = Job(
             request, request.init, references, looping, Path(work_dir or f"{outputs[0]}.work")
@@ -131,7 +139,9 @@ def tune_system(
         translator = Translator(
             load_model(folder), request.init, **vars(request.workers), **options
         )
-        job, work = Job(request, translator.weights, references, looping, work_dir), None
+        sparse = "sparse" in options
+        init = translator.all_weights() if sparse else translator.weights
+        job, work = Job(request, init, references, looping, work_dir), None
         if work_dir:
             decoding = digest(translator.decoding.search, translator.glossary)
             own = {
@@ -140,7 +150,7 @@ def tune_system(
             }
             own[lines.source] = digest(lines.texts.data)
             work = stack.enter_context(working_in(Path(work_dir), job.inputs(sets) | own))
-        tuning = tune_model(job, translator, lines, sets, work)
+        tuning = tune_model(job, translator, lines, sets, work, sparse)
         if outputs[0] is None:
             replace_weights(tuning.weights, folder)
             note(f"{folder} has the new weights; the old are in {Path(folder, PREVIOUS_WEIGHTS)}")
@@ -153,24 +163,40 @@ def tune_model(
     lines: Segments,
     sets: list[Segments],
     folder: WorkFolder | None,
+    sparse: bool = False,
 ) -> Tuning:
     shards = list(translator.map(lambda sources, _: sources, lines.texts, lines.source))
+
+    forests = ForestPool(shards, translator.workers) if _uses_forests(job, sparse) else None
+    lists = OwnLists(
+        translator.decoding, shards, job.looping.nbest_size, translator.workers, forests, sparse
+    )
 
     def decode(weights: Weights, number: int) -> Candidates:
         if folder:
             write_weights(weights, folder.of_round(number, "weights.txt"))
-        size, keep = job.looping.nbest_size, folder.of_round(number, "npz") if folder else None
-        return own_lists(translator.decoding, weights, shards, size, translator.workers, keep)
+        return lists(weights, folder.of_round(number, "npz") if folder else None)
 
     request = job.request._replace(scoring=scoring_for(translator.model, job.request.scoring))
-    tuning = replace(job, request=request).run(decode, sets)
+    tuning = replace(job, request=request).run(decode, sets, forests)
     return replace(tuning, example=_example(translator, tuning.weights, shards[0]))
+
+
+def _uses_forests(job: Job, sparse: bool) -> bool:
+    learner = job.request.learner
+    suits = not sparse and job.request.objective.own is None
+    suits &= not isinstance(learner, Mert) or learner.sentence_gain is None
+    if job.looping.forests and not suits:
+        raise InputError("--forests needs a corpus metric of ours, and no --sparse")
+    return (
+        suits and isinstance(learner, Mert) if job.looping.forests is None else job.looping.forests
+    )
 
 
 def _example(translator: Translator, weights: Weights, sources: Sources) -> Translation:
     """Of the first few translations, a short one in which rules nest."""
-    decoding = replace(translator.decoding, weights=translator.model.layout.vector(weights))
-    found = [own[0] for own in Translations.of(decoding, sources, 1, True, True).objects()]
+    decoding = translator.decoding.with_weights(weights)
+    found = [own[0] for own in Translations.of(decoding, sources, Wanted(traces=True)).objects()]
     return max(
         found, key=lambda x: (len(x.tokens) <= _EXAMPLE_TOKENS, x.tree.height, -len(x.tokens))
     )

@@ -1,15 +1,57 @@
-"""Tune generated n-best lists, then try the weights on new ones."""
+"""Train a translator from Middle English, and try it on verses that it has not seen."""
 
 from argparse import ArgumentParser
+from pathlib import Path
 
 from hopefear.cli.options import add_threads
 
+_ONE_IN, _VERSES_SHOWN, _LONGEST_SHOWN = 16, 4, 90
+
 
 def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-o", "--output", type=Path, metavar="DIR", help="default: hopefear-demo")
+    add("--lists", action="store_true", help="tune generated n-best lists instead")
     add_threads(parser)
 
 
-def run(threads: int | None = None) -> None:
+def run(
+    output: Path = Path("hopefear-demo"), lists: bool = False, threads: int | None = None
+) -> None:
+    if lists:
+        _tune_lists(threads)
+    else:
+        _train(output, threads)
+
+
+def _train(folder: Path, threads: int | None) -> None:
+    from hopefear.api.score import score
+    from hopefear.api.train import train
+    from hopefear.api.verses import verses
+
+    pairs = verses()
+    old, new = map(list, zip(*pairs[::_ONE_IN]))
+    del pairs[::_ONE_IN]
+    print(f"Wycliffe's New Testament to modern English: {len(pairs):,} verses to learn from.\n")
+    source, target = zip(*pairs)
+    model, report = folder / "model", folder / "report.html"
+    training = train(
+        source, target, output=model, test=[old, new], report=report, threads=threads, progress=True
+    )
+    assert training.test is not None
+    print(training.tuning, end="\n\n")
+    short = [
+        row for row in zip(old, training.test.translations, new) if len(row[0]) < _LONGEST_SHOWN
+    ]
+    for row in short[:: len(short) // _VERSES_SHOWN][:_VERSES_SHOWN]:
+        print("Wycliffe:  {}\nhopefear:  {}\nreference: {}\n".format(*row))
+    copied, translated = score(old, new).score, training.test.score.score
+    print(f"On {len(old)} held-out verses, BLEU goes from {copied:.2f} to {translated:.2f}.")
+    print(f"The report is {report}. Try your own:")
+    print(f"  echo 'And he seide to hem, Come ye.' | hopefear translate {model}")
+
+
+def _tune_lists(threads: int | None) -> None:
     from hopefear.api.demo import generate_lists
     from hopefear.api.rerank import rerank
     from hopefear.api.score import score

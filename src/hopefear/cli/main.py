@@ -17,6 +17,7 @@ from hopefear.cli import (
     compare,
     demo,
     export,
+    force,
     importing,
     lm,
     rerank,
@@ -24,6 +25,7 @@ from hopefear.cli import (
     train,
     translate,
     tune,
+    weights,
 )
 from hopefear.errors import InputError, InputWarning
 
@@ -36,6 +38,8 @@ _COMMANDS = {
     "train": train,
     "translate": translate,
     "import": importing,
+    "force": force,
+    "weights": weights,
     "align": align,
     "lm": lm,
     "demo": demo,

@@ -1,6 +1,6 @@
 """Train and tune a translation model on a parallel corpus."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, BooleanOptionalAction
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_json(parser)
     _add_model(parser)
     _add_tuning(parser)
+    _add_sparse(parser)
     add_search(parser, glossary=False)
 
 
@@ -62,13 +63,32 @@ def _add_model(parser: ArgumentParser) -> None:
 
 def _add_tuning(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("tuning (`tune --model` has more settings)").add_argument
-    add("--method", help="auto (default), any other of `tune`, or none")
+    add("--method", help="auto (default), any other of `tune`, maxvio or none")
     add("--metric", help="default: bleu; for characters, cer")
     add("--hold-out", type=int, metavar="N", help="pairs, without --dev (default: up to 1,000)")
     add("--init", type=Path, metavar="WEIGHTS", help="start here")
     add("--fix", action="append", metavar="NAME[=VALUE]", help="hold a weight; may be repeated")
     add("--rounds", type=int, metavar="N", help="the most times to optimise (default: 15)")
+    add("--forests", action=BooleanOptionalAction, help="use whole forests (default: for mert)")
     add("--seed", type=int, metavar="N", help="default: 0")
+
+
+def _add_sparse(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("sparse weights (--method maxvio)").add_argument
+    add(
+        "--update", help="max-violation (default), standard, skip-invalid, early, bold, local, risk"
+    )
+    add("--sparse", metavar="SETS", help="default: rule,word-edges,word-pairs")
+    add("--budget", type=int, metavar="N", help="of a word-edges template (default: 4)")
+    add("--epochs", type=int, metavar="N", help="the most (default: 5)")
+    add("--patience", type=int, metavar="N", help="epochs without a gain (default: 2)")
+    add("--guard", help="jackknife (default), jackknife-rules, jackknife-lm, leave-one-out, none")
+    add("--folds", type=int, metavar="N", help="of the jackknife (default: 10)")
+    add("--step", type=float, help="for sparse weights")
+    add("--dense-step", type=float, help="for dense ones")
+    add("--minibatch", type=int, metavar="N", help="sentences per update (default: 64)")
+    add("--adaptive", action=BooleanOptionalAction, help="shrink a feature's steps as they add up")
+    add("--retune", action=BooleanOptionalAction, help="tune the dense weights again at the end")
 
 
 def run(as_json: bool = False, **options: Any) -> None:

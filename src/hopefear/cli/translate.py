@@ -2,12 +2,11 @@
 
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from hopefear.cli.options import add_search, add_threads
-
-_LAYOUT = ("nbest", "distinct", "alignment", "tree")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -19,15 +18,23 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--distinct", action=BooleanOptionalAction, help="list each text once (default)")
     add("--alignment", action="store_true", help="end each line with its word links")
     add("--tree", action="store_true", help="end each line with its derivation")
+    add(
+        "--sparse", nargs="?", const="", metavar="SETS", help="name sparse features in n-best lists"
+    )
     add_search(parser)
     add_threads(parser)
 
 
 def run(source: str = "-", **options: Any) -> None:
+    from hopefear.api.options import take
     from hopefear.api.translate import load
+    from hopefear.report.translations import Output
 
-    layout = {name: options.pop(name) for name in _LAYOUT if name in options}
+    templates = options.pop("sparse", None)
+    output = replace(take(Output, options), sparse=templates is not None)
     # A bar would be drawn through the translations.
-    for text in load(**options, progress=not sys.stdout.isatty()).stream(source, **layout):
+    for text in load(**options, sparse=templates or (), progress=not sys.stdout.isatty()).stream(
+        source, output
+    ):
         sys.stdout.write(text)
         sys.stdout.flush()

@@ -1,6 +1,6 @@
 """Learn weights from references and n-best lists, a model or any decoder."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, BooleanOptionalAction
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +51,8 @@ def _add_loop(parser: ArgumentParser) -> None:
     add("--rounds", type=int, metavar="N", help="the most times to optimise (default: 15)")
     add("--nbest-size", type=int, metavar="K", help="candidates per round; {size} (default: 100)")
     add("--interpolation", type=float, metavar="SHARE", help="of a round's answer (default: 0.7)")
+    add("--forests", action=BooleanOptionalAction, help="use whole forests (default: for mert)")
+    add("--sparse", metavar="SETS", help="tune sparse features too: rule, word-pairs, word-edges")
     add("--work-dir", type=Path, metavar="D", help="keeps rounds (for --decoder: WEIGHTS.work)")
     add("--timeout", type=float, metavar="SECONDS", help="for each run of --decoder")
 
@@ -59,7 +61,12 @@ def _add_settings(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("settings of the methods").add_argument
     add("--folds", type=int, metavar="N", help="auto: folds of cross-validation (default: 5)")
     add("--repeats", type=int, metavar="N", help="auto: of cross-validation (default: 1 to 4)")
-    add("--restarts", type=int, metavar="N", help="mert: further starting points (default: 20)")
+    add(
+        "--restarts",
+        type=int,
+        metavar="N",
+        help="mert: further starting points (default: 20; 4 on forests)",
+    )
     add("--restart-from", metavar="HOW", help="mert: walk (default) or uniform")
     add("--directions", type=int, metavar="N", help="mert: random directions per round")
     add("--smooth", type=int, metavar="K", help="mert: judge plateaus with K neighbours each side")

@@ -1,5 +1,6 @@
 """A trained system as files that Moses reads."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -19,6 +20,9 @@ from hopefear.text.output import write_text, writing
 from hopefear.text.preparation.notation import Tokenised
 from hopefear.text.vocabulary import Corpus
 
+EXPORTED = re.compile(
+    r"(phrase|reordering)-table\.gz|lm[0-9]+\.arpa\.gz|corpus\.(source|target|alignment)"
+)
 _PHRASES, _REORDERING = "phrase-table.gz", "reordering-table.gz"
 _FACTORS = "input-factor=0 output-factor=0"
 
@@ -52,7 +56,7 @@ def export_configuration(folder: Path, model: Model, distortion_limit: int) -> N
     labels = {name: label for label, names in by_label(model.weights).items() for name in names}
     for name, kind, place, *_ in model.features:
         label = "TranslationModel0" if kind == "score" else labels[name]
-        if kind == "unseen" or (kind == "language model" and label != f"LM{place}"):
+        if kind in ("unseen", "sparse") or (kind == "language model" and label != f"LM{place}"):
             lacking.append(name)
             continue
         weights.setdefault(label, []).append(repr(model.weights[name]))

@@ -44,11 +44,13 @@ _TEMPLATE = np.dtype(
 )
 _EDGE_COSTS = dict.fromkeys(["f1", "fn", "f-", "f+"], 2) | dict.fromkeys(["c1", "cn", "len"], 1)
 _EDGE_COSTS |= {"e1": 2, "en": 2}
+USUAL_BUDGET = 4
 _SLOTS_PER_FEATURE = 2
 
 
-def templates_named(names: Iterable[str], budget: int) -> list[str]:
+def templates_named(names: str | Iterable[str], budget: int = USUAL_BUDGET) -> list[str]:
     """Expand `rule`, `word-pairs` and `word-edges`; anything else must be a template itself."""
+    names = names.split(",") if isinstance(names, str) else names
     edges = [
         ".".join(atoms)
         for size in range(1, MAX_ATOMS + 1)
@@ -114,7 +116,7 @@ class SparseWeights:
         firsts = number_distinct(keys)[1]
         names = names.take(firsts).compacted()
         slots = np.zeros(_SLOTS_PER_FEATURE * len(firsts) + 1, SLOT)
-        _fill(keys[firsts], values[firsts], slots)
+        fill_slots(keys[firsts], values[firsts], slots)
         bars = np.flatnonzero(names.array == BAR)
         heads = Texts(names.data, names.starts, bars[bars.searchsorted(names.starts)])
         used = list(dict.fromkeys([*templates, *heads.distinct()[1]]))
@@ -146,6 +148,7 @@ def with_weights(
     names, values = [Texts.of(given)], [np.array(list(given.values()), np.float64)]
     if stored is not None:
         names, values = [*names, stored.names], [*values, stored.values]
+        templates = [*stored.table.template_names, *templates]
     return SparseWeights.of(Texts.joined(names), np.concatenate(values), templates)
 
 
@@ -168,7 +171,7 @@ def _hash_names(data: Bytes, starts: Ints, ends: Ints, keys: Hashes) -> None:
 
 
 @kernel
-def _fill(keys: Hashes, values: Floats, slots: Records) -> None:
+def fill_slots(keys: Hashes, values: Floats, slots: Records) -> None:
     for number in range(len(keys)):
         slot = slots[find_slot(slots, keys[number])]
         slot.key, slot.weight, slot.number = keys[number], values[number], number

@@ -94,8 +94,12 @@ def write_weights(weights: Mapping[str, float], path: FilePath) -> None:
     elif suffixes == ["ini"]:
         text = comment + _ini_text(weights)
     else:
-        text = comment + "".join(f"{_spelt(name)} {value!r}\n" for name, value in weights.items())
+        text = comment + weight_lines(weights)
     write_text(path, text)
+
+
+def weight_lines(weights: Mapping[str, float]) -> str:
+    return "".join(f"{_spelt(name)} {value!r}\n" for name, value in weights.items())
 
 
 def _spelt(name: str) -> str:

@@ -6,8 +6,10 @@ from typing import Any
 
 from hopefear.errors import counted
 from hopefear.metrics.results import Score
+from hopefear.report.reachability import Reachability
 from hopefear.report.terminal import score_line
 from hopefear.report.tuning import Tuning
+from hopefear.training.maxvio.epochs import Epoch
 
 
 @dataclass(frozen=True)
@@ -18,11 +20,22 @@ class Testing:
 
 
 @dataclass(frozen=True)
+class SparseTraining:
+    reachability: Reachability | None
+    epochs: list[Epoch]
+
+    def as_dict(self) -> dict[str, Any]:
+        reachability = self.reachability and self.reachability.as_dict()
+        return {"reachability": reachability, "epochs": [each._asdict() for each in self.epochs]}
+
+
+@dataclass(frozen=True)
 class Training:
     model: Path
     pairs: int
     tuning: Tuning | None
     test: Testing | None
+    sparse: SparseTraining | None = None
 
     def as_dict(self) -> dict[str, Any]:
         """`score` is the test set's if there is one, and otherwise the tuning set's."""
@@ -35,6 +48,7 @@ class Training:
             "score": score,
             "tuning": tuning,
             "test": test,
+            "sparse": self.sparse and self.sparse.as_dict(),
         }
 
     def __str__(self) -> str:

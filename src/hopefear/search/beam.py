@@ -13,7 +13,7 @@ from hopefear.hashing import find_slot
 from hopefear.kernel import as_int, inlined, shared
 from hopefear.search.forest import NO_TAIL, Forest
 from hopefear.search.heap import HEAP, heapify, sift_down, sort_descending
-from hopefear.search.job import BEST_OF_GROUPS, WHOLE, Limits
+from hopefear.search.job import BEST_OF_GROUPS, EVERY_ITEM, WHOLE, Limits
 
 NONE = -1
 _REACHED = -2
@@ -160,6 +160,7 @@ def close_group(limits: Limits, beam: Beam) -> bool:
             continue
         for column in range(len(state)):
             beam.states[new, column] = state[column]
+        beam.extensions[new].node = _REACHED if limits.keep == EVERY_ITEM else NONE
         _join_kind(beam, slots[find_slot(slots, cell.kind)], cell.kind, new)
         highest = new if cell.score > beam.extensions[highest].score else highest
     if count and limits.keep == BEST_OF_GROUPS:

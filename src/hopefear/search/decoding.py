@@ -1,19 +1,19 @@
 """Sentences to forests and their best derivations, with whichever decoder the model needs."""
 
 import threading
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from importlib import import_module
 from math import inf
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from hopefear.arrays import Floats, read_only
 from hopefear.models.layout import RawWeights
-from hopefear.models.model import Model
-from hopefear.models.sparse_weights import SLOT, SparseTable
+from hopefear.models.model import SPARSE_SUM, Model
+from hopefear.models.sparse_weights import SLOT, SparseTable, with_weights
 from hopefear.search.derivations import Derivations
 from hopefear.search.forest import Forest
 from hopefear.search.job import BEST, WHOLE, Job, Limits
@@ -23,7 +23,11 @@ from hopefear.search.source import Sources
 from hopefear.search.speller import spellings_of
 from hopefear.search.workspace import UNREACHABLE, Workspace
 
+Tool = TypeVar("Tool")
+
 _EVERY_RULE = 1 << 31
+# Less is known of an item whose left context is open.
+_WIDER_FOR_HIERO = 1.35
 _FORCED_POPS = 5000
 # Short sentences have few derivations within the beam, so a long list may need a wider one.
 _WIDENINGS = (1.4, 2.5, inf)
@@ -79,6 +83,17 @@ class Decoding:
     search: Search
     _local: threading.local = field(default_factory=threading.local, compare=False, repr=False)
 
+    def with_weights(
+        self, weights: Mapping[str, float], templates: Sequence[str] = ()
+    ) -> "Decoding":
+        """Sparse ones among them are laid over the model's."""
+        model = self.model.with_sparse(with_weights(self.model.sparse, weights, templates))
+        return replace(self, model=model, weights=model.layout.vector({SPARSE_SUM: 1.0, **weights}))
+
+    @cached_property
+    def size(self) -> float:
+        return self.model.layout.size(self.weights) or 1.0
+
     @cached_property
     def raw_weights(self) -> RawWeights:
         return self.model.layout.raw_weights(self.weights)
@@ -95,14 +110,21 @@ class Decoding:
         shape = self.model.layout.local, self.model.layout.stateful
         return decoders.get(shape) or decoders.setdefault(shape, Decoder(self.model))
 
+    def tool(self, kind: Callable[[], Tool]) -> Tool:
+        """This thread's instance of something that keeps a workspace."""
+        tools: dict[Any, Tool] = vars(self._local)
+        return tools.get(kind) or tools.setdefault(kind, kind())
+
     def jobs(self, sources: Sources, keep: int, forced: bool = False) -> Iterator[Job]:
         model, search = self.model, self.search
         span = min(search.phrase_limit, sources.rules.longest[0])
+        beam = search.width * self.size
         if model.kind == "hiero":
+            beam *= _WIDER_FOR_HIERO
             span = min(search.span_limit, model.extraction.get("max_span", search.span_limit))
         limits = Limits(
             max(int(search.pop_limit), _FORCED_POPS) if forced else int(search.pop_limit),
-            inf if forced else search.width * (model.layout.size(self.weights) or 1.0),
+            inf if forced else beam,
             _EVERY_RULE if forced else int(search.table_limit) or _EVERY_RULE,
             int(sources.positions["length"].max(initial=max(span, 1))),
             int(search.longest_jump),

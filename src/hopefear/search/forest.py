@@ -65,7 +65,7 @@ class Forest(NamedTuple):
 
     def edge_scores(self, weights: RawWeights) -> Floats:
         scores = np.empty(len(self.edges))
-        _score_edges(self, weights, np.empty(len(self.rules)), scores)
+        score_edges(self, weights, np.empty(len(self.rules)), scores)
         return scores
 
 
@@ -78,7 +78,7 @@ def dot(values: Floats, weights: Floats) -> float:
 
 
 @kernel
-def _score_edges(forest: Forest, weights: RawWeights, of_rules: Floats, scores: Floats) -> None:
+def score_edges(forest: Forest, weights: RawWeights, of_rules: Floats, scores: Floats) -> None:
     for rule in range(len(of_rules)):
         of_rules[rule] = dot(forest.local[rule], weights.local)
     for edge in range(len(scores)):

@@ -10,9 +10,9 @@ from hopefear.models.layout import RawWeights
 from hopefear.models.rule_table import RuleTable
 from hopefear.models.sparse_weights import SparseTable
 
-# What a forest keeps: the best derivation; all that reach the goal; or also, though they may be
-# dead ends, each group's best.
-BEST, WHOLE, BEST_OF_GROUPS = range(3)
+# What a forest keeps: the best derivation; all that reach the goal; or, though they may be dead
+# ends, the best derivation of each group's best item, or of every item.
+BEST, WHOLE, BEST_OF_GROUPS, EVERY_ITEM = range(4)
 
 POSITION = np.dtype(
     [

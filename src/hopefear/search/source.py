@@ -7,6 +7,7 @@ from itertools import chain, pairwise
 import numpy as np
 
 from hopefear.arrays import Counts, Flags, Ints, Records, read_only
+from hopefear.errors import line_error
 from hopefear.models.guesses import Guesser
 from hopefear.models.model import Model
 from hopefear.models.rule_table import RuleTable
@@ -83,6 +84,12 @@ class Sources:
         """The place in the input of the token at each position."""
         own = self.origins[self.starts[sentence] : self.starts[sentence + 1]]
         return list((own - self.original_starts[sentence]).tolist())
+
+
+def check_lengths(lines: Texts, name: str, first_line: int) -> None:
+    if lines.sizes.max(initial=0) > MAX_LINE_BYTES:
+        problem = f"longer than the limit of {MAX_LINE_BYTES:,} bytes; split it"
+        raise line_error(name, first_line + int(lines.sizes.argmax()), problem)
 
 
 def _positions(model: Model, tokens: Texts, starts: Ints, search: Search) -> Records:

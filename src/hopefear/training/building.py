@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hopefear.arrays import Counts, Ints, starts_of
+from hopefear.arrays import Counts, Flags, Ints, starts_of
 from hopefear.errors import counted, note
 from hopefear.models.alignment.aligner import align_directions
 from hopefear.models.alignment.links import Links
@@ -33,26 +33,40 @@ class Builder:
     aligning: Aligning
     workers: Workers
 
-    def build(self, rows: Ints, checkpoint: Path, export: Path | None) -> Model:
-        """Learn from these pairs. `checkpoint` keeps their alignments."""
+    def build(
+        self,
+        rows: Ints,
+        checkpoint: Path,
+        export: Path | None,
+        parts: tuple[Flags, Flags] | None = None,
+    ) -> Model:
+        """Learn from these pairs. `checkpoint` keeps their alignments.
+
+        `parts` picks some of them for the rules, and some for the language model of words.
+        """
         material, recipe, workers = self.material, self.material.recipe, self.workers
-        source, target = corpus = material.pairs(rows)
-        lists = WordLists.of(material)
-        note(f"training on {counted(len(rows), 'pair')}")
-        stored = remembered(checkpoint, lambda: self._align(source, target, rows))
+        say = note if parts is None else str
+        say(f"training on {counted(len(rows), 'pair')}")
+        stored = remembered(checkpoint, lambda: self._align(*material.pairs(rows), rows))
         alignments = [Links(*stored[at : at + 3]) for at in range(0, len(stored), 3)]
+        if parts is not None:
+            alignments = [links.select(np.flatnonzero(parts[0])) for links in alignments]
+        source, target = corpus = material.pairs(rows if parts is None else rows[parts[0]])
+        text = target if parts is None else material.target.select(rows[parts[1]])
+        lists = WordLists.of(material)
         if entries := lists.new_entries(source.vocabulary, recipe.max_phrase_length or 0):
             source, target = (joined_corpus(each) for each in zip(corpus, entries))
             alignments = [_with_entries(links, *entries) for links in alignments]
         sides = [source, target] if recipe.has("templates") else [target] * recipe.has(CLASS_LM)
         classes = workers.map(self._classes, sides, "finding word classes")
-        note("estimating language models")
-        models = word_models.of_words(material, corpus[1], workers)
+        say("estimating language models")
+        models = word_models.of_words(material, text, workers)
         if export:
             export_corpus(export, corpus, alignments[0], [x.model.ngrams for x in models], workers)
         if recipe.has(CLASS_LM):
             models.append(word_models.of_classes(target, classes[-1], workers))
         aligned = Aligned(source, target, alignments, classes, lists, models, material.by_character)
+        say("extracting rules")
         if recipe.model == "hiero":
             model = hiero_system(aligned, recipe, workers)
         else:

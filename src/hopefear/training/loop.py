@@ -7,7 +7,6 @@ from typing import NamedTuple, Protocol
 from hopefear.errors import InputError, check_at_least, note
 from hopefear.metrics.results import Score
 from hopefear.nbest.candidates import Candidates
-from hopefear.nbest.problem import Problem
 from hopefear.nbest.weights import Weights
 from hopefear.training.growing_pool import GrowingPool
 
@@ -24,6 +23,7 @@ class Looping:
     rounds: int = 15  # the most; each optimises once and decodes the result
     nbest_size: int = 100
     interpolation: float = 0.7  # the share of a round's answer in the next weights
+    forests: bool | None = None  # learn from whole forests; None: if the learner is MERT
 
     def __post_init__(self) -> None:
         check_at_least("--rounds", self.rounds, 1)
@@ -42,10 +42,10 @@ class Round(NamedTuple):
 
 
 class Optimiser(Protocol):
-    def step(self, problem: Problem, weights: Weights, share: float) -> tuple[Weights, float]:
+    def step(self, weights: Weights, share: float) -> tuple[Weights, float]:
         """Move `share` of the way to better weights. Also return that way's relative length."""
 
-    def conclude(self, problem: Problem, weights: Weights) -> Weights:
+    def conclude(self, weights: Weights) -> Weights:
         """The last round's weights, for which time matters less."""
 
 
@@ -65,7 +65,7 @@ class Loop:
         self._try(weights)
         for number in range(1, self.settings.rounds):
             share = self.settings.interpolation
-            weights, move = self.optimiser.step(self.pool.problem, weights, share)
+            weights, move = self.optimiser.step(weights, share)
             surprises = self._try(weights)
             if (
                 move < _SMALL_MOVE
@@ -73,7 +73,7 @@ class Loop:
                 or self._stalled()
             ):
                 break
-        self._try(self.optimiser.conclude(self.pool.problem, weights))
+        self._try(self.optimiser.conclude(weights))
 
     def _try(self, weights: Weights) -> float:
         if any(weights == each.weights for each in self.history):

@@ -22,7 +22,17 @@ EXTRAS = {
 }
 _PEERS = {"phrase": "moses", "hiero": "cdec"}
 _USUAL_EXTRAS = {
-    "phrase": ("counts", CLASS_LM, BILINGUAL_LM, GUESSES, POOLED, SMOOTHED),
+    "phrase": (
+        "counts",
+        "lexicon",
+        "unlinked",
+        "edges",
+        CLASS_LM,
+        BILINGUAL_LM,
+        GUESSES,
+        POOLED,
+        SMOOTHED,
+    ),
     "hiero": (CLASS_LM, GUESSES),
 }
 _NOT_FOR_CHARACTERS = (CLASS_LM, GUESSES, SMOOTHED)

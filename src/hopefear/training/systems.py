@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from hopefear.arrays import Counts, starts_of
-from hopefear.errors import counted, note
 from hopefear.models import hiero_systems
 from hopefear.models.alignment.links import Links
 from hopefear.models.grammar.extraction import extract_rules
@@ -31,6 +30,8 @@ from hopefear.training.word_models import Named, of_linked_pairs
 
 _MOSES_PENALTIES = {"UnknownWordPenalty": 1.0, "WordPenalty": -1.0, "PhrasePenalty": 0.2}
 _MOST_PHRASES, _MOST_RULES = 100, 30  # for one source side
+# Pairs seen once are most of a table. These seldom match again, or have unlinked edges.
+_LONGEST_SINGLETON, _MANY_WORDS = 3, 1_000_000
 _REORDERING_PRIOR = 4.0
 _HIERO_WEIGHTS = {
     "EgivenFCoherent": -0.6,
@@ -59,17 +60,22 @@ class Aligned(NamedTuple):
 def phrase_system(aligned: Aligned, recipe: Recipe, export: Path | None, workers: Workers) -> Model:
     """Moses' features start at its usual weights."""
     source, target, alignments, classes, lists, models, by_character = aligned
+    prunes = bool(recipe.features) and not by_character
     settings = Extracting(
         recipe.max_phrase_length or 0,
         tuple(filter(recipe.has, PHRASE_FEATURES)),
         reordering=not by_character,
         reordering_prior=_REORDERING_PRIOR * recipe.has(SMOOTHED),
         max_translations=_MOST_PHRASES if recipe.features else None,
-        max_singleton_length=1 if recipe.drop_singletons else None,
+        max_singleton_length=1
+        if recipe.drop_singletons
+        else _LONGEST_SINGLETON
+        if prunes
+        else None,
+        max_singleton_edges=1 if prunes and len(target.sentences.words) > _MANY_WORDS else None,
     )
     both = (classes[0], classes[1]) if len(classes) == 2 else None
     rules = extract_phrases(source, target, alignments, settings, workers, both)
-    note(f"extracted {counted(len(rules), 'phrase pair')}")
     if lists.names:
         rules = lists.annotations(source.vocabulary, target.vocabulary).added_to(rules)
         rules = replace(rules, names=[*rules.names, *lists.names])
@@ -124,7 +130,7 @@ def hiero_system(aligned: Aligned, recipe: Recipe, workers: Workers) -> Model:
         features.append(Feature(each.name if at else "LanguageModel", "language model", at))
         weights[features[-1].name] = 2 * each.weight
     model = build_model(rules, [each.model for each in models], features, Weights(weights))
-    search = {"pop_limit": 200, "table_limit": _MOST_RULES}
+    search = {"pop_limit": 30, "table_limit": _MOST_RULES}
 
     return replace(
         model,

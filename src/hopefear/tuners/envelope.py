@@ -45,10 +45,15 @@ class SearchSpace(Protocol):
         """The same space, for another thread."""
 
 
-class _Scratch(NamedTuple):
+class Scratch(NamedTuple):
     lines: Ints
     kept: Bytes  # a flag per line
     eights: Ints  # the same memory, to skip eight unset flags at a time
+
+    @classmethod
+    def empty(cls, lines: int) -> "Scratch":
+        numbers, eights = np.zeros((2, lines), np.int64)
+        return cls(numbers, eights.view(np.uint8), eights)
 
 
 class PoolSpace:
@@ -60,8 +65,7 @@ class PoolSpace:
         self._weights, self._direction = np.zeros((2, len(pool.features.names)))
         self._intercepts, self._exact = np.zeros(len(pool.features)), True
         self._slopes = self._mixed_slopes = np.empty(len(pool.features))
-        lines, eights = np.zeros((2, longest_row(pool.starts)), np.int64)
-        self._scratch = _Scratch(lines, eights.view(np.uint8), eights)
+        self._scratch = Scratch.empty(longest_row(pool.starts))
         self._segments = np.empty(len(pool.features)), np.empty(len(pool.features), np.int64)
 
     def gain(self, weights: Floats) -> float:
@@ -143,7 +147,7 @@ def _upper_envelopes(
     slopes: Floats,
     starts: Ints,
     reach: float,
-    scratch: _Scratch,
+    scratch: Scratch,
     lefts: Floats,
     rows: Ints,
 ) -> int:
@@ -151,8 +155,7 @@ def _upper_envelopes(
     for sentence in range(len(starts) - 1):
         first, end = starts[sentence], starts[sentence + 1]
         a, b, winners = intercepts[first:end], slopes[first:end], rows[count:]
-        contenders = _contenders(a, b, 1 / reach, scratch)
-        segments = _wrap(a, b, reach, scratch.lines[:contenders], lefts[count:], winners)
+        segments = upper_envelope(a, b, reach, scratch, lefts[count:], winners)
         for at in range(segments):
             winners[at] += first
         count += segments
@@ -160,7 +163,16 @@ def _upper_envelopes(
 
 
 @inlined
-def _contenders(a: Floats, b: Floats, lean: float, scratch: _Scratch) -> int:
+def upper_envelope(
+    a: Floats, b: Floats, reach: float, scratch: Scratch, lefts: Floats, winners: Ints
+) -> int:
+    """Find where each winning line of these intercepts and slopes begins. Return how many win."""
+    contenders = _contenders(a, b, 1 / reach, scratch)
+    return _wrap(a, b, reach, scratch.lines[:contenders], lefts, winners)
+
+
+@inlined
+def _contenders(a: Floats, b: Floats, lean: float, scratch: Scratch) -> int:
     """List the few lines that three good ones do not already cover, without a branch per line.
 
     As points (slope, intercept), winners lie on the upper hull, so nothing under a chord wins.

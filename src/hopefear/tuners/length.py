@@ -19,11 +19,11 @@ _EXPLAINED = 0.5
 
 
 def with_fitted_length(task: Task, learnt: Learnt) -> Learnt:
-    fitted = _fit_length(task, learnt.weights)
+    fitted = fit_length(task, learnt.weights)
     return Learnt(fitted, [*learnt.history, task.pool.gain(fitted)])
 
 
-def _fit_length(task: Task, weights: Floats) -> Floats:
+def fit_length(task: Task, weights: Floats) -> Floats:
     """Search the one direction that best predicts length: the word penalty, if there is one."""
     pool, start = task.pool, task.start
     lengths = pool.statistics[:, HYPOTHESIS_LENGTH].astype(np.float64)

@@ -6,7 +6,7 @@ Draws and steps are in units of each feature's spread, so no feature's scale mat
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ from hopefear.tuners.start import Start
 from hopefear.tuners.task import Learnt, Task
 
 MAX_FEATURES = 2000
+_RESTARTS, _RESTARTS_ON_FORESTS = 20, 4
 # The distance that each wave's walks cover, relative to the size of the weights.
 _WALK_RADII = (0.3, 0.18, 0.11, 0.07)
 _WALK_STEPS = 3
@@ -35,7 +36,7 @@ _NEARBY, _MARGIN = 0.15, 0.3
 
 @dataclass(frozen=True)
 class Mert:
-    restarts: int = 20
+    restarts: int | None = None  # None: 20, or 4 on forests
     restart_from: str = "walk"  # or "uniform", for uniform draws throughout
     directions: int | None = None  # random ones per round; None: 2 to 6
     smooth: int = 0
@@ -43,15 +44,17 @@ class Mert:
     sentence_gain: str | None = None  # None: the corpus score
 
     def __post_init__(self) -> None:
-        check_at_least("--restarts", self.restarts, 0)
+        check_at_least("--restarts", self.restarts or 0, 0)
         check_at_least("--directions", self.directions or 0, 0)
         check_at_least("--smooth", self.smooth, 0)
         check_choice("kind of restart", self.restart_from, ("walk", "uniform"))
         check_choice("smoothing", self.smooth_by, ("mean", "min"))
 
     def __call__(self, task: Task) -> Learnt:
-        space = PoolSpace(task.for_sentences(self.sentence_gain).pool)
-        waves = list(mert(space, task.start, self, task.seed, task.workers))
+        space = task.forests or PoolSpace(task.for_sentences(self.sentence_gain).pool)
+        fewer = task.forests is not None and self.restarts is None
+        settings = replace(self, restarts=_RESTARTS_ON_FORESTS) if fewer else self
+        waves = list(mert(space, task.start, settings, task.seed, task.workers))
         return Learnt(waves[-1], [task.pool.gain(each) for each in [task.start.weights, *waves]])
 
 
@@ -75,7 +78,8 @@ def mert(
         )
     climber = partial(_Climber, start, settings, seed)
     radii = _WALK_RADII if settings.restart_from == "walk" else ()
-    first, *waves = np.array_split(np.arange(settings.restarts + 1), len(radii) + 1)
+    runs = (_RESTARTS if settings.restarts is None else settings.restarts) + 1
+    first, *waves = np.array_split(np.arange(runs), len(radii) + 1)
     label = f"MERT, wave {{}} of {len(waves) + 1}"
     best = _highest(
         workers.map(partial(_from_afar, partial(climber, space)), first, label.format(1))
@@ -86,7 +90,7 @@ def mert(
         task = partial(_from_nearby, partial(climber, region), best, radius)
         found = workers.map(task, wave, label.format(number))
         best = _highest([best, *(Point(space.gain(each.weights), each.weights) for each in found)])
-    yield climber(space, settings.restarts + 1).search_widely(best.weights).weights
+    yield climber(space, runs).search_widely(best.weights).weights
 
 
 def _from_afar(new_climber: Callable[[int], "_Climber"], run: int) -> Point:

@@ -11,6 +11,7 @@ from hopefear.metrics.scores import BLEU, VALUE, mean_statistics
 from hopefear.metrics.significance import Interval
 from hopefear.nbest.pool import Pool
 from hopefear.parallel import Workers
+from hopefear.tuners.envelope import SearchSpace
 from hopefear.tuners.start import Start
 
 # About the spread of BLEU+1 within a real list, which the literature's constants suppose.
@@ -29,6 +30,7 @@ class Task:
     tokens_per_word: int = 1  # how lengths in the statistics compare to words
     # For each set of references: the statistics against it alone, and the sentences that it has.
     per_reference: Callable[[], list[tuple[Counts, Flags]]] = list
+    forests: SearchSpace | None = None  # which hold the pool's candidates and many more
 
     @property
     def current(self) -> Floats:

@@ -1,0 +1,66 @@
+"""`force`: which references a model can produce."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from hopefear.api.translate import load
+from hopefear.arrays import Floats, split_rows, starts_of
+from hopefear.report.reachability import Reachability
+from hopefear.search.decoding import Decoding
+from hopefear.search.forced import force as force_each
+from hopefear.search.source import Sources, check_lengths
+from hopefear.text.files import FilePath
+from hopefear.text.parallel_corpus import Lines, ParallelText, read_parallel
+
+_SHARD_BYTES = 4000
+
+
+@dataclass(frozen=True)
+class Forced(Reachability):
+    scores: Floats  # the best gold derivation's model score per source word, or NaN
+
+    def lines(self) -> str:
+        """A table of tab-separated values, with a row for each pair."""
+        columns = self.whole, self.covered, self.words, self.scores
+        rows = enumerate(zip(*(each.tolist() for each in columns)), 1)
+        return "line\treachable\tcovered\twords\tscore\n" + "".join(
+            f"{line}\t{'yes' if whole else 'no'}\t{covered}\t{words}\t{f'{score:.4f}' * whole}\n"
+            for line, (whole, covered, words, score) in rows
+        )
+
+
+def force(model: FilePath, source: Lines, target: Lines | None = None, **options: Any) -> Forced:
+    """Decode each source into its reference, as far as the model's rules allow.
+
+    A pair that gets nowhere, or that scores far below the rest, is often no translation.
+    `options` are those of `load`.
+    """
+    translator, pairs = load(model, **options), read_parallel(source, target)
+    check_lengths(pairs.source, pairs.source_name, 1)
+    shards = [
+        pairs.take(rows) for rows in split_rows(starts_of(pairs.source.sizes + 1), _SHARD_BYTES)
+    ]
+    parts = translator.workers.map(
+        partial(_of_shard, translator.decoding), shards, "forced decoding"
+    )
+    words, covered, whole, scores = np.concatenate([np.empty((0, 4)), *parts]).T
+    return Forced(words.astype(np.int64), covered.astype(np.int64), whole.astype(np.int64), scores)
+
+
+def _of_shard(decoding: Decoding, pairs: ParallelText) -> Floats:
+    sources, rows = (
+        Sources.of(decoding.model, pairs.source, decoding.search, None, pairs.target),
+        [],
+    )
+    for words, gold in zip(np.diff(sources.starts).tolist(), force_each(decoding, sources)):
+        score = np.nan
+        if gold.forest is not None and gold.whole:
+            best = decoding.decoder.k_best(
+                gold.forest, gold.forest.edge_scores(decoding.raw_weights), 1, False
+            )
+            score = decoding.model.layout.values(best.raw)[0] @ decoding.weights / max(words, 1)
+        rows.append((words, gold.source, gold.whole, score))
+    return np.array(rows, np.float64)

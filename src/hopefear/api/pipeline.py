@@ -1,0 +1,100 @@
+"""The stages of `train`, each of which an earlier run may have left done."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hopefear.api.learning import Request
+from hopefear.api.train_sparse import SparseJob
+from hopefear.api.translate import Translator
+from hopefear.api.tune_system import Job, scoring_for, tune_model
+from hopefear.arrays import Flags, Ints
+from hopefear.errors import InputError, note
+from hopefear.models.folder import MANIFEST, load_model, save_model
+from hopefear.models.model import Model
+from hopefear.report.training import Testing, Training
+from hopefear.search.source import Sources
+from hopefear.search.translations import Translations, Wanted
+from hopefear.text.parallel_corpus import ParallelText
+from hopefear.text.store import Texts
+from hopefear.training.building import Builder
+from hopefear.training.loop import Looping
+from hopefear.training.material import HeldOut, hold_out
+from hopefear.training.maxvio.settings import MaxViolation
+from hopefear.training.work_folder import WorkFolder
+
+# Held-out pairs are learnt from in the end, if they are at least this share of the corpus.
+_WORTH_LEARNING = 0.02
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    pairs: ParallelText
+    builder: Builder
+    work: WorkFolder
+    search: dict[str, Any]  # decoding options, which become the model's own
+    request: Request
+    looping: Looping
+    export: Path | None
+
+    def run(
+        self, held: HeldOut | None, tunes: bool, sparse: MaxViolation | None
+    ) -> tuple[Model, Training]:
+        material, request = self.builder.material, self.request
+        rows = material.usable
+        if tunes and held is None:
+            held, rows = hold_out(self.pairs, material, request.seed)
+        if sparse and held is None:
+            raise InputError("--method maxvio needs sentences to stop on; give --dev or --hold-out")
+        again = rows.sum() <= (1 - _WORTH_LEARNING) * material.usable.sum()
+        model = self._model("model", rows, None if again else self.export)
+        translator = Translator(model, request.init, **vars(request.workers))
+        model, tuning, learnt = replace(translator.model, weights=translator.weights), None, None
+        if tunes and held:
+            job = Job(request, translator.weights, None, self.looping, None)
+            tuning = tune_model(job, translator, *held, self.work)
+            model = replace(model, weights=tuning.weights)
+            if sparse:
+                stage = SparseJob(sparse, job, held, self.work)
+                pairs = self.pairs.take(np.flatnonzero(rows))
+                model, tuning, learnt = stage.run(
+                    model, stage.folds(model, pairs, partial(self._fold, rows))
+                )
+        if again:
+            note("training again, with the held-out pairs")
+            whole, rows = self._model("whole", material.usable, self.export), material.usable
+            model = replace(whole.with_sparse(model.sparse), weights=model.weights)
+        return model, Training(self.work.path, int(rows.sum()), tuning, None, learnt)
+
+    def _fold(self, rows: Flags, name: str, for_rules: Flags, for_words: Flags) -> Model:
+        return self._model(name, rows, None, (for_rules, for_words))
+
+    def _model(
+        self, name: str, rows: Flags, export: Path | None, parts: tuple[Flags, Flags] | None = None
+    ) -> Model:
+        """It is used from disk, which frees its memory. Folds share the model's alignments."""
+        folder = self.work.of_stage(name)
+        if not (folder / MANIFEST).exists():
+            alignments = self.work.of_stage(f"{'model' if parts else name}.alignments.npz")
+            model = self.builder.build(np.flatnonzero(rows), alignments, export, parts)
+            folder.mkdir(exist_ok=True)
+            save_model(replace(model, search={**model.search, **self.search}), folder)
+        return load_model(folder)
+
+
+def test_model(model: Model, held: HeldOut, request: Request) -> Testing:
+    translator = Translator(model, **vars(request.workers))
+
+    def translated(sources: Sources, _: int) -> tuple[Texts, Ints]:
+        found = Translations.of(translator.decoding, sources, Wanted())
+        return found.texts, np.array([sources.unknown, len(sources.originals)])
+
+    parts, counts = zip(*translator.map(translated, held.source.texts, held.source.source))
+    texts, (unknown, tokens) = Texts.joined(parts), np.sum(counts, axis=0).tolist()
+    metric = scoring_for(model, request.scoring).settle(texts, [x.texts for x in held.references])
+    return Testing(
+        metric.score(texts, request.workers), 100 * unknown / max(tokens, 1), list(texts)
+    )

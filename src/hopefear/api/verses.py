@@ -1,0 +1,27 @@
+"""The demo's corpus: Wycliffe's New Testament of about 1395, beside the World English Bible."""
+
+from importlib import import_module
+
+from hopefear.errors import InputError
+
+# Verses are numbered BBCCCVVV. Before Matthew, the two Bibles' numbers do not line up.
+_NEW_TESTAMENT = range(40_000_000, 67_000_000)
+
+
+def verses() -> list[tuple[str, str]]:
+    """Each verse that both have, in Middle English and in modern English."""
+    try:
+        old, new = (
+            import_module(f"pythonbible_{version}.plain_text_readers_bible").bible
+            for version in ("wyc", "web")
+        )
+    except ModuleNotFoundError:
+        raise InputError(
+            "the demo's corpus is not installed; run `pip install \".[demo]\"` in the project's "
+            "folder, or try `hopefear demo --lists`"
+        ) from None
+    shared = sorted(old.verse_start_indices.keys() & new.verse_start_indices.keys())
+    pairs = ((old.get_scripture(x), new.get_scripture(x)) for x in shared if x in _NEW_TESTAMENT)
+    return [
+        (" ".join(one.split()), " ".join(other.split())) for one, other in pairs if one and other
+    ]

@@ -1,0 +1,28 @@
+"""Find which references a model can produce; those that it cannot may be misaligned."""
+
+import sys
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from hopefear.cli.options import add_json, add_search, add_threads, print_json
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL")
+    parser.add_argument("source", type=Path, metavar="SRC")
+    parser.add_argument("target", type=Path, nargs="?", metavar="TGT")
+    add_threads(parser)
+    add_json(parser)
+    add_search(parser, glossary=False)
+
+
+def run(as_json: bool = False, **options: Any) -> None:
+    from hopefear.api.force import force
+
+    forced = force(**options, progress=True)
+    if as_json:
+        print_json(forced.as_dict())
+    else:
+        sys.stdout.write(forced.lines())
+        print(forced, file=sys.stderr)

@@ -1,0 +1,121 @@
+"""The upper envelope of all of a forest's derivations (Macherey et al. 2008, Kumar et al. 2009).
+
+It is the inside algorithm with envelopes for values. An edge's is the Minkowski sum of its tails',
+and a node's is the upper envelope of its edges'. Each segment is a derivation.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hopefear.arrays import Floats, Ints, Records
+from hopefear.kernel import as_int, inlined, kernel
+from hopefear.search.derivations import STEP, Derivations, Reader
+from hopefear.search.forest import NO_TAIL, Forest
+from hopefear.search.workspace import FULL, Workspace
+from hopefear.tuners.envelope import Scratch, upper_envelope
+
+
+class _Lines(NamedTuple):
+    steps: Records
+    intercepts: Floats
+    slopes: Floats
+
+
+class _Space(NamedTuple):
+    segments: _Lines
+    lefts: Floats
+    rivals: _Lines  # for the node at hand
+    winners: Ints
+    scratch: Scratch
+
+
+class Envelopes:
+    """Serves one thread."""
+
+    def __init__(self) -> None:
+        self._workspace, self._read = Workspace(_new_space, 1 << 12), Reader()
+
+    def __call__(
+        self, forest: Forest, goals: int, intercepts: Floats, slopes: Floats, reach: float
+    ) -> tuple[Floats, Ints, Derivations]:
+        """For the last nodes: where each segment begins, each node's first, and the derivations."""
+        starts = np.zeros(len(forest.nodes) + 1, np.int64)
+        self._workspace.run(
+            lambda space: _inside(forest, intercepts, slopes, float(reach), space, starts)
+        )
+        space, starts = self._workspace.space, starts[-goals - 1 :]
+        found = self._read(
+            forest, space.segments.steps, np.arange(starts[0], starts[-1], dtype=np.int32)
+        )
+        return space.lefts[starts[0] : starts[-1]].copy(), starts - starts[0], found
+
+
+def _new_space(size: int) -> _Space:
+    segments, rivals = (
+        _Lines(np.empty(size, STEP), np.empty(size), np.empty(size)) for _ in range(2)
+    )
+    return _Space(segments, np.empty(size), rivals, np.empty(size, np.int64), Scratch.empty(size))
+
+
+@kernel
+def _inside(
+    forest: Forest, intercepts: Floats, slopes: Floats, reach: float, space: _Space, starts: Ints
+) -> int:
+    segments, rivals = space.segments, space.rivals
+    for node in range(len(forest.nodes)):
+        count, first = 0, starts[node]
+        for edge in range(forest.nodes[node].first, forest.nodes[node].last):
+            left, right = (
+                _span(starts, forest.edges[edge].left),
+                _span(starts, forest.edges[edge].right),
+            )
+            if first + count + left[1] - left[0] + right[1] - right[0] > len(space.lefts):
+                return FULL
+            count = _add_products(space, count, edge, intercepts[edge], slopes[edge], left, right)
+        a, b = rivals.intercepts[:count], rivals.slopes[:count]
+        if count == 1:
+            space.lefts[first], space.winners[0] = -np.inf, 0
+        else:
+            count = upper_envelope(a, b, reach, space.scratch, space.lefts[first:], space.winners)
+        for at in range(count):
+            winner, new = space.winners[at], first + at
+            segments.steps[new] = rivals.steps[winner]
+            segments.intercepts[new], segments.slopes[new] = a[winner], b[winner]
+        starts[node + 1] = first + count
+    return 0
+
+
+@inlined
+def _span(starts: Ints, tail: int) -> tuple[int, int]:
+    """A missing tail has one segment, which adds nothing."""
+    return (
+        (as_int(NO_TAIL), 0)
+        if tail == NO_TAIL
+        else (as_int(starts[tail]), as_int(starts[tail + 1]))
+    )
+
+
+@inlined
+def _add_products(
+    space: _Space,
+    count: int,
+    edge: int,
+    intercept: float,
+    slope: float,
+    left: tuple[int, int],
+    right: tuple[int, int],
+) -> int:
+    one, other, segments, rivals = left[0], right[0], space.segments, space.rivals
+    while True:
+        step, a, b = rivals.steps[count], intercept, slope
+        step.edge, step.left, step.right = edge, one, other
+        for part in (one, other):
+            if part != NO_TAIL:
+                a, b = a + segments.intercepts[part], b + segments.slopes[part]
+        rivals.intercepts[count], rivals.slopes[count], count = a, b, count + 1
+        one_ends = space.lefts[one + 1] if one + 1 < left[1] else np.inf
+        other_ends = space.lefts[other + 1] if other + 1 < right[1] else np.inf
+        if min(one_ends, other_ends) == np.inf:
+            return count
+        one, other = one + (one_ends <= other_ends), other + (other_ends <= one_ends)

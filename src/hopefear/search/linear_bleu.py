@@ -1,0 +1,94 @@
+"""Hope and fear on a forest, under a gain that adds over edges (Tromble et al. 2008).
+
+N-grams cross edges. Each node lends them the outer words of its best derivation so far.
+"""
+
+import numpy as np
+
+from hopefear.arrays import Counts, Floats, Hashes
+from hopefear.hashing import EMPTY_HASH, add_number, hash_prefixes
+from hopefear.kernel import inlined, kernel
+from hopefear.metrics.scores import BLEU_ORDER
+from hopefear.search.forest import LEFT, NO_TAIL, Forest, through
+from hopefear.text.vocabulary import Sentences
+
+# A node keeps its first and last words, and between them a mark if it has more.
+_SIDE, _ELIDED = BLEU_ORDER - 1, -9
+_KEPT = 2 * _SIDE + 1
+
+
+def ngram_keys(references: Sentences) -> Hashes:
+    """The sorted hashes of all n-grams of one sentence's references."""
+    ends = references.starts[1:].repeat(references.lengths)
+    places = np.arange(len(ends))[:, None] + np.arange(BLEU_ORDER)
+    words = np.append(references.words, [0] * BLEU_ORDER).astype(np.int32)[places]
+    keys = hash_prefixes(words.ravel(), np.arange(len(words) + 1) * BLEU_ORDER)
+    return np.unique(np.append(keys[(places < ends[:, None]).ravel()], np.uint64(0)))
+
+
+def with_gains(forest: Forest, scores: Floats, ngrams: Hashes, thetas: Floats) -> Floats:
+    """Add thetas[0] for each word to the edges' scores, and thetas[n] for each matching n-gram."""
+    outer = np.empty((len(forest.nodes), _KEPT + 1), np.int32)
+    longest = (forest.rules["last"] - forest.rules["first"]).max() + 2 * _KEPT
+    scores = scores.copy()
+    _add_gains(
+        forest,
+        ngrams,
+        thetas,
+        scores,
+        np.empty(len(outer)),
+        outer,
+        np.empty((2, longest), np.int32),
+    )
+    return scores
+
+
+@kernel
+def _add_gains(
+    forest: Forest,
+    ngrams: Hashes,
+    thetas: Floats,
+    scores: Floats,
+    inside: Floats,
+    outer: Counts,
+    line: Counts,
+) -> None:
+    """A row of `outer` ends with its length. `line` has an edge's words, and their symbols."""
+    for node in range(len(forest.nodes)):
+        inside[node] = -np.inf
+        for edge in range(forest.nodes[node].first, forest.nodes[node].last):
+            words = line[0, : _lay_out(forest, edge, outer, line)]
+            scores[edge] += _gain(words, line[1], ngrams, thetas)
+            if through(forest, scores, inside, edge) > inside[node]:
+                inside[node] = through(forest, scores, inside, edge)
+                size = outer[node, _KEPT] = min(len(words), _KEPT)
+                for at in range(size):
+                    outer[node, at] = words[at if at < _SIDE else at - size]
+                if size == _KEPT:
+                    outer[node, _SIDE] = _ELIDED
+
+
+@inlined
+def _lay_out(forest: Forest, number: int, outer: Counts, line: Counts) -> int:
+    edge, size = forest.edges[number], 0
+    for symbol in forest.symbols[forest.rules[edge.rule].first : forest.rules[edge.rule].last]:
+        tail = edge.left if symbol == LEFT else edge.right
+        for at in range(1 if symbol >= 0 else 0 if tail == NO_TAIL else outer[tail, _KEPT]):
+            line[0, size], line[1, size] = symbol if symbol >= 0 else outer[tail, at], symbol
+            size += 1
+    return size
+
+
+@inlined
+def _gain(words: Counts, symbols: Counts, ngrams: Hashes, thetas: Floats) -> float:
+    gain = 0.0
+    for start in range(len(words)):
+        gain += thetas[0] * (symbols[start] >= 0)
+        key = EMPTY_HASH
+        for end in range(start, min(start + BLEU_ORDER, len(words))):
+            key = add_number(key, words[end])
+            if ngrams[min(int(np.searchsorted(ngrams, key)), len(ngrams) - 1)] != key:
+                break
+            # What lies within one tail was counted there.
+            gain += thetas[end - start + 1] * (symbols[end] >= 0 or symbols[end] != symbols[start])
+    return gain

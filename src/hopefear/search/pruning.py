@@ -1,0 +1,102 @@
+"""Smaller forests, and several forests as one."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hopefear.arrays import Counts, Flags, Floats, Ints, starts_of, take_rows
+from hopefear.kernel import kernel
+from hopefear.search.forest import NO_TAIL, Forest, through, viterbi
+
+
+def edges_near_best(
+    forest: Forest, scores: Floats, goals: int, margin: float, most: int | None = None
+) -> Flags:
+    """Mark the edges of the derivations within `margin` of the best, or about `most` of them.
+
+    The forest's last nodes are its `goals`.
+    """
+    inside, outside = np.empty((2, len(forest.nodes)))
+    best, merits = np.empty(len(forest.nodes), np.int32), np.empty(len(forest.edges))
+    _merits(forest, scores, goals, inside, outside, best, merits)
+    if most is not None and most < len(merits):
+        margin = min(margin, np.partition(-merits, most)[most])
+    kept, reached = np.zeros(len(merits), np.bool_), np.zeros(len(inside), np.bool_)
+    reached[-goals:] = True
+    _mark(forest, merits, -float(margin), best, reached, kept)
+    return kept
+
+
+def subforest(forest: Forest, kept: Flags) -> Forest:
+    """A copy with only these edges, whose tails must keep an edge too."""
+    before = starts_of(kept)
+    has_edges = before[forest.nodes["last"]] > before[forest.nodes["first"]]
+    nodes, edges = forest.nodes[has_edges], forest.edges[kept]
+    nodes["first"], nodes["last"] = before[nodes["first"]], before[nodes["last"]]
+    numbers = np.append(has_edges.cumsum() - 1, NO_TAIL)
+    edges["left"], edges["right"] = numbers[edges["left"]], numbers[edges["right"]]
+    is_used = np.zeros(len(forest.rules), np.bool_)
+    is_used[edges["rule"]] = True
+    edges["rule"], (used,) = (is_used.cumsum() - 1)[edges["rule"]], is_used.nonzero()
+    symbols, starts = take_rows(np.append(0, forest.rules["last"]), used)
+    rules = forest.rules[used]
+    rules["first"], rules["last"] = starts[:-1], starts[1:]
+    return Forest(
+        nodes, edges, forest.stateful[kept], rules, forest.local[used], forest.symbols[symbols]
+    )
+
+
+def joined(forests: Sequence[Forest]) -> tuple[Forest, Ints]:
+    """Lay forests end to end. Also return where their goals are."""
+    sizes = {name: [len(getattr(each, name)) for each in forests] for name in Forest._fields}
+    whole = Forest(*map(np.concatenate, zip(*forests)))
+    for records, field, counted in (
+        ("nodes", "first", "edges"),
+        ("nodes", "last", "edges"),
+        ("edges", "left", "nodes"),
+        ("edges", "right", "nodes"),
+        ("edges", "rule", "rules"),
+        ("rules", "first", "symbols"),
+        ("rules", "last", "symbols"),
+    ):
+        column = getattr(whole, records)[field]
+        column += starts_of(sizes[counted])[:-1].repeat(sizes[records]) * (column != NO_TAIL)
+    return whole, starts_of(sizes["nodes"])[1:] - 1
+
+
+@kernel
+def _merits(
+    forest: Forest,
+    scores: Floats,
+    goals: int,
+    inside: Floats,
+    outside: Floats,
+    best: Counts,
+    merits: Floats,
+) -> None:
+    """How far the best derivation through each edge is below the best of all."""
+    viterbi(forest, scores, inside, best)
+    for node in range(len(outside)):
+        outside[node] = -inside[node] if node >= len(outside) - goals else -np.inf
+    for node in range(len(outside) - 1, -1, -1):
+        for edge in range(forest.nodes[node].first, forest.nodes[node].last):
+            merits[edge] = outside[node] + through(forest, scores, inside, edge)
+            for tail in (forest.edges[edge].left, forest.edges[edge].right):
+                if tail != NO_TAIL:
+                    outside[tail] = max(outside[tail], merits[edge] - inside[tail])
+
+
+@kernel
+def _mark(
+    forest: Forest, merits: Floats, least: float, best: Counts, reached: Flags, kept: Flags
+) -> None:
+    for node in range(len(reached) - 1, -1, -1):
+        for edge in range(
+            forest.nodes[node].first, forest.nodes[node].last if reached[node] else 0
+        ):
+            # Rounding must not leave a node without its best edge.
+            if merits[edge] >= least or edge == best[node]:
+                kept[edge] = True
+                for tail in (forest.edges[edge].left, forest.edges[edge].right):
+                    if tail != NO_TAIL:
+                        reached[tail] = True

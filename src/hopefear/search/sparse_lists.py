@@ -1,0 +1,109 @@
+"""The sparse features of whole derivations, by name."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hopefear.arrays import Bytes, Counts, Hashes, Ints, owners_of, take_rows
+from hopefear.hashing import number_distinct
+from hopefear.kernel import inlined, kernel
+from hopefear.search.forest import GLUED, NO_TAIL, OPENING, Forest
+from hopefear.search.job import Job
+from hopefear.search.sparse_features import (
+    MAX_KEYS,
+    MAX_NAME_BYTES,
+    Atoms,
+    application_of,
+    list_features,
+)
+from hopefear.search.workspace import FULL, Workspace
+from hopefear.text.store import Texts
+from hopefear.text.vocabulary import Sentences
+
+
+class Fired(NamedTuple):
+    """Row r fired the features starts[r]:starts[r + 1], some of them more than once."""
+
+    keys: Hashes
+    names: Texts
+    starts: Ints
+
+
+class Counted(NamedTuple):
+    """A sparse matrix, in order of its rows."""
+
+    names: list[str]
+    rows: Ints
+    columns: Ints
+    values: Ints
+
+
+class _Space(NamedTuple):
+    keys: Hashes
+    names: Bytes
+    name_starts: Ints
+    atoms: Atoms
+
+
+class Lister:
+    """Serves one thread."""
+
+    def __init__(self) -> None:
+        self._workspace = Workspace(_new_space, 2 * MAX_KEYS)
+
+    def of_edges(self, job: Job, forest: Forest, edges: Counts) -> Fired:
+        starts = np.zeros(len(edges) + 1, np.int64)
+        count = self._workspace.run(lambda space: _list(job, forest, edges, space, starts))
+        keys, names, bounds, _ = self._workspace.space
+        bounds = bounds[: count + 1].copy()
+        return Fired(
+            keys[:count].copy(),
+            Texts(names[: bounds[-1]].tobytes(), bounds[:-1], bounds[1:]),
+            starts,
+        )
+
+    def of_derivations(self, job: Job, forest: Forest, edges: Sentences) -> Counted:
+        distinct, places = np.unique(edges.words, return_inverse=True)
+        fired = self.of_edges(job, forest, distinct)
+        numbers, firsts = number_distinct(fired.keys)
+        items, starts = take_rows(fired.starts, places)
+        cells = owners_of(edges.starts).repeat(np.diff(starts)) * len(firsts) + numbers[items]
+        cells, counts = np.unique(cells, return_counts=True)
+        rows, columns = np.divmod(cells, max(len(firsts), 1))
+        return Counted(list(fired.names.take(firsts)), rows, columns, counts)
+
+
+def _new_space(size: int) -> _Space:
+    names = np.empty(size * MAX_NAME_BYTES // 16 + MAX_KEYS * MAX_NAME_BYTES, np.uint8)
+    return _Space(
+        np.empty(size, np.uint64), names, np.zeros(size + 1, np.int64), Atoms.empty(named=True)
+    )
+
+
+@inlined
+def features_of_edge(job: Job, forest: Forest, edge: int, atoms: Atoms) -> int:
+    rule, use = forest.rules[forest.edges[edge].rule], application_of(forest, edge)
+    if rule.row == OPENING or rule.row == GLUED:
+        return 0
+    # A phrase's symbols open with the hypothesis that it extends.
+    extends = forest.edges[edge].left != NO_TAIL and use.left_start == use.left_end
+    return list_features(job, use, forest.symbols[rule.first + extends : rule.last], atoms)
+
+
+@kernel
+def _list(job: Job, forest: Forest, edges: Counts, space: _Space, starts: Ints) -> int:
+    count, atoms = 0, space.atoms
+    for at in range(len(edges)):
+        size, new = space.name_starts[count], features_of_edge(job, forest, edges[at], atoms)
+        if count + new > len(space.keys) or size + atoms.name_ends[new] > len(space.names):
+            return FULL
+        for place in range(atoms.name_ends[new]):
+            space.names[size + place] = atoms.names[place]
+        for own in range(new):
+            space.keys[count], space.name_starts[count + 1] = (
+                atoms.keys[own],
+                size + atoms.name_ends[own + 1],
+            )
+            count += 1
+        starts[at + 1] = count
+    return count

@@ -1,0 +1,1 @@
+"""Online training of sparse weights on a whole corpus."""

@@ -1,0 +1,80 @@
+"""Passes over the corpus in parallel minibatches, until the development score stops rising."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from time import perf_counter
+from typing import NamedTuple
+
+import numpy as np
+
+from hopefear.errors import note
+from hopefear.metrics.results import Score
+from hopefear.models.model import Model
+from hopefear.parallel import Workers
+from hopefear.search.decoding import Decoding
+from hopefear.training.maxvio.examples import Examples
+from hopefear.training.maxvio.perceptron import Perceptron
+from hopefear.training.maxvio.settings import UPDATES, MaxViolation
+from hopefear.training.maxvio.updates import Change, changes
+from hopefear.training.work_folder import WorkFolder, remembered
+
+
+class Epoch(NamedTuple):
+    score: float  # on the development set, of the averaged weights with their length refitted
+    sentences: int
+    updates: int
+    invalid: int  # updates that were no violation
+    features: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Epochs:
+    settings: MaxViolation
+    examples: Sequence[Examples]
+    like: Decoding  # its settings, and its threads' workspaces
+    judge: Callable[[Model], tuple[Model, Score]]  # it refits the length
+    seed: int
+    workers: Workers
+
+    def run(self, start: Model, work: WorkFolder | None) -> tuple[Model, list[Epoch]]:
+        """Return the best epoch's model."""
+        perceptron, history = Perceptron(start, self.settings), []
+        best = -np.inf, 0, start
+        for number in range(1, self.settings.epochs + 1):
+            keep = work.of_stage(f"epoch{number}.npz") if work else None
+            tally, seconds, *state = remembered(keep, partial(self._epoch, perceptron, number))
+            perceptron.restore(state)
+            model, score = self.judge(perceptron.averaged())
+            sentences, updates, invalid = tally.tolist()
+            features = perceptron.features
+            history.append(
+                Epoch(score.score, sentences, updates, invalid, features, float(seconds))
+            )
+            note(
+                f"epoch {number}: {score.metric} {score.rounded}; {updates:,} updates in "
+                f"{sentences:,} sentences, {invalid:,} invalid; {features:,} features"
+            )
+            gain = score.score if score.higher_is_better else -score.score
+            best = (gain, number, model) if gain > best[0] else best
+            if number - best[1] >= self.settings.patience:
+                break
+        return best[2], history
+
+    def _epoch(self, perceptron: Perceptron, number: int) -> list[np.ndarray]:
+        began, tally = perf_counter(), np.zeros(3, np.int64)
+        order = np.random.default_rng([self.seed, number]).permutation(len(self.examples))
+        size = max(self.settings.minibatch // max(len(each.bare) for each in self.examples), 1)
+        minibatches = [order[first : first + size] for first in range(0, len(order), size)]
+        with self.workers.kept() as workers:
+            for chosen in self.workers.track(minibatches, f"epoch {number}", len(minibatches)):
+                own = [self.examples[at] for at in chosen]
+                change = Change.summed(workers.map(partial(self._learn, perceptron), own, ""))
+                perceptron.update(change)
+                tally += change.tally
+        return [tally, np.array(perf_counter() - began), *perceptron.stored()]
+
+    def _learn(self, perceptron: Perceptron, examples: Examples) -> Change:
+        decoding = perceptron.decoding(examples.model, self.like)
+        return changes(decoding, examples.sources, examples.golds, UPDATES[self.settings.update])

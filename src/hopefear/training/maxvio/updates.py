@@ -1,0 +1,127 @@
+"""What a few sentences ask of the weights, under each update rule."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from hopefear.arrays import Counts, Floats, Hashes, Ints, owners_of
+from hopefear.hashing import number_distinct
+from hopefear.metrics.batch import Batch
+from hopefear.metrics.gains import sentence_gains
+from hopefear.metrics.ngrams import bleu_statistics
+from hopefear.metrics.scores import BLEU, Scorer
+from hopefear.search.decoding import Decoding
+from hopefear.search.derivations import Derivations
+from hopefear.search.forced import Gold
+from hopefear.search.forest import Forest
+from hopefear.search.job import BEST, BEST_OF_GROUPS, EVERY_ITEM, Job
+from hopefear.search.source import Sources
+from hopefear.search.sparse_lists import Lister
+from hopefear.text.store import Texts
+from hopefear.text.words import Tokens
+from hopefear.training.maxvio.settings import BOLD, EARLY, LOCAL, MAX_VIOLATION
+from hopefear.training.maxvio.violations import Violations
+
+_LIST_SIZE, _SHARPNESS = 30, 2.0
+# Gains of BLEU+1 differ by about a tenth, and this makes such a step like a perceptron's.
+_PER_GAIN = 10.0
+_NEGLIGIBLE = 1e-3
+
+
+class Change(NamedTuple):
+    """The sum of some updates."""
+
+    raw: Floats  # per raw column
+    keys: Hashes  # of sparse features, each once
+    amounts: Floats
+    names: Texts
+    tally: Ints  # sentences, updates, and those of them that were no violation
+
+    @classmethod
+    def summed(cls, parts: Sequence["Change"]) -> "Change":
+        raw, keys, amounts, names, tallies = zip(*parts)
+        numbers, firsts = number_distinct(all_keys := np.concatenate(keys))
+        sums = np.bincount(numbers, np.concatenate(amounts), len(firsts)).astype(np.float64)
+        # Most of what two derivations have in common cancels.
+        (kept,) = (np.abs(sums) > _NEGLIGIBLE).nonzero()
+        named = Texts.joined(names).take(firsts[kept])
+        return cls(
+            np.sum(raw, axis=0), all_keys[firsts[kept]], sums[kept], named, np.sum(tallies, axis=0)
+        )
+
+
+def changes(decoding: Decoding, sources: Sources, golds: Sequence[Gold], update: int) -> Change:
+    """Without `golds`, updates are within k-best lists."""
+    layout = decoding.model.layout
+    nothing = Change(
+        np.zeros(layout.local + layout.stateful),
+        np.empty(0, np.uint64),
+        np.empty(0),
+        Texts.of([]),
+        np.zeros(3, np.int64),
+    )
+    found = (
+        _toward_gold(decoding, sources, golds, update)
+        if golds
+        else _within_lists(decoding, sources, update)
+    )
+    return Change.summed(
+        [nothing, *(part or nothing._replace(tally=np.array([1, 0, 0])) for part in found)]
+    )
+
+
+def _toward_gold(
+    decoding: Decoding, sources: Sources, golds: Sequence[Gold], update: int
+) -> Iterator[Change | None]:
+    keep = {MAX_VIOLATION: BEST_OF_GROUPS, EARLY: EVERY_ITEM}.get(update, BEST)
+    violations = decoding.tool(Violations)
+    for whole, gold in zip(decoding.jobs(sources, keep), golds):
+        if gold.forest is None or (update == BOLD and not gold.whole):
+            continue
+        job = gold.narrowed(whole)
+        forest = decoding.decoder.forest(job)
+        if (found := violations(job, forest, gold.forest, update)) is None:
+            yield None
+            continue
+        yield _change(decoding, job, gold.forest, found.gold, np.ones(len(found.gold)), [0, 0, 0])
+        yield _change(
+            decoding, job, forest, found.wrong, -np.ones(len(found.wrong)), [1, 1, found.amount < 0]
+        )
+
+
+def _within_lists(decoding: Decoding, sources: Sources, update: int) -> Iterator[Change | None]:
+    for job, forest, found in decoding.best(sources, _LIST_SIZE):
+        gains, shares = _gains(found, job.source.reference), np.zeros(len(found.raw))
+        if update == LOCAL:
+            shares[gains.argmax()] += 1
+            shares[0] -= 1
+        else:
+            scores = found.raw @ np.concatenate(job.weights) * (_SHARPNESS / decoding.size)
+            chances = np.exp(scores - scores.max())
+            chances /= chances.sum()
+            shares = _PER_GAIN * chances * (gains - chances @ gains)
+        amounts = np.bincount(found.edges.words, shares[owners_of(found.edges.starts)]).astype(
+            float
+        )
+        edges = np.flatnonzero(np.abs(amounts) > _NEGLIGIBLE).astype(np.int32)
+        yield (
+            _change(decoding, job, forest, edges, amounts[edges], [1, 1, 0]) if len(edges) else None
+        )
+
+
+def _gains(found: Derivations, reference: Counts) -> Floats:
+    hypotheses = Tokens(found.words.words.astype(np.uint64), found.words.starts)
+    references = Tokens(reference.astype(np.uint64), np.array([0, len(reference)]))
+    statistics = bleu_statistics(Batch(hypotheses, np.array([0, len(found.raw)]), references))
+    return sentence_gains("grounded", Scorer(BLEU), statistics, np.zeros(statistics.shape[1]))
+
+
+def _change(
+    decoding: Decoding, job: Job, forest: Forest, edges: Counts, amounts: Floats, tally: list[int]
+) -> Change:
+    fired = decoding.tool(Lister).of_edges(job, forest, edges)
+    columns = forest.local[forest.edges["rule"][edges]], forest.stateful[edges]
+    raw = np.concatenate([amounts @ each for each in columns])
+    each_key = amounts.repeat(fired.starts[1:] - fired.starts[:-1])
+    return Change(raw, fired.keys, each_key, fired.names, np.array(tally))

@@ -1,0 +1,176 @@
+"""Where a search went wrong: a gold and a wrong derivation of one group, to update between."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hopefear.arrays import Counts, Floats, Record, Records
+from hopefear.hashing import EMPTY_HASH, add_number, find_slot
+from hopefear.kernel import as_int, inlined, kernel, shared
+from hopefear.models.layout import SPARSE
+from hopefear.search.forest import NO_TAIL, Forest, score_edges, viterbi
+from hopefear.search.job import Job
+from hopefear.search.sparse_features import Atoms
+from hopefear.search.sparse_lists import features_of_edge
+from hopefear.search.workspace import FULL, Workspace
+from hopefear.training.maxvio.settings import EARLY, MAX_VIOLATION, SKIP
+
+_NOT_GOLD = -2
+_SLOT = np.dtype([("key", "u8"), ("node", "i4"), ("wrong", "i4"), ("in_beam", "?")], align=True)
+
+
+class Violation(NamedTuple):
+    amount: float  # the wrong derivation's score less the gold one's; negative: an invalid update
+    gold: Counts  # edges
+    wrong: Counts
+
+
+class _Scored(NamedTuple):
+    rules: Floats
+    edges: Floats
+    inside: Floats
+    best: Counts
+    path: Counts  # the edges of the chosen derivation
+
+    @classmethod
+    def empty(cls, size: int) -> "_Scored":
+        return cls(
+            np.empty(size),
+            np.empty(size),
+            np.empty(size),
+            np.empty(size, np.int32),
+            np.empty(size, np.int32),
+        )
+
+
+class _Space(NamedTuple):
+    gold: _Scored
+    found: _Scored
+    twins: Counts  # per node of the search: the gold node that has its derivation
+    edges: Records  # a hash table of the gold edges, with their heads
+    groups: Records  # and one of the gold groups, with their best nodes
+    atoms: Atoms
+    result: Floats  # the violation, and the lengths of the two paths
+
+
+class Violations:
+    """Serves one thread."""
+
+    def __init__(self) -> None:
+        self._workspace = Workspace(_new_space, 1 << 12)
+
+    def __call__(self, job: Job, forest: Forest, gold: Forest, update: int) -> Violation | None:
+        """Each node of `forest` has one edge. The gold forest's sparse scores are refreshed."""
+        if not self._workspace.run(lambda space: _find(job, forest, gold, update, space)):
+            return None
+        space = self._workspace.space
+        amount, right, wrong = space.result.tolist()
+        return Violation(amount, space.gold.path[: int(right)], space.found.path[: int(wrong)])
+
+
+def _new_space(size: int) -> _Space:
+    edges, groups = np.empty((2, 2 * size), _SLOT)
+    twins = np.empty(size, np.int32)
+    return _Space(
+        _Scored.empty(size), _Scored.empty(size), twins, edges, groups, Atoms.empty(), np.empty(3)
+    )
+
+
+@kernel
+def _find(job: Job, forest: Forest, gold: Forest, update: int, space: _Space) -> int:
+    """Return whether there is an update to make."""
+    if max(len(forest.edges), len(forest.rules), len(gold.edges)) >= len(space.twins):
+        return FULL
+    for edge in range(len(gold.edges)):
+        gold.stateful[edge, SPARSE] = 0
+        for at in range(features_of_edge(job, gold, edge, space.atoms)):
+            slot = job.sparse.slots[find_slot(job.sparse.slots, space.atoms.keys[at])]
+            gold.stateful[edge, SPARSE] += slot.weight
+    _score(job, gold, space.gold)
+    _score(job, forest, space.found)
+    edges, groups = space.edges[: 2 * len(gold.edges)], space.groups[: 2 * len(gold.nodes)]
+    _index_gold(gold, space.gold.inside, edges, groups)
+    _match(forest, space, edges, groups)
+    right = wrong = NO_TAIL
+    largest, goal = -np.inf, len(forest.nodes) - 1
+    for node in range(0 if update in (MAX_VIOLATION, EARLY) else goal, goal + 1):
+        group = groups[find_slot(groups, _group_key(forest.nodes[node]))]
+        if not group.key or group.wrong != node:
+            continue
+        amount = space.found.inside[node] - space.gold.inside[group.node]
+        if amount < 0 and update in (MAX_VIOLATION, EARLY, SKIP):
+            continue
+        if amount > largest and not (update == EARLY and group.in_beam):
+            right, wrong, largest = as_int(group.node), node, amount
+            if update == EARLY:
+                break
+    if wrong == NO_TAIL:
+        return 0
+    space.result[0], space.result[1] = largest, _follow(gold, right, space.gold)
+    space.result[2] = _follow(forest, wrong, space.found)
+    return 1
+
+
+@shared
+def _score(job: Job, forest: Forest, scored: _Scored) -> None:
+    score_edges(
+        forest, job.weights, scored.rules[: len(forest.rules)], scored.edges[: len(forest.edges)]
+    )
+    viterbi(forest, scored.edges, scored.inside, scored.best)
+
+
+@inlined
+def _group_key(node: Record) -> np.uint64:
+    return add_number(EMPTY_HASH, as_int(node.start) << 32 | node.end)
+
+
+@inlined
+def _edge_key(forest: Forest, edge: Record, left: int, right: int) -> np.uint64:
+    key = add_number(
+        add_number(EMPTY_HASH, forest.rules[edge.rule].row), as_int(edge.start) << 32 | edge.end
+    )
+    return add_number(add_number(key, left), right)
+
+
+@inlined
+def _index_gold(gold: Forest, inside: Floats, edges: Records, groups: Records) -> None:
+    for table in (edges, groups):
+        for at in range(len(table)):
+            table[at].key = 0
+    for node in range(len(gold.nodes)):
+        for edge in gold.edges[gold.nodes[node].first : gold.nodes[node].last]:
+            key = _edge_key(gold, edge, edge.left, edge.right)
+            slot = edges[find_slot(edges, key)]
+            slot.key, slot.node = key, node
+        key = _group_key(gold.nodes[node])
+        group = groups[find_slot(groups, key)]
+        if not group.key or inside[node] > inside[group.node]:
+            group.key, group.node, group.wrong, group.in_beam = key, node, NO_TAIL, False
+
+
+@inlined
+def _match(forest: Forest, space: _Space, edges: Records, groups: Records) -> None:
+    """Find which of the search's derivations are gold, and each group's best that is not."""
+    twins, inside = space.twins, space.found.inside
+    for node in range(len(forest.nodes)):
+        edge = forest.edges[forest.nodes[node].first]
+        left = NO_TAIL if edge.left == NO_TAIL else twins[edge.left]
+        right = NO_TAIL if edge.right == NO_TAIL else twins[edge.right]
+        slot = edges[find_slot(edges, _edge_key(forest, edge, left, right))]
+        twins[node] = slot.node if slot.key else _NOT_GOLD
+        group = groups[find_slot(groups, _group_key(forest.nodes[node]))]
+        if group.key and slot.key:
+            group.in_beam = True
+        elif group.key and (group.wrong == NO_TAIL or inside[node] > inside[group.wrong]):
+            group.wrong = node
+
+
+@inlined
+def _follow(forest: Forest, node: int, scored: _Scored) -> int:
+    scored.path[0], done, count = scored.best[node], 0, 1
+    while done < count:
+        edge, done = forest.edges[scored.path[done]], done + 1
+        for tail in (edge.left, edge.right):
+            if tail != NO_TAIL:
+                scored.path[count], count = scored.best[tail], count + 1
+    return count
