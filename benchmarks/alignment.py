@@ -1,11 +1,8 @@
 """`align` against fast_align in both directions plus atools: whole-process time and memory."""
 
-import shlex
 from pathlib import Path
 
-from harness import HOPEFEAR, SCRATCH, heading, parser, race, row, unpacked
-
-SOURCES = {"fisher": "es", "tatoeba": "zh", "multi30k": "de"}
+from harness import HOPEFEAR, SCRATCH, SOURCES, heading, parser, race, row, shell, unpacked
 
 arguments = parser(__doc__)
 add = arguments.add_argument
@@ -28,7 +25,7 @@ def contest(corpus):
     join = [folder / "atools", "-i", "forward", "-j", "reverse", "-c", "grow-diag-final-and"]
     steps = {"forward": train, "reverse": [*train, "-r"], "theirs": join}
     return race(
-        theirs=[["sh", "-c", f"exec {shlex.join(map(str, x))} > {to}"] for to, x in steps.items()],
+        theirs=[shell(*x, stdout=to) for to, x in steps.items()],
         ours=[[*HOPEFEAR, "align", corpus, "-o", "ours"]],
     ).values()
 

@@ -4,6 +4,7 @@ import argparse
 import json
 import lzma
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -13,6 +14,7 @@ from statistics import median
 from typing import NamedTuple
 
 POOLS = ("multi30k", "tatoeba", "fisher")
+SOURCES = {"multi30k": "de", "tatoeba": "zh", "fisher": "es"}
 HOPEFEAR = [Path(sys.executable).with_name("hopefear")]
 SACREBLEU = [Path(sys.executable).with_name("sacrebleu")]
 
@@ -60,6 +62,31 @@ def lists_of(data, pool, part="dev"):
         for pattern in (f"nbest/{part}.*", f"{part}.en*")
     )
     return Lists(nbest, references, (data / "multi30k/nbest/start.weights").resolve())
+
+
+class Corpus(NamedTuple):
+    train: list[Path]  # a source, then one or more targets
+    dev: list[Path]
+    test: list[Path]
+
+    def training(self, model, *options):
+        return [*HOPEFEAR, "train", *self.train, "-o", model, "--tokenize", "none", *options]
+
+
+def corpus_of(data, name):
+    sides = SOURCES[name], "en"
+    files = (
+        [unpacked(path) for side in sides for path in sorted((data / name).glob(f"{part}.{side}*"))]
+        for part in ("train", "dev", "test")
+    )
+    return Corpus(*files)
+
+
+def shell(*words, stdin=None, stdout=None):
+    """A command with redirections."""
+    line = shlex.join(map(str, words))
+    streams = [f"{sign} {shlex.quote(str(x))}" for sign, x in (("<", stdin), (">", stdout)) if x]
+    return ["sh", "-c", " ".join(["exec", line, *streams])]
 
 
 def run(*commands, environment=None):

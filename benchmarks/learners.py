@@ -5,13 +5,11 @@ from pathlib import Path
 from statistics import mean, stdev
 
 import moses
-import numpy as np
 from harness import POOLS, heading, lists_of, parser, row, run
 from matplotlib import pyplot
+from outputs import paired_bootstrap
 
 import hopefear
-from hopefear.metrics.significance import bootstrap_totals
-from hopefear.parallel import Workers
 
 METHODS = ["auto", "mert", "mira", "pro", "risk", "perceptron", "maxent"]
 SEEDS = range(1, 6)
@@ -48,9 +46,7 @@ def p_worse(pool, ours, theirs):
     pooled = [
         sum(pool.statistics[pool.choose(pool.vector(w))] for w in runs) for runs in (ours, theirs)
     ]
-    totals = bootstrap_totals(np.hstack(pooled), 10_000, 0, Workers())
-    ours, theirs = (pool.scorer.gains(half) for half in np.hsplit(totals, 2))
-    return float((ours >= theirs).mean())
+    return paired_bootstrap(pool.scorer, *pooled)
 
 
 scores, tests = {}, {}
