@@ -4,6 +4,7 @@ import gzip
 import math
 from itertools import pairwise, product
 
+import numba
 import numpy as np
 import pytest
 
@@ -19,6 +20,10 @@ from hopefear.parallel import Workers
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Corpus
 
+# Only kernels can call these as they are.
+DIAGONAL_POSTERIORS, HMM_POSTERIORS = (
+    numba.njit(x.py_func, error_model="numpy") for x in (diagonal_posteriors, hmm.hmm_posteriors)
+)
 NULL = 0.2
 SOURCE = ["das haus", "das buch", "ein buch", "ein haus"]
 TARGET = ["the house", "the book", "a book", "a house"]
@@ -45,7 +50,7 @@ def test_diagonal_model_matches_its_definition(tension):
     for j in range(produced):
         prior = np.exp(-tension * abs(np.arange(1, given + 1) / given - (j + 1) / produced))
         joint[j] *= [NULL, *((1 - NULL) * prior / prior.sum())]
-    likelihood = diagonal_posteriors(grid, given, produced, tension, NULL, moments)
+    likelihood = DIAGONAL_POSTERIORS(grid, given, produced, tension, NULL, moments)
     assert likelihood == pytest.approx(np.log(joint.sum(1)).sum())
     assert grid[:produced, : given + 1] == pytest.approx(joint / joint.sum(1)[:, None], abs=1e-6)
 
@@ -58,7 +63,7 @@ def test_tension_converges_to_that_of_the_links():
     for _ in range(4):
         # These emissions cancel the prior, which leaves the posteriors at `links`.
         grid = (links * np.exp(tension * abs(places - places[1:, None]))).astype(np.float32)
-        diagonal_posteriors(grid, size, size, tension, NULL, moments := np.zeros(MOMENTS))
+        DIAGONAL_POSTERIORS(grid, size, size, tension, NULL, moments := np.zeros(MOMENTS))
         tension = next_tension(tension, moments)
     assert tension == pytest.approx(truth, abs=0.01)
 
@@ -93,7 +98,7 @@ def test_hmm_matches_enumeration():
         given = rng.integers(0, 1000, size, np.int32)
         grid, counts = random_grid(rng, size, produced), np.zeros(hmm.JUMP_TABLE)
         expected = enumerated_hmm(grid[:produced, : size + 1].astype(float), given, jumps)
-        likelihood = hmm.hmm_posteriors(grid, given, produced, jumps, NULL, trellis, counts)
+        likelihood = HMM_POSTERIORS(grid, given, produced, jumps, NULL, trellis, counts)
         assert likelihood == pytest.approx(expected[0], abs=1e-5)
         assert grid[:produced, : size + 1] == pytest.approx(expected[1], abs=1e-5)
         # Jumps from unlikely positions are left out.

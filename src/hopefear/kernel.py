@@ -22,10 +22,17 @@ as_int = cast(Callable[[Any], int], np.int64)
 
 
 def kernel(function: Function) -> Function:
-    """Compile `function` on its first call, and keep the machine code between runs."""
+    """Compile `function` on its first call, and keep the machine code between runs.
+
+    Only Python may call it, since the cache keeps nothing that another kernel could link to.
+    """
     compiled = numba.njit(**_OPTIONS)(function)
-    compiled._cache = KernelCache(function)
+    compiled._cache, compiled.get_call_template = KernelCache(function), _refuse_call
     return cast(Function, compiled)
+
+
+def _refuse_call(*_: Any) -> None:
+    raise TypeError("a kernel cannot call a kernel; make the callee `inlined` or `shared`")
 
 
 def _widened(kind: Any) -> Any:

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from llvmlite import binding, ir
 from numba.core.compiler import CompileResult
 from numba.misc.appdirs import user_cache_dir
 
@@ -44,10 +45,12 @@ class KernelCache:
     def save_overload(self, signature: Any, compiled: Any) -> None:
         entry = self._entry(signature, compiled.codegen)
         draft = entry.with_suffix(f".{os.urandom(8).hex()}")
+        (name, kind, (code, bitcode)), *rest = compiled._reduce()
+        payload = (name, kind, (code, _names_only(bitcode))), *rest
         # Without a writable cache every run compiles, but it still runs.
         with suppress(OSError):
             entry.parent.mkdir(parents=True, exist_ok=True)
-            draft.write_bytes(numba.core.serialize.dumps(compiled._reduce()))
+            draft.write_bytes(numba.core.serialize.dumps(payload))
             draft.replace(entry)
 
     def _entry(self, signature: Any, codegen: Any) -> Path:
@@ -56,6 +59,15 @@ class KernelCache:
         key = (_source_stamp(module), str(signature), codegen.magic_tuple(), versions)
         digest = hashlib.sha256(repr(key).encode()).hexdigest()[:24]
         return self.cache_path / f"{module}.{name}.{digest}.bin"
+
+
+def _names_only(bitcode: bytes) -> bytes:
+    """Bitcode is for linking, and takes far longer to load than code. Numba needs its names."""
+    module, names = binding.parse_bitcode(bitcode), ir.Module()
+    for symbol in (*module.functions, *module.global_variables):
+        if not symbol.is_declaration:
+            ir.GlobalVariable(names, ir.IntType(8), symbol.name).initializer = ir.IntType(8)(0)
+    return bytes(binding.parse_assembly(str(names)).as_bitcode())
 
 
 @cache

@@ -5,13 +5,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from hopefear.api.nbest_inputs import WeightsLike, load_weights
 from hopefear.api.options import check_all_taken, take
 from hopefear.errors import InputError, counted, note
 from hopefear.models.folder import claimed_for_model, save_model
 from hopefear.models.hiero_systems import import_hiero
 from hopefear.models.moses_system import import_moses
 from hopefear.nbest.ini import SECTION
+from hopefear.nbest.weight_files import WeightsLike, load_weights
 from hopefear.parallel import Workers
 from hopefear.text.files import FilePath, read_blocks
 

@@ -1,6 +1,5 @@
 """N-best lists and weights as the verbs take them: paths, or objects in memory."""
 
-import os
 from collections.abc import Iterable, Mapping, Sequence, Sized
 from dataclasses import replace
 from typing import Any
@@ -20,21 +19,12 @@ from hopefear.nbest.names import label_of
 from hopefear.nbest.readers import parse_candidates, read_candidates
 from hopefear.nbest.readers.nested import read_nested
 from hopefear.nbest.reading import Reading
-from hopefear.nbest.weight_files import read_weights, weights_of
-from hopefear.nbest.weights import Weights
 from hopefear.parallel import Workers
 from hopefear.text.files import Block, FilePath
 
 Nbest = FilePath | Iterable[Any] | Mapping[Any, Iterable[str]]
-WeightsLike = FilePath | Mapping[str, Any] | Iterable[float]
 
 _IN_MEMORY = "the n-best lists"
-
-
-def load_weights(weights: WeightsLike) -> Weights:
-    if isinstance(weights, str | os.PathLike):
-        return read_weights(weights)
-    return weights if isinstance(weights, Weights) else weights_of(weights)
 
 
 def load_candidates(nbest: Nbest, reading: Reading, workers: Workers) -> Candidates:

@@ -14,8 +14,8 @@ from hopefear.nbest.arrays import table_of
 from hopefear.nbest.candidates import ABSENT, number_ids
 from hopefear.nbest.features import MAX_MAGNITUDE
 from hopefear.nbest.lists import NbestLists
+from hopefear.nbest.numbers import to_number
 from hopefear.nbest.problem import Problem
-from hopefear.nbest.readers.numbers import to_number
 from hopefear.text.segment_files import read_segments
 from hopefear.text.store import Texts
 

@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from hopefear.api.nbest_inputs import Nbest, WeightsLike, load_candidates, load_weights, make_lists
+from hopefear.api.nbest_inputs import Nbest, load_candidates, make_lists
 from hopefear.api.options import check_all_taken, take
 from hopefear.api.settings import check_required, take_reading
 from hopefear.errors import listed, warn
 from hopefear.nbest.lists import best_rows
+from hopefear.nbest.weight_files import WeightsLike, load_weights
 from hopefear.nbest.weights import check_weights_fit, match_names, unused_weights
 from hopefear.parallel import Workers
 from hopefear.report.listing import Listing

@@ -10,8 +10,8 @@ import numpy as np
 from hopefear.arrays import Floats
 from hopefear.errors import InputError, choose, listed
 from hopefear.nbest.names import by_label
+from hopefear.nbest.numbers import to_number
 from hopefear.nbest.pool import Pool
-from hopefear.nbest.readers.numbers import to_number
 from hopefear.nbest.weight_files import weights_of
 from hopefear.nbest.weights import Weights, check_weights_fit
 from hopefear.tuners.start import Start, recover_weights

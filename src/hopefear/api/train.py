@@ -9,7 +9,6 @@ from typing import Any
 
 from hopefear.api.inputs import is_path, paths_in
 from hopefear.api.learning import Request
-from hopefear.api.nbest_inputs import WeightsLike, load_weights
 from hopefear.api.objectives import Objective
 from hopefear.api.options import check_all_taken, take
 from hopefear.api.pipeline import Pipeline, test_model
@@ -20,6 +19,7 @@ from hopefear.metrics.metric import Scoring
 from hopefear.models.alignment.settings import Aligning
 from hopefear.models.folder import claimed_for_model, save_model
 from hopefear.models.moses_export import EXPORTED, export_configuration
+from hopefear.nbest.weight_files import WeightsLike, load_weights
 from hopefear.parallel import Workers
 from hopefear.report.training import Training
 from hopefear.search.settings import Search

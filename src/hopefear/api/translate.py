@@ -7,7 +7,6 @@ from typing import Any, TypeVar, overload
 import numpy as np
 
 from hopefear.api.inputs import strings
-from hopefear.api.nbest_inputs import WeightsLike, load_weights
 from hopefear.api.options import check_all_taken, take
 from hopefear.arrays import split_rows, starts_of
 from hopefear.errors import check_at_least
@@ -15,6 +14,7 @@ from hopefear.models.folder import load_model
 from hopefear.models.model import SPARSE_SUM, Model
 from hopefear.models.sparse_weights import is_sparse, templates_named
 from hopefear.nbest.features import Features
+from hopefear.nbest.weight_files import WeightsLike, load_weights
 from hopefear.nbest.weights import Weights, check_weights_fit, match_names
 from hopefear.parallel import Workers
 from hopefear.report.translations import Output

@@ -6,7 +6,7 @@ from typing import Any
 
 from hopefear.api.inputs import References, paths_in
 from hopefear.api.learning import Request, learn, make_task
-from hopefear.api.nbest_inputs import Nbest, WeightsLike, load_weights
+from hopefear.api.nbest_inputs import Nbest
 from hopefear.api.objectives import Objective
 from hopefear.api.options import check_all_taken, take
 from hopefear.api.problems import load_problem, tune_exponents
@@ -18,7 +18,7 @@ from hopefear.nbest.derived import name_of
 from hopefear.nbest.pool import Pool
 from hopefear.nbest.problem import Problem
 from hopefear.nbest.reading import Reading
-from hopefear.nbest.weight_files import write_weights
+from hopefear.nbest.weight_files import WeightsLike, load_weights, write_weights
 from hopefear.nbest.weights import Weights, match_names
 from hopefear.parallel import Workers
 from hopefear.report.tuning import Tuning

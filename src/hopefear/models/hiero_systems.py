@@ -13,7 +13,7 @@ from hopefear.models.layout import COPY_LENGTHS, LN_10, Feature
 from hopefear.models.model import Model, WordModel, build_model
 from hopefear.models.moses_system import INSTEAD, is_binary_model, is_set
 from hopefear.nbest.ini import Line, without_comments
-from hopefear.nbest.readers.numbers import to_number
+from hopefear.nbest.numbers import to_number
 from hopefear.nbest.weight_files import read_weights
 from hopefear.nbest.weights import Weights
 from hopefear.parallel import Workers

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts, Ints, Records, Singles, starts_of
+from hopefear.arrays import Counts, Flags, Ints, Records, Singles, starts_of
 from hopefear.hashing import EMPTY_HASH, add_number, find_slot
 from hopefear.kernel import as_int, inlined, kernel
 from hopefear.models.ngrams import BEGIN, END, MARKERS, UNSEEN, Ngrams
@@ -18,7 +18,7 @@ from hopefear.models.ngrams import BEGIN, END, MARKERS, UNSEEN, Ngrams
 ENTRY = np.dtype([("key", "u8"), ("score", "f4"), ("state", "i4")], align=True)
 STATE = np.dtype(
     [
-        ("followers", "u8"),  # bit t % 64 is set for each token t that extends it
+        ("followers", "i8"),  # see `_may_follow`
         ("backoff", "f4"),
         ("shorter", "i4"),
     ],
@@ -35,6 +35,7 @@ MODEL = np.dtype(
     align=True,
 )
 _SLOTS_PER_NGRAM = 1.6
+_FEW_FOLLOWERS, _BITS_PER_FOLLOWER = 6, 16
 
 
 class LanguageModels(NamedTuple):
@@ -43,6 +44,7 @@ class LanguageModels(NamedTuple):
     entries: Records  # a unigram for each token, then a hash table of the longer n-grams
     ceilings: Singles  # per entry, the best score of a longer n-gram that ends so, or -inf
     states: Records
+    filters: Ints
     depths: Counts  # the words in each state
     unigrams: Ints  # (1,): how many of the entries they are
 
@@ -53,12 +55,27 @@ def advance(lms: LanguageModels, state: int, token: int) -> tuple[float, int]:
     backoff, table = 0.0, lms.entries[lms.unigrams[0] :]
     while state:
         context = lms.states[np.uint64(state)]
-        if context.followers >> np.uint64(token & 63) & np.uint64(1):
+        if _may_follow(lms, context.followers, token):
             slot = np.uint64(find_slot(table, _key(state, token)))
             if table[slot].key:
                 return backoff + table[slot].score, lms.unigrams[0] + as_int(slot)
         backoff, state = backoff + context.backoff, context.shorter
     return backoff + lms.entries[np.uint64(token)].score, as_int(token)
+
+
+@inlined
+def _may_follow(lms: LanguageModels, followers: int, token: int) -> bool:
+    """Most lookups would fail, and a small filter says so without a cache miss.
+
+    An odd `followers` is the filter itself. An even one has the place and size of a longer one.
+    """
+    bits = followers if followers & 1 else lms.filters[np.uint64(_filter_word(followers, token))]
+    return bool(bits >> (token & 63) & 1)
+
+
+@inlined
+def _filter_word(followers: int, token: int) -> int:
+    return (followers >> 32) + (token >> 6 & followers >> 1 & 0x7FFFFFFF)
 
 
 @inlined
@@ -87,15 +104,18 @@ def build_language_models(
     is_state = [_is_state(each) for each in models]
     first_states = 1 + starts_of([each.sum() for each in is_state])
     size = offsets[-1] + int(_SLOTS_PER_NGRAM * longer) + 1
+    followers, filter_words = _empty_filters(models, is_state)
     lms = LanguageModels(
         np.zeros(len(models), MODEL),
         np.empty((len(models), words.shape[1] + 1), np.int32),
         np.zeros(size, ENTRY),
         np.zeros(size, np.float32),
         np.zeros(first_states[-1], STATE),
+        np.zeros(filter_words, np.int64),
         np.zeros(first_states[-1], np.int32),
         offsets[-1:].copy(),
     )
+    lms.states["followers"] = followers
     for at, (ngrams, offset) in enumerate(zip(models, offsets.tolist())):
         lms.tokens[at] = tokens_from(offset, np.append(words[at], np.int32(UNSEEN)))
         landings = _add_states(lms, ngrams, is_state[at], first_states[at])
@@ -111,14 +131,28 @@ def tokens_from(first: int, words: Counts) -> Counts:
     return np.where(words < len(MARKERS), np.int32(UNSEEN), words) + np.int32(first)
 
 
-def _is_state(ngrams: Ngrams) -> np.ndarray:
-    is_state: np.ndarray = ngrams.backoffs != 0
+def _empty_filters(models: Sequence[Ngrams], is_state: list[Flags]) -> tuple[Ints, int]:
+    """Return each state's `followers`, and the length of the long filters together."""
+    counts = [
+        np.bincount(ngrams.contexts[ngrams.starts[1] :], minlength=len(own))[own]
+        for ngrams, own in zip(models, is_state)
+    ]
+    followers = np.concatenate([[0], *counts])
+    (many,) = (followers > _FEW_FOLLOWERS).nonzero()
+    sizes = 1 << np.ceil(np.log2(followers[many] * _BITS_PER_FOLLOWER / 64)).astype(np.int64)
+    places = starts_of(sizes)
+    followers[:], followers[many] = 1, places[:-1] << 32 | (sizes - 1) << 1
+    return followers, int(places[-1])
+
+
+def _is_state(ngrams: Ngrams) -> Flags:
+    is_state: Flags = ngrams.backoffs != 0
     is_state[ngrams.contexts[ngrams.starts[1] :]] = True
     is_state[ngrams.starts[-2] :] = False
     return is_state
 
 
-def _add_states(lms: LanguageModels, ngrams: Ngrams, is_state: np.ndarray, first: int) -> Counts:
+def _add_states(lms: LanguageModels, ngrams: Ngrams, is_state: Flags, first: int) -> Counts:
     """Return the state that each n-gram leads to."""
     # The extra item is the empty n-gram, which row -1 stands for.
     landings = np.append(np.where(is_state, first + is_state.cumsum() - 1, 0), 0).astype(np.int32)
@@ -154,7 +188,11 @@ def _add_entries(
         at = as_int(tokens[row])
         if contexts[row] >= 0:
             state = landings[contexts[row]]
-            lms.states[state].followers |= np.uint64(1) << np.uint64(tokens[row] & 63)
+            followers, bit = lms.states[state].followers, 1 << (tokens[row] & 63)
+            if followers & 1:
+                lms.states[state].followers |= bit
+            else:
+                lms.filters[_filter_word(followers, tokens[row])] |= bit
             at = lms.unigrams[0] + find_slot(table, _key(state, tokens[row]))
             lms.entries[at].key = _key(state, tokens[row])
         lms.entries[at].score, lms.entries[at].state = scores[row], landings[row]

@@ -12,7 +12,7 @@ import numpy as np
 
 from hopefear.arrays import Counts, Floats, Ints, owners_of, starts_of
 from hopefear.errors import check_at_least
-from hopefear.kernel import inlined, kernel
+from hopefear.kernel import inlined, kernel, shared
 from hopefear.models.ngram_counts import count_ngrams
 from hopefear.models.ngrams import MARKERS
 from hopefear.parallel import Workers
@@ -153,7 +153,7 @@ def _describe(neighbours: _Neighbours, classes: Counts, word: int, profile: _Pro
         profile.lengths[side] = length
 
 
-@kernel
+@shared
 def _add(
     model: _Model, profile: _Profile, frequency: int, repeats: int, own: int, sign: int
 ) -> None:

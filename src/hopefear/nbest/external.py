@@ -8,7 +8,7 @@ import numpy as np
 from hopefear.arrays import Floats
 from hopefear.errors import InputError, counted, line_error, listed, quoted
 from hopefear.nbest.candidates import Candidates
-from hopefear.nbest.readers.numbers import feature_value, to_number
+from hopefear.nbest.numbers import feature_value, to_number
 from hopefear.text.fields import ID_FIELDS, find_field, is_json, json_records
 from hopefear.text.files import FilePath, filled_lines, read_blocks
 

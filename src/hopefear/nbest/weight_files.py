@@ -1,6 +1,7 @@
 """Weights files: `name value` lines, JSON and moses.ini. Read by content, written by suffix."""
 
 import json
+import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -21,16 +22,24 @@ from hopefear.nbest.ini import (
     without_comments,
 )
 from hopefear.nbest.names import UNNAMED, by_label, column_names
-from hopefear.nbest.readers.numbers import feature_value, is_usable, to_number
+from hopefear.nbest.numbers import feature_value, is_usable, to_number
 from hopefear.nbest.weights import Weights
 from hopefear.text.files import FilePath, read_blocks
 from hopefear.text.output import write_text
+
+WeightsLike = FilePath | Mapping[str, Any] | Iterable[float]
 
 _VERSION = 1  # of the settings
 _SETTINGS, _SETTINGS_LINE = "hopefear settings", "# hopefear settings: "
 _QUOTED_NAME = re.compile(r'("(?:[^"\\]|\\.)*")\s+(\S+)')
 _LABELLED = re.compile(r"(\S+?)\s*[=:](?=\s|$)(.*)")
 _PLAIN_NAME = re.compile(r'[^\s#"{\[|][^\s|]*(?<![=:])')
+
+
+def load_weights(weights: WeightsLike) -> Weights:
+    if isinstance(weights, str | os.PathLike):
+        return read_weights(weights)
+    return weights if isinstance(weights, Weights) else weights_of(weights)
 
 
 def read_weights(path: FilePath) -> Weights:

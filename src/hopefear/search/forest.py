@@ -65,7 +65,7 @@ class Forest(NamedTuple):
 
     def edge_scores(self, weights: RawWeights) -> Floats:
         scores = np.empty(len(self.edges))
-        score_edges(self, weights, np.empty(len(self.rules)), scores)
+        _score_edges(self, weights, np.empty(len(self.rules)), scores)
         return scores
 
 
@@ -78,6 +78,11 @@ def dot(values: Floats, weights: Floats) -> float:
 
 
 @kernel
+def _score_edges(forest: Forest, weights: RawWeights, of_rules: Floats, scores: Floats) -> None:
+    score_edges(forest, weights, of_rules, scores)
+
+
+@inlined
 def score_edges(forest: Forest, weights: RawWeights, of_rules: Floats, scores: Floats) -> None:
     for rule in range(len(of_rules)):
         of_rules[rule] = dot(forest.local[rule], weights.local)

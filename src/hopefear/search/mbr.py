@@ -8,9 +8,6 @@ from hopefear.metrics.metric import Scoring
 from hopefear.parallel import Workers
 from hopefear.text.store import Texts
 
-MBR_DERIVATIONS = 200
-# The inverse temperature, for weights of size 1.
-MBR_SHARPNESS = 2.0
 # `consensus` takes away a candidate's one vote for itself, which among so many is nothing.
 _VOTES = 1e9
 

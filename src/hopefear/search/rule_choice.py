@@ -3,7 +3,7 @@
 import math
 
 from hopefear.arrays import Counts, Records
-from hopefear.kernel import as_int, inlined, shared
+from hopefear.kernel import as_int, inlined
 from hopefear.models.language_model import token_of
 from hopefear.models.layout import COUNTS, FIRST_LM, GLUE, RULES, UNKNOWN_WORDS, WORDS
 from hopefear.search.forest import COPIED, GLUED, OPENING, Forest, dot
@@ -16,7 +16,7 @@ HOPEFULNESS = 1 / 3
 _LENGTH_CLASS_RATIO = 1.6  # cdec's
 
 
-@shared
+@inlined
 def choose_rules(job: Job, first: int, end: int, heap: Records) -> int:
     """Leave in `heap`, in no order, the rows that score best without context. Return how many."""
     rules, weights, room, count = job.rules, job.weights, min(end - first, job.limits.table), 0
@@ -66,7 +66,7 @@ def next_symbol(forest: Forest, rule: int) -> int:
     return as_int(forest.rules[rule - 1].last) if rule else 0
 
 
-@shared
+@inlined
 def add_rule(
     job: Job, forest: Forest, at: int, row: int, tails: int, target: Counts, position: int
 ) -> float:

@@ -19,7 +19,7 @@ from hopefear.text.store import Texts
 from hopefear.text.vocabulary import UNKNOWN, Sentences, Vocabulary, split_tokens
 
 MAX_LINE_BYTES = 1_000_000
-_PUNCTUATION = Vocabulary.of([*',.!?:;"，。！？：；、', "&quot;"])
+_PUNCTUATION = [*',.!?:;"，。！？：；、', "&quot;"]
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,7 @@ def _walls(tokens: Texts, starts: Ints) -> np.ndarray:
     """As in Moses, a wall stands on each side of a mark, but not next to a sentence's ends."""
     lengths = np.diff(starts)
     places = np.arange(len(tokens)) - starts[:-1].repeat(lengths)
-    marks = _PUNCTUATION.find(tokens) != UNKNOWN
+    marks = Vocabulary.of(_PUNCTUATION).find(tokens) != UNKNOWN
     walls: np.ndarray = marks & (places > 0) & (places < lengths.repeat(lengths) - 1)
     walls[:-1] |= marks[1:] & (places[1:] > 1)
     return walls

@@ -12,7 +12,6 @@ from hopefear.arrays import Floats, Ints, owners_of, starts_of
 from hopefear.search.decoding import Decoding
 from hopefear.search.derivations import Derivations
 from hopefear.search.forest import Forest
-from hopefear.search.mbr import MBR_DERIVATIONS, MBR_SHARPNESS, least_risky
 from hopefear.search.pruning import edges_near_best, subforest
 from hopefear.search.source import Sources
 from hopefear.search.sparse_lists import Counted, Lister
@@ -23,6 +22,8 @@ from hopefear.text.vocabulary import Sentences
 
 # In units of the weights' size. It is less than the penalty for an unknown word.
 _WIDEST_MARGIN = 10.0
+# The inverse temperature is for weights of size 1.
+_MBR_DERIVATIONS, _MBR_SHARPNESS = 200, 2.0
 
 
 class Wanted(NamedTuple):
@@ -65,7 +66,7 @@ class Translations:
     def of(cls, decoding: Decoding, sources: Sources, wanted: Wanted) -> Self:
         by_risk, layout = decoding.search.mbr and wanted.derivations == 1, decoding.model.layout
         # For the least risk, a string counts once for each of its derivations.
-        lists = (MBR_DERIVATIONS, False) if by_risk else (wanted.derivations, wanted.distinct)
+        lists = (_MBR_DERIVATIONS, False) if by_risk else (wanted.derivations, wanted.distinct)
         found, sparse, forests = [], [], []
         traces: list[Trace] = []
         for sentence, (job, forest, own) in enumerate(decoding.best(sources, *lists)):
@@ -117,6 +118,8 @@ class Translations:
 
 
 def _least_risky(decoding: Decoding, sources: Sources, found: Derivations) -> Derivations:
+    from hopefear.search.mbr import least_risky  # which needs the metrics
+
     scores = (decoding.model.layout.values(found.raw) * decoding.weights).sum(1)
     texts = sources.speller.tokens(found.words)
-    return found.select(np.array([least_risky(texts, MBR_SHARPNESS / decoding.size * scores)]))
+    return found.select(np.array([least_risky(texts, _MBR_SHARPNESS / decoding.size * scores)]))

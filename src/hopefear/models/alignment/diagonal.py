@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from hopefear.arrays import Floats, Singles
-from hopefear.kernel import kernel
+from hopefear.kernel import shared
 
 # Sums over linked words: of the distance from the diagonal, and of its prior mean and variance.
 _OBSERVED, _EXPECTED, _VARIANCE = range(3)
@@ -25,7 +25,7 @@ def next_tension(tension: float, moments: Floats) -> float:
     return float(np.clip(tension + step, _LEAST_TENSION, _MOST_TENSION))
 
 
-@kernel
+@shared
 def diagonal_posteriors(
     grid: Singles, given: int, produced: int, tension: float, null: float, moments: Floats
 ) -> float:

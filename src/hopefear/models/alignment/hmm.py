@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from hopefear.arrays import Counts, Floats, Singles
-from hopefear.kernel import inlined, kernel
+from hopefear.kernel import inlined, shared
 
 REACH = 7
 NEAR_JUMPS = 2 * REACH + 1
@@ -56,7 +56,7 @@ def next_jumps(counts: Floats, prior: float) -> Singles:
     return np.asarray(smoothed / smoothed.sum(axis=1, keepdims=True), np.float32)
 
 
-@kernel
+@shared
 def hmm_posteriors(
     grid: Singles,
     given: Counts,

@@ -8,7 +8,7 @@ import numpy as np
 
 from hopefear.arrays import Record, Records
 from hopefear.hashing import EMPTY_HASH, add_number, next_random
-from hopefear.kernel import as_int, inlined, kernel
+from hopefear.kernel import as_int, inlined, shared
 from hopefear.models.grammar.bitext import Bitext, edges_are_phrases, is_phrase, project
 from hopefear.models.grammar.patterns import Shapes
 from hopefear.models.rules import LINK_BASE
@@ -38,7 +38,7 @@ def is_candidate(text: Bitext, shapes: Shapes, position: int, shape: int) -> boo
     return bool((first + second == own.gaps) & is_phrase(widths, position, position + own.width))
 
 
-@kernel
+@shared
 def rules_at(text: Bitext, shapes: Shapes, position: int, shape: int, found: Records) -> int:
     """Fill `found` with the rules of a match that is a candidate, and return their number."""
     limits, own, reach = text.limits[0], shapes.records[shape], text.source_reach

@@ -7,7 +7,7 @@ from itertools import chain
 from hopefear.errors import InputError, line_error
 from hopefear.nbest.candidates import Candidates
 from hopefear.nbest.features import Features
-from hopefear.nbest.readers.numbers import feature_value
+from hopefear.nbest.numbers import feature_value
 from hopefear.nbest.reading import Reading
 from hopefear.text.files import Block, filled_lines
 

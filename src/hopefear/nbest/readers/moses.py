@@ -11,6 +11,7 @@ import numpy as np
 from hopefear.errors import InputError, line_error, quoted
 from hopefear.nbest.candidates import Candidates, stack_candidates
 from hopefear.nbest.features import MAX_MAGNITUDE
+from hopefear.nbest.numbers import to_number
 from hopefear.nbest.readers.moses_features import Labelled, block_features, join_features
 from hopefear.nbest.readers.moses_scan import (
     ID_END,
@@ -23,7 +24,6 @@ from hopefear.nbest.readers.moses_scan import (
     Scan,
     scan_lines,
 )
-from hopefear.nbest.readers.numbers import to_number
 from hopefear.nbest.reading import Reading
 from hopefear.parallel import Workers
 from hopefear.text.files import Block, filled_lines

@@ -14,8 +14,8 @@ from hopefear.hashing import number_distinct
 from hopefear.kernel import kernel
 from hopefear.nbest.features import MAX_MAGNITUDE, Features, sparse_of_entries, stack_columns
 from hopefear.nbest.names import UNNAMED, column_names
+from hopefear.nbest.numbers import feature_value, to_number
 from hopefear.nbest.readers.moses_scan import END, RUNS_END, START, VALUE, Scan
-from hopefear.nbest.readers.numbers import feature_value, to_number
 from hopefear.text.files import Block
 from hopefear.text.store import Texts
 

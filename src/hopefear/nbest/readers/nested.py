@@ -9,7 +9,7 @@ import numpy as np
 from hopefear.errors import InputError, line_error
 from hopefear.nbest.candidates import Candidates
 from hopefear.nbest.names import column_names
-from hopefear.nbest.readers.numbers import is_usable
+from hopefear.nbest.numbers import is_usable
 from hopefear.nbest.readers.records import POSITION, Records, candidates_of
 from hopefear.nbest.reading import Reading
 from hopefear.text.fields import (

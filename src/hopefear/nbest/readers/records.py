@@ -14,7 +14,7 @@ from hopefear.errors import InputError, counted, line_error, listed, note, warn
 from hopefear.nbest.candidates import ABSENT, Candidates
 from hopefear.nbest.features import MAX_MAGNITUDE, Features, sparse_of_entries
 from hopefear.nbest.names import label_of
-from hopefear.nbest.readers.numbers import feature_value, to_number
+from hopefear.nbest.numbers import feature_value, to_number
 from hopefear.nbest.reading import Reading
 from hopefear.text.fields import ID_FIELDS, TEXT_FIELDS, find_field
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from hopefear.errors import InputError, counted, line_error, listed
 from hopefear.nbest.candidates import Candidates
 from hopefear.nbest.names import column_names
-from hopefear.nbest.readers.numbers import to_number
+from hopefear.nbest.numbers import to_number
 from hopefear.nbest.readers.records import Records, candidates_of
 from hopefear.nbest.reading import Reading
 from hopefear.text.fields import ID_FIELDS, TEXT_FIELDS, find_field

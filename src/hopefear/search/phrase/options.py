@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts, Floats, Record, Records
+from hopefear.arrays import Counts, Flags, Floats, Record, Records
 from hopefear.hashing import EMPTY_HASH, add_number, combine, find_slot
 from hopefear.kernel import as_int, inlined, shared
 from hopefear.models.language_model import advance
@@ -51,6 +51,7 @@ class Options(NamedTuple):
     spans: Records  # see `span_at`
     to_end: Floats  # the estimated score of translating the rest of the sentence
     band: Counts  # (1,): the longest span that is listed
+    pruned: Flags  # (1,): whether the beam left any out
     atoms: Atoms
 
     @classmethod
@@ -62,6 +63,7 @@ class Options(NamedTuple):
             np.empty(capacity, _SPAN),
             np.empty(capacity),
             np.zeros(1, np.int32),
+            np.zeros(1, np.bool_),
             Atoms.empty(),
         )
 
@@ -85,8 +87,10 @@ def collect_options(job: Job, own: Options, forest: Forest) -> int:
     band = own.band[0] = max(job.limits.span, job.limits.jump)
     if (len(positions) + 1) * band > len(own.spans):
         return FULL
-    _add_option(job, OPENING, 0, 0, 0, own, forest)
-    count = 1
+    add_rule(job, forest, 0, OPENING, 1, job.source.given[:0], 0)
+    for orientation in range(ORIENTATIONS):
+        own.options[0].after[orientation] = 0
+    count, own.pruned[0] = 1, False
     for start in range(len(positions)):
         key, matching = EMPTY_HASH, True
         for end in range(start + 1, min(start + band, len(positions)) + 1):
@@ -122,7 +126,9 @@ def _add_span(
     if next_symbol(forest, count) + chosen * longest > len(forest.symbols):
         return FULL
     if first < last:
-        chosen = choose_rules(job, first, last, ranking)
+        best = choose_rules(job, first, last, ranking)
+        chosen = _within_beam(job, ranking[:best])
+        own.pruned[0] |= chosen < best
     elif chosen:
         ranking[0].which = GIVEN if opening.forced else COPIED
     span.first, span.last, span.future = count, count + chosen, -np.inf
@@ -137,29 +143,35 @@ def _add_span(
 
 
 @inlined
+def _within_beam(job: Job, rules: Records) -> int:
+    """Keep the rules that a good context could bring near the best. Return how many."""
+    best, count = -np.inf, 0
+    for rule in rules:
+        best = max(best, rule.key)
+    for rule in rules:
+        hopeful = rule.key + hope_of(job, rule.which) >= best - job.limits.beam
+        rules[count].which, count = rule.which, count + hopeful
+    return count
+
+
+@inlined
 def _highest(scores: Floats) -> float:
     return float(max(scores[MONOTONE], scores[SWAP], scores[DISCONTINUOUS]))
 
 
-@shared
+@inlined
 def _add_option(
     job: Job, row: int, start: int, end: int, at: int, own: Options, forest: Forest
 ) -> float:
     """Return its score without context."""
     option, weights, targets = own.options[at], job.weights.stateful, job.rules.targets
-    words = job.source.given[:0]
+    opening = job.source.positions[start]
+    words = job.source.given[opening.first : opening.last]
     if row >= 0:
         words = targets.words[targets.starts[row] : targets.starts[row + 1]]
-    elif row != OPENING:
-        words = job.source.given[
-            job.source.positions[start].first : job.source.positions[start].last
-        ]
-    option.score, option.sparse = add_rule(job, forest, at, row, 1, words, start), 0
+    option.score = add_rule(job, forest, at, row, 1, words, start)
     option.first, option.last = forest.rules[at].first + 1, forest.rules[at].last
-    if row != OPENING:
-        option.sparse = sparse_score(
-            job, Application(row, start, end, 0, 0, 0, 0), words, own.atoms
-        )
+    option.sparse = sparse_score(job, Application(row, start, end, 0, 0, 0, 0), words, own.atoms)
     option.score += weights[SPARSE] * option.sparse
     option.afterwards = EMPTY_HASH
     for orientation in range(ORIENTATIONS):

@@ -56,7 +56,7 @@ def search(job: Job, stacks: Stacks) -> int:
     begin(beam)
     for model in range(len(job.lms.models)):
         beam.states[0, model] = job.lms.models[model].begin
-    starts[0], starts[1] = 0, 1
+    starts[0], starts[1], beam.tally[0].pruned = 0, 1, stacks.options.pruned[0]
     for covered in range(1, words + 1):
         open_group(beam)
         rank, busy = 0, True
