@@ -27,7 +27,7 @@ Tool = TypeVar("Tool")
 
 _EVERY_RULE = 1 << 31
 # Less is known of an item whose left context is open.
-_WIDER_FOR_HIERO = 1.4
+_WIDER_FOR_HIERO = 1.3
 _FORCED_POPS = 5000
 # Short sentences have few derivations within the beam, so a long list may need a wider one.
 _WIDENINGS = (1.4, 2.5, inf)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from hopefear.errors import InputError, check_at_least
 
 MAX_JUMP = 62  # coverage is a 64-bit window
-_USUAL_POPS, _USUAL_BEAM = 400, 1.8
+_USUAL_POPS, _USUAL_BEAM = 400, 2.0
 _POPS_WITHOUT_BEAM = 10_000
 
 
