@@ -6,6 +6,7 @@ no fast-math and no exception on division by zero. Numba miscompiles `:=` in con
 """
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, TypeVar, cast
 
 import numba
@@ -26,33 +27,55 @@ def kernel(function: Function) -> Function:
 
     Only Python may call it, since the cache keeps nothing that another kernel could link to.
     """
-    compiled = numba.njit(**_OPTIONS)(function)
-    compiled._cache, compiled.get_call_template = KernelCache(function), _refuse_call
-    return cast(Function, compiled)
-
-
-def _refuse_call(*_: Any) -> None:
-    raise TypeError("a kernel cannot call a kernel; make the callee `inlined` or `shared`")
-
-
-def _widened(kind: Any) -> Any:
-    kind = numba.types.unliteral(kind)
-    return numba.int64 if isinstance(kind, numba.types.Integer) and kind.signed else kind
+    return cast(Function, _Kernel(function))
 
 
 def inlined(function: Function) -> Function:
     """Compile `function` into the kernels that call it. Python must not call it."""
-    return _internal(function, forceinline=True)
+    return cast(Function, _Part(function, forceinline=True))
 
 
 def shared(function: Function) -> Function:
     """As `inlined`, for a function so large that a copy at each call would slow compiling."""
-    return _internal(function, forceinline=False)
+    return cast(Function, _Part(function, forceinline=False))
 
 
-def _internal(function: Function, forceinline: bool) -> Function:
-    compiled = numba.njit(**_OPTIONS, forceinline=forceinline, no_cpython_wrapper=True)(function)
-    template = compiled.get_call_template
-    # Left alone, Numba compiles it anew for each constant and each width of integer.
-    compiled.get_call_template = lambda given, named: template(tuple(map(_widened, given)), named)
-    return cast(Function, compiled)
+class _Kernel:
+    """A run calls few of the kernels that it imports, so dispatchers are made when needed."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    @cached_property
+    def _dispatcher(self) -> Any:
+        compiled = numba.njit(**_OPTIONS)(self._function)
+        compiled._cache = KernelCache(self._function)
+        return compiled
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._dispatcher(*arguments)
+
+
+class _Part:
+    def __init__(self, function: Callable[..., Any], forceinline: bool) -> None:
+        self.py_func, self._forceinline = function, forceinline
+
+    @cached_property
+    def _dispatcher(self) -> Any:
+        options = _OPTIONS | {"forceinline": self._forceinline, "no_cpython_wrapper": True}
+        compiled = numba.njit(**options)(self.py_func)
+        template = compiled.get_call_template
+        # Left alone, Numba compiles it anew for each constant and each width of integer.
+        compiled.get_call_template = lambda given, named: template(_widened(given), named)
+        return compiled
+
+    @property
+    def _numba_type_(self) -> Any:
+        return self._dispatcher._numba_type_
+
+
+def _widened(kinds: tuple[Any, ...]) -> tuple[Any, ...]:
+    plain = map(numba.types.unliteral, kinds)
+    return tuple(
+        numba.int64 if isinstance(x, numba.types.Integer) and x.signed else x for x in plain
+    )

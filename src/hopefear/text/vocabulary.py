@@ -28,7 +28,7 @@ class Sentences(NamedTuple):
 
     @property
     def lengths(self) -> Ints:
-        return np.diff(self.starts)
+        return self.starts[1:] - self.starts[:-1]
 
     def select(self, rows: Ints) -> "Sentences":
         items, starts = take_rows(self.starts, rows)
