@@ -7,7 +7,7 @@ from statistics import mean
 from time import process_time
 
 from harness import SCRATCH, corpus_of, heading, parser, row
-from outputs import bleu, spread
+from outputs import bleu, spread, translated
 
 import hopefear
 
@@ -28,7 +28,6 @@ arguments = parser(__doc__)
 arguments.add_argument("--models", nargs="+", default=list(FEATURES))
 options = arguments.parse_args()
 corpus = corpus_of(options.data, "tatoeba")
-lines = corpus.test[0].read_text().splitlines()
 
 for kind in options.models:
     model = SCRATCH / kind
@@ -42,8 +41,7 @@ for kind in options.models:
             began = process_time()
             tuning = hopefear.tune(None, corpus.dev[1:], rounds=8, seed=seed, **loop, **settings)
             seconds = process_time() - began
-            output = hopefear.load(model, weights=tuning.weights, threads=1).translate(lines)
-            score = bleu([each.text for each in output], corpus.test[1:])
+            score = bleu(translated(model, corpus.test[0], tuning.weights, 1), corpus.test[1:])
             runs.append((seconds, len(tuning.history), tuning.score, score))
         seconds, iterations, tuned, tested = zip(*runs)
         row(name, f"{mean(seconds):.1f}", f"{mean(iterations):.1f}", spread(tuned), spread(tested))

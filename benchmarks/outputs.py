@@ -63,6 +63,11 @@ def paired_bootstrap(scorer, ours, theirs):
     return float((one >= other).mean())
 
 
+def translated(model, source, weights=None, threads=None):
+    translator = hopefear.load(model, weights=weights, threads=threads)
+    return [each.text for each in translator.translate(source.read_text().splitlines())]
+
+
 def bleu(lines, references):
     return hopefear.score(lines, references, tokenize="none").score
 

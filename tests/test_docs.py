@@ -31,6 +31,8 @@ def run_commands(page):
     ).stdout
 
 
+@pytest.mark.usefixtures("write")
+@pytest.mark.filterwarnings("ignore:.*discounts")
 def test_python_examples():
     names = {}
     exec("\n".join(blocks("python.md", "python")), names)

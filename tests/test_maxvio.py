@@ -117,6 +117,17 @@ def test_an_n_best_learner_tunes_sparse_features(model, tmp_path):
     assert hopefear.score([each.text for each in output], references).score == sparse.score
 
 
+@pytest.mark.usefixtures("ambiguous")
+def test_train_tunes_word_pairs_on_lists(cli):
+    command = "train src tgt --dev dsrc dref --method mira --rounds 2 --json -o"
+    dense, sparse = (cli(command, *more).json for more in (["d"], ["s", "--sparse", "f-.e1,f.e"]))
+    assert sparse["score"] >= dense["score"]
+    assert any(name.startswith("f.e|") for name in hopefear.load("s").weights)
+    assert (
+        hopefear.score(cli("translate s -i dsrc").out.splitlines(), "dref").score == sparse["score"]
+    )
+
+
 def test_every_update_is_a_true_violation(model):
     translator, lines = hopefear.load(model[0], pop_limit=2), sentences(6, 60, 6)
     references = [own[-1].text for own in hopefear.load(model[0]).nbest(lines, 8)]
@@ -195,6 +206,7 @@ def ambiguous(write):
 @pytest.mark.parametrize("kind", ["phrase", "hiero"])
 def test_training_is_the_same_on_any_threads(cli, kind):
     command = f"train src tgt --dev dsrc dref --model {kind} --method maxvio --epochs 2 --folds 2"
+    command += " --no-retune"
     results = [cli(command, "--json", "--threads", n, "-o", f"m{n}").json for n in (1, 3)]
     assert model_files(Path("m1")) == model_files(Path("m3"))
     first = results[0]["sparse"]["epochs"][0]

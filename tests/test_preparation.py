@@ -192,7 +192,7 @@ def test_segmenters_apply_to_their_own_script(name, package, tokens):
 def test_a_missing_extra_is_named(monkeypatch):
     segmenter.cache_clear()
     monkeypatch.setitem(sys.modules, "rjieba", None)
-    with pytest.raises(InputError, match=r"hopefear\[zh\]"):
+    with pytest.raises(InputError, match=r"pip install .*\[zh\]"):
         applied(Preparation(Splitter("zh")).encode_source, "我")
 
 

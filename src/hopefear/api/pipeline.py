@@ -12,7 +12,7 @@ from hopefear.api.train_sparse import SparseJob
 from hopefear.api.translate import Translator
 from hopefear.api.tune_system import Job, scoring_for, tune_model
 from hopefear.arrays import Flags, Ints
-from hopefear.errors import InputError, note
+from hopefear.errors import InputError, note, warn
 from hopefear.models.folder import MANIFEST, load_model, save_model
 from hopefear.models.model import Model
 from hopefear.report.training import Testing, Training
@@ -39,6 +39,7 @@ class Pipeline:
     request: Request
     looping: Looping
     export: Path | None
+    templates: list[str]  # of sparse features that the n-best learner tunes
 
     def run(
         self, held: HeldOut | None, tunes: bool, sparse: MaxViolation | None
@@ -51,18 +52,22 @@ class Pipeline:
             raise InputError("--method maxvio needs sentences to stop on; give --dev or --hold-out")
         again = rows.sum() <= (1 - _WORTH_LEARNING) * material.usable.sum()
         model = self._model("model", rows, None if again else self.export)
-        translator = Translator(model, request.init, **vars(request.workers))
+        translator = Translator(model, request.init, sparse=self.templates, **vars(request.workers))
         model, tuning, learnt = replace(translator.model, weights=translator.weights), None, None
         if tunes and held:
-            job = Job(request, translator.weights, None, self.looping, None)
-            tuning = tune_model(job, translator, *held, self.work)
+            init = translator.all_weights() if self.templates else translator.weights
+            job = Job(request, init, None, self.looping, None)
+            tuning = tune_model(job, translator, *held, self.work, bool(self.templates))
             model = replace(model, weights=tuning.weights)
             if sparse:
                 stage = SparseJob(sparse, job, held, self.work)
                 pairs = self.pairs.take(np.flatnonzero(rows))
-                model, tuning, learnt = stage.run(
-                    model, stage.folds(model, pairs, partial(self._fold, rows))
-                )
+                folds = stage.folds(model, pairs, partial(self._fold, rows))
+                trained, retuned, learnt = stage.run(model, folds)
+                if retuned and retuned.pool.scorer.sign * (retuned.score - tuning.score) < 0:
+                    warn("the sparse weights do not help on the development set, and are left out")
+                else:
+                    model, tuning = trained, retuned or tuning
         if again:
             note("training again, with the held-out pairs")
             whole, rows = self._model("whole", material.usable, self.export), material.usable

@@ -19,6 +19,7 @@ from hopefear.metrics.metric import Scoring
 from hopefear.models.alignment.settings import Aligning
 from hopefear.models.folder import claimed_for_model, save_model
 from hopefear.models.moses_export import EXPORTED, export_configuration
+from hopefear.models.sparse_weights import templates_named
 from hopefear.nbest.weight_files import WeightsLike, load_weights
 from hopefear.parallel import Workers
 from hopefear.report.training import Training
@@ -68,6 +69,7 @@ def train(
     check_choice("method", method, [*METHODS, "maxvio", "none"])
     recipe, workers, looping = take(Recipe, options), take(Workers, options), take(Looping, options)
     aligning = Aligning(**options.pop("aligning", {}) | _taken(options, ["symmetrize"]))
+    listed = templates_named(options.pop("sparse", ())) if method != "maxvio" else []
     search, sparse = _taken(options, _names(Search)), _sparse_settings(method, recipe, options)
     request = _request(method, init, seed, workers, options)
     Search(**search)
@@ -91,8 +93,10 @@ def train(
     inputs = _digests(pairs, sets) | {str(x): digest_of_path(Path(x)) for x in files}
     with claimed_for_model(folder):
         builder = Builder(prepare(pairs, sets, recipe, workers), aligning, workers)
-        with working_in(folder / _WORK, inputs | {"an option": digest(settings, method)}) as work:
-            pipeline = Pipeline(pairs, builder, work, search, request, looping, tables)
+        with working_in(
+            folder / _WORK, inputs | {"an option": digest(settings, method, listed)}
+        ) as work:
+            pipeline = Pipeline(pairs, builder, work, search, request, looping, tables, listed)
             model, training = pipeline.run(sets.get("development"), method != "none", sparse)
             save_model(model, folder)
         shutil.rmtree(folder / _WORK, ignore_errors=True)

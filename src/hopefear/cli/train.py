@@ -78,7 +78,11 @@ def _add_sparse(parser: ArgumentParser) -> None:
     add(
         "--update", help="max-violation (default), standard, skip-invalid, early, bold, local, risk"
     )
-    add("--sparse", metavar="SETS", help="default: rule,word-edges,word-pairs")
+    add(
+        "--sparse",
+        metavar="SETS",
+        help="default: rule,word-edges,word-pairs; other methods take it too",
+    )
     add("--budget", type=int, metavar="N", help="of a word-edges template (default: 4)")
     add("--epochs", type=int, metavar="N", help="the most (default: 5)")
     add("--patience", type=int, metavar="N", help="epochs without a gain (default: 2)")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hopefear.arrays import Counts, Floats, Singles, starts_of
+from hopefear.arrays import Counts, Floats, Ints, Singles, starts_of
 from hopefear.errors import InputError, listed, warn
 from hopefear.kernel import kernel
 from hopefear.models.ngram_counts import Counted, count_ngrams
@@ -15,7 +15,7 @@ from hopefear.parallel import Workers
 from hopefear.text.vocabulary import Corpus, Sentences, Vocabulary
 
 # Discounts for counts of 0, 1, 2, and 3 or more.
-_FIXED_DISCOUNTS = np.array([0, 0.5, 1, 1.5])
+FIXED_DISCOUNTS = np.array([0, 0.5, 1, 1.5])
 
 
 def estimate(corpus: Corpus, order: int, workers: Workers, *, quiet: bool = False) -> Ngrams:
@@ -37,7 +37,7 @@ def estimate(corpus: Corpus, order: int, workers: Workers, *, quiet: bool = Fals
             fixed.append(n)
         own, weights = np.empty(len(ngrams.words), np.float32), np.ones_like(lower)
         _interpolate(
-            ngrams, _FIXED_DISCOUNTS if discounts is None else discounts, lower, own, weights
+            ngrams, FIXED_DISCOUNTS if discounts is None else discounts, lower, own, weights
         )
         words.append(ngrams.words)
         contexts.append(ngrams.contexts + np.int32(first_lower_row))
@@ -96,8 +96,14 @@ def _adjusted(orders: Iterator[Counted]) -> Iterator[tuple[Counted, Floats | Non
 
 
 def _discounts(counts: Counts) -> Floats | None:
-    """Chen and Goodman's equation 26, or None where it has no usable answer."""
-    tallies = np.array([np.count_nonzero(counts == count) for count in (1, 2, 3, 4)])
+    return discounts_for(np.array([np.count_nonzero(counts == count) for count in (1, 2, 3, 4)]))
+
+
+def discounts_for(tallies: Ints) -> Floats | None:
+    """Chen and Goodman's equation 26, from the numbers of things seen one to four times.
+
+    Return None where it has no usable answer.
+    """
     if not tallies[:3].all():
         return None
     k, y = np.arange(1, 4), tallies[0] / (tallies[0] + 2 * tallies[1])

@@ -16,7 +16,7 @@ from hopefear.models.model import SPARSE_SUM, Model
 from hopefear.models.sparse_weights import SLOT, SparseTable, with_weights
 from hopefear.search.derivations import Derivations
 from hopefear.search.forest import Forest
-from hopefear.search.job import BEST, WHOLE, Job, Limits
+from hopefear.search.job import BEST, WHOLE, Job, Limits, Source
 from hopefear.search.kbest import KBest
 from hopefear.search.settings import Search
 from hopefear.search.source import Sources
@@ -126,7 +126,7 @@ class Decoding:
             max(int(search.pop_limit), _FORCED_POPS) if forced else int(search.pop_limit),
             inf if forced else beam,
             _EVERY_RULE if forced else int(search.table_limit) or _EVERY_RULE,
-            int(sources.positions["length"].max(initial=max(span, 1))),
+            max(int(span), 1),
             int(search.longest_jump),
             keep,
             forced,
@@ -140,9 +140,9 @@ class Decoding:
             self.sparse,
             spellings_of(model.source_vocabulary),
             spellings_of(model.target_vocabulary),
-            limits,
         )
-        return map(job, sources)
+        has_long_terms = sources.positions["length"].max(initial=0) > limits.span
+        return (job(_widened(limits, each) if has_long_terms else limits, each) for each in sources)
 
     def best(
         self, sources: Sources, count: int = 1, distinct: bool = True
@@ -157,6 +157,11 @@ class Decoding:
                 wider = job._replace(limits=job.limits._replace(beam=factor * job.limits.beam))
                 forest, found = _ranked(decoder, wider, count, distinct)
             yield job, forest, found
+
+
+def _widened(limits: Limits, source: Source) -> Limits:
+    """Make room for a sentence's longest term."""
+    return limits._replace(span=int(source.positions["length"].max(initial=limits.span)))
 
 
 def _ranked(decoder: Decoder, job: Job, count: int, distinct: bool) -> tuple[Forest, Derivations]:

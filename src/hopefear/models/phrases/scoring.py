@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hopefear.arrays import Counts, Floats, Ints, Singles
+from hopefear.models.kneser_ney import FIXED_DISCOUNTS, discounts_for
 from hopefear.models.phrases.counting import (
     ORIENTATION_COLUMNS,
     PARTNERS,
@@ -21,7 +22,6 @@ from hopefear.models.rules import ORIENTATIONS
 
 _Columns = Sequence[NDArray[Any]]
 
-_FALLBACK_DISCOUNTS = np.array([0.5, 1.0, 1.5])
 _MOST_DISCOUNTS = np.array([0.9, 1.9, 2.9])
 
 
@@ -41,12 +41,8 @@ class Totals(NamedTuple):
 
 
 def _discounts(seen: Ints) -> Floats:
-    """Chen and Goodman's estimates, from the numbers of pairs seen one to four times."""
-    if not seen[:3].all():
-        return _FALLBACK_DISCOUNTS
-    counts = np.arange(1, 4)
-    discounts = counts - (counts + 1) * seen[0] / (seen[0] + 2 * seen[1]) * seen[1:] / seen[:3]
-    return np.minimum(discounts, _MOST_DISCOUNTS) if (discounts > 0).all() else _FALLBACK_DISCOUNTS
+    discounts = discounts_for(seen)
+    return (FIXED_DISCOUNTS if discounts is None else discounts)[1:].clip(max=_MOST_DISCOUNTS)
 
 
 def score_pairs(

@@ -35,5 +35,5 @@ def segmenter(name: str) -> Cutter:
     except ImportError as error:
         raise InputError(
             f"the tokeniser {name} needs the package {error.name}; "
-            f"install it with: pip install 'hopefear[{name}]'"
+            f"in the project's folder, run: pip install '.[{name}]'"
         ) from None

@@ -1,0 +1,80 @@
+"""Nakov et al.'s (2012) experiment in the full loop: which objectives make output too short.
+
+Without --model, it trains one with Moses' features on Fisher, which has four references.
+"""
+
+from pathlib import Path
+
+from harness import SCRATCH, corpus_of, heading, parser, row
+from matplotlib import pyplot
+from outputs import translated
+
+import hopefear
+
+SAMPLINGS = ["select-all", "random-accept", "select-all-random-accept"]
+GAINS = ["lin-och", "unsmoothed", "grounded", "smoothed-bp", "grounded-smoothed-bp"]
+GAINS += ["scaled", "unclipped", "scaled-unclipped"]
+PRO = {"method": "pro", "sentence_gain": "plus-one"}
+LEARNERS = {
+    "MERT, corpus": {"method": "mert", "forests": False},
+    "MERT, sentence": PRO | {"method": "mert"},
+    "MIRA, corpus": {"method": "mira"},
+    "MIRA, sentence": PRO | {"method": "mira"},
+    "PRO, corpus": PRO | {"sentence_gain": "document"},
+    "PRO, sentence": PRO,
+    **{f"PRO, {name}": PRO | {"sampling": name} for name in SAMPLINGS},
+    **{f"PRO, {name}": PRO | {"sentence_gain": name} for name in GAINS},
+    "PRO, default": {"method": "pro"},
+    "auto": {},
+}
+
+arguments = parser(__doc__)
+add = arguments.add_argument
+add("--model", type=Path, help="any model of ours; it needs --dev and --test")
+add("--dev", type=Path, nargs="+", help="a source and its references")
+add("--test", type=Path, nargs="+", help="likewise")
+add("--references", type=int, nargs="+", help="how many to use; by default one, and then all")
+add("--rounds", type=int, default=6)
+add("--plot", type=Path, help="where to save the plot")
+options = arguments.parse_args()
+model, dev, test = options.model, options.dev, options.test
+if model is None:
+    (train, dev, test), model = corpus_of(options.data, "fisher"), SCRATCH / "model"
+    hopefear.train(*train, output=model, tokenize="none", method="none", features="moses")
+counts = options.references or sorted({1, len(dev) - 1})
+
+
+def scores(settings, count):
+    """On the tuning set and on the test set."""
+    loop = {"model": model, "source": dev[0], "output": SCRATCH / "w", "rounds": options.rounds}
+    weights = hopefear.tune(None, dev[1 : 1 + count], **loop, **settings).weights
+    return [
+        hopefear.score(translated(model, source, weights), references[:count], tokenize="none")
+        for source, *references in (dev, test)
+    ]
+
+
+titles = [f"{part}, {count} ref." for count in counts for part in ("tuning", "test")]
+heading("BLEU (length ratio)", *titles)
+table = []
+for name, settings in LEARNERS.items():
+    table.append([each for count in counts for each in scores(settings, count)])
+    row(name, *(f"{each.score:.2f} ({each.length_ratio:.3f})" for each in table[-1]))
+
+if options.plot:
+    figure, axes = pyplot.subplots(
+        1, 2 * len(counts), figsize=(11, 4.6), sharey=True, layout="constrained"
+    )
+    for at, (title, column) in enumerate(zip(titles, zip(*table))):
+        ratio, bleu = axes[at - at % 2 :][:2]
+        ratio.plot([each.length_ratio for each in column], list(LEARNERS), "o", label=title)
+        bleu.plot([each.score for each in column], list(LEARNERS), "o")
+        ratio.set(xlabel="length ratio")
+        bleu.set(xlabel="BLEU")
+    for ax in axes:
+        ax.grid(axis="y", color="0.9")
+    for ax in axes[::2]:
+        ax.axvline(1, color="0.6", linewidth=1)
+        ax.legend(frameon=False, loc="lower left", bbox_to_anchor=(0, 1))
+    axes[0].invert_yaxis()
+    figure.savefig(options.plot, dpi=100)
