@@ -13,8 +13,10 @@ warnings.simplefilter("ignore", hopefear.InputWarning)
 
 def trial(seed, sentences, planted):
     """The start ranks by noise. A planted feature marks the best candidate of enough lists."""
-    lists, random = hopefear.generate_lists(sentences, SIZE, seed), np.random.default_rng([seed, 1])
-    features, start = random.normal(size=(sentences, SIZE, WIDTH)), np.eye(WIDTH)[1]
+    lists = hopefear.generate_lists(sentences, SIZE, seed)
+    random = np.random.default_rng([seed, 1])
+    features = random.normal(size=(sentences, SIZE, WIDTH))
+    start = np.eye(WIDTH)[1]
     if planted:
         settings = {"features": features, "method": "mert", "restarts": 0}
         pool = hopefear.tune(lists.candidates, lists.references, **settings).pool

@@ -8,7 +8,8 @@ import hopefear
 options = parser(__doc__)
 options.add_argument("--plot", help="where to save the plot")
 arguments = options.parse_args()
-folder, shown = arguments.data / "spelling", (1, 10, 100, 1000, 4000)
+folder = arguments.data / "spelling"
+shown = (1, 10, 100, 1000, 4000)
 
 figure, ax = pyplot.subplots(figsize=(5.5, 3.2), layout="constrained")
 heading("Sentence error after iteration", 0, *shown)

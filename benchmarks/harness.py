@@ -104,7 +104,8 @@ def run(*commands, environment=None):
             errors.seek(0)
             if status:
                 sys.exit(f"{command} failed:\n{errors.read()}")
-            output, peak = out.read(), max(peak, usage.ru_maxrss / 1024)
+            output = out.read()
+            peak = max(peak, usage.ru_maxrss / 1024)
     return Run(time.perf_counter() - began, peak, output)
 
 

@@ -33,11 +33,9 @@ add("--fast-align", type=Path, required=True, help="the folder with fast_align a
 add("--sentences", type=int, default=300, help="of the test set, to time decoding on")
 add("--iterations", type=int, default=5, help="of cdec's MERT, whose own default is 15")
 options = arguments.parse_args()
-cdec, moses, corpus = (
-    options.cdec.resolve(),
-    options.moses.resolve(),
-    corpus_of(options.data, "multi30k"),
-)
+cdec = options.cdec.resolve()
+moses = options.moses.resolve()
+corpus = corpus_of(options.data, "multi30k")
 (SCRATCH / "weights").write_text(WEIGHTS)
 for name, lm in (("cdec.ini", "lm.bin"), ("ours.ini", "lm.arpa")):
     (SCRATCH / name).write_text(CONFIGURATION.format(SCRATCH / lm))

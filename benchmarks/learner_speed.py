@@ -8,7 +8,8 @@ from harness import heading, lists_of, parser, race, row
 options = parser(__doc__)
 options.add_argument("--moses", type=Path, required=True, help="the folder with Moses' programs")
 arguments = options.parse_args()
-folder, lists = arguments.moses.resolve(), lists_of(arguments.data, "multi30k")
+folder = arguments.moses.resolve()
+lists = lists_of(arguments.data, "multi30k")
 
 heading("Method", "Moses' `extractor` plus", "Moses, s", "hopefear, s", "Times as fast", "Peak MB")
 for method, peer in [

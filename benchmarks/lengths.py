@@ -39,7 +39,8 @@ add("--plot", type=Path, help="where to save the plot")
 options = arguments.parse_args()
 model, dev, test = options.model, options.dev, options.test
 if model is None:
-    (train, dev, test), model = corpus_of(options.data, "fisher"), SCRATCH / "model"
+    train, dev, test = corpus_of(options.data, "fisher")
+    model = SCRATCH / "model"
     hopefear.train(*train, output=model, tokenize="none", method="none", features="moses")
 counts = options.references or sorted({1, len(dev) - 1})
 

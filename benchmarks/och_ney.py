@@ -14,7 +14,8 @@ METRICS = ["ser", "wer", "per", "mwer", "bleu"]
 arguments = parser(__doc__)
 arguments.add_argument("--dictionary", type=Path, help="German and English terms, lower-cased TSV")
 options = arguments.parse_args()
-corpus, model = corpus_of(options.data, "multi30k"), SCRATCH / "model"
+corpus = corpus_of(options.data, "multi30k")
+model = SCRATCH / "model"
 
 
 def scores(weights):

@@ -49,7 +49,8 @@ def agreement(ours, theirs):
 def share_not_below(ours, theirs, references):
     """The paired bootstrap's share of samples in which our runs, pooled, are not below theirs."""
     sets = [Texts.of_lines(path.read_bytes()) for path in references]
-    metric, starts = Scoring(tokenize="none").settle(sets[0], sets), np.arange(len(sets[0]) + 1)
+    metric = Scoring(tokenize="none").settle(sets[0], sets)
+    starts = np.arange(len(sets[0]) + 1)
     pooled = [
         sum(metric.statistics(Texts.of(lines), starts, Workers()) for lines in runs)
         for runs in (ours, theirs)

@@ -16,7 +16,8 @@ arguments.add_argument("--moses", type=Path, required=True, help="Moses' `bin`, 
 arguments.add_argument("--fast-align", type=Path, help="the folder with fast_align and atools")
 arguments.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
 options = arguments.parse_args()
-moses, system = options.moses.resolve(), options.data.resolve() / "multi30k/moses"
+moses = options.moses.resolve()
+system = options.data.resolve() / "multi30k/moses"
 corpus = corpus_of(options.data, "multi30k")
 files = (system / name for name in ("phrase-table.gz", "reordering-table.gz", "lm.arpa.gz"))
 commands, ini = moses_system.binarising(moses, *files, "binarised")

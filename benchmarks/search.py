@@ -91,7 +91,8 @@ for title, dev, test, anchor in [
     ("WER, 3 features", speech("dev_other"), speech("test_other"), "score"),
     ("BLEU, 14 features", multi30k("dev"), multi30k("test"), "LM0"),
 ]:
-    problem, runs = Vectorised(dev, anchor), {name: [] for name in searches}
+    problem = Vectorised(dev, anchor)
+    runs = {name: [] for name in searches}
     by("mert")(problem, 0)
     for seed, (name, search) in product((1, 2, 3), searches.items()):
         began = perf_counter()

@@ -27,7 +27,8 @@ add("--parts", nargs="+", default=["updates", "templates", "guards", "whole"])
 add("--models", nargs="+", default=list(FEATURES), help="for `whole`")
 add("--threads", type=int)
 options = arguments.parse_args()
-corpus, model = corpus_of(options.data, "tatoeba"), SCRATCH / "model"
+corpus = corpus_of(options.data, "tatoeba")
+model = SCRATCH / "model"
 pairs = [path.read_text().splitlines() for path in corpus.train]
 
 
@@ -75,10 +76,8 @@ def guards():
 
 def timed_output(weights=None):
     """The test output, and the CPU seconds that it takes."""
-    translator, lines = (
-        hopefear.load(model, weights=weights, threads=1),
-        corpus.test[0].read_text().splitlines(),
-    )
+    translator = hopefear.load(model, weights=weights, threads=1)
+    lines = corpus.test[0].read_text().splitlines()
     translator.translate(lines[0])
     began = process_time()
     return [each.text for each in translator.translate(lines)], process_time() - began

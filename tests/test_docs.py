@@ -22,10 +22,8 @@ def blocks(page, language):
 
 def run_commands(page):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    command, environment = (
-        ["bash", "-euc", "".join(blocks(page, "sh"))],
-        os.environ | {"PATH": path},
-    )
+    command = ["bash", "-euc", "".join(blocks(page, "sh"))]
+    environment = os.environ | {"PATH": path}
     return subprocess.run(
         command, env=environment, check=True, capture_output=True, text=True
     ).stdout

@@ -118,12 +118,10 @@ def test_online_updates_match_their_definition(pair, aggressive, sentence_gain):
     task, rule = task_of(pool, 0.1 * random.normal(size=4)), online.Rule(*pair, 0.02, aggressive)
     *_, found = online.epochs(task, task.start.weights, rule, sentence_gain, 3)
 
-    weights, document, path, order = (
-        task.start.weights,
-        1000 * task.current,
-        [],
-        np.random.default_rng(0),
-    )
+    weights = task.start.weights
+    document = 1000 * task.current
+    path = []
+    order = np.random.default_rng(0)
     for sentence in np.concatenate([order.permutation(15) for _ in range(3)]):
         rows = slice(*pool.starts[sentence : sentence + 2])
         scores = table[rows] @ weights

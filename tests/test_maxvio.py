@@ -151,10 +151,8 @@ def test_every_update_is_a_true_violation(model):
 def test_only_violations_converge_under_a_beam_of_one(write):
     """The model prefers `q p` already, but it likes `p` first, so the search loses `q`."""
     write("table", "a ||| p ||| 1", "a ||| q ||| 1")
-    unigrams, bigrams = (
-        ["-1 <s>", "-1 </s>", "-1 p", "-2 q"],
-        ["-0.1 q p", "-3 p q", "-9 p p", "-9 q q"],
-    )
+    unigrams = ["-1 <s>", "-1 </s>", "-1 p", "-2 q"]
+    bigrams = ["-0.1 q p", "-3 p q", "-9 p p", "-9 q q"]
     write(
         "lm",
         "\\data\\",

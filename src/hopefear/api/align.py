@@ -53,7 +53,8 @@ def align(
     corpus, name = None, ""
     if source is not None:
         pairs = read_parallel(source, target)
-        corpus, name = (Corpus.of(pairs.source), Corpus.of(pairs.target)), pairs.name
+        corpus = (Corpus.of(pairs.source), Corpus.of(pairs.target))
+        name = pairs.name
     if forward is not None and reverse is not None:
         links = symmetrize(*_read_directions(forward, reverse, corpus), settings.symmetrize)
     elif corpus:

@@ -38,7 +38,8 @@ def force(model: FilePath, source: Lines, target: Lines | None = None, **options
     A pair that gets nowhere, or that scores far below the rest, is often no translation.
     `options` are those of `load`.
     """
-    translator, pairs = load(model, **options), read_parallel(source, target)
+    translator = load(model, **options)
+    pairs = read_parallel(source, target)
     check_lengths(pairs.source, pairs.source_name, 1)
     shards = [
         pairs.take(rows) for rows in split_rows(starts_of(pairs.source.sizes + 1), _SHARD_BYTES)
@@ -51,10 +52,8 @@ def force(model: FilePath, source: Lines, target: Lines | None = None, **options
 
 
 def _of_shard(decoding: Decoding, pairs: ParallelText) -> Floats:
-    sources, rows = (
-        Sources.of(decoding.model, pairs.source, decoding.search, None, pairs.target),
-        [],
-    )
+    sources = Sources.of(decoding.model, pairs.source, decoding.search, None, pairs.target)
+    rows = []
     for words, gold in zip(np.diff(sources.starts).tolist(), force_each(decoding, sources)):
         score = np.nan
         if gold.forest is not None and gold.whole:

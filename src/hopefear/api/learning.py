@@ -60,7 +60,8 @@ def learn(
         learnt = task.follow([])
     else:
         learnt = learn_within_bounds(learner, task, partial(on_the_right_scale, pool, beginning))
-    chosen, validation = pool.choose(learnt.weights), learnt.validation
+    chosen = pool.choose(learnt.weights)
+    validation = learnt.validation
     alone, costs = judge_features(pool, learnt.weights)
     best = max(alone, key=alone.__getitem__, default=None)
     weights = beginning.weights.updated(dict(zip(pool.features.names, learnt.weights.tolist())))

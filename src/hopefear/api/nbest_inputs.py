@@ -96,8 +96,10 @@ def _of_texts(ids: Sequence[Any], lists: list[Any]) -> Candidates:
     if any(is_path(own) or not isinstance(own, Sized) or not len(own) for own in lists):
         raise InputError("pass a list of one or more texts for each sentence")
     texts = strings((text for own in lists for text in own), "the candidates")
-    sentences, none = owners_of(starts_of(list(map(len, lists)))), np.empty((0, len(texts)))
-    features, totals = Features.of_columns([], none), np.full(len(texts), np.nan)
+    sentences = owners_of(starts_of(list(map(len, lists))))
+    none = np.empty((0, len(texts)))
+    features = Features.of_columns([], none)
+    totals = np.full(len(texts), np.nan)
     return Candidates(_IN_MEMORY, list(map(str, ids)), sentences, texts, features, totals)
 
 

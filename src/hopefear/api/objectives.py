@@ -110,10 +110,8 @@ def _results(
 def _checked(lists: NbestLists, label: str, values: list[Any]) -> Floats:
     numbers = np.array(list(map(_as_number, values)), np.float64)
     for row in np.flatnonzero(~(np.abs(numbers) <= MAX_MAGNITUDE))[:1].tolist():
-        key, rank = (
-            lists.ids[owners_of(lists.starts)[row]],
-            lists.pooled.ranks[lists.origins[row]] + 1,
-        )
+        key = lists.ids[owners_of(lists.starts)[row]]
+        rank = lists.pooled.ranks[lists.origins[row]] + 1
         shown = "missing" if values[row] is ABSENT else quoted(str(values[row]))
         raise InputError(
             f"{label} is {shown} for candidate {rank} of id {key}, {quoted(lists.texts[row])}, in "

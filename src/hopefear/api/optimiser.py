@@ -49,7 +49,8 @@ class PoolOptimiser:
         )
         if isinstance(learner, Auto):
             # Cross-validation must set out from weights that never saw these sentences.
-            learner, weights = replace(learner, repeats=learner.repeats or 1), self.init
+            learner = replace(learner, repeats=learner.repeats or 1)
+            weights = self.init
         beginning, task, learnt = self._learn(learner, weights)
         self._last = self.pool.problem, learnt
         return _named(beginning, task, learnt.weights)

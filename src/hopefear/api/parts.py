@@ -23,7 +23,8 @@ class LineSearch(NamedTuple):
 
 def line_search(pool: Pool, weights: Any, direction: Any, smooth: int = 0) -> LineSearch:
     """Och's exact search along `direction`: a feature's name or number, or a vector."""
-    start, along = Start.of(pool, weights), pool.direction(direction)
+    start = Start.of(pool, weights)
+    along = pool.direction(direction)
     unit = start.unit(start.weights, along)
     surface = error_surface(PoolSpace(pool).envelope(start.weights, along), pool.scorer, unit)
     step = best_step(surface, unit, Smoothing(smooth))

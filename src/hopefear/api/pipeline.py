@@ -53,7 +53,9 @@ class Pipeline:
         again = rows.sum() <= (1 - _WORTH_LEARNING) * material.usable.sum()
         model = self._model("model", rows, None if again else self.export)
         translator = Translator(model, request.init, sparse=self.templates, **vars(request.workers))
-        model, tuning, learnt = replace(translator.model, weights=translator.weights), None, None
+        model = replace(translator.model, weights=translator.weights)
+        tuning = None
+        learnt = None
         if tunes and held:
             init = translator.all_weights() if self.templates else translator.weights
             job = Job(request, init, None, self.looping, None)
@@ -70,7 +72,8 @@ class Pipeline:
                     model, tuning = trained, retuned or tuning
         if again:
             note("training again, with the held-out pairs")
-            whole, rows = self._model("whole", material.usable, self.export), material.usable
+            whole = self._model("whole", material.usable, self.export)
+            rows = material.usable
             model = replace(whole.with_sparse(model.sparse), weights=model.weights)
         return model, Training(self.work.path, int(rows.sum()), tuning, None, learnt)
 
@@ -98,7 +101,8 @@ def test_model(model: Model, held: HeldOut, request: Request) -> Testing:
         return found.texts, np.array([sources.unknown, len(sources.originals)])
 
     parts, counts = zip(*translator.map(translated, held.source.texts, held.source.source))
-    texts, (unknown, tokens) = Texts.joined(parts), np.sum(counts, axis=0).tolist()
+    texts = Texts.joined(parts)
+    unknown, tokens = np.sum(counts, axis=0).tolist()
     metric = scoring_for(model, request.scoring).settle(texts, [x.texts for x in held.references])
     return Testing(
         metric.score(texts, request.workers), 100 * unknown / max(tokens, 1), list(texts)

@@ -39,7 +39,8 @@ def load_problem(
     if (references is None) == (objective.own is None) and not callable(objective.own):
         raise InputError("give either references (--ref) or a field to optimise (--gain, --loss)")
     reading = replace(reading, ignore=list(dict.fromkeys([*reading.ignore, *objective.fields])))
-    pooled, sets = load_candidates(nbest, reading, workers), []
+    pooled = load_candidates(nbest, reading, workers)
+    sets = []
     if references is not None:
         sets = load_references(references, len(pooled.ids), scoring.keyed)
         if reading.lenient and (absent := ids_without_lists(sets[0], pooled.ids, scoring.keyed)):
@@ -79,8 +80,10 @@ def tune_exponents(
     for at, request in enumerate(requests):
         if problem.lists and (ratio := PerLength.parse(request)) and ratio.exponent is None:
             start = begin(problem.pool, problem.source, problem.totals, given, limits).start
-            column, parts = problem.pool.column(ratio.name), ratio.parts(problem.lists)
+            column = problem.pool.column(ratio.name)
+            parts = ratio.parts(problem.lists)
             pool, exponent = with_best_exponent(problem.pool, start, column, *parts, workers)
-            problem, requests[at] = replace(problem, pool=pool), f"{ratio.name}^{exponent}"
+            problem = replace(problem, pool=pool)
+            requests[at] = f"{ratio.name}^{exponent}"
             note(f"{ratio.name}: the best exponent is {exponent}")
     return problem, replace(reading, add=requests)

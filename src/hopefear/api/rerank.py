@@ -26,7 +26,8 @@ def rerank(nbest: Nbest, weights: WeightsLike, **options: Any) -> Listing:
             the weights were tuned with; `threads` and `progress`.
     """
     loaded = load_weights(weights)
-    reading, workers = take_reading(options, loaded), take(Workers, options)
+    reading = take_reading(options, loaded)
+    workers = take(Workers, options)
     check_all_taken(options)
     lists = make_lists(load_candidates(nbest, reading, workers), reading, workers)
     loaded, features = match_names(loaded, lists.features)

@@ -85,7 +85,8 @@ def with_limits(weights: Weights, limits: Limits) -> Weights:
 def _bounds(limits: Limits, names: Sequence[str]) -> Floats | None:
     if not limits.bound and not limits.sign:
         return None
-    bounds, groups = np.repeat([[-np.inf], [np.inf]], len(names), axis=1), _groups(names)
+    bounds = np.repeat([[-np.inf], [np.inf]], len(names), axis=1)
+    groups = _groups(names)
     signs = [(label, choose("sign", str(x), _SIGNS)) for label, x in _requests(limits.sign, groups)]
     for label, span in [*_requests(limits.bound, groups), *signs]:
         ends = (
@@ -101,7 +102,8 @@ def _bounds(limits: Limits, names: Sequence[str]) -> Floats | None:
         ]
         if len(ends) != 2 or None in numbers:
             raise InputError(f"--bound {label} takes LOW:HIGH, LOW: or :HIGH, not {span}")
-        (low, high), columns = np.array(numbers), list(map(names.index, groups[label]))
+        low, high = np.array(numbers)
+        columns = list(map(names.index, groups[label]))
         bounds[:, columns] = bounds[0, columns].clip(min=low), bounds[1, columns].clip(max=high)
         if not (bounds[0] <= bounds[1]).all():
             raise InputError(f"no weight of {label} lies within its bounds")

@@ -70,13 +70,15 @@ def train(
     recipe, workers, looping = take(Recipe, options), take(Workers, options), take(Looping, options)
     aligning = Aligning(**options.pop("aligning", {}) | _taken(options, ["symmetrize"]))
     listed = templates_named(options.pop("sparse", ())) if method != "maxvio" else []
-    search, sparse = _taken(options, _names(Search)), _sparse_settings(method, recipe, options)
+    search = _taken(options, _names(Search))
+    sparse = _sparse_settings(method, recipe, options)
     request = _request(method, init, seed, workers, options)
     Search(**search)
     named = [*recipe.monolingual, *recipe.lm, *(x for own in recipe.word_groups for x in own)]
     files = paths_in(*filter(is_path, [*named, recipe.alignment, recipe.dictionary, init]))
     corpora = paths_in(*filter(is_path, [source, target, *(dev or ()), *(test or ())]))
-    folder, tables = Path(output), None if export is None else Path(export)
+    folder = Path(output)
+    tables = None if export is None else Path(export)
     _check_outputs(report, tables, [*files, *corpora])
     pairs = merge_ranges(read_parallel(source, target))
     given = {"development": dev, "test": test}

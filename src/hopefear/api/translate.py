@@ -54,7 +54,8 @@ class Translator:
         sparse: str | Iterable[str] = (),
         **options: Any,
     ) -> None:
-        self.workers, self.weights = take(Workers, options), weights_for(model, weights)
+        self.workers = take(Workers, options)
+        self.weights = weights_for(model, weights)
         options = {**model.search, **options}
         decoding = Decoding(model, np.empty(0), take(Search, options))
         self.decoding = decoding.with_weights(self.weights, templates_named(sparse))
@@ -88,7 +89,8 @@ class Translator:
         check_at_least("--top", top or 0, 0)
         by_name = {x: self.weights[x] for x in self.model.layout.names if x != SPARSE_SUM}
         if sparse := self.model.sparse:
-            values, names = self.weights.get(SPARSE_SUM, 1.0) * sparse.values, sparse.names
+            values = self.weights.get(SPARSE_SUM, 1.0) * sparse.values
+            names = sparse.names
             rows = np.argsort(-np.abs(values), kind="stable")
             rows = rows[[match in name for name in names.take(rows)]] if match else rows
             by_name |= zip(names.take(rows[:top]), values[rows[:top]].tolist())
@@ -135,10 +137,8 @@ class Translator:
 
 def weights_for(model: Model, weights: WeightsLike | None) -> Weights:
     """Check weights against a model. Those that are never tuned may be left out."""
-    given, frozen = (
-        model.weights if weights is None else load_weights(weights),
-        model.weights.frozen,
-    )
+    given = model.weights if weights is None else load_weights(weights)
+    frozen = model.weights.frozen
     sparse = {name: value for name, value in given.items() if "|" in name and is_sparse(name)}
     usual = {**model.weights, SPARSE_SUM: 1.0}
     names = [x for x in model.layout.names if x in given or not (x in frozen or x == SPARSE_SUM)]

@@ -70,7 +70,8 @@ def tune(
     if callable(options.get("metric")):
         options["gain"] = options.pop("metric")
     given = None if init is None else load_weights(init)
-    reading, scoring = take_reading(options, given), take(Scoring, options)
+    reading = take_reading(options, given)
+    scoring = take(Scoring, options)
     objective, limits = take(Objective, options), take(Limits, options)
     workers = take(Workers, options)
     check_at_least("--seed", seed, 0)

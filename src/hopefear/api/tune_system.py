@@ -82,11 +82,9 @@ class Job:
         return found
 
     def judge(self, sets: list[Segments], lists: NbestLists) -> Judge:
-        scoring, objective, workers = (
-            self.request.scoring,
-            self.request.objective,
-            self.request.workers,
-        )
+        scoring = self.request.scoring
+        objective = self.request.objective
+        workers = self.request.workers
         paired = [pair_with_lists(each, lists.ids, lists.source, scoring.keyed) for each in sets]
         if objective.own is not None:
             return Judge(lambda own: objective.values(own, paired), objective.problem)
@@ -111,16 +109,15 @@ def tune_system(
         raise InputError("give references (--ref)")
     if reading.add or reading.features is not None:
         raise InputError("--add and --feature cannot be used here: the decoder would lack them")
-    looping, source, work_dir = (
-        take(Looping, options),
-        options.pop("source", None),
-        options.pop("work_dir", None),
-    )
+    looping = take(Looping, options)
+    source = options.pop("source", None)
+    work_dir = options.pop("work_dir", None)
     check_writable(outputs, [*inputs, *paths_in(references, source, options.get("glossary"))])
     if "decoder" in options:
         if request.init is None or (work_dir or outputs[0]) is None:
             raise InputError("--decoder needs weights to start from (--init), and -o or --work-dir")
-        path, timeout = source and Path(source), options.pop("timeout", None)
+        path = source and Path(source)
+        timeout = options.pop("timeout", None)
         command = Command(options.pop("decoder"), path, looping.nbest_size, timeout)
         for name in [*options, *["forests"] * bool(looping.forests)]:
             raise InputError(f"--{name.replace('_', '-')} goes with --model, not --decoder")
@@ -141,7 +138,8 @@ def tune_system(
         )
         sparse = "sparse" in options
         init = translator.all_weights() if sparse else translator.weights
-        job, work = Job(request, init, references, looping, work_dir), None
+        job = Job(request, init, references, looping, work_dir)
+        work = None
         if work_dir:
             decoding = digest(translator.decoding.search, translator.glossary)
             own = {
@@ -240,7 +238,8 @@ def _lists_of_command(
     weights: Weights,
     number: int,
 ) -> Candidates:
-    path, keyed = command.lists(weights, number, folder), job.request.scoring.keyed
+    path = command.lists(weights, number, folder)
+    keyed = job.request.scoring.keyed
     try:
         found = load_candidates(path, reading, job.request.workers)
         if sets and reading.lenient and (absent := ids_without_lists(sets[0], found.ids, keyed)):

@@ -45,7 +45,8 @@ def _train(folder: Path, threads: int | None) -> None:
     ]
     for row in short[:: len(short) // _VERSES_SHOWN][:_VERSES_SHOWN]:
         print("Wycliffe:  {}\nhopefear:  {}\nreference: {}\n".format(*row))
-    copied, translated = score(old, new).score, training.test.score.score
+    copied = score(old, new).score
+    translated = training.test.score.score
     print(f"On {len(old)} held-out verses, BLEU goes from {copied:.2f} to {translated:.2f}.")
     print(f"The report is {report}. Try your own:")
     print(f"  echo 'And he seide to hem, Come ye.' | hopefear translate {model}")

@@ -98,7 +98,8 @@ def _parser() -> argparse.ArgumentParser:
 
 @contextmanager
 def _messages_on_stderr() -> Iterator[None]:
-    logger, handler = logging.getLogger("hopefear"), logging.StreamHandler()
+    logger = logging.getLogger("hopefear")
+    handler = logging.StreamHandler()
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:

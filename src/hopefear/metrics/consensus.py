@@ -39,7 +39,8 @@ def consensus(
 
 def _of_shard(metric: Metric, texts: Texts, starts: Ints, votes: Floats, shard: slice) -> Floats:
     rows = slice(starts[shard.start], starts[shard.stop])
-    tokens, votes = metric.tokenize(texts.take(rows)), votes[rows]
+    tokens = metric.tokenize(texts.take(rows))
+    votes = votes[rows]
     starts = starts[shard.start : shard.stop + 1] - rows.start
     sizes, sums = np.diff(starts), np.zeros(len(votes))
     for place in range(sizes.max()):

@@ -73,10 +73,8 @@ def _smoothed_bleu(variant: BleuVariant, statistics: Counts, current: Floats) ->
     precision = np.sqrt(np.sqrt(matched / guessed))
     if variant.grounded:
         precision -= np.sqrt(np.sqrt(1 / guessed))
-    length, wanted = (
-        columns[HYPOTHESIS_LENGTH],
-        columns[REFERENCE_LENGTH] + variant.longer_reference,
-    )
+    length = columns[HYPOTHESIS_LENGTH]
+    wanted = columns[REFERENCE_LENGTH] + variant.longer_reference
     if variant.scaled and current[HYPOTHESIS_LENGTH]:
         wanted = wanted * (current[REFERENCE_LENGTH] / current[HYPOTHESIS_LENGTH])
     exponent = 1 - wanted / np.maximum(length, 1)

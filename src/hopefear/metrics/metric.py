@@ -154,13 +154,12 @@ class Scoring:
         return {name: value for name, value in options.items() if name not in ("missing", "keyed")}
 
     def settle(self, hypotheses: Texts, references: Sequence[Texts]) -> Metric:
-        definition, tokenize = METRICS[(self.metric or "bleu").lower()], self.tokenize
+        definition = METRICS[(self.metric or "bleu").lower()]
+        tokenize = self.tokenize
         if definition.tokenizer == "char" or tokenize is None:
             tokenize = definition.tokenizer or suited_tokenizer(references[0])
         spaced = suited_tokenizer(references[0]) == "13a" if self.spaces is None else self.spaces
-        lowercase, count_spaces = (
-            self.lowercase or definition.lowercase,
-            spaced and definition.label == "CER",
-        )
+        lowercase = self.lowercase or definition.lowercase
+        count_spaces = spaced and definition.label == "CER"
         tokenizer = Tokenizer(tokenize, lowercase, self.strip_punctuation, count_spaces)
         return Metric(definition, tokenizer, references, Repairs.needed(hypotheses, references))

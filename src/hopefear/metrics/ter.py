@@ -44,7 +44,8 @@ def ter_statistics(batch: Batch) -> Counts:
     size = longest + 2
     words, trial = np.empty((2, size), np.uint64)
     costs, trial_costs = np.empty((2, size, size), np.int32)
-    partners, wrong = np.empty(size, np.int64), np.zeros((2, size), np.int64)
+    partners = np.empty(size, np.int64)
+    wrong = np.zeros((2, size), np.int64)
     work = _Workspace(
         words, trial, np.empty((2, size), np.uint64), costs, trial_costs, partners, wrong
     )

@@ -35,7 +35,9 @@ class Annotations(NamedTuple):
 
     def added_to(self, rules: Rules) -> Rules:
         """Per rule: the entries that it holds, then for each group how far its counts differ."""
-        sources, targets, dictionary = rules.sources, rules.targets, int(self.has_dictionary[0])
+        sources = rules.sources
+        targets = rules.targets
+        dictionary = int(self.has_dictionary[0])
         scores = np.zeros(
             (dictionary + len(self.source_groups), len(sources.starts) - 1), np.float32
         )

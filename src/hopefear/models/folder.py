@@ -46,7 +46,8 @@ _SIDES = ("source_text", "target_text")
 def load_model(path: FilePath) -> Model:
     folder, manifest = Path(path), _read_manifest(Path(path))
     try:
-        arrays, kinds = folder / f"arrays.{int(manifest['generation'])}", get_type_hints(Model)
+        arrays = folder / f"arrays.{int(manifest['generation'])}"
+        kinds = get_type_hints(Model)
         parts = {name: _load(kinds[name], name, arrays, manifest["arrays"]) for name in _IN_ARRAYS}
         for side in _SIDES:
             names = [name for name in manifest["arrays"] if name.startswith(f"{side}.")]

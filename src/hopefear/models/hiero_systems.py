@@ -151,7 +151,8 @@ def _joshua(system: _System, lines: list[Line]) -> _System:
     system.search["pop_limit"] = 100
     for number, line in lines:
         key, sign, value = map(str.strip, line.partition("="))
-        key, words = re.sub("[-_]", "", key).lower(), value.split()
+        key = re.sub("[-_]", "", key).lower()
+        words = value.split()
         options = {name.lstrip("-"): x for name, x in zip(words[1::2], words[2::2])}
         if not sign:
             _add_joshua_weight(system, number, line.split())
@@ -188,7 +189,8 @@ def _add_joshua_grammar(system: _System, line: int, form: str, options: dict[str
         or (system.path.parent / options["path"]).is_dir()
     ):
         raise system.refusal(line, "hopefear reads only text grammars of type thrax or hiero")
-    path, prefix = system.file(line, options["path"]), f"tm_{options.get('owner')}_"
+    path = system.file(line, options["path"])
+    prefix = f"tm_{options.get('owner')}_"
     if (span := system.number(line, options.get("maxspan", "20"))) >= 0:
         system.grammars.append((path, Unnamed(prefix, -1.0)))
         system.search["span_limit"] = span

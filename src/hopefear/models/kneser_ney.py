@@ -31,11 +31,13 @@ def estimate(corpus: Corpus, order: int, workers: Workers, *, quiet: bool = Fals
     orders = _adjusted(count_ngrams(sentences, len(vocabulary), order))
     words, contexts, suffixes, probabilities, backoffs, fixed = [], [], [], [], [], []
     # Below the unigrams is one empty n-gram, which predicts any word but <s>.
-    lower, first_lower_row = np.full(1, 1 / (len(vocabulary) - 1), np.float32), -1
+    lower = np.full(1, 1 / (len(vocabulary) - 1), np.float32)
+    first_lower_row = -1
     for n, (ngrams, discounts) in enumerate(workers.track(orders, "language model", order), 1):
         if discounts is None and len(ngrams.words):
             fixed.append(n)
-        own, weights = np.empty(len(ngrams.words), np.float32), np.ones_like(lower)
+        own = np.empty(len(ngrams.words), np.float32)
+        weights = np.ones_like(lower)
         _interpolate(
             ngrams, FIXED_DISCOUNTS if discounts is None else discounts, lower, own, weights
         )
@@ -106,7 +108,8 @@ def discounts_for(tallies: Ints) -> Floats | None:
     """
     if not tallies[:3].all():
         return None
-    k, y = np.arange(1, 4), tallies[0] / (tallies[0] + 2 * tallies[1])
+    k = np.arange(1, 4)
+    y = tallies[0] / (tallies[0] + 2 * tallies[1])
     discounts = k - (k + 1) * y * tallies[1:] / tallies[:3]
     return np.append(0, discounts) if (discounts > 0).all() else None
 

@@ -188,7 +188,8 @@ def _add_entries(
         at = as_int(tokens[row])
         if contexts[row] >= 0:
             state = landings[contexts[row]]
-            followers, bit = lms.states[state].followers, 1 << (tokens[row] & 63)
+            followers = lms.states[state].followers
+            bit = 1 << (tokens[row] & 63)
             if followers & 1:
                 lms.states[state].followers |= bit
             else:

@@ -113,7 +113,8 @@ def build_model(
     firsts = lms.models["unseen"] - UNSEEN
     table = build_rule_table(rules, lms, [tokens_from(firsts[at], x) for at, x in carried.items()])
     features = [each._replace(spread=each.spread or _spread(each, table)) for each in features]
-    tables, weights = Tables(table, lms), replace(weights, config="")
+    tables = Tables(table, lms)
+    weights = replace(weights, config="")
     return Model("phrase", rules.source_vocabulary, vocabulary, tables, features, weights)
 
 

@@ -78,10 +78,8 @@ class _System:
             raise self.refusal(function, "is a feature function that hopefear lacks")
 
     def _add_language_model(self, function: FeatureFunction) -> None:
-        index, counts_unseen = (
-            len(self.language_models),
-            is_set(function.options.get("oov-feature")),
-        )
+        index = len(self.language_models)
+        counts_unseen = is_set(function.options.get("oov-feature"))
         names = column_names(function.name, 1 + counts_unseen)
         self.features.append(Feature(names[0], "language model", index, LN_10))
         self.features += [Feature(name, "unseen", index) for name in names[1:]]
@@ -146,7 +144,8 @@ def import_moses(path: Path, lines: list[str], given: Weights | None, workers: W
 
 
 def _configured(path: Path, lines: list[str]) -> _System:
-    bodies, system = section_bodies(lines), _System(path, search={"distortion_limit": -1})
+    bodies = section_bodies(lines)
+    system = _System(path, search={"distortion_limit": -1})
     if "ttable-file" in bodies:
         raise InputError(
             f"{path} is in Moses' old format; convert it with its convert-moses-ini-to-v2.perl"

@@ -49,7 +49,8 @@ def count_ngrams(sentences: Sentences, vocabulary_size: int, order: int) -> Iter
         found = _Occurrences(places[:live], following[:live], rows[:live])
         _look_ahead(text, length, row_at, found)
         longer = Counted(*(np.empty(live, np.int32) for _ in Counted._fields))
-        latest, cursors = np.full(vocabulary_size, -1, np.int32), np.empty(vocabulary_size, "i4")
+        latest = np.full(vocabulary_size, -1, np.int32)
+        cursors = np.empty(vocabulary_size, "i4")
         size, live = _extend(counted, found, longer, regrouped, latest, cursors)
         counted = Counted(*(field[:size] for field in longer))
         yield counted

@@ -45,7 +45,8 @@ def build_rule_table(
 ) -> RuleTable:
     prefixes = hash_prefixes(*rules.sources)
     groups, firsts = number_distinct(prefixes[rules.sources.starts[1:] - 1])
-    order, starts = groups.argsort(kind="stable"), starts_of(np.bincount(groups))
+    order = groups.argsort(kind="stable")
+    starts = starts_of(np.bincount(groups))
     sources, targets = rules.sources.select(firsts), rules.targets.select(order)
     prefixes = hash_prefixes(*sources)
     prefixes = prefixes[number_distinct(prefixes)[1]]
@@ -107,5 +108,7 @@ def _estimate(rules: RuleTable, lms: LanguageModels) -> None:
                 # Once the model has forgotten the first word, earlier ones cannot matter either.
                 if lms.depths[state] == known:
                     headroom += max(lms.ceilings[entry] - score, 0)
-                state, known, total = lms.entries[entry].state, known + 1, total + score
+                state = lms.entries[entry].state
+                known = known + 1
+                total = total + score
             rules.estimates[row, model], rules.headroom[row, model] = total, headroom

@@ -90,7 +90,8 @@ class SparseTable(NamedTuple):
     def of(cls, templates: Sequence[str], slots: Records) -> "SparseTable":
         if len(templates) > MAX_TEMPLATES:
             raise InputError(f"{len(templates):,} templates are above the limit of {MAX_TEMPLATES}")
-        labels, records = Texts.of(templates), np.zeros(len(templates), _TEMPLATE)
+        labels = Texts.of(templates)
+        records = np.zeros(len(templates), _TEMPLATE)
         records["key"] = keys_of(labels)
         for record, template in zip(records, templates):
             atoms = [ATOMS.index(atom) for atom in template.split(".")]

@@ -35,11 +35,13 @@ class WordPairs:
         return self._filled
 
     def add(self, sources: Counts, targets: Counts, forward: Singles, reverse: Singles) -> None:
-        columns, search = (sources, targets, forward, reverse), Search.of_size(_BATCH)
+        columns = (sources, targets, forward, reverse)
+        search = Search.of_size(_BATCH)
         while len(columns[0]):
             room = len(self.slots) // 2 - self._filled
             if room <= 0:
-                full, self.slots = self.slots, np.zeros(2 * len(self.slots), _SLOT)
+                full = self.slots
+                self.slots = np.zeros(2 * len(self.slots), _SLOT)
                 _move(full, self.slots)
                 continue
             added, new = _add(self.slots, room, *columns, search)

@@ -30,11 +30,7 @@ class Candidates:
 
     @classmethod
     def of_rows(
-        cls,
-        source: str,
-        ids: Sequence[str],
-        texts: Sequence[str],
-        features: Features,
+        cls, source: str, ids: Sequence[str], texts: Sequence[str], features: Features
     ) -> "Candidates":
         sentences, distinct = number_ids(ids)
         totals = np.full(len(ids), np.nan)
@@ -52,7 +48,8 @@ class Candidates:
 
 
 def _places(sentences: Ints) -> Ints:
-    order, places = np.argsort(sentences, kind="stable"), np.empty_like(sentences)
+    order = np.argsort(sentences, kind="stable")
+    places = np.empty_like(sentences)
     places[order] = np.arange(len(order)) - starts_of(np.bincount(sentences))[sentences[order]]
     return places
 

@@ -82,7 +82,8 @@ def with_derived(
 
 def _lengths(texts: Texts, unit: str) -> Ints:
     """Count words, or characters other than spaces, after joining any subword pieces."""
-    repairs, tokenizer = Repairs.needed(texts, []), Tokenizer(_UNITS[unit])
+    repairs = Repairs.needed(texts, [])
+    tokenizer = Tokenizer(_UNITS[unit])
     parts = (
         texts.take(slice(at, at + _TEXTS_AT_A_TIME))
         for at in range(0, len(texts), _TEXTS_AT_A_TIME)

@@ -55,7 +55,8 @@ def feature_functions(lines: Iterable[Line]) -> list[FeatureFunction]:
     unnamed: Counter[str] = Counter()
     functions = []
     for number, line in lines:
-        kind, options = line.split()[0], dict(_OPTION.findall(line))
+        kind = line.split()[0]
+        options = dict(_OPTION.findall(line))
         name = options.get("name") or f"{kind}{unnamed[kind]}"
         unnamed[kind] += "name" not in options
         functions.append(FeatureFunction(number, kind, name, options))

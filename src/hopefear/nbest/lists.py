@@ -40,7 +40,8 @@ class NbestLists:
 
     def with_rows(self, rows: Ints) -> "NbestLists":
         """Keep some rows, which are in order and leave no sentence without one."""
-        starts, features = rows.searchsorted(self.starts), self.features.take(rows)
+        starts = rows.searchsorted(self.starts)
+        features = self.features.take(rows)
         return NbestLists(
             self.pooled, self.ids, starts, features, self.origins[rows], self.repeats[rows]
         )
@@ -83,7 +84,8 @@ def group_and_locate(pooled: Candidates) -> tuple[NbestLists, Ints]:
     pooled.features.mix_into(keys)
     numbers, rows = number_distinct(keys)
     by_sentence = np.argsort(sentences[rows], kind="stable")
-    rows, places = rows[by_sentence], np.empty_like(by_sentence)
+    rows = rows[by_sentence]
+    places = np.empty_like(by_sentence)
     places[by_sentence] = np.arange(len(rows))
     lists = NbestLists(
         replace(pooled, features=Features.of_columns([], np.empty((0, len(keys))))),

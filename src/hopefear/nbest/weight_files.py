@@ -196,7 +196,8 @@ def _untuneable(functions: list[FeatureFunction], names: Iterable[str]) -> froze
 
 def _ini_text(weights: Weights) -> str:
     """Copy the configuration that the weights came from, and change the lines that differ."""
-    lines, groups = (weights.config or "[weight]").split("\n"), by_label(weights)
+    lines = (weights.config or "[weight]").split("\n")
+    groups = by_label(weights)
     given = _read_lines(weights.source, section_bodies(lines)["weight"])
     changed = {
         label: f"{label}= {' '.join(repr(weights[name]) for name in names)}"

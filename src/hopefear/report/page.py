@@ -45,7 +45,8 @@ class Change(NamedTuple):
 
 
 def write_report(tuning: Tuning, path: FilePath, workers: Workers) -> None:
-    pool, weights = tuning.pool, tuning.pool.vector(tuning.weights)
+    pool = tuning.pool
+    weights = tuning.pool.vector(tuning.weights)
     chosen = pool.choose(weights)
     current = pool.totals(tuning.baseline) / pool.sentences
     before, after = (
@@ -86,7 +87,9 @@ def _leading(tuning: Tuning) -> list[int]:
 
 def _drawings(tuning: Tuning, example: int, stride: int) -> Iterator[Any]:
     """Yield each picture's name, how to draw it, and its size in inches."""
-    pool, weights, leading = tuning.pool, tuning.pool.vector(tuning.weights), _leading(tuning)
+    pool = tuning.pool
+    weights = tuning.pool.vector(tuning.weights)
+    leading = _leading(tuning)
     sample = pool.take(np.arange(0, pool.sentences, stride)) if stride > 1 else pool
     height = 1.2 + 0.17 * min(max(len(weights), 10), 25)
     yield "weights", partial(plot_weights, tuning), (5.2, height)

@@ -44,8 +44,10 @@ def plot_history(tuning: Tuning, ax: Axes | None = None) -> Axes:
 
 def plot_candidates(pool: Pool, weights: Any, sentence: int, ax: Axes | None = None) -> Axes:
     """One sentence's candidates, by model score and metric, with the hope and the fear marked."""
-    ax, own = axes_for(ax), pool.take(np.array([sentence]))
-    scores, gains = own.features.scores(pool.vector(weights)), own.scorer.gains(own.statistics)
+    ax = axes_for(ax)
+    own = pool.take(np.array([sentence]))
+    scores = own.features.scores(pool.vector(weights))
+    gains = own.scorer.gains(own.statistics)
     values = own.scorer.sign * gains
     ax.scatter(scores, values, s=12, color=GREY, linewidths=0)
     score, gain = (each / (each.std() or 1) for each in (scores, gains))
@@ -54,7 +56,8 @@ def plot_candidates(pool: Pool, weights: Any, sentence: int, ax: Axes | None = N
         ("hope", score + gain, "^", GREEN),
         ("fear", score - gain, "v", RED),
     ]:
-        row, size = merits.argmax(), 170 if name == "chosen" else 55
+        row = merits.argmax()
+        size = 170 if name == "chosen" else 55
         face = "none" if name == "chosen" else colour
         ax.scatter(
             scores[row], values[row], size, marker=marker, ec=colour, fc=face, lw=1.5, label=name
@@ -68,14 +71,17 @@ def plot_envelope(
     pool: Pool, weights: Any, direction: Any, sentence: int, ax: Axes | None = None
 ) -> Axes:
     """One sentence's candidates as lines along `direction`, under their upper envelope."""
-    ax, own = axes_for(ax), pool.take(np.array([sentence]))
-    start, along = Start.of(pool, weights), pool.direction(direction)
+    ax = axes_for(ax)
+    own = pool.take(np.array([sentence]))
+    start = Start.of(pool, weights)
+    along = pool.direction(direction)
     reach = start.unit(start.weights, along)
     lefts, rows, *_ = PoolSpace(own).envelope(start.weights, along, reach)
     # Scores relative to the present winner keep the picture level.
     heights, slopes = own.features.scores(start.weights), own.features.scores(along)
     heights, slopes = (each - each[heights.argmax()] for each in (heights, slopes))
-    ends, edges = np.array([-reach, reach]), np.append(lefts, np.inf).clip(-reach, reach)
+    ends = np.array([-reach, reach])
+    edges = np.append(lefts, np.inf).clip(-reach, reach)
     near = np.argsort(-heights)[:_LINES_SHOWN]
     ax.plot(ends, heights[near] + ends[:, None] * slopes[near], color=GREY, linewidth=0.4)
     values = own.scorer.sign * own.scorer.gains(own.statistics[rows])

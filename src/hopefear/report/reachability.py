@@ -21,7 +21,8 @@ class Reachability:
     def shares(self, low: int = 0, high: float = np.inf) -> dict[str, float]:
         """Per cent, among the pairs of `low` up to `high` words."""
         own = (low <= self.words) & (self.words < high)
-        words, whole = max(self.words[own].sum(), 1), self.whole[own]
+        words = max(self.words[own].sum(), 1)
+        whole = self.whole[own]
         return {
             "pairs": int(own.sum()),
             "sentences": float(100 * whole.sum() / max(own.sum(), 1)),

@@ -29,9 +29,13 @@ def plot_line(
     ax: Axes | None = None,
 ) -> Axes:
     """The corpus score along one weight, beside the expected score at each alpha."""
-    ax, start, axis = axes_for(ax), Start.of(pool, weights), pool.direction(feature)
-    column, reach = pool.column(feature), _REACH * start.unit(start.weights, axis)
-    here, steps = start.weights[column], np.linspace(-reach, reach, 3 * _SMOOTH_POINTS)
+    ax = axes_for(ax)
+    start = Start.of(pool, weights)
+    axis = pool.direction(feature)
+    column = pool.column(feature)
+    reach = _REACH * start.unit(start.weights, axis)
+    here = start.weights[column]
+    steps = np.linspace(-reach, reach, 3 * _SMOOTH_POINTS)
     edges, gains = error_surface(
         PoolSpace(pool).envelope(start.weights, axis, reach), pool.scorer, reach
     )
@@ -53,7 +57,9 @@ def plot_plane(
     ax: Axes | None = None,
 ) -> Axes:
     """The corpus score over two weights, or the expected score at `alpha`. Lighter is better."""
-    ax, start, columns = axes_for(ax), Start.of(pool, weights), list(map(pool.column, features))
+    ax = axes_for(ax)
+    start = Start.of(pool, weights)
+    columns = list(map(pool.column, features))
     across, up = map(pool.direction, features)
     grid = np.linspace(-_REACH, _REACH, _EXACT_POINTS if alpha is None else _SMOOTH_POINTS)
     xs, ys = (grid * start.unit(start.weights, axis) for axis in (across, up))
@@ -89,7 +95,8 @@ def plot_plane(
 def _expected_scores(
     pool: Pool, start: Start, across: Floats, up: Floats
 ) -> Callable[[float, float, float], float]:
-    risk, basis = ExpectedGain(pool, start, 1.0), np.array([start.weights, across, up])
+    risk = ExpectedGain(pool, start, 1.0)
+    basis = np.array([start.weights, across, up])
     scores = np.array([pool.features.scores(each) for each in basis])
 
     def expected(x: float, y: float, alpha: float) -> float:

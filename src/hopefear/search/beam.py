@@ -73,11 +73,9 @@ class Beam(NamedTuple):
         extensions, cells = np.empty((2, capacity), EXTENSION)
         states, cell_states = np.empty((2, capacity, state), np.int32)
         tables = np.empty(capacity, HEAP), np.empty(4 * capacity, _SLOT)
-        kinds, origins, tally = (
-            np.empty(capacity, _KIND),
-            np.empty(capacity, np.int32),
-            np.zeros(1, _TALLY),
-        )
+        kinds = np.empty(capacity, _KIND)
+        origins = np.empty(capacity, np.int32)
+        tally = np.zeros(1, _TALLY)
         return cls(extensions, states, kinds, cells, cell_states, *tables, origins, tally)
 
 
@@ -116,7 +114,8 @@ def spare_cell(beam: Beam) -> int:
 def admit(limits: Limits, beam: Beam, total: float) -> Record:
     """Return a cell for an extension that is above the floor, and raise the floor."""
     tally, heap = beam.tally[0], beam.heap
-    cell, room = tally.cells, min(limits.pops, len(heap) - 1)
+    cell = tally.cells
+    room = min(limits.pops, len(heap) - 1)
     if cell < room:
         heap[cell].key, heap[cell].which = total, cell
         tally.cells += 1
@@ -148,7 +147,8 @@ def close_group(limits: Limits, beam: Beam) -> bool:
         slots[at].key = 0
     for at in range(count):
         cell, state = beam.cells[heap[at].which], beam.cell_states[heap[at].which]
-        slot, new = slots[find_slot(slots, cell.key)], tally.extensions
+        slot = slots[find_slot(slots, cell.key)]
+        new = tally.extensions
         rival = slot.which if slot.key else NONE
         if rival != NONE and limits.keep != WHOLE:
             continue
@@ -196,11 +196,8 @@ def link_forest(beam: Beam, goal: int, forest: Forest) -> int:
         if extensions[head].node != _REACHED:
             continue
         node, at = forest.nodes[nodes], head
-        node.first, node.start, node.end = (
-            edges,
-            extensions[head].from_word,
-            extensions[head].to_word,
-        )
+        node.first = edges
+        node.start, node.end = extensions[head].from_word, extensions[head].to_word
         while at != NONE:
             own, edge = extensions[at], forest.edges[edges]
             edge.left = NO_TAIL if own.left == NONE else extensions[own.left].node

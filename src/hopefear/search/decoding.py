@@ -38,13 +38,15 @@ class Decoder:
     """Serves one thread. A forest holds until the next."""
 
     def __init__(self, model: Model) -> None:
-        kernels, layout = import_module(f"hopefear.search.{model.kind}.decoder"), model.layout
+        kernels = import_module(f"hopefear.search.{model.kind}.decoder")
+        layout = model.layout
 
         def new_space(capacity: int) -> tuple[Any, Forest]:
             forest = Forest.empty(capacity, layout.local, layout.stateful)
             return kernels.new_space(model.tables.lms, forest), forest
 
-        self._decode, self._workspace = kernels.decode, Workspace(new_space, _FIRST_CAPACITY)
+        self._decode = kernels.decode
+        self._workspace = Workspace(new_space, _FIRST_CAPACITY)
         self.k_best = KBest()
 
     def forest(self, job: Job) -> Forest:
@@ -148,7 +150,8 @@ class Decoding:
         self, sources: Sources, count: int = 1, distinct: bool = True
     ) -> Iterator[tuple[Job, Forest, Derivations]]:
         """Yield each sentence's best derivations, with a forest that holds until the next."""
-        decoder, widenings = self.decoder, _WIDENINGS if self.search.beam is None else ()
+        decoder = self.decoder
+        widenings = _WIDENINGS if self.search.beam is None else ()
         for job in self.jobs(sources, WHOLE if count > 1 else BEST):
             forest, found = _ranked(decoder, job, count, distinct)
             for factor in widenings:

@@ -66,10 +66,8 @@ def _inside(
     for node in range(len(forest.nodes)):
         count, first = 0, starts[node]
         for edge in range(forest.nodes[node].first, forest.nodes[node].last):
-            left, right = (
-                _span(starts, forest.edges[edge].left),
-                _span(starts, forest.edges[edge].right),
-            )
+            left = _span(starts, forest.edges[edge].left)
+            right = _span(starts, forest.edges[edge].right)
             if first + count + left[1] - left[0] + right[1] - right[0] > len(space.lefts):
                 return FULL
             count = _add_products(space, count, edge, intercepts[edge], slopes[edge], left, right)

@@ -35,10 +35,8 @@ def force(decoding: Decoding, sources: Sources) -> Iterator[Gold]:
     """`sources` must have their references."""
     decoder = decoding.decoder
     for job in decoding.jobs(sources, WHOLE, forced=True):
-        forest, sizes = (
-            decoder.forced_forest(job),
-            (len(job.source.positions), len(job.source.reference)),
-        )
+        forest = decoder.forced_forest(job)
+        sizes = (len(job.source.positions), len(job.source.reference))
         whole = forest is not None and (sizes[0] > 0 or sizes[1] == 0)
         if not whole:
             sizes = decoder.prefix

@@ -130,7 +130,8 @@ def _open_queue(forest: Forest, scores: Floats, space: _Space, node: int) -> Non
     heap = as_int(_NONE)
     for edge in range(forest.nodes[node].last - 1, forest.nodes[node].first - 1, -1):
         if edge != space.best[node]:
-            score, own = through(forest, scores, space.inside, edge), forest.edges[edge]
+            score = through(forest, scores, space.inside, edge)
+            own = forest.edges[edge]
             heap = _meld(space.ranked, _derive(space, edge, own.left, own.right, score), heap)
     queue = space.queues[node]
     queue.heap, queue.latest, queue.popped = heap, node, node

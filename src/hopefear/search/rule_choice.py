@@ -19,7 +19,10 @@ _LENGTH_CLASS_RATIO = 1.6  # cdec's
 @inlined
 def choose_rules(job: Job, first: int, end: int, heap: Records) -> int:
     """Leave in `heap`, in no order, the rows that score best without context. Return how many."""
-    rules, weights, room, count = job.rules, job.weights, min(end - first, job.limits.table), 0
+    rules = job.rules
+    weights = job.weights
+    room = min(end - first, job.limits.table)
+    count = 0
     of_scores = weights.local[COUNTS + len(job.lms.models) :]
     for row in range(first, end):
         target = rules.targets.words[rules.targets.starts[row] : rules.targets.starts[row + 1]]

@@ -48,14 +48,16 @@ class Sources:
     ) -> "Sources":
         tokens, starts = split_tokens(model.source_text.encode_source(lines))
         copies = originals = split_tokens(model.source_text.originals(lines))[0]
-        positions, origins = _positions(model, tokens, starts, search), np.arange(len(tokens))
+        positions = _positions(model, tokens, starts, search)
+        origins = np.arange(len(tokens))
         unknown = int(np.count_nonzero(positions["word"] == UNKNOWN))
         if glossary is not None:
             copies = _with_terms(glossary.matches(tokens, starts), positions, originals)
         wanted = Sentences(np.empty(0, np.int32), np.zeros(len(starts), np.int64))
         if references is not None:
             words, bounds = split_tokens(model.target_text.encode(references, lines))
-            copies, wanted = Texts.joined([copies, words]), wanted._replace(starts=bounds)
+            copies = Texts.joined([copies, words])
+            wanted = wanted._replace(starts=bounds)
         given = model.target_vocabulary.find(copies)
         if model.guesser and search.guess_unknown:
             # A word that the target language has too is a name, and is better copied.
@@ -121,7 +123,8 @@ def _with_guesses(
 def _with_terms(matches: Iterable[Match], positions: Records, copies: Texts) -> Texts:
     words: list[str] = []
     for start, end, target in matches:
-        span, first = positions[start:end], len(copies) + len(words)
+        span = positions[start:end]
+        first = len(copies) + len(words)
         span["forced"], span["length"] = True, 0
         span["length"][0], span["first"], span["last"] = end - start, first, first + len(target)
         words += target

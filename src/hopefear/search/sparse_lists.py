@@ -82,7 +82,8 @@ def _new_space(size: int) -> _Space:
 
 @inlined
 def features_of_edge(job: Job, forest: Forest, edge: int, atoms: Atoms) -> int:
-    rule, use = forest.rules[forest.edges[edge].rule], application_of(forest, edge)
+    rule = forest.rules[forest.edges[edge].rule]
+    use = application_of(forest, edge)
     if rule.row == OPENING or rule.row == GLUED:
         return 0
     # A phrase's symbols open with the hypothesis that it extends.
@@ -94,16 +95,15 @@ def features_of_edge(job: Job, forest: Forest, edge: int, atoms: Atoms) -> int:
 def _list(job: Job, forest: Forest, edges: Counts, space: _Space, starts: Ints) -> int:
     count, atoms = 0, space.atoms
     for at in range(len(edges)):
-        size, new = space.name_starts[count], features_of_edge(job, forest, edges[at], atoms)
+        size = space.name_starts[count]
+        new = features_of_edge(job, forest, edges[at], atoms)
         if count + new > len(space.keys) or size + atoms.name_ends[new] > len(space.names):
             return FULL
         for place in range(atoms.name_ends[new]):
             space.names[size + place] = atoms.names[place]
         for own in range(new):
-            space.keys[count], space.name_starts[count + 1] = (
-                atoms.keys[own],
-                size + atoms.name_ends[own + 1],
-            )
+            space.keys[count] = atoms.keys[own]
+            space.name_starts[count + 1] = size + atoms.name_ends[own + 1]
             count += 1
         starts[at + 1] = count
     return count

@@ -54,7 +54,8 @@ def trace(
     for first, end in pairwise(found.edges.starts.tolist()):
         own = forest.edges[found.edges.words[first:end]]
         copied = own["start"][forest.rules["row"][own["rule"]] == COPIED].tolist()
-        edges, root = iter(own.tolist()), Tree(0, tokens[-1] + 1 if tokens else 0, [])
+        edges = iter(own.tolist())
+        root = Tree(0, tokens[-1] + 1 if tokens else 0, [])
         open_rules = [_rule(table, forest, next(edges), tokens, root.children)]
         links: Links = []
         written = 0

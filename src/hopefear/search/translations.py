@@ -64,7 +64,8 @@ class Translations:
 
     @classmethod
     def of(cls, decoding: Decoding, sources: Sources, wanted: Wanted) -> Self:
-        by_risk, layout = decoding.search.mbr and wanted.derivations == 1, decoding.model.layout
+        by_risk = decoding.search.mbr and wanted.derivations == 1
+        layout = decoding.model.layout
         # For the least risk, a string counts once for each of its derivations.
         lists = (_MBR_DERIVATIONS, False) if by_risk else (wanted.derivations, wanted.distinct)
         found, sparse, forests = [], [], []
@@ -76,12 +77,14 @@ class Translations:
             if wanted.sparse:
                 sparse.append(decoding.tool(Lister).of_derivations(job, forest, found[-1].edges))
             if wanted.edges:
-                scores, margin = forest.edge_scores(job.weights), _WIDEST_MARGIN * decoding.size
+                scores = forest.edge_scores(job.weights)
+                margin = _WIDEST_MARGIN * decoding.size
                 forests.append(
                     subforest(forest, edges_near_best(forest, scores, 1, margin, wanted.edges))
                 )
         words, _, raw = Derivations.joined(found)
-        features, starts = layout.values(raw), starts_of([len(each.raw) for each in found])
+        features = layout.values(raw)
+        starts = starts_of([len(each.raw) for each in found])
         scores = (features * decoding.weights).sum(1)
         return cls(sources, starts, words, features, scores, traces, sparse, forests)
 
@@ -96,7 +99,8 @@ class Translations:
 
     def objects(self) -> Iterator[list[Translation]]:
         """A list for each sentence. The batch must have traces."""
-        model, originals = self.sources.speller.model, list(self.sources.originals)
+        model = self.sources.speller.model
+        originals = list(self.sources.originals)
         plain = str if model.source_text.splitter.name == "none" else surface
         names, texts = model.layout.names, list(self.texts)
         features, scores = self.features.tolist(), self.scores.tolist()

@@ -47,7 +47,8 @@ def read_blocks(path: FilePath, eager: bool = False) -> Iterator[Block]:
     for chunk in _chunks(source, eager):
         cut = chunk.rfind(b"\n") + 1
         if cut:
-            data, rest = b"".join((rest, memoryview(chunk)[:cut])), b""
+            data = b"".join((rest, memoryview(chunk)[:cut]))
+            rest = b""
             yield from _checked(source, line, data, eager)
             line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
         rest += chunk[cut:]

@@ -14,7 +14,8 @@ def claimed(folder: Path) -> Iterator[None]:
     """Create the folder if need be, and keep other runs out. A killed run's claim lapses."""
     from filelock import FileLock, Timeout
 
-    is_new, lock = not folder.exists(), FileLock(folder / LOCK, blocking=False)
+    is_new = not folder.exists()
+    lock = FileLock(folder / LOCK, blocking=False)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()

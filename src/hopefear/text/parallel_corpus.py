@@ -151,7 +151,8 @@ def same_pairs(
 
 
 def _fingerprints(*sides: Texts) -> Hashes:
-    keys, roles = np.full(len(sides[0]), EMPTY_HASH), character_roles(JOINS)
+    keys = np.full(len(sides[0]), EMPTY_HASH)
+    roles = character_roles(JOINS)
     for side in sides:
         _append_words(split_words(side, roles)[0], keys)
     return keys

@@ -81,7 +81,8 @@ class Tokenizer:
 
 def _without_hyphenation(texts: Texts) -> Texts:
     """Rejoin words broken across the lines of one text, the one rule of 13a that spans words."""
-    low, high = texts.starts.min(initial=len(texts.data)), texts.ends.max(initial=0)
+    low = texts.starts.min(initial=len(texts.data))
+    high = texts.ends.max(initial=0)
     if texts.data.find(b"-\n", low, high) < 0:
         return texts
     return Texts.of(text.rstrip().replace("-\n", "") for text in texts)

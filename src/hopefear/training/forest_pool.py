@@ -68,14 +68,13 @@ class ForestPool:
         task = partial(self._decode, self._layout.raw_weights(vector), thetas)
         shards = split_rows(np.arange(pool.sentences + 1), _SENTENCES_PER_SHARD)
         found = [each for own in self._workers.map(task, shards, "hope and fear") for each in own]
-        (words, _, raw), sentences = (
-            Derivations.joined(found),
-            owners_of(starts_of([len(x.raw) for x in found])),
-        )
+        words, _, raw = Derivations.joined(found)
+        sentences = owners_of(starts_of([len(x.raw) for x in found]))
         features = Features.of_columns(
             pool.features.names, self._columns(raw, pool.features.names, offsets=True)
         )
-        ids, texts = list(map(str, range(pool.sentences))), self._speller.text(words, sentences)
+        ids = list(map(str, range(pool.sentences)))
+        texts = self._speller.text(words, sentences)
         return Candidates("the model", ids, sentences, texts, features, np.full(len(raw), np.nan))
 
     def _decode(self, weights: RawWeights, thetas: Floats, shard: slice) -> list[Derivations]:

@@ -54,12 +54,10 @@ class ForestSpace:
     """One forest for all sentences, whose goals are its last nodes. Features are the edges'."""
 
     def __init__(self, forest: Forest, features: Features, sentences: int, yields: Yields) -> None:
-        self._forest, self._features, self._sentences, self._yields = (
-            forest,
-            features,
-            sentences,
-            yields,
-        )
+        self._forest = forest
+        self._features = features
+        self._sentences = sentences
+        self._yields = yields
         self.scorer, self._envelopes = yields.metric.scorer, Envelopes()
 
     @classmethod
@@ -72,7 +70,8 @@ class ForestSpace:
             for own in rounds
             for x in own
         ]
-        sentences, choices = len(rounds[0]), _choices(len(rounds[0]), len(rounds))
+        sentences = len(rounds[0])
+        choices = _choices(len(rounds[0]), len(rounds))
         forest, goals = joined([*bare, choices])
         forest.edges["left"][-len(bare) :] = goals[:-1].reshape(len(rounds), sentences).T.ravel()
         columns = np.pad(features.dense, ((0, 0), (0, len(bare))))

@@ -48,8 +48,6 @@ class GrowingPool:
             rows = np.sort(np.append(np.flatnonzero(is_new), lists.starts[:-1][lacking]))
             measures[rows] = judge.measure(lists.with_rows(rows))
         lists = replace(lists, repeats=np.ones_like(lists.repeats))
-        self._known, self.problem = (
-            (lists.candidates(), measures, judge),
-            judge.problem(lists, measures),
-        )
+        self._known = (lists.candidates(), measures, judge)
+        self.problem = judge.problem(lists, measures)
         return Growth(self.problem.detailed_score(firsts), int(is_new.sum()), is_new[firsts].mean())

@@ -59,14 +59,16 @@ class OwnLists:
             [x.kind == "unknown" and x.name in weights.frozen for x in layout.features]
         )
         rules_out &= decoding.model.kind == "phrase"
-        penalties, sentences = values[:, rules_out] @ decoding.weights[rules_out], owners_of(starts)
+        penalties = values[:, rules_out] @ decoding.weights[rules_out]
+        sentences = owners_of(starts)
         (rows,) = (penalties == penalties[starts[sentences]]).nonzero()
         features = Features.of_columns(layout.names, values.T)
         if self.sparse:
             rules_out[layout.names.index(SPARSE_SUM)] = True
         features = features.keeping(~rules_out)
         features = _with_sparse(features, parts) if self.sparse else features
-        ids, texts = list(map(str, range(len(sizes)))), Texts(data.tobytes(), *spans).take(rows)
+        ids = list(map(str, range(len(sizes))))
+        texts = Texts(data.tobytes(), *spans).take(rows)
         return Candidates(
             "the model", ids, sentences[rows], texts, features.take(rows), totals[rows]
         )

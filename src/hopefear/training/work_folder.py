@@ -55,7 +55,8 @@ def remembered(
 def working_in(path: Path, inputs: Mapping[str, str]) -> Iterator[WorkFolder]:
     """Claim the folder, and keep what an unfinished run with the same `inputs` left there."""
     with claimed(path):
-        folder, inputs = WorkFolder(path), {**inputs, "hopefear's version": __version__}
+        folder = WorkFolder(path)
+        inputs = {**inputs, "hopefear's version": __version__}
         if not _can_resume(folder, inputs):
             for each in folder.files():
                 shutil.rmtree(each) if each.is_dir() else each.unlink()

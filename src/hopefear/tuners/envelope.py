@@ -73,7 +73,9 @@ class PoolSpace:
         return self.scorer.gain(self._pool.totals(best_rows(scores, self._pool.starts)))
 
     def near(self, weights: Floats, margin: float) -> "PoolSpace":
-        pool, rows, starts = self._pool, self._segments[1], np.zeros_like(self._pool.starts)
+        pool = self._pool
+        rows = self._segments[1]
+        starts = np.zeros_like(self._pool.starts)
         scores = self._exact_scores(weights)
         floors = np.maximum.reduceat(scores, pool.starts[:-1]) - margin
         _rows_above(scores, pool.starts, floors, rows, starts)

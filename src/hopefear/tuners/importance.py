@@ -20,7 +20,9 @@ def judge_features(pool: Pool, weights: Floats) -> tuple[dict[str, float], dict[
         return pool.scorer.gain(pool.totals(best_rows(scores, pool.starts)))
 
     scores, alone, costs = pool.features.scores(weights), {}, {}
-    whole, values, rest = gain(scores), np.empty_like(scores), np.empty_like(scores)
+    whole = gain(scores)
+    values = np.empty_like(scores)
+    rest = np.empty_like(scores)
     for column in leading_features(pool, weights)[:_FEATURES_JUDGED].tolist():
         if pool.spreads[column]:
             name = pool.features.names[column]

@@ -26,10 +26,8 @@ class Surface(NamedTuple):
         """The part from step `low` to `high`, which lie on either side of 0."""
         if low <= self.edges[0] and self.edges[-1] <= high:
             return self
-        first, last = (
-            np.searchsorted(self.edges[1:-1], low, "right"),
-            np.searchsorted(self.edges[1:-1], high),
-        )
+        first = np.searchsorted(self.edges[1:-1], low, "right")
+        last = np.searchsorted(self.edges[1:-1], high)
         last = max(first, last)
         return Surface(self.edges[first : last + 2].clip(low, high), self.gains[first : last + 1])
 
@@ -55,10 +53,8 @@ def error_surface(envelope: Envelope, scorer: Scorer, unit: float) -> Surface:
     """Sweep all sentences' breakpoints. `unit` is a step about as large as the weights."""
     lefts, rows, statistics, _ = envelope
     steps, edges, gains = np.empty((3, len(lefts) + 1))
-    totals, changes = (
-        np.zeros(statistics.shape[1]),
-        np.empty((len(lefts), statistics.shape[1]), np.int32),
-    )
+    totals = np.zeros(statistics.shape[1])
+    changes = np.empty((len(lefts), statistics.shape[1]), np.int32)
     steps = steps[: _list_changes(lefts, rows, statistics, totals, steps, changes)]
     count = _sweep(steps, changes, steps.argsort(), scorer, unit, totals, edges, gains)
     edges[0], edges[count] = -envelope.reach, envelope.reach

@@ -36,7 +36,8 @@ class MaxEnt:
 
     def __call__(self, task: Task) -> Learnt:
         targets, start = self.targets(task), task.start
-        steps, first = self.iterations or _ITERATIONS[self.solver], start.sized(start.held, 1)
+        steps = self.iterations or _ITERATIONS[self.solver]
+        first = start.sized(start.held, 1)
         if self.solver == "gis":
             path = iterative_scaling(task.pool, start, targets, first, steps)
         else:
@@ -85,7 +86,8 @@ def iterative_scaling(
     Shifting a feature within a list changes no probability, so each is counted from its list's
     lowest value, and a slack feature tops every candidate up to the largest sum.
     """
-    features, units = pool.features, start.spanning(np.ones(len(start.free)))
+    features = pool.features
+    units = start.spanning(np.ones(len(start.free)))
     floors, sentence_floors = _floors(features, pool.starts, units)
     most = (features.scores(units) - sentence_floors[owners_of(pool.starts)]).max()
 

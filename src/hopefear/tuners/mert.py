@@ -64,11 +64,7 @@ class Point(NamedTuple):
 
 
 def mert(
-    space: SearchSpace,
-    start: Start,
-    settings: Mert,
-    seed: int,
-    workers: Workers,
+    space: SearchSpace, start: Start, settings: Mert, seed: int, workers: Workers
 ) -> Iterator[Floats]:
     """Yield the best weights after each wave, which are the start's unless others beat them."""
     if len(start.free) > MAX_FEATURES:
@@ -174,7 +170,8 @@ class _Climber:
     def _directions(self, reach: float) -> Iterator[Floats]:
         for column in self._start.free:
             yield np.eye(1, len(self._start.weights), column)[0]
-        count, free = self._settings.directions, len(self._start.free)
+        count = self._settings.directions
+        free = len(self._start.free)
         if count is None:
             count = max(_DIRECTIONS_AFAR, 8 - free) if reach == np.inf else _DIRECTIONS_NEARBY
         for _ in range(count if free > 1 else 0):

@@ -64,7 +64,9 @@ def epochs(
 
     By default, gains are taken within a document, and there are passes for 20,000 visits.
     """
-    pool, start, random = task.pool, task.start, np.random.default_rng(task.seed)
+    pool = task.pool
+    start = task.start
+    random = np.random.default_rng(task.seed)
     gains = _gains(task, sentence_gain)
     count = count or min(max(_VISITS // pool.sentences, 10), 200)
     metric = start.spanning(1 / start.spreads[start.free])
@@ -73,10 +75,12 @@ def epochs(
     dense, sparse = pool.features.dense, pool.features.sparse
     scores, own_gains = np.empty((2, longest_row(pool.starts)))
     columns = np.empty(len(dense) + 2 * longest_row(sparse.starts), np.int64)
-    totals, chosen = np.empty_like(gains.document), np.empty(4, np.int64)
+    totals = np.empty_like(gains.document)
+    chosen = np.empty(4, np.int64)
     scratch = _Scratch(scores, own_gains, totals, chosen, np.zeros(len(first)), columns)
     for epoch in range(count):
-        order, visits = random.permutation(pool.sentences), epoch * pool.sentences
+        order = random.permutation(pool.sentences)
+        visits = epoch * pool.sentences
         before = model.weights.copy()
         _epoch(dense, sparse, pool.starts, order, visits, rule, gains, model, scratch)
         if np.array_equal(before, model.weights):

@@ -69,11 +69,10 @@ class Pro:
         gains = task.gains(self.sentence_gain)
         lengths = pool.statistics[:, HYPOTHESIS_LENGTH] / task.tokens_per_word
         state = np.random.default_rng(task.seed).integers(2**64, dtype=np.uint64)
-        pairs, limit = (
-            np.empty((pool.sentences * _ACCEPTED, 2), np.int64),
-            float(self.max_length_difference),
-        )
-        sampling, merits = SAMPLINGS[self.sampling], np.empty(_ACCEPTED)
+        pairs = np.empty((pool.sentences * _ACCEPTED, 2), np.int64)
+        limit = float(self.max_length_difference)
+        sampling = SAMPLINGS[self.sampling]
+        merits = np.empty(_ACCEPTED)
         return pairs[: _sample(gains, lengths, pool.starts, sampling, limit, state, merits, pairs)]
 
 
@@ -81,7 +80,8 @@ def pair_likelihood(features: Features, pairs: Ints) -> Function:
     """Logistic regression's log-likelihood that each pair is in order."""
     used = np.zeros(len(features), bool)
     used[pairs] = True
-    own, (better, worse) = features.take(np.flatnonzero(used)), (used.cumsum() - 1)[pairs.T]
+    own = features.take(np.flatnonzero(used))
+    better, worse = (used.cumsum() - 1)[pairs.T]
 
     def objective(weights: Floats) -> tuple[float, Floats]:
         scores = own.scores(weights)
@@ -109,7 +109,8 @@ def _sample(
 ) -> int:
     count = 0
     for sentence in range(len(starts) - 1):
-        first, size = starts[sentence], starts[sentence + 1] - starts[sentence]
+        first = starts[sentence]
+        size = starts[sentence + 1] - starts[sentence]
         gain, length, kept = gains[first:], lengths[first:], pairs[count:]
         accepted, bar = 0, sampling.threshold
         for _ in range(min(_DRAWS, _DRAWS_PER_PAIR * size * (size - 1) // 2)):
@@ -125,17 +126,11 @@ def _sample(
             # Keep the accepted pairs in falling order of merit; the last makes way.
             at = min(accepted, _ACCEPTED - 1)
             while at and merits[at - 1] < merit:
-                merits[at], kept[at, 0], kept[at, 1] = (
-                    merits[at - 1],
-                    kept[at - 1, 0],
-                    kept[at - 1, 1],
-                )
+                merits[at] = merits[at - 1]
+                kept[at, 0], kept[at, 1] = kept[at - 1, 0], kept[at - 1, 1]
                 at -= 1
-            merits[at], kept[at, 0], kept[at, 1] = (
-                merit,
-                first + as_int(better),
-                first + as_int(worse),
-            )
+            merits[at] = merit
+            kept[at, 0], kept[at, 1] = first + as_int(better), first + as_int(worse)
             accepted = min(accepted + 1, _ACCEPTED)
             if accepted == _ACCEPTED:
                 if sampling.at_random:

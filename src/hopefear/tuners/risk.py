@@ -57,13 +57,15 @@ class ExpectedGain:
     ) -> Iterator[Floats]:
         for alpha in alphas:
             objective = partial(self, alpha=alpha, l2=l2)
-            weights, tolerance = self.start.sized(weights, 1), _TOLERANCE * self.pool.sentences
+            weights = self.start.sized(weights, 1)
+            tolerance = _TOLERANCE * self.pool.sentences
             for weights in climb(objective, self.start, weights, steps, tolerance):  # noqa: B020
                 yield weights
 
     def __call__(self, weights: Floats, alpha: float, l2: float) -> tuple[float, Floats]:
         """Return the objective and its gradient."""
-        size, squares = self.start.size(weights) or 1.0, self.start.spreads**2
+        size = self.start.size(weights) or 1.0
+        squares = self.start.spreads**2
         unit = weights / size
         value, gradient = self._of_scores(alpha * unit)
         drift = unit - self.start.sized(self.start.weights, 1)

@@ -33,6 +33,7 @@ def _shift(scores: Floats, starts: Ints, highest: Floats, shifted: Floats) -> No
 @kernel
 def _divide(values: Floats, starts: Ints, sums: Floats) -> None:
     for sentence in range(len(sums)):
-        own, share = values[starts[sentence] : starts[sentence + 1]], 1 / sums[sentence]
+        own = values[starts[sentence] : starts[sentence + 1]]
+        share = 1 / sums[sentence]
         for row in range(len(own)):
             own[row] *= share

@@ -50,7 +50,8 @@ def align_directions(
     """Train once, and align with each of `models` when its passes are done."""
     for model in models:
         check_choice("trained model", model, settings.passes)
-    aligner, aligned = Aligner(source, target, settings, replace(workers, progress=False)), {}
+    aligner = Aligner(source, target, settings, replace(workers, progress=False))
+    aligned = {}
     steps = [
         (model, left) for model, passes in settings.passes.items() for left in range(passes)[::-1]
     ]

@@ -40,7 +40,8 @@ def diagonal_posteriors(
         for i in range(1, given + 1):
             rising *= growth
             falling *= decay
-            prior, distance = min(rising, falling), abs(i * step - diagonal)
+            prior = min(rising, falling)
+            distance = abs(i * step - diagonal)
             priors += prior
             mean += prior * distance
             square += prior * distance * distance

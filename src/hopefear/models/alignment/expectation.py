@@ -128,7 +128,8 @@ def _fill_emissions(
         reverse[i, 0], scale = model.reverse.nulls[sources[i]], model.forward.scales[sources[i]]
         own = places[i * len(targets) :]
         for j in range(len(targets)):
-            slot, word = model.pairs[np.uint64(own[j])], np.uint32(targets[j])
+            slot = model.pairs[np.uint64(own[j])]
+            word = np.uint32(targets[j])
             forward[j, i + 1] = (slot.forward + smoothing) * scale
             reverse[i, j + 1] = (slot.reverse + smoothing) * model.reverse.scales[word]
 
@@ -138,7 +139,8 @@ def _infer(
     model: Model, direction: Direction, given: Counts, side: _Side, pair: int, trellis: Trellis
 ) -> None:
     unlinked, likelihood, moments, jumps = side.statistics
-    first, produced = side.starts[pair], side.starts[pair + 1] - side.starts[pair]
+    first = side.starts[pair]
+    produced = side.starts[pair + 1] - side.starts[pair]
     if model.markov:
         likelihood[0] += hmm_posteriors(
             side.grid, given, produced, direction.jumps, model.null, trellis, jumps

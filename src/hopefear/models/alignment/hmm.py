@@ -146,7 +146,9 @@ def _forward(grid: Singles, end: int, words: int, trellis: Trellis) -> float:
 
 @inlined
 def _backward(grid: Singles, given: Counts, words: int, trellis: Trellis, counts: Floats) -> None:
-    end, later, onward = len(given) + 1, trellis.later, trellis.onward
+    end = len(given) + 1
+    later = trellis.later
+    onward = trellis.onward
     for position in range(end + 1):
         later[position] = 1
     for j in range(words - 1, -1, -1):
@@ -160,7 +162,8 @@ def _backward(grid: Singles, given: Counts, words: int, trellis: Trellis, counts
         unlinked, row[0] = row[0] * scale, max(0, 1 - linked)
         _convolve(trellis.leaving, onward, end, trellis.spread)
         for position in range(end):
-            mass, jumped = trellis.before[j, REACH + position], trellis.anywhere[position] * far
+            mass = trellis.before[j, REACH + position]
+            jumped = trellis.anywhere[position] * far
             jumping = trellis.spread[position] + jumped
             later[position] = jumping + unlinked * later[position]
             if mass * jumping > _UNLIKELY:

@@ -24,7 +24,8 @@ def read_pharaoh(
     """Read a file or a list of strings. Given the corpus, check that the links fit it."""
     read = read_lines(lines, role)
     tokens = Corpus.of(read.texts)
-    words, pairs = tokens.sentences.words, owners_of(tokens.sentences.starts)
+    words = tokens.sentences.words
+    pairs = owners_of(tokens.sentences.starts)
     ends = np.empty((2, len(tokens.vocabulary)), np.int32)
     for word, text in enumerate(tokens.vocabulary):
         match = _LINK.fullmatch(text)

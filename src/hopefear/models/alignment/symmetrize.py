@@ -51,7 +51,8 @@ def symmetrize(forward: Links, reverse: Links, heuristic: str) -> Links:
     order = keys.argsort(kind="stable")
     firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
     origins = np.where(order < len(forward.sources), np.uint8(_FORWARD), np.uint8(_REVERSE))
-    origins, order = np.bitwise_or.reduceat(origins, firsts), order[firsts]
+    origins = np.bitwise_or.reduceat(origins, firsts)
+    order = order[firsts]
     starts = starts_of(np.bincount(pairs[order], minlength=len(forward)))
     union = _Union(sources[order], targets[order], starts, origins, np.zeros(len(order), np.bool_))
     _choose_links(union, rule, np.zeros((2, width), np.bool_))

@@ -78,7 +78,8 @@ def _spell(
 ) -> None:
     link_count = 0
     for row, rule in enumerate(rules):
-        shape, first = as_int(rule.shape), sources.starts[row] + (rule.edges & BEFORE)
+        shape = as_int(rule.shape)
+        first = sources.starts[row] + (rule.edges & BEFORE)
         while shape >= 0:
             own = shapes.records[shape]
             sources.words[first + own.symbols - 1] = text.source[rule.position + own.width - 1]

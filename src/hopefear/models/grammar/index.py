@@ -75,7 +75,8 @@ def index_corpus(
     source: Corpus, target: Corpus, links: Links, settings: GrammarSettings, workers: Workers
 ) -> CorpusIndex:
     text = read_only(lay_out_bitext(source.sentences, target.sentences, links, settings))
-    shapes, vocabulary = read_only(Shapes.of(settings)), len(source.vocabulary)
+    shapes = read_only(Shapes.of(settings))
+    vocabulary = len(source.vocabulary)
     lexicon = count_links(text, 0, len(text.source), 0, len(text.target))
     positions = np.flatnonzero(text.source != BOUNDARY)
     starts, by_word = grouped(text.source[positions].astype(np.int64), positions, vocabulary)
@@ -85,7 +86,9 @@ def index_corpus(
     edges = np.unique(starts[[*cuts, *range(0, vocabulary, most_words), vocabulary]])
     shards = [by_word[first:end] for first, end in pairwise(edges)]
     task = partial(_index_shard, text, shapes, vocabulary)
-    pairs, sizes, entries = [np.empty(0, np.int64)], [np.empty(0, np.int64)], np.empty(0, _ENTRY)
+    pairs = [np.empty(0, np.int64)]
+    sizes = [np.empty(0, np.int64)]
+    entries = np.empty(0, _ENTRY)
     for own_pairs, own_sizes, own_entries in workers.stream(task, shards, "indexing rules"):
         pairs.append(own_pairs)
         sizes.append(own_sizes)
@@ -109,7 +112,8 @@ def _index_shard(
     keys, found = np.empty(len(shapes.records), np.uint64), np.empty(VARIANTS, RULE)
     sieve = np.zeros(_SIEVE_MASK + 1, np.bool_)
     tables = _Tables(np.empty(slots, _PATTERN), np.empty(slots, _OUTCOME), sieve, keys, found)
-    entries, sizes = np.empty(2 * candidates.sum(), _ENTRY), np.zeros_like(candidates)
+    entries = np.empty(2 * candidates.sum(), _ENTRY)
+    sizes = np.zeros_like(candidates)
     _index_pairs(text, shapes, places, starts, candidates, tables, entries, sizes)
     entries = entries[: sizes.sum()]
     order = (owners_of(starts_of(sizes)) << 16 | entries["check"]).argsort(kind="stable")
@@ -177,7 +181,8 @@ def _index_pairs(
     count = 0
     for pair in range(len(candidates)):
         if candidates[pair]:
-            slots, own = 2 * candidates[pair] + 1, places[starts[pair] : starts[pair + 1]]
+            slots = 2 * candidates[pair] + 1
+            own = places[starts[pair] : starts[pair + 1]]
             patterns, outcomes = tables.patterns[:slots], tables.outcomes[:slots]
             for slot in range(slots):
                 patterns[slot].key = outcomes[slot].key = 0

@@ -22,10 +22,8 @@ def count_links(text: Bitext, start: int, end: int, low: int, high: int) -> Reco
     fertilities = np.diff(text.link_starts[low : high + 1])
     source, target = text.source[start:end], text.target[low:high]
     partners = text.partners[text.link_starts[low] : text.link_starts[high]]
-    lone_sources, lone_targets = (
-        source[text.source_reach["high"][start:end] == 0],
-        target[fertilities == 0],
-    )
+    lone_sources = source[text.source_reach["high"][start:end] == 0]
+    lone_targets = target[fertilities == 0]
     null = np.int32(BOUNDARY - 1)
     sources = np.concatenate(
         [text.source[partners], lone_sources, np.full_like(lone_targets, null)]
@@ -35,7 +33,8 @@ def count_links(text: Bitext, start: int, end: int, low: int, high: int) -> Reco
     )
     real = sources != BOUNDARY
     sources, targets = ((side[real] + _FIRST_WORD).clip(_NULL) for side in (sources, targets))
-    pairs, ones = WordPairs(), np.ones(len(sources), np.float32)
+    pairs = WordPairs()
+    ones = np.ones(len(sources), np.float32)
     pairs.add(sources, targets, ones, 0 * ones)
     for side, order in ((sources, 1), (targets, -1)):
         # Totals are added at once, as single precision stops counting at 16 million.
@@ -102,7 +101,8 @@ def _multiply(
                 if word >= 0:
                     count, _ = _counts(counts, left_out, word + _FIRST_WORD, target)
                     bests[i], sums[i] = max(bests[i], count * share), sums[i] + count * share
-                    best, total = max(best, count * shares[i]), total + count * shares[i]
+                    best = max(best, count * shares[i])
+                    total = total + count * shares[i]
             scores[1, rule] *= best
             scores[3, rule] *= total / source_partners
             target_partners += 1

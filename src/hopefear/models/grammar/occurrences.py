@@ -130,7 +130,8 @@ def inner_link(text: Bitext, shapes: Shapes, rule: Record, link: int, place: int
 
 @inlined
 def _hash_target(text: Bitext, shapes: Shapes, rule: Record) -> None:
-    key, links_key = next_random(np.uint64(rule.edges))[1], EMPTY_HASH
+    key = next_random(np.uint64(rule.edges))[1]
+    links_key = EMPTY_HASH
     at, length, links = as_int(rule.low), 0, 0
     while at < rule.high:
         symbol, following = target_symbol(text, rule, at)

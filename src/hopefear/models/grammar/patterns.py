@@ -44,7 +44,9 @@ class Shapes(NamedTuple):
         records = np.zeros(len(found), _SHAPE)
         symbols = np.zeros((len(found), settings.max_span), np.int32)
         for number, (offsets, bounds) in enumerate(found):
-            parent, gaps, last = numbers.get(offsets[:-1], -1), len(bounds) // 2, offsets[-1]
+            parent = numbers.get(offsets[:-1], -1)
+            gaps = len(bounds) // 2
+            last = offsets[-1]
             length = len(offsets) + gaps
             spare = min(settings.max_gaps - gaps, settings.max_symbols - length)
             records[number] = (parent, last + 1, length, gaps, spare, *(*bounds, 0, 0, 0, 0)[:4])
@@ -72,7 +74,8 @@ def rooms_of(starts: Ints, span: int) -> Bytes:
 def list_openings(words: Counts, positions: Ints, rooms: Bytes, vocabulary: int) -> Openings:
     starts = starts_of(rooms)
     owners = owners_of(starts)
-    distances, positions = np.arange(len(owners)) - starts[owners], positions[owners]
+    distances = np.arange(len(owners)) - starts[owners]
+    positions = positions[owners]
     seconds = np.where(distances > 0, words[positions + distances], vocabulary)
     return Openings(words[positions] * np.int64(vocabulary + 1) + seconds, positions, distances)
 

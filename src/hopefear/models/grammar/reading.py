@@ -62,7 +62,8 @@ def read_grammars(files: Sequence[tuple[FilePath, Unnamed]], workers: Workers) -
         gaps = np.concatenate([part.gaps[side] for part in parts])
         words = np.where(gaps, gaps, corpus.sentences.words)
         sides.append(corpus.sentences._replace(words=words).select(kept))
-    links, none = Sentences.joined([part.links for part in parts]), np.empty((len(kept), 0), "f4")
+    links = Sentences.joined([part.links for part in parts])
+    none = np.empty((len(kept), 0), "f4")
     return Rules(
         source.vocabulary,
         target.vocabulary,

@@ -48,7 +48,8 @@ def count_rules(
         matches = matches.take(patterns.argsort(kind="stable"))
         starts = starts_of(np.bincount(patterns))
     else:
-        matches, starts = matches.take(firsts), np.arange(len(firsts) + 1)
+        matches = matches.take(firsts)
+        starts = np.arange(len(firsts) + 1)
     sizes = (matches["end"] - matches["first"])[starts[:-1]]
     tallies = np.empty(_TALLIES_PER_ENTRY * sizes.max(initial=0) + 1, _TALLY)
     scratch = _Scratch(tallies, np.empty(VARIANTS, RULE), *np.empty((3, VARIANTS), np.int64))
@@ -59,7 +60,8 @@ def count_rules(
 
 
 def _find_matches(index: CorpusIndex, sentences: Sentences) -> Records:
-    words, vocabulary = np.array(sentences.words, np.int32), int(index.vocabulary[0])
+    words = np.array(sentences.words, np.int32)
+    vocabulary = int(index.vocabulary[0])
     words[words >= vocabulary] = -1
     rooms = rooms_of(sentences.starts, index.text.limits["span"][0])
     pairs, positions, distances = list_openings(words, np.arange(len(words)), rooms, vocabulary)
@@ -93,10 +95,8 @@ def _look_up(
             if first < high and index.entries[first].check == check:
                 match = found[count]
                 match.key, match.position, match.shape = keys[shape], position, shape
-                match.first, match.end = (
-                    first,
-                    _first_at_least(index.entries, first, high, check + 1),
-                )
+                match.first = first
+                match.end = _first_at_least(index.entries, first, high, check + 1)
                 count += 1
     return count
 

@@ -23,7 +23,8 @@ class _Language(NamedTuple):
 
     @classmethod
     def of(cls, side: Side) -> Self:
-        words, fertilities = side.words - np.int32(BOUNDARY), side.fertilities
+        words = side.words - np.int32(BOUNDARY)
+        fertilities = side.fertilities
         unlinked = np.bincount(words, fertilities == 0)
         links = np.bincount(words, fertilities) + unlinked
         return cls(words, 1 / np.maximum(links, 1), unlinked / max(unlinked.sum(), 1))
@@ -44,7 +45,8 @@ class Lexicon(NamedTuple):
         in_source = np.repeat(np.arange(len(source.words)), source_side.fertilities)
         in_target = source_side.partners
         sources, targets = source.words[in_source], target.words[in_target]
-        pairs, ones = WordPairs(), np.ones(len(sources), np.float32)
+        pairs = WordPairs()
+        ones = np.ones(len(sources), np.float32)
         pairs.add(sources, targets, ones, ones)
         counts, _ = pairs.get(sources, targets)
         return cls(

@@ -73,7 +73,8 @@ def _reordering(corpus: AlignedCorpus, prior: float, totals: Totals, pairs: Coun
         uniform = np.full(2 * ORIENTATIONS, 1 / ORIENTATIONS, np.float32)
         return np.log(_smoothed(pairs.orientations, uniform, 1.5 * corpus.alignments))
     # Chen, Foster and Kuhn (2013): a pair backs off to its phrases, and they to the whole table.
-    votes, overall = prior * corpus.alignments, totals.orientations.astype(np.float32)
+    votes = prior * corpus.alignments
+    overall = totals.orientations.astype(np.float32)
     source, target = (
         _smoothed(tally.column(ORIENTATION_COLUMNS), overall, votes)
         for tally in (pairs.by_source, pairs.by_target)

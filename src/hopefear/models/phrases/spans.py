@@ -29,7 +29,8 @@ class Spans(NamedTuple):
 
     def unlinked_edges(self, side: Side) -> Counts:
         """Of each span's first and last word, how many have no link."""
-        running, ends = side.unlinked_before, self.firsts + self.lengths
+        running = side.unlinked_before
+        ends = self.firsts + self.lengths
         return np.asarray(
             running[self.firsts + 1] - running[self.firsts] + running[ends] - running[ends - 1]
         )

@@ -42,7 +42,8 @@ def parse_candidates(
     blocks = dropwhile(lambda block: not block.sample().data.decode().strip(), blocks)
     if (first := next(blocks, None)) is None:
         raise InputError(f"{source} is empty")
-    family, blocks = family or _by_content(first.sample(), reading), chain([first], blocks)
+    family = family or _by_content(first.sample(), reading)
+    blocks = chain([first], blocks)
     if family == "moses":
         return read_moses(blocks, reading, workers)
     if family == "json":

@@ -25,7 +25,8 @@ def read_fairseq(blocks: Iterator[Block], reading: Reading) -> Candidates:
     for number, line in filled_lines(chain([first], blocks)):
         if not (record := RECORD.match(line)):
             continue
-        (kind, key), (values, _, text) = record.groups(), line[record.end() :].partition("\t")
+        kind, key = record.groups()
+        values, _, text = line[record.end() :].partition("\t")
         if kind == "H":
             ids.append(key)
             texts.append(text.strip())

@@ -75,14 +75,17 @@ def join_features(source: str, blocks: Sequence[Labelled]) -> Features:
     numbers, firsts = number_distinct(labels.hashes())
     widths = np.concatenate([block.widths for block in blocks])
     for at in np.flatnonzero(widths != widths[firsts][numbers])[:1].tolist():
-        lines, first = np.concatenate([block.lines for block in blocks]), firsts[numbers[at]]
+        lines = np.concatenate([block.lines for block in blocks])
+        first = firsts[numbers[at]]
         raise _uneven(source, labels[at], (widths[first], lines[first]), (widths[at], lines[at]))
 
     own_numbers = np.split(numbers, np.cumsum([len(block.labels) for block in blocks])[:-1])
     dense_in = np.concatenate([own[: block.dense] for own, block in zip(own_numbers, blocks)])
     everywhere = np.bincount(dense_in, minlength=len(firsts)) == len(blocks)
     order = np.argsort(~everywhere, kind="stable")
-    labels, widths, places = labels.take(firsts[order]), widths[firsts[order]], np.argsort(order)
+    labels = labels.take(firsts[order])
+    widths = widths[firsts[order]]
+    places = np.argsort(order)
     names = [
         name
         for label, width in zip(labels, widths.tolist())

@@ -32,7 +32,8 @@ _DEEPEST = 8
 
 def read_nested(source: str, values: Iterable[tuple[int, Any]], reading: Reading) -> Candidates:
     """Each value comes with its line, or its row."""
-    records, rows = Records(source), _rows(source, values, reading)
+    records = Records(source)
+    rows = _rows(source, values, reading)
     while batch := list(islice(rows, _ROWS_AT_A_TIME)):
         records.extend(*zip(*batch))
     return candidates_of(records, reading)

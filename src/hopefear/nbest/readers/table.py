@@ -29,10 +29,8 @@ class Header(NamedTuple):
 
 def find_header(block: Block, reading: Reading) -> Header | None:
     """Find the first line that names a text field and, unless rows are counted, an id field."""
-    texts, ids = (
-        [reading.text] if reading.text else TEXT_FIELDS,
-        [reading.id] if reading.id else ID_FIELDS,
-    )
+    texts = [reading.text] if reading.text else TEXT_FIELDS
+    ids = [reading.id] if reading.id else ID_FIELDS
     for number, line in islice(filled_lines([block]), _TITLE_LINES):
         for delimiter in "\t,;|":
             head = line[: csv.field_size_limit()].replace("\r", " ")
@@ -53,7 +51,8 @@ def find_header(block: Block, reading: Reading) -> Header | None:
 
 def read_table(blocks: Iterator[Block], reading: Reading) -> Candidates:
     first = next(blocks)
-    source, header = first.source, find_header(first.sample(), reading)
+    source = first.source
+    header = find_header(first.sample(), reading)
     lines = [line for block in chain([first], blocks) for line in block.lines()]
     if header is None and reading.per_sentence:
         return candidates_of(_headless(source, lines, reading.per_sentence), reading, _numbers)

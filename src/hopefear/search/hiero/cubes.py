@@ -51,7 +51,8 @@ def walk(job: Job, chart: Chart, layer: Layer, symbols: Counts, raw: Floats) -> 
     """Try the pairs of items, from the best, while their estimate stays above the floor."""
     beam, left = chart.beam, layer.left
     while True:
-        right, base = layer.right, layer.estimate + outlook_of(beam, left)
+        right = layer.right
+        base = layer.estimate + outlook_of(beam, left)
         if is_below_floor(beam, base + outlook_of(beam, right)):
             return
         while True:
@@ -86,7 +87,8 @@ def combine_states(
 def _try(
     job: Job, chart: Chart, layer: Layer, symbols: Counts, left: int, right: int, raw: Floats
 ) -> None:
-    beam, completes = chart.beam, layer.is_glue and layer.end == len(job.source.positions)
+    beam = chart.beam
+    completes = layer.is_glue and layer.end == len(job.source.positions)
     # Without a gap, a rule may fit the reference in several places.
     for low in range(len(job.source.reference) + 1 if job.limits.forced else 1):
         high = _fit(job, beam, layer, symbols, left, right, low) if job.limits.forced else 0
@@ -94,10 +96,8 @@ def _try(
             continue
         hope = combine_states(job, chart, symbols, left, right, completes, raw)
         score = layer.score + _score_of(beam, left) + _score_of(beam, right)
-        key, state = (
-            add_number(EMPTY_HASH, low << 32 | high),
-            beam.cell_states[np.uint64(spare_cell(beam))],
-        )
+        key = add_number(EMPTY_HASH, low << 32 | high)
+        state = beam.cell_states[np.uint64(spare_cell(beam))]
         for model in range(len(job.lms.models)):
             score += job.weights.stateful[FIRST_LM + model] * raw[FIRST_LM + model]
         if is_below_floor(beam, score + hope):

@@ -82,16 +82,15 @@ def _fill_cell(job: Job, chart: Chart, forest: Forest, start: int, end: int) -> 
             return False
     position = job.source.positions[start]
     if end - start == position.length and (position.passes or not count):
-        row, words = (
-            GIVEN if position.forced else COPIED,
-            job.source.given[position.first : position.last],
-        )
+        row = GIVEN if position.forced else COPIED
+        words = job.source.given[position.first : position.last]
         if (
             next_symbol(forest, beam.tally[0].rules) + len(words) + 1
             >= len(forest.symbols) - beam.tally[0].rules
         ):
             return False
-        rule, beam.tally[0].rules = beam.tally[0].rules, beam.tally[0].rules + 1
+        rule = beam.tally[0].rules
+        beam.tally[0].rules = beam.tally[0].rules + 1
         score = add_rule(job, forest, rule, row, 0, words, start)
         use = Application(row, start, end, 0, 0, 0, 0)
         score += job.weights.stateful[SPARSE] * sparse_score(job, use, words, chart.atoms)
@@ -115,7 +114,9 @@ def _tails(job: Job, chart: Chart, match: Record) -> tuple[int, int]:
 
 @inlined
 def _walk_cube(job: Job, chart: Chart, forest: Forest, start: int, match: Record) -> bool:
-    tally, targets, end = chart.beam.tally[0], job.rules.targets, as_int(match.end)
+    tally = chart.beam.tally[0]
+    targets = job.rules.targets
+    end = as_int(match.end)
     left, right = _tails(job, chart, match)
     outlook = outlook_of(chart.beam, left) + outlook_of(chart.beam, right)
     gaps = (
@@ -125,11 +126,9 @@ def _walk_cube(job: Job, chart: Chart, forest: Forest, start: int, match: Record
         as_int(match.right_end),
     )
     for rank in range(match.first, match.last):
-        estimate, row, prepared = (
-            chart.ranking[rank].key,
-            chart.ranking[rank].which,
-            chart.prepared[rank],
-        )
+        estimate = chart.ranking[rank].key
+        row = chart.ranking[rank].which
+        prepared = chart.prepared[rank]
         if is_below_floor(chart.beam, estimate + outlook):
             break
         symbols = targets.words[targets.starts[row] : targets.starts[row + 1]]
@@ -159,7 +158,8 @@ def _glue(job: Job, chart: Chart, forest: Forest, end: int, per_glue: float) -> 
     beam, count, corners = chart.beam, 0, chart.corners
     open_group(beam)
     for start in range(max(end - job.limits.span, 0), end):
-        left, right = chart.glued[start], items_of(job, chart, start, end)
+        left = chart.glued[start]
+        right = items_of(job, chart, start, end)
         if left != NONE and right != NONE:
             corners[count].key = outlook_of(beam, left) + outlook_of(beam, right)
             corners[count].which, count = start, count + 1
@@ -167,7 +167,8 @@ def _glue(job: Job, chart: Chart, forest: Forest, end: int, per_glue: float) -> 
     for at in range(count):
         start = corners[at].which
         rule, score = _GLUE if start else _FIRST_GLUE, per_glue if start else 0.0
-        left, right = as_int(chart.glued[start]), items_of(job, chart, start, end)
+        left = as_int(chart.glued[start])
+        right = items_of(job, chart, start, end)
         symbols = forest.symbols[forest.rules[rule].first : forest.rules[rule].last]
         walk(
             job,

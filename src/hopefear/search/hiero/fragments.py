@@ -23,12 +23,8 @@ def state_width(lms: LanguageModels) -> int:
 
 @inlined
 def begin_sentence(lms: LanguageModels, model: int, state: Counts) -> None:
-    state[_AFTER], state[_CLOSED], state[_COUNT], state[_ESTIMATE] = (
-        lms.models[model].begin,
-        1,
-        0,
-        0,
-    )
+    state[_AFTER], state[_CLOSED] = lms.models[model].begin, 1
+    state[_COUNT] = state[_ESTIMATE] = 0
 
 
 @inlined
@@ -50,14 +46,16 @@ def join(
                     new[_WORDS + count], count = token, count + 1
                     estimate, headroom = estimate + score, headroom + max(ceiling - score, 0)
                     closed = count == most
-            state, total = as_int(lms.entries[np.uint64(entry)].state), total + score
+            state = as_int(lms.entries[np.uint64(entry)].state)
+            total = total + score
         if symbol < 0:
             total -= float(np.int32(tail[_ESTIMATE]).view(np.float32))
             if tail[_CLOSED]:
                 # The word after its first ones backs off from every longer context.
                 while lms.depths[np.uint64(state)] > tail[_COUNT]:
                     context = lms.states[np.uint64(state)]
-                    state, total = as_int(context.shorter), total + context.backoff
+                    state = as_int(context.shorter)
+                    total = total + context.backoff
                 state, closed = as_int(tail[_AFTER]), True
     new[_AFTER], new[_CLOSED], new[_COUNT] = state, closed, count
     new[_ESTIMATE] = np.float32(estimate).view(np.int32)

@@ -26,10 +26,12 @@ def score_phrase(
     total, state = 0.0, as_int(state)
     for place in range(len(words)):
         score, entry = advance(lms, state, words[place].token)
-        state, total = as_int(lms.entries[np.uint64(entry)].state), total + score
+        state = as_int(lms.entries[np.uint64(entry)].state)
+        total = total + score
         if state == words[place].state:
             # The context has worn off, so the rest is known.
-            state, total = as_int(words[np.uint64(len(words) - 1)].state), total + words[place].rest
+            state = as_int(words[np.uint64(len(words) - 1)].state)
+            total = total + words[place].rest
             break
     if completes:
         return total + advance(lms, state, lms.models[model].end)[0], 0

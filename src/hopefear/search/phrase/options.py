@@ -112,11 +112,9 @@ def _add_span(
     job: Job, start: int, end: int, first: int, last: int, count: int, own: Options, forest: Forest
 ) -> int:
     """The span's rules are rows `first` to `last`. With none, it may have a given translation."""
-    span, opening, ranking = (
-        span_at(own, start, end - start),
-        job.source.positions[start],
-        own.ranking[count:],
-    )
+    span = span_at(own, start, end - start)
+    opening = job.source.positions[start]
+    ranking = own.ranking[count:]
     chosen = (
         min(last - first, job.limits.table)
         if first < last

@@ -50,7 +50,9 @@ class _Cube(NamedTuple):
 @shared
 def search(job: Job, stacks: Stacks) -> int:
     """Return the hypothesis that covers everything."""
-    words, beam, starts = len(job.source.positions), stacks.beam, stacks.starts
+    words = len(job.source.positions)
+    beam = stacks.beam
+    starts = stacks.starts
     if words + 2 > len(starts):
         return FULL
     begin(beam)
@@ -81,17 +83,17 @@ def search(job: Job, stacks: Stacks) -> int:
 @inlined
 def _extend(job: Job, stacks: Stacks, first: int, covered: int) -> None:
     """Walk the cubes of some hypotheses and each span that would put them in this stack."""
-    best, limit, per_jump = (
-        stacks.beam.extensions[np.uint64(first)],
-        job.limits.jump,
-        job.weights.stateful[JUMP],
-    )
-    words, length = len(job.source.positions), covered - best.to_word
+    best = stacks.beam.extensions[np.uint64(first)]
+    limit = job.limits.jump
+    per_jump = job.weights.stateful[JUMP]
+    words = len(job.source.positions)
+    length = covered - best.to_word
     for start in range(best.gap, min(best.gap + max(limit, length), words) - length + 1):
         end, offset = start + length, start - best.gap
         if offset and _has_wall(job.source.positions, best.gap, end - 1):
             break
-        span, taken = span_at(stacks.options, start, length), (1 << min(length, 63)) - 1 << offset
+        span = span_at(stacks.options, start, length)
+        taken = (1 << min(length, 63)) - 1 << offset
         if span.first == span.last or best.window & taken or abs(start - best.end) > limit:
             continue
         gap, window = as_int(best.gap), best.window | taken
@@ -135,7 +137,10 @@ def _is_free(cube: _Cube, word: int, words: int) -> bool:
 
 @inlined
 def _walk(job: Job, stacks: Stacks, first: int, cube: _Cube, ranking: Records) -> None:
-    own, beam, words, tail = stacks.options, stacks.beam, len(job.source.positions), first
+    own = stacks.options
+    beam = stacks.beam
+    words = len(job.source.positions)
+    tail = first
     ahead, completes = cube.jump + cube.future, cube.gap == words
     may_go_on, may_swap = _is_free(cube, cube.end, words), _is_free(cube, cube.start - 1, words)
     while tail != NONE:
@@ -151,7 +156,8 @@ def _walk(job: Job, stacks: Stacks, first: int, cube: _Cube, ranking: Records) -
             after = option.after[DISCONTINUOUS]
             after = max(after, option.after[MONOTONE]) if may_go_on else after
             after = max(after, option.after[SWAP]) if may_swap else after
-            after, score = 0.0 if completes else after, base + option.before[orientation]
+            after = 0.0 if completes else after
+            score = base + option.before[orientation]
             if is_below_floor(beam, score + option.hope + after + ahead):
                 continue
             if job.limits.forced and not _follows_reference(job, stacks, last.high, option, cube):
@@ -159,10 +165,8 @@ def _walk(job: Job, stacks: Stacks, first: int, cube: _Cube, ranking: Records) -
             state = beam.cell_states[np.uint64(spare_cell(beam))]
             score += option.score + cube.jump
             for model in range(len(state)):
-                before, scored = (
-                    beam.states[np.uint64(tail), model],
-                    own.words[model, option.first : option.last],
-                )
+                before = beam.states[np.uint64(tail), model]
+                scored = own.words[model, option.first : option.last]
                 value, state[model] = score_phrase(
                     job.lms, model, before, scored, completes and job.limits.ends
                 )

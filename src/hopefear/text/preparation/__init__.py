@@ -132,7 +132,8 @@ def _count_cases(splitter: Splitter, shard: _Shard) -> dict[str, int]:
 
 def _encode(preparation: Preparation, shard: _Shard) -> Texts:
     texts, sources = shard
-    tokens, casing = preparation.splitter.split(texts), preparation.casing
+    tokens = preparation.splitter.split(texts)
+    casing = preparation.casing
     return (casing.truecase(tokens, sources) if casing else tokens).joined()
 
 

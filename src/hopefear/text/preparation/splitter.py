@@ -66,7 +66,8 @@ class Splitter:
             lines = (b" ".join(line.split()).decode() for line in texts.encoded())
             pieces = _numbered(map(self._cut_line, lines))
             return pieces.respelled(map(escaped, pieces.spellings))
-        words, cut = Tokenised.of(texts), spaced_cutter(self.clitics)
+        words = Tokenised.of(texts)
+        cut = spaced_cutter(self.clitics)
         tokens = _numbered([x] if x.isalpha() else with_joiners(cut(x)) for x in words.spellings)
         numbers, word_starts = tokens.sentences.select(words.sentences.words.astype(np.int64))
         return Tokenised(tokens.spellings, Sentences(numbers, word_starts[words.sentences.starts]))
@@ -76,7 +77,8 @@ class Splitter:
             return list(line)
         if self.name == "unspaced":
             return unspaced_cutter(whole_runs=False)(line)
-        segment, runs = segmenter(self.name), unspaced_cutter(whole_runs=True)(line)
+        segment = segmenter(self.name)
+        runs = unspaced_cutter(whole_runs=True)(line)
         return [word for run in runs for word in (segment(run) if _is_cjk(run) else [run])]
 
     def join(self, tokens: Tokenised) -> Texts:

@@ -26,7 +26,8 @@ class Perceptron:
     def __init__(self, model: Model, settings: MaxViolation) -> None:
         """`model` has a feature for the sparse sum, and weights to start from."""
         self._model, self._settings, layout = model, settings, model.layout
-        start, self._dense = layout.vector(model.weights), len(layout.features)
+        start = layout.vector(model.weights)
+        self._dense = len(layout.features)
         start /= layout.size(start) or 1.0
         start[layout.names.index(SPARSE_SUM)] = 1
         self._units = np.array([each.spread or 1.0 for each in layout.features])

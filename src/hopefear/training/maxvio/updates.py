@@ -92,7 +92,8 @@ def _toward_gold(
 
 def _within_lists(decoding: Decoding, sources: Sources, update: int) -> Iterator[Change | None]:
     for job, forest, found in decoding.best(sources, _LIST_SIZE):
-        gains, shares = _gains(found, job.source.reference), np.zeros(len(found.raw))
+        gains = _gains(found, job.source.reference)
+        shares = np.zeros(len(found.raw))
         if update == LOCAL:
             shares[gains.argmax()] += 1
             shares[0] -= 1
