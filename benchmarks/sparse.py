@@ -1,8 +1,10 @@
 """Sparse training on Tatoeba: the whole corpus against dense learners, and choices on 10,000 pairs.
 
-The models have Moses' and cdec's dense features. Only `whole` scores the test set.
+The models have Moses' and cdec's dense features. Only `whole` scores the test set; its p is that of
+no gain over forest MERT.
 """
 
+from resource import RUSAGE_SELF, getrusage
 from statistics import median
 from time import process_time
 
@@ -74,42 +76,45 @@ def guards():
         by_epoch(f"Hiero, {guard}", "hiero", epochs=2, guard=guard)
 
 
-def timed_output(weights=None):
-    """The test output, and the CPU seconds that it takes."""
+def timed_output(lines, weights=None):
+    """The translations, and the CPU seconds that they take."""
     translator = hopefear.load(model, weights=weights, threads=1)
-    lines = corpus.test[0].read_text().splitlines()
     translator.translate(lines[0])
     began = process_time()
     return [each.text for each in translator.translate(lines)], process_time() - began
 
 
 def whole():
+    lines = corpus.test[0].read_text().splitlines()
+    loop = {"model": model, "source": corpus.dev[0], "output": SCRATCH / "w", "rounds": 8}
     for kind in options.models:
         trained(kind, method="none")
-        loop = {
-            "model": model,
-            "source": corpus.dev[0],
-            "output": SCRATCH / "w",
-            "threads": options.threads,
-        }
         outputs, notes = {}, {}
         for name, settings in DENSE.items():
-            outputs[name] = timed_output(
-                hopefear.tune(None, corpus.dev[1:], rounds=8, **loop, **settings).weights
+            tuning = hopefear.tune(
+                None, corpus.dev[1:], threads=options.threads, **loop, **settings
             )
+            outputs[name] = timed_output(lines, tuning.weights)
+            notes[name] = [tuning.score, "", ""]
+        plain = 10 * timed_output(pairs[0][::10], tuning.weights)[1]
+        print(f"\n{kind}: decoding the corpus takes {plain:.0f} s, to judge by a tenth of it")
         for update in ("max-violation", "risk"):
-            sparse = trained(kind, method="maxvio", update=update).sparse
-            outputs[update], kept = timed_output(), hopefear.load(model).model.sparse
-            seconds = median(each.seconds for each in sparse.epochs)
-            notes[update] = (
-                f"{len(kept or ()):,} features; {len(sparse.epochs)} epochs of {seconds:.0f} s"
+            training = trained(kind, method="maxvio", update=update, epochs=3)
+            outputs[update] = timed_output(lines)
+            kept = len(hopefear.load(model).model.sparse or ())
+            seconds = median(each.seconds for each in training.sparse.epochs)
+            notes[update] = [training.tuning.score, f"{kept:,}", round(seconds)]
+            print(
+                training.sparse.reachability or "",
+                [x.score for x in training.sparse.epochs],
+                flush=True,
             )
-            if sparse.reachability:
-                print(f"\n{kind}\n{sparse.reachability}")
-        heading(kind, "Test BLEU", "p of no gain over forest MERT", "Seconds to translate", "")
-        for name, (lines, seconds) in outputs.items():
-            p = share_not_below([outputs["forest MERT"][0]], [lines], corpus.test[1:])
-            row(name, bleu(lines, corpus.test[1:]), f"{p:.3f}", seconds, notes.get(name, ""))
+        titles = "Tuning", "Sparse features", "Epoch, s", "Test", "p", "Translating, s"
+        heading(kind, *titles)
+        for name, (output, seconds) in outputs.items():
+            p = share_not_below([outputs["forest MERT"][0]], [output], corpus.test[1:])
+            row(name, *notes[name], bleu(output, corpus.test[1:]), f"{p:.3f}", seconds)
+        print(f"\nPeak memory so far: {getrusage(RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
 
 
 for part in (updates, templates, guards, whole):

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -179,7 +180,9 @@ def test_a_stopped_run_leaves_no_child_and_resumes(cli, write, how):
     Path("calls").unlink()
     write("stall", "")
     arguments = [sys.executable, "-m", "hopefear", *TUNE.split(), command, "-o", "w"]
-    with subprocess.Popen(arguments, stderr=subprocess.DEVNULL) as process:
+    # A shell's background jobs, as these tests may be, inherit an ignored Ctrl-C.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(arguments, stderr=subprocess.DEVNULL, preexec_fn=heed) as process:
         wait_until(Path("pid").exists)
         cli(TUNE, command, "-o", "w").fails_naming("another run")
         os.kill(process.pid, how)

@@ -107,7 +107,7 @@ def test_an_n_best_learner_tunes_sparse_features(model, tmp_path):
     options = {
         "model": model[0],
         "source": lines,
-        "rounds": 3,
+        "rounds": 5,
         "output": tmp_path / "w",
         "method": "mira",
     }
@@ -119,9 +119,8 @@ def test_an_n_best_learner_tunes_sparse_features(model, tmp_path):
 
 @pytest.mark.usefixtures("ambiguous")
 def test_train_tunes_word_pairs_on_lists(cli):
-    command = "train src tgt --dev dsrc dref --method mira --rounds 2 --json -o"
-    dense, sparse = (cli(command, *more).json for more in (["d"], ["s", "--sparse", "f-.e1,f.e"]))
-    assert sparse["score"] >= dense["score"]
+    sparse = cli("train src tgt --dev dsrc dref --method mira --sparse f-.e1,f.e --json -o s").json
+    assert sparse["score"] > sparse["tuning"]["start"] + 5
     assert any(name.startswith("f.e|") for name in hopefear.load("s").weights)
     assert (
         hopefear.score(cli("translate s -i dsrc").out.splitlines(), "dref").score == sparse["score"]

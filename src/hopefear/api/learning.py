@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hopefear.api.objectives import Objective
 from hopefear.api.starting import Beginning, Limits
@@ -52,8 +52,14 @@ def make_task(
 
 
 def learn(
-    problem: Problem, beginning: Beginning, task: Task, method: str, learner: Learner
+    problem: Problem,
+    beginning: Beginning,
+    task: Task,
+    method: str,
+    learner: Learner,
+    **decoded: Any,
 ) -> Tuning:
+    """`decoded` has the parts of the result that a decoder's output gives, if there is one."""
     pool, sign = task.pool, task.pool.scorer.sign
     if obstacle := obstacle_to(task):
         warn(f"tuning cannot distinguish the candidates: {obstacle}. The weights are not tuned")
@@ -81,6 +87,7 @@ def learn(
         baseline=task.baseline,
         untuned=beginning.untuned,
     )
+    tuning = replace(tuning, **decoded)
     if not obstacle:
         _warn_of_oddities(tuning, alone, beginning)
     return tuning

@@ -58,13 +58,21 @@ class PoolOptimiser:
     def summary(self, history: list[Round], best: Round) -> Tuning:
         assert self._last is not None
         problem, learnt = self._last
+        # Cross-validation's choices are rows of the pool as it was then.
+        problem = problem if learnt.validation else self.pool.problem
         beginning, task = self._task(problem, self.init, checked=True)
         kept = replace(learnt, weights=problem.pool.vector(best.weights))
-        tuning = learn(problem, beginning, task, self.request.method, lambda task: kept)
         note(f"keeping the weights of iteration {1 + [x is best for x in history].index(True)}")
-        scores = [each.score.score for each in history]
-        return replace(
-            tuning, weights=best.weights, start=history[0].score, tuned=best.score, history=scores
+        return learn(
+            problem,
+            beginning,
+            task,
+            self.request.method,
+            lambda task: kept,
+            weights=best.weights,
+            start=history[0].score,
+            tuned=best.score,
+            history=[each.score.score for each in history],
         )
 
     def _add_hopes_and_fears(self, learner: Learner, weights: Weights) -> None:

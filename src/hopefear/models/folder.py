@@ -1,7 +1,8 @@
 """The model folder: a JSON manifest, the weights, and memory-mapped arrays. Nothing is pickled.
 
 The arrays live in a numbered subfolder that the manifest names, so renaming a new manifest into
-place replaces the whole model at once.
+place replaces the whole model at once. NumPy's files forget that a record type is aligned, so
+stored types are declared packed; otherwise each kernel would compile twice.
 """
 
 import json

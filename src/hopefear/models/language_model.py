@@ -15,14 +15,13 @@ from hopefear.hashing import EMPTY_HASH, add_number, find_slot
 from hopefear.kernel import as_int, inlined, kernel
 from hopefear.models.ngrams import BEGIN, END, MARKERS, UNSEEN, Ngrams
 
-ENTRY = np.dtype([("key", "u8"), ("score", "f4"), ("state", "i4")], align=True)
+ENTRY = np.dtype([("key", "u8"), ("score", "f4"), ("state", "i4")])
 STATE = np.dtype(
     [
         ("followers", "i8"),  # see `_may_follow`
         ("backoff", "f4"),
         ("shorter", "i4"),
-    ],
-    align=True,
+    ]
 )
 MODEL = np.dtype(
     [
@@ -31,8 +30,7 @@ MODEL = np.dtype(
         ("end", "i4"),  # tokens
         ("unseen", "i4"),
         ("stream", "i4"),  # if it reads tokens that rules carry, which; or else -1
-    ],
-    align=True,
+    ]
 )
 _SLOTS_PER_NGRAM = 1.6
 _FEW_FOLLOWERS, _BITS_PER_FOLLOWER = 6, 16

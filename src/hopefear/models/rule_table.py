@@ -22,7 +22,7 @@ from hopefear.models.rules import Rules
 from hopefear.text.vocabulary import Sentences
 
 # Every prefix of a source side has a slot, with or without rules, so a miss ends a lookup.
-SOURCE = np.dtype([("key", "u8"), ("first", "i4"), ("end", "i4")], align=True)
+SOURCE = np.dtype([("key", "u8"), ("first", "i4"), ("end", "i4")])
 _SLOTS_PER_SOURCE = 1.6
 
 

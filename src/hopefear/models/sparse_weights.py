@@ -38,9 +38,9 @@ ATOMS = ("F", "E", "f1", "fn", "f-", "f+", "e1", "en", "c1", "cn", "len", "f", "
 ) = range(len(ATOMS))
 BAR = ord("|")
 MAX_ATOMS, MAX_TEMPLATES = 6, 500
-SLOT = np.dtype([("key", "u8"), ("weight", "f4"), ("number", "i4")], align=True)
+SLOT = np.dtype([("key", "u8"), ("weight", "f4"), ("number", "i4")])
 _TEMPLATE = np.dtype(
-    [("key", "u8"), ("count", "i4"), ("per_link", "?"), ("atoms", "i1", MAX_ATOMS)], align=True
+    [("key", "u8"), ("count", "i1"), ("per_link", "?"), ("atoms", "i1", MAX_ATOMS)]
 )
 _EDGE_COSTS = dict.fromkeys(["f1", "fn", "f-", "f+"], 2) | dict.fromkeys(["c1", "cn", "len"], 1)
 _EDGE_COSTS |= {"e1": 2, "en": 2}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hopefear.arrays import Bytes, Counts, Hashes, Ints
-from hopefear.hashing import EMPTY_HASH, add_symbol, combine, find_slot
+from hopefear.hashing import EMPTY_HASH, add_symbol, below, combine, find_slot
 from hopefear.kernel import as_int, inlined, shared
 from hopefear.models.rules import LINK_BASE
 from hopefear.models.sparse_weights import (
@@ -78,9 +78,16 @@ class Atoms(NamedTuple):
 @inlined
 def sparse_score(job: Job, use: Application, target: Counts, atoms: Atoms) -> float:
     total, slots = 0.0, job.sparse.slots
-    if len(job.sparse.templates):
-        for at in range(list_features(job, use, target, atoms)):
-            total += slots[find_slot(slots, atoms.keys[at])].weight
+    if not len(job.sparse.templates):
+        return total
+    keys = atoms.keys[: list_features(job, use, target, atoms)]
+    # A first look without branches lets the cache misses overlap.
+    filled = np.uint64(0)
+    for key in keys:
+        filled |= slots[below(key, len(slots))].key
+    if filled:
+        for key in keys:
+            total += slots[find_slot(slots, key)].weight
     return total
 
 
@@ -198,11 +205,15 @@ def _append_word(words: Spellings, symbol: int, atoms: Atoms, atom: int) -> None
     if not 0 <= symbol < len(words.starts) - 1:
         _append(_MARKS[symbol if symbol < 0 else _UNKNOWN], atoms, atom)
         return
+    size, key = atoms.sizes[atom], atoms.hashes[atom]
     for at in range(words.starts[symbol], words.starts[symbol + 1]):
         byte = as_int(words.data[np.uint64(at)])
-        if atoms.sizes[atom] >= _ATOM_BYTES and not _continues(byte):
+        if size >= _ATOM_BYTES and not _continues(byte):
             break
-        _append(_SLASH if byte == BAR else byte, atoms, atom)
+        byte = _SLASH if byte == BAR else byte
+        atoms.text[atom, np.uint64(size)] = byte
+        size, key = size + 1, add_symbol(key, byte)
+    atoms.sizes[atom], atoms.hashes[atom] = size, key
 
 
 @shared

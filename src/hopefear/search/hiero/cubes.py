@@ -1,5 +1,6 @@
 """Filling a cell by cube pruning: rules, times the items of one gap, times those of the other."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,13 +8,14 @@ import numpy as np
 from hopefear.arrays import Counts, Floats
 from hopefear.hashing import EMPTY_HASH, add_number
 from hopefear.kernel import as_int, inlined, shared
-from hopefear.models.layout import FIRST_LM
+from hopefear.models.layout import FIRST_LM, SPARSE
 from hopefear.search.beam import NONE, Beam, admit, is_below_floor, spare_cell
 from hopefear.search.forest import LEFT
 from hopefear.search.hiero.chart import Chart
 from hopefear.search.hiero.fragments import add_state, end_sentence, join
 from hopefear.search.job import Job
 from hopefear.search.rule_choice import HOPEFULNESS
+from hopefear.search.sparse_features import Application, sparse_score
 
 _ANY_KIND = np.uint64(1)
 
@@ -22,10 +24,9 @@ class Layer(NamedTuple):
     """One rule of a cube."""
 
     rule: int
-    score: float  # of all that needs no state
+    score: float  # of all that needs no state, but for sparse features
     estimate: float  # that, plus what its words may add
-    start: int
-    end: int
+    use: Application
     left: int  # the best item of each gap, or NONE
     right: int
     is_glue: bool
@@ -48,15 +49,19 @@ def _next(beam: Beam, item: int) -> int:
 
 @shared
 def walk(job: Job, chart: Chart, layer: Layer, symbols: Counts, raw: Floats) -> None:
-    """Try the pairs of items, from the best, while their estimate stays above the floor."""
+    """Try the pairs of items, from the best, while their estimate stays above the floor.
+
+    Sparse features are dear, so they are scored only once a pair passes without them.
+    """
     beam, left = chart.beam, layer.left
+    sparse = math.nan if len(job.sparse.templates) and not layer.is_glue else 0.0
     while True:
         right = layer.right
         base = layer.estimate + outlook_of(beam, left)
         if is_below_floor(beam, base + outlook_of(beam, right)):
             return
         while True:
-            _try(job, chart, layer, symbols, left, right, raw)
+            sparse = _try(job, chart, layer, symbols, left, right, raw, sparse)
             right = _next(beam, right)
             if right == NONE or is_below_floor(beam, base + outlook_of(beam, right)):
                 break
@@ -85,10 +90,18 @@ def combine_states(
 
 @inlined
 def _try(
-    job: Job, chart: Chart, layer: Layer, symbols: Counts, left: int, right: int, raw: Floats
-) -> None:
+    job: Job,
+    chart: Chart,
+    layer: Layer,
+    symbols: Counts,
+    left: int,
+    right: int,
+    raw: Floats,
+    sparse: float,
+) -> float:
+    """Return the score of the layer's sparse features, or NaN if it is still not known."""
     beam = chart.beam
-    completes = layer.is_glue and layer.end == len(job.source.positions)
+    completes = layer.is_glue and layer.use.end == len(job.source.positions)
     # Without a gap, a rule may fit the reference in several places.
     for low in range(len(job.source.reference) + 1 if job.limits.forced else 1):
         high = _fit(job, beam, layer, symbols, left, right, low) if job.limits.forced else 0
@@ -100,6 +113,13 @@ def _try(
         state = beam.cell_states[np.uint64(spare_cell(beam))]
         for model in range(len(job.lms.models)):
             score += job.weights.stateful[FIRST_LM + model] * raw[FIRST_LM + model]
+        if math.isnan(sparse):
+            if is_below_floor(beam, score + hope):
+                continue
+            sparse = job.weights.stateful[SPARSE] * sparse_score(
+                job, layer.use, symbols, chart.atoms
+            )
+        score += sparse
         if is_below_floor(beam, score + hope):
             continue
         for model in range(len(job.lms.models)):
@@ -108,8 +128,9 @@ def _try(
         cell.score, cell.outlook, cell.rule = score, score + hope, layer.rule
         cell.key, cell.kind = EMPTY_HASH if completes else key, _ANY_KIND
         cell.left, cell.right, cell.low, cell.high = left, right, low, high
-        cell.start, cell.end, cell.to_word = layer.start, layer.end, layer.end
-        cell.from_word = NONE if layer.is_glue else layer.start
+        cell.start, cell.end, cell.to_word = layer.use.start, layer.use.end, layer.use.end
+        cell.from_word = NONE if layer.is_glue else layer.use.start
+    return sparse
 
 
 @inlined
@@ -128,9 +149,9 @@ def _fit(
             at += 1
         else:
             return NONE
-    if layer.is_glue and layer.end == len(job.source.positions):
+    if layer.is_glue and layer.use.end == len(job.source.positions):
         return at if at == len(reference) else NONE
     prefix = beam.tally[0].prefix
-    if layer.is_glue and layer.end > prefix[0]:
-        prefix[0], prefix[1] = layer.end, at
+    if layer.is_glue and layer.use.end > prefix[0]:
+        prefix[0], prefix[1] = layer.use.end, at
     return at

@@ -84,23 +84,14 @@ def _fill_cell(job: Job, chart: Chart, forest: Forest, start: int, end: int) -> 
     if end - start == position.length and (position.passes or not count):
         row = GIVEN if position.forced else COPIED
         words = job.source.given[position.first : position.last]
-        if (
-            next_symbol(forest, beam.tally[0].rules) + len(words) + 1
-            >= len(forest.symbols) - beam.tally[0].rules
-        ):
+        rule = as_int(beam.tally[0].rules)
+        if rule + next_symbol(forest, rule) + len(words) + 1 >= len(forest.symbols):
             return False
-        rule = beam.tally[0].rules
-        beam.tally[0].rules = beam.tally[0].rules + 1
+        beam.tally[0].rules = rule + 1
         score = add_rule(job, forest, rule, row, 0, words, start)
         use = Application(row, start, end, 0, 0, 0, 0)
-        score += job.weights.stateful[SPARSE] * sparse_score(job, use, words, chart.atoms)
-        walk(
-            job,
-            chart,
-            Layer(rule, score, math.inf, start, end, NONE, NONE, False),
-            words,
-            forest.stateful[0],
-        )
+        layer = Layer(rule, score, math.inf, use, NONE, NONE, False)
+        walk(job, chart, layer, words, forest.stateful[0])
     first = beam.tally[0].extensions
     chart.cells[cell_at(job, start, end)] = first if beam.tally[0].cells else NONE
     return close_group(job.limits, beam)
@@ -127,7 +118,7 @@ def _walk_cube(job: Job, chart: Chart, forest: Forest, start: int, match: Record
     )
     for rank in range(match.first, match.last):
         estimate = chart.ranking[rank].key
-        row = chart.ranking[rank].which
+        row = as_int(chart.ranking[rank].which)
         prepared = chart.prepared[rank]
         if is_below_floor(chart.beam, estimate + outlook):
             break
@@ -138,17 +129,7 @@ def _walk_cube(job: Job, chart: Chart, forest: Forest, start: int, match: Record
             prepared.score = add_rule(job, forest, tally.rules, row, 0, symbols, start)
             prepared.rule, tally.rules = tally.rules, tally.rules + 1
         use = Application(row, start, end, gaps[0], gaps[1], gaps[2], gaps[3])
-        sparse = job.weights.stateful[SPARSE] * sparse_score(job, use, symbols, chart.atoms)
-        layer = Layer(
-            prepared.rule,
-            prepared.score + sparse,
-            estimate + sparse,
-            start,
-            end,
-            left,
-            right,
-            False,
-        )
+        layer = Layer(prepared.rule, prepared.score, estimate, use, left, right, False)
         walk(job, chart, layer, symbols, forest.stateful[0])
     return True
 
@@ -170,13 +151,9 @@ def _glue(job: Job, chart: Chart, forest: Forest, end: int, per_glue: float) -> 
         left = as_int(chart.glued[start])
         right = items_of(job, chart, start, end)
         symbols = forest.symbols[forest.rules[rule].first : forest.rules[rule].last]
-        walk(
-            job,
-            chart,
-            Layer(rule, score, score, 0, end, left, right, True),
-            symbols,
-            forest.stateful[0],
-        )
+        use = Application(GLUED, 0, end, 0, 0, 0, 0)
+        layer = Layer(rule, score, score, use, left, right, True)
+        walk(job, chart, layer, symbols, forest.stateful[0])
     chart.glued[end] = beam.tally[0].extensions if beam.tally[0].cells else NONE
     return close_group(job.limits, beam)
 

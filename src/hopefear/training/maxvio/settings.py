@@ -28,7 +28,7 @@ class MaxViolation:
     patience: int = 2  # epochs without a gain on the development set, before stopping
     guard: str = "jackknife"  # how a sentence is kept from the model that decodes it
     folds: int = 10
-    step: float = 0.02  # for a sparse weight, where the dense ones have size 1
+    step: float = 0.01  # for a sparse weight, where the dense ones have size 1
     dense_step: float = 0.0
     adaptive: bool = True  # a feature's steps shrink as they add up, as in AdaGrad
     minibatch: int = 64
