@@ -29,25 +29,9 @@ for metric, pair, lines in [
     *(("bleu", "en-zh", lines) for lines in (2000, 70_000)),
 ]:
     hypotheses, references = corpus(pair, lines)
-    theirs, ours = race(
-        theirs=[
-            [*SACREBLEU, references, "-i", hypotheses, "-m", metric, "-l", pair, "-b", "-w", 6]
-        ],
-        ours=[
-            [
-                *HOPEFEAR,
-                "score",
-                hypotheses,
-                "--ref",
-                references,
-                "--metric",
-                metric,
-                "--json",
-                "--threads",
-                1,
-            ]
-        ],
-    ).values()
+    peer = [*SACREBLEU, references, "-i", hypotheses, "-m", metric, "-l", pair, "-b", "-w", 6]
+    score = [*HOPEFEAR, "score", hypotheses, "--ref", references, "--metric", metric, "--json"]
+    theirs, ours = race(theirs=[peer], ours=[[*score, "--threads", 1]]).values()
     assert abs(float(theirs.output) - ours.json["score"]) < 1e-6
     memory = f"{theirs.megabytes:.0f}, {ours.megabytes:.0f}"
     row(

@@ -85,6 +85,12 @@ def test_the_model_gets_the_weights_and_keeps_the_old(small_model, references, c
         command, "--threads", 1, "-o", "w", "--fix", "TM[1]=0.25", "--report", "r.html"
     ).json
     assert aside["weights"]["TM[1]"] == 0.25
+    assert aside["rounds"][0] == {
+        "score": aside["start"],
+        "length_ratio": aside["start_length_ratio"],
+    }
+    assert min(each["score"] for each in aside["rounds"]) == aside["score"]
+    assert "length ratio of what the decoder wrote" in Path("r.html").read_text("utf-8")
     assert hopefear.load("model").weights == hopefear.load(small_model).weights
     result = cli(command, "--threads", 3, "--fix", "TM[1]=0.25").json
     assert dict(hopefear.load("model").weights) == result["weights"] == aside["weights"]

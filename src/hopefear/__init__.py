@@ -24,7 +24,13 @@ _EXPORTS = {
     "nbest.pool": ["Pool"],
     "nbest.weight_files": ["read_weights", "write_weights"],
     "nbest.weights": ["Weights"],
-    "report.plots": ["plot_candidates", "plot_envelope", "plot_history", "plot_weights"],
+    "report.plots": [
+        "plot_candidates",
+        "plot_envelope",
+        "plot_history",
+        "plot_rounds",
+        "plot_weights",
+    ],
     "report.trees": ["plot_tree"],
     "report.surfaces": ["plot_line", "plot_plane"],
 }

@@ -73,6 +73,7 @@ class PoolOptimiser:
             start=history[0].score,
             tuned=best.score,
             history=[each.score.score for each in history],
+            rounds=[each.score for each in history],
         )
 
     def _add_hopes_and_fears(self, learner: Learner, weights: Weights) -> None:

@@ -17,10 +17,16 @@ from matplotlib.figure import Figure
 from hopefear.arrays import Ints
 from hopefear.metrics.gains import sentence_gains
 from hopefear.parallel import Workers
-from hopefear.report.plots import plot_candidates, plot_envelope, plot_history, plot_weights
+from hopefear.report.plots import (
+    plot_candidates,
+    plot_envelope,
+    plot_history,
+    plot_rounds,
+    plot_weights,
+)
 from hopefear.report.surfaces import ALPHAS, plot_line, plot_plane
 from hopefear.report.terminal import ratio
-from hopefear.report.trees import plot_tree
+from hopefear.report.trees import plot_tree, readable
 from hopefear.report.tuning import Tuning
 from hopefear.text.files import FilePath
 from hopefear.text.output import write_text
@@ -64,6 +70,7 @@ def write_report(tuning: Tuning, path: FilePath, workers: Workers) -> None:
     page = environment.from_string(template).render(
         tuning=tuning,
         ratio=ratio,
+        readable=readable,
         pictures={name: _picture(*how) for name, *how in workers.track(drawings, "drawing")},
         counts={"better": len(better), "worse": len(worse)},
         changes={
@@ -79,10 +86,8 @@ def write_report(tuning: Tuning, path: FilePath, workers: Workers) -> None:
 
 def _leading(tuning: Tuning) -> list[int]:
     """The two features with most say."""
-    columns: list[int] = leading_features(tuning.pool, tuning.pool.vector(tuning.weights))[
-        :2
-    ].tolist()
-    return columns
+    pool = tuning.pool
+    return list(map(int, leading_features(pool, pool.vector(tuning.weights))[:2]))
 
 
 def _drawings(tuning: Tuning, example: int, stride: int) -> Iterator[Any]:
@@ -95,7 +100,10 @@ def _drawings(tuning: Tuning, example: int, stride: int) -> Iterator[Any]:
     yield "weights", partial(plot_weights, tuning), (5.2, height)
     if tuning.example is not None:
         yield "tree", partial(plot_tree, tuning.example), (10.6, 3.2)
-    yield "history", partial(plot_history, tuning), (5.2, 3.2)
+    if tuning.rounds:
+        yield "rounds", partial(plot_rounds, tuning), (10.6, 2.6)
+    elif tuning.method != "auto":
+        yield "history", partial(plot_history, tuning), (5.2, 3.2)
     yield "before", partial(plot_candidates, pool, tuning.start_weights, example), (5.2, 3)
     yield "after", partial(plot_candidates, pool, weights, example), (5.2, 3)
     yield "envelope", partial(plot_envelope, pool, weights, leading[0], example), (5.2, 3.2)

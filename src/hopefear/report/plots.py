@@ -42,6 +42,22 @@ def plot_history(tuning: Tuning, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def plot_rounds(tuning: Tuning, ax: Axes | None = None) -> Axes:
+    """The score and the length ratio of a decoder's output in each iteration of the loop."""
+    ax = axes_for(ax)
+    numbers = range(1, len(tuning.rounds) + 1)
+    ax.plot(numbers, [each.score for each in tuning.rounds], marker="o", color=BLUE)
+    ax.set(xlabel="iteration", xticks=numbers[:: 1 + len(numbers) // 20])
+    ax.set_ylabel(literal(tuning.tuned.metric), color=BLUE)
+    if tuning.tuned.length_ratio is not None:
+        ratios = np.array([each.length_ratio for each in tuning.rounds], np.float64)
+        other = ax.twinx()
+        other.plot(numbers, ratios, marker=".", linestyle="--", color=RED)
+        other.set_ylabel("length ratio", color=RED)
+        other.spines["top"].set_visible(False)
+    return ax
+
+
 def plot_candidates(pool: Pool, weights: Any, sentence: int, ax: Axes | None = None) -> Axes:
     """One sentence's candidates, by model score and metric, with the hope and the fear marked."""
     ax = axes_for(ax)

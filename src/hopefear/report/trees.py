@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from hopefear.report.drawing import BLUE, GREY, axes_for, literal
 from hopefear.search.traces import Tree
 from hopefear.search.translations import Translation
+from hopefear.text.preparation.notation import JOINER
 
 
 def plot_tree(translation: Translation, ax: Axes | None = None) -> Axes:
@@ -18,6 +19,11 @@ def plot_tree(translation: Translation, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def readable(tokens: str) -> str:
+    """Drop the marks that record spacing, which few fonts have."""
+    return " ".join(tokens.replace(JOINER, "").split())
+
+
 def _draw(ax: Axes, tree: Tree, translation: Translation, label: str) -> tuple[float, int]:
     ends = []
     for child in tree.children:
@@ -25,9 +31,8 @@ def _draw(ax: Axes, tree: Tree, translation: Translation, label: str) -> tuple[f
             _write(ax, child, 0, translation.tokens[child], "black")
             ends.append((float(child), 0))
         elif child.children:
-            ends.append(
-                _draw(ax, child, translation, _source_side(child, translation.source_tokens))
-            )
+            side = _source_side(child, translation.source_tokens)
+            ends.append(_draw(ax, child, translation, side))
     x = sum(x for x, _ in ends) / max(len(ends), 1)
     y = 1 + max((y for _, y in ends), default=0)
     for end in ends:
@@ -45,4 +50,4 @@ def _source_side(tree: Tree, tokens: Sequence[str]) -> str:
 
 def _write(ax: Axes, x: float, y: float, text: str, colour: str) -> None:
     box = {"facecolor": "white", "edgecolor": "none", "pad": 1.5}
-    ax.text(x, y, literal(text), color=colour, ha="center", va="center", bbox=box)
+    ax.text(x, y, literal(readable(text)), color=colour, ha="center", va="center", bbox=box)

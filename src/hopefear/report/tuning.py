@@ -35,6 +35,7 @@ class Tuning:
     start_weights: Floats = field(repr=False)
     baseline: Ints = field(repr=False)  # each sentence's row before tuning
     untuned: dict[str, str] = field(repr=False)  # why each of these weights stayed as it was
+    rounds: list[Score] = field(default_factory=list, repr=False)  # of what a decoder wrote in each
     example: "Translation | None" = field(default=None, repr=False)  # by a model of ours
 
     @property
@@ -108,6 +109,7 @@ class Tuning:
             "best_single": self.best_single and dict(zip(("feature", "score"), self.best_single)),
             "drop_costs": self.drop_costs,
             "history": self.history,
+            "rounds": [{"score": x.score, "length_ratio": x.length_ratio} for x in self.rounds],
             "weights": dict(self.weights),
         }
 
