@@ -2,8 +2,10 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import hopefear
@@ -66,3 +68,32 @@ def test_an_unwritable_cache_only_costs_time(write):
     script = "from hopefear.text.store import Texts; print(len(Texts.of(['a']).hashes()))"
     environment = os.environ | {"HOPEFEAR_CACHE": write("file", "") + "/cache"}
     assert run([sys.executable, "-c", script], env=environment).stdout == "1\n"
+
+
+def test_ctrl_c_ends_a_command_that_is_inside_a_kernel(write):
+    write(
+        "endless.py",
+        "import signal, numpy",
+        "from hopefear.cli import demo, main",
+        "from hopefear.kernel import kernel",
+        "@kernel",
+        "def spin(values):",
+        "    while values[0] < 2: values[0] = values[0] * values[1] + values[2]",
+        "def run():",
+        "    spin(numpy.full(3, 2.0))",
+        "    print('spinning', flush=True)",
+        "    spin(numpy.zeros(3))",
+        "demo.run = run",
+        "signal.signal(signal.SIGINT, signal.default_int_handler)",
+        "main.run()",
+    )
+    with subprocess.Popen(
+        [sys.executable, "endless.py", "demo"], stdout=subprocess.PIPE
+    ) as process:
+        try:
+            assert process.stdout.readline() == b"spinning\n"
+            time.sleep(0.2)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(30) == 130
+        finally:
+            process.kill()

@@ -1,5 +1,9 @@
 import json
+import resource
+import subprocess
+import sys
 import unicodedata
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -189,3 +193,16 @@ def test_a_stopped_run_resumes_and_spares_the_old_model(cli, write, monkeypatch,
     monkeypatch.setattr(building, "align_directions", stop)
     assert "resuming" in cli(command, "model", "--threads", 1).err
     assert model_files(Path("model")) == model_files(Path("whole"))
+
+
+@pytest.mark.usefixtures("files")
+def test_a_full_disk_is_named_and_spares_the_old_model(cli):
+    cli("train tsrc tref -o model")
+    cli("train src tgt -o warm")
+    before = model_files(Path("model"))
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (4096, 4096))
+    command = [sys.executable, "-m", "hopefear", "train", "src", "tgt", "-o", "model"]
+    outcome = subprocess.run(command, preexec_fn=limit, capture_output=True, text=True)
+    assert outcome.returncode == 1
+    assert outcome.stderr.splitlines()[-1].startswith("error: cannot write model")
+    assert model_files(Path("model")) == before

@@ -1,18 +1,22 @@
 """Parallel work as `map` over shards.
 
 Tasks return their results, which come back in shard order. Callers never let shard boundaries or
-seeds depend on the number of threads, so that number cannot change a result.
+seeds depend on the number of threads, so that number cannot change a result. With a cluster, tasks
+that may run `anywhere` go there, and the rest stay on this process's threads.
 """
 
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from hopefear.errors import check_at_least
 from hopefear.progress import tracked
+
+if TYPE_CHECKING:
+    from hopefear.cluster.running import Cluster
 
 Shard = TypeVar("Shard")
 Result = TypeVar("Result")
@@ -23,21 +27,32 @@ class Workers:
     threads: int | None = None  # None: every core that this process may use
     progress: bool = False
     pool: Any = field(default=None, repr=False)  # see `kept`
+    cluster: "Cluster | None" = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if self.threads is not None:
             check_at_least("--threads", self.threads, 1)
 
     def map(
-        self, task: Callable[[Shard], Result], shards: Iterable[Shard], label: str
+        self,
+        task: Callable[[Shard], Result],
+        shards: Iterable[Shard],
+        label: str,
+        anywhere: bool = False,
     ) -> list[Result]:
-        return list(self.stream(task, shards, label))
+        return list(self.stream(task, shards, label, anywhere))
 
     def stream(
-        self, task: Callable[[Shard], Result], shards: Iterable[Shard], label: str
+        self,
+        task: Callable[[Shard], Result],
+        shards: Iterable[Shard],
+        label: str,
+        anywhere: bool = False,
     ) -> Iterable[Result]:
         """As `map`, but each result comes as soon as those before it have."""
         total = len(shards) if isinstance(shards, Sized) else None
+        if anywhere and self.cluster:
+            return self.track(self.cluster.stream(task, shards, total), label, total)
         threads = self.threads or _usable_cores()
         alone = threads == 1 or total == 1
         results = map(task, shards) if alone else _on_threads(task, shards, threads, self.pool)
@@ -47,7 +62,20 @@ class Workers:
     def kept(self) -> Iterator["Workers"]:
         """Silent workers whose threads, and so their workspaces, last from `map` to `map`."""
         with _executor(self.threads or _usable_cores()) as pool:
-            yield Workers(self.threads, False, pool)
+            yield replace(self, progress=False, pool=pool)
+
+    @contextmanager
+    def sharing(self, state: Any) -> Iterator[Callable[[Any], None]]:
+        """Yield a stand-in for `state.update`, so that only the changes travel to a cluster."""
+        cargo = self.cluster and self.cluster.cargo
+
+        def update(change: Any) -> None:
+            state.update(change)
+            if cargo:
+                cargo.update(state, change)
+
+        with cargo.holding(state) if cargo else nullcontext():
+            yield update
 
     def track(
         self, items: Iterable[Result], label: str, total: int | None = None

@@ -45,7 +45,7 @@ def force(model: FilePath, source: Lines, target: Lines | None = None, **options
         pairs.take(rows) for rows in split_rows(starts_of(pairs.source.sizes + 1), _SHARD_BYTES)
     ]
     parts = translator.workers.map(
-        partial(_of_shard, translator.decoding), shards, "forced decoding"
+        partial(_of_shard, translator.decoding), shards, "forced decoding", anywhere=True
     )
     words, covered, whole, scores = np.concatenate([np.empty((0, 4)), *parts]).T
     return Forced(words.astype(np.int64), covered.astype(np.int64), whole.astype(np.int64), scores)

@@ -95,9 +95,10 @@ class Pipeline:
 
 def test_model(model: Model, held: HeldOut, request: Request) -> Testing:
     translator = Translator(model, **vars(request.workers))
+    decoding = translator.decoding
 
     def translated(sources: Sources, _: int) -> tuple[Texts, Ints]:
-        found = Translations.of(translator.decoding, sources, Wanted())
+        found = Translations.of(decoding, sources, Wanted())
         return found.texts, np.array([sources.unknown, len(sources.originals)])
 
     parts, counts = zip(*translator.map(translated, held.source.texts, held.source.source))

@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from hopefear.api.clusters import with_cluster
 from hopefear.api.inputs import is_path, paths_in
 from hopefear.api.learning import Request
 from hopefear.api.objectives import Objective
@@ -38,6 +39,7 @@ from hopefear.tuners.methods import METHODS, SETTINGS, learner_named
 _WORK = "unfinished"
 
 
+@with_cluster
 def train(
     source: Lines,
     target: Lines | None = None,

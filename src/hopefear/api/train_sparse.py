@@ -78,7 +78,7 @@ class SparseJob:
         if reach:
             note(str(reach))
         source = self.held.source
-        shards = list(translator.map(lambda sources, _: sources, source.texts, source.source))
+        shards = translator.shards_of(source.texts, source.source)
         epochs = Epochs(
             settings, examples, like, partial(self._judge, shards), request.seed, request.workers
         )

@@ -1,11 +1,15 @@
 """`load` and `translate`: a model, ready to use."""
 
+import weakref
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar, overload
 
 import numpy as np
 
+from hopefear.api.clusters import cluster_in
 from hopefear.api.inputs import strings
 from hopefear.api.options import check_all_taken, take
 from hopefear.arrays import split_rows, starts_of
@@ -37,10 +41,15 @@ def load(model: FilePath, **options: Any) -> "Translator":
 
     Args:
         options: `weights`, in place of the model's own; `glossary`, a path or a mapping of terms
-            to their translations; `threads`; and the decoding options of the command line, such
-            as `pop_limit`.
+            to their translations; `threads`, `scheduler` or `workers`; and the decoding options of
+            the command line, such as `pop_limit`.
     """
-    return Translator(load_model(model), **options)
+    with ExitStack() as stack:
+        opened = load_model(model)
+        stack.enter_context(cluster_in(options))
+        translator = Translator(opened, **options)
+        weakref.finalize(translator, stack.pop_all().close)
+    return translator
 
 
 class Translator:
@@ -111,23 +120,27 @@ class Translator:
         self, task: Callable[[Sources, int], Result], lines: Texts, name: str, first_line: int = 1
     ) -> Iterable[Result]:
         """Run a task on each shard of some lines, and on the number of its first, from 0."""
+        read = partial(Sources.of, self.model, search=self.decoding.search, glossary=self.glossary)
 
         def of_shard(rows: slice) -> Result:
             own, first = lines.take(rows), first_line + rows.start
             check_lengths(own, name, first)
-            return task(Sources.of(self.model, own, self.decoding.search, self.glossary), first - 1)
+            return task(read(own), first - 1)
 
         shards = split_rows(starts_of(lines.sizes + 1), _SHARD_BYTES)
-        return self.workers.stream(of_shard, shards, "translating")
+        return self.workers.stream(of_shard, shards, "translating", anywhere=True)
+
+    def shards_of(self, lines: Texts, name: str) -> list[Sources]:
+        return list(self.map(lambda sources, _: sources, lines, name))
 
     def _lists(
         self, text: str | Iterable[str], count: int, distinct: bool
     ) -> list[list[Translation]]:
         lines = strings([text] if isinstance(text, str) else text, "the text")
-        wanted = Output(count, distinct, alignment=True).wanted
+        decoding, wanted = self.decoding, Output(count, distinct, alignment=True).wanted
 
         def objects(sources: Sources, _: int) -> list[list[Translation]]:
-            return list(Translations.of(self.decoding, sources, wanted).objects())
+            return list(Translations.of(decoding, sources, wanted).objects())
 
         return [each for shard in self.map(objects, lines, "the text") for each in shard]
 

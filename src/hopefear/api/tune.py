@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import Any
 
+from hopefear.api.clusters import with_cluster
 from hopefear.api.inputs import References, paths_in
 from hopefear.api.learning import Request, learn, make_task
 from hopefear.api.nbest_inputs import Nbest
@@ -41,6 +42,7 @@ _OF_LOOPS = {
 _OF_LOOPS |= {each.name for each in fields(Search)}
 
 
+@with_cluster
 def tune(
     nbest: Nbest | Pool | None = None,
     references: References | None = None,
@@ -78,6 +80,8 @@ def tune(
     systems = [name for name in ("model", "decoder") if name in options]
     if len(systems) + (nbest is not None) != 1:
         raise InputError("give one of n-best lists, --model and --decoder")
+    if workers.cluster and systems != ["model"]:
+        raise InputError("--scheduler and --workers go with --model")
     learner = learner_named(method, {x: options.pop(x) for x in list(options) if x in SETTINGS})
     request = Request(method, learner, given, seed, scoring, objective, limits, workers)
     if systems:

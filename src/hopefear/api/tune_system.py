@@ -163,7 +163,7 @@ def tune_model(
     folder: WorkFolder | None,
     sparse: bool = False,
 ) -> Tuning:
-    shards = list(translator.map(lambda sources, _: sources, lines.texts, lines.source))
+    shards = translator.shards_of(lines.texts, lines.source)
 
     forests = ForestPool(shards, translator.workers) if _uses_forests(job, sparse) else None
     lists = OwnLists(

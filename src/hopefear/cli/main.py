@@ -5,7 +5,11 @@ import gc
 import io
 import logging
 import os
+import signal
+import socket
 import sys
+import threading
+import time
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -45,6 +49,7 @@ _COMMANDS = {
     "demo": demo,
 }
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
+_SECONDS_TO_TIDY_UP = 1.2
 
 
 def run() -> NoReturn:
@@ -54,10 +59,26 @@ def run() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    _leave_soon_after_interrupt()
     status = main(sys.argv[1:])
     sys.stderr.flush()
     # This skips tearing Numba down, and does not wait for threads after Ctrl-C.
     os._exit(status)
+
+
+def _leave_soon_after_interrupt() -> None:
+    """Python notices Ctrl-C only once a kernel returns. Results are never left half written."""
+    reader, writer = socket.socketpair()
+    writer.setblocking(False)
+    signal.set_wakeup_fd(writer.detach())
+
+    def watch() -> None:
+        while reader.recv(1)[0] != signal.SIGINT:
+            pass
+        time.sleep(_SECONDS_TO_TIDY_UP)
+        os._exit(_INTERRUPTED)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def main(arguments: Sequence[str]) -> int:

@@ -136,6 +136,12 @@ def add_threads(parser: ArgumentParser) -> None:
     parser.add_argument("--threads", type=int, metavar="N", help="default: every core")
 
 
+def add_cluster(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("a Dask cluster (default: threads alone)").add_argument
+    add("--scheduler", metavar="ADDRESS", help="of a running cluster, on a network that you trust")
+    add("--workers", type=int, metavar="N", help="start so many here, each with --threads, or one")
+
+
 def add_json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", dest="as_json", action="store_true", help="print one JSON object")
 

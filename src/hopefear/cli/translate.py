@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from hopefear.cli.options import add_search, add_threads
+from hopefear.cli.options import add_cluster, add_search, add_threads
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,18 +23,20 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add_search(parser)
     add_threads(parser)
+    add_cluster(parser)
 
 
 def run(source: str = "-", **options: Any) -> None:
+    from hopefear.api.clusters import cluster_in
     from hopefear.api.options import take
     from hopefear.api.translate import load
     from hopefear.report.translations import Output
 
     templates = options.pop("sparse", None)
     output = replace(take(Output, options), sparse=templates is not None)
-    # A bar would be drawn through the translations.
-    for text in load(**options, sparse=templates or (), progress=not sys.stdout.isatty()).stream(
-        source, output
-    ):
-        sys.stdout.write(text)
-        sys.stdout.flush()
+    with cluster_in(options):
+        # A bar would be drawn through the translations.
+        translator = load(**options, sparse=templates or (), progress=not sys.stdout.isatty())
+        for text in translator.stream(source, output):
+            sys.stdout.write(text)
+            sys.stdout.flush()

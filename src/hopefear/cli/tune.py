@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from hopefear.cli.options import (
+    add_cluster,
     add_features,
     add_json,
     add_lists,
@@ -36,6 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--seed", type=int, metavar="N", help="default: 0")
     add("--report", metavar="FILE.html", help="write a page of scores, plots and changes")
     add_threads(parser)
+    add_cluster(parser)
     add_json(parser)
 
     _add_loop(parser)

@@ -9,7 +9,7 @@ import numpy as np
 
 from hopefear.arrays import Counts
 from hopefear.models.annotations import Annotations
-from hopefear.models.grammar.extraction import Grammar, extract_rules
+from hopefear.models.grammar.extraction import extract_leaving_out, extract_rules
 from hopefear.models.grammar.index import CorpusIndex
 from hopefear.models.grammar.settings import GrammarSettings
 from hopefear.models.guesses import Guesser
@@ -74,14 +74,15 @@ class Model:
         weights = self.weights.updated({SPARSE_SUM: 1.0})
         return replace(self, sparse=sparse, features=features, weights=weights)
 
-    def rules_for(self, sentences: Sentences) -> RuleTable:
+    def rules_for(self, sentences: Sentences, left_out: int | None = None) -> RuleTable:
+        """With `left_out`, the one sentence is that pair of the corpus, which does not count."""
         if self.corpus is None:
             return self.tables.rules
-        return self.table_of(
-            extract_rules(self.corpus, sentences, GrammarSettings(**self.extraction))
-        )
-
-    def table_of(self, grammar: Grammar) -> RuleTable:
+        settings = GrammarSettings(**self.extraction)
+        if left_out is None:
+            grammar = extract_rules(self.corpus, sentences, settings)
+        else:
+            grammar = extract_leaving_out(self.corpus, left_out, settings)
         rules = grammar.rules(self.source_vocabulary, self.target_vocabulary)
         if self.annotations is not None:
             rules = self.annotations.added_to(rules)

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from importlib import import_module
 from math import inf
 from typing import Any, TypeVar
@@ -76,6 +76,17 @@ class Decoder:
         return self._workspace.space[0].beam.tally[0]
 
 
+class _PerThread(threading.local):
+    def __reduce__(self) -> tuple[Any, ...]:
+        """On a cluster's worker, all copies are one, so workspaces last from task to task."""
+        return _of_worker, ()
+
+
+@cache
+def _of_worker() -> _PerThread:
+    return _PerThread()
+
+
 @dataclass(frozen=True)
 class Decoding:
     """A model with its weights and settings. Any number of threads may share it."""
@@ -83,7 +94,7 @@ class Decoding:
     model: Model
     weights: Floats
     search: Search
-    _local: threading.local = field(default_factory=threading.local, compare=False, repr=False)
+    _local: _PerThread = field(default_factory=_PerThread, compare=False, repr=False)
 
     def with_weights(
         self, weights: Mapping[str, float], templates: Sequence[str] = ()
@@ -109,8 +120,9 @@ class Decoding:
     def decoder(self) -> Decoder:
         """This thread's."""
         decoders: dict[Any, Decoder] = vars(self._local)
-        shape = self.model.layout.local, self.model.layout.stateful
-        return decoders.get(shape) or decoders.setdefault(shape, Decoder(self.model))
+        model, orders = self.model, self.model.tables.lms.models["order"].tobytes()
+        shape = model.kind, model.layout.local, model.layout.stateful, orders
+        return decoders.get(shape) or decoders.setdefault(shape, Decoder(model))
 
     def tool(self, kind: Callable[[], Tool]) -> Tool:
         """This thread's instance of something that keeps a workspace."""

@@ -1,8 +1,9 @@
 """Input as decoders take it: known words, and given translations for some spans."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, pairwise
+from typing import Any
 
 import numpy as np
 
@@ -33,9 +34,9 @@ class Sources:
     positions: Records
     given: Counts
     references: Sentences  # for forced decoding, or else empty
-    rules: RuleTable
     speller: Speller
     unknown: int  # how many tokens the model has never seen
+    left_out: int | None = None  # the pair of a Hiero model's corpus that this one sentence is
 
     @classmethod
     def of(
@@ -68,9 +69,23 @@ class Sources:
         given[outside] = len(model.target_vocabulary) + numbers
         wanted = wanted._replace(words=given[len(given) - wanted.starts[-1] :])
         split = origins.searchsorted(starts)
-        rules = model.rules_for(Sentences(positions["word"].copy(), split))
         arrays = starts, origins, split, positions, read_only(given), read_only(wanted)
-        return cls(originals, *arrays, rules, Speller(model, extra, lines), unknown)
+        # Sparse weights are large, and would travel to a cluster with every shard.
+        model = model if model.sparse is None else replace(model, sparse=None)
+        return cls(originals, *arrays, Speller(model, extra, lines), unknown)
+
+    @property
+    def rules(self) -> RuleTable:
+        """Found once. Before Python 3.12, `cached_property` would make threads take turns."""
+        if "_rules" not in vars(self):
+            words = Sentences(self.positions["word"].copy(), self.starts)
+            vars(self)["_rules"] = self.speller.model.rules_for(words, self.left_out)
+        rules: RuleTable = vars(self)["_rules"]
+        return rules
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A Hiero model's rules are quicker to find again than to send."""
+        return {name: value for name, value in vars(self).items() if name != "_rules"}
 
     def __len__(self) -> int:
         return len(self.starts) - 1

@@ -41,9 +41,8 @@ class OwnLists:
         parts: list[Translations] = []
 
         def decode() -> list[np.ndarray]:
-            parts.extend(
-                self.workers.map(partial(_of_shard, decoding, wanted), self.shards, "decoding")
-            )
+            task = partial(_of_shard, decoding, wanted)
+            parts.extend(self.workers.map(task, self.shards, "decoding", anywhere=True))
             texts = Texts.joined([part.texts for part in parts])
             tables = zip(*((np.diff(part.starts), part.features, part.scores) for part in parts))
             return [*map(np.concatenate, tables), texts.array, texts.starts, texts.ends]

@@ -132,7 +132,9 @@ class Aligner:
 
     def align(self, model: str) -> Directions:
         task = partial(decode, self._model(model, agreement=False))
-        return Directions.joined(self._workers.map(task, self._shards, "linking words"))
+        return Directions.joined(
+            self._workers.map(task, self._shards, "linking words", anywhere=True)
+        )
 
     def _count(self, model: str) -> tuple[WordPairs, _Sums, _Sums]:
         agreement = model == HMM and self._settings.agreement
@@ -140,7 +142,7 @@ class Aligner:
         pairs = WordPairs(len(self._pairs) // (16 if agreement else 2))
         forward, reverse = _Sums.zeros(*self._sizes), _Sums.zeros(*self._sizes[::-1])
         task = partial(_expect_words, self._model(model, agreement))
-        expected = self._workers.stream(task, self._shards, "counting links")
+        expected = self._workers.stream(task, self._shards, "counting links", anywhere=True)
         for shard, (links, of_targets, of_sources) in zip(self._shards, expected):
             pairs.add(*links)
             forward.add(shard.target, of_targets)

@@ -89,7 +89,8 @@ def index_corpus(
     pairs = [np.empty(0, np.int64)]
     sizes = [np.empty(0, np.int64)]
     entries = np.empty(0, _ENTRY)
-    for own_pairs, own_sizes, own_entries in workers.stream(task, shards, "indexing rules"):
+    parts = workers.stream(task, shards, "indexing rules", anywhere=True)
+    for own_pairs, own_sizes, own_entries in parts:
         pairs.append(own_pairs)
         sizes.append(own_sizes)
         # Growing in place remaps pages, where joining the parts would hold everything twice.

@@ -40,8 +40,9 @@ def extract_phrases(
     """
     pooled = [alignments] if isinstance(alignments, Links) else alignments
     corpus = _aligned_corpus(source, target, pooled, settings, classes)
-    count = partial(_count, corpus, settings)
-    shards = workers.map(count, _shards(corpus.source), "extracting phrases")
+    count = partial(count_pairs, corpus, settings)
+    counted = workers.stream(count, _shards(corpus.source), "extracting phrases", anywhere=True)
+    shards = list(map(_off_heap, counted) if len(corpus.source.words) > _MANY_WORDS else counted)
     share_totals([shard.by_target for shard in shards], workers)
     for kind in range(len(shards[0].templates or ())):
         share_totals([shard.templates[kind] for shard in shards if shard.templates], workers)
@@ -93,11 +94,6 @@ def _shards(source: Side) -> list[Counts]:
     starts, positions = grouped(source.words[filled].astype(np.int64), filled, 0)
     runs = split_rows(starts.astype(np.int64), _WORDS_PER_SHARD)
     return [positions[starts[words.start] : starts[words.stop]] for words in runs]
-
-
-def _count(corpus: AlignedCorpus, settings: Extracting, firsts: Counts) -> Counted:
-    counted = count_pairs(corpus, settings, firsts)
-    return Counted(*map(_off_heap, counted)) if len(corpus.source.words) > _MANY_WORDS else counted
 
 
 def _off_heap(value: Any) -> Any:

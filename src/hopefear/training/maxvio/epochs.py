@@ -67,14 +67,17 @@ class Epochs:
         order = np.random.default_rng([self.seed, number]).permutation(len(self.examples))
         size = max(self.settings.minibatch // max(len(each.bare) for each in self.examples), 1)
         minibatches = [order[first : first + size] for first in range(0, len(order), size)]
-        with self.workers.kept() as workers:
+        learn = partial(_learn, perceptron, self.like, UPDATES[self.settings.update])
+        with self.workers.kept() as workers, workers.sharing(perceptron) as update:
             for chosen in self.workers.track(minibatches, f"epoch {number}", len(minibatches)):
                 own = [self.examples[at] for at in chosen]
-                change = Change.summed(workers.map(partial(self._learn, perceptron), own, ""))
-                perceptron.update(change)
+                change = Change.summed(workers.map(learn, own, "", anywhere=True))
+                update(change)
                 tally += change.tally
         return [tally, np.array(perf_counter() - began), *perceptron.stored()]
 
-    def _learn(self, perceptron: Perceptron, examples: Examples) -> Change:
-        decoding = perceptron.decoding(examples.model, self.like)
-        return changes(decoding, examples.sources, examples.golds, UPDATES[self.settings.update])
+
+def _learn(perceptron: Perceptron, like: Decoding, rule: int, examples: Examples) -> Change:
+    return changes(
+        perceptron.decoding(examples.model, like), examples.sources, examples.golds, rule
+    )

@@ -7,15 +7,12 @@ from functools import partial
 import numpy as np
 
 from hopefear.arrays import Ints
-from hopefear.models.grammar.extraction import extract_leaving_out
-from hopefear.models.grammar.settings import GrammarSettings
 from hopefear.models.model import Model
 from hopefear.parallel import Workers
 from hopefear.search.decoding import Decoding
 from hopefear.search.forced import Gold, force
 from hopefear.search.source import Sources
 from hopefear.text.parallel_corpus import ParallelText
-from hopefear.text.vocabulary import Sentences
 
 BATCH = 16
 
@@ -26,25 +23,22 @@ class Fold:
     pairs: ParallelText
     rows: Ints | None = None  # of the pairs in the model's corpus, if they are to be left out
 
+    def part(self, rows: slice) -> "Fold":
+        pairs = self.pairs.take(rows)
+        pairs = replace(pairs, source=pairs.source.compacted(), target=pairs.target.compacted())
+        return Fold(self.model, pairs, None if self.rows is None else self.rows[rows])
+
 
 @dataclass(frozen=True)
 class Examples:
     model: Model
-    bare: Sources  # a Hiero model's rules are too many to keep, so they are found again each time
-    left_out: int | None
+    bare: Sources
     golds: Sequence[Gold] = ()
 
     @property
     def sources(self) -> Sources:
-        model, bare = self.model, self.bare
-        if self.left_out is None or model.corpus is None:
-            return replace(
-                bare, rules=model.rules_for(Sentences(bare.positions["word"].copy(), bare.starts))
-            )
-        grammar = extract_leaving_out(
-            model.corpus, self.left_out, GrammarSettings(**model.extraction)
-        )
-        return replace(bare, rules=model.table_of(grammar))
+        """A copy, since a Hiero model's rules for the whole corpus are too many to keep."""
+        return replace(self.bare)
 
 
 def examples_of(
@@ -52,21 +46,18 @@ def examples_of(
 ) -> list[Examples]:
     sizes = [BATCH if fold.rows is None else 1 for fold in folds]
     shards = [
-        (fold, slice(first, first + size))
+        fold.part(slice(first, first + size))
         for fold, size in zip(folds, sizes)
         for first in range(0, len(fold.pairs), size)
     ]
-    return workers.map(
-        partial(_prepare, like, forced), shards, "forced decoding" if forced else "reading"
-    )
+    label = "forced decoding" if forced else "reading"
+    return workers.map(partial(_prepare, like, forced), shards, label, anywhere=True)
 
 
-def _prepare(like: Decoding, forced: bool, shard: tuple[Fold, slice]) -> Examples:
-    fold, rows = shard
-    pairs = fold.pairs.take(rows)
-    texts = pairs.source.compacted(), pairs.target.compacted()
-    bare = Sources.of(replace(fold.model, corpus=None), texts[0], like.search, None, texts[1])
-    examples = Examples(fold.model, bare, None if fold.rows is None else int(fold.rows[rows][0]))
+def _prepare(like: Decoding, forced: bool, fold: Fold) -> Examples:
+    sources = Sources.of(fold.model, fold.pairs.source, like.search, None, fold.pairs.target)
+    left_out = None if fold.rows is None else int(fold.rows[0])
+    examples = Examples(fold.model, replace(sources, left_out=left_out))
     if not forced:
         return examples
     return replace(examples, golds=list(force(replace(like, model=fold.model), examples.sources)))
