@@ -20,6 +20,7 @@ import hopefear
 
 options = parser(__doc__)
 espnet.add_arguments(options)
+options.add_argument("--features", type=int, nargs="+", choices=[3, 14], default=[3, 14])
 arguments = options.parse_args()
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 POINTS, TRIALS = 10_000, 1000
@@ -87,10 +88,12 @@ def multi30k(part):
 
 
 searches = {"Optuna": by_optuna, "grid": by_grid, "mert": by("mert"), "auto": by("auto")}
-for title, dev, test, anchor in [
-    ("WER, 3 features", speech("dev_other"), speech("test_other"), "score"),
-    ("BLEU, 14 features", multi30k("dev"), multi30k("test"), "LM0"),
-]:
+POOLS = {
+    3: ("WER, 3 features", speech, ["dev_other", "test_other"], "score"),
+    14: ("BLEU, 14 features", multi30k, ["dev", "test"], "LM0"),
+}
+for title, load, parts, anchor in map(POOLS.get, arguments.features):
+    dev, test = map(load, parts)
     problem = Vectorised(dev, anchor)
     runs = {name: [] for name in searches}
     by("mert")(problem, 0)

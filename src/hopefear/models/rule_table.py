@@ -35,8 +35,6 @@ class RuleTable(NamedTuple):
     targets: Sentences
     streams: Counts  # (streams, target symbols): tokens that depend on more than the word
     links: Sentences
-    sources: Sentences  # the distinct ones, which only exports and reports read
-    source_starts: Ints  # the first rule of each
     longest: Ints  # (2,): the most symbols on a source side and on a target side
 
 
@@ -65,8 +63,6 @@ def build_rule_table(
         targets,
         carried,
         rules.links.select(order),
-        sources,
-        starts,
         np.array([longest_row(sources.starts), longest_row(targets.starts)]),
     )
     _estimate(table, read_only(lms))

@@ -23,15 +23,6 @@ def sift_down(heap: Records, size: int, at: int, key: float, item: int) -> None:
 
 
 @inlined
-def push(heap: Records, size: int, key: float, item: int) -> None:
-    at = size
-    while at and heap[np.uint64((at - 1) >> 1)].key > key:
-        upper, hole = heap[np.uint64((at - 1) >> 1)], heap[np.uint64(at)]
-        hole.key, hole.which, at = upper.key, upper.which, (at - 1) >> 1
-    heap[np.uint64(at)].key, heap[np.uint64(at)].which = key, item
-
-
-@inlined
 def pop(heap: Records, size: int) -> None:
     """Move the least entry to the last place, which leaves the heap."""
     last = heap[np.uint64(size - 1)]
