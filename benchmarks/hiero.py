@@ -1,5 +1,6 @@
 """Hiero decoding and training against cdec, on Multi30k. It takes a quarter of an hour."""
 
+import shlex
 from importlib import import_module
 from pathlib import Path
 
@@ -39,6 +40,8 @@ corpus = corpus_of(options.data, "multi30k")
 (SCRATCH / "weights").write_text(WEIGHTS)
 for name, lm in (("cdec.ini", "lm.bin"), ("ours.ini", "lm.arpa")):
     (SCRATCH / name).write_text(CONFIGURATION.format(SCRATCH / lm))
+# About as many edges as our own forests keep. On whole forests, cdec's MERT takes hours.
+(SCRATCH / "mert.ini").write_text((SCRATCH / "cdec.ini").read_text() + "density_prune=30\n")
 run(
     *moses_system.aligning(options.fast_align.resolve(), corpus, "links"),
     moses_system.estimating(moses, corpus),
@@ -70,20 +73,9 @@ extracted = run(
 )
 sides = (path.read_text().splitlines() for path in (SCRATCH / "dev.sgm", corpus.dev[1]))
 (SCRATCH / "dev.set").write_text("".join(f"{x} ||| {y}\n" for x, y in zip(*sides)))
-mert = [cdec / "training/dpmert/dpmert.pl", "--config", "cdec.ini", "--weights", "weights"]
-tuned = run(
-    [
-        *mert,
-        "--devset",
-        "dev.set",
-        "--jobs",
-        2,
-        "--iterations",
-        options.iterations,
-        "--output-dir",
-        "mert",
-    ]
-)
+mert = [cdec / "training/dpmert/dpmert.pl", "--config", "mert.ini", "--weights", "weights"]
+mert += ["--devset", "dev.set", "--jobs", 2, "--iterations", options.iterations]
+tuned = run([*mert, "--output-dir", "mert"])
 ours = race(
     ours=[corpus.training("trained", "--model", "hiero", "--dev", *corpus.dev, "--threads", 1)]
 )["ours"]
@@ -126,6 +118,14 @@ row(
     f"{theirs.seconds / ours.seconds:.1f}",
     memory,
 )
+
+tune = [*HOPEFEAR, "tune", "--source", opening(SCRATCH / "dev.sgm", "few.sgm"), "--rounds", 1]
+tune += ["--ref", opening(corpus.dev[1], "few.en"), "--tokenize", "none", "--init", "weights"]
+command = (
+    f"{shlex.quote(str(cdec / 'decoder/cdec'))} -c cdec.ini -w {{weights}} -k {{size}} -r --quiet"
+)
+history = run([*tune, "--decoder", command, "-o", "driven", "--json"]).json["history"]
+print("\n`tune --decoder` around cdec, BLEU by iteration:", *(f"{x:.2f}" for x in history))
 
 outputs = import_module("outputs")  # only now, since a child's peak memory includes its parent's
 outputs.agreement(ours.output, theirs.output)

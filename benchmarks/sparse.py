@@ -4,12 +4,13 @@ The models have Moses' and cdec's dense features. Only `whole` scores the test s
 no gain over forest MERT.
 """
 
+from dataclasses import replace
 from resource import RUSAGE_SELF, getrusage
 from statistics import median
-from time import process_time
+from time import perf_counter
 
 from harness import SCRATCH, corpus_of, heading, parser, row
-from outputs import bleu, share_not_below
+from outputs import bleu, share_not_below, translated
 
 import hopefear
 from hopefear.training.maxvio.settings import UPDATES
@@ -25,8 +26,8 @@ TEMPLATES = ["rule", "word-pairs", "word-edges", "rule,word-pairs"]
 
 arguments = parser(__doc__)
 add = arguments.add_argument
-add("--parts", nargs="+", default=["updates", "templates", "guards", "whole"])
-add("--models", nargs="+", default=list(FEATURES), help="for `whole`")
+add("--parts", nargs="+", default=["updates", "templates", "guards", "whole", "speed"])
+add("--models", nargs="+", default=list(FEATURES), help="for `whole` and `speed`")
 add("--threads", type=int)
 options = arguments.parse_args()
 corpus = corpus_of(options.data, "tatoeba")
@@ -76,47 +77,44 @@ def guards():
         by_epoch(f"Hiero, {guard}", "hiero", epochs=2, guard=guard)
 
 
-def timed_output(lines, weights=None):
-    """The translations, and the CPU seconds that they take."""
-    translator = hopefear.load(model, weights=weights, threads=1)
-    translator.translate(lines[0])
-    began = process_time()
-    return [each.text for each in translator.translate(lines)], process_time() - began
-
-
 def whole():
-    lines = corpus.test[0].read_text().splitlines()
     loop = {"model": model, "source": corpus.dev[0], "output": SCRATCH / "w", "rounds": 8}
+    loop["threads"] = options.threads
     for kind in options.models:
         trained(kind, method="none")
-        outputs, notes = {}, {}
+        results = {}
         for name, settings in DENSE.items():
-            tuning = hopefear.tune(
-                None, corpus.dev[1:], threads=options.threads, **loop, **settings
-            )
-            outputs[name] = timed_output(lines, tuning.weights)
-            notes[name] = [tuning.score, "", ""]
-        plain = 10 * timed_output(pairs[0][::10], tuning.weights)[1]
-        print(f"\n{kind}: decoding the corpus takes {plain:.0f} s, to judge by a tenth of it")
+            tuning = hopefear.tune(None, corpus.dev[1:], **loop, **settings)
+            results[name] = tuning.score, 0, translated(model, corpus.test[0], tuning.weights)
         for update in ("max-violation", "risk"):
             training = trained(kind, method="maxvio", update=update, epochs=3)
-            outputs[update] = timed_output(lines)
             kept = len(hopefear.load(model).model.sparse or ())
-            seconds = median(each.seconds for each in training.sparse.epochs)
-            notes[update] = [training.tuning.score, f"{kept:,}", round(seconds)]
-            print(
-                training.sparse.reachability or "",
-                [x.score for x in training.sparse.epochs],
-                flush=True,
-            )
-        titles = "Tuning", "Sparse features", "Epoch, s", "Test", "p", "Translating, s"
-        heading(kind, *titles)
-        for name, (output, seconds) in outputs.items():
-            p = share_not_below([outputs["forest MERT"][0]], [output], corpus.test[1:])
-            row(name, *notes[name], bleu(output, corpus.test[1:]), f"{p:.3f}", seconds)
-        print(f"\nPeak memory so far: {getrusage(RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
+            results[update] = training.tuning.score, kept, translated(model, corpus.test[0])
+            print(training.sparse.reachability or "")
+        heading(kind, "Tuning", "Sparse features", "Test", "p")
+        for name, (score, kept, output) in results.items():
+            p = share_not_below([results["forest MERT"][2]], [output], corpus.test[1:])
+            row(name, score, f"{kept:,}", bleu(output, corpus.test[1:]), f"{p:.3f}")
 
 
-for part in (updates, templates, guards, whole):
+def seconds_for(translator, lines):
+    began = perf_counter()
+    translator.translate(lines)
+    return perf_counter() - began
+
+
+def speed():
+    lines = corpus.dev[0].read_text().splitlines()
+    heading("Model", "Epoch, s", "Decoding the corpus, s", "Sparse over dense time", "Peak MB")
+    for kind in options.models:
+        (epoch,) = trained(kind, method="maxvio", epochs=1, folds=3, retune=False).sparse.epochs
+        sparse = hopefear.load(model, threads=options.threads)
+        dense = hopefear.Translator(replace(sparse.model, sparse=None), threads=options.threads)
+        ratio = median(seconds_for(sparse, lines) / seconds_for(dense, lines) for _ in range(3))
+        plain = 10 * seconds_for(dense, pairs[0][::10])
+        row(kind, epoch.seconds, plain, ratio, getrusage(RUSAGE_SELF).ru_maxrss // 1024)
+
+
+for part in (updates, templates, guards, whole, speed):
     if part.__name__ in options.parts:
         part()
