@@ -18,6 +18,9 @@ SOURCES = {"multi30k": "de", "tatoeba": "zh", "fisher": "es"}
 HOPEFEAR = [Path(sys.executable).with_name("hopefear")]
 SACREBLEU = [Path(sys.executable).with_name("sacrebleu")]
 
+# pip compiles an installed package's bytecode; an editable install must be let do the same.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 _scratch = tempfile.TemporaryDirectory()
 SCRATCH = Path(_scratch.name)
 

@@ -119,14 +119,6 @@ row(
     memory,
 )
 
-tune = [*HOPEFEAR, "tune", "--source", opening(SCRATCH / "dev.sgm", "few.sgm"), "--rounds", 1]
-tune += ["--ref", opening(corpus.dev[1], "few.en"), "--tokenize", "none", "--init", "weights"]
-command = (
-    f"{shlex.quote(str(cdec / 'decoder/cdec'))} -c cdec.ini -w {{weights}} -k {{size}} -r --quiet"
-)
-history = run([*tune, "--decoder", command, "-o", "driven", "--json"]).json["history"]
-print("\n`tune --decoder` around cdec, BLEU by iteration:", *(f"{x:.2f}" for x in history))
-
 outputs = import_module("outputs")  # only now, since a child's peak memory includes its parent's
 outputs.agreement(ours.output, theirs.output)
 tested = [
@@ -142,3 +134,11 @@ row(
     *(outputs.bleu(x, references) for x in tested),
     outputs.share_not_below(tested[:1], tested[1:], references),
 )
+
+tune = [*HOPEFEAR, "tune", "--source", opening(SCRATCH / "dev.sgm", "few.sgm"), "--rounds", 1]
+tune += ["--ref", opening(corpus.dev[1], "few.en"), "--tokenize", "none", "--init", "weights"]
+command = (
+    f"{shlex.quote(str(cdec / 'decoder/cdec'))} -c cdec.ini -w {{weights}} -k {{size}} -r --quiet"
+)
+history = run([*tune, "--decoder", command, "-o", "driven", "--json"]).json["history"]
+print("\n`tune --decoder` around cdec, BLEU by iteration:", *(f"{x:.2f}" for x in history))

@@ -144,6 +144,15 @@ def test_an_ini_is_copied_but_for_its_tunable_weights(cli, write):
 
 
 @pytest.mark.usefixtures("decoder")
+def test_an_omitted_weight_starts_at_zero_but_a_misspelt_one_is_named(cli, write):
+    write("decoder.py", DECODER.replace('weights["g"]', 'weights.get("g", 0)'))
+    write("init", "f 1")
+    assert cli(TUNE, RUN, "-o", "w", "--json").json["score"] == pytest.approx(100)
+    write("init", "f 1", "gg 1")
+    cli(TUNE, RUN, "-o", "w").fails_naming("feature g ", "gg")
+
+
+@pytest.mark.usefixtures("decoder")
 def test_a_failing_decoder_is_described(cli):
     outcome = cli(TUNE, "echo no $(echo model) >&2; exit 3 {weights}", "-o", "w")
     outcome.fails_naming("exit 3", "iteration 1", "no model", "w.work/round1.log")

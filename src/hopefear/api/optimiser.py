@@ -8,7 +8,7 @@ from hopefear.api.starting import Beginning, begin
 from hopefear.arrays import Floats
 from hopefear.errors import note
 from hopefear.nbest.problem import Problem
-from hopefear.nbest.weights import Weights
+from hopefear.nbest.weights import Weights, with_omitted_zeros
 from hopefear.report.tuning import Tuning
 from hopefear.training.forest_pool import ForestPool
 from hopefear.training.growing_pool import GrowingPool
@@ -98,6 +98,7 @@ class PoolOptimiser:
         return beginning, task, learn_within_bounds(learner, task, rescaled)
 
     def _task(self, problem: Problem, weights: Weights, checked: bool) -> tuple[Beginning, Task]:
+        weights = with_omitted_zeros(weights, problem.pool.features)
         beginning = begin(
             problem.pool, problem.source, problem.totals, weights, self.request.limits
         )

@@ -110,6 +110,14 @@ def check_weights_fit(weights: Weights, features: Features, lists: str) -> None:
         )
 
 
+def with_omitted_zeros(weights: Weights, features: Features) -> Weights:
+    """A decoder such as cdec takes an omitted weight for 0. An unused one hints at a typo."""
+    omitted = [x for x in features.dense_names if x not in weights and not x.endswith("]")]
+    if not omitted or unused_weights(weights, features):
+        return weights
+    return weights.updated(dict.fromkeys(omitted, 0.0))
+
+
 def unused_weights(weights: Weights, features: Features) -> list[str]:
     known = {*features.names, HIDDEN_BY_MOSES}
     return list(by_label(name for name, value in weights.items() if value and name not in known))
