@@ -2,10 +2,12 @@
 
 from argparse import ArgumentParser
 from pathlib import Path
+from typing import Any
 
 from hopefear.cli.options import add_threads
 
 _ONE_IN, _VERSES_SHOWN, _LONGEST_SHOWN = 16, 4, 90
+_QUICK_TUNING: dict[str, Any] = {"hold_out": 400, "rounds": 5}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -35,9 +37,8 @@ def _train(folder: Path, threads: int | None) -> None:
     print(f"Wycliffe's New Testament to modern English: {len(pairs):,} verses to learn from.\n")
     source, target = zip(*pairs)
     model, report = folder / "model", folder / "report.html"
-    training = train(
-        source, target, output=model, test=[old, new], report=report, threads=threads, progress=True
-    )
+    options: dict[str, Any] = {"report": report, "threads": threads, "progress": True}
+    training = train(source, target, output=model, test=[old, new], **_QUICK_TUNING, **options)
     assert training.test is not None
     print(training.tuning, end="\n\n")
     short = [
