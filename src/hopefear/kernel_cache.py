@@ -23,7 +23,6 @@ from numba.misc.appdirs import user_cache_dir
 
 from hopefear.errors import note
 
-_PACKAGE_PARENT = Path(__file__).parent.parent
 _PACKAGE_IMPORT = re.compile(rb"^from (hopefear\.[\w.]+) import", re.MULTILINE)
 
 
@@ -73,8 +72,7 @@ def _names_only(bitcode: bytes) -> bytes:
 @cache
 def _source_stamp(module: str) -> str:
     """Hash a module's source with that of every module of ours that it imports."""
-    path = _PACKAGE_PARENT.joinpath(*module.split("."))
-    source = (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_bytes()
+    source = Path(str(sys.modules[module].__file__)).read_bytes()
     imported = "".join(_source_stamp(name.decode()) for name in _PACKAGE_IMPORT.findall(source))
     return hashlib.sha256(source + imported.encode()).hexdigest()
 
