@@ -9,12 +9,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import islice
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
 POOLS = ("multi30k", "tatoeba", "fisher")
-SOURCES = {"multi30k": "de", "tatoeba": "zh", "fisher": "es"}
+SOURCES = {"multi30k": "de", "tatoeba": "zh", "fisher": "es", "kyoto": "ja"}
 HOPEFEAR = [Path(sys.executable).with_name("hopefear")]
 SACREBLEU = [Path(sys.executable).with_name("sacrebleu")]
 
@@ -83,6 +84,13 @@ def corpus_of(data, name):
         for part in ("train", "dev", "test")
     )
     return Corpus(*files)
+
+
+def opening(path, name, lines):
+    """Copy the first lines of a file."""
+    with path.open("rb") as source, (SCRATCH / name).open("wb") as file:
+        file.writelines(islice(source, lines))
+    return SCRATCH / name
 
 
 def shell(*words, stdin=None, stdout=None):

@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 import moses_system
-from harness import HOPEFEAR, SCRATCH, corpus_of, heading, parser, race, row, run, shell
+from harness import HOPEFEAR, SCRATCH, corpus_of, heading, opening, parser, race, row, run, shell
 
 # Both decoders take these, and cdec's tuning starts from them. Without a weight for glue or for
 # singletons, different derivations would tie.
@@ -63,11 +63,8 @@ def best_of(source, weights):
     return shell(*command, stdin=source)
 
 
-def opening(path, name):
-    (SCRATCH / name).write_text(
-        "".join(path.read_text().splitlines(keepends=True)[: options.sentences])
-    )
-    return name
+def some(path, name):
+    return opening(path, name, options.sentences)
 
 
 def outputs():
@@ -81,7 +78,7 @@ def decoding():
         (SCRATCH / f"some/{number}").symlink_to(SCRATCH / f"test/grammar.{number}")
     grammar = ["--grammar", "some", "--weights", "weights"]
     run([*HOPEFEAR, "import", "ours.ini", *grammar, "-o", "imported"])
-    text, segments = opening(corpus.test[0], "text"), opening(SCRATCH / "test.sgm", "segments")
+    text, segments = some(corpus.test[0], "text"), some(SCRATCH / "test.sgm", "segments")
     translate = [*HOPEFEAR, "translate", "imported", "--threads", 1, "-i", text, "--nbest", 1]
     theirs, ours = race(theirs=[best_of(segments, "weights")], ours=[translate]).values()
     heading("Decoding, one thread", "cdec, s", "hopefear, s", "Times as fast", "Peak MB of each")
@@ -91,8 +88,8 @@ def decoding():
 
 
 def driving():
-    tune = [*HOPEFEAR, "tune", "--source", opening(SCRATCH / "dev.sgm", "few.sgm"), "--rounds", 1]
-    tune += ["--ref", opening(corpus.dev[1], "few.en"), "--tokenize", "none", "--init", "weights"]
+    tune = [*HOPEFEAR, "tune", "--source", some(SCRATCH / "dev.sgm", "few.sgm"), "--rounds", 1]
+    tune += ["--ref", some(corpus.dev[1], "few.en"), "--tokenize", "none", "--init", "weights"]
     decoder = shlex.quote(str(cdec / "decoder/cdec"))
     tune += ["--decoder", decoder + " -c cdec.ini -w {weights} -k {size} -r --quiet"]
     history = run([*tune, "-o", "driven", "--json"]).json["history"]
