@@ -1,4 +1,7 @@
-"""Time and peak memory of each stage of `train`, per word, at 24,000 and 240,000 Kyoto pairs."""
+"""Time and peak memory of each stage of `train`, per word, at 24,000 and 240,000 Kyoto pairs.
+
+Tuning is left out, since its work follows the development set.
+"""
 
 import json
 import sys
@@ -17,7 +20,6 @@ STAGES = {
     "rules": "training.systems:extract_phrases training.systems:index_corpus",
     "bilingual model": "training.systems:of_linked_pairs",
     "the decoder's tables": "training.systems:build_model",
-    "tuning": "api.pipeline:tune_model",
     "saving": "api.pipeline:save_model api.train:save_model",
     "all": "api.train:train",
 }
@@ -62,10 +64,10 @@ def compare():
     arguments = parser(f"{__doc__} Further options go to `train`.")
     options, more = arguments.parse_known_args()
     corpus, found = corpus_of(options.data, "kyoto"), []
-    for pairs in (2000, 24_000, 240_000):  # the first only compiles
+    for pairs in (24_000, 24_000, 240_000):  # the first only compiles
         sides = [opening(path, path.suffix[1:], pairs) for path in corpus.train]
         command = [sys.executable, Path(__file__).resolve(), "--measure", *sides, "-o", "model"]
-        costs = json.loads(run([*command, "--dev", *corpus.dev, *more]).output.splitlines()[-1])
+        costs = json.loads(run([*command, "--method", "none", *more]).output.splitlines()[-1])
         found.append((len(sides[1].read_text().split()), costs))
     (few, small), (many, large) = found[1:]
     heading("Stage", "24,000: s", "MB", "240,000: s", "MB", "Growth per word: time", "Memory")

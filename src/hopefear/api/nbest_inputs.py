@@ -70,7 +70,7 @@ def _files(nbest: Any, reading: Reading, workers: Workers) -> list[Candidates]:
         raise InputError("there are no n-best lists")
     if isinstance(items[0], str) and "|||" in items[0]:
         lines = strings((f"{line}".rstrip() + "\n" for line in items), _IN_MEMORY)
-        blocks = iter([Block(_IN_MEMORY, 1, lines.data)])
+        blocks = iter([Block(_IN_MEMORY, 1, lines.data[:])])
         return [parse_candidates(_IN_MEMORY, blocks, "moses", reading, workers)]
     if all(map(is_path, items)) and not isinstance(nbest, Mapping):
         return [read_candidates(path, reading, workers) for path in items]

@@ -1,5 +1,6 @@
 """The stages of `train`, each of which an earlier run may have left done."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -28,6 +29,8 @@ from hopefear.training.work_folder import WorkFolder
 
 # Held-out pairs are learnt from in the end, if they are at least this share of the corpus.
 _WORTH_LEARNING = 0.02
+# Long sentences fill every stack, so decoding them again and again is most of a run.
+_LONG_SENTENCE, _POPS_IF_LONG = 20, 100
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,7 @@ class Pipeline:
             raise InputError("--method maxvio needs sentences to stop on; give --dev or --hold-out")
         again = rows.sum() <= (1 - _WORTH_LEARNING) * material.usable.sum()
         model = self._model("model", rows, None if again else self.export)
+        search, model = model.search, replace(model, search=self._search_in_tuning(model))
         translator = Translator(model, request.init, sparse=self.templates, **vars(request.workers))
         model = replace(translator.model, weights=translator.weights)
         tuning = None
@@ -75,7 +79,15 @@ class Pipeline:
             whole = self._model("whole", material.usable, self.export)
             rows = material.usable
             model = replace(whole.with_sparse(model.sparse), weights=model.weights)
-        return model, Training(self.work.path, int(rows.sum()), tuning, None, learnt)
+        training = Training(self.work.path, int(rows.sum()), tuning, None, learnt)
+        return replace(model, search=search), training
+
+    def _search_in_tuning(self, model: Model) -> Mapping[str, Any]:
+        material = self.builder.material
+        is_long = material.source.sentences.lengths[material.usable].mean() > _LONG_SENTENCE
+        if is_long and not material.by_character:
+            return {"pop_limit": _POPS_IF_LONG, **model.search}
+        return model.search
 
     def _fold(self, rows: Flags, name: str, for_rules: Flags, for_words: Flags) -> Model:
         return self._model(name, rows, None, (for_rules, for_words))

@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from hopefear import storage
 from hopefear.api.clusters import with_cluster
 from hopefear.api.inputs import is_path, paths_in
 from hopefear.api.learning import Request
@@ -52,6 +53,7 @@ def train(
     seed: int = 0,
     report: FilePath | None = None,
     export: FilePath | None = None,
+    memory: str | None = None,
     **options: Any,
 ) -> Training:
     """Train a translation model, tune it, and write it to a folder.
@@ -66,6 +68,7 @@ def train(
         init: Weights to start from, in place of the usual ones.
         report: Where to write an HTML page about the tuning.
         export: A folder for the system's tables in Moses' formats.
+        memory: Such as `8G`. Counts and tables that are large for it go to the model's disk.
         options: The command line's, with underscores; and `aligning`, a mapping of `align`'s.
     """
     check_choice("method", method, [*METHODS, "maxvio", "none"])
@@ -95,7 +98,7 @@ def train(
         export,
     )
     inputs = _digests(pairs, sets) | {str(x): digest_of_path(Path(x)) for x in files}
-    with claimed_for_model(folder):
+    with storage.within(memory, folder), claimed_for_model(folder):
         builder = Builder(prepare(pairs, sets, recipe, workers), aligning, workers)
         with working_in(
             folder / _WORK, inputs | {"an option": digest(settings, method, listed)}

@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import fields, replace
+from functools import partial
 from typing import Any
 
+from hopefear import storage
 from hopefear.api.clusters import with_cluster
 from hopefear.api.inputs import References, paths_in
 from hopefear.api.learning import Request, learn, make_task
@@ -52,6 +54,7 @@ def tune(
     seed: int = 0,
     output: FilePath | None = None,
     report: FilePath | None = None,
+    memory: str | None = None,
     **options: Any,
 ) -> Tuning:
     """Learn the weights under which the lists' best candidates score best.
@@ -65,6 +68,7 @@ def tune(
         seed: The same seed gives the same weights, on any number of threads.
         output: Where to write the weights.
         report: Where to write an HTML page about the run.
+        memory: Such as `8G`. Lists that are large for it go to temporary files.
         options: The command line's, with underscores: those of `score` and `rerank`; `gain`,
             `loss` and `group`; `fix`, `bound` and `sign`; and the method's, such as `restarts`.
             In place of `nbest`, give `model` and `source`, or `decoder`, to decode in a loop.
@@ -87,9 +91,8 @@ def tune(
     if systems:
         from hopefear.api.tune_system import tune_system
 
-        tuning = tune_system(
-            request, references, reading, [output, report], paths_in(init), options
-        )
+        files = [output, report], paths_in(init)
+        run = partial(tune_system, request, references, reading, *files, options)
     else:
         for name in options.keys() & _OF_LOOPS:
             raise InputError(f"--{name.replace('_', '-')} goes with --model or --decoder")
@@ -97,7 +100,9 @@ def tune(
         joined = reading.features if isinstance(reading.features, Mapping) else {}
         inputs = paths_in(nbest, references, init, objective.group, list(joined.values()))
         check_writable([output, report], inputs)
-        tuning = _tune_lists(request, nbest, references, reading)
+        run = partial(_tune_lists, request, nbest, references, reading)
+    with storage.within(memory):
+        tuning = run()
     if output is not None:
         write_weights(tuning.weights, output)
     if report is not None:

@@ -136,6 +136,10 @@ def add_threads(parser: ArgumentParser) -> None:
     parser.add_argument("--threads", type=int, metavar="N", help="default: every core")
 
 
+def add_memory(parser: ArgumentParser) -> None:
+    parser.add_argument("--memory", metavar="SIZE", help="go to disk to stay within (default: 3G)")
+
+
 def add_cluster(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("a Dask cluster (default: threads alone)").add_argument
     add("--scheduler", metavar="ADDRESS", help="of a running cluster, on a network that you trust")

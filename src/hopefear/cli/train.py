@@ -4,7 +4,15 @@ from argparse import ArgumentParser, BooleanOptionalAction
 from pathlib import Path
 from typing import Any
 
-from hopefear.cli.options import add_cluster, add_json, add_search, add_threads, names, print_json
+from hopefear.cli.options import (
+    add_cluster,
+    add_json,
+    add_memory,
+    add_search,
+    add_threads,
+    names,
+    print_json,
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,6 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--report", type=Path, metavar="FILE.html", help="write a page about the tuning")
     add("--export", type=Path, metavar="DIR", help="write the tables in Moses' formats too")
     add_threads(parser)
+    add_memory(parser)
     add_cluster(parser)
     add_json(parser)
     _add_model(parser)

@@ -9,6 +9,7 @@ from hopefear.cli.options import (
     add_features,
     add_json,
     add_lists,
+    add_memory,
     add_references,
     add_search,
     add_threads,
@@ -37,6 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--seed", type=int, metavar="N", help="default: 0")
     add("--report", metavar="FILE.html", help="write a page of scores, plots and changes")
     add_threads(parser)
+    add_memory(parser)
     add_cluster(parser)
     add_json(parser)
 

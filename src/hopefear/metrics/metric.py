@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hopefear import __version__
+from hopefear import __version__, storage
 from hopefear.arrays import Counts, Ints, split_rows, starts_of
 from hopefear.errors import check_choice
 from hopefear.metrics.batch import Batch
@@ -119,7 +119,8 @@ class Metric:
         sizes += sum(references.sizes for references in self.references)
         count = partial(self._count, hypotheses, starts)
         shards = split_rows(starts_of(sizes), _SHARD_BYTES)
-        return np.concatenate(workers.map(count, shards, f"counting {self.label}"))
+        counted = workers.stream(count, shards, f"counting {self.label}")
+        return storage.joined(list(storage.shelved(counted)))
 
     def _count(self, hypotheses: Texts, starts: Ints, shard: slice) -> Counts:
         starts = starts[shard.start : shard.stop + 1]

@@ -97,7 +97,7 @@ def save_model(model: Model, path: FilePath) -> None:
     try:
         arrays.mkdir()
         for name, array in named.items():
-            np.save(arrays / f"{name}.npy", array, allow_pickle=False)
+            _save(array, arrays / f"{name}.npy")
         write_weights(model.weights, arrays / WEIGHTS)
         manifest = {
             "format": "hopefear model",
@@ -122,6 +122,15 @@ def save_model(model: Model, path: FilePath) -> None:
     _promote_weights(folder, arrays)
     for each in old:
         shutil.rmtree(each, ignore_errors=True)
+
+
+def _save(array: np.ndarray, path: Path) -> None:
+    """Copying a stored array's file keeps its pages out of this process's memory."""
+    stored = array.base
+    if isinstance(stored, np.memmap) and stored.filename and stored.shape == array.shape:
+        shutil.copyfile(stored.filename, path)
+    else:
+        np.save(path, array, allow_pickle=False)
 
 
 def own_files(path: FilePath) -> list[Path]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hopefear import storage
 from hopefear.arrays import Counts, Floats, Ints, Singles, starts_of
 from hopefear.errors import InputError, listed, warn
 from hopefear.kernel import kernel
@@ -58,7 +59,7 @@ def estimate(corpus: Corpus, order: int, workers: Workers, *, quiet: bool = Fals
     if starts[-1] > np.iinfo(np.int32).max:
         raise InputError(f"{starts[-1]:,} n-grams are too many for one model; lower the order")
     fields = map(_drained, (words, contexts, suffixes, probabilities, backoffs))
-    return Ngrams(vocabulary, starts, *fields)
+    return storage.stowed(Ngrams(vocabulary, starts, *fields))
 
 
 def check_order(order: int) -> None:

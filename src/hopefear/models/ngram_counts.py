@@ -44,10 +44,12 @@ def count_ngrams(sentences: Sentences, vocabulary_size: int, order: int) -> Iter
     yield counted
     places, following, rows, regrouped = (np.empty_like(text) for _ in range(4))
     _group_by_word(text, np.cumsum(counts, dtype=np.int32) - counts, places)
-    row_at, live = text.copy(), len(text)
+    # Beside each word is the row of the n-gram that starts there, so one cache miss fetches both.
+    cells, live = np.stack([text, text], axis=1), len(text)
+    del text
     for length in range(1, order):
         found = _Occurrences(places[:live], following[:live], rows[:live])
-        _look_ahead(text, length, row_at, found)
+        _look_ahead(cells, length, found)
         longer = Counted(*(np.empty(live, np.int32) for _ in Counted._fields))
         latest = np.full(vocabulary_size, -1, np.int32)
         cursors = np.empty(vocabulary_size, "i4")
@@ -55,7 +57,7 @@ def count_ngrams(sentences: Sentences, vocabulary_size: int, order: int) -> Iter
         counted = Counted(*(field[:size] for field in longer))
         yield counted
         if length + 1 < order:
-            _record_rows(found, row_at)
+            _record_rows(found, cells)
             places, regrouped = regrouped, places
 
 
@@ -77,18 +79,18 @@ def _group_by_word(text: Counts, cursors: Counts, places: Counts) -> None:
 
 
 @kernel
-def _look_ahead(text: Counts, length: int, row_at: Counts, found: _Occurrences) -> None:
+def _look_ahead(cells: Counts, length: int, found: _Occurrences) -> None:
     """In a loop of their own, with no branches, the cache misses of these reads overlap."""
-    last = len(text) - 1
+    last = len(cells) - 1
     for at, place in enumerate(found.places):
-        found.following[at] = text[min(place + length, last)]
-        found.rows[at] = row_at[min(place + 1, last)]
+        found.following[at] = cells[np.uint64(min(place + length, last)), 0]
+        found.rows[at] = cells[np.uint64(min(place + 1, last)), 1]
 
 
 @kernel
-def _record_rows(found: _Occurrences, row_at: Counts) -> None:
+def _record_rows(found: _Occurrences, cells: Counts) -> None:
     for at, place in enumerate(found.places):
-        row_at[place] = found.rows[at]
+        cells[np.uint64(place), 1] = found.rows[at]
 
 
 @kernel

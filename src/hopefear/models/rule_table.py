@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hopefear import storage
 from hopefear.arrays import (
     Counts,
     Hashes,
@@ -45,24 +46,24 @@ def build_rule_table(
     groups, firsts = number_distinct(prefixes[rules.sources.starts[1:] - 1])
     order = groups.argsort(kind="stable")
     starts = starts_of(np.bincount(groups))
-    sources, targets = rules.sources.select(firsts), rules.targets.select(order)
+    sources, targets = rules.sources.select(firsts), storage.stowed(rules.targets.select(order))
     prefixes = hash_prefixes(*sources)
     prefixes = prefixes[number_distinct(prefixes)[1]]
     index = np.zeros(int(_SLOTS_PER_SOURCE * len(prefixes)) + 1, SOURCE)
     _fill_index(prefixes, hash_rows(*sources), starts, index)
-    carried = np.empty((len(streams), len(targets.words)), np.int32)
+    carried = storage.zeros((len(streams), len(targets.words)), np.int32)
     for own, tokens in zip(carried, streams):
         own[:] = rules.targets._replace(words=tokens).select(order).words
-    estimates = np.zeros((len(rules), len(lms.models)), np.float32)
+    estimates, headroom = storage.zeros((2, len(rules), len(lms.models)), np.float32)
     table = RuleTable(
         index,
-        rules.scores.take(order, axis=0),
+        storage.taken(rules.scores, order),
         estimates,
-        np.zeros_like(estimates),
-        rules.reordering.take(order, axis=0),
+        headroom,
+        storage.taken(rules.reordering, order),
         targets,
         carried,
-        rules.links.select(order),
+        storage.stowed(rules.links.select(order)),
         np.array([longest_row(sources.starts), longest_row(targets.starts)]),
     )
     _estimate(table, read_only(lms))

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from hopefear import storage
 from hopefear.arrays import Floats, Ints, starts_of
 from hopefear.errors import InputError, counted, listed
 from hopefear.nbest.features import Features, stack_features
@@ -75,10 +76,10 @@ def stack_candidates(
     return Candidates(
         source,
         ids,
-        np.concatenate([new[part.sentences] for part, new in zip(parts, renumbered)]),
-        Texts.joined([part.texts for part in parts]),
+        storage.joined([new[part.sentences] for part, new in zip(parts, renumbered)]),
+        Texts.joined([part.texts for part in parts], on_disk=True),
         stack_features([part.features for part in parts]) if features is None else features,
-        np.concatenate([part.totals for part in parts]),
+        storage.joined([part.totals for part in parts]),
         fields,
         speech=parts[0].speech,
     )

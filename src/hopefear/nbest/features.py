@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hopefear import storage
 from hopefear.arrays import Counts, Flags, Floats, Hashes, Ints, owners_of, starts_of, take_rows
 from hopefear.errors import InputError, listed
 from hopefear.hashing import combine
@@ -54,7 +55,7 @@ class Features:
         if len(self.sparse.values):
             entries, starts = take_rows(self.sparse.starts, rows)
             sparse = Sparse(starts, self.sparse.columns[entries], self.sparse.values[entries])
-        return Features(self.names, self.dense.take(rows, axis=1), sparse)
+        return Features(self.names, storage.taken(self.dense, rows, 1), sparse)
 
     def column(self, name: str, source: str) -> Floats:
         if name not in self.names:
@@ -68,7 +69,7 @@ class Features:
             raise InputError(f"the lists have a feature {name} already; choose another name")
         names = [*self.dense_names, name, *self.names[len(self.dense) :]]
         sparse = self.sparse._replace(columns=self.sparse.columns + 1)
-        return Features(names, np.vstack([self.dense, values]), sparse)
+        return Features(names, storage.joined([self.dense, values[None]]), sparse)
 
     def keeping(self, kept: Flags) -> "Features":
         """Drop the columns that are not flagged."""
@@ -129,7 +130,7 @@ def stack_columns(
 ) -> Features:
     """Each of `moves` gives the new column for each column of a part."""
     bounds = starts_of([len(part) for part in parts])
-    dense, pieces = np.empty((dense_count, bounds[-1])), []
+    dense, pieces = storage.zeros((dense_count, bounds[-1])), []
     for part, moved, first, end in zip(parts, moves, bounds, bounds[1:]):
         entries = [(owners_of(part.sparse.starts), moved[part.sparse.columns], part.sparse.values)]
         for column, values in zip(moved, part.dense):
@@ -137,10 +138,13 @@ def stack_columns(
                 dense[column, first:end] = values
             else:
                 entries.append((np.arange(len(part)), np.full(len(part), column), values))
-        rows, columns, values = map(np.concatenate, zip(*entries))
-        pieces.append(sparse_of_entries(rows, columns, values, len(part)))
+        if len(names) > dense_count:
+            rows, columns, values = map(np.concatenate, zip(*entries))
+            pieces.append(sparse_of_entries(rows, columns, values, len(part)))
+    if len(names) == dense_count:
+        return Features.of_columns(names, dense)
     starts = starts_of(np.concatenate([np.diff(piece.starts) for piece in pieces]))
-    _, columns, values = map(np.concatenate, zip(*pieces))
+    columns, values = (storage.joined(own) for own in list(zip(*pieces))[1:])
     return Features(names, dense, Sparse(starts, columns, values))
 
 

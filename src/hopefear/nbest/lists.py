@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from hopefear import storage
 from hopefear.arrays import Floats, Ints, owners_of, starts_of
 from hopefear.errors import note
 from hopefear.hashing import number_distinct
@@ -32,7 +33,10 @@ class NbestLists:
 
     @cached_property
     def texts(self) -> Texts:
-        return self.pooled.texts.take(self.origins)
+        texts = self.pooled.texts
+        return Texts(
+            texts.data, *storage.stowed((texts.starts[self.origins], texts.ends[self.origins]))
+        )
 
     @property
     def duplicates(self) -> int:
@@ -92,8 +96,7 @@ def group_and_locate(pooled: Candidates) -> tuple[NbestLists, Ints]:
         [pooled.ids[index] for index in order.tolist()],
         starts_of(np.bincount(sentences[rows])),
         pooled.features.take(rows),
-        rows,
-        np.bincount(numbers)[numbers[rows]],
+        *storage.stowed((rows, np.bincount(numbers)[numbers[rows]])),
     )
     return lists, places[numbers]
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from hopefear import storage
 from hopefear.arrays import Counts, Floats, Ints, starts_of, take_rows
 from hopefear.errors import InputError, listed
 from hopefear.kernel import kernel
@@ -81,7 +82,7 @@ class Pool:
         return self.with_rows(*take_rows(self.starts, sentences))
 
     def with_rows(self, rows: Ints, starts: Ints) -> "Pool":
-        statistics = self.statistics.take(rows, axis=0)
+        statistics = storage.taken(self.statistics, rows)
         return Pool(self.features.take(rows), starts, statistics, self.scorer)
 
     def spread_of(self, values: Floats) -> float:

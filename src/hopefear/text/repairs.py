@@ -39,12 +39,14 @@ class Repairs(NamedTuple):
 
 def _uses(sets: Iterable[Texts], marker: bytes) -> bool:
     # A search for one byte is many times as fast, and nearly always settles it.
-    return any(marker[:1] in texts.data and marker in texts.data for texts in sets)
+    return any(x.data.find(marker[:1]) >= 0 and x.data.find(marker) >= 0 for x in sets)
 
 
 def _is_decomposed(texts: Texts) -> bool:
     """A stray combining accent does not count: such files score as they do in sacreBLEU."""
-    if texts.data.isascii():
-        return False
-    text = texts.data.decode()
-    return unicodedata.is_normalized("NFD", text) and not unicodedata.is_normalized("NFC", text)
+    differs = False
+    for text in (piece.decode(errors="ignore") for piece in texts.pieces() if not piece.isascii()):
+        if not unicodedata.is_normalized("NFD", text):
+            return False
+        differs = differs or not unicodedata.is_normalized("NFC", text)
+    return differs

@@ -3,21 +3,25 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from io import BytesIO
+from mmap import mmap
 from typing import Self
 
 import numpy as np
 
+from hopefear import storage
 from hopefear.arrays import Bytes, Hashes, Ints, starts_of
 from hopefear.errors import InputError, quoted
 from hopefear.hashing import EMPTY_HASH, add_symbol, number_distinct
 from hopefear.kernel import kernel
+
+_PIECE_BYTES = 1 << 24
 
 
 @dataclass(frozen=True)
 class Texts:
     """Text t is data[starts[t]:ends[t]], which is valid UTF-8."""
 
-    data: bytes
+    data: bytes | mmap
     starts: Ints
     ends: Ints
 
@@ -42,12 +46,14 @@ class Texts:
         return cls(data, np.append(0, ends + 1)[:-1], ends)
 
     @classmethod
-    def joined(cls, parts: Sequence["Texts"]) -> Self:
-        shifts = starts_of([len(part.data) for part in parts])
+    def joined(cls, parts: Sequence["Texts"], on_disk: bool = False) -> Self:
+        """With `on_disk`, a large result goes there, and then cannot be sent to a cluster."""
+        buffers = [part.data for part in parts]
+        shifts = starts_of(list(map(len, buffers)))
         return cls(
-            b"".join(part.data for part in parts),
-            np.concatenate([part.starts + shift for part, shift in zip(parts, shifts)]),
-            np.concatenate([part.ends + shift for part, shift in zip(parts, shifts)]),
+            storage.joined_bytes(buffers) if on_disk else b"".join(buffers),
+            storage.joined([part.starts + shift for part, shift in zip(parts, shifts)]),
+            storage.joined([part.ends + shift for part, shift in zip(parts, shifts)]),
         )
 
     @property
@@ -57,6 +63,10 @@ class Texts:
     @property
     def sizes(self) -> Ints:
         return self.ends - self.starts
+
+    def pieces(self) -> Iterator[bytes]:
+        """The whole buffer, a part at a time. A character may be cut in two."""
+        return (self.data[at : at + _PIECE_BYTES] for at in range(0, len(self.data), _PIECE_BYTES))
 
     def take(self, rows: Ints | slice) -> "Texts":
         starts, ends = (np.ascontiguousarray(ends[rows]) for ends in (self.starts, self.ends))

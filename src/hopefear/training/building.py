@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from hopefear import storage
 from hopefear.arrays import Counts, Flags, Ints, starts_of
 from hopefear.errors import counted, note
 from hopefear.models.alignment.aligner import align_directions
@@ -47,7 +48,9 @@ class Builder:
         material, recipe, workers = self.material, self.material.recipe, self.workers
         say = note if parts is None else str
         say(f"training on {counted(len(rows), 'pair')}")
-        stored = remembered(checkpoint, lambda: self._align(*material.pairs(rows), rows))
+        stored = storage.stowed(
+            tuple(remembered(checkpoint, lambda: self._align(*material.pairs(rows), rows)))
+        )
         alignments = [Links(*stored[at : at + 3]) for at in range(0, len(stored), 3)]
         if parts is not None:
             alignments = [links.select(np.flatnonzero(parts[0])) for links in alignments]

@@ -8,8 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-import numpy as np
-
+from hopefear import storage
 from hopefear.arrays import Floats, Ints
 from hopefear.errors import check_at_least
 from hopefear.kernel import kernel
@@ -89,7 +88,9 @@ class ExpectedGain:
 
     @cached_property
     def _statistics(self) -> Floats:
-        return np.asfortranarray(self.pool.statistics, np.float64)
+        columns = storage.zeros(self.pool.statistics.shape[::-1])
+        columns.T[:] = self.pool.statistics
+        return columns.T
 
 
 @kernel

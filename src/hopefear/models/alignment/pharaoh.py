@@ -56,4 +56,4 @@ def pharaoh_blocks(links: Links) -> Iterator[bytes]:
         starts = links.starts[rows.start : rows.stop + 1] - own.start
         spaced = np.diff(owners_of(starts), prepend=-1) == 0
         chosen = np.stack([links.sources[own] + size * spaced, links.targets[own] + 2 * size], 1)
-        yield pieces.take(np.insert(chosen.ravel(), 2 * starts[1:], 3 * size)).compacted().data
+        yield pieces.take(np.insert(chosen.ravel(), 2 * starts[1:], 3 * size)).compacted().data[:]

@@ -1,12 +1,11 @@
 """From a word-aligned corpus to scored phrase pairs."""
 
-import mmap
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
+from hopefear import storage
 from hopefear.arrays import Counts, split_rows
 from hopefear.errors import InputError
 from hopefear.models.alignment.links import Links
@@ -22,7 +21,6 @@ from hopefear.parallel import Workers
 from hopefear.text.vocabulary import Corpus
 
 _WORDS_PER_SHARD = 15_000
-_MANY_WORDS = 1_000_000
 
 
 def extract_phrases(
@@ -42,7 +40,7 @@ def extract_phrases(
     corpus = _aligned_corpus(source, target, pooled, settings, classes)
     count = partial(count_pairs, corpus, settings)
     counted = workers.stream(count, _shards(corpus.source), "extracting phrases", anywhere=True)
-    shards = list(map(_off_heap, counted) if len(corpus.source.words) > _MANY_WORDS else counted)
+    shards = list(storage.shelved(counted))
     share_totals([shard.by_target for shard in shards], workers)
     for kind in range(len(shards[0].templates or ())):
         share_totals([shard.templates[kind] for shard in shards if shard.templates], workers)
@@ -51,8 +49,8 @@ def extract_phrases(
     sources = Spans.joined([shard.sources for shard in shards])
     targets = Spans.joined([shard.targets for shard in shards])
     names, rules = settings.score_names, len(sources.firsts)
-    scores = np.empty((rules, len(names)), np.float32)
-    reordering = np.empty((rules, 2 * ORIENTATIONS * settings.reordering), np.float32)
+    scores = storage.zeros((rules, len(names)), np.float32)
+    reordering = storage.zeros((rules, 2 * ORIENTATIONS * settings.reordering), np.float32)
     done = 0
     for own_scores, own_reordering in workers.stream(score, _drained(shards), "scoring phrases"):
         rows = slice(done, done := done + len(own_scores))
@@ -60,9 +58,9 @@ def extract_phrases(
     return Rules(
         source.vocabulary,
         target.vocabulary,
-        sources.phrases(corpus.source.words),
-        targets.phrases(corpus.target.words),
-        inner_links(corpus.source, sources, targets),
+        storage.stowed(sources.phrases(corpus.source.words)),
+        storage.stowed(targets.phrases(corpus.target.words)),
+        storage.stowed(inner_links(corpus.source, sources, targets)),
         names,
         scores,
         reordering,
@@ -94,17 +92,6 @@ def _shards(source: Side) -> list[Counts]:
     starts, positions = grouped(source.words[filled].astype(np.int64), filled, 0)
     runs = split_rows(starts.astype(np.int64), _WORDS_PER_SHARD)
     return [positions[starts[words.start] : starts[words.stop]] for words in runs]
-
-
-def _off_heap(value: Any) -> Any:
-    """Move arrays to pages of their own. Freed heap memory is of no use to the final, huge ones."""
-    if isinstance(value, tuple):
-        return type(value)(*map(_off_heap, value))
-    if value is None or not value.size:
-        return value
-    copy = np.ndarray(value.shape, value.dtype, mmap.mmap(-1, value.nbytes))
-    copy[...] = value
-    return copy
 
 
 def _drained(shards: list[Counted]) -> Iterator[Counted]:

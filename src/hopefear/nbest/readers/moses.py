@@ -8,9 +8,10 @@ from itertools import chain, islice
 
 import numpy as np
 
+from hopefear import storage
 from hopefear.errors import InputError, line_error, quoted
 from hopefear.nbest.candidates import Candidates, stack_candidates
-from hopefear.nbest.features import MAX_MAGNITUDE
+from hopefear.nbest.features import MAX_MAGNITUDE, Features
 from hopefear.nbest.numbers import to_number
 from hopefear.nbest.readers.moses_features import Labelled, block_features, join_features
 from hopefear.nbest.readers.moses_scan import (
@@ -38,8 +39,8 @@ def read_moses(blocks: Iterator[Block], reading: Reading, workers: Workers) -> C
     first = next(blocks)
     layout = _layout([line for _, line in islice(filled_lines([first.sample()]), _SAMPLE_LINES)])
     parse = partial(_parse, layout=layout, lenient=reading.lenient)
-    parsed = workers.map(parse, chain([first], blocks), f"reading {first.source}")
-    parts, features = zip(*(each for each in parsed if len(each[0].texts)))
+    parsed = workers.stream(parse, chain([first], blocks), f"reading {first.source}")
+    parts, features = zip(*storage.shelved(each for each in parsed if len(each[0].texts)))
     return stack_candidates(first.source, parts, join_features(first.source, features))
 
 
@@ -81,7 +82,8 @@ def _parse(block: Block, layout: Layout, lenient: bool) -> tuple[Candidates, Lab
     labelled = block_features(block, scan, lines, lenient)
     text_starts = np.append(0, spans[TEXT_END])
     texts = Texts(scan.text[: text_starts[-1]].tobytes(), text_starts[:-1], text_starts[1:])
-    return Candidates(block.source, ids, sentences, texts, labelled.features, scan.totals), labelled
+    later = Features.of_columns([], np.empty((0, 0)))
+    return Candidates(block.source, ids, sentences, texts, later, scan.totals), labelled
 
 
 def _scan(block: Block, layout: Layout) -> Scan:

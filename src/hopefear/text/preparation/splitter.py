@@ -94,11 +94,11 @@ class Splitter:
         return self.normalised(pieces.joined(gaps))
 
     def normalised(self, texts: Texts) -> Texts:
-        if self.form is None or texts.data.isascii():
+        if self.form is None or all(map(bytes.isascii, texts.pieces())):
             return texts
         # One check of the whole buffer usually settles it, unless it is far larger than the texts.
         whole = len(texts.data) < 2 * texts.sizes.sum()
-        if whole and unicodedata.is_normalized(self.form, texts.data.decode(errors="ignore")):
+        if whole and unicodedata.is_normalized(self.form, str(texts.data, errors="ignore")):
             return texts
         return Texts.of(unicodedata.normalize(self.form, text) for text in texts)
 
