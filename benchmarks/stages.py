@@ -16,7 +16,7 @@ STAGES = {
     "tokenising": "api.train:prepare",
     "aligning": "training.building:Builder._align",
     "word classes": "training.building:word_classes",
-    "word and class models": "training.word_models:of_words training.word_models:of_classes",
+    "word and class models": "training.building:Builder._word_models",
     "rules": "training.systems:extract_phrases training.systems:index_corpus",
     "bilingual model": "training.systems:of_linked_pairs",
     "the decoder's tables": "training.systems:build_model",

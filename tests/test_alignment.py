@@ -15,7 +15,7 @@ from hopefear.models.alignment.diagonal import MOMENTS, diagonal_posteriors, nex
 from hopefear.models.alignment.pharaoh import pharaoh_blocks, read_pharaoh
 from hopefear.models.alignment.settings import Aligning
 from hopefear.models.alignment.symmetrize import HEURISTICS, symmetrize
-from hopefear.models.word_pairs import WordPairs
+from hopefear.models.word_pairs import WordPairs, words_of
 from hopefear.parallel import Workers
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Corpus
@@ -113,8 +113,10 @@ def test_word_pairs_sum_like_a_dense_table():
         pairs.add(*words, *weights)
         for table, own in zip(dense, weights):
             np.add.at(table, tuple(words), own)
-    found = pairs.get(*np.indices((90, 90), np.int32).reshape(2, -1))
-    assert np.allclose(np.reshape(found, dense.shape), dense)
+    found = np.zeros_like(dense)
+    for key, *weights in pairs.slots[pairs.slots["key"] != 0].tolist():
+        found[:, *words_of.py_func(key)] = weights
+    assert np.allclose(found, dense)
     assert len(pairs) == np.count_nonzero(dense[0])
 
 

@@ -12,7 +12,7 @@ import pytest
 
 from hopefear.errors import InputError
 from hopefear.models.alignment.pharaoh import read_pharaoh
-from hopefear.models.phrases import extraction
+from hopefear.models.phrases import extraction, lexicon
 from hopefear.models.phrases.extraction import extract_phrases
 from hopefear.models.phrases.moses_writer import write_moses_tables
 from hopefear.models.phrases.settings import FEATURES, Extracting
@@ -30,7 +30,7 @@ EVERYTHING = Extracting(LONGEST, features=tuple(FEATURES))
 def _small_shards(request, monkeypatch):
     if "data" not in request.fixturenames:
         monkeypatch.setattr(extraction, "_WORDS_PER_SHARD", 100)
-        monkeypatch.setattr(extraction, "_MANY_WORDS", 2000)
+        monkeypatch.setattr(lexicon, "_POSITIONS_AT_A_TIME", 100)
 
 
 def invented(seed):

@@ -1,9 +1,12 @@
 import json
 import resource
+import shutil
+import signal
 import subprocess
 import sys
 import unicodedata
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -23,10 +26,10 @@ VERBS = {"sieht": "sees", "malt": "paints", "kennt": "knows", "sucht": "seeks"}
 COLOURS = {"rot": "red", "blau": "blue", "gelb": "yellow", "alt": "old", "klein": "small"}
 
 
-def corpus(count, seed=0):
+def corpus(size, seed=0):
     """Adjectives follow their nouns in the source, and precede them in the target."""
     random, pairs = np.random.default_rng(seed), []
-    for _ in range(count):
+    for _ in range(size):
         one, other, verb, colour = (random.choice(list(x)) for x in (NOUNS, NOUNS, VERBS, COLOURS))
         colours = [colour] * random.integers(2)
         source = ["Der", one, verb, "den", other, *colours]
@@ -193,6 +196,37 @@ def test_a_stopped_run_resumes_and_spares_the_old_model(cli, write, monkeypatch,
     monkeypatch.setattr(building, "align_directions", stop)
     assert "resuming" in cli(command, "model", "--threads", 1).err
     assert model_files(Path("model")) == model_files(Path("whole"))
+
+
+KILLED_AT_A_RENAME = """
+import os, signal, sys
+from hopefear.cli.main import main
+left, rename = int(sys.argv[1]), os.replace
+def dying(old, new):
+    global left
+    left -= "model" in os.path.relpath(new).split(os.sep)
+    if left < 0:
+        os.kill(os.getpid(), signal.SIGKILL)
+    rename(old, new)
+os.replace = dying
+sys.exit(main(sys.argv[2:]))
+"""
+
+
+@pytest.mark.usefixtures("files")
+def test_a_run_killed_before_any_of_its_results_ends_the_same(cli, write):
+    """Each result of each stage arrives by a rename, so this stops a run between every two."""
+    write("tgt", *(x.replace("sees", "looks at") if at % 3 else x for at, x in enumerate(TARGET)))
+    command = "train src tgt --hold-out 30 --rounds 1 --method maxvio --folds 2 --epochs 1 -o"
+    assert cli(command, "whole").status == 0
+    for renames in count():
+        killed = [sys.executable, "-c", KILLED_AT_A_RENAME, str(renames), *command.split(), "model"]
+        if not (status := subprocess.run(killed, capture_output=True).returncode):
+            break
+        assert (status, cli(command, "model").status) == (-signal.SIGKILL, 0)
+        assert model_files(Path("model")) == model_files(Path("whole"))
+        shutil.rmtree("model")
+    assert renames > 15
 
 
 @pytest.mark.usefixtures("files")

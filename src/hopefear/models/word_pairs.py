@@ -48,12 +48,6 @@ class WordPairs:
             columns = tuple(column[added:] for column in columns)  # type: ignore[assignment]
             self._filled += new
 
-    def get(self, sources: Counts, targets: Counts) -> tuple[Singles, Singles]:
-        """Return the forward and the reverse numbers, which are 0 for an unknown pair."""
-        forward, reverse = np.empty((2, len(sources)), np.float32)
-        _get(self.slots, sources, targets, forward, reverse)
-        return forward, reverse
-
 
 @inlined
 def slot_of(slots: Records, source: int, target: int) -> int:
@@ -150,12 +144,3 @@ def _move(old: Records, new: Records) -> None:
     for slot in old:
         if slot.key:
             new[_probe(new, slot.key, _home(new, slot.key))] = slot
-
-
-@kernel
-def _get(
-    slots: Records, sources: Counts, targets: Counts, forward: Singles, reverse: Singles
-) -> None:
-    for at in range(len(sources)):
-        slot = slots[slot_of(slots, sources[at], targets[at])]
-        forward[at], reverse[at] = slot.forward, slot.reverse

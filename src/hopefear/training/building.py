@@ -1,6 +1,9 @@
 """From tokenised pairs to an untuned model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import chain
+from operator import call
 from pathlib import Path
 
 import numpy as np
@@ -18,11 +21,11 @@ from hopefear.models.token_lines import joined_corpus
 from hopefear.models.word_classes import word_classes
 from hopefear.parallel import Workers
 from hopefear.text.vocabulary import Corpus
-from hopefear.training import word_models
 from hopefear.training.material import Material
 from hopefear.training.recipe import CLASS_LM, GUESSES, POOLED
 from hopefear.training.systems import Aligned, hiero_system, phrase_system
 from hopefear.training.word_lists import WordLists
+from hopefear.training.word_models import Named, of_classes, of_words
 from hopefear.training.work_folder import remembered
 
 _POOLED_THRESHOLDS = (0.2, 0.6)
@@ -63,11 +66,10 @@ class Builder:
         sides = [source, target] if recipe.has("templates") else [target] * recipe.has(CLASS_LM)
         classes = workers.map(self._classes, sides, "finding word classes")
         say("estimating language models")
-        models = word_models.of_words(material, text, workers)
+        models, *others = self._word_models(text, target, classes)
         if export:
             export_corpus(export, corpus, alignments[0], [x.model.ngrams for x in models], workers)
-        if recipe.has(CLASS_LM):
-            models.append(word_models.of_classes(target, classes[-1], workers))
+        models = list(chain(models, *others))
         aligned = Aligned(source, target, alignments, classes, lists, models, material.by_character)
         say("extracting rules")
         if recipe.model == "hiero":
@@ -99,6 +101,16 @@ class Builder:
             if self.material.recipe.has(POOLED):
                 found += [both.links(POSTERIOR, threshold) for threshold in _POOLED_THRESHOLDS]
         return [array for links in found for array in (links.sources, links.targets, links.starts)]
+
+    def _word_models(
+        self, text: Corpus, target: Corpus, classes: list[Counts]
+    ) -> list[list[Named]]:
+        """Those of words, then that of classes. Each is one thread's work, so they run at once."""
+        silent = Workers(self.workers.threads)
+        jobs: list[Callable[[], list[Named]]] = [lambda: of_words(self.material, text, silent)]
+        if self.material.recipe.has(CLASS_LM):
+            jobs.append(lambda: [of_classes(target, classes[-1], silent)])
+        return self.workers.map(call, jobs, "language models")
 
     def _classes(self, corpus: Corpus) -> Counts:
         return word_classes(corpus, self.material.recipe.classes, Workers(1))

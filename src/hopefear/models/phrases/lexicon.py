@@ -5,15 +5,15 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hopefear.arrays import Counts, Floats, Ints, Records, Singles
-from hopefear.kernel import kernel
+from hopefear.arrays import Counts, Floats, Records, Singles
+from hopefear.kernel import inlined, kernel
 from hopefear.models.phrases.sides import BOUNDARY, Side
 from hopefear.models.phrases.spans import Spans
 from hopefear.models.word_pairs import WordPairs, slot_of
 
-# Moses keeps this many, which moves the logarithms of small probabilities noticeably.
-_DECIMALS = 7
-_FLOOR = 10.0**-_DECIMALS
+# Moses keeps seven decimals, which moves the logarithms of small probabilities noticeably.
+_STEPS = 1e7
+_POSITIONS_AT_A_TIME = 1 << 20
 
 
 class _Language(NamedTuple):
@@ -42,20 +42,18 @@ class Lexicon(NamedTuple):
     @classmethod
     def of(cls, source_side: Side, target_side: Side) -> Self:
         source, target = _Language.of(source_side), _Language.of(target_side)
-        in_source = np.repeat(np.arange(len(source.words)), source_side.fertilities)
-        in_target = source_side.partners
-        sources, targets = source.words[in_source], target.words[in_target]
         pairs = WordPairs()
-        ones = np.ones(len(sources), np.float32)
-        pairs.add(sources, targets, ones, ones)
-        counts, _ = pairs.get(sources, targets)
-        return cls(
-            pairs.slots,
-            source,
-            target,
-            _running_weights(source, source_side, in_source, counts * target.shares[targets]),
-            _running_weights(target, target_side, in_target, counts * source.shares[sources]),
-        )
+        for first in range(0, len(source.words), _POSITIONS_AT_A_TIME):
+            starts = source_side.starts[first : first + _POSITIONS_AT_A_TIME + 1]
+            sources = source.words[first : first + len(starts) - 1].repeat(np.diff(starts))
+            ones = np.ones(len(sources), np.float32)
+            pairs.add(
+                sources, target.words[source_side.partners[starts[0] : starts[-1]]], ones, ones
+            )
+        weights = np.zeros(len(source.words) + 1), np.zeros(len(target.words) + 1)
+        _running_weights(pairs.slots, True, source_side, source, target, weights[0])
+        _running_weights(pairs.slots, False, target_side, target, source, weights[1])
+        return cls(pairs.slots, source, target, *weights)
 
     def model1(self, sources: Spans, targets: Spans) -> Singles:
         """Return ln p(source | target) and ln p(target | source), over all inner alignments."""
@@ -64,14 +62,24 @@ class Lexicon(NamedTuple):
         return scores
 
 
+@kernel
 def _running_weights(
-    language: _Language, side: Side, ends: Ints | Counts, weights: Floats
-) -> Floats:
-    fertilities = side.fertilities
-    linked = np.bincount(ends, weights.round(_DECIMALS), len(fertilities))
-    unlinked = language.nulls.round(_DECIMALS)[language.words]
-    means = np.where(fertilities > 0, linked / np.maximum(fertilities, 1), unlinked)
-    return np.append(0, np.log(np.maximum(means, _FLOOR)).cumsum())
+    pairs: Records, is_source: bool, side: Side, own: _Language, other: _Language, sums: Floats
+) -> None:
+    for position, word in enumerate(own.words):
+        partners = side.partners[side.starts[position] : side.starts[position + 1]]
+        total = 0.0
+        for partner in partners:
+            given = other.words[partner]
+            slot = slot_of(pairs, word, given) if is_source else slot_of(pairs, given, word)
+            total += _rounded(pairs[slot].forward * other.shares[given])
+        mean = total / len(partners) if len(partners) else _rounded(own.nulls[word])
+        sums[position + 1] = sums[position] + math.log(max(mean, 1 / _STEPS))
+
+
+@inlined
+def _rounded(probability: float) -> float:
+    return float(np.rint(probability * _STEPS) / _STEPS)
 
 
 @kernel
