@@ -25,4 +25,4 @@ for name in options.systems:
     scores = [result.json[part]["score"] for part in ("tuning", "test")]
     row(name, round(result.seconds), round(result.megabytes), stored, dense, sparse, *scores)
     if result.json["sparse"]:
-        print(result.json["sparse"], flush=True)
+        print(result.json["sparse"]["epochs"], flush=True)

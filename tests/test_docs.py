@@ -7,7 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+from systems import PhraseSystem, sentences
+from test_train import SOURCE, TARGET
 
 import hopefear
 
@@ -21,7 +24,7 @@ def blocks(page, language):
 
 
 def run_commands(page):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    path = os.pathsep.join([str(Path(sys.executable).parent), ".", os.environ["PATH"]])
     command = ["bash", "-euc", "".join(blocks(page, "sh"))]
     environment = os.environ | {"PATH": path}
     return subprocess.run(
@@ -60,3 +63,48 @@ def test_speech_commands_with_a_stand_in_for_the_model(write):
             write(f"{name}/{rank}best_recog/text", *(f"{key} {text}" for key in keys))
             write(f"{name}/{rank}best_recog/score", *(f"{key} tensor(-{rank}.)" for key in keys))
     assert run_commands("speech.md").splitlines()[-1].startswith("WER 0.00")
+
+
+@pytest.mark.usefixtures("write")
+def test_tutorial():
+    shutil.copytree(ROOT / "examples", "examples")
+    printed = run_commands("tutorial.md")
+    assert "Tuning helps" in printed
+    assert len(Path("tuned.out").read_text().splitlines()) == 500
+
+
+def test_spelling(write):
+    random = np.random.default_rng(0)
+    old = [" ".join("".join(random.choice(list("abvyt"), 5)) for _ in range(3)) for _ in range(330)]
+    new = [line.replace("y", "i").replace("av", "au") for line in old]
+    write("pairs.csv", "Original;Modern", *map(";".join, zip(old[30:], new[30:])))
+    write("checked.csv", "Original;Modern", *map(";".join, zip(old[:20], new[:20])))
+    write("letters.txt", *old[20:30])
+    assert "test: CER 0.00" in run_commands("spelling.md")
+    assert Path("letters.modern.txt").read_text().splitlines() == new[20:30]
+
+
+def test_translation_memories(write):
+    unit = '<tu><tuv xml:lang="en"><seg>{}</seg></tuv><tuv xml:lang="fr"><seg>{}</seg></tuv></tu>'
+    write("memory.tmx", "<tmx><body>", *map(unit.format, SOURCE, TARGET), "</body></tmx>")
+    write("terms.csv", "en,fr", "zog,oil")
+    write("new.en", "Der zog sieht den hund.")
+    run_commands("memories.md")
+    assert Path("new.fr").read_text() == "The oil sees a dog.\n"
+
+
+def test_moses_commands_with_our_decoder_in_its_place(write, small_model):
+    """benchmarks/phrase_based.py runs the first with the real Moses2."""
+    PhraseSystem(0).write(".")
+    weights = PhraseSystem(0).weights | {"WordPenalty0": -2.5, "TM[0]": 2.0}
+    lines = sentences(0, 40, 8)
+    write("dev.de", *lines)
+    write("dev.en", *(x.text for x in hopefear.load(small_model, weights=weights).translate(lines)))
+    write(
+        "moses2", "#!/bin/sh", f'hopefear translate {small_model} --weights "$2" --nbest $7 > "$6"'
+    )
+    Path("moses2").chmod(0o755)
+    run_commands("moses.md")
+    start = hopefear.read_weights("moses.ini")
+    assert hopefear.read_weights("tuned.ini") != start != hopefear.read_weights("fast.ini")
+    assert all("path=phrases" in Path(name).read_text() for name in ("tuned.ini", "fast.ini"))

@@ -1,6 +1,7 @@
 import gzip
 import json
 import shutil
+import time
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from systems import PhraseSystem, sentences
 
 import hopefear
+from hopefear.models import checksums
 from hopefear.text.folders import claimed
 
 LINES = sentences(0, 10)
@@ -113,3 +115,21 @@ def test_damaged_and_foreign_models_are_refused(small_model, cli, write):
     cli("translate model -i in").fails_naming("99", "upgrade")
     write("model/manifest.json", "[]")
     cli("translate model -i in").fails_naming("manifest")
+
+
+def test_a_changed_byte_in_any_file_is_found(small_model, cli, write, monkeypatch):
+    monkeypatch.setattr(checksums, "_WORTH_REMEMBERING", 0)
+    monkeypatch.setenv("HOPEFEAR_CACHE", "cache")
+    shutil.copytree(small_model, "model")
+    for path in Path("model").glob("*/*.npy"):
+        hopefear.load("model")
+        sound = path.read_bytes()
+        time.sleep(0.01)  # a file's times move in ticks
+        path.write_bytes(sound[:-1] + bytes([sound[-1] ^ 64]))
+        cli("weights model").fails_naming("damaged", path.name)
+        path.write_bytes(sound)
+    hopefear.load("model")
+    monkeypatch.setattr(checksums, "checksum", None)
+    hopefear.load("model")
+    edit("model/manifest.json", '"place": 1', '"place": 9')
+    cli("weights model").fails_naming("damaged", "manifest")

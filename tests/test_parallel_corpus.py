@@ -13,6 +13,10 @@ def pairs_of(corpus):
     return list(zip(corpus.source, corpus.target))
 
 
+def blank(lines):
+    return read_parallel([""] * lines)
+
+
 def test_files_lists_and_one_file_agree(write):
     expected = [("das haus", "the house"), ("", "lost"), ("haus", "house")]
     sources, targets = zip(*expected)
@@ -50,15 +54,15 @@ def test_ranges_merge_both_sides_and_keep_line_numbers():
         ["a b c", "<range>", "<range>\r", "d", "e", "f", "<range>"],
         ["A", "B", "C", "D E", "<range>", "F", "<range>"],
     )
-    blank = ("", "")
-    expected = [("a b c", "A B C"), blank, blank, ("d e", "D E"), blank, ("f", "F"), blank]
+    none = ("", "")
+    expected = [("a b c", "A B C"), none, none, ("d e", "D E"), none, ("f", "F"), none]
     assert pairs_of(merge_ranges(corpus)) == expected
 
 
 def test_empty_and_long_pairs_are_skipped_and_named(caplog):
     caplog.set_level(logging.INFO)
     with pytest.warns(InputWarning, match=r"1 pair over the limit of 100 tokens \(line 3\)"):
-        usable = usable_pairs(np.array([1, 0, 5000, 100]), np.array([1, 2, 3, 4]), 100, "corpus")
+        usable = usable_pairs(np.array([1, 0, 5000, 100]), np.array([1, 2, 3, 4]), 100, blank(4))
     assert usable.tolist() == [True, False, False, True]
     assert "1 pair with an empty side (line 2)" in caplog.text
 
@@ -66,7 +70,7 @@ def test_empty_and_long_pairs_are_skipped_and_named(caplog):
 @pytest.mark.parametrize("lengths", [[], [0, 101]])
 def test_no_usable_pair_is_an_error(lengths):
     with pytest.raises(InputError, match="corpus: no usable sentence pairs"):
-        usable_pairs(np.array(lengths, int), np.array(lengths, int), 100, "corpus")
+        usable_pairs(np.array(lengths, int), np.array(lengths, int), 100, blank(len(lengths)))
 
 
 def test_leaks_need_the_source_and_one_of_its_references():

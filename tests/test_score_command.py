@@ -39,7 +39,7 @@ def test_counts_differ(cli, write):
 
 
 @pytest.mark.parametrize(
-    ("content", "line"), [(b"a\ncaf\xe9\n", 2), ("a\nb\n".encode("utf-16"), 1), (b"a\0\n\0", 1)]
+    ("content", "line"), [(b"a\ncaf\xe9\n", 2), ("a\nb\n".encode("utf-16-le"), 1), (b"a\0\n\0", 1)]
 )
 def test_other_encodings_are_named(cli, write, content, line):
     write("hyp", "a", "b")

@@ -26,12 +26,16 @@ from hopefear.errors import note
 _PACKAGE_IMPORT = re.compile(rb"^from (hopefear\.[\w.]+) import", re.MULTILINE)
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("HOPEFEAR_CACHE") or user_cache_dir("hopefear"))
+
+
 class KernelCache:
     """The part of Numba's cache interface that a dispatcher calls."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
-        self.cache_path = Path(os.environ.get("HOPEFEAR_CACHE") or user_cache_dir("hopefear"))
+        self.cache_path = cache_folder()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:

@@ -9,6 +9,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager, nullcontext
+from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -104,7 +105,7 @@ def _on_threads(
     running: deque[Any] = deque()
     with nullcontext(pool) if pool else _executor(threads) as executor:
         for shard in shards:
-            running.append(executor.submit(task, shard))
+            running.append(executor.submit(copy_context().run, task, shard))
             # Shards may be blocks of a huge file, so draw only a few ahead.
             if len(running) > 3 * threads:
                 yield running.popleft().result()

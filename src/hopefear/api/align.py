@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from hopefear.api.encodings import with_encoding
 from hopefear.api.inputs import is_path, paths_in
 from hopefear.api.options import check_all_taken, take
 from hopefear.arrays import Flags, starts_of
@@ -17,10 +18,11 @@ from hopefear.models.alignment.symmetrize import symmetrize
 from hopefear.parallel import Workers
 from hopefear.text.files import FilePath
 from hopefear.text.output import check_writable
-from hopefear.text.parallel_corpus import Lines, read_parallel, usable_pairs
+from hopefear.text.parallel_corpus import Columns, Lines, read_parallel, usable_pairs
 from hopefear.text.vocabulary import Corpus, Sentences
 
 
+@with_encoding
 def align(
     source: Lines | None = None,
     target: Lines | None = None,
@@ -29,13 +31,14 @@ def align(
     forward: Lines | None = None,
     reverse: Lines | None = None,
     max_length: int = 1000,
+    columns: Columns = None,
     **options: Any,
 ) -> Links:
     """Align words. Item p of the result lists pair p's links as (source, target), from 0.
 
     Args:
         source: A path, or a list of sentences. Tokens stand between ASCII white space.
-        target: Likewise. Without it, each line of `source` is `source ||| target`.
+        target: Likewise. Without it, `source` holds both sides, as for `train`.
         output: A Pharaoh file to write, compressed if its suffix asks for that.
         forward: A Pharaoh file or its lines, in which each target word chose one source word.
         reverse: The other direction. With these two, nothing is trained: they are symmetrised,
@@ -50,17 +53,14 @@ def align(
     check_writable([output], paths_in(*filter(is_path, (source, target, forward, reverse))))
     if (forward is None) != (reverse is None):
         raise InputError("symmetrising takes both --forward and --reverse")
-    corpus, name = None, ""
-    if source is not None:
-        pairs = read_parallel(source, target)
-        corpus = (Corpus.of(pairs.source), Corpus.of(pairs.target))
-        name = pairs.name
+    pairs = None if source is None else read_parallel(source, target, columns)
+    corpus = None if pairs is None else (Corpus.of(pairs.source), Corpus.of(pairs.target))
     if forward is not None and reverse is not None:
         links = symmetrize(*_read_directions(forward, reverse, corpus), settings.symmetrize)
-    elif corpus:
+    elif corpus and pairs is not None:
         one, other = corpus
         limit = min(max_length, MAX_POSITION)
-        usable = usable_pairs(one.sentences.lengths, other.sentences.lengths, limit, name)
+        usable = usable_pairs(one.sentences.lengths, other.sentences.lengths, limit, pairs)
         links = aligner.align(_blanked(one, usable), _blanked(other, usable), settings, workers)
     else:
         raise InputError("give a corpus to align, or --forward and --reverse to symmetrise")

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from hopefear.api.encodings import with_encoding
 from hopefear.api.inputs import References, load_references, load_sets
 from hopefear.api.options import check_all_taken, take
 from hopefear.arrays import Floats, starts_of
@@ -21,6 +22,7 @@ from hopefear.text.segments import pair_segments
 from hopefear.text.store import Texts
 
 
+@with_encoding
 def compare(
     systems: Mapping[str, Any],
     references: References,

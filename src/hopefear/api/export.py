@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from hopefear.api.encodings import with_encoding
 from hopefear.api.nbest_inputs import Nbest, load_candidates
 from hopefear.api.options import check_all_taken, take
 from hopefear.nbest.reading import Reading
@@ -10,6 +11,7 @@ from hopefear.parallel import Workers
 from hopefear.report.listing import Listing
 
 
+@with_encoding
 def export(nbest: Nbest, **options: Any) -> Listing:
     """List the candidates as they were read, repeats included, for an outside scorer.
 

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from hopefear.api.encodings import with_encoding
 from hopefear.api.translate import load
-from hopefear.arrays import Floats, split_rows, starts_of
+from hopefear.arrays import Floats, Ints, split_rows, starts_of
 from hopefear.report.reachability import Reachability
 from hopefear.search.decoding import Decoding
 from hopefear.search.forced import force as force_each
@@ -21,25 +22,28 @@ _SHARD_BYTES = 4000
 @dataclass(frozen=True)
 class Forced(Reachability):
     scores: Floats  # the best gold derivation's model score per source word, or NaN
+    numbers: Ints  # of the pairs' lines
 
     def lines(self) -> str:
         """A table of tab-separated values, with a row for each pair."""
         columns = self.whole, self.covered, self.words, self.scores
-        rows = enumerate(zip(*(each.tolist() for each in columns)), 1)
+        rows = zip(self.numbers.tolist(), zip(*(each.tolist() for each in columns)))
         return "line\treachable\tcovered\twords\tscore\n" + "".join(
             f"{line}\t{'yes' if whole else 'no'}\t{covered}\t{words}\t{f'{score:.4f}' * whole}\n"
             for line, (whole, covered, words, score) in rows
         )
 
 
+@with_encoding
 def force(model: FilePath, source: Lines, target: Lines | None = None, **options: Any) -> Forced:
     """Decode each source into its reference, as far as the model's rules allow.
 
     A pair that gets nowhere, or that scores far below the rest, is often no translation.
-    `options` are those of `load`.
+    `options` are `columns`, and those of `load`.
     """
+    columns = options.pop("columns", None)
     translator = load(model, **options)
-    pairs = read_parallel(source, target)
+    pairs = read_parallel(source, target, columns)
     check_lengths(pairs.source, pairs.source_name, 1)
     shards = [
         pairs.take(rows) for rows in split_rows(starts_of(pairs.source.sizes + 1), _SHARD_BYTES)
@@ -48,7 +52,8 @@ def force(model: FilePath, source: Lines, target: Lines | None = None, **options
         partial(_of_shard, translator.decoding), shards, "forced decoding", anywhere=True
     )
     words, covered, whole, scores = np.concatenate([np.empty((0, 4)), *parts]).T
-    return Forced(words.astype(np.int64), covered.astype(np.int64), whole.astype(np.int64), scores)
+    words, covered, whole = (each.astype(np.int64) for each in (words, covered, whole))
+    return Forced(words, covered, whole, scores, pairs.lines)
 
 
 def _of_shard(decoding: Decoding, pairs: ParallelText) -> Floats:

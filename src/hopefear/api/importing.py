@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from hopefear.api.encodings import with_encoding
 from hopefear.api.options import check_all_taken, take
 from hopefear.errors import InputError, counted, note
 from hopefear.models.folder import claimed_for_model, save_model
@@ -16,6 +17,7 @@ from hopefear.parallel import Workers
 from hopefear.text.files import FilePath, read_blocks
 
 
+@with_encoding
 def import_system(
     config: FilePath,
     output: FilePath,

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from hopefear.api.encodings import with_encoding
 from hopefear.api.inputs import is_path, paths_in
 from hopefear.api.options import check_all_taken, take
 from hopefear.errors import InputError, listed
@@ -17,6 +18,7 @@ from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Corpus
 
 
+@with_encoding
 def lm(*texts: Lines, output: FilePath | None = None, order: int = 5, **options: Any) -> Ngrams:
     """Estimate an interpolated modified Kneser-Ney model.
 

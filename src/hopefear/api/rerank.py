@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from hopefear.api.encodings import with_encoding
 from hopefear.api.nbest_inputs import Nbest, load_candidates, make_lists
 from hopefear.api.options import check_all_taken, take
 from hopefear.api.settings import check_required, take_reading
@@ -13,6 +14,7 @@ from hopefear.parallel import Workers
 from hopefear.report.listing import Listing
 
 
+@with_encoding
 def rerank(nbest: Nbest, weights: WeightsLike, **options: Any) -> Listing:
     """Choose each sentence's highest-scoring candidate; of equals, the earliest.
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from hopefear.api.encodings import with_encoding
 from hopefear.api.inputs import Hypotheses, References, load_references, load_sets
 from hopefear.api.options import check_all_taken, take
 from hopefear.errors import InputError
@@ -13,6 +14,7 @@ from hopefear.text.fields import TEXT_FIELDS
 from hopefear.text.segments import pair_segments
 
 
+@with_encoding
 def score(hypotheses: Hypotheses, references: References, **options: Any) -> Score:
     """Score hypotheses against references.
 

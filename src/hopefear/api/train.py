@@ -3,12 +3,16 @@
 import shutil
 from collections.abc import Collection, Sequence
 from dataclasses import fields, replace
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from hopefear import storage
 from hopefear.api.clusters import with_cluster
+from hopefear.api.encodings import with_encoding
 from hopefear.api.inputs import is_path, paths_in
 from hopefear.api.learning import Request
 from hopefear.api.objectives import Objective
@@ -28,7 +32,8 @@ from hopefear.report.training import Training
 from hopefear.search.settings import Search
 from hopefear.text.files import FilePath
 from hopefear.text.output import check_writable
-from hopefear.text.parallel_corpus import Lines, ParallelText, merge_ranges, read_parallel
+from hopefear.text.parallel_corpus import Columns, Lines, ParallelText, merge_ranges, read_parallel
+from hopefear.text.segments import Segments
 from hopefear.training.building import Builder
 from hopefear.training.loop import Looping
 from hopefear.training.material import HeldOut, prepare
@@ -41,13 +46,15 @@ _WORK = "unfinished"
 
 
 @with_cluster
+@with_encoding
 def train(
     source: Lines,
     target: Lines | None = None,
     *,
     output: FilePath,
-    dev: Sequence[Lines] | None = None,
-    test: Sequence[Lines] | None = None,
+    columns: Columns = None,
+    dev: FilePath | Sequence[Lines] | None = None,
+    test: FilePath | Sequence[Lines] | None = None,
     method: str = "auto",
     init: WeightsLike | None = None,
     seed: int = 0,
@@ -60,9 +67,12 @@ def train(
 
     Args:
         source: A path, or a list of sentences.
-        target: Likewise. Without it, each line of `source` is `source ||| target`.
+        target: Likewise. Without it, `source` holds both sides: TSV, CSV, JSON, TMX, XLIFF, PO,
+            or lines of `source ||| target`.
+        columns: Their names, numbers or languages in such a file, source first.
         output: The model folder. A model that is there stays whole until the new one is.
-        dev: A source and one or more references to tune on. By default, pairs are held out.
+        dev: A source and one or more references to tune on, or a file of both sides. By default,
+            pairs are held out.
         test: The same, to score once at the end.
         method: As for `tune`; `maxvio`, to learn sparse weights too; or `none`.
         init: Weights to start from, in place of the usual ones.
@@ -81,13 +91,16 @@ def train(
     Search(**search)
     named = [*recipe.monolingual, *recipe.lm, *(x for own in recipe.word_groups for x in own)]
     files = paths_in(*filter(is_path, [*named, recipe.alignment, recipe.dictionary, init]))
-    corpora = paths_in(*filter(is_path, [source, target, *(dev or ()), *(test or ())]))
+    roles = {"development": dev, "test": test}
+    given = {
+        x: [own] if isinstance(own, str | PathLike) else own for x, own in roles.items() if own
+    }
+    corpora = paths_in(*filter(is_path, chain([source, target], *given.values())))
     folder = Path(output)
     tables = None if export is None else Path(export)
     _check_outputs(report, tables, [*files, *corpora])
-    pairs = merge_ranges(read_parallel(source, target))
-    given = {"development": dev, "test": test}
-    sets = {role: _held_out(role, own) for role, own in given.items() if own is not None}
+    pairs = merge_ranges(read_parallel(source, target, columns))
+    sets = {role: _held_out(role, own, columns, pairs) for role, own in given.items()}
     settings = (
         recipe,
         aligning,
@@ -169,8 +182,14 @@ def _check_outputs(report: FilePath | None, tables: Path | None, inputs: list[Fi
     check_writable({report, tables and tables / "moses.ini", *exported}, inputs)
 
 
-def _held_out(role: str, files: Sequence[Lines]) -> HeldOut:
-    if is_path(files) or len(files) < 2:
+def _held_out(role: str, files: Sequence[Lines], columns: Columns, like: ParallelText) -> HeldOut:
+    if len(files) == 1 and is_path(files[0]):
+        pairs = read_parallel(files[0], None, columns, like.columns)
+        pairs = pairs.take(np.flatnonzero(np.minimum(pairs.source.sizes, pairs.target.sizes)))
+        if not len(pairs):
+            raise InputError(f"{pairs.name} has no sentence pairs")
+        return HeldOut(Segments(pairs.name, pairs.source), [Segments(pairs.name, pairs.target)])
+    if len(files) < 2:
         raise InputError(f"the {role} set is a source and then one or more references")
     references = [x if isinstance(x, str | PathLike) else list(x) for x in files[1:]]
     return HeldOut(*read_held_out(files[0], references))

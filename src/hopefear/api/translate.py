@@ -10,6 +10,7 @@ from typing import Any, TypeVar, overload
 import numpy as np
 
 from hopefear.api.clusters import cluster_in
+from hopefear.api.encodings import with_encoding
 from hopefear.api.inputs import strings
 from hopefear.api.options import check_all_taken, take
 from hopefear.arrays import split_rows, starts_of
@@ -36,6 +37,7 @@ Result = TypeVar("Result")
 _SHARD_BYTES = 4000
 
 
+@with_encoding
 def load(model: FilePath, **options: Any) -> "Translator":
     """Open a model folder.
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from hopefear import storage
 from hopefear.api.clusters import with_cluster
+from hopefear.api.encodings import with_encoding
 from hopefear.api.inputs import References, paths_in
 from hopefear.api.learning import Request, learn, make_task
 from hopefear.api.nbest_inputs import Nbest
@@ -45,6 +46,7 @@ _OF_LOOPS |= {each.name for each in fields(Search)}
 
 
 @with_cluster
+@with_encoding
 def tune(
     nbest: Nbest | Pool | None = None,
     references: References | None = None,

@@ -18,6 +18,7 @@ from hopefear.api.translate import Translator
 from hopefear.errors import InputError, note
 from hopefear.metrics.metric import Scoring
 from hopefear.models.folder import (
+    MANIFEST,
     PREVIOUS_WEIGHTS,
     claimed_for_model,
     load_model,
@@ -143,7 +144,7 @@ def tune_system(
         if work_dir:
             decoding = digest(translator.decoding.search, translator.glossary)
             own = {
-                str(folder): digest(*map(digest_of_path, own_files(folder))),
+                str(folder): digest_of_path(Path(folder, MANIFEST)),
                 "a decoding option": decoding,
             }
             own[lines.source] = digest(lines.texts.data)

@@ -4,15 +4,16 @@ import sys
 from argparse import ArgumentParser, BooleanOptionalAction
 from typing import Any
 
-from hopefear.cli.options import add_threads
+from hopefear.cli.options import add_columns, add_threads
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("source", nargs="?", metavar="SRC", help="alone, lines of `source ||| target`; - for stdin")
+    add("source", nargs="?", metavar="SRC", help="alone, a file of both sides; - for stdin")
     add("target", nargs="?", metavar="TGT", help="the translation of each line of SRC")
     add("-o", "--output", metavar="FILE", help="compressed if its suffix says so (default: stdout)")
     add("--max-length", type=int, metavar="N", help="skip pairs with more tokens (default: 1000)")
+    add_columns(parser)
     add_threads(parser)
 
     add = parser.add_argument_group("joining the two directions").add_argument

@@ -5,13 +5,14 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from hopefear.cli.options import add_json, add_search, add_threads, print_json
+from hopefear.cli.options import add_columns, add_json, add_search, add_threads, print_json
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="MODEL")
     parser.add_argument("source", type=Path, metavar="SRC")
-    parser.add_argument("target", type=Path, nargs="?", metavar="TGT")
+    parser.add_argument("target", nargs="?", metavar="TGT")
+    add_columns(parser)
     add_threads(parser)
     add_json(parser)
     add_search(parser, glossary=False)

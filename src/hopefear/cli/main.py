@@ -31,6 +31,7 @@ from hopefear.cli import (
     tune,
     weights,
 )
+from hopefear.cli.options import add_encoding
 from hopefear.errors import InputError, InputWarning
 
 _COMMANDS = {
@@ -114,6 +115,8 @@ def _parser() -> argparse.ArgumentParser:
             allow_abbrev=False,
         )
         module.add_arguments(command)
+        if module not in (demo, weights):
+            add_encoding(command)
     return parser
 
 

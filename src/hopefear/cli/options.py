@@ -132,6 +132,24 @@ def add_search(parser: ArgumentParser, glossary: bool = True) -> None:
         add("--glossary", type=Path, metavar="TSV", help="`term<TAB>translation` lines to obey")
 
 
+def add_columns(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--columns",
+        type=names,
+        metavar="SRC,TGT",
+        help="in a file of both sides: their columns, fields or languages, by name or number",
+    )
+
+
+def add_encoding(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--encoding",
+        action="append",
+        metavar="[FILE=]NAME",
+        help="of one input file, or of all (default: UTF-8, or UTF-16 by its byte-order mark)",
+    )
+
+
 def add_threads(parser: ArgumentParser) -> None:
     parser.add_argument("--threads", type=int, metavar="N", help="default: every core")
 

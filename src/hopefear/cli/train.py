@@ -6,6 +6,7 @@ from typing import Any
 
 from hopefear.cli.options import (
     add_cluster,
+    add_columns,
     add_json,
     add_memory,
     add_search,
@@ -17,8 +18,10 @@ from hopefear.cli.options import (
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("source", type=Path, metavar="SRC", help="a sentence to a line")
-    add("target", type=Path, nargs="?", metavar="TGT", help="their translations")
+    add(
+        "source", type=Path, metavar="SRC", help="a sentence to a line; alone, a file of both sides"
+    )
+    add("target", nargs="?", metavar="TGT", help="their translations")
     add("-o", "--output", type=Path, required=True, metavar="MODEL", help="the folder to write")
     held_out: dict[str, Any] = {"nargs": "+", "type": Path, "metavar": ("SRC", "REF")}
     add("--dev", **held_out, help="sentences to tune on (default: hold some pairs out)")
@@ -27,6 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--tokenize", help="auto (default), none (for tokenised text), char, zh or ja")
     add("--report", type=Path, metavar="FILE.html", help="write a page about the tuning")
     add("--export", type=Path, metavar="DIR", help="write the tables in Moses' formats too")
+    add_columns(parser)
     add_threads(parser)
     add_memory(parser)
     add_cluster(parser)

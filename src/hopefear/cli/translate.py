@@ -31,10 +31,11 @@ def run(source: str = "-", **options: Any) -> None:
     from hopefear.api.options import take
     from hopefear.api.translate import load
     from hopefear.report.translations import Output
+    from hopefear.text.files import read_as
 
     templates = options.pop("sparse", None)
     output = replace(take(Output, options), sparse=templates is not None)
-    with cluster_in(options):
+    with cluster_in(options), read_as(options.pop("encoding", None)):
         # A bar would be drawn through the translations.
         translator = load(**options, sparse=templates or (), progress=not sys.stdout.isatty())
         for text in translator.stream(source, output):

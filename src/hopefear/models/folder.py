@@ -8,7 +8,8 @@ stored types are declared packed; otherwise each kernel would compile twice.
 import json
 import re
 import shutil
-from collections.abc import Iterator
+import zlib
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import fields, is_dataclass, replace
 from itertools import chain
@@ -20,6 +21,7 @@ import numpy as np
 
 from hopefear import __version__
 from hopefear.errors import InputError
+from hopefear.models.checksums import checksum, remember, verify
 from hopefear.models.layout import Feature
 from hopefear.models.model import Model
 from hopefear.nbest.weight_files import read_weights, write_weights
@@ -47,7 +49,10 @@ _SIDES = ("source_text", "target_text")
 def load_model(path: FilePath) -> Model:
     folder, manifest = Path(path), _read_manifest(Path(path))
     try:
+        if manifest.pop("checksum") != _checksum_of(manifest):
+            raise ValueError(f"{MANIFEST} has changed since it was written")
         arrays = folder / f"arrays.{int(manifest['generation'])}"
+        verify(_by_path(arrays, manifest["arrays"]))
         kinds = get_type_hints(Model)
         parts = {name: _load(kinds[name], name, arrays, manifest["arrays"]) for name in _IN_ARRAYS}
         for side in _SIDES:
@@ -99,7 +104,7 @@ def save_model(model: Model, path: FilePath) -> None:
         for name, array in named.items():
             _save(array, arrays / f"{name}.npy")
         write_weights(model.weights, arrays / WEIGHTS)
-        manifest = {
+        manifest: dict[str, Any] = {
             "format": "hopefear model",
             "version": FORMAT_VERSION,
             "written by": __version__,
@@ -111,8 +116,10 @@ def save_model(model: Model, path: FilePath) -> None:
             "extraction": dict(model.extraction),
             **texts,
             "generation": generation,
-            "arrays": {name: _shape(array) for name, array in named.items()},
+            "arrays": {name: checksum(arrays / f"{name}.npy") for name in named},
         }
+        remember(_by_path(arrays, manifest["arrays"]))
+        manifest["checksum"] = _checksum_of(manifest)
         write_text(folder / MANIFEST, json.dumps(manifest, indent=1, ensure_ascii=False) + "\n")
     except (OSError, InputError) as error:
         shutil.rmtree(arrays, ignore_errors=True)
@@ -187,18 +194,19 @@ def _arrays_of(value: Any, name: str) -> Iterator[tuple[str, np.ndarray]]:
         yield from _arrays_of(getattr(value, member), f"{name}.{member}")
 
 
-def _load(kind: Any, name: str, arrays: Path, shapes: dict[str, str]) -> Any:
+def _load(kind: Any, name: str, arrays: Path, stored: Collection[str]) -> Any:
     if kind is None or get_origin(kind) is np.ndarray:
-        array = np.asarray(np.load(arrays / f"{name}.npy", mmap_mode="r", allow_pickle=False))
-        if _shape(array) != shapes[name]:
-            raise ValueError(f"{name}.npy is not the array that the manifest describes")
-        return array
+        return np.asarray(np.load(arrays / f"{name}.npy", mmap_mode="r", allow_pickle=False))
     if get_origin(kind) in (Union, UnionType):
-        is_stored = any(each.startswith(f"{name}.") for each in shapes)
-        return _load(get_args(kind)[0], name, arrays, shapes) if is_stored else None
+        is_stored = any(each.startswith(f"{name}.") for each in stored)
+        return _load(get_args(kind)[0], name, arrays, stored) if is_stored else None
     kinds = get_type_hints(kind)
-    return kind(*(_load(kinds[each], f"{name}.{each}", arrays, shapes) for each in _members(kind)))
+    return kind(*(_load(kinds[each], f"{name}.{each}", arrays, stored) for each in _members(kind)))
 
 
-def _shape(array: np.ndarray) -> str:
-    return f"{array.dtype.str} {list(array.shape)}"
+def _by_path(arrays: Path, checksums: dict[str, int]) -> dict[Path, int]:
+    return {arrays / f"{name}.npy": value for name, value in checksums.items()}
+
+
+def _checksum_of(manifest: dict[str, Any]) -> int:
+    return zlib.crc32(json.dumps(manifest).encode())

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Mapping
+from contextvars import Context
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -44,7 +45,9 @@ def load_weights(weights: WeightsLike) -> Weights:
 
 def read_weights(path: FilePath) -> Weights:
     source = str(path)
-    lines = [line for block in read_blocks(path) for line in block.lines()]
+    # We write weights as UTF-8, whatever `--encoding` says of the other files.
+    blocks = Context().run(list, read_blocks(path))
+    lines = [line for block in blocks for line in block.lines()]
     text = "\n".join(lines)
     notes = [line.removeprefix(_SETTINGS_LINE) for line in lines if line.startswith(_SETTINGS_LINE)]
     settings = _json(source, notes[0]) if notes else None

@@ -1,10 +1,15 @@
 """Reading text files, compressed or not, as whole lines of UTF-8."""
 
+import codecs
 import os
-from codecs import BOM_UTF8
-from collections.abc import Iterable, Iterator
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from io import BufferedIOBase
+from itertools import chain
+from pathlib import Path
 from typing import cast
 
 import numpy as np
@@ -17,6 +22,10 @@ FilePath = str | os.PathLike[str]
 MAX_LINE_BYTES = 64 << 20
 _BLOCK_BYTES = 1 << 21
 _SAMPLE_BYTES = 1 << 16
+# By resolved path, and under None for all other files.
+_encodings: ContextVar[Mapping[Path | None, str]] = ContextVar("encodings")
+# No text holds a NUL, so this leaves a mark whose line can be named.
+codecs.register_error("hopefear", lambda error: ("\0", cast(UnicodeDecodeError, error).end))
 
 
 @dataclass(frozen=True)
@@ -38,18 +47,48 @@ class Block:
         return Block(self.source, self.first_line, self.data[: end or None])
 
 
+@contextmanager
+def read_as(encoding: str | Iterable[str] | Mapping[FilePath, str] | None) -> Iterator[None]:
+    """Take `NAME` for all files, or `FILE=NAME` for one; or several of those, or a mapping."""
+    if isinstance(encoding, Mapping):
+        encoding = [f"{path}={name}" for path, name in encoding.items()]
+    encodings = dict(_encodings.get({}))
+    for each in [encoding] if isinstance(encoding, str) else encoding or ():
+        path, _, name = each.rpartition("=")
+        try:
+            "a".encode(name)
+        except (LookupError, UnicodeError):
+            raise InputError(f"unknown encoding {name!r}; try one such as cp1252") from None
+        encodings[Path(path).resolve() if path else None] = name
+    token = _encodings.set(encodings)
+    try:
+        yield
+    finally:
+        _encodings.reset(token)
+
+
 def read_blocks(path: FilePath, eager: bool = False) -> Iterator[Block]:
     """Read a file, or standard input for `-`, in blocks of whole lines.
 
     If `eager`, lines come as they arrive, and those before a bad one come before its error.
     """
-    source, line, rest = str(path), 1, b""
-    for chunk in _chunks(source, eager):
+    return blocks_of(str(path), read_chunks(path, eager), eager)
+
+
+def blocks_of(source: str, chunks: Iterator[bytes], eager: bool = False) -> Iterator[Block]:
+    encodings, first = _encodings.get({}), next(chunks, b"")
+    marked = "UTF-16" if first.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else None
+    encoding = encodings and (encodings.get(Path(source).resolve()) or encodings.get(None))
+    name, chunks = encoding or marked or "UTF-8", chain([first], chunks)
+    if codecs.lookup(name).name != "utf-8":
+        chunks = _transcoded(source, chunks, name)
+    line, rest = 1, b""
+    for chunk in chunks:
         cut = chunk.rfind(b"\n") + 1
         if cut:
             data = b"".join((rest, memoryview(chunk)[:cut]))
             rest = b""
-            yield from _checked(source, line, data, eager)
+            yield from _checked(Block(source, line, data), name, eager)
             line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
         rest += chunk[cut:]
         if len(rest) > MAX_LINE_BYTES:
@@ -58,7 +97,7 @@ def read_blocks(path: FilePath, eager: bool = False) -> Iterator[Block]:
         # With no line feed anywhere, carriage returns are the line ends of an old Mac editor.
         rest = rest.replace(b"\r", b"\n").removesuffix(b"\n")
     if rest.removeprefix(BOM_UTF8):
-        yield from _checked(source, line, rest + b"\n", eager)
+        yield from _checked(Block(source, line, rest + b"\n"), name, eager)
 
 
 def filled_lines(blocks: Iterable[Block]) -> Iterator[tuple[int, str]]:
@@ -69,7 +108,15 @@ def filled_lines(blocks: Iterable[Block]) -> Iterator[tuple[int, str]]:
                 yield number, line
 
 
-def _chunks(source: str, eager: bool) -> Iterator[bytes]:
+def _transcoded(source: str, chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
+    try:
+        yield from (text.encode() for text in codecs.iterdecode(chunks, encoding, "hopefear"))
+    except UnicodeError as error:
+        raise InputError(f"{source} is not {encoding} text: {error}") from None
+
+
+def read_chunks(path: FilePath, eager: bool = False) -> Iterator[bytes]:
+    source = str(path)
     try:
         with xopen(source, "rb", threads=0) as file:
             read = cast(BufferedIOBase, file).read1 if eager else file.read
@@ -82,7 +129,8 @@ def _chunks(source: str, eager: bool) -> Iterator[bytes]:
         raise InputError(f"cannot read {source}: {cause}") from None
 
 
-def _checked(source: str, first_line: int, data: bytes, eager: bool) -> Iterator[Block]:
+def _checked(block: Block, encoding: str, eager: bool) -> Iterator[Block]:
+    source, first_line, data = block.source, block.first_line, block.data
     fault = data.find(0)
     if not data.isascii():
         try:
@@ -91,8 +139,9 @@ def _checked(source: str, first_line: int, data: bytes, eager: bool) -> Iterator
             fault = error.start if fault < 0 else min(fault, error.start)
     if fault >= 0:
         if eager and (sound := data[: data.rfind(b"\n", 0, fault) + 1]):
-            yield from _checked(source, first_line, sound, eager)
-        problem = f"not UTF-8 text (byte {data[fault]:#04x}); save the file with the UTF-8 encoding"
+            yield from _checked(Block(source, first_line, sound), encoding, eager)
+        remedy = f"save the file as UTF-8, or name its encoding: --encoding {source}=NAME"
+        problem = f"not {encoding} text; {remedy}"
         name = "standard input" if source == "-" else source
         raise line_error(name, first_line + data.count(b"\n", 0, fault), problem)
     if BOM_UTF8[0] in data:

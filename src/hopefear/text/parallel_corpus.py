@@ -1,6 +1,6 @@
 """Sentence pairs: reading them, and finding those that must not be trained on.
 
-Nothing here drops a line, so that row r is always line r + 1 of the user's files.
+Nothing here drops a pair, so rows keep their numbers.
 """
 
 import os
@@ -13,12 +13,15 @@ from hopefear.arrays import Flags, Hashes, Ints
 from hopefear.errors import InputError, counted, line_error, listed, note, warn
 from hopefear.hashing import EMPTY_HASH, combine
 from hopefear.kernel import kernel
+from hopefear.text.corpora import read_corpus
+from hopefear.text.corpora.sheet import Sheet
 from hopefear.text.files import FilePath, read_blocks
 from hopefear.text.segments import Segments
 from hopefear.text.store import Texts
 from hopefear.text.words import JOINS, Tokens, character_roles, split_words
 
 Lines = FilePath | Iterable[str]
+Columns = str | Sequence[str | int] | None
 
 _SEPARATOR = b"|||"
 _RANGE = b"<range>"
@@ -30,6 +33,8 @@ class ParallelText:
     target: Texts
     source_name: str
     target_name: str
+    lines: Ints  # where each pair stands in the user's files
+    columns: Sequence[str] = ()  # the names of the two sides, if a file gives them
 
     def __len__(self) -> int:
         return len(self.source)
@@ -39,7 +44,8 @@ class ParallelText:
         return " and ".join(dict.fromkeys((self.source_name, self.target_name)))
 
     def take(self, rows: Ints | slice) -> "ParallelText":
-        return replace(self, source=self.source.take(rows), target=self.target.take(rows))
+        source, target = self.source.take(rows), self.target.take(rows)
+        return replace(self, source=source, target=target, lines=self.lines[rows])
 
 
 def read_lines(lines: Lines, role: str) -> Segments:
@@ -57,14 +63,42 @@ def _strings(values: Iterable[object], role: str) -> Iterable[str]:
         yield value
 
 
-def read_parallel(source: Lines, target: Lines | None = None) -> ParallelText:
-    """Read two sides of equal length, or lines of `source ||| target`."""
+def read_parallel(
+    source: Lines, target: Lines | None = None, columns: Columns = None, like: Sequence[str] = ()
+) -> ParallelText:
+    """Read two sides of equal length, or a file of both, or lines of `source ||| target`.
+
+    Without `columns`, a file that has the columns `like` is read by those.
+    """
+    given = columns.split(",") if isinstance(columns, str) else columns
+    names = None if given is None else [str(name).strip() for name in given]
+    if names is not None and (len(names) != 2 or names[0] == names[1]):
+        raise InputError("--columns takes the source's and the target's, such as de,en or 2,1")
+    if target is None and isinstance(source, str | os.PathLike):
+        if isinstance(found := read_corpus(source, names), Sheet):
+            return _of_sheet(
+                found, names or (like if like and all(map(found.named, like)) else None)
+            )
+        pairs = _split_sides(Segments(found.source, Texts.of_lines(found.data)))
+        if names and names not in (["1", "2"], ["2", "1"]):
+            raise InputError(f"{source} has `source ||| target` lines, whose columns are 1 and 2")
+        is_reversed = names and names[0] == "2"
+        return replace(pairs, source=pairs.target, target=pairs.source) if is_reversed else pairs
     if target is None:
         return _split_sides(read_lines(source, "the corpus"))
     one, other = read_lines(source, "the source"), read_lines(target, "the target")
     sources = one.trimmed(len(other.texts))
     targets = other.counted_as(len(sources), one.source, "line")
-    return ParallelText(sources, targets, one.source, other.source)
+    return ParallelText(sources, targets, one.source, other.source, np.arange(len(sources)) + 1)
+
+
+def _of_sheet(sheet: Sheet, columns: Sequence[str] | None) -> ParallelText:
+    sides = sheet.sides(columns)
+    titles = [sheet.title(own[0]) for own in sides]
+    note(f"{sheet.source}: source from {titles[0]}, target from {titles[1]}")
+    source, target = (Texts.of(sheet.texts(own)) for own in sides)
+    lines = np.array([line for line, _ in sheet.rows], np.int64)
+    return ParallelText(source, target, sheet.source, sheet.source, lines, titles)
 
 
 def _split_sides(both: Segments) -> ParallelText:
@@ -76,7 +110,8 @@ def _split_sides(both: Segments) -> ParallelText:
             raise line_error(both.source, number, f"{problem}; give the sides as two files")
         sources.append(sides[0].strip())
         targets.append(sides[-1].strip())
-    return ParallelText(Texts.of_bytes(sources), Texts.of_bytes(targets), both.source, both.source)
+    texts = Texts.of_bytes(sources), Texts.of_bytes(targets)
+    return ParallelText(*texts, both.source, both.source, np.arange(len(sources)) + 1)
 
 
 def merge_ranges(pairs: ParallelText) -> ParallelText:
@@ -102,8 +137,11 @@ def merge_ranges(pairs: ParallelText) -> ParallelText:
     return replace(pairs, source=Texts.of_bytes(sides[0]), target=Texts.of_bytes(sides[1]))
 
 
-def usable_pairs(source_lengths: Ints, target_lengths: Ints, limit: int, name: str) -> Flags:
+def usable_pairs(
+    source_lengths: Ints, target_lengths: Ints, limit: int, pairs: ParallelText
+) -> Flags:
     """Mark the pairs with 1 to `limit` tokens on each side, and tell the user of the rest."""
+    name = pairs.name
     empty: Flags = np.minimum(source_lengths, target_lengths) == 0
     long: Flags = ~empty & (np.maximum(source_lengths, target_lengths) > limit)
     if (empty | long).all():
@@ -112,14 +150,13 @@ def usable_pairs(source_lengths: Ints, target_lengths: Ints, limit: int, name: s
             f"{empty.sum():,} with an empty side and {long.sum():,} over {limit} tokens"
         )
     if empty.any():
-        note(f"{name}: skipped {_pairs_at(empty, 'with an empty side')}")
+        note(f"{name}: skipped {_pairs_at(pairs.lines[empty], 'with an empty side')}")
     if long.any():
-        warn(f"{name}: skipped {_pairs_at(long, f'over the limit of {limit} tokens')}")
+        warn(f"{name}: skipped {_pairs_at(pairs.lines[long], f'over the limit of {limit} tokens')}")
     return ~(empty | long)
 
 
-def _pairs_at(marked: Flags, fault: str) -> str:
-    lines = np.flatnonzero(marked) + 1
+def _pairs_at(lines: Ints, fault: str) -> str:
     where = f"line{'s' if len(lines) > 1 else ''} {listed(lines)}"
     return f"{counted(len(lines), 'pair')} {fault} ({where})"
 

@@ -30,7 +30,7 @@ class HeldOut(NamedTuple):
 
 @dataclass(frozen=True)
 class Material:
-    """Row r of both corpora is line r + 1 of the user's files."""
+    """Both corpora have a row for each of the user's pairs, usable or not."""
 
     recipe: Recipe  # with its defaults settled
     by_character: bool
@@ -60,7 +60,7 @@ def prepare(
     source = Corpus.of(source_text.encode_source(pairs.source, workers))
     target = Corpus.of(target_text.encode(pairs.target, pairs.source, workers))
     lengths = source.sentences.lengths, target.sentences.lengths
-    usable = usable_pairs(*lengths, recipe.max_length or 0, pairs.name)
+    usable = usable_pairs(*lengths, recipe.max_length or 0, pairs)
     for role, (own, references) in held_out.items():
         usable &= ~leaked_pairs(pairs, own.texts, [each.texts for each in references], role)
     if not usable.any():

@@ -11,11 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
-from hopefear import __version__
 from hopefear.errors import InputError, listed, note, warn
 from hopefear.text.folders import claimed
 from hopefear.text.output import write_text, writing
 
+_FORMAT_VERSION = "1"
 _RECORD = "hopefear-run.json"
 _OURS = re.compile(r"(round[0-9]+|stage)\.[\w.-]+")
 _HASHED_BYTES = 64 << 20
@@ -56,7 +56,7 @@ def working_in(path: Path, inputs: Mapping[str, str]) -> Iterator[WorkFolder]:
     """Claim the folder, and keep what an unfinished run with the same `inputs` left there."""
     with claimed(path):
         folder = WorkFolder(path)
-        inputs = {**inputs, "hopefear's version": __version__}
+        inputs = {**inputs, "the checkpoint format": _FORMAT_VERSION}
         if not _can_resume(folder, inputs):
             for each in folder.files():
                 shutil.rmtree(each) if each.is_dir() else each.unlink()

@@ -1,6 +1,5 @@
 """TSV and CSV with a header, as programs and spreadsheets write them."""
 
-import csv
 import re
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -13,10 +12,10 @@ from hopefear.nbest.numbers import to_number
 from hopefear.nbest.readers.records import Records, candidates_of
 from hopefear.nbest.reading import Reading
 from hopefear.text.fields import ID_FIELDS, TEXT_FIELDS, find_field
-from hopefear.text.files import MAX_LINE_BYTES, Block, filled_lines
+from hopefear.text.files import Block, filled_lines
+from hopefear.text.tables import cells_of, rows_of
 
 _TITLE_LINES = 20
-_QUOTED_FOR_A_REASON = re.compile(r'"(?=.*[",;].*")([^"]|"")*"')
 _DECIMAL_COMMA = re.compile(r"\s*[-+−]?\d*,\d+([eE][-+]?\d+)?\s*")
 _THOUSANDS = re.compile(r"\s*[-+−]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?\s*")
 
@@ -33,9 +32,7 @@ def find_header(block: Block, reading: Reading) -> Header | None:
     ids = [reading.id] if reading.id else ID_FIELDS
     for number, line in islice(filled_lines([block]), _TITLE_LINES):
         for delimiter in "\t,;|":
-            head = line[: csv.field_size_limit()].replace("\r", " ")
-            cells = next(csv.reader([head], delimiter=delimiter, skipinitialspace=True))
-            names = [cell.strip() for cell in cells]
+            names = cells_of(line, delimiter)
             text = find_field(names, texts)
             # A row of candidates has numbers, and a header has none.
             counted_header = (
@@ -66,7 +63,8 @@ def read_table(blocks: Iterator[Block], reading: Reading) -> Candidates:
         raise line_error(source, header.line, f"two columns are named {repeated[0]}; rename one")
     lines = lines[header.line - first.first_line :]
     records, rows = Records(source), []
-    for number, cells in islice(_rows(source, lines, header), 1, None):
+    found = rows_of(source, lines, header.line, header.delimiter, '"' in lines[0])
+    for number, cells in islice(found, 1, None):
         if not "".join(cells).strip() or cells == names:
             continue
         if len(cells) != len(names):
@@ -104,34 +102,6 @@ def _is_total(row: dict[str, str]) -> bool:
     text = find_field(row, TEXT_FIELDS) or ""
     words = [cell.strip(" :").lower() for cell in row.values() if any(map(str.isalpha, cell))]
     return words in (["total"], ["totals"], ["grand total"], ["sum"]) and not row[text].strip()
-
-
-def _rows(source: str, lines: list[str], header: Header) -> Iterator[tuple[int, list[str]]]:
-    if header.delimiter == "\t" and _quotes_are_text(lines):
-        yield from enumerate((line.split("\t") for line in lines), header.line)
-        return
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
-    ended = (line + "\n" for line in lines)
-    reader = csv.reader(ended, delimiter=header.delimiter, skipinitialspace=True, strict=True)
-    number = header.line
-    try:
-        for cells in reader:
-            yield number, cells
-            number = header.line + reader.line_num
-    except csv.Error as error:
-        raise line_error(source, number, f"{error}; check the line's quotation marks") from None
-
-
-def _quotes_are_text(lines: list[str]) -> bool:
-    """Programs write TSV without quoting, while spreadsheets and pandas quote where they must."""
-    if '"' in lines[0]:
-        return False
-    tabs = lines[0].count("\t")
-    marked = [line for line in lines if '"' in line]
-    if any(line.count("\t") != tabs for line in marked):
-        return False
-    cells = (cell for line in marked for cell in line.split("\t") if '"' in cell)
-    return not marked or not all(map(_QUOTED_FOR_A_REASON.fullmatch, cells))
 
 
 def _numbers(records: Records, name: str) -> list[Any] | None:
