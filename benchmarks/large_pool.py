@@ -4,7 +4,7 @@ from harness import SCRATCH, heading, lists_of, parser, row, run
 
 arguments = parser(__doc__)
 arguments.add_argument("--millions", type=float, nargs="+", default=[1, 10])
-arguments.add_argument("--methods", nargs="+", default=["auto", "mira", "mert"])
+arguments.add_argument("--methods", nargs="+", default=["auto", "mira"])
 options = arguments.parse_args()
 lists = lists_of(options.data, "multi30k")
 references = lists.references[0].read_bytes()

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from hopefear.errors import check_at_least
 from hopefear.progress import tracked
+from hopefear.storage import room_for
 
 if TYPE_CHECKING:
     from hopefear.cluster.running import Cluster
@@ -58,6 +59,10 @@ class Workers:
         alone = threads == 1 or total == 1
         results = map(task, shards) if alone else _on_threads(task, shards, threads, self.pool)
         return self.track(results, label, total)
+
+    def each_needing(self, size: int) -> "Workers":
+        """No more threads than `--memory` has room for, at so many bytes each."""
+        return replace(self, threads=min(self.threads or _usable_cores(), room_for(size)))
 
     @contextmanager
     def kept(self) -> Iterator["Workers"]:

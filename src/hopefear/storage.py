@@ -78,6 +78,11 @@ def _in_bytes(memory: str) -> int:
     return math.ceil(float(found[1]) * (1024 << 10 * "KMGT".index(found[2].upper())))
 
 
+def room_for(size: int) -> int:
+    """How many tasks that need so many bytes may run at once."""
+    return max(_budget.limit // max(size, 1), 1)
+
+
 def _is_large(size: int) -> bool:
     return size > max(_ARRAY * _budget.limit, mmap.PAGESIZE)
 

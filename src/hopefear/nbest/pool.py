@@ -78,6 +78,12 @@ class Pool:
     def sentences(self) -> int:
         return len(self.starts) - 1
 
+    @property
+    def working_size(self) -> int:
+        """About the bytes that a learner needs for a copy, and for its own arrays."""
+        arrays = self.features.dense, *self.features.sparse, self.statistics
+        return 2 * sum(each.nbytes for each in arrays)
+
     def take(self, sentences: Ints) -> "Pool":
         return self.with_rows(*take_rows(self.starts, sentences))
 

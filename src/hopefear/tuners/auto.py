@@ -49,7 +49,7 @@ class Auto:
         if groups.max() + 1 < self.folds:
             learner = Mert if len(task.start.free) <= MAX_FEATURES else Mira
             return learner(sentence_gain=self.sentence_gain)(task)
-        fits = task.workers.map(
+        fits = task.workers.each_needing(task.pool.working_size).map(
             partial(_fit, task, self.sentence_gain), self._splits(task, groups), "cross-validating"
         )
         votes = _Votes(task, fits)
