@@ -53,10 +53,11 @@ minibatches, tasks = [], []
 for at, (name, seconds, size) in enumerate(calls):
     if name == "_learn":
         tasks.append((seconds, size))
-    elif name == "summed":
+    elif name == "update":
+        _, summing, size = calls[at - 1]
         times, sizes = zip(*tasks)
         # The driver sums and applies the change, and then every worker applies it too.
-        serial, traffic = seconds + 2 * calls[at + 1][1], 2 * sum(sizes) + (WORKERS + 1) * size
+        serial, traffic = summing + 2 * seconds, 2 * sum(sizes) + (WORKERS + 1) * size
         parallel = max(finishing_time(times), SECONDS_PER_TASK * len(times))
         wall = parallel + serial + traffic / BYTES_PER_SECOND
         minibatches.append((sum(times), serial, traffic / 1e6, wall))

@@ -1,4 +1,4 @@
-"""Feed damaged files to every parser, with bounds checks on. Only an `InputError` may come of it.
+"""Feed damaged files to every parser, with bounds checks on. Only a user's error may come of it.
 
 `python tests/fuzz.py SECONDS [TARGET...]` runs each target for so long, and keeps failing inputs in
 the current folder. A crash or a hang leaves its input in the folder that the run names.
@@ -118,7 +118,7 @@ def attempt(target, seed):
     path, samples, read = target
     dice = random.Random(seed)
     path.write_bytes(mutated(dice.choice(samples), dice))
-    with warnings.catch_warnings(), suppress(hopefear.InputError):
+    with warnings.catch_warnings(), suppress(hopefear.InputError, OSError):
         warnings.simplefilter("error")
         warnings.simplefilter("ignore", hopefear.InputWarning)
         read()

@@ -66,6 +66,8 @@ def test_columns(write):
         "b", table([("note", "Target", "Source"), *(("n", y, x) for x, y in PAIRS)], ",").encode()
     )
     assert pairs_of(read_parallel("b")) == PAIRS
+    write("e", table([("de", "Remarks", "en"), *((x, "n", y) for x, y in PAIRS)], ",").encode())
+    assert pairs_of(read_parallel("e")) == PAIRS
     write("c", table([("Old", "Notes", "New"), *((y, "n", x) for x, y in PAIRS)], ";").encode())
     assert pairs_of(read_parallel("c", columns="new,old")) == PAIRS
     assert pairs_of(read_parallel("c", columns=[3, 1]))[1:] == PAIRS

@@ -2,16 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from locale import locale_alias
 
-from hopefear.text.corpora.sheet import SOURCE_FIELDS, TARGET_FIELDS, Sheet, is_called, language_of
+from hopefear.text.corpora.sheet import SOURCE_FIELDS, TARGET_FIELDS, Sheet, is_called, is_language
 from hopefear.text.fields import is_one_of
 from hopefear.text.files import Block
 from hopefear.text.tables import cells_of, rows_of
 
 _SAMPLE_LINES, _TITLE_LINES = 200, 20
 _SIDES = (*SOURCE_FIELDS, *TARGET_FIELDS)
-_LANGUAGES = {*map(language_of, locale_alias), "chinese", "hindi", "ukrainian", "vietnamese"}
 
 
 def read_delimited(block: Block, columns: Sequence[str] | None) -> Sheet:
@@ -53,5 +51,5 @@ def _is_header(names: list[str], columns: Sequence[str] | None) -> bool:
     wanted = [name for name in columns or () if not name.isdecimal()]
     if wanted and all(any(is_called(own, name) for own in names) for name in wanted):
         return True
-    known = {x for x in names if is_one_of(x, _SIDES) or (x and language_of(x) in _LANGUAGES)}
+    known = {x for x in names if is_one_of(x, _SIDES) or is_language(x)}
     return len(known) > 1

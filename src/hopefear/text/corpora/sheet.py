@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
+from locale import locale_alias
 from typing import Self
 
 from hopefear.errors import InputError, counted, line_error, listed
@@ -65,7 +67,10 @@ class Sheet:
             return found
         if by_name := self.usual_sides():
             return by_name
-        if len(worded := [at for at in range(self._width) if self._is_text(at)]) > 2:
+        worded = [at for at in range(self._width) if self._is_text(at)]
+        languages = [at for at in worded if self.names and is_language(self.names[at])]
+        worded = languages if len(languages) == 2 else worded
+        if len(worded) > 2:
             raise InputError(
                 f"{self.source} has text in the columns {self._listed(worded)}; "
                 "name the source's and the target's with --columns"
@@ -100,8 +105,18 @@ class Sheet:
 
 def is_called(column: str, name: str) -> bool:
     """Whether the column has this name, or is a region of this language."""
-    return name.lower() in (column.lower(), language_of(column))
+    return name.lower() in (column.lower(), _language_of(column))
 
 
-def language_of(name: str) -> str:
+def is_language(name: str) -> bool:
+    return _language_of(name) in _languages()
+
+
+@cache
+def _languages() -> set[str]:
+    """Codes, and the English names of the commoner ones."""
+    return {*map(_language_of, locale_alias), "chinese", "hindi", "ukrainian", "vietnamese"}
+
+
+def _language_of(name: str) -> str:
     return re.split(r"[-_]| \(", name.lower())[0]

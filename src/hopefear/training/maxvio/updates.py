@@ -45,7 +45,7 @@ class Change(NamedTuple):
         sums = np.bincount(numbers, np.concatenate(amounts), len(firsts)).astype(np.float64)
         # Most of what two derivations have in common cancels.
         (kept,) = (np.abs(sums) > _NEGLIGIBLE).nonzero()
-        named = Texts.joined(names).take(firsts[kept])
+        named = Texts.joined(names).take(firsts[kept]).compacted()
         return cls(
             np.sum(raw, axis=0), all_keys[firsts[kept]], sums[kept], named, np.sum(tallies, axis=0)
         )
