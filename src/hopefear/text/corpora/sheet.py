@@ -76,9 +76,11 @@ class Sheet:
                 "name the source's and the target's with --columns"
             )
         if len(worded) < 2:
-            raise InputError(
-                f"{self.source} has no sentence pairs; expected two columns of text or lines of "
-                "`source ||| target`, or else the translations or references in a second file"
+            raise line_error(
+                self.source,
+                self.rows[0][0] if self.rows else 1,
+                "no sentence pairs; expected two columns of text or lines of `source ||| target`, "
+                "or else the translations or references in a second file",
             )
         return [worded[:1], worded[1:]]
 
