@@ -36,6 +36,11 @@ class Block:
     first_line: int
     data: bytes
 
+    @classmethod
+    def joined(cls, path: FilePath, blocks: Iterable["Block"]) -> "Block":
+        """A whole file as one block, which may be empty."""
+        return cls(str(path), 1, b"".join(block.data for block in blocks))
+
     def lines(self) -> list[str]:
         # Only a line feed ends a line: corpora hold stray carriage returns and U+2028.
         return self.data.decode().replace("\r\n", "\n").split("\n")[:-1]

@@ -13,9 +13,9 @@ from hopefear.arrays import Flags, Hashes, Ints
 from hopefear.errors import InputError, counted, line_error, listed, note, warn
 from hopefear.hashing import EMPTY_HASH, combine
 from hopefear.kernel import kernel
-from hopefear.text.corpora import read_corpus
+from hopefear.text.corpora import SEPARATOR, read_corpus
 from hopefear.text.corpora.sheet import Sheet
-from hopefear.text.files import FilePath, read_blocks
+from hopefear.text.files import Block, FilePath, read_blocks
 from hopefear.text.segments import Segments
 from hopefear.text.store import Texts
 from hopefear.text.words import JOINS, Tokens, character_roles, split_words
@@ -23,7 +23,6 @@ from hopefear.text.words import JOINS, Tokens, character_roles, split_words
 Lines = FilePath | Iterable[str]
 Columns = str | Sequence[str | int] | None
 
-_SEPARATOR = b"|||"
 _RANGE = b"<range>"
 
 
@@ -51,7 +50,7 @@ class ParallelText:
 def read_lines(lines: Lines, role: str) -> Segments:
     """Read a file, or take a list of strings, which messages will call `role`."""
     if isinstance(lines, str | os.PathLike):
-        data = b"".join(block.data for block in read_blocks(lines))
+        data = Block.joined(lines, read_blocks(lines)).data
         return Segments(str(lines), Texts.of_lines(data))
     return Segments(role, Texts.of(_strings(lines, role)))
 
@@ -104,7 +103,7 @@ def _of_sheet(sheet: Sheet, columns: Sequence[str] | None) -> ParallelText:
 def _split_sides(both: Segments) -> ParallelText:
     sources, targets = [], []
     for number, line in enumerate(both.texts.encoded(), 1):
-        sides = line.split(_SEPARATOR)
+        sides = line.split(SEPARATOR)
         if len(sides) != 2 and line.strip():
             problem = f"expected `source ||| target`, but ||| occurs {len(sides) - 1} times"
             raise line_error(both.source, number, f"{problem}; give the sides as two files")

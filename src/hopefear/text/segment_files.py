@@ -16,7 +16,7 @@ _TRN = re.compile(r"(.*)\(([^\s()]+)\)")
 def read_segments(path: FilePath, fields: Sequence[str], keyed: bool | None) -> list[Segments]:
     """`fields` are the usual names of the text in JSON, where a list makes several sets."""
     source, blocks = str(path), list(read_blocks(path))
-    texts = Texts.of_lines(b"".join(block.data for block in blocks))
+    texts = Texts.of_lines(Block.joined(path, blocks).data)
     if keyed is False or not blocks:
         return [Segments(source, texts)]
     if is_json(blocks[0]) and (sets := _of_json(source, blocks, fields)):

@@ -11,7 +11,7 @@ from hopefear.text.files import Block, FilePath, blocks_of, read_chunks
 _OPENING_BYTES = 1 << 16
 _XML = re.compile(rb"[^<a-z]{0,9}(<[?!][^>]*>[^<]*)*<(\w+:)?(tmx|xliff)\b")
 _PO = re.compile(rb'^msgid[ \t]+"', re.MULTILINE)
-_SEPARATOR = b"|||"
+SEPARATOR = b"|||"
 
 
 def read_corpus(path: FilePath, columns: list[str] | None) -> Sheet | Block:
@@ -22,7 +22,7 @@ def read_corpus(path: FilePath, columns: list[str] | None) -> Sheet | Block:
         from hopefear.text.corpora.memories import read_xml
 
         return read_xml(source, b"".join(chunks))
-    block = Block(source, 1, b"".join(each.data for each in blocks_of(source, iter(chunks))))
+    block = Block.joined(source, blocks_of(source, iter(chunks)))
     sample = block.sample()
     if is_json(sample):
         return _read_json(block)
@@ -31,9 +31,9 @@ def read_corpus(path: FilePath, columns: list[str] | None) -> Sheet | Block:
 
         return read_po(block)
     lines = [line for line in sample.data.splitlines() if line.strip()]
-    if 2 * sum(_SEPARATOR in line for line in lines) >= len(lines):
+    if 2 * sum(SEPARATOR in line for line in lines) >= len(lines):
         return block
-    return read_delimited(block, columns).rectangular()
+    return read_delimited(block, columns)
 
 
 def _read_json(block: Block) -> Sheet:

@@ -12,7 +12,7 @@ _SAMPLE_LINES, _TITLE_LINES = 200, 20
 _SIDES = (*SOURCE_FIELDS, *TARGET_FIELDS)
 
 
-def read_delimited(block: Block, columns: Sequence[str] | None) -> Sheet:
+def read_delimited(block: Block, columns: Sequence[str] | None, has_notes: bool = False) -> Sheet:
     """Blank rows, and any title above a header, are left out."""
     lines = block.lines()
     sample = [line for line in lines[:_SAMPLE_LINES] if line.strip()]
@@ -22,7 +22,7 @@ def read_delimited(block: Block, columns: Sequence[str] | None) -> Sheet:
     rows = [(line, cells) for line, cells in found if any(map(str.strip, cells))]
     sheet = _under_header(Sheet(block.source, [], rows), columns)
     # A further tab opens a note, but a further comma may be part of the text.
-    return sheet if delimiter == "\t" else sheet.rectangular()
+    return sheet if has_notes and delimiter == "\t" else sheet.rectangular()
 
 
 def _under_header(sheet: Sheet, columns: Sequence[str] | None) -> Sheet:
