@@ -9,6 +9,7 @@ import resource
 import subprocess
 import tempfile
 import time
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from hopefear.models.alignment.pharaoh import read_pharaoh
 from hopefear.models.grammar.extraction import extract_leaving_out, extract_rules
 from hopefear.models.grammar.index import index_corpus
 from hopefear.models.grammar.settings import GrammarSettings
-from hopefear.models.grammar.writing import write_grammar
+from hopefear.models.rules import LINK_BASE
 from hopefear.parallel import Workers
 from hopefear.text.parallel_corpus import read_lines
 from hopefear.text.store import Texts
@@ -75,6 +76,20 @@ def read_grammar(path):
     return rules
 
 
+def spelt_out(grammar, source, target):
+    """Our rules as `read_grammar` gives cdec's."""
+    parts = (np.split(x.words, x.starts[1:-1]) for x in grammar[:3])
+    rules = {}
+    for left, right, links, scores in zip(*parts, grammar.scores):
+        gaps = count(1)
+        sides = (
+            " ".join(source[word] if word >= 0 else f"[X,{next(gaps)}]" for word in left),
+            " ".join(target[word] if word >= 0 else f"[X,{-word}]" for word in right),
+        )
+        rules[sides] = scores, sorted("{}-{}".format(*divmod(x, LINK_BASE)) for x in links)
+    return rules
+
+
 def fits_span(source, line, span):
     """cdec also looks for patterns that cover one word more of the input than its limit."""
     symbols = re.sub(r"^\[X,1\] | \[X,\d\]$", "", source).split()
@@ -90,9 +105,9 @@ def compare(corpus, lines, sentences, folder):
     ours, theirs = {}, {}
     for row in range(len(sentences.lengths)):
         grammar = extract_rules(index, sentences.select(np.array([row])), settings)
-        write_grammar(grammar.rules(corpus[0].vocabulary, corpus[1].vocabulary), folder / "ours")
-        for rules, name in ((ours, "ours"), (theirs, f"grammar.{row}")):
-            rules |= {(row, *sides): rule for sides, rule in read_grammar(folder / name).items()}
+        own = spelt_out(grammar, corpus[0].vocabulary, corpus[1].vocabulary)
+        for rules, found in ((ours, own), (theirs, read_grammar(folder / f"grammar.{row}"))):
+            rules |= {(row, *sides): rule for sides, rule in found.items()}
     shared = ours.keys() & theirs.keys()
     print(f"rules: {len(shared):,} shared, {len(ours) - len(shared):,} only ours, ", end="")
     missing = [fits_span(x, lines[row], settings.max_span) for row, x, _ in theirs.keys() - shared]

@@ -185,10 +185,12 @@ def error_rate(links, truth):
 
 def test_each_model_improves_on_the_one_before(invented):
     sources, targets, truth = invented
-    models = ["model1", "diagonal", "hmm"]
-    found = aligner.align_directions(
-        corpus(sources), corpus(targets), Aligning(), Workers(), models
-    )
+    models = {"model1": {"diagonal_passes": 0, "hmm_passes": 0}, "diagonal": {"hmm_passes": 0}}
+    models["hmm"] = {}
+    found = {
+        name: aligner.align_directions(corpus(sources), corpus(targets), Aligning(**own), Workers())
+        for name, own in models.items()
+    }
     errors = [error_rate(found[model].links("grow-diag-final-and", 0), truth) for model in models]
     assert errors == sorted(errors, reverse=True)
     assert errors[-1] < 0.05

@@ -17,7 +17,7 @@ from test_loop import wait_until
 from test_train import SOURCE, TARGET, TEST, model_files
 
 import hopefear
-from hopefear.api.clusters import cluster_in
+from hopefear.api.surroundings import cluster_in
 from hopefear.parallel import Workers
 
 pytestmark = pytest.mark.filterwarnings("ignore::hopefear.errors.InputWarning")

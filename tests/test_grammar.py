@@ -13,7 +13,6 @@ from hopefear.models.grammar import index as indexing
 from hopefear.models.grammar.extraction import extract_leaving_out, extract_rules
 from hopefear.models.grammar.index import index_corpus
 from hopefear.models.grammar.settings import FEATURES, GAP, GrammarSettings
-from hopefear.models.grammar.writing import write_grammar
 from hopefear.models.rules import LINK_BASE
 from hopefear.parallel import Workers
 from hopefear.text.store import Texts
@@ -276,22 +275,6 @@ def test_nothing_to_extract(links, sentences):
     index = index_corpus(*corpus_of(["a b"], ["A"], [links]), EXACT, Workers(1))
     grammar = extract_rules(index, sentences_of(*sentences), EXACT)
     assert grammar.scores.shape == (0, len(EXACT.score_names))
-
-
-def test_writes_the_format_of_cdec(tmp_path):
-    source, target, links = corpus_of(["[a] de |||"], ["B of A"], ["0-2 1-1 2-0"])
-    settings = GrammarSettings()
-    index = index_corpus(source, target, links, settings, Workers(1))
-    grammar = extract_rules(index, source.sentences, settings)
-    write_grammar(grammar.rules(source.vocabulary, target.vocabulary), tmp_path / "grammar")
-    lines = (tmp_path / "grammar").read_text().splitlines()
-    scores = (
-        "EgivenFCoherent=0 SampleCountF=0.30103 CountEF=0.30103 MaxLexFgivenE=0 MaxLexEgivenF=0 "
-        "IsSingletonF=1 IsSingletonFE=1"
-    )
-    assert f"[X] ||| [X,1] de [X,2] ||| [X,2] of [X,1] ||| {scores} ||| 1-1" in lines
-    assert f"[X] ||| &#91;a&#93; de ||| of A ||| {scores} ||| 0-1 1-0" in lines
-    assert {line.count("|||") for line in lines} == {4}
 
 
 @pytest.mark.parametrize(

@@ -46,8 +46,8 @@ def test_paths_start_at_the_ini_and_files_may_be_as_people_save_them(system, cli
         ("wbe-msd", "hier-mslr", ["hier-mslr"]),
         ("name=LM0", "name=LM0 factor=1", ["factors"]),
         ("[feature]", "[inputtype]\n2\n[feature]", ["inputtype"]),
-        ("path=lm0", "path=binary", ["binarised", "LM0"]),
-        ("path=reordering", "path=compact", ["binarised", "RO"]),
+        ("path=lm0", "path=binary", ["binarised", "binary", "line 10"]),
+        ("path=reordering", "path=compact", ["binarised", "compact", "line 9"]),
     ],
 )
 def test_what_we_lack_is_refused_by_name(system, cli, old, new, words):
@@ -63,7 +63,7 @@ def test_what_we_lack_is_refused_by_name(system, cli, old, new, words):
     [
         ("moses.ini", "path=lm0", "path=gone", ["gone", "line 10"]),
         ("moses.ini", "TM= ", "TM= 1 ", ["TM", "2 values", "3 weights"]),
-        ("moses.ini", "num-features=2", "num-features=x", ["num-features", "line 8"]),
+        ("moses.ini", "num-features=2", "num-features=x", ["'x'", "whole number", "line 8"]),
         ("phrases", "a |||", "a", ["phrases, line 1"]),
         ("phrases", "||| 0.", "||| -0.", ["phrases, line 1", "probability"]),
         ("phrases", "||| 0.", "||| x", ["phrases, line 1", "not a number"]),

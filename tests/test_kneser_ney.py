@@ -10,10 +10,10 @@ import pytest
 
 import hopefear
 from hopefear.errors import InputError, InputWarning
-from hopefear.models import arpa_writer
-from hopefear.models.arpa_writer import arpa_blocks
-from hopefear.models.kneser_ney import estimate
-from hopefear.models.ngrams import MARKERS
+from hopefear.models.lm import arpa_writer
+from hopefear.models.lm.arpa_writer import arpa_blocks
+from hopefear.models.lm.kneser_ney import estimate
+from hopefear.models.lm.ngrams import MARKERS
 from hopefear.parallel import Workers
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Corpus

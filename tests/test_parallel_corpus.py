@@ -5,7 +5,8 @@ import pytest
 
 from hopefear.errors import InputError, InputWarning
 from hopefear.text.output import writing
-from hopefear.text.parallel_corpus import leaked_pairs, merge_ranges, read_parallel, usable_pairs
+from hopefear.text.parallel_corpus import read_parallel
+from hopefear.text.screening import leaked_pairs, merge_ranges, usable_pairs
 from hopefear.text.store import Texts
 
 

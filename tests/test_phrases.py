@@ -12,9 +12,9 @@ import pytest
 
 from hopefear.errors import InputError
 from hopefear.models.alignment.pharaoh import read_pharaoh
+from hopefear.models.foreign.moses_writer import write_moses_tables
 from hopefear.models.phrases import extraction, lexicon
 from hopefear.models.phrases.extraction import extract_phrases
-from hopefear.models.phrases.moses_writer import write_moses_tables
 from hopefear.models.phrases.settings import FEATURES, Extracting
 from hopefear.models.rules import LINK_BASE
 from hopefear.parallel import Workers

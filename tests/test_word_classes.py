@@ -5,8 +5,8 @@ from math import log
 import numpy as np
 import pytest
 
-from hopefear.models import word_classes as module
-from hopefear.models.word_classes import word_classes
+from hopefear.models.lm import word_classes as module
+from hopefear.models.lm.word_classes import word_classes
 from hopefear.parallel import Workers
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Corpus

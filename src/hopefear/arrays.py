@@ -46,6 +46,11 @@ def owners_of(starts: Ints) -> Ints:
     return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
 
 
+def places_in_rows(starts: Ints) -> Ints:
+    """Return each item's place within its row."""
+    return np.arange(starts[-1]) - np.repeat(starts[:-1], np.diff(starts))
+
+
 def longest_row(starts: Ints) -> int:
     return int(np.diff(starts).max(initial=0))
 

@@ -51,6 +51,21 @@ def choose(what: str, name: str, choices: Mapping[str, T]) -> T:
     return choices[name]
 
 
-def check_at_least(what: str, value: float, least: float) -> None:
-    if not value >= least:
+def check_at_least(what: str, value: float | None, least: float) -> None:
+    """None stands for a default, and passes."""
+    if value is not None and not value >= least:
         raise InputError(f"{what} must be at least {least}, not {value}")
+
+
+def check_between(what: str, value: float | None, least: float, most: float) -> None:
+    if value is not None and not least <= value <= most:
+        raise InputError(f"{what} must be from {least:,} to {most:,}, not {value}")
+
+
+def flag(option: str) -> str:
+    """An option's name on the command line."""
+    return f"--{option.replace('_', '-')}"
+
+
+def missing_extra(need: str, extra: str) -> InputError:
+    return InputError(f'{need}; run: pip install "hopefear[{extra}]"')

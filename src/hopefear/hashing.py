@@ -7,10 +7,12 @@ collision is about 3 in 100 million.
 import numpy as np
 
 from hopefear.arrays import Counts, Hashes, Ints, Records
-from hopefear.kernel import as_int, inlined, kernel
+from hopefear.kernel import as_int, inlined, kernel, prefetch
 
 EMPTY_HASH = np.uint64(0xCBF29CE484222325)
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_INDEXED = np.dtype([("key", "u8"), ("row", "i4")])
+_BATCH = 64
 
 
 @inlined
@@ -56,6 +58,12 @@ def find_slot(slots: Records, key: np.uint64) -> int:
     return as_int(at)
 
 
+@inlined
+def is_among(keys: Hashes, key: np.uint64) -> bool:
+    """`keys` are sorted, and there is at least one."""
+    return bool(keys[min(int(np.searchsorted(keys, key)), len(keys) - 1)] == key)
+
+
 def hash_prefixes(items: Counts, starts: Ints) -> Hashes:
     """Hash each row of a ragged array up to each of its items."""
     keys = np.empty(len(items), np.uint64)
@@ -74,6 +82,62 @@ def _hash_prefixes(items: Counts, starts: Ints, keys: Hashes) -> None:
         key = EMPTY_HASH
         for at in range(starts[row], starts[row + 1]):
             key = keys[at] = add_number(key, items[at])
+
+
+def hash_windows(items: Counts, width: int, stride: int) -> Hashes:
+    """Hash `width` items from every `stride`-th on, for as long as there are that many."""
+    keys = np.empty(max((len(items) - width) // stride + 1, 0), np.uint64)
+    _hash_windows(items, width, stride, keys)
+    return keys
+
+
+@kernel
+def _hash_windows(items: Counts, width: int, stride: int, keys: Hashes) -> None:
+    for row in range(len(keys)):
+        key = EMPTY_HASH
+        for item in items[row * stride : row * stride + width]:
+            key = add_number(key, item)
+        keys[row] = key
+
+
+def index_of(keys: Hashes) -> Records:
+    """Return a table of slots, in which each key has the `row` where it first stands, from 1."""
+    slots = np.zeros(2 * len(keys) + 1, _INDEXED)
+    _index(keys, slots)
+    return slots
+
+
+def rows_in(slots: Records, keys: Hashes) -> Counts:
+    """Return where each key stood among those of an index, or -1."""
+    rows = np.empty(len(keys), np.int32)
+    _look_up(slots, keys, rows)
+    return rows
+
+
+@kernel
+def _index(keys: Hashes, slots: Records) -> None:
+    for first in range(0, len(keys), _BATCH):
+        batch = keys[first : first + _BATCH]
+        _fetch(slots, batch)
+        for at in range(len(batch)):
+            slot = slots[find_slot(slots, batch[at])]
+            if not slot.key:
+                slot.key, slot.row = batch[at], first + at + 1
+
+
+@kernel
+def _look_up(slots: Records, keys: Hashes, rows: Counts) -> None:
+    for first in range(0, len(keys), _BATCH):
+        batch = keys[first : first + _BATCH]
+        _fetch(slots, batch)
+        for at in range(len(batch)):
+            rows[first + at] = slots[find_slot(slots, batch[at])].row - 1
+
+
+@inlined
+def _fetch(slots: Records, keys: Hashes) -> None:
+    for key in keys:
+        prefetch(slots, below(key, len(slots)))
 
 
 def number_distinct(keys: Hashes) -> tuple[Ints, Ints]:

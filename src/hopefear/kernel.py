@@ -11,6 +11,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic
 
 from hopefear.kernel_cache import KernelCache
 
@@ -38,6 +40,25 @@ def inlined(function: Function) -> Function:
 def shared(function: Function) -> Function:
     """As `inlined`, for a function so large that a copy at each call would slow compiling."""
     return cast(Function, _Part(function, forceinline=False))
+
+
+def _prefetch(typing: Any, array: Any, index: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        items = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(items, [arguments[1]]), ir.PointerType(ir.IntType(8)))
+        # To be read, as data, and kept in every level of the cache.
+        values = [address, *map(ir.IntType(32), (0, 3, 1))]
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind), values
+        )
+        return context.get_dummy_value()
+
+    return numba.void(array, index), build
+
+
+# In a kernel: start loading an item of an array, so that several cache misses overlap.
+prefetch = cast(Callable[[Any, Any], None], intrinsic(_prefetch))
 
 
 class _Kernel:

@@ -32,8 +32,7 @@ class Workers:
     cluster: "Cluster | None" = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
-        if self.threads is not None:
-            check_at_least("--threads", self.threads, 1)
+        check_at_least("--threads", self.threads, 1)
 
     def map(
         self,

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from hopefear.api.encodings import with_encoding
-from hopefear.api.inputs import is_path, paths_in
+from hopefear.api.inputs import paths_in
 from hopefear.api.options import check_all_taken, take
+from hopefear.api.surroundings import its_encoding, within
 from hopefear.arrays import Flags, starts_of
 from hopefear.errors import InputError, check_at_least, counted
 from hopefear.models.alignment import aligner
@@ -16,13 +16,14 @@ from hopefear.models.alignment.pharaoh import read_pharaoh, write_pharaoh
 from hopefear.models.alignment.settings import Aligning
 from hopefear.models.alignment.symmetrize import symmetrize
 from hopefear.parallel import Workers
-from hopefear.text.files import FilePath
+from hopefear.text.files import FilePath, is_path
 from hopefear.text.output import check_writable
-from hopefear.text.parallel_corpus import Columns, Lines, read_parallel, usable_pairs
+from hopefear.text.parallel_corpus import Columns, Lines, read_parallel
+from hopefear.text.screening import usable_pairs
 from hopefear.text.vocabulary import Corpus, Sentences
 
 
-@with_encoding
+@within(its_encoding)
 def align(
     source: Lines | None = None,
     target: Lines | None = None,

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from hopefear.api.encodings import with_encoding
 from hopefear.api.inputs import References, load_references, load_sets
 from hopefear.api.options import check_all_taken, take
+from hopefear.api.surroundings import its_encoding, within
 from hopefear.arrays import Floats, starts_of
 from hopefear.errors import InputError
 from hopefear.metrics.comparison import Measure, Test
@@ -22,7 +22,7 @@ from hopefear.text.segments import pair_segments
 from hopefear.text.store import Texts
 
 
-@with_encoding
+@within(its_encoding)
 def compare(
     systems: Mapping[str, Any],
     references: References,

@@ -3,15 +3,15 @@
 from dataclasses import replace
 from typing import Any
 
-from hopefear.api.encodings import with_encoding
 from hopefear.api.nbest_inputs import Nbest, load_candidates
 from hopefear.api.options import check_all_taken, take
+from hopefear.api.surroundings import its_encoding, within
 from hopefear.nbest.reading import Reading
 from hopefear.parallel import Workers
 from hopefear.report.listing import Listing
 
 
-@with_encoding
+@within(its_encoding)
 def export(nbest: Nbest, **options: Any) -> Listing:
     """List the candidates as they were read, repeats included, for an outside scorer.
 

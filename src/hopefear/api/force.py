@@ -6,17 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from hopefear.api.encodings import with_encoding
+from hopefear.api.surroundings import its_encoding, within
 from hopefear.api.translate import load
-from hopefear.arrays import Floats, Ints, split_rows, starts_of
+from hopefear.arrays import Floats, Ints
 from hopefear.report.reachability import Reachability
 from hopefear.search.decoding import Decoding
 from hopefear.search.forced import force as force_each
-from hopefear.search.source import Sources, check_lengths
+from hopefear.search.source import Sources, check_lengths, cut_into_shards
 from hopefear.text.files import FilePath
 from hopefear.text.parallel_corpus import Lines, ParallelText, read_parallel
-
-_SHARD_BYTES = 4000
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,7 @@ class Forced(Reachability):
         )
 
 
-@with_encoding
+@within(its_encoding)
 def force(model: FilePath, source: Lines, target: Lines | None = None, **options: Any) -> Forced:
     """Decode each source into its reference, as far as the model's rules allow.
 
@@ -45,9 +43,7 @@ def force(model: FilePath, source: Lines, target: Lines | None = None, **options
     translator = load(model, **options)
     pairs = read_parallel(source, target, columns)
     check_lengths(pairs.source, pairs.source_name, 1)
-    shards = [
-        pairs.take(rows) for rows in split_rows(starts_of(pairs.source.sizes + 1), _SHARD_BYTES)
-    ]
+    shards = [pairs.take(rows) for rows in cut_into_shards(pairs.source)]
     parts = translator.workers.map(
         partial(_of_shard, translator.decoding), shards, "forced decoding", anywhere=True
     )

@@ -1,23 +1,25 @@
 """`import`: another toolkit's system as a model folder."""
 
+import re
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from hopefear.api.encodings import with_encoding
 from hopefear.api.options import check_all_taken, take
+from hopefear.api.surroundings import its_encoding, within
 from hopefear.errors import InputError, counted, note
 from hopefear.models.folder import claimed_for_model, save_model
-from hopefear.models.hiero_systems import import_hiero
-from hopefear.models.moses_system import import_moses
-from hopefear.nbest.ini import SECTION
+from hopefear.models.foreign.cdec import read_cdec
+from hopefear.models.foreign.joshua import read_joshua
+from hopefear.models.foreign.moses import import_moses
+from hopefear.nbest.ini import SECTION, without_comments
 from hopefear.nbest.weight_files import WeightsLike, load_weights
 from hopefear.parallel import Workers
-from hopefear.text.files import FilePath, read_blocks
+from hopefear.text.files import FilePath, read_whole
 
 
-@with_encoding
+@within(its_encoding)
 def import_system(
     config: FilePath,
     output: FilePath,
@@ -36,10 +38,14 @@ def import_system(
     given = None if weights is None else load_weights(weights)
     workers = take(Workers, options)
     check_all_taken(options)
-    lines = [line for block in read_blocks(config) for line in block.lines()]
+    lines = read_whole(config).lines()
     with claimed_for_model(output):
         if not any(map(SECTION.fullmatch, lines)):
-            model = import_hiero(Path(config), lines, grammars, given, workers)
+            content = without_comments(enumerate(lines, 1))
+            is_joshua = any(re.match(r"tm\s*=", line) for _, line in content)
+            system = (read_joshua if is_joshua else read_cdec)(Path(config), content)
+            system.add_grammars(grammars)
+            model = system.model(given, workers)
         elif grammars:
             raise InputError(f"{config} is Moses', and --grammar is for cdec")
         else:

@@ -16,18 +16,6 @@ Hypotheses = FilePath | Iterable[str] | Mapping[Any, str]
 References = FilePath | Iterable[Any] | Mapping[Any, Any]
 
 
-def is_path(value: object) -> bool:
-    return isinstance(value, str | os.PathLike)
-
-
-def strings(values: Iterable[Any], name: str) -> Texts:
-    texts = list(values)
-    for index, text in enumerate(texts):
-        if not isinstance(text, str):
-            raise InputError(f"{name} must be strings, but item {index} is {type(text).__name__}")
-    return Texts.of(texts)
-
-
 def load_sets(
     texts: References, name: str, fields: Sequence[str], keyed: bool | None
 ) -> list[Segments]:
@@ -38,16 +26,16 @@ def load_sets(
         texts = dict(texts.items())  # type: ignore[union-attr]
     if isinstance(texts, Mapping):
         own = [[each] if isinstance(each, str) else list(each) for each in texts.values()]
-        strings(chain(*own), name)
+        Texts.checked(chain(*own), name)
         return sets_of(name, own, [str(key) for key in texts])
     if not (sets := list(texts)):
         raise InputError(f"nothing was given as {name}")
     if not any(
         isinstance(x, os.PathLike | Iterable) and not isinstance(x, str) for x in sets
     ) and not _are_files(sets):
-        return [Segments(name, strings(sets, name))]
+        return [Segments(name, Texts.checked(sets, name))]
     inner = (
-        [Segments(name, strings(own, name))]
+        [Segments(name, Texts.checked(own, name))]
         if isinstance(own, list | tuple)
         else load_sets(own, name, fields, keyed)
         for own in sets

@@ -3,22 +3,22 @@
 from collections.abc import Sequence
 from typing import Any
 
-from hopefear.api.encodings import with_encoding
-from hopefear.api.inputs import is_path, paths_in
+from hopefear.api.inputs import paths_in
 from hopefear.api.options import check_all_taken, take
+from hopefear.api.surroundings import its_encoding, within
 from hopefear.errors import InputError, listed
-from hopefear.models.arpa_writer import write_arpa
-from hopefear.models.kneser_ney import check_order, estimate
-from hopefear.models.ngrams import Ngrams
+from hopefear.models.lm.arpa_writer import write_arpa
+from hopefear.models.lm.kneser_ney import check_order, estimate
+from hopefear.models.lm.ngrams import Ngrams
 from hopefear.parallel import Workers
-from hopefear.text.files import FilePath
+from hopefear.text.files import FilePath, is_path
 from hopefear.text.output import check_writable
 from hopefear.text.parallel_corpus import Lines, read_lines
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Corpus
 
 
-@with_encoding
+@within(its_encoding)
 def lm(*texts: Lines, output: FilePath | None = None, order: int = 5, **options: Any) -> Ngrams:
     """Estimate an interpolated modified Kneser-Ney model.
 

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from hopefear.api.inputs import is_path, strings
-from hopefear.arrays import owners_of, starts_of
+from hopefear.arrays import Floats, owners_of, starts_of
 from hopefear.errors import InputError, listed
+from hopefear.models.lm.arpa_reader import is_arpa, text_blocks
+from hopefear.models.lm.querying import sentence_scores
 from hopefear.nbest.arrays import by_name, named_columns
 from hopefear.nbest.candidates import Candidates, pool_files
 from hopefear.nbest.derived import with_derived
@@ -20,7 +21,8 @@ from hopefear.nbest.readers import parse_candidates, read_candidates
 from hopefear.nbest.readers.nested import read_nested
 from hopefear.nbest.reading import Reading
 from hopefear.parallel import Workers
-from hopefear.text.files import Block, FilePath
+from hopefear.text.files import Block, FilePath, is_path, peeked
+from hopefear.text.store import Texts
 
 Nbest = FilePath | Iterable[Any] | Mapping[Any, Iterable[str]]
 
@@ -35,7 +37,7 @@ def load_candidates(nbest: Nbest, reading: Reading, workers: Workers) -> Candida
         return pooled
     for label, values in by_name(extra).items():
         if is_path(values):
-            columns = {label: read_scores(label, values, pooled, reading.lenient)}
+            columns = {label: _scores_in(values, label, pooled, reading.lenient, workers)}
         else:
             if isinstance(values, Mapping):
                 by_id = {str(key): own for key, own in values.items()}
@@ -47,6 +49,16 @@ def load_candidates(nbest: Nbest, reading: Reading, workers: Workers) -> Candida
         for name, column in columns.items():
             pooled = replace(pooled, features=pooled.features.with_column(name, column))
     return _selected(pooled, replace(reading, fields=None))
+
+
+def _scores_in(
+    path: FilePath, name: str, candidates: Candidates, lenient: bool, workers: Workers
+) -> Floats:
+    """A file lists the scores, or is a language model that gives them."""
+    first, blocks = peeked(text_blocks(path))
+    if is_arpa(first):
+        return sentence_scores(str(path), blocks, candidates.texts, workers)
+    return read_scores(name, path, blocks, candidates, lenient)
 
 
 def make_lists(pooled: Candidates, reading: Reading, workers: Workers) -> NbestLists:
@@ -69,7 +81,7 @@ def _files(nbest: Any, reading: Reading, workers: Workers) -> list[Candidates]:
     if not items:
         raise InputError("there are no n-best lists")
     if isinstance(items[0], str) and "|||" in items[0]:
-        lines = strings((f"{line}".rstrip() + "\n" for line in items), _IN_MEMORY)
+        lines = Texts.checked((f"{line}".rstrip() + "\n" for line in items), _IN_MEMORY)
         blocks = iter([Block(_IN_MEMORY, 1, lines.data[:])])
         return [parse_candidates(_IN_MEMORY, blocks, "moses", reading, workers)]
     if all(map(is_path, items)) and not isinstance(nbest, Mapping):
@@ -95,10 +107,9 @@ def _frame_rows(frame: Any) -> list[Any] | None:
 def _of_texts(ids: Sequence[Any], lists: list[Any]) -> Candidates:
     if any(is_path(own) or not isinstance(own, Sized) or not len(own) for own in lists):
         raise InputError("pass a list of one or more texts for each sentence")
-    texts = strings((text for own in lists for text in own), "the candidates")
+    texts = Texts.checked((text for own in lists for text in own), "the candidates")
     sentences = owners_of(starts_of(list(map(len, lists))))
-    none = np.empty((0, len(texts)))
-    features = Features.of_columns([], none)
+    features = Features.none(len(texts))
     totals = np.full(len(texts), np.nan)
     return Candidates(_IN_MEMORY, list(map(str, ids)), sentences, texts, features, totals)
 

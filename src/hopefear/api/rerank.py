@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from hopefear.api.encodings import with_encoding
 from hopefear.api.nbest_inputs import Nbest, load_candidates, make_lists
 from hopefear.api.options import check_all_taken, take
 from hopefear.api.settings import check_required, take_reading
+from hopefear.api.surroundings import its_encoding, within
 from hopefear.errors import listed, warn
 from hopefear.nbest.lists import best_rows
 from hopefear.nbest.weight_files import WeightsLike, load_weights
@@ -14,7 +14,7 @@ from hopefear.parallel import Workers
 from hopefear.report.listing import Listing
 
 
-@with_encoding
+@within(its_encoding)
 def rerank(nbest: Nbest, weights: WeightsLike, **options: Any) -> Listing:
     """Choose each sentence's highest-scoring candidate; of equals, the earliest.
 

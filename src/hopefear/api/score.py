@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from hopefear.api.encodings import with_encoding
 from hopefear.api.inputs import Hypotheses, References, load_references, load_sets
 from hopefear.api.options import check_all_taken, take
+from hopefear.api.surroundings import its_encoding, within
 from hopefear.errors import InputError
 from hopefear.metrics.checks import warn_if_conventions_differ
 from hopefear.metrics.metric import Scoring
@@ -14,7 +14,7 @@ from hopefear.text.fields import TEXT_FIELDS
 from hopefear.text.segments import pair_segments
 
 
-@with_encoding
+@within(its_encoding)
 def score(hypotheses: Hypotheses, references: References, **options: Any) -> Score:
     """Score hypotheses against references.
 

@@ -1,10 +1,10 @@
 """What a weights file remembers about how its lists were read."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
-from hopefear.api.options import take
+from hopefear.api.options import names_of, take
 from hopefear.errors import InputError, listed
 from hopefear.metrics.metric import Scoring
 from hopefear.nbest.derived import name_of
@@ -29,7 +29,7 @@ def take_reading(options: dict[str, Any], weights: Weights | None) -> Reading:
     """The options given, and for the rest those that `weights` were tuned with."""
     stored = {} if weights is None else weights.settings
     recalled = {name: stored[name] for name in _REMEMBERED if name in stored}
-    known = {field.name for field in fields(Scoring)}
+    known = set(names_of(Scoring))
     if not all(
         isinstance(value, _REMEMBERED[name]) for name, value in recalled.items()
     ) or not known.issuperset(recalled.get("scoring", ())):

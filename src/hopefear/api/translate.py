@@ -9,11 +9,8 @@ from typing import Any, TypeVar, overload
 
 import numpy as np
 
-from hopefear.api.clusters import cluster_in
-from hopefear.api.encodings import with_encoding
-from hopefear.api.inputs import strings
 from hopefear.api.options import check_all_taken, take
-from hopefear.arrays import split_rows, starts_of
+from hopefear.api.surroundings import its_cluster, its_encoding, within
 from hopefear.errors import check_at_least
 from hopefear.models.folder import load_model
 from hopefear.models.model import SPARSE_SUM, Model
@@ -26,7 +23,7 @@ from hopefear.report.translations import Output
 from hopefear.search.decoding import Decoding
 from hopefear.search.glossary import Glossary
 from hopefear.search.settings import Search
-from hopefear.search.source import Sources, check_lengths
+from hopefear.search.source import Sources, check_lengths, cut_into_shards
 from hopefear.search.translations import Translation, Translations
 from hopefear.text.files import FilePath, read_blocks
 from hopefear.text.store import Texts
@@ -34,10 +31,8 @@ from hopefear.text.term_files import Terms, read_terms
 
 Result = TypeVar("Result")
 
-_SHARD_BYTES = 4000
 
-
-@with_encoding
+@within(its_encoding)
 def load(model: FilePath, **options: Any) -> "Translator":
     """Open a model folder.
 
@@ -48,7 +43,7 @@ def load(model: FilePath, **options: Any) -> "Translator":
     """
     with ExitStack() as stack:
         opened = load_model(model)
-        stack.enter_context(cluster_in(options))
+        stack.enter_context(its_cluster(options))
         translator = Translator(opened, **options)
         weakref.finalize(translator, stack.pop_all().close)
     return translator
@@ -97,7 +92,7 @@ class Translator:
 
     def all_weights(self, top: int | None = None, match: str = "") -> Weights:
         """The dense weights, then in place of the sparse sum its parts, heaviest first."""
-        check_at_least("--top", top or 0, 0)
+        check_at_least("--top", top, 0)
         by_name = {x: self.weights[x] for x in self.model.layout.names if x != SPARSE_SUM}
         if sparse := self.model.sparse:
             values = self.weights.get(SPARSE_SUM, 1.0) * sparse.values
@@ -129,8 +124,7 @@ class Translator:
             check_lengths(own, name, first)
             return task(read(own), first - 1)
 
-        shards = split_rows(starts_of(lines.sizes + 1), _SHARD_BYTES)
-        return self.workers.stream(of_shard, shards, "translating", anywhere=True)
+        return self.workers.stream(of_shard, cut_into_shards(lines), "translating", anywhere=True)
 
     def shards_of(self, lines: Texts, name: str) -> list[Sources]:
         return list(self.map(lambda sources, _: sources, lines, name))
@@ -138,7 +132,7 @@ class Translator:
     def _lists(
         self, text: str | Iterable[str], count: int, distinct: bool
     ) -> list[list[Translation]]:
-        lines = strings([text] if isinstance(text, str) else text, "the text")
+        lines = Texts.checked([text] if isinstance(text, str) else text, "the text")
         decoding, wanted = self.decoding, Output(count, distinct, alignment=True).wanted
 
         def objects(sources: Sources, _: int) -> list[list[Translation]]:

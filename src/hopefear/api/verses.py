@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from hopefear.errors import InputError
+from hopefear.errors import missing_extra
 
 # Verses are numbered BBCCCVVV. Before Matthew, the two Bibles' numbers do not line up.
 _NEW_TESTAMENT = range(40_000_000, 67_000_000)
@@ -16,10 +16,8 @@ def verses() -> list[tuple[str, str]]:
             for version in ("wyc", "web")
         )
     except ModuleNotFoundError:
-        raise InputError(
-            "the demo's corpus is not installed; run `pip install \".[demo]\"` in the project's "
-            "folder, or try `hopefear demo --lists`"
-        ) from None
+        need = "the demo needs its corpus, which `hopefear demo --lists` does not"
+        raise missing_extra(need, "demo") from None
     shared = sorted(old.verse_start_indices.keys() & new.verse_start_indices.keys())
     pairs = ((old.get_scripture(x), new.get_scripture(x)) for x in shared if x in _NEW_TESTAMENT)
     return [

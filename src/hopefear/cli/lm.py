@@ -17,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(texts: list[str], **options: Any) -> None:
     from hopefear.api.lm import lm
-    from hopefear.models.arpa_writer import arpa_blocks
+    from hopefear.models.lm.arpa_writer import arpa_blocks
     from hopefear.parallel import Workers
 
     ngrams = lm(*texts, **options, progress=True)

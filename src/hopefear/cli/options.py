@@ -45,7 +45,7 @@ def add_features(parser: ArgumentParser) -> None:
         dest="features",
         action=_NamedFile,
         metavar="NAME=FILE",
-        help="join scores: one per line of `export`, or `id rank score` lines",
+        help="join scores: one per line of `export`, `id rank score` lines, or an ARPA model's",
     )
     add(
         "--add",

@@ -27,15 +27,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(source: str = "-", **options: Any) -> None:
-    from hopefear.api.clusters import cluster_in
     from hopefear.api.options import take
+    from hopefear.api.surroundings import its_cluster, its_encoding
     from hopefear.api.translate import load
     from hopefear.report.translations import Output
-    from hopefear.text.files import read_as
 
     templates = options.pop("sparse", None)
     output = replace(take(Output, options), sparse=templates is not None)
-    with cluster_in(options), read_as(options.pop("encoding", None)):
+    with its_cluster(options), its_encoding(options):
         # A bar would be drawn through the translations.
         translator = load(**options, sparse=templates or (), progress=not sys.stdout.isatty())
         for text in translator.stream(source, output):

@@ -37,6 +37,11 @@ class Score:
         return self.score
 
     @property
+    def gain(self) -> float:
+        """The score, negated if lower is better."""
+        return self.score if self.higher_is_better else -self.score
+
+    @property
     def digits(self) -> int:
         """Two decimals suit a scale of 100; a user's gain may run from 0 to 1."""
         return 4 if self.length_ratio is None and abs(self.score) <= 1 else 2

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hopefear.arrays import Flags, Hashes, Ints, Singles, owners_of
-from hopefear.hashing import EMPTY_HASH, add_number, combine, hash_rows
+from hopefear.hashing import EMPTY_HASH, add_number, combine, hash_rows, is_among
 from hopefear.kernel import inlined, kernel
 from hopefear.models.rules import Rules
 from hopefear.text.vocabulary import Sentences
@@ -24,13 +24,10 @@ class Annotations(NamedTuple):
     def of(
         cls, dictionary: tuple[Sentences, Sentences] | None, groups: Sequence[tuple[Flags, Flags]]
     ) -> "Annotations":
-        terms, entries = [hash_rows(*side) for side in dictionary or ()] or np.empty(
-            (2, 0), np.uint64
-        )
+        no_keys, no_groups = np.empty((2, 0), np.uint64), np.empty((2, 0, 0), np.bool_)
+        terms, entries = [hash_rows(*side) for side in dictionary or ()] or no_keys
         _pair(terms, entries)
-        sides = [np.array(side, np.bool_) for side in zip(*groups)] or [
-            np.empty((0, 0), np.bool_)
-        ] * 2
+        sides = [np.array(side, np.bool_) for side in zip(*groups)] or no_groups
         return cls(np.unique(terms), np.unique(entries), np.array([bool(dictionary)]), *sides)
 
     def added_to(self, rules: Rules) -> Rules:
@@ -64,11 +61,6 @@ def _entry(term: np.uint64, translation: np.uint64) -> np.uint64:
     return combine(combine(EMPTY_HASH, term), translation)
 
 
-@inlined
-def _holds(keys: Hashes, key: np.uint64) -> bool:
-    return bool(keys[min(int(np.searchsorted(keys, key)), len(keys) - 1)] == key)
-
-
 @kernel
 def _count_entries(
     terms: Hashes, entries: Hashes, sources: Sentences, targets: Sentences, counts: Singles
@@ -80,8 +72,8 @@ def _count_entries(
             term = EMPTY_HASH
             for word in source[start:]:
                 term = add_number(term, word)
-                for first in range(len(target) if _holds(terms, term) else 0):
+                for first in range(len(target) if is_among(terms, term) else 0):
                     translation = EMPTY_HASH
                     for other in target[first:]:
                         translation = add_number(translation, other)
-                        counts[rule] += _holds(entries, _entry(term, translation))
+                        counts[rule] += is_among(entries, _entry(term, translation))

@@ -9,10 +9,9 @@ import numpy as np
 from hopefear.arrays import Counts, Singles
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import UNKNOWN, Vocabulary
+from hopefear.text.words import FIRST_UNSPACED
 
 _SHORTEST_PART, _SHORTEST_STEM, _LONGEST_ENDING, _LONGEST_WORD = 3, 4, 2, 40
-# In scripts from here on, one character is enough for a word.
-_UNSPACED = "\u2e80"
 # A reading costs 1 for each part, more for each letter ignored, and less for a common word.
 _PER_LETTER, _PER_LOG_COUNT = 0.35, 0.04
 # The most that a reading may cost, per letter of the word.
@@ -55,11 +54,13 @@ class Guesser:
                 if cost < paths.get(end, (inf,))[0]:
                     paths[end] = cost, [*paths[start][1], int(self.words[known[stem]])]
         cost, parts = paths.get(len(word), (inf, []))
-        return parts if cost <= _DEAREST * len(word) or (parts and word[0] >= _UNSPACED) else []
+        return (
+            parts if cost <= _DEAREST * len(word) or (parts and word[0] >= FIRST_UNSPACED) else []
+        )
 
 
 def _stems(word: str) -> list[tuple[str, float]]:
-    if word[0] >= _UNSPACED:
+    if word[0] >= FIRST_UNSPACED:
         return [(word, 0.0)]
     cuts = range(max(min(len(word) - _SHORTEST_STEM, _LONGEST_ENDING), 0) + 1)
     return [

@@ -92,9 +92,8 @@ class Layout:
 
     def values(self, raw: Floats) -> Floats:
         """Turn rows of raw columns into rows of features."""
-        return raw.take(self.columns, axis=1) * self.scales + [
-            each.offset for each in self.features
-        ]
+        offsets = [each.offset for each in self.features]
+        return raw.take(self.columns, axis=1) * self.scales + offsets
 
     def size(self, weights: Floats) -> float:
         """About how far `weights` spread the scores of rival translations of a phrase."""

@@ -13,9 +13,9 @@ from hopefear.models.grammar.extraction import extract_leaving_out, extract_rule
 from hopefear.models.grammar.index import CorpusIndex
 from hopefear.models.grammar.settings import GrammarSettings
 from hopefear.models.guesses import Guesser
-from hopefear.models.language_model import LanguageModels, build_language_models, tokens_from
 from hopefear.models.layout import Feature, Layout
-from hopefear.models.ngrams import UNSEEN, Ngrams
+from hopefear.models.lm.automaton import LanguageModels, build_language_models, tokens_from
+from hopefear.models.lm.ngrams import UNSEEN, Ngrams
 from hopefear.models.rule_table import RuleTable, build_rule_table
 from hopefear.models.rules import Rules
 from hopefear.models.sparse_weights import SparseWeights

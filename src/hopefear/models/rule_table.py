@@ -18,7 +18,7 @@ from hopefear.arrays import (
 )
 from hopefear.hashing import find_slot, hash_prefixes, hash_rows, number_distinct
 from hopefear.kernel import as_int, inlined, kernel
-from hopefear.models.language_model import LanguageModels, advance, token_of
+from hopefear.models.lm.automaton import LanguageModels, advance, token_of
 from hopefear.models.rules import Rules
 from hopefear.text.vocabulary import Sentences
 

@@ -101,7 +101,7 @@ class SparseTable(NamedTuple):
 
     @property
     def template_names(self) -> list[str]:
-        return list(Texts(self.labels.tobytes(), self.label_starts[:-1], self.label_starts[1:]))
+        return list(Texts.between(self.labels.tobytes(), self.label_starts))
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ class SparseWeights:
     @property
     def names(self) -> Texts:
         starts = np.array(self.name_starts)
-        return Texts(self.name_data.tobytes(), starts[:-1], starts[1:])
+        return Texts.between(self.name_data.tobytes(), starts)
 
     @cached_property
     def values(self) -> Floats:

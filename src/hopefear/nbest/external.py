@@ -1,7 +1,6 @@
 """Scores from elsewhere: a file with one for each candidate, in order or keyed by id and rank."""
 
 from collections.abc import Iterator
-from itertools import chain
 
 import numpy as np
 
@@ -10,13 +9,15 @@ from hopefear.errors import InputError, counted, line_error, listed, quoted
 from hopefear.nbest.candidates import Candidates
 from hopefear.nbest.numbers import feature_value, to_number
 from hopefear.text.fields import ID_FIELDS, find_field, is_json, json_records
-from hopefear.text.files import FilePath, filled_lines, read_blocks
+from hopefear.text.files import Block, FilePath, filled_lines, peeked
 
 Entry = tuple[int, list[str]]  # a line, and its value after any id and rank
 
 
-def read_scores(name: str, path: FilePath, candidates: Candidates, lenient: bool) -> Floats:
-    entries = list(_entries(name, path))
+def read_scores(
+    name: str, path: FilePath, blocks: Iterator[Block], candidates: Candidates, lenient: bool
+) -> Floats:
+    entries = list(_entries(name, path, blocks))
     if (
         entries
         and all(to_number(word) is None for word in entries[0][1])
@@ -35,16 +36,14 @@ def read_scores(name: str, path: FilePath, candidates: Candidates, lenient: bool
     return np.array(values)
 
 
-def _entries(name: str, path: FilePath) -> Iterator[Entry]:
-    blocks = read_blocks(path)
-    if (first := next(blocks, None)) is None:
-        return
+def _entries(name: str, path: FilePath, blocks: Iterator[Block]) -> Iterator[Entry]:
+    first, blocks = peeked(blocks)
     if not is_json(first):
-        for number, line in filled_lines(chain([first], blocks)):
+        for number, line in filled_lines(blocks):
             # One comma is a decimal comma, and is refused as a number.
             yield number, line.strip().rsplit("," if line.count(",") > 1 else None, 2)
         return
-    for number, record in json_records(chain([first], blocks)):
+    for number, record in json_records(blocks):
         for each in record if isinstance(record, list) else [record]:
             own = each if isinstance(each, dict) else {}
             key, value = find_field(own, ID_FIELDS), find_field(own, [name, "score"])

@@ -43,6 +43,10 @@ class Features:
         dense = np.require(columns, np.float64, ["C", "W"])
         return cls(list(names), dense, Sparse.empty(dense.shape[1]))
 
+    @classmethod
+    def none(cls, rows: int) -> Self:
+        return cls.of_columns([], np.empty((0, rows)))
+
     @property
     def dense_names(self) -> Sequence[str]:
         return self.names[: len(self.dense)]

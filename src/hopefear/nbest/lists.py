@@ -92,7 +92,7 @@ def group_and_locate(pooled: Candidates) -> tuple[NbestLists, Ints]:
     places = np.empty_like(by_sentence)
     places[by_sentence] = np.arange(len(rows))
     lists = NbestLists(
-        replace(pooled, features=Features.of_columns([], np.empty((0, len(keys))))),
+        replace(pooled, features=Features.none(len(keys))),
         [pooled.ids[index] for index in order.tolist()],
         starts_of(np.bincount(sentences[rows])),
         pooled.features.take(rows),

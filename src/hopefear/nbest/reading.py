@@ -23,8 +23,7 @@ class Reading:
 
     def __post_init__(self) -> None:
         check_choice("--missing", self.missing, ("error", "worst"))
-        if self.per_sentence is not None:
-            check_at_least("--per-sentence", self.per_sentence, 1)
+        check_at_least("--per-sentence", self.per_sentence, 1)
         for name in ("fields", "ignore", "add"):
             if isinstance(value := getattr(self, name), str):
                 object.__setattr__(self, name, value.split(","))

@@ -25,7 +25,8 @@ from hopefear.nbest.ini import (
 from hopefear.nbest.names import UNNAMED, by_label, column_names
 from hopefear.nbest.numbers import feature_value, is_usable, to_number
 from hopefear.nbest.weights import Weights
-from hopefear.text.files import FilePath, read_blocks
+from hopefear.text.fields import parse_json
+from hopefear.text.files import FilePath, read_whole
 from hopefear.text.output import write_text
 
 WeightsLike = FilePath | Mapping[str, Any] | Iterable[float]
@@ -46,15 +47,14 @@ def load_weights(weights: WeightsLike) -> Weights:
 def read_weights(path: FilePath) -> Weights:
     source = str(path)
     # We write weights as UTF-8, whatever `--encoding` says of the other files.
-    blocks = Context().run(list, read_blocks(path))
-    lines = [line for block in blocks for line in block.lines()]
+    lines = Context().run(read_whole, path).lines()
     text = "\n".join(lines)
     notes = [line.removeprefix(_SETTINGS_LINE) for line in lines if line.startswith(_SETTINGS_LINE)]
-    settings = _json(source, notes[0]) if notes else None
+    settings = parse_json(source, 1, notes[0]) if notes else None
     if any(match and match[1] == "weight" for match in map(SECTION.fullmatch, lines)):
         weights = _read_ini(source, lines)
     elif re.match(r'\s*(\{\s*["}]|\[\s*[-\d])', text):
-        values = _json(source, text)
+        values = parse_json(source, 1, text)
         settings = values.pop(_SETTINGS) if _has_settings(values) else None
         weights = weights_of(values, source)
     else:
@@ -70,14 +70,6 @@ def read_weights(path: FilePath) -> Weights:
 
 def _has_settings(values: Any) -> bool:
     return isinstance(values, dict) and isinstance(values.get(_SETTINGS), dict)
-
-
-def _json(source: str, text: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
-        problem = f"not JSON: {getattr(error, 'msg', error)}"
-        raise line_error(source, getattr(error, "lineno", 1), problem) from None
 
 
 def weights_of(values: Any, source: str = "the weights") -> Weights:
@@ -176,7 +168,7 @@ def _read_ini(source: str, lines: list[str]) -> Weights:
     by_name = dict(_read_lines(source, bodies["weight"]))
     for _, name in bodies["weight-file"]:
         sparse = Path(source).parent / name
-        found = [line for block in read_blocks(sparse) for line in block.lines()]
+        found = read_whole(sparse).lines()
         for key, value in _read_lines(str(sparse), enumerate(found, 1)).items():
             by_name.setdefault(key, value)
     config = [line for line in lines if not line.startswith(_SETTINGS_LINE)]
@@ -213,15 +205,11 @@ def _ini_text(weights: Weights) -> str:
     for section, line in zip(sections(lines), lines):
         if section == "weight" and (content := without_comments([(0, line)])):
             label = _split_line(content[0][1])[0]
-            kept += (
-                [line] if label in unchanged else [changed.pop(label)] if label in changed else []
-            )
+            if label in unchanged or label in changed:
+                kept.append(changed.pop(label, line))
             end = len(kept)
         else:
             kept.append(line)
-            end = (
-                len(kept)
-                if (heading := SECTION.fullmatch(line)) and heading[1] == "weight"
-                else end
-            )
+            if (heading := SECTION.fullmatch(line)) and heading[1] == "weight":
+                end = len(kept)
     return "\n".join([*kept[:end], *changed.values(), *kept[end:]]) + "\n"

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from hopefear.arrays import owners_of
-from hopefear.errors import InputError, check_at_least
+from hopefear.errors import check_between
 from hopefear.models.model import SPARSE_SUM
 from hopefear.nbest.names import by_label
 from hopefear.search.translations import Translations, Wanted
@@ -23,9 +23,7 @@ class Output:
     sparse: bool = False  # list sparse features one by one, in place of their sum
 
     def __post_init__(self) -> None:
-        check_at_least("--nbest", 1 if self.nbest is None else self.nbest, 1)
-        if (self.nbest or 1) > MAX_NBEST:
-            raise InputError(f"--nbest is at most {MAX_NBEST:,}")
+        check_between("--nbest", self.nbest, 1, MAX_NBEST)
 
     @property
     def wanted(self) -> Wanted:
@@ -62,8 +60,7 @@ class Output:
             cells = [
                 f" {own.names[x]}= {n}" for x, n in zip(own.columns.tolist(), own.values.tolist())
             ]
-            for row, span in enumerate(
-                pairwise(own.rows.searchsorted(np.arange(end - first + 1))), first
-            ):
+            bounds = own.rows.searchsorted(np.arange(end - first + 1))
+            for row, span in enumerate(pairwise(bounds), first):
                 fields[row] += "".join(cells[slice(*span)])
         return fields

@@ -20,7 +20,6 @@ from hopefear.search.job import BEST, WHOLE, Job, Limits, Source
 from hopefear.search.kbest import KBest
 from hopefear.search.settings import Search
 from hopefear.search.source import Sources
-from hopefear.search.speller import spellings_of
 from hopefear.search.workspace import UNREACHABLE, Workspace
 
 Tool = TypeVar("Tool")
@@ -152,8 +151,8 @@ class Decoding:
             read_only(model.tables.lms),
             self.raw_weights,
             self.sparse,
-            spellings_of(model.source_vocabulary),
-            spellings_of(model.target_vocabulary),
+            model.source_vocabulary.spellings,
+            model.target_vocabulary.spellings,
         )
         has_long_terms = sources.positions["length"].max(initial=0) > limits.span
         return (job(_widened(limits, each) if has_long_terms else limits, each) for each in sources)

@@ -11,9 +11,7 @@ from hopefear.models.model import Model
 from hopefear.text.store import Texts
 from hopefear.text.term_files import Term
 from hopefear.text.vocabulary import split_tokens
-
-# Scripts from here on are written without spaces, so a term may begin or end anywhere in them.
-_UNSPACED = "\u2e80"
+from hopefear.text.words import FIRST_UNSPACED
 
 
 class Match(NamedTuple):
@@ -62,7 +60,7 @@ class Glossary:
             sentence[cut - 1 : cut + 1] for cut in (at, at + length) if 0 < cut < len(sentence)
         )
         return not self.by_character or not any(
-            all(each.isalnum() and each < _UNSPACED for each in seam) for seam in seams
+            all(each.isalnum() and each < FIRST_UNSPACED for each in seam) for seam in seams
         )
 
 

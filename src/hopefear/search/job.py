@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Bytes, Counts, Ints, Records
-from hopefear.models.language_model import LanguageModels
+from hopefear.arrays import Counts, Records
 from hopefear.models.layout import RawWeights
+from hopefear.models.lm.automaton import LanguageModels
 from hopefear.models.rule_table import RuleTable
 from hopefear.models.sparse_weights import SparseTable
+from hopefear.text.vocabulary import Spellings
 
 # What a forest keeps: the best derivation; all that reach the goal; or, though they may be dead
 # ends, the best derivation of each group's best item, or of every item.
@@ -45,11 +46,6 @@ class Limits(NamedTuple):
     keep: int
     forced: bool  # only derivations of the reference count
     ends: bool  # the source is a whole sentence, not the opening of one
-
-
-class Spellings(NamedTuple):
-    data: Bytes
-    starts: Ints
 
 
 class Job(NamedTuple):

@@ -100,9 +100,8 @@ def _find_next(forest: Forest, scores: Floats, distinct: bool, space: _Space, go
     while depth:
         node = space.waiting[depth - 1]
         queue = space.queues[node]
-        if space.used[0] + forest.nodes[node].last - forest.nodes[node].first + 2 > len(
-            space.steps
-        ):
+        edges = forest.nodes[node].last - forest.nodes[node].first
+        if space.used[0] + edges + 2 > len(space.steps):
             return False
         if queue.heap == _NOT_YET:
             _open_queue(forest, scores, space, node)

@@ -6,7 +6,7 @@ N-grams cross edges. Each node lends them the outer words of its best derivation
 import numpy as np
 
 from hopefear.arrays import Counts, Floats, Hashes
-from hopefear.hashing import EMPTY_HASH, add_number, hash_prefixes
+from hopefear.hashing import EMPTY_HASH, add_number, hash_prefixes, is_among
 from hopefear.kernel import inlined, kernel
 from hopefear.metrics.scores import BLEU_ORDER
 from hopefear.search.forest import LEFT, NO_TAIL, Forest, through
@@ -30,16 +30,8 @@ def with_gains(forest: Forest, scores: Floats, ngrams: Hashes, thetas: Floats) -
     """Add thetas[0] for each word to the edges' scores, and thetas[n] for each matching n-gram."""
     outer = np.empty((len(forest.nodes), _KEPT + 1), np.int32)
     longest = (forest.rules["last"] - forest.rules["first"]).max() + 2 * _KEPT
-    scores = scores.copy()
-    _add_gains(
-        forest,
-        ngrams,
-        thetas,
-        scores,
-        np.empty(len(outer)),
-        outer,
-        np.empty((2, longest), np.int32),
-    )
+    scores, inside, line = scores.copy(), np.empty(len(outer)), np.empty((2, longest), np.int32)
+    _add_gains(forest, ngrams, thetas, scores, inside, outer, line)
     return scores
 
 
@@ -87,7 +79,7 @@ def _gain(words: Counts, symbols: Counts, ngrams: Hashes, thetas: Floats) -> flo
         key = EMPTY_HASH
         for end in range(start, min(start + BLEU_ORDER, len(words))):
             key = add_number(key, words[end])
-            if ngrams[min(int(np.searchsorted(ngrams, key)), len(ngrams) - 1)] != key:
+            if not is_among(ngrams, key):
                 break
             # What lies within one tail was counted there.
             gain += thetas[end - start + 1] * (symbols[end] >= 0 or symbols[end] != symbols[start])

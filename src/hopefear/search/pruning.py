@@ -91,9 +91,9 @@ def _mark(
     forest: Forest, merits: Floats, least: float, best: Counts, reached: Flags, kept: Flags
 ) -> None:
     for node in range(len(reached) - 1, -1, -1):
-        for edge in range(
-            forest.nodes[node].first, forest.nodes[node].last if reached[node] else 0
-        ):
+        if not reached[node]:
+            continue
+        for edge in range(forest.nodes[node].first, forest.nodes[node].last):
             # Rounding must not leave a node without its best edge.
             if merits[edge] >= least or edge == best[node]:
                 kept[edge] = True

@@ -4,8 +4,8 @@ import math
 
 from hopefear.arrays import Counts, Records
 from hopefear.kernel import as_int, inlined
-from hopefear.models.language_model import token_of
 from hopefear.models.layout import COUNTS, FIRST_LM, GLUE, RULES, UNKNOWN_WORDS, WORDS
+from hopefear.models.lm.automaton import token_of
 from hopefear.search.forest import COPIED, GLUED, OPENING, Forest, dot
 from hopefear.search.heap import heapify, sift_down
 from hopefear.search.job import Job

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from hopefear.errors import InputError, check_at_least
+from hopefear.errors import InputError, check_at_least, check_between
 
 MAX_JUMP = 62  # coverage is a 64-bit window
 _USUAL_POPS, _USUAL_BEAM = 400, 2.0
@@ -27,12 +27,10 @@ class Search:
 
     def __post_init__(self) -> None:
         check_at_least("--pop-limit", self.pop_limit, 1)
-        check_at_least("--beam", self.beam or 0, 0)
+        check_at_least("--beam", self.beam, 0)
         check_at_least("--table-limit", self.table_limit, 0)
         check_at_least("--phrase-limit", self.phrase_limit, 1)
-        check_at_least("--span-limit", self.span_limit, 1)
-        if self.span_limit > MAX_JUMP:
-            raise InputError(f"--span-limit is at most {MAX_JUMP}")
+        check_between("--span-limit", self.span_limit, 1, MAX_JUMP)
         if self.distortion_limit > MAX_JUMP:
             raise InputError(f"--distortion-limit is at most {MAX_JUMP}")
 

@@ -7,7 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from hopefear.arrays import Counts, Flags, Ints, Records, read_only
+from hopefear.arrays import (
+    Counts,
+    Flags,
+    Ints,
+    Records,
+    places_in_rows,
+    read_only,
+    split_rows,
+    starts_of,
+)
 from hopefear.errors import line_error
 from hopefear.models.guesses import Guesser
 from hopefear.models.model import Model
@@ -20,6 +29,7 @@ from hopefear.text.store import Texts
 from hopefear.text.vocabulary import UNKNOWN, Sentences, Vocabulary, split_tokens
 
 MAX_LINE_BYTES = 1_000_000
+_SHARD_BYTES = 4000
 _PUNCTUATION = [*',.!?:;"，。！？：；、', "&quot;"]
 
 
@@ -103,6 +113,10 @@ class Sources:
         return list((own - self.original_starts[sentence]).tolist())
 
 
+def cut_into_shards(lines: Texts) -> list[slice]:
+    return split_rows(starts_of(lines.sizes + 1), _SHARD_BYTES)
+
+
 def check_lengths(lines: Texts, name: str, first_line: int) -> None:
     if lines.sizes.max(initial=0) > MAX_LINE_BYTES:
         problem = f"longer than the limit of {MAX_LINE_BYTES:,} bytes; split it"
@@ -149,7 +163,7 @@ def _with_terms(matches: Iterable[Match], positions: Records, copies: Texts) -> 
 def _walls(tokens: Texts, starts: Ints) -> np.ndarray:
     """As in Moses, a wall stands on each side of a mark, but not next to a sentence's ends."""
     lengths = np.diff(starts)
-    places = np.arange(len(tokens)) - starts[:-1].repeat(lengths)
+    places = places_in_rows(starts)
     marks = Vocabulary.of(_PUNCTUATION).find(tokens) != UNKNOWN
     walls: np.ndarray = marks & (places > 0) & (places < lengths.repeat(lengths) - 1)
     walls[:-1] |= marks[1:] & (places[1:] > 1)

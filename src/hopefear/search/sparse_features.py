@@ -28,7 +28,8 @@ from hopefear.models.sparse_weights import (
     TARGET,
 )
 from hopefear.search.forest import NO_TAIL, Forest
-from hopefear.search.job import Job, Spellings
+from hopefear.search.job import Job
+from hopefear.text.vocabulary import Spellings
 
 MAX_KEYS = 2 * MAX_TEMPLATES
 _ATOM_BYTES, _MOST_SYMBOLS, _LONGEST = 200, 62, 9

@@ -58,7 +58,7 @@ class Lister:
         bounds = bounds[: count + 1].copy()
         return Fired(
             keys[:count].copy(),
-            Texts(names[: bounds[-1]].tobytes(), bounds[:-1], bounds[1:]),
+            Texts.between(names[: bounds[-1]].tobytes(), bounds),
             starts,
         )
 

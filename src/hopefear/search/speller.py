@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hopefear.arrays import Bytes, Ints, read_only
+from hopefear.arrays import Bytes, Ints
 from hopefear.kernel import as_int, inlined, kernel
 from hopefear.models.model import Model
-from hopefear.search.job import Spellings
 from hopefear.text.store import Texts
-from hopefear.text.vocabulary import Sentences, Vocabulary
+from hopefear.text.vocabulary import Sentences, Spellings, Vocabulary
 
 _SPACE, _LINE_FEED = b" \n"
 
@@ -22,7 +21,7 @@ class Speller:
 
     def tokens(self, outputs: Sentences) -> Texts:
         """Write the words out, with spaces between them."""
-        known, extra = (spellings_of(each) for each in (self.model.target_vocabulary, self.extra))
+        known, extra = self.model.target_vocabulary.spellings, self.extra.spellings
         ends = np.empty(len(outputs.starts) - 1, np.int64)
         data = np.empty(_spell(outputs, known, extra, np.empty(0, np.uint8), ends), np.uint8)
         _spell(outputs, known, extra, data, ends)
@@ -31,10 +30,6 @@ class Speller:
     def text(self, outputs: Sentences, sentences: Ints) -> Texts:
         """The outputs as people read them. `sentences` says which each translates."""
         return self.model.target_text.decode(self.tokens(outputs), self.lines.take(sentences))
-
-
-def spellings_of(vocabulary: Vocabulary) -> Spellings:
-    return read_only(Spellings(vocabulary.data, vocabulary.starts))
 
 
 @kernel

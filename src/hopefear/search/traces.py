@@ -94,9 +94,8 @@ def _rule(
     symbols: list[list[int] | None] = [[] if x >= 0 else None for x in forest.symbols[first:last]]
     if row < 0:
         symbols = [None if each is None else sources for each in symbols]
-    for link in (
-        table.links.words[slice(*table.links.starts[row : row + 2])].tolist() if row >= 0 else ()
-    ):
+    first, last = table.links.starts[row : row + 2] if row >= 0 else (0, 0)
+    for link in table.links.words[first:last].tolist():
         if (own := symbols[link % LINK_BASE + (bool(tails) and not has_gaps)]) is not None:
             own.append(sources[link // LINK_BASE])
     return _Rule(Tree(tokens[start], tokens[end - 1] + 1, []), iter(symbols), siblings, has_gaps)

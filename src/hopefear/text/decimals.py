@@ -1,4 +1,4 @@
-"""Decimal numbers read from bytes inside kernels."""
+"""Bytes and decimal numbers inside kernels."""
 
 from contextlib import suppress
 
@@ -70,3 +70,10 @@ def _digits(data: Bytes, at: int, value: int) -> tuple[int, int]:
 def byte_at(data: Bytes, at: int) -> int:
     """Unsigned indexing skips the test for a negative index. No scan passes a line feed."""
     return as_int(data[np.uint64(at)])
+
+
+@inlined
+def put_byte(byte: int, text: Bytes, at: int) -> int:
+    """Write a byte likewise, and return the next place."""
+    text[np.uint64(at)] = byte
+    return at + 1

@@ -4,11 +4,10 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import chain
 from typing import Any
 
 from hopefear.errors import InputError, line_error, quoted
-from hopefear.text.files import Block, filled_lines
+from hopefear.text.files import Block, filled_lines, peeked
 
 # In order of preference, and compared without case, punctuation or a plural's ending.
 ID_FIELDS = (
@@ -51,20 +50,23 @@ def is_json(sample: Block) -> bool:
 
 def json_records(blocks: Iterator[Block]) -> Iterator[tuple[int, Any]]:
     """Yield the values of JSON lines, or the one of a whole document, each with its first line."""
-    first = next(blocks)
-    lines = filled_lines(chain([first], blocks))
+    first, blocks = peeked(blocks)
+    lines = filled_lines(blocks)
     number, line = next(lines)
     try:
         value = json.loads(line)
     except (ValueError, RecursionError):
         rows = {number: line, **dict(lines)}
-        value = _parse(first.source, 1, "\n".join(rows.get(at + 1, "") for at in range(max(rows))))
+        value = parse_json(
+            first.source, 1, "\n".join(rows.get(at + 1, "") for at in range(max(rows)))
+        )
     yield number, value
     for number, line in lines:
-        yield number, _parse(first.source, number, line)
+        yield number, parse_json(first.source, number, line)
 
 
-def _parse(source: str, number: int, text: str) -> Any:
+def parse_json(source: str, number: int, text: str) -> Any:
+    """The text opens on line `number`."""
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from io import BufferedIOBase
 from itertools import chain
 from pathlib import Path
-from typing import cast
+from typing import TypeGuard, cast
 
 import numpy as np
 from xopen import xopen
@@ -52,6 +52,10 @@ class Block:
         return Block(self.source, self.first_line, self.data[: end or None])
 
 
+def is_path(value: object) -> TypeGuard[FilePath]:
+    return isinstance(value, str | os.PathLike)
+
+
 @contextmanager
 def read_as(encoding: str | Iterable[str] | Mapping[FilePath, str] | None) -> Iterator[None]:
     """Take `NAME` for all files, or `FILE=NAME` for one; or several of those, or a mapping."""
@@ -80,6 +84,10 @@ def read_blocks(path: FilePath, eager: bool = False) -> Iterator[Block]:
     return blocks_of(str(path), read_chunks(path, eager), eager)
 
 
+def read_whole(path: FilePath) -> Block:
+    return Block.joined(path, read_blocks(path))
+
+
 def blocks_of(source: str, chunks: Iterator[bytes], eager: bool = False) -> Iterator[Block]:
     encodings, first = _encodings.get({}), next(chunks, b"")
     marked = "UTF-16" if first.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else None
@@ -103,6 +111,12 @@ def blocks_of(source: str, chunks: Iterator[bytes], eager: bool = False) -> Iter
         rest = rest.replace(b"\r", b"\n").removesuffix(b"\n")
     if rest.removeprefix(BOM_UTF8):
         yield from _checked(Block(source, line, rest + b"\n"), name, eager)
+
+
+def peeked(blocks: Iterator[Block]) -> tuple[Block, Iterator[Block]]:
+    """Return a sample of the first block, which is empty if there is none, and then them all."""
+    first = next(blocks, None)
+    return (first.sample(), chain([first], blocks)) if first else (Block("", 1, b""), blocks)
 
 
 def filled_lines(blocks: Iterable[Block]) -> Iterator[tuple[int, str]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from io import BytesIO
 from mmap import mmap
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -32,12 +32,28 @@ class Texts:
             bounds = starts_of(np.fromiter(map(buffer.write, map(str.encode, strings)), np.int64))
         except UnicodeEncodeError as error:
             raise InputError(f"{quoted(error.object)} holds half of a surrogate pair") from None
-        return cls(buffer.getvalue(), bounds[:-1], bounds[1:])
+        return cls.between(buffer.getvalue(), bounds)
+
+    @classmethod
+    def checked(cls, values: Iterable[Any], name: str) -> Self:
+        """Take a user's strings, which messages call `name`."""
+        texts = list(values)
+        for index, text in enumerate(texts):
+            if not isinstance(text, str):
+                raise InputError(
+                    f"{name} must be strings, but item {index} is {type(text).__name__}"
+                )
+        return cls.of(texts)
+
+    @classmethod
+    def between(cls, data: bytes, bounds: Ints) -> Self:
+        """Texts that lie end to end."""
+        return cls(data, bounds[:-1], bounds[1:])
 
     @classmethod
     def of_bytes(cls, encoded: Sequence[bytes]) -> Self:
         bounds = starts_of(np.fromiter(map(len, encoded), np.int64, len(encoded)))
-        return cls(b"".join(encoded), bounds[:-1], bounds[1:])
+        return cls.between(b"".join(encoded), bounds)
 
     @classmethod
     def of_lines(cls, data: bytes) -> Self:
@@ -76,7 +92,7 @@ class Texts:
         """The same texts in a buffer of their own, so that the old one can be freed."""
         bounds = starts_of(self.sizes)
         places = np.repeat(self.starts - bounds[:-1], self.sizes) + np.arange(bounds[-1])
-        return Texts(self.array[places].tobytes(), bounds[:-1], bounds[1:])
+        return Texts.between(self.array[places].tobytes(), bounds)
 
     def encoded(self) -> list[bytes]:
         data = self.data

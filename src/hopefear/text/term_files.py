@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from hopefear.errors import InputError, line_error, note, quoted
 from hopefear.text.corpora.delimited import read_delimited
-from hopefear.text.files import Block, FilePath, read_blocks
+from hopefear.text.files import FilePath, read_whole
 
 Terms = FilePath | Mapping[str, str] | Iterable[tuple[str, str]]
 
@@ -25,7 +25,7 @@ def read_terms(terms: Terms, role: str) -> list[Term]:
         if not all(len(pair) == 2 and all(isinstance(x, str) for x in pair) for pair in pairs):
             raise InputError(f"{role} must be a path, or pairs of strings")
         return [Term(source, target, role, at) for at, (source, target) in enumerate(pairs, 1)]
-    sheet = read_delimited(Block.joined(terms, read_blocks(terms)), None, has_notes=True)
+    sheet = read_delimited(read_whole(terms), None, has_notes=True)
     columns = [own[0] for own in sheet.usual_sides() or [[0], [1]]]
     if sheet.names:
         note(f"{terms}: terms from {sheet.title(columns[0])} to {sheet.title(columns[1])}")

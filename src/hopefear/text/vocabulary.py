@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hopefear.arrays import Bytes, Counts, Hashes, Ints, starts_of, take_rows
+from hopefear.arrays import Bytes, Counts, Hashes, Ints, read_only, starts_of, take_rows
 from hopefear.hashing import number_distinct
 from hopefear.text.store import Texts
 from hopefear.text.words import JOINS, SEPARATES, split_words
@@ -33,6 +33,13 @@ class Sentences(NamedTuple):
     def select(self, rows: Ints) -> "Sentences":
         items, starts = take_rows(self.starts, rows)
         return Sentences(self.words[items], starts)
+
+
+class Spellings(NamedTuple):
+    """What kernels read of a vocabulary."""
+
+    data: Bytes
+    starts: Ints
 
 
 @dataclass(frozen=True)
@@ -64,9 +71,13 @@ class Vocabulary:
         return union, np.split(numbers, np.cumsum([len(part) for part in parts[:-1]], dtype=int))
 
     @property
+    def spellings(self) -> Spellings:
+        return read_only(Spellings(self.data, self.starts))
+
+    @property
     def texts(self) -> Texts:
         starts = np.array(self.starts)
-        return Texts(self.data.tobytes(), starts[:-1], starts[1:])
+        return Texts.between(self.data.tobytes(), starts)
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -96,6 +107,15 @@ class Corpus:
         words, starts = split_tokens(tokenised)
         vocabulary, numbers = Vocabulary.numbering(words)
         return cls(vocabulary, Sentences(numbers, starts))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Corpus"]) -> Self:
+        vocabulary, moves = Vocabulary.merging([part.vocabulary for part in parts])
+        moved = [
+            part.sentences._replace(words=move[part.sentences.words])
+            for part, move in zip(parts, moves)
+        ]
+        return cls(vocabulary, Sentences.joined(moved))
 
     def __len__(self) -> int:
         return len(self.sentences.starts) - 1

@@ -12,6 +12,8 @@ from hopefear.text.store import Texts
 
 # What a character does: continue a word, separate words, or stand as a word by itself.
 JOINS, SEPARATES, STANDS_ALONE = range(3)
+# Scripts from here on are written without spaces, so a word may begin or end anywhere in them.
+FIRST_UNSPACED = "\u2e80"
 _LAST_SPACE = 0x3000
 
 

@@ -9,16 +9,15 @@ from pathlib import Path
 import numpy as np
 
 from hopefear import storage
-from hopefear.arrays import Counts, Flags, Ints, starts_of
+from hopefear.arrays import Counts, Flags, Ints, places_in_rows, starts_of
 from hopefear.errors import counted, note
 from hopefear.models.alignment.aligner import align_directions
 from hopefear.models.alignment.links import Links
 from hopefear.models.alignment.settings import POSTERIOR, Aligning
+from hopefear.models.foreign.moses_export import export_corpus
 from hopefear.models.guesses import Guesser
+from hopefear.models.lm.word_classes import word_classes
 from hopefear.models.model import Model
-from hopefear.models.moses_export import export_corpus
-from hopefear.models.token_lines import joined_corpus
-from hopefear.models.word_classes import word_classes
 from hopefear.parallel import Workers
 from hopefear.text.vocabulary import Corpus
 from hopefear.training.material import Material
@@ -61,8 +60,8 @@ class Builder:
         text = target if parts is None else material.target.select(rows[parts[1]])
         lists = WordLists.of(material)
         if entries := lists.new_entries(source.vocabulary, recipe.max_phrase_length or 0):
-            source, target = (joined_corpus(each) for each in zip(corpus, entries))
-            alignments = [_with_entries(links, *entries) for links in alignments]
+            source, target = (Corpus.joined(each) for each in zip(corpus, entries))
+            alignments = [Links.joined([links, _fully_linked(*entries)]) for links in alignments]
         sides = [source, target] if recipe.has("templates") else [target] * recipe.has(CLASS_LM)
         classes = workers.map(self._classes, sides, "finding word classes")
         say("estimating language models")
@@ -76,28 +75,18 @@ class Builder:
             model = hiero_system(aligned, recipe, workers)
         else:
             model = phrase_system(aligned, recipe, export, workers)
-        guesser = (
-            Guesser.of(source.vocabulary, _counts(source, alignments[0]))
-            if recipe.has(GUESSES)
-            else None
-        )
-        scoring = {"tokenize": "none"} if material.target_text.splitter.name == "none" else {}
-        return replace(
-            model,
-            source_text=material.source_text,
-            target_text=material.target_text,
-            scoring=scoring
-            | ({"metric": "wer" if scoring else "cer"} if material.by_character else {}),
-            guesser=guesser,
-        )
+        if recipe.has(GUESSES):
+            guesser = Guesser.of(source.vocabulary, _counts(source, alignments[0]))
+            model = replace(model, guesser=guesser)
+        texts = material.source_text, material.target_text
+        return replace(model, source_text=texts[0], target_text=texts[1], scoring=material.scoring)
 
     def _align(self, source: Corpus, target: Corpus, rows: Ints) -> list[np.ndarray]:
         if self.material.links is not None:
             found = [self.material.links.select(rows)]
         else:
-            settings, last = self.aligning, [*self.aligning.passes][-1]
-            both = align_directions(source, target, settings, self.workers, [last])[last]
-            found = [both.links(settings.symmetrize, settings.threshold)]
+            both = align_directions(source, target, self.aligning, self.workers)
+            found = [both.links(self.aligning.symmetrize, self.aligning.threshold)]
             if self.material.recipe.has(POOLED):
                 found += [both.links(POSTERIOR, threshold) for threshold in _POOLED_THRESHOLDS]
         return [array for links in found for array in (links.sources, links.targets, links.starts)]
@@ -116,15 +105,12 @@ class Builder:
         return word_classes(corpus, self.material.recipe.classes, Workers(1))
 
 
-def _with_entries(links: Links, terms: Corpus, translations: Corpus) -> Links:
-    """Add a dictionary's entries, each with all of its words linked."""
+def _fully_linked(terms: Corpus, translations: Corpus) -> Links:
+    """A dictionary's entries, each with all of its words linked."""
     widths = translations.sentences.lengths
     starts = starts_of(terms.sentences.lengths * widths)
-    sizes = np.diff(starts)
-    places = np.arange(starts[-1]) - starts[:-1].repeat(sizes)
-    sources, targets = (x.astype(np.int32) for x in np.divmod(places, widths.repeat(sizes)))
-    ends = np.append(links.sources, sources), np.append(links.targets, targets)
-    return Links(*ends, np.append(links.starts, links.starts[-1] + starts[1:]))
+    sources, targets = np.divmod(places_in_rows(starts), widths.repeat(np.diff(starts)))
+    return Links(sources.astype(np.int32), targets.astype(np.int32), starts)
 
 
 def _counts(source: Corpus, links: Links) -> Counts:

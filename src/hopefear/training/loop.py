@@ -36,10 +36,6 @@ class Round(NamedTuple):
     weights: Weights
     score: Score  # of what they decoded
 
-    @property
-    def gain(self) -> float:
-        return self.score.score if self.score.higher_is_better else -self.score.score
-
 
 class Optimiser(Protocol):
     def step(self, weights: Weights, share: float) -> tuple[Weights, float]:
@@ -59,7 +55,7 @@ class Loop:
 
     @property
     def best(self) -> Round:
-        return max(self.history, key=lambda each: each.gain)
+        return max(self.history, key=lambda each: each.score.gain)
 
     def run(self, weights: Weights) -> None:
         self._try(weights)
@@ -86,7 +82,7 @@ class Loop:
 
     def _stalled(self) -> bool:
         # The start is left out: a first step may fall far below it, and the climb back is no stall.
-        gains = [each.gain for each in self.history[1:]]
+        gains = [each.score.gain for each in self.history[1:]]
         if len(gains) <= _PATIENCE:
             return False
         before = max(gains[:-_PATIENCE])

@@ -10,8 +10,9 @@ from hopefear.errors import InputError, counted, note
 from hopefear.models.alignment.links import Links
 from hopefear.models.alignment.pharaoh import read_pharaoh
 from hopefear.parallel import Workers
-from hopefear.text.parallel_corpus import ParallelText, leaked_pairs, same_pairs, usable_pairs
+from hopefear.text.parallel_corpus import ParallelText
 from hopefear.text.preparation import Preparation
+from hopefear.text.screening import leaked_pairs, same_pairs, usable_pairs
 from hopefear.text.segments import Segments
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Corpus, split_tokens
@@ -40,6 +41,13 @@ class Material:
     target: Corpus
     links: Links | None  # the user's
     usable: Flags
+
+    @property
+    def scoring(self) -> dict[str, str]:
+        """The metric's options that suit a model of this text."""
+        is_split = self.target_text.splitter.name == "none"
+        metric = {"metric": "wer" if is_split else "cer"} if self.by_character else {}
+        return ({"tokenize": "none"} if is_split else {}) | metric
 
     def pairs(self, rows: Ints) -> tuple[Corpus, Corpus]:
         """Some pairs, with vocabularies of only their words."""

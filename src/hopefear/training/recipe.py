@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from hopefear.errors import check_at_least, check_choice
+from hopefear.errors import check_at_least, check_choice, flag
 from hopefear.models.grammar.settings import FEATURES as GRAMMAR_FEATURES
 from hopefear.models.grammar.settings import GrammarSettings
-from hopefear.models.kneser_ney import check_order
+from hopefear.models.lm.kneser_ney import check_order
 from hopefear.models.phrases.settings import FEATURES as PHRASE_FEATURES
 from hopefear.text.files import FilePath
 from hopefear.text.parallel_corpus import Lines
@@ -62,12 +62,11 @@ class Recipe:
             object.__setattr__(self, "features", self.features.split(","))
         for name in self.features or ():
             check_choice("feature", name, (_PEERS[self.model], "default", *EXTRAS[self.model]))
-        check_order(5 if self.order is None else self.order)
+        check_order(self.order)
         for name in ("max_phrase_length", "max_length", "classes"):
-            value = getattr(self, name)
-            check_at_least(f"--{name.replace('_', '-')}", 1 if value is None else value, 1)
+            check_at_least(flag(name), getattr(self, name), 1)
         GrammarSettings(samples=self.samples)
-        check_at_least("--hold-out", self.hold_out or 0, 0)
+        check_at_least("--hold-out", self.hold_out, 0)
 
     def settled(self, by_character: bool) -> "Recipe":
         usual: dict[str, Any] = {"order": 5, "max_phrase_length": 7, "max_length": 150}

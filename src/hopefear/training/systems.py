@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts, starts_of
-from hopefear.models import hiero_systems
+from hopefear.arrays import Counts
 from hopefear.models.alignment.links import Links
+from hopefear.models.foreign import cdec
+from hopefear.models.foreign.moses import PENALTIES
+from hopefear.models.foreign.moses_export import export_tables
 from hopefear.models.grammar.extraction import extract_rules
 from hopefear.models.grammar.index import index_corpus
 from hopefear.models.grammar.settings import FEATURES as GRAMMAR_FEATURES
 from hopefear.models.grammar.settings import GrammarSettings
 from hopefear.models.layout import LN_10, Feature
 from hopefear.models.model import Model, build_model
-from hopefear.models.moses_export import export_tables
-from hopefear.models.moses_system import PENALTIES
 from hopefear.models.phrases.extraction import extract_phrases
 from hopefear.models.phrases.settings import FEATURES as PHRASE_FEATURES
 from hopefear.models.phrases.settings import Extracting
@@ -61,17 +61,14 @@ def phrase_system(aligned: Aligned, recipe: Recipe, export: Path | None, workers
     """Moses' features start at its usual weights."""
     source, target, alignments, classes, lists, models, by_character = aligned
     prunes = bool(recipe.features) and not by_character
+    longest_singleton = _LONGEST_SINGLETON if prunes else None
     settings = Extracting(
         recipe.max_phrase_length or 0,
         tuple(filter(recipe.has, PHRASE_FEATURES)),
         reordering=not by_character,
         reordering_prior=_REORDERING_PRIOR * recipe.has(SMOOTHED),
         max_translations=_MOST_PHRASES if recipe.features else None,
-        max_singleton_length=1
-        if recipe.drop_singletons
-        else _LONGEST_SINGLETON
-        if prunes
-        else None,
+        max_singleton_length=1 if recipe.drop_singletons else longest_singleton,
         max_singleton_edges=1 if prunes and len(target.sentences.words) > _MANY_WORDS else None,
     )
     both = (classes[0], classes[1]) if len(classes) == 2 else None
@@ -82,15 +79,12 @@ def phrase_system(aligned: Aligned, recipe: Recipe, export: Path | None, workers
     if export:
         export_tables(export, rules, workers)
     if recipe.has(BILINGUAL_LM):
-        models = [
-            *models,
-            of_linked_pairs((source, target), alignments[0], rules, by_character, workers),
-        ]
+        pairs = of_linked_pairs((source, target), alignments[0], rules, by_character, workers)
+        models = [*models, pairs]
+    penalties = _MOSES_PENALTIES | ({} if by_character else {"Distortion": 0.3})
     start = {
         Feature(f"{name}0", PENALTIES[name][0], scale=PENALTIES[name][1]): weight
-        for name, weight in (
-            _MOSES_PENALTIES | ({} if by_character else {"Distortion": 0.3})
-        ).items()
+        for name, weight in penalties.items()
     }
     for at, name in enumerate(rules.names):
         start[Feature(name, "score", at)] = 0.2 * name.startswith("TranslationModel")
@@ -123,15 +117,14 @@ def hiero_system(aligned: Aligned, recipe: Recipe, workers: Workers) -> Model:
     rules = extract_rules(index, sample, settings).rules(source.vocabulary, target.vocabulary)
     rules = annotations.added_to(rules) if annotations else rules
     features = [Feature(name, "score", at) for at, name in enumerate([*rules.names, *lists.names])]
-    features += [hiero_systems.WORD_PENALTY, *hiero_systems.CDEC_STRUCTURE]
-    features += [*hiero_systems.CDEC_COPY_LENGTHS, Feature("LanguageModel_OOV", "unseen")]
+    features += [cdec.WORD_PENALTY, *cdec.STRUCTURE]
+    features += [*cdec.PASS_THROUGHS, Feature("LanguageModel_OOV", "unseen")]
     weights = {each.name: _HIERO_WEIGHTS.get(each.name, 0.0) for each in features}
     for at, each in enumerate(models):
         features.append(Feature(each.name if at else "LanguageModel", "language model", at))
         weights[features[-1].name] = 2 * each.weight
     model = build_model(rules, [each.model for each in models], features, Weights(weights))
     search = {"pop_limit": 30, "table_limit": _MOST_RULES}
-
     return replace(
         model,
         kind="hiero",
@@ -148,9 +141,4 @@ def _repeated(
     """Pool alignments by giving the corpus once for each."""
     rows = np.tile(np.arange(len(source)), len(alignments))
     source, target = (replace(x, sentences=x.sentences.select(rows)) for x in (source, target))
-    sources, targets, sizes = zip(*((x.sources, x.targets, np.diff(x.starts)) for x in alignments))
-    return (
-        source,
-        target,
-        Links(np.concatenate(sources), np.concatenate(targets), starts_of(np.concatenate(sizes))),
-    )
+    return source, target, Links.joined(alignments)

@@ -24,9 +24,8 @@ class WordLists:
     @classmethod
     def of(cls, material: Material) -> Self:
         def encoded(sources: Texts, targets: Texts) -> tuple[Texts, Texts]:
-            return material.source_text.encode_source(sources), material.target_text.encode_terms(
-                targets
-            )
+            looked_up = material.source_text.encode_source(sources)
+            return looked_up, material.target_text.encode_terms(targets)
 
         recipe, dictionary, groups = material.recipe, None, {}
         if recipe.dictionary is not None:

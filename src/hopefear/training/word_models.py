@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts, Hashes
+from hopefear.arrays import Counts
 from hopefear.errors import InputError
-from hopefear.hashing import number_distinct
+from hopefear.hashing import index_of, number_distinct, rows_in
 from hopefear.models.alignment.links import Links
-from hopefear.models.arpa_reader import read_arpa
-from hopefear.models.bilingual import bilingual_tokens
-from hopefear.models.kneser_ney import estimate
+from hopefear.models.lm.arpa_reader import read_arpa
+from hopefear.models.lm.bilingual import bilingual_tokens
+from hopefear.models.lm.kneser_ney import estimate
+from hopefear.models.lm.ngrams import Ngrams
 from hopefear.models.model import WordModel
-from hopefear.models.ngrams import Ngrams
 from hopefear.models.rules import LINK_BASE, Rules
 from hopefear.parallel import Workers
 from hopefear.text.parallel_corpus import read_lines
@@ -39,7 +39,7 @@ def of_words(material: Material, target: Corpus, workers: Workers) -> list[Named
         if not len(corpus.vocabulary):
             raise InputError("there are no words in the --monolingual text")
         found.append(estimate(corpus, order, workers, quiet=material.by_character))
-    found += map(read_arpa, recipe.lm)
+    found += (read_arpa(path, workers) for path in recipe.lm)
     share = 0.5 / len(found)
     return [Named(f"LM{at}", WordModel(x, x.vocabulary), share) for at, x in enumerate(found)]
 
@@ -60,7 +60,7 @@ def of_linked_pairs(
     ngrams, numbers = _of_labels(target._replace(words=labels.astype(np.int32)), order, workers)
     ends = np.divmod(rules.links.words, np.int32(LINK_BASE))
     wanted = bilingual_tokens(rules.sources, rules.targets, rules.links.starts, ends)
-    stream = _looked_up(keys[firsts], numbers, wanted)
+    stream = np.append(numbers, np.int32(-1))[rows_in(index_of(keys[firsts]), wanted)]
     return Named("BilingualLM0", WordModel(ngrams, Vocabulary.of([]), None, stream), 0.1)
 
 
@@ -69,9 +69,3 @@ def _of_labels(sentences: Sentences, order: int, workers: Workers) -> tuple[Ngra
     names = Vocabulary.of(map(str, range(sentences.words.max() + 1)))
     ngrams = estimate(Corpus(names, sentences), order, workers, quiet=True)
     return ngrams, ngrams.vocabulary.find(names.texts)
-
-
-def _looked_up(keys: Hashes, values: Counts, wanted: Hashes) -> Counts:
-    numbers = number_distinct(np.concatenate([keys, wanted]))[0][len(keys) :]
-    found: Counts = np.append(values, np.int32(-1))[numbers.clip(max=len(keys))]
-    return found

@@ -42,7 +42,7 @@ class Auto:
 
     def __post_init__(self) -> None:
         check_at_least("--folds", self.folds, 2)
-        check_at_least("--repeats", 1 if self.repeats is None else self.repeats, 1)
+        check_at_least("--repeats", self.repeats, 1)
 
     def __call__(self, task: Task) -> Learnt:
         groups = np.arange(task.pool.sentences) if task.groups is None else task.groups

@@ -32,7 +32,7 @@ class MaxEnt:
         check_choice("solver", self.solver, _ITERATIONS)
         check_choice("kind of pseudo-reference", self.pseudo_references, ("nearest", "each"))
         check_at_least("--l2", self.l2, 0)
-        check_at_least("--iterations", 1 if self.iterations is None else self.iterations, 1)
+        check_at_least("--iterations", self.iterations, 1)
 
     def __call__(self, task: Task) -> Learnt:
         targets, start = self.targets(task), task.start
@@ -49,16 +49,13 @@ class MaxEnt:
     def targets(self, task: Task) -> Floats:
         """Each candidate's share of its sentence's pseudo-references."""
         views = task.per_reference() if self.pseudo_references == "each" else []
-        shares = np.zeros(len(task.pool.features))
-        for statistics, present in views or [
-            (task.pool.statistics, np.ones(task.pool.sentences, bool))
-        ]:
-            gains = replace(task, pool=replace(task.pool, statistics=statistics)).gains(
-                self.sentence_gain
-            )
-            sizes = np.diff(task.pool.starts)
-            best = gains == np.repeat(np.maximum.reduceat(gains, task.pool.starts[:-1]), sizes)
-            shares += _normalised(best * 1.0, task.pool.starts) * np.repeat(present, sizes)
+        pool, sizes = task.pool, np.diff(task.pool.starts)
+        shares = np.zeros(len(pool.features))
+        for statistics, present in views or [(pool.statistics, np.ones(pool.sentences, bool))]:
+            own = replace(task, pool=replace(pool, statistics=statistics))
+            gains = own.gains(self.sentence_gain)
+            best = gains == np.repeat(np.maximum.reduceat(gains, pool.starts[:-1]), sizes)
+            shares += _normalised(best * 1.0, pool.starts) * np.repeat(present, sizes)
         return _normalised(shares, task.pool.starts)
 
 

@@ -44,8 +44,8 @@ class Mert:
     sentence_gain: str | None = None  # None: the corpus score
 
     def __post_init__(self) -> None:
-        check_at_least("--restarts", self.restarts or 0, 0)
-        check_at_least("--directions", self.directions or 0, 0)
+        check_at_least("--restarts", self.restarts, 0)
+        check_at_least("--directions", self.directions, 0)
         check_at_least("--smooth", self.smooth, 0)
         check_choice("kind of restart", self.restart_from, ("walk", "uniform"))
         check_choice("smoothing", self.smooth_by, ("mean", "min"))

@@ -3,7 +3,7 @@
 from dataclasses import fields
 from typing import Any
 
-from hopefear.errors import choose, listed, warn
+from hopefear.errors import choose, flag, listed, warn
 from hopefear.tuners.auto import Auto
 from hopefear.tuners.maxent import MaxEnt
 from hopefear.tuners.mert import Mert
@@ -33,7 +33,6 @@ def learner_named(method: str, settings: dict[str, Any]) -> Learner:
         if method in owners:
             own[name] = value
         else:
-            option = f"--{name.replace('_', '-')}"
-            warn(f"{option} has no effect on --method {method}; it is for {listed(owners, 9)}")
+            warn(f"{flag(name)} has no effect on --method {method}; it is for {listed(owners, 9)}")
     learner: Learner = kind(**own)
     return learner

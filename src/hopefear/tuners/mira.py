@@ -37,7 +37,7 @@ class Mira:
     def __post_init__(self) -> None:
         check_choice("update", self.update, UPDATES)
         check_at_least("--step", self.step, 1e-12)
-        check_at_least("--iterations", 1 if self.iterations is None else self.iterations, 1)
+        check_at_least("--iterations", self.iterations, 1)
 
     def __call__(self, task: Task) -> Learnt:
         return task.follow(self.epochs(task), keep_best=True)

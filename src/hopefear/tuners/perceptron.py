@@ -15,7 +15,7 @@ class Perceptron:
 
     def __post_init__(self) -> None:
         check_at_least("--step", self.step, 1e-12)
-        check_at_least("--iterations", 1 if self.iterations is None else self.iterations, 1)
+        check_at_least("--iterations", self.iterations, 1)
 
     def __call__(self, task: Task) -> Learnt:
         rule = Rule(ORACLE, BEST, float(self.step), aggressive=False)

@@ -32,7 +32,7 @@ class Risk:
     iterations: int = 50  # for each alpha
 
     def __post_init__(self) -> None:
-        check_at_least("--alpha", 1 if self.alpha is None else self.alpha, 1e-6)
+        check_at_least("--alpha", self.alpha, 1e-6)
         check_at_least("--l2", self.l2, 0)
         check_at_least("--iterations", self.iterations, 1)
 

@@ -1,6 +1,5 @@
 """Training the alignment models by EM, both directions together."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
@@ -8,7 +7,6 @@ from typing import Self
 import numpy as np
 
 from hopefear.arrays import Floats, Records, split_rows, starts_of
-from hopefear.errors import check_choice
 from hopefear.kernel import kernel
 from hopefear.models.alignment.diagonal import FIRST_TENSION, MOMENTS, next_tension
 from hopefear.models.alignment.directions import Directions, decode
@@ -39,27 +37,18 @@ _NULL_PRIOR = 0.05
 
 def align(source: Corpus, target: Corpus, settings: Aligning, workers: Workers) -> Links:
     """Link the words of each sentence pair. A pair with an empty side gets no links."""
-    last = [*settings.passes][-1]
-    directions = align_directions(source, target, settings, workers, [last])[last]
+    directions = align_directions(source, target, settings, workers)
     return directions.links(settings.symmetrize, settings.threshold)
 
 
 def align_directions(
-    source: Corpus, target: Corpus, settings: Aligning, workers: Workers, models: Collection[str]
-) -> dict[str, Directions]:
-    """Train once, and align with each of `models` when its passes are done."""
-    for model in models:
-        check_choice("trained model", model, settings.passes)
+    source: Corpus, target: Corpus, settings: Aligning, workers: Workers
+) -> Directions:
     aligner = Aligner(source, target, settings, replace(workers, progress=False))
-    aligned = {}
-    steps = [
-        (model, left) for model, passes in settings.passes.items() for left in range(passes)[::-1]
-    ]
-    for model, left in workers.track(steps, "aligning words", len(steps)):
+    steps = [model for model, passes in settings.passes.items() for _ in range(passes)]
+    for model in workers.track(steps, "aligning words", len(steps)):
         aligner.learn(model)
-        if not left and model in models:
-            aligned[model] = aligner.align(model)
-    return aligned
+    return aligner.align(steps[-1])
 
 
 @dataclass

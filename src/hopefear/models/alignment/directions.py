@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from hopefear.arrays import Counts, Flags, Singles, owners_of, starts_of
+from hopefear.arrays import Counts, Flags, Singles, owners_of
 from hopefear.models.alignment.expectation import FINEST, Model, Shard, expect
 from hopefear.models.alignment.links import Links
 from hopefear.models.alignment.settings import FORWARD, POSTERIOR, REVERSE
@@ -28,11 +28,7 @@ class Directions:
     @classmethod
     def joined(cls, parts: Sequence["Directions"]) -> Self:
         return cls(
-            Links(
-                np.concatenate([part.candidates.sources for part in parts]),
-                np.concatenate([part.candidates.targets for part in parts]),
-                starts_of(np.concatenate([np.diff(part.candidates.starts) for part in parts])),
-            ),
+            Links.joined([part.candidates for part in parts]),
             np.concatenate([part.posteriors for part in parts]),
             np.concatenate([part.best_for_target for part in parts]),
             np.concatenate([part.best_for_source for part in parts]),

@@ -1,6 +1,6 @@
 """The links of a word-aligned corpus."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
@@ -32,6 +32,12 @@ class Links:
             (keys & MAX_POSITION).astype(np.int32),
             starts_of(np.bincount(keys >> 2 * POSITION_BITS, minlength=count)),
         )
+
+    @classmethod
+    def joined(cls, parts: Sequence["Links"]) -> Self:
+        fields = ((part.sources, part.targets, np.diff(part.starts)) for part in parts)
+        sources, targets, sizes = map(np.concatenate, zip(*fields))
+        return cls(sources, targets, starts_of(sizes))
 
     @property
     def pairs(self) -> Ints:

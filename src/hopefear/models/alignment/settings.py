@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hopefear.errors import InputError, check_at_least, check_choice
+from hopefear.errors import InputError, check_at_least, check_between, check_choice, flag
 from hopefear.models.alignment.symmetrize import HEURISTICS
 
 MODEL1, DIAGONAL, HMM = "model1", "diagonal", "hmm"
@@ -14,8 +14,8 @@ _RANGES = {
     "null": (1e-6, 0.99),
     "smoothing": (1e-6, 1000),
     "sparsity": (0, 1000),
-    "same_spelling": (0, 1e6),
-    "jump_prior": (1, 1e9),
+    "same_spelling": (0, 10**6),
+    "jump_prior": (1, 10**9),
 }
 
 
@@ -43,9 +43,7 @@ class Aligning:
             raise InputError("no model has any passes; give one of them at least 1")
         check_choice("symmetrisation", self.symmetrize, [*HEURISTICS, POSTERIOR, FORWARD, REVERSE])
         for name, (least, most) in _RANGES.items():
-            if not least <= (value := getattr(self, name)) <= most:
-                option = f"--{name.replace('_', '-')}"
-                raise InputError(f"{option} must be from {least:g} to {most:g}, not {value}")
+            check_between(flag(name), getattr(self, name), least, most)
 
     @property
     def passes(self) -> dict[str, int]:

@@ -9,7 +9,16 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hopefear.arrays import Bytes, Counts, Hashes, Ints, Records, owners_of, starts_of
+from hopefear.arrays import (
+    Bytes,
+    Counts,
+    Hashes,
+    Ints,
+    Records,
+    owners_of,
+    places_in_rows,
+    starts_of,
+)
 from hopefear.hashing import next_random
 from hopefear.kernel import as_int, inlined
 from hopefear.models.grammar.settings import GrammarSettings
@@ -73,9 +82,7 @@ def rooms_of(starts: Ints, span: int) -> Bytes:
 
 def list_openings(words: Counts, positions: Ints, rooms: Bytes, vocabulary: int) -> Openings:
     starts = starts_of(rooms)
-    owners = owners_of(starts)
-    distances = np.arange(len(owners)) - starts[owners]
-    positions = positions[owners]
+    distances, positions = places_in_rows(starts), positions[owners_of(starts)]
     seconds = np.where(distances > 0, words[positions + distances], vocabulary)
     return Openings(words[positions] * np.int64(vocabulary + 1) + seconds, positions, distances)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hopefear.errors import InputError, check_at_least, check_choice
+from hopefear.errors import check_at_least, check_between, check_choice
 
 GAP = -2  # a nonterminal on the source side; on the target side they are -1 and -2, in source order
 MAX_SPAN, MAX_SYMBOLS, MAX_GAPS = 30, 7, 2
@@ -41,16 +41,11 @@ class GrammarSettings:
     features: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        for what, value, least, most in (
-            ("a rule's span", self.max_span, 1, MAX_SPAN),
-            ("the number of source symbols", self.max_symbols, 1, MAX_SYMBOLS),
-            ("the number of nonterminals", self.max_gaps, 0, MAX_GAPS),
-            ("the number of samples", self.samples, 0, MAX_SAMPLES),
-        ):
-            if not least <= value <= most:
-                raise InputError(f"{what} must be from {least} to {most}, not {value}")
-        if self.max_translations is not None:
-            check_at_least("the limit on translations", self.max_translations, 1)
+        check_between("a rule's span", self.max_span, 1, MAX_SPAN)
+        check_between("the number of source symbols", self.max_symbols, 1, MAX_SYMBOLS)
+        check_between("the number of nonterminals", self.max_gaps, 0, MAX_GAPS)
+        check_between("the number of samples", self.samples, 0, MAX_SAMPLES)
+        check_at_least("the limit on translations", self.max_translations, 1)
         for feature in self.features:
             check_choice("grammar feature", feature, FEATURES)
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hopefear.arrays import Counts, Floats, Ints, Singles
-from hopefear.models.kneser_ney import FIXED_DISCOUNTS, discounts_for
+from hopefear.models.lm.kneser_ney import FIXED_DISCOUNTS, discounts_for
 from hopefear.models.phrases.counting import (
     ORIENTATION_COLUMNS,
     PARTNERS,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hopefear.errors import InputError, check_at_least, check_choice
+from hopefear.errors import check_at_least, check_between, check_choice
 from hopefear.models.rules import MAX_PHRASE_WORDS
 
 # The optional features, each with the name and the number of its scores.
@@ -32,16 +32,13 @@ class Extracting:
     max_singleton_edges: int | None = None  # unlinked ones, of the four that such a pair has
 
     def __post_init__(self) -> None:
-        check_at_least("the phrase length", self.max_length, 1)
-        if self.max_length > MAX_PHRASE_WORDS:
-            raise InputError(f"phrases may have {MAX_PHRASE_WORDS} words, not {self.max_length}")
+        check_between("the phrase length", self.max_length, 1, MAX_PHRASE_WORDS)
         for feature in self.features:
             check_choice("phrase feature", feature, FEATURES)
         check_at_least("the reordering prior", self.reordering_prior, 0)
         for limit in (self.max_translations, self.max_singleton_length):
-            if limit is not None:
-                check_at_least("a limit on phrase pairs", limit, 1)
-        check_at_least("the limit on unlinked edges", self.max_singleton_edges or 0, 0)
+            check_at_least("a limit on phrase pairs", limit, 1)
+        check_at_least("the limit on unlinked edges", self.max_singleton_edges, 0)
 
     @property
     def score_names(self) -> list[str]:

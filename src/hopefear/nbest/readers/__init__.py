@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from itertools import chain, dropwhile, islice
+from itertools import dropwhile, islice
 from pathlib import Path
 
 from hopefear.errors import InputError, choose, line_error, quoted
@@ -15,7 +15,7 @@ from hopefear.nbest.readers.table import find_header, read_table
 from hopefear.nbest.reading import Reading
 from hopefear.parallel import Workers
 from hopefear.text.fields import is_json, json_records
-from hopefear.text.files import Block, FilePath, filled_lines, read_blocks
+from hopefear.text.files import Block, FilePath, filled_lines, peeked, read_blocks
 
 FORMATS = {
     **dict.fromkeys(["moses", "cdec", "joshua", "zmert", "marian"], "moses"),
@@ -40,10 +40,10 @@ def parse_candidates(
     source: str, blocks: Iterator[Block], family: str | None, reading: Reading, workers: Workers
 ) -> Candidates:
     blocks = dropwhile(lambda block: not block.sample().data.decode().strip(), blocks)
-    if (first := next(blocks, None)) is None:
+    first, blocks = peeked(blocks)
+    if not first.data:
         raise InputError(f"{source} is empty")
-    family = family or _by_content(first.sample(), reading)
-    blocks = chain([first], blocks)
+    family = family or _by_content(first, reading)
     if family == "moses":
         return read_moses(blocks, reading, workers)
     if family == "json":

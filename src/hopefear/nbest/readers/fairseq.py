@@ -2,27 +2,26 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain
 
 from hopefear.errors import InputError, line_error
 from hopefear.nbest.candidates import Candidates
 from hopefear.nbest.features import Features
 from hopefear.nbest.numbers import feature_value
 from hopefear.nbest.reading import Reading
-from hopefear.text.files import Block, filled_lines
+from hopefear.text.files import Block, filled_lines, peeked
 
 RECORD = re.compile(r"^([HDP])-(\d+)\t", re.MULTILINE)
 
 
 def read_fairseq(blocks: Iterator[Block], reading: Reading) -> Candidates:
     """Take the text from `D` lines, else `H`. `P` lines add the token scores' sum and count."""
-    first = next(blocks)
+    first, blocks = peeked(blocks)
     source = first.source
     ids: list[str] = []
     texts: list[str] = []
     scores: list[float] = []
     sums: dict[int, tuple[float, int]] = {}
-    for number, line in filled_lines(chain([first], blocks)):
+    for number, line in filled_lines(blocks):
         if not (record := RECORD.match(line)):
             continue
         kind, key = record.groups()

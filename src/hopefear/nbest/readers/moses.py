@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 
 import numpy as np
 
@@ -27,7 +27,7 @@ from hopefear.nbest.readers.moses_scan import (
 )
 from hopefear.nbest.reading import Reading
 from hopefear.parallel import Workers
-from hopefear.text.files import Block, filled_lines
+from hopefear.text.files import Block, filled_lines, peeked
 from hopefear.text.store import Texts
 
 _SAMPLE_LINES = 50
@@ -36,10 +36,10 @@ _MARIAN_ALIGNMENT = re.compile(r"(\d+-\d+\s*)*|([\d.e-]+(,[\d.e-]+)+\s*)+")
 
 
 def read_moses(blocks: Iterator[Block], reading: Reading, workers: Workers) -> Candidates:
-    first = next(blocks)
-    layout = _layout([line for _, line in islice(filled_lines([first.sample()]), _SAMPLE_LINES)])
+    first, blocks = peeked(blocks)
+    layout = _layout([line for _, line in islice(filled_lines([first]), _SAMPLE_LINES)])
     parse = partial(_parse, layout=layout, lenient=reading.lenient)
-    parsed = workers.stream(parse, chain([first], blocks), f"reading {first.source}")
+    parsed = workers.stream(parse, blocks, f"reading {first.source}")
     parts, features = zip(*storage.shelved(each for each in parsed if len(each[0].texts)))
     return stack_candidates(first.source, parts, join_features(first.source, features))
 
@@ -81,8 +81,8 @@ def _parse(block: Block, layout: Layout, lenient: bool) -> tuple[Candidates, Lab
         raise _malformed(block, scan.rows[malformed.argmax(), LINE], layout)
     labelled = block_features(block, scan, lines, lenient)
     text_starts = np.append(0, spans[TEXT_END])
-    texts = Texts(scan.text[: text_starts[-1]].tobytes(), text_starts[:-1], text_starts[1:])
-    later = Features.of_columns([], np.empty((0, 0)))
+    texts = Texts.between(scan.text[: text_starts[-1]].tobytes(), text_starts)
+    later = Features.none(0)
     return Candidates(block.source, ids, sentences, texts, later, scan.totals), labelled
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hopefear.errors import InputError, line_error
+from hopefear.errors import InputError, line_error, missing_extra
 from hopefear.nbest.candidates import Candidates
 from hopefear.nbest.names import column_names
 from hopefear.nbest.numbers import is_usable
@@ -43,9 +43,7 @@ def parquet_rows(path: FilePath) -> Iterator[tuple[int, Any]]:
     try:
         from pyarrow import ArrowException, parquet
     except ImportError:
-        raise InputError(
-            f"{path} is a Parquet file; to read it, run `pip install pyarrow`"
-        ) from None
+        raise missing_extra(f"{path} is a Parquet file, which needs PyArrow", "parquet") from None
     try:
         with parquet.ParquetFile(path) as file:
             batches = file.iter_batches(_ROWS_AT_A_TIME)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import islice
 from typing import Any, NamedTuple
 
 from hopefear.errors import InputError, counted, line_error, listed
@@ -12,7 +12,7 @@ from hopefear.nbest.numbers import to_number
 from hopefear.nbest.readers.records import Records, candidates_of
 from hopefear.nbest.reading import Reading
 from hopefear.text.fields import ID_FIELDS, TEXT_FIELDS, find_field
-from hopefear.text.files import Block, filled_lines
+from hopefear.text.files import Block, filled_lines, peeked
 from hopefear.text.tables import cells_of, rows_of
 
 _TITLE_LINES = 20
@@ -47,10 +47,10 @@ def find_header(block: Block, reading: Reading) -> Header | None:
 
 
 def read_table(blocks: Iterator[Block], reading: Reading) -> Candidates:
-    first = next(blocks)
+    first, blocks = peeked(blocks)
     source = first.source
-    header = find_header(first.sample(), reading)
-    lines = [line for block in chain([first], blocks) for line in block.lines()]
+    header = find_header(first, reading)
+    lines = [line for block in blocks for line in block.lines()]
     if header is None and reading.per_sentence:
         return candidates_of(_headless(source, lines, reading.per_sentence), reading, _numbers)
     if header is None:

@@ -8,8 +8,8 @@ import math
 
 from hopefear.arrays import Record
 from hopefear.kernel import as_int, inlined, kernel, shared
-from hopefear.models.language_model import LanguageModels
 from hopefear.models.layout import SPARSE
+from hopefear.models.lm.automaton import LanguageModels
 from hopefear.search.beam import NONE, begin, close_group, is_below_floor, link_forest, open_group
 from hopefear.search.forest import COPIED, GIVEN, GLUED, OPENING, Forest
 from hopefear.search.heap import sort_descending

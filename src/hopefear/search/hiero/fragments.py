@@ -9,7 +9,7 @@ import numpy as np
 from hopefear.arrays import Counts
 from hopefear.hashing import add_number
 from hopefear.kernel import as_int, inlined
-from hopefear.models.language_model import LanguageModels, advance, is_whole, token_of
+from hopefear.models.lm.automaton import LanguageModels, advance, is_whole, token_of
 from hopefear.search.forest import LEFT
 
 # A state's columns. A closed fragment has words past its first that no context can change.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hopefear.kernel import kernel
-from hopefear.models.language_model import LanguageModels
+from hopefear.models.lm.automaton import LanguageModels
 from hopefear.search.beam import Beam, link_forest
 from hopefear.search.forest import Forest
 from hopefear.search.job import Job

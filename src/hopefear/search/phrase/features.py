@@ -4,8 +4,8 @@ import numpy as np
 
 from hopefear.arrays import Records
 from hopefear.kernel import as_int, inlined
-from hopefear.models.language_model import LanguageModels, advance
 from hopefear.models.layout import AFTER, BEFORE, FIRST_LM, JUMP, SPARSE
+from hopefear.models.lm.automaton import LanguageModels, advance
 from hopefear.models.rules import DISCONTINUOUS, MONOTONE, SWAP
 from hopefear.search.beam import Beam
 from hopefear.search.forest import Forest

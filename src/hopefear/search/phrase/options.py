@@ -7,8 +7,8 @@ import numpy as np
 from hopefear.arrays import Counts, Flags, Floats, Record, Records
 from hopefear.hashing import EMPTY_HASH, add_number, combine, find_slot
 from hopefear.kernel import as_int, inlined, shared
-from hopefear.models.language_model import advance
 from hopefear.models.layout import AFTER, BEFORE, FIRST_LM, SPARSE
+from hopefear.models.lm.automaton import advance
 from hopefear.models.rule_table import token_at
 from hopefear.models.rules import DISCONTINUOUS, MONOTONE, ORIENTATIONS, SWAP
 from hopefear.search.forest import COPIED, GIVEN, OPENING, Forest

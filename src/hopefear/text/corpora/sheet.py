@@ -37,9 +37,8 @@ class Sheet:
         widths = [len(cells) for _, cells in self.rows[:_ROWS_SAMPLED]] or [0]
         width = len(self.names) or max(sorted(set(widths)), key=widths.count)
         for line, cells in self.rows:
-            if any(self.names[len(cells) :] if self.names else range(len(cells), width)) or any(
-                map(str.strip, cells[width:])
-            ):
+            lacking = self.names[len(cells) :] if self.names else range(len(cells), width)
+            if any(lacking) or any(map(str.strip, cells[width:])):
                 problem = f"{counted(len(cells), 'field')} where the other rows have {width}"
                 raise line_error(self.source, line, f"{problem}; correct or remove the line")
         return replace(

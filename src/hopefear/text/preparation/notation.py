@@ -50,7 +50,7 @@ class Tokenised(NamedTuple):
         bounds = np.zeros(len(starts), np.int64)
         gaps = np.ones(len(words), np.bool_) if gaps is None else gaps
         _join(spellings.array, spellings.starts, spellings.ends, words, starts, gaps, text, bounds)
-        return Texts(text[: bounds[-1]].tobytes(), bounds[:-1], bounds[1:])
+        return Texts.between(text[: bounds[-1]].tobytes(), bounds)
 
 
 def escaped(piece: str) -> str:

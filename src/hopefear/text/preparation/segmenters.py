@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
-from hopefear.errors import InputError
+from hopefear.errors import missing_extra
 from hopefear.text.preparation.patterns import Cutter
 
 
@@ -33,7 +33,4 @@ def segmenter(name: str) -> Cutter:
     try:
         return SEGMENTERS[name]()
     except ImportError as error:
-        raise InputError(
-            f"the tokeniser {name} needs the package {error.name}; "
-            f"in the project's folder, run: pip install '.[{name}]'"
-        ) from None
+        raise missing_extra(f"the tokeniser {name} needs {error.name}", name) from None

@@ -56,8 +56,7 @@ class Epochs:
                 f"epoch {number}: {score.metric} {score.rounded}; {updates:,} updates in "
                 f"{sentences:,} sentences, {invalid:,} invalid; {features:,} features"
             )
-            gain = score.score if score.higher_is_better else -score.score
-            best = (gain, number, model) if gain > best[0] else best
+            best = (score.gain, number, model) if score.gain > best[0] else best
             if number - best[1] >= self.settings.patience:
                 break
         return best[2], history

@@ -50,7 +50,7 @@ class Perceptron:
     def restore(self, arrays: Sequence[np.ndarray]) -> None:
         steps, self._values, self._keys, data, sizes = arrays
         bounds = starts_of(sizes)
-        self._names = [Texts(data.tobytes(), bounds[:-1], bounds[1:])]
+        self._names = [Texts.between(data.tobytes(), bounds)]
         self._steps, self.features = int(steps[0]), len(self._keys)
         self._grow(0)
 

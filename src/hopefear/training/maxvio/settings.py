@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hopefear.errors import check_at_least, check_choice
+from hopefear.errors import check_at_least, check_choice, flag
 from hopefear.models.sparse_weights import USUAL_BUDGET, templates_named
 
 MAX_VIOLATION, STANDARD, SKIP, EARLY, BOLD, LOCAL, RISK = range(7)
@@ -40,7 +40,7 @@ class MaxViolation:
         for name, least in (("epochs", 1), ("patience", 1), ("folds", 2), ("minibatch", 1)):
             check_at_least(f"--{name}", getattr(self, name), least)
         for name in ("step", "dense_step"):
-            check_at_least(f"--{name.replace('_', '-')}", getattr(self, name), 0)
+            check_at_least(flag(name), getattr(self, name), 0)
         check_at_least("the number of --sparse templates", len(self.templates), 1)
 
     @property

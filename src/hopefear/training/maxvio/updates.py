@@ -1,6 +1,7 @@
 """What a few sentences ask of the weights, under each update rule."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -102,13 +103,11 @@ def _within_lists(decoding: Decoding, sources: Sources, update: int) -> Iterator
             chances = np.exp(scores - scores.max())
             chances /= chances.sum()
             shares = _PER_GAIN * chances * (gains - chances @ gains)
-        amounts = np.bincount(found.edges.words, shares[owners_of(found.edges.starts)]).astype(
-            float
-        )
+        per_edge = shares[owners_of(found.edges.starts)]
+        amounts = np.bincount(found.edges.words, per_edge).astype(float)
         edges = np.flatnonzero(np.abs(amounts) > _NEGLIGIBLE).astype(np.int32)
-        yield (
-            _change(decoding, job, forest, edges, amounts[edges], [1, 1, 0]) if len(edges) else None
-        )
+        change = partial(_change, decoding, job, forest, edges, amounts[edges], [1, 1, 0])
+        yield change() if len(edges) else None
 
 
 def _gains(found: Derivations, reference: Counts) -> Floats:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
-from hopefear.api.learning import Request, learn, make_task, obstacle_to, on_the_right_scale
-from hopefear.api.starting import Beginning, begin
+from hopefear.api.tune.learning import Request, learn, make_task, obstacle_to, on_the_right_scale
+from hopefear.api.tune.starting import Beginning, begin
 from hopefear.arrays import Floats
 from hopefear.errors import note
 from hopefear.nbest.problem import Problem

@@ -1,8 +1,8 @@
 """`train`: from a parallel corpus to a tuned model."""
 
 import shutil
-from collections.abc import Collection, Sequence
-from dataclasses import fields, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -11,28 +11,28 @@ from typing import Any
 import numpy as np
 
 from hopefear import storage
-from hopefear.api.clusters import with_cluster
-from hopefear.api.encodings import with_encoding
-from hopefear.api.inputs import is_path, paths_in
-from hopefear.api.learning import Request
-from hopefear.api.objectives import Objective
-from hopefear.api.options import check_all_taken, take
-from hopefear.api.pipeline import Pipeline, test_model
-from hopefear.api.starting import Limits
-from hopefear.api.tune_system import read_held_out
-from hopefear.errors import InputError, check_at_least, check_choice
+from hopefear.api.inputs import paths_in
+from hopefear.api.options import check_all_taken, names_of, take, take_named
+from hopefear.api.surroundings import its_cluster, its_encoding, within
+from hopefear.api.train.pipeline import Pipeline, test_model
+from hopefear.api.tune.learning import Request
+from hopefear.api.tune.objectives import Objective
+from hopefear.api.tune.starting import Limits
+from hopefear.api.tune.with_model import read_held_out
+from hopefear.errors import InputError, check_at_least, check_choice, flag
 from hopefear.metrics.metric import Scoring
 from hopefear.models.alignment.settings import Aligning
 from hopefear.models.folder import claimed_for_model, save_model
-from hopefear.models.moses_export import EXPORTED, export_configuration
+from hopefear.models.foreign.moses_export import EXPORTED, export_configuration
 from hopefear.models.sparse_weights import templates_named
 from hopefear.nbest.weight_files import WeightsLike, load_weights
 from hopefear.parallel import Workers
 from hopefear.report.training import Training
 from hopefear.search.settings import Search
-from hopefear.text.files import FilePath
+from hopefear.text.files import FilePath, is_path
 from hopefear.text.output import check_writable
-from hopefear.text.parallel_corpus import Columns, Lines, ParallelText, merge_ranges, read_parallel
+from hopefear.text.parallel_corpus import Columns, Lines, ParallelText, read_parallel
+from hopefear.text.screening import merge_ranges
 from hopefear.text.segments import Segments
 from hopefear.training.building import Builder
 from hopefear.training.loop import Looping
@@ -45,8 +45,8 @@ from hopefear.tuners.methods import METHODS, SETTINGS, learner_named
 _WORK = "unfinished"
 
 
-@with_cluster
-@with_encoding
+@within(its_cluster)
+@within(its_encoding)
 def train(
     source: Lines,
     target: Lines | None = None,
@@ -83,9 +83,9 @@ def train(
     """
     check_choice("method", method, [*METHODS, "maxvio", "none"])
     recipe, workers, looping = take(Recipe, options), take(Workers, options), take(Looping, options)
-    aligning = Aligning(**options.pop("aligning", {}) | _taken(options, ["symmetrize"]))
+    aligning = Aligning(**options.pop("aligning", {}) | take_named(["symmetrize"], options))
     listed = templates_named(options.pop("sparse", ())) if method != "maxvio" else []
-    search = _taken(options, _names(Search))
+    search = take_named(names_of(Search), options)
     sparse = _sparse_settings(method, recipe, options)
     request = _request(method, init, seed, workers, options)
     Search(**search)
@@ -101,15 +101,8 @@ def train(
     _check_outputs(report, tables, [*files, *corpora])
     pairs = merge_ranges(read_parallel(source, target, columns))
     sets = {role: _held_out(role, own, columns, pairs) for role, own in given.items()}
-    settings = (
-        recipe,
-        aligning,
-        search,
-        looping,
-        sparse,
-        request._replace(workers=Workers()),
-        export,
-    )
+    alone = request._replace(workers=Workers())  # threads never change the result
+    settings = recipe, aligning, search, looping, sparse, alone, export
     inputs = _digests(pairs, sets) | {str(x): digest_of_path(Path(x)) for x in files}
     with storage.within(memory, folder), claimed_for_model(folder):
         builder = Builder(prepare(pairs, sets, recipe, workers), aligning, workers)
@@ -130,18 +123,10 @@ def train(
     return replace(training, model=folder, test=testing)
 
 
-def _names(kind: Any) -> list[str]:
-    return [each.name for each in fields(kind)]
-
-
-def _taken(options: dict[str, Any], names: Collection[str]) -> dict[str, Any]:
-    return {name: options.pop(name) for name in list(options) if name in names}
-
-
 def _sparse_settings(method: str, recipe: Recipe, options: dict[str, Any]) -> MaxViolation | None:
     if method != "maxvio":
-        for name in options.keys() & set(_names(MaxViolation)) - SETTINGS:
-            raise InputError(f"--{name.replace('_', '-')} goes with --method maxvio")
+        for name in options.keys() & set(names_of(MaxViolation)) - SETTINGS:
+            raise InputError(f"{flag(name)} goes with --method maxvio")
         return None
     settings = take(MaxViolation, options)
     if settings.guard == "leave-one-out" and (
@@ -158,19 +143,11 @@ def _request(
 ) -> Request:
     check_at_least("--seed", seed, 0)
     dense = method if method in METHODS else "auto"
-    learner = learner_named(dense, _taken(options, SETTINGS))
+    learner = learner_named(dense, take_named(SETTINGS, options))
     scoring, limits = take(Scoring, options), take(Limits, options)
     check_all_taken(options)
-    return Request(
-        dense,
-        learner,
-        None if init is None else load_weights(init),
-        seed,
-        scoring,
-        Objective(),
-        limits,
-        workers,
-    )
+    given = None if init is None else load_weights(init)
+    return Request(dense, learner, given, seed, scoring, Objective(), limits, workers)
 
 
 def _check_outputs(report: FilePath | None, tables: Path | None, inputs: list[FilePath]) -> None:

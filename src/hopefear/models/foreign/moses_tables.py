@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Hashes, Singles, owners_of, starts_of
+from hopefear.arrays import Hashes, Singles, owners_of, places_in_rows, starts_of
 from hopefear.errors import InputError, counted, warn
-from hopefear.hashing import number_distinct
+from hopefear.hashing import index_of, rows_in
 from hopefear.models.rules import LINK_BASE, MAX_PHRASE_WORDS, ORIENTATIONS, Rules
-from hopefear.models.token_lines import TokenLines, joined_corpus
 from hopefear.parallel import Workers
 from hopefear.text.files import Block, FilePath, read_blocks
+from hopefear.text.token_lines import TokenLines
 from hopefear.text.vocabulary import Corpus, Sentences
 
 _LOWEST_LOG = -100.0
@@ -39,7 +39,7 @@ def read_moses_tables(phrases: Table, reordering: Table | None, workers: Workers
     if not sum(len(part.keys) for part in parts):
         raise InputError(f"{phrases.path} has no phrases")
     keys, scores, sources, targets, links = zip(*parts)
-    source, target = joined_corpus(sources), joined_corpus(targets)
+    source, target = Corpus.joined(sources), Corpus.joined(targets)
     return Rules(
         source.vocabulary,
         target.vocabulary,
@@ -68,17 +68,14 @@ def _reordering(table: Table | None, phrases: Hashes, workers: Workers) -> Singl
     scores = np.zeros((len(phrases), 2 * ORIENTATIONS if table else 0), np.float32)
     if table is None:
         return scores
-    numbers, firsts = number_distinct(phrases)
-    order = phrases[firsts].argsort()
-    known = phrases[firsts][order]
+    index = index_of(phrases)
     task = partial(_orientations, len(table.names))
     for keys, values in workers.stream(task, read_blocks(table.path), "reading reordering"):
-        places = known.searchsorted(keys).clip(max=len(known) - 1)
-        found = known[places] == keys
-        scores[np.ix_(order[places[found]], table.columns)] = values[found]
+        rows = rows_in(index, keys)
+        scores[rows[rows >= 0, None], table.columns] = values[rows >= 0]
     if not scores.any():
         warn(f"{table.path} has none of the phrase table's pairs")
-    return scores[numbers]
+    return scores[rows_in(index, phrases)]
 
 
 def _orientations(width: int, block: Block) -> tuple[Hashes, Singles]:
@@ -99,7 +96,7 @@ def pair_keys(source: TokenLines, target: TokenLines) -> Hashes:
     """Hash the words with their sides and places, so that spacing does not matter."""
     keys = np.zeros(len(source), np.uint64)
     for side, lines in enumerate((source, target)):
-        places = np.arange(len(lines.tokens)) - lines.starts[:-1].repeat(lines.lengths)
+        places = places_in_rows(lines.starts)
         mixed = (lines.tokens.hashes() ^ (2 * places + side).astype(np.uint64)) * _MIXER
         np.add.at(keys, owners_of(lines.starts), (mixed ^ mixed >> np.uint64(32)) * _MIXER)
     return keys

@@ -3,7 +3,6 @@
 import math
 from contextlib import ExitStack
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,10 +10,11 @@ from hopefear.arrays import Bytes, Counts, Floats, Ints, Singles, longest_row, s
 from hopefear.kernel import inlined, kernel
 from hopefear.models.rules import LINK_BASE, Rules
 from hopefear.parallel import Workers
+from hopefear.text.decimals import put_byte
 from hopefear.text.files import FilePath
 from hopefear.text.output import writing
 from hopefear.text.store import Texts
-from hopefear.text.vocabulary import Sentences, Vocabulary
+from hopefear.text.vocabulary import Sentences, Spellings, Vocabulary
 
 _SHARD_ROWS = 1 << 14
 _DIGITS = 6
@@ -23,13 +23,6 @@ _NUMBER_BYTES = len("0.000 ") + _DIGITS
 _LINK_BYTES = len("255-255 ")
 _BAR, _SPACE, _NEWLINE, _MINUS, _PLUS, _POINT, _ZERO, _EXPONENT = b"| \n-+.0e"
 _FIELD_END = b"||| "
-
-
-class _Spellings(NamedTuple):
-    """Word w, with a space after it, is data[starts[w]:starts[w + 1]]."""
-
-    data: Bytes
-    starts: Ints
 
 
 def write_moses_tables(
@@ -58,13 +51,13 @@ def write_moses_tables(
                     file.write(block)
 
 
-def _spell(vocabulary: Vocabulary) -> tuple[_Spellings, Ints]:
-    """Also rank the words and, last, the end of a field."""
+def _spell(vocabulary: Vocabulary) -> tuple[Spellings, Ints]:
+    """Each word with a space after it. Also rank the words and, last, the end of a field."""
     words = [word.replace(b"|||", b"&#124;" * 3) + b" " for word in vocabulary.texts.encoded()]
     texts = Texts.of_bytes(words)
     words.append(_FIELD_END)
     ranks = np.argsort(sorted(range(len(words)), key=words.__getitem__))
-    return _Spellings(texts.array, starts_of(texts.sizes)), ranks
+    return Spellings(texts.array, starts_of(texts.sizes)), ranks
 
 
 def _refined(ranks: Ints, phrases: Sentences, word_ranks: Ints) -> Ints:
@@ -80,8 +73,8 @@ def _refined(ranks: Ints, phrases: Sentences, word_ranks: Ints) -> Ints:
 
 def _lines(
     rules: Rules,
-    source: _Spellings,
-    target: _Spellings,
+    source: Spellings,
+    target: Spellings,
     scores: Singles,
     links: Sentences | None,
     rows: Ints,
@@ -100,15 +93,15 @@ def _lines(
     return text[: _write_lines(source, sources, target, targets, logarithms, inner, text)].data
 
 
-def _size(spellings: _Spellings, words: Counts) -> int:
+def _size(spellings: Spellings, words: Counts) -> int:
     return int((spellings.starts[words + 1] - spellings.starts[words]).sum())
 
 
 @kernel
 def _write_lines(
-    source: _Spellings,
+    source: Spellings,
     sources: Sentences,
-    target: _Spellings,
+    target: Spellings,
     targets: Sentences,
     logarithms: Floats,
     links: Sentences,
@@ -119,12 +112,12 @@ def _write_lines(
         at = _write_phrase(source, sources, line, text, at)
         at = _write_phrase(target, targets, line, text, at)
         for logarithm in logarithms[line]:
-            at = _put(_SPACE, text, _write_power_of_ten(logarithm, text, at))
+            at = put_byte(_SPACE, text, _write_power_of_ten(logarithm, text, at))
         if len(links.starts):
             at = _end_field(text, at)
             for link in links.words[links.starts[line] : links.starts[line + 1]]:
-                at = _put(_MINUS, text, _write_whole(link // LINK_BASE, text, at))
-                at = _put(_SPACE, text, _write_whole(link % LINK_BASE, text, at))
+                at = put_byte(_MINUS, text, _write_whole(link // LINK_BASE, text, at))
+                at = put_byte(_SPACE, text, _write_whole(link % LINK_BASE, text, at))
             # Empty fields for counts and sparse scores, after which tools append properties.
             at = _end_field(text, _end_field(text, _end_field(text, at)))
         text[at - 1] = _NEWLINE
@@ -132,23 +125,17 @@ def _write_lines(
 
 
 @inlined
-def _put(byte: int, text: Bytes, at: int) -> int:
-    text[np.uint64(at)] = byte
-    return at + 1
-
-
-@inlined
 def _end_field(text: Bytes, at: int) -> int:
     for _ in range(3):
-        at = _put(_BAR, text, at)
-    return _put(_SPACE, text, at)
+        at = put_byte(_BAR, text, at)
+    return put_byte(_SPACE, text, at)
 
 
 @inlined
-def _write_phrase(spellings: _Spellings, phrases: Sentences, row: int, text: Bytes, at: int) -> int:
+def _write_phrase(spellings: Spellings, phrases: Sentences, row: int, text: Bytes, at: int) -> int:
     for word in phrases.words[phrases.starts[row] : phrases.starts[row + 1]]:
         for byte in range(spellings.starts[word], spellings.starts[word + 1]):
-            at = _put(spellings.data[np.uint64(byte)], text, at)
+            at = put_byte(spellings.data[np.uint64(byte)], text, at)
     return _end_field(text, at)
 
 
@@ -157,8 +144,8 @@ def _write_whole(number: int, text: Bytes, at: int) -> int:
     """Write a number from 0 to 999."""
     for unit in (100, 10):
         if number >= unit:
-            at = _put(_ZERO + number // unit % 10, text, at)
-    return _put(_ZERO + number % 10, text, at)
+            at = put_byte(_ZERO + number // unit % 10, text, at)
+    return put_byte(_ZERO + number % 10, text, at)
 
 
 @inlined
@@ -179,5 +166,5 @@ def _write_power_of_ten(logarithm: float, text: Bytes, at: int) -> int:
     at = point if end == point else end + 1
     if exponent + zeros == 0:
         return at
-    at = _put(_MINUS if exponent < 0 else _PLUS, text, _put(_EXPONENT, text, at))
+    at = put_byte(_MINUS if exponent < 0 else _PLUS, text, put_byte(_EXPONENT, text, at))
     return _write_whole(abs(exponent), text, at)

@@ -4,8 +4,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from hopefear.api.objectives import Objective
-from hopefear.api.starting import Beginning, Limits
+from hopefear.api.tune.objectives import Objective
+from hopefear.api.tune.starting import Beginning, Limits
 from hopefear.arrays import Floats, Ints
 from hopefear.errors import warn
 from hopefear.metrics.checks import warn_if_conventions_differ, warn_if_misaligned
@@ -94,14 +94,13 @@ def learn(
 
 
 def _warn_of_oddities(tuning: Tuning, alone: dict[str, float], beginning: Beginning) -> None:
-    sign = tuning.pool.scorer.sign
     if not beginning.start.size(tuning.pool.vector(tuning.weights)):
         warn("no weights beat the order that the lists came in, so all are left at 0")
-    if sign * (tuning.score - tuning.start.score) < 0:
+    if tuning.tuned.gain < tuning.start.gain:
         cause = "" if beginning.given else ", which may be ranked by a score that they do not list"
         before = "the start" if beginning.given else "the lists' first candidates"
         warn(f"the tuned weights do worse than {before}{cause}")
-    perfect = [name for name, gain in alone.items() if gain >= sign * tuning.oracle.score]
+    perfect = [name for name, gain in alone.items() if gain >= tuning.oracle.gain]
     # If every feature gets there, and so does the start, there was just nothing to choose.
     if perfect and (len(perfect) < len(alone) or tuning.start.score != tuning.oracle.score):
         warn(

@@ -1,22 +1,21 @@
 """`tune`: from n-best lists and references to weights."""
 
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from hopefear import storage
-from hopefear.api.clusters import with_cluster
-from hopefear.api.encodings import with_encoding
 from hopefear.api.inputs import References, paths_in
-from hopefear.api.learning import Request, learn, make_task
 from hopefear.api.nbest_inputs import Nbest
-from hopefear.api.objectives import Objective
-from hopefear.api.options import check_all_taken, take
-from hopefear.api.problems import load_problem, tune_exponents
+from hopefear.api.options import check_all_taken, names_of, take, take_named
 from hopefear.api.settings import check_required, settings_of, take_reading
-from hopefear.api.starting import Limits, begin
-from hopefear.errors import InputError, check_at_least
+from hopefear.api.surroundings import its_cluster, its_encoding, within
+from hopefear.api.tune.learning import Request, learn, make_task
+from hopefear.api.tune.objectives import Objective
+from hopefear.api.tune.problems import load_problem, tune_exponents
+from hopefear.api.tune.starting import Limits, begin
+from hopefear.errors import InputError, check_at_least, flag
 from hopefear.metrics.metric import Scoring
 from hopefear.nbest.derived import name_of
 from hopefear.nbest.pool import Pool
@@ -31,22 +30,12 @@ from hopefear.text.files import FilePath
 from hopefear.text.output import check_writable
 from hopefear.tuners.methods import SETTINGS, learner_named
 
-_OF_LOOPS = {
-    "source",
-    "rounds",
-    "nbest_size",
-    "interpolation",
-    "work_dir",
-    "timeout",
-    "glossary",
-    "forests",
-    "sparse",
-}
-_OF_LOOPS |= {each.name for each in fields(Search)}
+_OF_LOOPS = {"source", "work_dir", "timeout", "glossary", "sparse", *names_of(Search)}
+_OF_LOOPS |= {"rounds", "nbest_size", "interpolation", "forests"}
 
 
-@with_cluster
-@with_encoding
+@within(its_cluster)
+@within(its_encoding)
 def tune(
     nbest: Nbest | Pool | None = None,
     references: References | None = None,
@@ -88,21 +77,19 @@ def tune(
         raise InputError("give one of n-best lists, --model and --decoder")
     if workers.cluster and systems != ["model"]:
         raise InputError("--scheduler and --workers go with --model")
-    learner = learner_named(method, {x: options.pop(x) for x in list(options) if x in SETTINGS})
+    learner = learner_named(method, take_named(SETTINGS, options))
     request = Request(method, learner, given, seed, scoring, objective, limits, workers)
     if systems:
-        from hopefear.api.tune_system import tune_system
-
-        files = [output, report], paths_in(init)
-        run = partial(tune_system, request, references, reading, *files, options)
+        run = partial(_tune_system, request, references, reading, [output, report], options)
+        inputs = paths_in(init, references, options.get("source"), options.get("glossary"))
     else:
         for name in options.keys() & _OF_LOOPS:
-            raise InputError(f"--{name.replace('_', '-')} goes with --model or --decoder")
+            raise InputError(f"{flag(name)} goes with --model or --decoder")
         check_all_taken(options)
         joined = reading.features if isinstance(reading.features, Mapping) else {}
         inputs = paths_in(nbest, references, init, objective.group, list(joined.values()))
-        check_writable([output, report], inputs)
         run = partial(_tune_lists, request, nbest, references, reading)
+    check_writable([output, report], inputs)
     with storage.within(memory):
         tuning = run()
     if output is not None:
@@ -112,6 +99,26 @@ def tune(
 
         write_report(tuning, report, workers)
     return tuning
+
+
+def _tune_system(
+    request: Request,
+    references: References | None,
+    reading: Reading,
+    outputs: list[FilePath | None],
+    options: dict[str, Any],
+) -> Tuning:
+    if references is None and request.objective.own is None:
+        raise InputError("give references (--ref)")
+    if reading.add or reading.features is not None:
+        raise InputError("--add and --feature cannot be used here: the decoder would lack them")
+    # Tuning lists does not wait for the decoders to be imported.
+    from hopefear.api.tune.with_command import tune_command
+    from hopefear.api.tune.with_model import tune_folder
+
+    if "decoder" in options:
+        return tune_command(request, references, reading, outputs[0], options)
+    return tune_folder(request, references, outputs, options)
 
 
 def _tune_lists(

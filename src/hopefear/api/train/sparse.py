@@ -6,10 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from hopefear.api.learning import make_task
-from hopefear.api.starting import begin
 from hopefear.api.translate import Translator
-from hopefear.api.tune_system import Job, scoring_for, tune_model
+from hopefear.api.tune.job import Job
+from hopefear.api.tune.learning import make_task
+from hopefear.api.tune.starting import begin
+from hopefear.api.tune.with_model import scoring_for, tune_model
 from hopefear.arrays import Flags
 from hopefear.errors import InputError, note
 from hopefear.metrics.results import Score

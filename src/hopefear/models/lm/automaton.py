@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hopefear.arrays import Counts, Flags, Ints, Records, Singles, starts_of
-from hopefear.hashing import EMPTY_HASH, add_number, find_slot
-from hopefear.kernel import as_int, inlined, kernel
-from hopefear.models.ngrams import BEGIN, END, MARKERS, UNSEEN, Ngrams
+from hopefear.hashing import EMPTY_HASH, add_number, below, find_slot
+from hopefear.kernel import as_int, inlined, kernel, prefetch
+from hopefear.models.lm.ngrams import BEGIN, END, MARKERS, UNSEEN, Ngrams
 
 ENTRY = np.dtype([("key", "u8"), ("score", "f4"), ("state", "i4")])
 STATE = np.dtype(
@@ -33,6 +33,7 @@ MODEL = np.dtype(
     ]
 )
 _SLOTS_PER_NGRAM = 1.6
+_AHEAD = 16  # n-grams whose places are being fetched
 _FEW_FOLLOWERS, _BITS_PER_FOLLOWER = 6, 16
 
 
@@ -183,6 +184,13 @@ def _add_entries(
 ) -> None:
     table = lms.entries[lms.unigrams[0] :]
     for row in range(len(tokens)):
+        ahead = row + _AHEAD
+        if ahead < len(tokens):
+            state = landings[contexts[ahead]]
+            home = lms.unigrams[0] + as_int(below(_key(state, tokens[ahead]), len(table)))
+            prefetch(lms.entries, home)
+            prefetch(lms.ceilings, home)
+            prefetch(lms.states, state)
         at = as_int(tokens[row])
         if contexts[row] >= 0:
             state = landings[contexts[row]]

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from hopefear import storage
 from hopefear.arrays import Counts, Floats, Ints, Singles, starts_of
-from hopefear.errors import InputError, listed, warn
+from hopefear.errors import InputError, check_between, listed, warn
 from hopefear.kernel import kernel
-from hopefear.models.ngram_counts import Counted, count_ngrams
-from hopefear.models.ngrams import BEGIN, MARKERS, MAX_ORDER, UNSEEN, Ngrams
+from hopefear.models.lm.ngram_counts import Counted, count_ngrams
+from hopefear.models.lm.ngrams import BEGIN, MARKERS, MAX_ORDER, UNSEEN, Ngrams
 from hopefear.parallel import Workers
 from hopefear.text.vocabulary import Corpus, Sentences, Vocabulary
 
@@ -62,9 +62,8 @@ def estimate(corpus: Corpus, order: int, workers: Workers, *, quiet: bool = Fals
     return storage.stowed(Ngrams(vocabulary, starts, *fields))
 
 
-def check_order(order: int) -> None:
-    if not 1 <= order <= MAX_ORDER:
-        raise InputError(f"a language model's order must be from 1 to {MAX_ORDER}, not {order}")
+def check_order(order: int | None) -> None:
+    check_between("a language model's order", order, 1, MAX_ORDER)
 
 
 def _renumbered(corpus: Corpus) -> tuple[Vocabulary, Sentences]:

@@ -11,14 +11,14 @@ import numpy as np
 from hopefear.arrays import Counts, Hashes, Singles, owners_of
 from hopefear.errors import InputError, listed
 from hopefear.hashing import number_distinct
+from hopefear.models.foreign.moses_tables import pair_keys, read_links
 from hopefear.models.grammar.settings import GAP, MAX_GAPS
-from hopefear.models.moses_tables import pair_keys, read_links
 from hopefear.models.rules import MAX_PHRASE_WORDS, Rules
-from hopefear.models.token_lines import TokenLines, joined_corpus
 from hopefear.nbest.features import Features
 from hopefear.parallel import Workers
 from hopefear.text.files import Block, FilePath, read_blocks
 from hopefear.text.store import Texts
+from hopefear.text.token_lines import TokenLines
 from hopefear.text.vocabulary import Corpus, Sentences
 
 MAX_SCORES = 200
@@ -56,7 +56,7 @@ def read_grammars(files: Sequence[tuple[FilePath, Unnamed]], workers: Workers) -
     keys = np.concatenate([part.keys for part in parts])
     Features.of_columns(names, scores.T).mix_into(keys)
     kept = number_distinct(keys)[1]
-    source, target = map(joined_corpus, zip(*((part.sources, part.targets) for part in parts)))
+    source, target = map(Corpus.joined, zip(*((part.sources, part.targets) for part in parts)))
     sides = []
     for side, corpus in enumerate((source, target)):
         gaps = np.concatenate([part.gaps[side] for part in parts])
@@ -64,16 +64,8 @@ def read_grammars(files: Sequence[tuple[FilePath, Unnamed]], workers: Workers) -
         sides.append(corpus.sentences._replace(words=words).select(kept))
     links = Sentences.joined([part.links for part in parts])
     none = np.empty((len(kept), 0), "f4")
-    return Rules(
-        source.vocabulary,
-        target.vocabulary,
-        sides[0],
-        sides[1],
-        links.select(kept),
-        names,
-        scores[kept],
-        none,
-    )
+    symbols = sides[0], sides[1], links.select(kept)
+    return Rules(source.vocabulary, target.vocabulary, *symbols, names, scores[kept], none)
 
 
 def _check_dense(where: str, names: int) -> None:

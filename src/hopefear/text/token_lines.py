@@ -1,6 +1,5 @@
 """Lines of a model's text file, cut into tokens and `|||` fields a block at a time."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -84,12 +83,3 @@ class TokenLines:
 
     def text(self, line: int) -> str:
         return " ".join(self.tokens.take(slice(self.starts[line], self.starts[line + 1])))
-
-
-def joined_corpus(parts: Sequence[Corpus]) -> Corpus:
-    vocabulary, moves = Vocabulary.merging([part.vocabulary for part in parts])
-    moved = [
-        part.sentences._replace(words=move[part.sentences.words])
-        for part, move in zip(parts, moves)
-    ]
-    return Corpus(vocabulary, Sentences.joined(moved))

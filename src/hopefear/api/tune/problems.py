@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from hopefear.api.inputs import References, load_references
 from hopefear.api.nbest_inputs import Nbest, load_candidates, make_lists
-from hopefear.api.objectives import Objective
-from hopefear.api.starting import Limits, begin
+from hopefear.api.tune.objectives import Objective
+from hopefear.api.tune.starting import Limits, begin
 from hopefear.errors import InputError, listed, note
 from hopefear.metrics.metric import Scoring
 from hopefear.nbest.candidates import Candidates

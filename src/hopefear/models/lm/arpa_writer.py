@@ -7,8 +7,9 @@ import numpy as np
 
 from hopefear.arrays import Bytes, Counts, Ints, Singles
 from hopefear.kernel import as_int, inlined, kernel
-from hopefear.models.ngrams import Ngrams
+from hopefear.models.lm.ngrams import Ngrams
 from hopefear.parallel import Workers
+from hopefear.text.decimals import put_byte
 from hopefear.text.files import FilePath
 from hopefear.text.output import writing
 
@@ -74,12 +75,12 @@ def _write_lines(
     for line in range(len(words)):
         at = _write_number(probabilities[line], text, at)
         for place in range(words.shape[1]):
-            at = _put(_SPACE if place else _TAB, text, at)
+            at = put_byte(_SPACE if place else _TAB, text, at)
             word = words[line, place]
             at = _write_word(data, starts[word], starts[word + 1], text, at)
         if len(backoffs):
-            at = _write_number(backoffs[line], text, _put(_TAB, text, at))
-        at = _put(_NEWLINE, text, at)
+            at = _write_number(backoffs[line], text, put_byte(_TAB, text, at))
+        at = put_byte(_NEWLINE, text, at)
     return at
 
 
@@ -88,10 +89,10 @@ def _write_word(data: Bytes, start: int, end: int, text: Bytes, at: int) -> int:
     # Copying a fixed length, and overwriting the excess later, spares a mispredicted branch.
     if end - start <= _SHORT_WORD and start + _SHORT_WORD <= len(data):
         for offset in range(_SHORT_WORD):
-            _put(data[np.uint64(start + offset)], text, at + offset)
+            put_byte(data[np.uint64(start + offset)], text, at + offset)
     else:
         for offset in range(end - start):
-            _put(data[np.uint64(start + offset)], text, at + offset)
+            put_byte(data[np.uint64(start + offset)], text, at + offset)
     return at + end - start
 
 
@@ -100,25 +101,19 @@ def _write_number(value: float, text: Bytes, at: int) -> int:
     """Write a value below 100 in size, and return where it ends."""
     scaled = np.uint64(abs(np.float64(value)) * _SCALE + 0.5)
     if scaled == 0:
-        return _put(_ZERO, text, at)
+        return put_byte(_ZERO, text, at)
     if value < 0:
-        at = _put(_MINUS, text, at)
+        at = put_byte(_MINUS, text, at)
     if scaled >= 10 * _SCALE:
-        at = _put(_digit(scaled, 10 * _SCALE), text, at)
-    at = _put(_POINT, text, _put(_digit(scaled, _SCALE), text, at))
+        at = put_byte(_digit(scaled, 10 * _SCALE), text, at)
+    at = put_byte(_POINT, text, put_byte(_digit(scaled, _SCALE), text, at))
     unit = _SCALE
     for _ in range(_DECIMALS):
         unit //= 10
-        at = _put(_digit(scaled, unit), text, at)
+        at = put_byte(_digit(scaled, unit), text, at)
     return at
 
 
 @inlined
 def _digit(number: np.uint64, unit: int) -> int:
     return _ZERO + as_int(number // np.uint64(unit) % np.uint64(10))
-
-
-@inlined
-def _put(byte: int, text: Bytes, at: int) -> int:
-    text[np.uint64(at)] = byte  # unsigned, to skip the test for a negative index
-    return at + 1

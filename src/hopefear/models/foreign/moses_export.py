@@ -9,10 +9,10 @@ import numpy as np
 from hopefear.errors import listed, warn
 from hopefear.models.alignment.links import Links
 from hopefear.models.alignment.pharaoh import write_pharaoh
-from hopefear.models.arpa_writer import write_arpa
+from hopefear.models.foreign.moses_writer import write_moses_tables
+from hopefear.models.lm.arpa_writer import write_arpa
+from hopefear.models.lm.ngrams import Ngrams
 from hopefear.models.model import Model
-from hopefear.models.ngrams import Ngrams
-from hopefear.models.phrases.moses_writer import write_moses_tables
 from hopefear.models.rules import Rules
 from hopefear.nbest.names import by_label
 from hopefear.parallel import Workers

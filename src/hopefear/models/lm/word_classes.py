@@ -13,8 +13,8 @@ import numpy as np
 from hopefear.arrays import Counts, Floats, Ints, owners_of, starts_of
 from hopefear.errors import check_at_least
 from hopefear.kernel import inlined, kernel, shared
-from hopefear.models.ngram_counts import count_ngrams
-from hopefear.models.ngrams import MARKERS
+from hopefear.models.lm.ngram_counts import count_ngrams
+from hopefear.models.lm.ngrams import MARKERS
 from hopefear.parallel import Workers
 from hopefear.text.vocabulary import Corpus, Sentences
 

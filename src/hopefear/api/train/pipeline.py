@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from hopefear.api.learning import Request
-from hopefear.api.train_sparse import SparseJob
+from hopefear.api.train.sparse import SparseJob
 from hopefear.api.translate import Translator
-from hopefear.api.tune_system import Job, scoring_for, tune_model
+from hopefear.api.tune.job import Job
+from hopefear.api.tune.learning import Request
+from hopefear.api.tune.with_model import scoring_for, tune_model
 from hopefear.arrays import Flags, Ints
 from hopefear.errors import InputError, note, warn
 from hopefear.models.folder import MANIFEST, load_model, save_model
@@ -62,7 +63,7 @@ class Pipeline:
         learnt = None
         if tunes and held:
             init = translator.all_weights() if self.templates else translator.weights
-            job = Job(request, init, None, self.looping, None)
+            job = Job(request, init, self.looping)
             tuning = tune_model(job, translator, *held, self.work, bool(self.templates))
             model = replace(model, weights=tuning.weights)
             if sparse:
@@ -70,7 +71,7 @@ class Pipeline:
                 pairs = self.pairs.take(np.flatnonzero(rows))
                 folds = stage.folds(model, pairs, partial(self._fold, rows))
                 trained, retuned, learnt = stage.run(model, folds)
-                if retuned and retuned.pool.scorer.sign * (retuned.score - tuning.score) < 0:
+                if retuned and retuned.tuned.gain < tuning.tuned.gain:
                     warn("the sparse weights do not help on the development set, and are left out")
                 else:
                     model, tuning = trained, retuned or tuning

@@ -89,13 +89,8 @@ def _bounds(limits: Limits, names: Sequence[str]) -> Floats | None:
     groups = _groups(names)
     signs = [(label, choose("sign", str(x), _SIGNS)) for label, x in _requests(limits.sign, groups)]
     for label, span in [*_requests(limits.bound, groups), *signs]:
-        ends = (
-            span.split(":")
-            if isinstance(span, str)
-            else list(span)
-            if isinstance(span, Iterable)
-            else []
-        )
+        parts = span.split(":") if isinstance(span, str) else span
+        ends = list(parts) if isinstance(parts, Iterable) else []
         numbers = [
             far if end in ("", None) else to_number(str(end))
             for end, far in zip(ends, (-np.inf, np.inf))

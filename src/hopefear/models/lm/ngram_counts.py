@@ -12,7 +12,7 @@ import numpy as np
 from hopefear.arrays import Counts
 from hopefear.errors import InputError
 from hopefear.kernel import kernel
-from hopefear.models.ngrams import BEGIN, END
+from hopefear.models.lm.ngrams import BEGIN, END
 from hopefear.text.vocabulary import Sentences
 
 _MOST_TOKENS = np.iinfo(np.int32).max
@@ -37,7 +37,7 @@ class _Occurrences(NamedTuple):
 
 def count_ngrams(sentences: Sentences, vocabulary_size: int, order: int) -> Iterator[Counted]:
     """Yield orders 1 to `order`. Each sentence is put between BEGIN and END, which it must lack."""
-    text = _with_markers(sentences)
+    text = with_markers(sentences)
     counts = np.bincount(text, minlength=vocabulary_size).astype(np.int32)
     root = np.zeros(vocabulary_size, np.int32)
     counted = Counted(np.arange(vocabulary_size, dtype=np.int32), root, root, counts)
@@ -61,7 +61,8 @@ def count_ngrams(sentences: Sentences, vocabulary_size: int, order: int) -> Iter
             places, regrouped = regrouped, places
 
 
-def _with_markers(sentences: Sentences) -> Counts:
+def with_markers(sentences: Sentences) -> Counts:
+    """The sentences end to end, each between BEGIN and END."""
     starts = sentences.starts + 2 * np.arange(len(sentences.starts))
     if starts[-1] > _MOST_TOKENS:
         raise InputError(f"the text has {starts[-1]:,} tokens; the limit is {_MOST_TOKENS:,}")

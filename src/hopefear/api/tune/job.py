@@ -1,0 +1,63 @@
+"""A run of the outer loop, whichever kind of decoder it has."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from hopefear.api.tune.learning import Request
+from hopefear.api.tune.optimiser import PoolOptimiser
+from hopefear.api.tune.problems import usual_metric
+from hopefear.api.tune.starting import with_limits
+from hopefear.nbest.candidates import Candidates
+from hopefear.nbest.lists import NbestLists
+from hopefear.nbest.problem import Problem
+from hopefear.nbest.weights import Weights
+from hopefear.report.tuning import Tuning
+from hopefear.text.segments import Segments, pair_with_lists
+from hopefear.training.forest_pool import ForestPool
+from hopefear.training.growing_pool import GrowingPool, Judge
+from hopefear.training.loop import Loop, Looping
+from hopefear.training.work_folder import digest
+
+
+@dataclass(frozen=True)
+class Job:
+    request: Request
+    init: Weights
+    looping: Looping
+
+    def run(
+        self,
+        decode: Callable[[Weights, int], Candidates],
+        sets: list[Segments],
+        forests: ForestPool | None = None,
+    ) -> Tuning:
+        pool = GrowingPool(partial(self.judge, sets))
+        optimiser = PoolOptimiser(self.request, self.init, pool, forests)
+        loop = Loop(decode, pool, optimiser, self.looping)
+        loop.run(with_limits(self.init, self.request.limits))
+        return optimiser.summary(loop.history, loop.best)
+
+    def inputs(self, sets: Sequence[Segments]) -> dict[str, str]:
+        """A digest of each thing that the result depends on."""
+        own, init = self.request, self.init
+        objective = [getattr(x, "__qualname__", x) for x in vars(own.objective).values()]
+        settings = own.learner, own.limits, own.seed, objective, own.scoring, self.looping
+        found = {"an option": digest(settings), init.source: digest(init, init.config)}
+        for each in sets:
+            found[each.source] = digest(found.get(each.source), each.texts.data, each.ids)
+        return found
+
+    def judge(self, sets: list[Segments], lists: NbestLists) -> Judge:
+        scoring = self.request.scoring
+        objective = self.request.objective
+        workers = self.request.workers
+        paired = [pair_with_lists(each, lists.ids, lists.source, scoring.keyed) for each in sets]
+        if objective.own is not None:
+            return Judge(lambda own: objective.values(own, paired), objective.problem)
+        name = scoring.metric or usual_metric(lists.pooled, True)
+        metric = replace(scoring, metric=name).settle(lists.texts, paired)
+        return Judge(
+            lambda own: metric.statistics(own.texts, own.starts, workers),
+            lambda own, statistics: Problem.of_statistics(own, metric, statistics),
+        )

@@ -1,0 +1,1 @@
+"""The systems of Moses, cdec and Joshua, as their files hold them."""

@@ -1,0 +1,1 @@
+"""N-gram language models, and the word classes and pairs that some of them read."""

@@ -1,0 +1,178 @@
+"""Reading a language model from an ARPA file."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from hopefear.arrays import Counts, Records
+from hopefear.errors import InputError, line_error, quoted
+from hopefear.hashing import hash_windows, index_of, number_distinct, rows_in
+from hopefear.models.lm.arpa_lines import IMPOSSIBLE, Level, read_level
+from hopefear.models.lm.linking import check_once, linked
+from hopefear.models.lm.ngram_counts import with_markers
+from hopefear.models.lm.ngrams import MARKERS, MAX_ORDER, UNSEEN, Ngrams
+from hopefear.parallel import Workers
+from hopefear.text.files import Block, FilePath, filled_lines, read_blocks
+from hopefear.text.store import Texts
+from hopefear.text.token_lines import TokenLines
+from hopefear.text.vocabulary import Corpus, Vocabulary
+
+_COUNT = re.compile(r"\s*ngram\s+([0-9]{1,9})\s*=\s*([0-9]{1,18})\s*")
+_BACKSLASH = re.compile(rb"\\.*\n")
+_BINARY_OPENINGS = (b"mmap lm ", b"blmt")  # KenLM's and IRSTLM's
+
+
+def is_arpa(sample: Block) -> bool:
+    return bool(re.search(rb"^\s*\\data\\\s*$", sample.data, re.MULTILINE))
+
+
+def is_binarised(path: FilePath) -> bool:
+    if not Path(path).is_file():
+        return False
+    with Path(path).open("rb") as file:
+        return file.read(8).startswith(_BINARY_OPENINGS)
+
+
+def text_blocks(path: FilePath) -> Iterator[Block]:
+    """The blocks of a file that may be a language model."""
+    if is_binarised(path):
+        raise InputError(f"{path} is a binarised language model; give its ARPA file")
+    return read_blocks(path)
+
+
+def read_arpa(path: FilePath, workers: Workers) -> Ngrams:
+    return parse_arpa(str(path), text_blocks(path), workers)
+
+
+def parse_arpa(
+    source: str, blocks: Iterable[Block], workers: Workers, text: Corpus | None = None
+) -> Ngrams:
+    """Given a `text`, keep only the n-grams that it has, so a model of any size can score it."""
+    sections = _sections(source, blocks)
+    promised: Counter[int] = Counter()
+    opening = []
+    for order, block in sections:
+        if order == 0:
+            promised.update(_promises(block))
+            continue
+        opening.append((order, block))
+        if order > 1:
+            break
+    vocabulary, index = _vocabulary([block for order, block in opening if order == 1])
+    wanted = {} if text is None else _ngrams_of(text, vocabulary, max(promised, default=0))
+    found: Counter[int] = Counter()
+    parts: dict[int, list[Level]] = {}
+    task = partial(_read, index, wanted)
+    for count, level in workers.stream(task, chain(opening, sections), f"reading {source}"):
+        found[level.words.shape[1]] += count
+        parts.setdefault(level.words.shape[1], []).append(level)
+    _check_counts(source, promised, +found)
+    levels = [Level(*map(np.concatenate, zip(*parts.pop(order)))) for order in sorted(+found)]
+    levels[0] = _unigram_level(source, vocabulary, levels[0])
+    return linked(source, vocabulary, levels, workers)
+
+
+def _sections(source: str, blocks: Iterable[Block]) -> Iterator[tuple[int, Block]]:
+    """Yield runs of lines with their order, which is 0 for the counts."""
+    order = None
+    for title, block in chain.from_iterable(map(_at_headings, blocks)):
+        if title == "\\end\\" and order is not None:
+            return
+        if title == "\\data\\" and order is None:
+            order = 0
+        elif title and order is not None:
+            order += 1
+            if title != f"\\{order}-grams:" or order > MAX_ORDER:
+                problem = f"expected \\{order}-grams: or \\end\\ but found {quoted(title)}"
+                raise line_error(source, block.first_line - 1, problem)
+        if order is not None:
+            yield order, block
+    if order is None:
+        raise InputError(f"{source} has no \\data\\ line, so it is not an ARPA language model")
+    raise InputError(f"{source} has no \\end\\ line, so it is truncated; copy it again")
+
+
+def _at_headings(block: Block) -> Iterator[tuple[str, Block]]:
+    """Cut a block at the lines that open with a backslash. Each part comes with its heading."""
+    data, title, start, line = block.data, "", 0, block.first_line
+    for found in _BACKSLASH.finditer(data) if b"\\" in data else ():
+        opening = data.rfind(b"\n", 0, found.start()) + 1
+        if not data[opening : found.start()].strip():
+            yield title, Block(block.source, line, data[start:opening])
+            line += data.count(b"\n", start, found.end())
+            title, start = found[0].decode().strip(), found.end()
+    yield title, Block(block.source, line, data[start:])
+
+
+def _promises(block: Block) -> dict[int, int]:
+    counts = {}
+    for number, line in filled_lines([block]):
+        if not (match := _COUNT.fullmatch(line)):
+            problem = f"expected `ngram N=COUNT` but found {quoted(line)}"
+            raise line_error(block.source, number, problem)
+        if int(match[1]) > MAX_ORDER:
+            problem = f"order {match[1]} is above the limit of {MAX_ORDER}"
+            raise line_error(block.source, number, problem)
+        counts[int(match[1])] = int(match[2])
+    return counts
+
+
+def _vocabulary(unigrams: list[Block]) -> tuple[Vocabulary, Records]:
+    """Also return the index of its words. As in KenLM, <unk> may be in capitals."""
+    parts = [x.tokens.take(x.starts[:-1][x.lengths > 1] + 1) for x in map(TokenLines.of, unigrams)]
+    words = Texts.joined([Texts.of(MARKERS), *parts])
+    keys, capitals = words.hashes(), Texts.of([MARKERS[UNSEEN].upper()]).hashes()[0]
+    if keys[UNSEEN] not in keys[len(MARKERS) :]:
+        keys[UNSEEN] = capitals
+    firsts = number_distinct(keys)[1]
+    return Vocabulary.of(words.take(firsts)), index_of(keys[firsts])
+
+
+def _ngrams_of(text: Corpus, vocabulary: Vocabulary, longest: int) -> dict[int, Records]:
+    """An index for each order above the first."""
+    numbers = vocabulary.find(text.vocabulary.texts)
+    numbers[numbers < len(MARKERS)] = UNSEEN
+    words = with_markers(text.sentences._replace(words=numbers[text.sentences.words]))
+    windows = ((order, hash_windows(words, order, 1)) for order in range(2, longest + 1))
+    return {order: index_of(keys[number_distinct(keys)[1]]) for order, keys in windows}
+
+
+def _read(
+    vocabulary: Records, wanted: dict[int, Records], section: tuple[int, Block]
+) -> tuple[int, Level]:
+    """Also return how many n-grams there were before any were dropped."""
+    order, block = section
+    level = read_level(block, order, vocabulary)
+    if order not in wanted:
+        return len(level.lines), level
+    keys = hash_windows(level.words.ravel(), order, order)
+    return len(level.lines), level.keeping(rows_in(wanted[order], keys) >= 0)
+
+
+def _check_counts(source: str, promised: Counter[int], found: Counter[int]) -> None:
+    for order in sorted({*promised, *found}):
+        if promised[order] != found[order]:
+            raise InputError(
+                f"{source} announces {promised[order]:,} {order}-grams but lists "
+                f"{found[order]:,}; estimate or copy it again"
+            )
+    if not found or len(found) < max(found):
+        raise InputError(f"{source} has no {min({*range(1, MAX_ORDER)} - {*found})}-grams")
+
+
+def _unigram_level(source: str, vocabulary: Vocabulary, listed: Level) -> Level:
+    """Put word w in row w."""
+    check_once(source, listed)
+    values = np.full((len(vocabulary), 2), np.nan, np.float32)
+    values[UNSEEN], values[listed.words[:, 0]] = (IMPOSSIBLE, 0), listed.values
+    for marker in np.flatnonzero(np.isnan(values[:, 0])):
+        raise InputError(
+            f"{source} has no 1-gram {MARKERS[marker]}; estimate it with sentence ends"
+        )
+    words: Counts = np.arange(len(values), dtype=np.int32)[:, None]
+    return Level(words, values, listed.lines)

@@ -1,0 +1,44 @@
+"""What an ARPA model makes of whole sentences."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from hopefear.arrays import Floats, read_only
+from hopefear.errors import warn
+from hopefear.kernel import as_int, kernel
+from hopefear.models.lm.arpa_reader import parse_arpa
+from hopefear.models.lm.automaton import LanguageModels, advance, build_language_models, token_of
+from hopefear.parallel import Workers
+from hopefear.text.files import Block
+from hopefear.text.store import Texts
+from hopefear.text.vocabulary import UNKNOWN, Corpus, Sentences
+
+_MOST_UNSEEN = 0.3  # of the words
+
+
+def sentence_scores(source: str, blocks: Iterable[Block], texts: Texts, workers: Workers) -> Floats:
+    """The log10 probability of each text and its end, as KenLM's `query` gives it."""
+    corpus = Corpus.of(texts)
+    ngrams = parse_arpa(source, blocks, workers, corpus)
+    words = ngrams.vocabulary.find(corpus.vocabulary.texts)
+    unseen = np.count_nonzero((words == UNKNOWN)[corpus.sentences.words])
+    if unseen > _MOST_UNSEEN * len(corpus.sentences.words):
+        warn(
+            f"{source} lacks {unseen / len(corpus.sentences.words):.0%} of the candidates' words; "
+            "it must have their case and their tokens"
+        )
+    scores = np.empty(len(corpus))
+    _score(read_only(build_language_models([ngrams], words[None], [-1])), corpus.sentences, scores)
+    return scores
+
+
+@kernel
+def _score(lms: LanguageModels, sentences: Sentences, scores: Floats) -> None:
+    model = lms.models[0]
+    for row in range(len(scores)):
+        state, total = as_int(model.begin), 0.0
+        for word in sentences.words[sentences.starts[row] : sentences.starts[row + 1]]:
+            score, entry = advance(lms, state, token_of(lms, 0, word))
+            state, total = as_int(lms.entries[entry].state), total + score
+        scores[row] = total + advance(lms, state, model.end)[0]
