@@ -17,7 +17,7 @@ from test_loop import wait_until
 from test_train import SOURCE, TARGET, TEST, model_files
 
 import hopefear
-from hopefear.api.surroundings import cluster_in
+from hopefear.api.surroundings import its_cluster
 from hopefear.parallel import Workers
 
 pytestmark = pytest.mark.filterwarnings("ignore::hopefear.errors.InputWarning")
@@ -105,7 +105,7 @@ def test_a_killed_worker_changes_nothing_and_a_new_one_catches_up(client, launch
         return total.value + shard, os.getpid()
 
     options, total = {"scheduler": client}, Total()
-    with cluster_in(options), Workers(**options).sharing(total) as update:
+    with its_cluster(options), Workers(**options).sharing(total) as update:
         update(100)
         first = Workers(**options).map(add, range(20), "", anywhere=True)
         assert (tmp_path / "killed").exists()

@@ -196,7 +196,7 @@ def test_a_test_set_is_read_in_the_direction_of_the_corpus(cli, write):
     write("corpus", table([("de", "en"), *zip(SOURCE, TARGET)], ",").encode("cp1252"))
     write("test", table([("en", "de"), *zip(*TEST[::-1])], "\t").encode())
     command = "train corpus --test test --method none --json -o model"
-    cli(command).fails_naming("corpus, line", "--encoding corpus=NAME")
+    cli(command).fails_naming("corpus, line", "--encoding corpus=cp1252")
     assert cli(command, "--encoding", "corpus=cp1252").json["score"] == pytest.approx(100)
 
 

@@ -67,10 +67,9 @@ def test_speech_commands_with_a_stand_in_for_the_model(write):
 
 @pytest.mark.usefixtures("write")
 def test_tutorial():
-    shutil.copytree(ROOT / "examples", "examples")
     printed = run_commands("tutorial.md")
     assert "Tuning helps" in printed
-    assert len(Path("tuned.out").read_text().splitlines()) == 500
+    assert len(Path("verses/tuned.out").read_text().splitlines()) == 500
 
 
 def test_spelling(write):

@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 import shutil
 import time
 from pathlib import Path
@@ -133,3 +134,16 @@ def test_a_changed_byte_in_any_file_is_found(small_model, cli, write, monkeypatc
     hopefear.load("model")
     edit("model/manifest.json", '"place": 1', '"place": 9')
     cli("weights model").fails_naming("damaged", "manifest")
+
+
+def test_a_configuration_may_come_from_a_pipe(system, cli):
+    reader, writer = os.pipe()
+    os.write(
+        writer, system.read_text().replace("path=", f"path={system.parent.resolve()}/").encode()
+    )
+    os.close(writer)
+    assert cli("import -o model", f"/dev/fd/{reader}").status == 0
+    os.close(reader)
+    assert hopefear.load("model").model.scoring == {"tokenize": "none"}
+    edit(system, "path=lm0", f"path={'x' * 5000}")
+    cli("import -o model", system).fails_naming("line 10", "no file")

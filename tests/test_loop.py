@@ -217,3 +217,15 @@ def test_someone_elses_files_are_not_overwritten(cli, write):
     write("runs/round1.nbest", "mine")
     cli(TUNE, RUN, "--work-dir", "runs").fails_naming("round1.nbest", "--work-dir")
     assert Path("runs/round1.nbest").read_text() == "mine\n"
+
+
+@pytest.mark.usefixtures("decoder")
+def test_a_piped_source_reaches_every_round(cli):
+    reader, writer = os.pipe()
+    os.write(writer, b"x\ny\nz\n")
+    os.close(writer)
+    tuning = cli(
+        TUNE, f"wc -l >> counts; {RUN}", "--source", f"/dev/fd/{reader}", "-o", "w", "--json"
+    )
+    os.close(reader)
+    assert Path("counts").read_text().split() == ["3"] * len(tuning.json["rounds"]) != ["3"]

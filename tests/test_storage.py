@@ -13,6 +13,7 @@ from test_train import corpus, model_files
 
 from hopefear import storage
 from hopefear.text import files
+from hopefear.training.work_folder import remembered
 
 pytestmark = pytest.mark.filterwarnings("ignore::hopefear.errors.InputWarning")
 
@@ -96,3 +97,12 @@ def test_a_full_disk_is_named(lists):
     outcome = subprocess.run(command, preexec_fn=limit, capture_output=True, text=True)
     assert outcome.returncode == 1
     assert outcome.stderr.splitlines()[-1].startswith("error: cannot write temporary files in")
+
+
+@pytest.mark.parametrize("kept", [0, 100])
+def test_a_damaged_checkpoint_is_computed_again(tmp_path, kept):
+    path = tmp_path / "stage.npz"
+    remembered(path, lambda: [np.arange(3)])
+    assert remembered(path, list)[0].tolist() == [0, 1, 2]
+    path.write_bytes(path.read_bytes()[:kept])
+    assert remembered(path, lambda: [np.arange(2)])[0].tolist() == [0, 1]

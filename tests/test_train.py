@@ -240,3 +240,31 @@ def test_a_full_disk_is_named_and_spares_the_old_model(cli):
     assert outcome.returncode == 1
     assert outcome.stderr.splitlines()[-1].startswith("error: cannot write model")
     assert model_files(Path("model")) == before
+
+
+@pytest.fixture
+def german(cli, write):
+    write("corpus.de", *SOURCE), write("corpus.en", *TARGET)
+    assert cli("train corpus.de corpus.en --method none -o model").status == 0
+
+
+@pytest.mark.usefixtures("german")
+def test_a_glossary_is_read_in_the_languages_of_the_model(cli, write):
+    command = "translate model --glossary terms -i", write("input", "Der zog sieht den hund.")
+    for lines in (
+        ["English;German", "oil;zog"],
+        ["ID,de-AT,fr,en,note", "1,zog,x,oil,", "2,a,b,,"],
+    ):
+        write("terms", *lines)
+        assert cli(*command).out == "The oil sees a dog.\n"
+    assert cli(*command, "--columns", "de,fr").out == "The x sees a dog.\n"
+    write("terms", "it,fr,es", "zog,x,y")
+    cli(*command).fails_naming("it, fr, es", "--columns")
+    cli("align corpus.de corpus.en --columns en,de").fails_naming("--columns", "one file")
+
+
+@pytest.mark.usefixtures("german")
+def test_acronyms_keep_to_their_case_and_terms_open_no_sentence():
+    translator = hopefear.load("model", glossary={"HUND": "U.n.", "Katze": "puss"})
+    assert translator.translate("Der HUND sieht den hund.").text == "The U.n. sees a dog."
+    assert translator.translate("Der KATZE sieht den katze.").text == "The puss sees a puss."

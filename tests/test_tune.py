@@ -8,6 +8,7 @@ import pytest
 import hopefear
 from hopefear.api.demo import generate_lists
 from hopefear.metrics.metric import METRICS
+from hopefear.tuners.methods import METHODS
 
 COLLAPSE = ["0 ||| a b c x ||| f= 1 g= 0 k= 1 ||| 0", "0 ||| a b c d ||| f= 0 g= 1 k= 1 ||| 0"]
 
@@ -80,8 +81,9 @@ def test_fixed_weights_stay(generated):
         tune(generated, fix="nosie=1")
 
 
-def test_collapse(cli, collapse):
-    tuning = cli("tune list --ref ref -o weights --json").json
+@pytest.mark.parametrize("method", METHODS)
+def test_collapse(cli, collapse, method):
+    tuning = cli("tune list --ref ref -o weights --json --method", method).json
     assert tuning["score"] == 100
     assert abs(tuning["weights"]["k"]) <= max(abs(tuning["weights"][name]) for name in "fg")
     assert cli("rerank list --weights weights").out == "a b c d\n"
@@ -176,3 +178,25 @@ def test_lists_in_memory(nbest, features):
 def test_bad_arrays(features, message):
     with pytest.raises(hopefear.InputError, match=message):
         hopefear.tune([["a", "b"]], ["a"], features=features)
+
+
+def test_limits_on_lines_and_features(cli, write, collapse, monkeypatch):
+    write("wide", *(f"0 ||| {x} ||| f= {f'{x} ' * 10_001}||| 0" for x in (1, 2)))
+    cli("tune wide --ref ref").fails_naming("wide", "10,001 dense", "10,000")
+    monkeypatch.setattr("hopefear.nbest.readers.moses_features.MAX_FEATURES", 2)
+    cli("tune list --ref ref").fails_naming("list has 3 features", "limit of 2")
+    monkeypatch.setattr("hopefear.text.files._BLOCK_BYTES", 8)
+    monkeypatch.setattr("hopefear.nbest.readers.MAX_LINES", 1)
+    cli("tune list --ref ref").fails_naming("list", "limit of 1 line")
+
+
+def test_the_start_is_recovered_from_many_dense_features(write):
+    random = np.random.default_rng(0)
+    values, hidden = random.normal(size=(900, 600)).round(2), random.normal(size=600)
+    rows = enumerate(zip(values.tolist(), values @ hidden))
+    write(
+        "list",
+        *(f"{at // 30} ||| w{at} ||| f= {' '.join(map(str, x))} ||| {y}" for at, (x, y) in rows),
+    )
+    tuning = hopefear.tune("list", gain=lambda row: len(row["text"]), method="perceptron")
+    assert np.corrcoef(tuning.start_weights, hidden)[0, 1] > 0.999

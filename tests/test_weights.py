@@ -86,7 +86,7 @@ def test_a_weight_file_section_adds_sparse_weights(write):
         (["tm= 1 1 1"], ["feature lm "]),
         (["tm= 1 1 1", "lm= tm"], ["weights, line 2", "'tm'"]),
         (["lm nan"], ["weights, line 1", "nan"]),
-        (["lm 0,5"], ["weights, line 1", "0,5"]),
+        (["lm 1,500"], ["weights, line 1", "1,500"]),
         (["lm"], ["weights, line 1", "name value"]),
         (["lm 1", "lm 2"], ["weights, line 2", "already"]),
         (['{"lm": "high"}'], ["lm", "high"]),

@@ -16,9 +16,10 @@ from hopefear.models.alignment.pharaoh import read_pharaoh, write_pharaoh
 from hopefear.models.alignment.settings import Aligning
 from hopefear.models.alignment.symmetrize import symmetrize
 from hopefear.parallel import Workers
+from hopefear.text.corpora.sheet import Columns
 from hopefear.text.files import FilePath, is_path
 from hopefear.text.output import check_writable
-from hopefear.text.parallel_corpus import Columns, Lines, read_parallel
+from hopefear.text.parallel_corpus import Lines, read_parallel
 from hopefear.text.screening import usable_pairs
 from hopefear.text.vocabulary import Corpus, Sentences
 
@@ -78,6 +79,9 @@ def _read_directions(
         for role, lines in (("forward", forward), ("reverse", reverse))
     ]
     one, other = read_pharaoh(forward, corpus, names[0]), read_pharaoh(reverse, corpus, names[1])
+    # Blank lines at the end of the longer file are an editor's.
+    rows = np.arange(min(len(one), len(other)))
+    one, other = (x if x.starts[len(rows)] < x.starts[-1] else x.select(rows) for x in (one, other))
     if len(one) != len(other):
         raise InputError(
             f"{names[0]} has {counted(len(one), 'line')} but {names[1]} has "

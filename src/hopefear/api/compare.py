@@ -10,10 +10,11 @@ import numpy as np
 from hopefear.api.inputs import References, load_references, load_sets
 from hopefear.api.options import check_all_taken, take
 from hopefear.api.surroundings import its_encoding, within
-from hopefear.arrays import Floats, starts_of
+from hopefear.arrays import Floats, Ints, starts_of
 from hopefear.errors import InputError
 from hopefear.metrics.comparison import Measure, Test
 from hopefear.metrics.metric import Scoring
+from hopefear.metrics.own import Function, Measured
 from hopefear.metrics.scores import HYPOTHESIS_LENGTH, REFERENCE_LENGTH, Scorer
 from hopefear.parallel import Workers
 from hopefear.report.comparison import Comparison
@@ -27,7 +28,7 @@ def compare(
     systems: Mapping[str, Any],
     references: References,
     *,
-    metrics: Sequence[str] | None = None,
+    metrics: Sequence[str | Function] | None = None,
     **options: Any,
 ) -> Comparison:
     """Compare each system with the first.
@@ -35,13 +36,14 @@ def compare(
     Args:
         systems: By name, one output in any form that `score` takes, or a list with one per run.
         references: As for `score`.
-        metrics: By default BLEU, chrF and TER. Length, as a percentage, is always added.
+        metrics: By default BLEU, chrF and TER. Each is a name, or a function as for `score`.
         options: `test`, `samples` and `seed`, and those of `score`.
     """
-    metrics = metrics or ([options["metric"]] if "metric" in options else ["bleu", "chrf", "ter"])
+    only = options.pop("metric", None)
+    metrics = list(dict.fromkeys(metrics or ([only] if only else ["bleu", "chrf", "ter"])))
     scoring, test, workers = take(Scoring, options), take(Test, options), take(Workers, options)
     check_all_taken(options)
-    scorings = [replace(scoring, metric=name) for name in dict.fromkeys(metrics)]
+    chosen = [x if callable(x) else replace(scoring, metric=x) for x in metrics]
     if not systems:
         raise InputError("there are no systems to compare")
     runs = [
@@ -55,25 +57,36 @@ def compare(
     texts = Texts.joined(lined_up)
     texts = texts.take(np.arange(len(texts)).reshape(len(outputs), -1).T.ravel())
     starts = np.arange(0, len(texts) + 1, len(outputs))
-    settled = [each.settle(texts, paired) for each in scorings]
-    blocks = [metric.statistics(texts, starts, workers) for metric in settled]
-    bounds = starts_of([block.shape[1] for block in blocks])
+    measured = [_measured(each, texts, starts, paired, workers) for each in chosen]
+    bounds = starts_of([each.statistics.shape[1] for each in measured])
     measures: dict[str, Measure] = {
-        metric.label: partial(_score, metric.scorer, slice(first, end))
-        for metric, first, end in zip(settled, bounds, bounds[1:])
+        each.label: partial(_score, each.scorer, slice(first, end))
+        for each, first, end in zip(measured, bounds, bounds[1:])
     }
-    measures["length"] = _length
-    statistics = np.hstack(blocks).reshape(len(paired[0]), -1, bounds[-1])
+    for first in [first for each, first in zip(chosen, bounds) if not callable(each)][:1]:
+        measures["length"] = partial(_length, first)
+    statistics = np.hstack([x.statistics for x in measured]).reshape(len(paired[0]), -1, bounds[-1])
     by_system = np.split(statistics, np.cumsum(list(map(len, runs)))[:-1], axis=1)
     table = test(by_system, list(measures.values()), workers)
     figures = {name: dict(zip(measures, row)) for name, row in zip(systems, table)}
-    return Comparison(figures, [metric.signature for metric in settled], test)
+    return Comparison(figures, [each.signature for each in measured], test)
+
+
+def _measured(
+    how: Scoring | Function, texts: Texts, starts: Ints, references: list[Texts], workers: Workers
+) -> Measured:
+    if callable(how):
+        return Measured.by_function(how, texts, starts, references)
+    metric = how.settle(texts, references)
+    statistics = metric.statistics(texts, starts, workers)
+    return Measured(metric.label, metric.signature, metric.scorer, statistics)
 
 
 def _score(scorer: Scorer, columns: slice, totals: Floats) -> Floats:
     return scorer.sign * scorer.gains(totals[:, columns])
 
 
-def _length(totals: Floats) -> Floats:
+def _length(first: int, totals: Floats) -> Floats:
+    totals = totals[:, first:]
     ratios: Floats = 100 * totals[:, HYPOTHESIS_LENGTH] / np.maximum(totals[:, REFERENCE_LENGTH], 1)
     return ratios

@@ -6,6 +6,7 @@ from typing import Any
 from hopefear.api.nbest_inputs import Nbest, load_candidates
 from hopefear.api.options import check_all_taken, take
 from hopefear.api.surroundings import its_encoding, within
+from hopefear.nbest.candidates import ABSENT
 from hopefear.nbest.reading import Reading
 from hopefear.parallel import Workers
 from hopefear.report.listing import Listing
@@ -23,6 +24,11 @@ def export(nbest: Nbest, **options: Any) -> Listing:
     check_all_taken(options)
     pooled = load_candidates(nbest, replace(reading, missing="worst"), workers)
     ids = [pooled.ids[sentence] for sentence in pooled.sentences.tolist()]
-    return Listing(
-        pooled.texts, ids, lambda: [{"rank": rank + 1} for rank in pooled.ranks.tolist()]
-    )
+
+    def details() -> list[dict[str, Any]]:
+        """A scorer may need other fields, such as the prompt."""
+        columns = {**pooled.fields, "rank": (pooled.ranks + 1).tolist()}
+        rows = zip(*columns.values())
+        return [{name: x for name, x in zip(columns, row) if x is not ABSENT} for row in rows]
+
+    return Listing(pooled.texts, ids, details)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -50,6 +51,6 @@ def import_system(
             raise InputError(f"{config} is Moses', and --grammar is for cdec")
         else:
             model = import_moses(Path(config), lines, given, workers)
-        save_model(model, output)
+        save_model(replace(model, scoring={"tokenize": "none"}), output)
     rules, features = len(model.tables.rules.scores), len(model.features)
     note(f"wrote {output}: {counted(rules, 'rule')}, {counted(features, 'feature')}")

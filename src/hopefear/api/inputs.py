@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any
 
 from hopefear.errors import InputError
-from hopefear.text.fields import REFERENCE_FIELDS
+from hopefear.text.fields import RIGHT_ANSWER_FIELDS
 from hopefear.text.files import FilePath
 from hopefear.text.segment_files import read_segments, sets_of
 from hopefear.text.segments import Segments
@@ -53,7 +53,7 @@ def load_references(
     references: References, sentences: int | None, keyed: bool | None
 ) -> list[Segments]:
     """Return the sets of references; each set has one text per sentence."""
-    sets = load_sets(references, "the references", REFERENCE_FIELDS, keyed)
+    sets = load_sets(references, "the references", RIGHT_ANSWER_FIELDS, keyed)
     nested = references if isinstance(references, Sequence) else ()
     lengths = {len(each) for each in nested if isinstance(each, list | tuple)}
     if sentences is not None and lengths - {sentences}:

@@ -42,7 +42,7 @@ def _read(texts: Sequence[Lines]) -> Corpus:
     if not texts:
         raise InputError("`lm` needs a path, or a list of sentences")
     parts = [read_lines(text, "the text") for text in texts]
-    corpus = Corpus.of(Texts.joined([part.texts for part in parts]))
+    corpus = Corpus.of(Texts.joined([part.trimmed(0) for part in parts]))
     if not len(corpus.vocabulary):
         raise InputError(f"there are no words in {listed(part.source for part in parts)}")
     return corpus

@@ -18,6 +18,7 @@ from hopefear.nbest.features import Features
 from hopefear.nbest.lists import NbestLists, group_lists, without_missing
 from hopefear.nbest.names import label_of
 from hopefear.nbest.readers import parse_candidates, read_candidates
+from hopefear.nbest.readers.frames import is_frame, read_frame
 from hopefear.nbest.readers.nested import read_nested
 from hopefear.nbest.reading import Reading
 from hopefear.parallel import Workers
@@ -58,7 +59,7 @@ def _scores_in(
     first, blocks = peeked(text_blocks(path))
     if is_arpa(first):
         return sentence_scores(str(path), blocks, candidates.texts, workers)
-    return read_scores(name, path, blocks, candidates, lenient)
+    return read_scores(name, str(path), blocks, candidates, lenient)
 
 
 def make_lists(pooled: Candidates, reading: Reading, workers: Workers) -> NbestLists:
@@ -73,8 +74,8 @@ def make_lists(pooled: Candidates, reading: Reading, workers: Workers) -> NbestL
 
 
 def _files(nbest: Any, reading: Reading, workers: Workers) -> list[Candidates]:
-    if (rows := _frame_rows(nbest)) is not None:
-        return [read_nested("the data frame", enumerate(rows, 1), reading)]
+    if is_frame(nbest):
+        return [read_frame("the data frame", nbest, reading)]
     items = (
         [nbest] if is_path(nbest) else list(nbest.values() if isinstance(nbest, Mapping) else nbest)
     )
@@ -87,21 +88,8 @@ def _files(nbest: Any, reading: Reading, workers: Workers) -> list[Candidates]:
     if all(map(is_path, items)) and not isinstance(nbest, Mapping):
         return [read_candidates(path, reading, workers) for path in items]
     if all(isinstance(item, Mapping) for item in items) and not isinstance(nbest, Mapping):
-        return [read_nested(_IN_MEMORY, enumerate(items, 1), reading)]
+        return [read_nested(_IN_MEMORY, [(range(1, len(items) + 1), items)], reading)]
     return [_of_texts(list(nbest) if isinstance(nbest, Mapping) else range(len(items)), items)]
-
-
-def _frame_rows(frame: Any) -> list[Any] | None:
-    """The rows of a pandas, Polars or Arrow table, none of which we depend on."""
-    for method in ("to_dicts", "to_pylist"):
-        if hasattr(frame, method):
-            return list(getattr(frame, method)())
-    if not hasattr(frame, "reset_index") or not hasattr(frame, "columns"):
-        return None
-    named = [name for name in frame.index.names if name and name not in frame.columns]
-    return list(
-        (frame.reset_index(named) if named else frame).rename(columns=str).to_dict("records")
-    )
 
 
 def _of_texts(ids: Sequence[Any], lists: list[Any]) -> Candidates:

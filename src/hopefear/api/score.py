@@ -2,12 +2,15 @@
 
 from typing import Any
 
+import numpy as np
+
 from hopefear.api.inputs import Hypotheses, References, load_references, load_sets
 from hopefear.api.options import check_all_taken, take
 from hopefear.api.surroundings import its_encoding, within
 from hopefear.errors import InputError
 from hopefear.metrics.checks import warn_if_conventions_differ
 from hopefear.metrics.metric import Scoring
+from hopefear.metrics.own import Measured
 from hopefear.metrics.results import Score
 from hopefear.parallel import Workers
 from hopefear.text.fields import TEXT_FIELDS
@@ -23,7 +26,9 @@ def score(hypotheses: Hypotheses, references: References, **options: Any) -> Sco
         references: One set in any of those forms, or a list of such sets.
         options: `metric`, `tokenize`, `lowercase`, `strip_punctuation`, `spaces`, `missing` and
             `keyed`, as on the command line; `threads`; and `progress`, to show long work.
+            `metric` may be a function of a text and its reference, whose mean is the score.
     """
+    function = options.pop("metric") if callable(options.get("metric")) else None
     scoring, workers = take(Scoring, options), take(Workers, options)
     check_all_taken(options)
     outputs = load_sets(hypotheses, "the hypotheses", TEXT_FIELDS, scoring.keyed)
@@ -31,6 +36,8 @@ def score(hypotheses: Hypotheses, references: References, **options: Any) -> Sco
         raise InputError("`score` takes one hypothesis per sentence; `compare` takes several")
     sets = load_references(references, len(outputs[0].texts), scoring.keyed)
     (texts,), paired = pair_segments(outputs, sets, scoring.keyed, scoring.missing == "worst")
+    if function:
+        return Score.of(*Measured.by_function(function, texts, np.arange(len(texts) + 1), paired))
     metric = scoring.settle(texts, paired)
     warn_if_conventions_differ(metric, texts)
     return metric.score(texts, workers)

@@ -11,7 +11,7 @@ import numpy as np
 
 from hopefear.api.options import check_all_taken, take
 from hopefear.api.surroundings import its_cluster, its_encoding, within
-from hopefear.errors import check_at_least
+from hopefear.errors import InputError, check_at_least
 from hopefear.models.folder import load_model
 from hopefear.models.model import SPARSE_SUM, Model
 from hopefear.models.sparse_weights import is_sparse, templates_named
@@ -25,6 +25,7 @@ from hopefear.search.glossary import Glossary
 from hopefear.search.settings import Search
 from hopefear.search.source import Sources, check_lengths, cut_into_shards
 from hopefear.search.translations import Translation, Translations
+from hopefear.text.corpora.sheet import Columns
 from hopefear.text.files import FilePath, read_blocks
 from hopefear.text.store import Texts
 from hopefear.text.term_files import Terms, read_terms
@@ -38,8 +39,8 @@ def load(model: FilePath, **options: Any) -> "Translator":
 
     Args:
         options: `weights`, in place of the model's own; `glossary`, a path or a mapping of terms
-            to their translations; `threads`, `scheduler` or `workers`; and the decoding options of
-            the command line, such as `pop_limit`.
+            to their translations, with its `columns`; `threads`, `scheduler` or `workers`; and the
+            decoding options of the command line, such as `pop_limit`.
     """
     with ExitStack() as stack:
         opened = load_model(model)
@@ -58,6 +59,7 @@ class Translator:
         weights: WeightsLike | None = None,
         glossary: Terms | None = None,
         sparse: str | Iterable[str] = (),
+        columns: Columns = None,
         **options: Any,
     ) -> None:
         self.workers = take(Workers, options)
@@ -67,8 +69,12 @@ class Translator:
         self.decoding = decoding.with_weights(self.weights, templates_named(sparse))
         self.model = self.decoding.model
         check_all_taken(options)
-        terms = None if glossary is None else read_terms(glossary, "the glossary")
-        self.glossary = None if terms is None else Glossary.of(terms, model)
+        self.glossary = None
+        if glossary is not None:
+            terms = read_terms(glossary, "the glossary", columns, model.languages)
+            self.glossary = Glossary.of(terms, model)
+        elif columns is not None:
+            raise InputError("--columns chooses within a --glossary, and there is none")
 
     @overload
     def translate(self, text: str) -> Translation: ...  # type: ignore[overload-overlap]

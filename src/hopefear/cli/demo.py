@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser
 from pathlib import Path
+from random import Random
 from typing import Any
 
 from hopefear.cli.options import add_threads
@@ -14,16 +15,34 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("-o", "--output", type=Path, metavar="DIR", help="default: hopefear-demo")
     add("--lists", action="store_true", help="tune generated n-best lists instead")
+    add("--corpus", action="store_true", help="only write the verses, as the tutorial uses them")
     add_threads(parser)
 
 
 def run(
-    output: Path = Path("hopefear-demo"), lists: bool = False, threads: int | None = None
+    output: Path = Path("hopefear-demo"),
+    lists: bool = False,
+    corpus: bool = False,
+    threads: int | None = None,
 ) -> None:
     if lists:
         _tune_lists(threads)
+    elif corpus:
+        _write_corpus(output)
     else:
         _train(output, threads)
+
+
+def _write_corpus(folder: Path) -> None:
+    from hopefear.api.verses import verses
+    from hopefear.text.output import write_text
+
+    pairs = list(dict.fromkeys(verses()))
+    Random(0).shuffle(pairs)
+    for part, own in {"test": pairs[:500], "dev": pairs[500:1500], "train": pairs[1500:]}.items():
+        for suffix, lines in zip(("old", "new"), zip(*own)):
+            write_text(folder / f"{part}.{suffix}", "".join(f"{line}\n" for line in lines))
+    print(f"{folder} has train, dev and test verses, each as .old and .new.")
 
 
 def _train(folder: Path, threads: int | None) -> None:

@@ -86,6 +86,8 @@ def main(arguments: Sequence[str]) -> int:
     options = vars(_parser().parse_args(arguments or ["--help"]))
     command = _COMMANDS[options.pop("command")]
     try:
+        if list(arguments).count("-") > 1:
+            raise InputError("standard input can be read only once; put one input in a file")
         with _messages_on_stderr():
             command.run(**options)
         sys.stdout.flush()

@@ -1,12 +1,14 @@
 """Options that several commands share."""
 
 import json
-from argparse import Action, ArgumentParser, BooleanOptionalAction, Namespace
+import sys
+from argparse import Action, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from functools import partial
 from pathlib import Path
+from runpy import run_path
 from typing import Any
 
-_METRICS = "bleu, chrf, ter, wer, mwer, cer, per, ser"
+_METRICS = "bleu, chrf, ter, wer, mwer, cer, per, ser or FILE.py:FUNCTION"
 
 
 def add_lists(parser: ArgumentParser, required: bool = True) -> None:
@@ -68,19 +70,20 @@ def add_references(
         type=Path,
         required=required,
         metavar="REF",
-        help="references, one per sentence; name a file for each set",
+        help="references, one per sentence: a file for each set, or a field of the lists",
     )
     if several_metrics:
         add(
             "--metric",
             dest="metrics",
             action="extend",
-            type=names,
+            type=lambda text: list(map(_metric, names(text))),
             metavar="A,B,...",
             help=f"any of {_METRICS} (default: the first three)",
         )
     else:
-        add("--metric", help=f"one of {_METRICS} (default: bleu; to tune speech output, wer)")
+        usual = "bleu; to tune speech output, wer"
+        add("--metric", type=_metric, help=f"one of {_METRICS} (default: {usual})")
     add("--tokenize", help="none (for tokenised text), 13a, intl, zh or char (default: what suits)")
     add("--lowercase", action="store_true", help="ignore case")
     add("--strip-punctuation", action="store_true", help="ignore punctuation")
@@ -130,6 +133,12 @@ def add_search(parser: ArgumentParser, glossary: bool = True) -> None:
     flag("--mbr", help="choose the translation of least expected loss, not the likeliest")
     if glossary:
         add("--glossary", type=Path, metavar="TSV", help="`term<TAB>translation` lines to obey")
+        add(
+            "--columns",
+            type=names,
+            metavar="SRC,TGT",
+            help="its two (default: the model's languages)",
+        )
 
 
 def add_columns(parser: ArgumentParser) -> None:
@@ -174,6 +183,20 @@ def print_json(value: Any) -> None:
 
 def names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _metric(text: str) -> Any:
+    """A name, or the user's own function."""
+    path, _, name = text.rpartition(":")
+    if not path.endswith(".py"):
+        return text
+    if not Path(path).is_file():
+        raise ArgumentTypeError(f"there is no file {path}")
+    # As when Python runs the file, it may import its neighbours.
+    sys.path.insert(0, str(Path(path).parent))
+    if not callable(function := run_path(path).get(name)):
+        raise ArgumentTypeError(f"{path} defines no function {name}")
+    return function
 
 
 class _NamedFile(Action):

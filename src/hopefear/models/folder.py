@@ -68,6 +68,7 @@ def load_model(path: FilePath) -> Model:
             search=manifest["search"],
             scoring=manifest["scoring"],
             extraction=manifest["extraction"],
+            languages=manifest.get("languages", ()),
             **parts,
         )
     except InputError:
@@ -114,6 +115,7 @@ def save_model(model: Model, path: FilePath) -> None:
             "search": dict(model.search),
             "scoring": dict(model.scoring),
             "extraction": dict(model.extraction),
+            "languages": list(model.languages),
             **texts,
             "generation": generation,
             "arrays": {name: checksum(arrays / f"{name}.npy") for name in named},

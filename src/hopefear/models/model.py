@@ -55,6 +55,7 @@ class Model:
     source_text: Preparation = field(default_factory=Preparation)
     target_text: Preparation = field(default_factory=Preparation)
     scoring: Mapping[str, Any] = field(default_factory=dict)  # the metric's default options
+    languages: Sequence[str] = ()  # what the corpus called its two sides
     guesser: Guesser | None = None
     sparse: SparseWeights | None = None
     # With these, a Hiero model extracts the rules for each input, and its table is a mere sample.

@@ -1,5 +1,6 @@
 """Candidates as a reader found them: in file order, repeats included."""
 
+from array import array
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import permutations
@@ -10,6 +11,7 @@ import numpy as np
 from hopefear import storage
 from hopefear.arrays import Floats, Ints, starts_of
 from hopefear.errors import InputError, counted, listed
+from hopefear.hashing import number_distinct
 from hopefear.nbest.features import Features, stack_features
 from hopefear.nbest.names import by_label
 from hopefear.text.store import Texts
@@ -40,15 +42,15 @@ class Candidates:
     @property
     def ranks(self) -> Ints:
         """Each candidate's place among its sentence's, from 0."""
-        return _places(self.sentences)
+        return places_by_sentence(self.sentences)
 
     @property
     def ranks_in_file(self) -> Ints:
         parts = np.split(self.sentences, np.cumsum(self.file_sizes[:-1], dtype=int))
-        return np.concatenate(list(map(_places, parts)))
+        return np.concatenate(list(map(places_by_sentence, parts)))
 
 
-def _places(sentences: Ints) -> Ints:
+def places_by_sentence(sentences: Ints) -> Ints:
     order = np.argsort(sentences, kind="stable")
     places = np.empty_like(sentences)
     places[order] = np.arange(len(order)) - starts_of(np.bincount(sentences))[sentences[order]]
@@ -59,6 +61,19 @@ def number_ids(ids: Sequence[Any]) -> tuple[Ints, list[Any]]:
     """Number the ids in order of first appearance, and list the distinct ones."""
     numbers: dict[Any, int] = {}
     return np.array([numbers.setdefault(key, len(numbers)) for key in ids], np.int64), list(numbers)
+
+
+def number_ids_as_text(ids: Any) -> tuple[Ints, list[str]]:
+    """The same for a column of any kind, in which spaces around an id do not count."""
+    if isinstance(ids, Texts):
+        numbers, distinct = ids.distinct()
+    elif isinstance(ids, array):
+        numbers, firsts = number_distinct(np.array(ids, np.int64).view(np.uint64))
+        distinct = [ids[row] for row in firsts.tolist()]
+    else:
+        numbers, distinct = number_ids(ids)
+    merged, spelt = number_ids([str(key).strip() for key in distinct])
+    return merged[numbers], spelt
 
 
 def stack_candidates(

@@ -1,79 +1,159 @@
 """Scores from elsewhere: a file with one for each candidate, in order or keyed by id and rank."""
 
+import re
 from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Floats
+from hopefear.arrays import Floats, Ints, starts_of
 from hopefear.errors import InputError, counted, line_error, listed, quoted
-from hopefear.nbest.candidates import Candidates
-from hopefear.nbest.numbers import feature_value, to_number
+from hopefear.nbest.candidates import Candidates, number_ids_as_text, places_by_sentence
+from hopefear.nbest.cells import DECIMAL_COMMA, numeric_columns
+from hopefear.nbest.numbers import feature_values
+from hopefear.text.decimals import to_number
 from hopefear.text.fields import ID_FIELDS, find_field, is_json, json_records
-from hopefear.text.files import Block, FilePath, filled_lines, peeked
+from hopefear.text.files import Block
+from hopefear.text.tables import TITLE_LINES, Table, split_table
 
-Entry = tuple[int, list[str]]  # a line, and its value after any id and rank
+_LAYOUTS = "expected a score, `id score`, `id rank score` or `id-rank score`"
+_RANKS = ("rank", "hyp_id", "hypothesis_id", "candidate_id", "sample_id", "sample_idx")
+
+
+class _Entries(NamedTuple):
+    lines: Any
+    values: Any
+    ids: Any = None
+    ranks: Any = None
 
 
 def read_scores(
-    name: str, path: FilePath, blocks: Iterator[Block], candidates: Candidates, lenient: bool
+    name: str, source: str, blocks: Iterator[Block], candidates: Candidates, lenient: bool
 ) -> Floats:
-    entries = list(_entries(name, path, blocks))
-    if (
-        entries
-        and all(to_number(word) is None for word in entries[0][1])
-        and len(entries) != len(candidates.texts)
-    ):
-        del entries[0]  # a header
-    values = [feature_value(words[-1], name, path, line, lenient) for line, words in entries]
-    if any(len(words) > 1 for _, words in entries):
-        return _by_id_and_rank(path, entries, values, candidates, lenient)
+    block = Block.joined(source, blocks)
+    is_list = re.match(rb"\s*\[", block.data)
+    if is_list or is_json(block):
+        entries = _of_json(name, block)
+    else:
+        entries = _of_table(name, block, len(candidates.texts))
+    values = feature_values(entries.values, name, source, entries.lines, lenient)
+    if entries.ids is not None:
+        return _by_id_and_rank(source, entries._replace(values=values), candidates, lenient)
     if len(values) != len(candidates.texts):
         raise InputError(
-            f"{path} has {counted(len(values), 'score')} but {candidates.source} has "
+            f"{source} has {counted(len(values), 'score')} but {candidates.source} has "
             f"{counted(len(candidates.texts), 'candidate')}; give one for each line of "
             "`hopefear export`, repeats included"
         )
-    return np.array(values)
+    return values
 
 
-def _entries(name: str, path: FilePath, blocks: Iterator[Block]) -> Iterator[Entry]:
-    first, blocks = peeked(blocks)
-    if not is_json(first):
-        for number, line in filled_lines(blocks):
-            # One comma is a decimal comma, and is refused as a number.
-            yield number, line.strip().rsplit("," if line.count(",") > 1 else None, 2)
-        return
-    for number, record in json_records(blocks):
-        for each in record if isinstance(record, list) else [record]:
-            own = each if isinstance(each, dict) else {}
-            key, value = find_field(own, ID_FIELDS), find_field(own, [name, "score"])
-            if value is None:
-                raise line_error(path, number, f"expected a field {name} or score")
-            keys = [own[key], own["rank"]] if key and "rank" in own else []
-            yield number, [str(word) for word in (*keys, own[value])]
+def _of_json(name: str, block: Block) -> _Entries:
+    rows = []
+    for line, value in json_records(iter([block])):
+        for each in value if isinstance(value, list) else [value]:
+            record = each if isinstance(each, dict) else {name: each}
+            fields = [find_field(record, usual) for usual in ([name, "score"], ID_FIELDS, _RANKS)]
+            if fields[0] is None:
+                raise line_error(block.source, line, f"expected a field {name} or score")
+            rows.append((line, *(field and record[field] for field in fields)))
+    lines, values, *keys = map(list, zip(*rows)) if rows else ([], [])
+    ids, ranks = (None if None in own else list(map(str, own)) for own in keys or [[None]] * 2)
+    return _Entries(lines, values, ids, ranks)
+
+
+def _of_table(name: str, block: Block, expected: int) -> _Entries:
+    table = _split(block)
+    (filled,) = table.widths.nonzero()
+    if not len(filled):
+        return _Entries([], [])
+    first = next((at for at, row in enumerate(filled[:TITLE_LINES]) if _is_data(table[row])), 0)
+    names = [cell.strip() for cell in table[filled[first - 1]]] if first else []
+    width = int(table.widths[filled[first:]].max())
+    if width == 1:
+        # A first row that is no number may be a bad score, and a blank row a missing one.
+        is_whole = expected in (len(filled), len(table)) or filled[-1] + 1 == expected
+        table = table.take(
+            slice(expected) if is_whole and len(filled) <= expected else filled[first:]
+        )
+        return _Entries(table.lines, _scores(table, name, 0))
+    table = table.take(filled[first:])
+    key, rank, score = (find_field(names, x) for x in (ID_FIELDS, _RANKS, [name, "score"]))
+    values = _scores(table, name, names.index(score) if score else width - 1)
+    if key:
+        ranks = table.column(names.index(rank)) if rank else None
+        return _Entries(table.lines, values, table.column(names.index(key)), ranks)
+    if len(names) >= width and (score or not names[0]):
+        return _Entries(table.lines, values)  # other columns, or the row numbers of pandas
+    if width > 3:
+        raise table.error(int(table.widths.argmax()), _LAYOUTS)
+    return _Entries(table.lines, values, table.column(0), table.column(1) if width == 3 else None)
+
+
+def _split(block: Block) -> Table:
+    """Commas separate cells only if nothing else does, and they are not those of decimals."""
+    sample = [line.strip() for line in block.sample().lines() if line.strip()] or [""]
+    last = [sample[0], *(line for line in sample if re.search(r"\d", line))][-1]
+    marks = [mark for mark in "\t;" if mark in last]
+    if " " in last and ", " not in last and last.count(",") < 2:
+        marks.append(" ")
+    if not all(DECIMAL_COMMA.fullmatch(line) for line in sample if "," in line):
+        marks.append(",")
+    return split_table(block, [*marks, ";"][0], is_quoted=True)
+
+
+def _is_data(cells: list[str]) -> bool:
+    """A title or a header has no number, but for the name `0` that pandas gives a column."""
+    return cells != ["", "0"] and any(
+        to_number(cell) is not None or DECIMAL_COMMA.fullmatch(cell) for cell in cells
+    )
+
+
+def _scores(table: Table, name: str, column: int) -> Any:
+    cells = table.column(column)
+    return numeric_columns(table, {name: cells}).get(name, cells)
 
 
 def _by_id_and_rank(
-    path: FilePath, entries: list[Entry], values: list[float], candidates: Candidates, lenient: bool
+    source: str, entries: _Entries, candidates: Candidates, lenient: bool
 ) -> Floats:
-    scores: dict[tuple[str, int], float] = {}
-    for (line, words), value in zip(entries, values):
-        key, rank = words[:2] if len(words) == 3 else words[0].rpartition("-")[::2]
-        if not (key and rank.strip().isdecimal() and len(words) > 1):
-            problem = (
-                f"expected `id rank score` or `id-rank score` but found {quoted(' '.join(words))}"
-            )
-            raise line_error(path, line, problem)
-        if (key, int(rank)) in scores:
-            raise line_error(path, line, f"id {key}, rank {rank} has a score already; keep one")
-        scores[key, int(rank)] = value
-    first = int(all(rank for _, rank in scores))  # ranks count from 0 if any is 0
-    ids = [candidates.ids[sentence] for sentence in candidates.sentences.tolist()]
-    keys = list(zip(ids, (candidates.ranks + first).tolist()))
-    lacking = [f"{key} rank {rank}" for key, rank in keys if (key, rank) not in scores]
-    if len(lacking) > (len(keys) - 1 if lenient else 0):
+    """Without ranks, an id's scores are in the order of its candidates."""
+    numbers, ids = number_ids_as_text(entries.ids)
+    sentences, ranks = {key: at for at, key in enumerate(candidates.ids)}, entries.ranks
+    if ranks is None and sentences.keys().isdisjoint(ids) and all("-" in key for key in ids):
+        ids, ranks = (list(own) for own in zip(*(key.rpartition("-")[::2] for key in ids)))
+        ranks = [ranks[number] for number in numbers.tolist()]
+    ranks = (
+        places_by_sentence(numbers) + 1 if ranks is None else _ranks(source, entries.lines, ranks)
+    )
+    first = int(ranks.all())  # ranks count from 0 if any is 0
+    owners = np.array([sentences.get(key, -1) for key in ids], np.int64)[numbers]
+    sizes, starts = np.bincount(candidates.sentences), starts_of(np.bincount(candidates.sentences))
+    (used,) = ((owners >= 0) & (ranks - first < sizes[owners])).nonzero()
+    places = starts[owners[used]] + ranks[used] - first
+    rows = np.full(starts[-1], -1)
+    rows[places[::-1]] = used[::-1]
+    for row in used[rows[places] != used][:1]:
+        problem = f"id {ids[numbers[row]]}, rank {ranks[row]} has a score already; keep one"
+        raise line_error(source, entries.lines[row], problem)
+    own_ranks = candidates.ranks
+    rows = rows[starts[candidates.sentences] + own_ranks]
+    if len(lacking := np.flatnonzero(rows < 0)) > (len(rows) - 1 if lenient else 0):
+        keys = (candidates.ids[candidates.sentences[row]] for row in lacking)
+        named = (f"{key} rank {rank}" for key, rank in zip(keys, own_ranks[lacking] + first))
         raise InputError(
-            f"{path} has no score for id {listed(lacking)} of {candidates.source}; "
+            f"{source} has no score for id {listed(named)} of {candidates.source}; "
             "add it, or pass --missing worst"
         )
-    return np.array([scores.get(key, np.nan) for key in keys])
+    scores: Floats = np.append(entries.values, np.nan)[rows]
+    return scores
+
+
+def _ranks(source: str, lines: Any, cells: Any) -> Ints:
+    numbers, distinct = number_ids_as_text(cells)
+    for at, text in enumerate(distinct):
+        if not re.fullmatch(r"[0-9]{1,9}(\.0*)?", text):
+            line = lines[int((numbers == at).argmax())]
+            raise line_error(source, line, f"{_LAYOUTS}, but the rank is {quoted(text)}")
+    ranks: Ints = np.array(list(map(float, distinct)), np.int64)[numbers]
+    return ranks

@@ -1,28 +1,23 @@
 """Feature values from text, with one wording for those that cannot be used."""
 
 import math
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
+from hopefear.arrays import Floats
 from hopefear.errors import line_error, quoted
+from hopefear.nbest.candidates import ABSENT
 from hopefear.nbest.features import MAX_MAGNITUDE
+from hopefear.text.decimals import to_number
 
+NUMBERS = (int, float, np.number)
 _NO_VALUE = ("", "null", "none", "na", "n/a", "<na>")
 
 
-def to_number(text: str) -> float | None:
-    """Parse a number as `float` does, but take a typeset minus and no underscores."""
-    try:
-        return None if "_" in text else float(text.replace("\N{MINUS SIGN}", "-"))
-    except ValueError:
-        return None
-
-
 def is_usable(value: Any) -> bool:
-    return isinstance(value, (float, int, np.number)) and bool(
-        -MAX_MAGNITUDE <= value <= MAX_MAGNITUDE
-    )
+    return isinstance(value, NUMBERS) and bool(-MAX_MAGNITUDE <= value <= MAX_MAGNITUDE)
 
 
 def feature_value(text: str, name: str, source: object, line: int, lenient: bool | None) -> float:
@@ -40,3 +35,18 @@ def feature_value(text: str, name: str, source: object, line: int, lenient: bool
         remedy = "" if lenient is None else "; correct it, or pass --missing worst"
         problem = f"but it must be a finite number{remedy}"
     raise line_error(source, line, f"{name} is {quoted(text)}, {problem}")
+
+
+def kinds_in(column: Any) -> set[type]:
+    """The types of a column's values. Only a list can have several."""
+    return set(map(type, column if isinstance(column, list) or not len(column) else [column[0]]))
+
+
+def feature_values(column: Any, name: str, source: str, lines: Any, lenient: bool) -> Floats:
+    if all(issubclass(kind, NUMBERS) for kind in kinds_in(column)):
+        with suppress(OverflowError):
+            numbers = np.asarray(column, np.float64)
+            if (np.abs(numbers) <= MAX_MAGNITUDE).all():
+                return numbers
+    spelt = ("null" if value is None or value is ABSENT else str(value) for value in column)
+    return np.array([feature_value(x, name, source, at, lenient) for x, at in zip(spelt, lines)])

@@ -6,11 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from hopefear import __version__
 from hopefear.arrays import Counts, Flags, Floats, Ints
 from hopefear.metrics.metric import Metric
+from hopefear.metrics.own import Measured
 from hopefear.metrics.results import Score
-from hopefear.metrics.scores import BLEU, CHRF, ERROR_RATE, MEAN, mean_statistics
+from hopefear.metrics.scores import BLEU, CHRF, ERROR_RATE, MEAN
 from hopefear.nbest.lists import NbestLists
 from hopefear.nbest.pool import Pool
 from hopefear.parallel import Workers
@@ -44,10 +44,8 @@ class Problem:
 
     @classmethod
     def of_values(cls, lists: NbestLists, label: str, values: Floats, sign: float) -> Self:
-        """The mean of a value per candidate. Values from 0 to 1 are shown from 0 to 100."""
-        scale = 100 if values.min() >= 0 and values.max() <= 1 else 1
-        statistics, scorer = mean_statistics(scale * values, 0, sign)
-        signature = f"{'gain' if sign > 0 else 'loss'}:{label}|scale:{scale}|hopefear:{__version__}"
+        """The mean of a value per candidate."""
+        _, signature, scorer, statistics = Measured.of_values(label, values, sign)
         return cls(Pool(lists.features, lists.starts, statistics, scorer), label, signature, lists)
 
     @property

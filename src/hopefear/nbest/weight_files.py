@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextvars import Context
 from dataclasses import replace
 from itertools import chain
@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from hopefear.errors import InputError, line_error, quoted
+from hopefear.nbest.cells import COMMA_GROUPS
 from hopefear.nbest.ini import (
     SECTION,
     FeatureFunction,
@@ -23,11 +24,13 @@ from hopefear.nbest.ini import (
     without_comments,
 )
 from hopefear.nbest.names import UNNAMED, by_label, column_names
-from hopefear.nbest.numbers import feature_value, is_usable, to_number
+from hopefear.nbest.numbers import feature_value, is_usable
 from hopefear.nbest.weights import Weights
+from hopefear.text.decimals import to_number
 from hopefear.text.fields import parse_json
 from hopefear.text.files import FilePath, read_whole
 from hopefear.text.output import write_text
+from hopefear.text.tables import TITLE_LINES
 
 WeightsLike = FilePath | Mapping[str, Any] | Iterable[float]
 
@@ -35,6 +38,12 @@ _VERSION = 1  # of the settings
 _SETTINGS, _SETTINGS_LINE = "hopefear settings", "# hopefear settings: "
 _QUOTED_NAME = re.compile(r'("(?:[^"\\]|\\.)*")\s+(\S+)')
 _LABELLED = re.compile(r"(\S+?)\s*[=:](?=\s|$)(.*)")
+_HEADER = re.compile(r"\W*(name|feature)s?\W+(value|weight)s?\W*", re.IGNORECASE)
+_ROW = re.compile(
+    r"""(?: "([^"\\]+)" | ([^\s\d"\#,;][^\s",;]*(?<![=:])) ) (?: [ ]*[\t,;][ ]* | [ ]+ )
+    "? ([-+−]? \d* [.,]? \d+ (?:[eE][-+]?\d+)?) "? [\s,;]*""",
+    re.VERBOSE,
+)
 _PLAIN_NAME = re.compile(r'[^\s#"{\[|][^\s|]*(?<![=:])')
 
 
@@ -45,9 +54,11 @@ def load_weights(weights: WeightsLike) -> Weights:
 
 
 def read_weights(path: FilePath) -> Weights:
-    source = str(path)
     # We write weights as UTF-8, whatever `--encoding` says of the other files.
-    lines = Context().run(read_whole, path).lines()
+    return parse_weights(str(path), Context().run(read_whole, path).lines())
+
+
+def parse_weights(source: str, lines: list[str]) -> Weights:
     text = "\n".join(lines)
     notes = [line.removeprefix(_SETTINGS_LINE) for line in lines if line.startswith(_SETTINGS_LINE)]
     settings = parse_json(source, 1, notes[0]) if notes else None
@@ -58,7 +69,7 @@ def read_weights(path: FilePath) -> Weights:
         settings = values.pop(_SETTINGS) if _has_settings(values) else None
         weights = weights_of(values, source)
     else:
-        weights = _read_lines(source, enumerate(lines, 1))
+        weights = _read_lines(source, _out_of_table(lines))
     if not weights:
         raise InputError(f"{source} has no weights; expected `name value` lines")
     if settings is None:
@@ -77,6 +88,7 @@ def weights_of(values: Any, source: str = "the weights") -> Weights:
     by_name: dict[str, float] = {}
     for label, value in (values if isinstance(values, Mapping) else {UNNAMED: values}).items():
         numbers = list(value) if isinstance(value, list | tuple | np.ndarray) else [value]
+        numbers = [to_number(x) if isinstance(x, str) else x for x in numbers]
         if not all(map(is_usable, numbers)):
             raise InputError(f"{source}: {label} is {quoted(str(value))}, not a finite number")
         by_name.update(zip(column_names(str(label), len(numbers)), map(float, numbers)))
@@ -109,6 +121,17 @@ def weight_lines(weights: Mapping[str, float]) -> str:
 def _spelt(name: str) -> str:
     plain = _PLAIN_NAME.fullmatch(name) and to_number(name) is None
     return name if plain else json.dumps(name, ensure_ascii=False)
+
+
+def _out_of_table(lines: list[str]) -> Iterator[Line]:
+    """Turn a spreadsheet's rows into `name value` lines, and drop its header and any title."""
+    headers = [at for at, line in enumerate(lines[:TITLE_LINES], 1) if _HEADER.fullmatch(line)]
+    first = max(headers, default=0)
+    for number, line in enumerate(lines[first:], first + 1):
+        if row := _ROW.fullmatch(line):
+            value = row[3] if COMMA_GROUPS.fullmatch(row[3]) else row[3].replace(",", ".")
+            line = f"{json.dumps(row[1] or row[2])} {value}"
+        yield number, line.strip(",;")
 
 
 def _read_lines(source: str, lines: Iterable[Line]) -> Weights:

@@ -11,7 +11,7 @@ from hopefear.metrics.significance import Interval
 from hopefear.nbest.pool import Pool
 from hopefear.nbest.problem import Problem
 from hopefear.nbest.weights import Weights
-from hopefear.report.terminal import edits, ratio, table
+from hopefear.report.terminal import edits, printable, ratio, table
 
 if TYPE_CHECKING:
     from hopefear.search.translations import Translation
@@ -74,7 +74,7 @@ class Tuning:
             return "There was nothing to learn."
         if self.gain is None:
             if self.method == "auto":
-                return "With fewer sentences than folds, the gain on new data cannot be estimated."
+                return "With fewer sentences or groups than folds, the gain cannot be estimated."
             return "Expect less on new data: --method auto estimates how much."
         value, low, high = self.gain
         digits = self.tuned.digits
@@ -84,9 +84,19 @@ class Tuning:
         )
         if not self.tuned.higher_is_better:
             figures += " (a gain is a fall)"
+        if self.rounds:
+            figures += ", over the start's choices from the same pooled lists"
         if self.significant:
-            return f"Tuning helps on held-out sentences. Gain: {figures}."
+            return f"Tuning helps on held-out sentences. Gain: {figures}.{self._rival}"
         return f"No gain over the start could be shown on held-out sentences: {figures}."
+
+    @property
+    def _rival(self) -> str:
+        if not self.best_single or not self.cross_validated:
+            return ""
+        name, score = self.best_single
+        as_good = self.pool.scorer.sign * score >= self.cross_validated.gain
+        return f" But {printable(name)} alone does as well on these lists." * as_good
 
     def as_dict(self) -> dict[str, Any]:
         return {

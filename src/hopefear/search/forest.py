@@ -9,8 +9,8 @@ from hopefear.kernel import inlined, kernel
 from hopefear.models.layout import RawWeights
 
 NO_TAIL = -1
-# In a rule's symbols, this stands for what the edge's left tail yields, and -2 for the right's.
-LEFT = -1
+# In a rule's symbols, these stand for what the edge's left and right tails yield.
+LEFT, RIGHT = -1, -2
 # In place of a row of the table: a copied word, a user's term, the start, and Hiero's glue.
 COPIED, GIVEN, OPENING, GLUED = -1, -2, -3, -4
 

@@ -8,10 +8,14 @@ from typing import NamedTuple, Self
 from hopefear.arrays import Ints
 from hopefear.errors import line_error, quoted
 from hopefear.models.model import Model
+from hopefear.text.preparation.casing import as_written
+from hopefear.text.preparation.notation import surface
 from hopefear.text.store import Texts
 from hopefear.text.term_files import Term
 from hopefear.text.vocabulary import split_tokens
 from hopefear.text.words import FIRST_UNSPACED
+
+_LONGEST_ACRONYM = 4
 
 
 class Match(NamedTuple):
@@ -25,33 +29,54 @@ class Glossary:
     terms: dict[tuple[str, ...], list[str]]
     lengths: dict[str, list[int]]  # of the terms that open with a token, longest first
     by_character: bool
+    acronyms: dict[str, list[str]]  # which must not match the word that is spelt alike
 
     @classmethod
     def of(cls, terms: Iterable[Term], model: Model) -> Self:
         listed = list(terms)
         sources = _tokens(model.source_text.encode_source(Texts.of(x.source for x in listed)))
         targets = _tokens(model.target_text.encode_terms(Texts.of(x.target for x in listed)))
+        if model.target_text.casing:
+            targets = list(map(as_written, targets))
         found: dict[tuple[str, ...], list[str]] = {}
+        acronyms: dict[str, list[str]] = {}
         lengths: dict[str, set[int]] = {}
         for term, source, target in zip(listed, sources, targets):
-            if source and found.setdefault(tuple(source), target) != target:
+            if (
+                len(source) == 1
+                and term.source.isupper()
+                and 1 < len(term.source) <= _LONGEST_ACRONYM
+            ):
+                first = acronyms.setdefault(term.source, target)
+            else:
+                first = found.setdefault(tuple(source), target) if source else target
+            if first != target:
                 problem = f"{quoted(term.source)} has another translation above; keep one"
                 raise line_error(term.file, term.line, problem)
             for opening in source[:1]:
                 lengths.setdefault(opening, set()).add(len(source))
         ordered = {token: sorted(own, reverse=True) for token, own in lengths.items()}
-        return cls(found, ordered, model.source_text.splitter.name == "char")
+        return cls(found, ordered, model.source_text.splitter.name == "char", acronyms)
 
-    def matches(self, tokens: Texts, starts: Ints) -> Iterator[Match]:
+    def matches(self, tokens: Texts, originals: Texts, starts: Ints) -> Iterator[Match]:
         """From left to right, and the longest term where several begin."""
         words = list(tokens)
         for first, end in pairwise(starts.tolist()):
             sentence, done = words[first:end], 0
             for at, word in enumerate(sentence):
                 for length in self.lengths.get(word, ()):
-                    if done <= at <= len(sentence) - length and self._fits(sentence, at, length):
+                    target = (
+                        self.acronyms.get(surface(originals[first + at])) if length == 1 else None
+                    )
+                    if (
+                        not target
+                        and at <= len(sentence) - length
+                        and self._fits(sentence, at, length)
+                    ):
+                        target = self.terms[tuple(sentence[at : at + length])]
+                    if target is not None and done <= at:
                         done = at + length
-                        yield Match(first + at, first + done, self.terms[tuple(sentence[at:done])])
+                        yield Match(first + at, first + done, target)
 
     def _fits(self, sentence: list[str], at: int, length: int) -> bool:
         if tuple(sentence[at : at + length]) not in self.terms:

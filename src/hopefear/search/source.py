@@ -63,7 +63,7 @@ class Sources:
         origins = np.arange(len(tokens))
         unknown = int(np.count_nonzero(positions["word"] == UNKNOWN))
         if glossary is not None:
-            copies = _with_terms(glossary.matches(tokens, starts), positions, originals)
+            copies = _with_terms(glossary.matches(tokens, originals, starts), positions, originals)
         wanted = Sentences(np.empty(0, np.int32), np.zeros(len(starts), np.int64))
         if references is not None:
             words, bounds = split_tokens(model.target_text.encode(references, lines))

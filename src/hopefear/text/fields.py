@@ -3,7 +3,9 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from hopefear.errors import InputError, line_error, quoted
@@ -21,8 +23,14 @@ TEXT_FIELDS = (
     "sample", "choice", "message.content", "content", "sentence",
 )  # fmt: skip
 REFERENCE_FIELDS = ("reference", "ref", "target", "ground_truth", "gold", "text", "transcript")
+# In a file that is given as the references, these hold them too.
+RIGHT_ANSWER_FIELDS = (
+    *REFERENCE_FIELDS[:-2], "gold_answer", "reference_answer", "correct_answer", "answer",
+    "solution", *REFERENCE_FIELDS[-2:],
+)  # fmt: skip
 
 Record = dict[str, Any]
+Batch = tuple[Sequence[int], Sequence[Any]]  # each value's line or row, and the values
 
 
 def find_field(names: Iterable[str], wanted: Sequence[str]) -> str | None:
@@ -49,20 +57,29 @@ def is_json(sample: Block) -> bool:
 
 
 def json_records(blocks: Iterator[Block]) -> Iterator[tuple[int, Any]]:
-    """Yield the values of JSON lines, or the one of a whole document, each with its first line."""
+    return chain.from_iterable(zip(*batch) for batch in json_batches(blocks))
+
+
+def json_batches(blocks: Iterator[Block]) -> Iterator[Batch]:
+    """Yield the values of JSON lines a block at a time, or the one value of a whole document."""
     first, blocks = peeked(blocks)
-    lines = filled_lines(blocks)
-    number, line = next(lines)
     try:
-        value = json.loads(line)
+        json.loads(next(filled_lines([first]))[1])
     except (ValueError, RecursionError):
-        rows = {number: line, **dict(lines)}
-        value = parse_json(
-            first.source, 1, "\n".join(rows.get(at + 1, "") for at in range(max(rows)))
-        )
-    yield number, value
-    for number, line in lines:
-        yield number, parse_json(first.source, number, line)
+        text = Block.joined(first.source, blocks).data.decode().rstrip()
+        yield [first.first_line], [parse_json(first.source, first.first_line, text)]
+    for block in blocks:
+        lines = block.data[:-1].replace(b"\n", b"\n,")
+        count = len(lines) - len(block.data) + 2
+        numbers: Sequence[int] = range(block.first_line, block.first_line + count)
+        values = []
+        # One call for a whole block is twice as fast. No string can span the line feeds.
+        with suppress(ValueError, RecursionError):
+            values = json.loads(f"[{lines.decode()}]")
+        if len(values) != count:
+            filled = dict(filled_lines([block]))
+            numbers, values = list(filled), [parse_json(block.source, *x) for x in filled.items()]
+        yield numbers, values
 
 
 def parse_json(source: str, number: int, text: str) -> Any:

@@ -45,6 +45,12 @@ class Block:
         # Only a line feed ends a line: corpora hold stray carriage returns and U+2028.
         return self.data.decode().replace("\r\n", "\n").split("\n")[:-1]
 
+    def from_line(self, line: int) -> "Block":
+        start = 0
+        for _ in range(line - self.first_line):
+            start = self.data.index(b"\n", start) + 1
+        return Block(self.source, line, self.data[start:])
+
     def sample(self) -> "Block":
         """Enough of the opening lines to tell the format from."""
         start = len(self.data) - len(self.data.lstrip())
@@ -159,7 +165,7 @@ def _checked(block: Block, encoding: str, eager: bool) -> Iterator[Block]:
     if fault >= 0:
         if eager and (sound := data[: data.rfind(b"\n", 0, fault) + 1]):
             yield from _checked(Block(source, first_line, sound), encoding, eager)
-        remedy = f"save the file as UTF-8, or name its encoding: --encoding {source}=NAME"
+        remedy = f"save it as UTF-8, or name its encoding, as in --encoding {source}=cp1252"
         problem = f"not {encoding} text; {remedy}"
         name = "standard input" if source == "-" else source
         raise line_error(name, first_line + data.count(b"\n", 0, fault), problem)

@@ -3,19 +3,19 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from hopefear.arrays import Ints
 from hopefear.errors import InputError, line_error, note
 from hopefear.text.corpora import SEPARATOR, read_corpus
-from hopefear.text.corpora.sheet import Sheet
-from hopefear.text.files import FilePath, read_whole
+from hopefear.text.corpora.sheet import Columns, Sheet, column_names, is_language
+from hopefear.text.files import FilePath, is_path, read_whole
 from hopefear.text.segments import Segments
 from hopefear.text.store import Texts
 
 Lines = FilePath | Iterable[str]
-Columns = str | Sequence[str | int] | None
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class ParallelText:
     source_name: str
     target_name: str
     lines: Ints  # where each pair stands in the user's files
-    columns: Sequence[str] = ()  # the names of the two sides, if a file gives them
+    columns: Sequence[str] = ()  # the names of the two sides, if a header or the suffixes give them
 
     def __len__(self) -> int:
         return len(self.source)
@@ -54,10 +54,9 @@ def read_parallel(
 
     Without `columns`, a file that has the columns `like` is read by those.
     """
-    given = columns.split(",") if isinstance(columns, str) else columns
-    names = None if given is None else [str(name).strip() for name in given]
-    if names is not None and (len(names) != 2 or names[0] == names[1]):
-        raise InputError("--columns takes the source's and the target's, such as de,en or 2,1")
+    names = column_names(columns)
+    if names is not None and (target is not None or not is_path(source)):
+        raise InputError("--columns chooses within one file of both sides, and there is none")
     if target is None and isinstance(source, str | os.PathLike):
         if isinstance(found := read_corpus(source, names), Sheet):
             return _of_sheet(
@@ -73,7 +72,14 @@ def read_parallel(
     one, other = read_lines(source, "the source"), read_lines(target, "the target")
     sources = one.trimmed(len(other.texts))
     targets = other.counted_as(len(sources), one.source, "line")
-    return ParallelText(sources, targets, one.source, other.source, np.arange(len(sources)) + 1)
+    suffixes = [_language_suffix(each.source) for each in (one, other)]
+    lines = np.arange(len(sources)) + 1
+    return ParallelText(sources, targets, one.source, other.source, lines, suffixes * all(suffixes))
+
+
+def _language_suffix(name: str) -> str:
+    """As in `corpus.de.gz`."""
+    return next(filter(is_language, reversed(Path(name).name.split(".")[1:])), "")
 
 
 def _of_sheet(sheet: Sheet, columns: Sequence[str] | None) -> ParallelText:

@@ -91,8 +91,9 @@ class Texts:
     def compacted(self) -> "Texts":
         """The same texts in a buffer of their own, so that the old one can be freed."""
         bounds = starts_of(self.sizes)
-        places = np.repeat(self.starts - bounds[:-1], self.sizes) + np.arange(bounds[-1])
-        return Texts.between(self.array[places].tobytes(), bounds)
+        data = np.empty(bounds[-1], np.uint8)
+        _copy_spans(self.array, self.starts, bounds, data)
+        return Texts.between(data.tobytes(), bounds)
 
     def encoded(self) -> list[bytes]:
         data = self.data
@@ -125,3 +126,11 @@ def _hash_spans(data: Bytes, starts: Ints, ends: Ints, keys: Hashes) -> None:
         for byte in data[starts[row] : ends[row]]:
             key = add_symbol(key, byte)
         keys[row] = key
+
+
+@kernel
+def _copy_spans(data: Bytes, starts: Ints, bounds: Ints, copies: Bytes) -> None:
+    for row in range(len(starts)):
+        text, copy = data[starts[row] :], copies[bounds[row] : bounds[row + 1]]
+        for at in range(len(copy)):
+            copy[at] = text[at]

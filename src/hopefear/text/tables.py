@@ -1,13 +1,77 @@
-"""The rows of TSV and CSV, as programs and spreadsheets write them."""
+"""The cells of TSV and CSV, as programs and spreadsheets write them."""
 
 import csv
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
-from hopefear.errors import line_error
-from hopefear.text.files import MAX_LINE_BYTES
+import numpy as np
 
+from hopefear.arrays import Bytes, Flags, Ints
+from hopefear.errors import InputError, counted, line_error
+from hopefear.kernel import inlined, kernel
+from hopefear.text.decimals import byte_at
+from hopefear.text.files import Block
+from hopefear.text.store import Texts
+
+TITLE_LINES = 20  # the most that may stand above a header
 _QUOTED, _NEEDS_QUOTES = re.compile(r'"([^"]|"")*"'), re.compile(r'[",;]')
+_QUOTE, _SPACE, _LINE_FEED, _RETURN = b'" \n\r'
+
+
+@dataclass(frozen=True)
+class Table:
+    """Row r owns cells firsts[r]:ends[r]."""
+
+    source: str
+    cells: Texts  # without the spaces that open them
+    firsts: Ints
+    ends: Ints
+    lines: Ints
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def __getitem__(self, row: int) -> list[str]:
+        return list(self.cells.take(slice(self.firsts[row], self.ends[row])))
+
+    def __iter__(self) -> Iterator[tuple[int, list[str]]]:
+        """Each row with its line."""
+        cells = list(self.cells)
+        rows = zip(self.lines.tolist(), self.firsts.tolist(), self.ends.tolist())
+        return ((line, cells[first:end]) for line, first, end in rows)
+
+    def take(self, rows: Ints | Flags | slice) -> "Table":
+        return Table(self.source, self.cells, self.firsts[rows], self.ends[rows], self.lines[rows])
+
+    def column(self, at: int) -> Texts:
+        """A row that is too short has an empty cell."""
+        places = self.firsts + at
+        (short,) = (places >= self.ends).nonzero()
+        places[short] = 0
+        cells = self.cells.take(places)
+        cells.ends[short] = cells.starts[short]
+        return cells
+
+    @cached_property
+    def widths(self) -> Ints:
+        """Each row's cells, up to the last that is not blank."""
+        widths = np.empty(len(self), np.int64)
+        cells = self.cells.array, self.cells.starts, self.cells.ends
+        _measure(*cells, self.firsts, self.ends, widths)
+        return widths
+
+    def check_width(self, least: int, most: int, reason: str) -> None:
+        """A row of another width has lost or gained a separator, so its columns are unsure."""
+        sizes = self.ends - self.firsts
+        for row in np.flatnonzero((sizes < least) | (self.widths > most))[:1]:
+            problem = f"{counted(sizes[row], 'field')} where {reason} {most}"
+            raise self.error(row, f"{problem}; correct or remove the line")
+
+    def error(self, row: int, problem: str) -> InputError:
+        return line_error(self.source, self.lines[row], problem)
 
 
 def cells_of(line: str, delimiter: str) -> list[str]:
@@ -17,27 +81,50 @@ def cells_of(line: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def rows_of(
-    source: str, lines: list[str], first_line: int, delimiter: str, is_quoted: bool
-) -> Iterator[tuple[int, list[str]]]:
-    """Yield each row with its line. Unless TSV `is_quoted` for certain, its content decides."""
-    if delimiter == "\t" and not is_quoted and _quotes_are_text(lines):
-        yield from enumerate((line.split("\t") for line in lines), first_line)
-        return
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
-    ended = (line + "\n" for line in lines)
-    reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=True)
-    number = first_line
-    try:
-        for cells in reader:
-            yield number, cells
-            number = first_line + reader.line_num
-    except csv.Error as error:
-        raise line_error(source, number, f"{error}; check the line's quotation marks") from None
+def delimiter_of(sample: Sequence[str]) -> str:
+    """Tabs if a good part of the lines have one; or else the mark that divides them most evenly."""
+
+    def evenness(delimiter: str) -> int:
+        widths = Counter(len(cells_of(line, delimiter)) for line in sample)
+        return max((count for width, count in widths.items() if width > 1), default=0)
+
+    best = max(";,", key=evenness)
+    tabbed = sum("\t" in line for line in sample)
+    return "\t" if 2 * tabbed >= evenness(best) or 2 * evenness(best) <= len(sample) else best
 
 
-def _quotes_are_text(lines: list[str]) -> bool:
+def split_table(block: Block, delimiter: str, is_quoted: bool = False) -> Table:
+    """Unless TSV `is_quoted` for certain, its content decides."""
+    is_quoted = is_quoted or delimiter != "\t" or not quotes_are_text(block)
+    data = np.frombuffer(block.data, np.uint8)
+    lines, marks = (_occurrences(data, byte) for byte in (_LINE_FEED, ord(delimiter)))
+    spans, rows = np.empty((2, lines + marks), np.int64), np.empty((2, lines), np.int64)
+    escapes = np.empty(lines + marks, np.int64)
+    found = spans[0], spans[1], rows[0], rows[1], escapes
+    count, cells, escaped = _split(data, ord(delimiter), is_quoted, *found)
+    if cells < 0:
+        problem = "a quoted cell does not end at a separator; check the line's quotation marks"
+        raise line_error(block.source, block.first_line + rows[1, count], problem)
+    texts = _unescaped(Texts(block.data, spans[0, :cells], spans[1, :cells]), escapes[:escaped])
+    starts = np.append(rows[0, :count], cells)
+    return Table(block.source, texts, starts[:-1], starts[1:], block.first_line + rows[1, :count])
+
+
+def _unescaped(cells: Texts, rows: Ints) -> Texts:
+    if not len(rows):
+        return cells
+    escaped = cells.take(rows).encoded()
+    plain = Texts.of_bytes(
+        [x.replace(b'""', b'"').replace(b"\r\n", b"\n") + b"\n" for x in escaped]
+    )
+    size = len(cells.data)
+    cells.starts[rows], cells.ends[rows] = size + plain.starts, size + plain.ends - 1
+    return Texts(b"".join([cells.data, plain.data]), cells.starts, cells.ends)
+
+
+def quotes_are_text(block: Block) -> bool:
     """Programs write TSV without quoting, while spreadsheets and pandas quote where they must."""
+    lines = block.lines() if b'"' in block.data else []
     tabs = next((line.count("\t") for line in lines if "\t" in line), 0)
     marked = [line for line in lines if '"' in line]
     opens_a_cell = (line for line in marked if line.startswith('"') or '\t"' in line)
@@ -49,3 +136,87 @@ def _quotes_are_text(lines: list[str]) -> bool:
         return not cells or (bool(needless) and not any('"' in cell[1:-1] for cell in cells))
     # A row whose last cell spans lines has all its tabs on the first, and none on the last.
     return not any("\t" not in line and line.endswith('"') for line in marked)
+
+
+@kernel
+def _occurrences(data: Bytes, byte: int) -> int:
+    count = 0
+    for at in range(len(data)):
+        count += data[at] == np.uint8(byte)
+    return count
+
+
+@kernel
+def _split(
+    data: Bytes,
+    delimiter: int,
+    is_quoted: bool,
+    starts: Ints,
+    ends: Ints,
+    firsts: Ints,
+    lines: Ints,
+    escapes: Ints,
+) -> tuple[int, int, int]:
+    """Count the rows, the cells (or -1 if the next row is broken) and those to be unescaped."""
+    at = rows = cells = escaped = line = 0
+    while at < len(data):
+        firsts[rows], lines[rows], ending = cells, line, delimiter
+        while ending != _LINE_FEED:
+            while byte_at(data, at) == _SPACE:
+                at += 1
+            if is_quoted and byte_at(data, at) == _QUOTE:
+                starts[cells] = at + 1
+                at, feeds, is_escaped = _closing_quote(data, at + 1)
+                ends[cells], escapes[escaped] = at, cells
+                at, line, escaped = at + 1, line + feeds, escaped + is_escaped
+                if at >= len(data):
+                    return rows, -1, 0
+                at += byte_at(data, at) == _RETURN
+            else:
+                starts[cells], at = at, _next_separator(data, at, delimiter)
+                has_return = at > starts[cells] and byte_at(data, at - 1) == _RETURN
+                ends[cells] = at - (has_return and byte_at(data, at) == _LINE_FEED)
+            ending, cells, at = byte_at(data, at), cells + 1, at + 1
+            if ending != delimiter and ending != _LINE_FEED:
+                return rows, -1, 0
+        rows, line = rows + 1, line + 1
+    return rows, cells, escaped
+
+
+@inlined
+def _next_separator(data: Bytes, at: int, delimiter: int) -> int:
+    while byte_at(data, at) != delimiter and byte_at(data, at) != _LINE_FEED:
+        at += 1
+    return at
+
+
+@inlined
+def _closing_quote(data: Bytes, at: int) -> tuple[int, int, bool]:
+    """Also return the line feeds before it, and whether the cell has those or doubled quotes."""
+    feeds, doubled = 0, False
+    while at < len(data):
+        if byte_at(data, at) == _QUOTE:
+            if byte_at(data, at + 1) != _QUOTE:
+                break
+            at, doubled = at + 1, True
+        at, feeds = at + 1, feeds + (byte_at(data, at) == _LINE_FEED)
+    return at, feeds, doubled or feeds > 0
+
+
+@kernel
+def _measure(
+    data: Bytes, starts: Ints, ends: Ints, firsts: Ints, lasts: Ints, widths: Ints
+) -> None:
+    for row in range(len(widths)):
+        cell = lasts[row] - 1
+        while cell >= firsts[row] and _is_blank(data[starts[cell] : ends[cell]]):
+            cell -= 1
+        widths[row] = cell + 1 - firsts[row]
+
+
+@inlined
+def _is_blank(text: Bytes) -> bool:
+    at = 0
+    while at < len(text) and text[at] <= _SPACE:
+        at += 1
+    return at == len(text)

@@ -1,11 +1,12 @@
 """Glossaries and dictionaries: a source term and its translation on each row."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from hopefear.errors import InputError, line_error, note, quoted
 from hopefear.text.corpora.delimited import read_delimited
+from hopefear.text.corpora.sheet import Columns, column_names, is_language, language_of
 from hopefear.text.files import FilePath, read_whole
 
 Terms = FilePath | Mapping[str, str] | Iterable[tuple[str, str]]
@@ -18,22 +19,37 @@ class Term(NamedTuple):
     line: int
 
 
-def read_terms(terms: Terms, role: str) -> list[Term]:
-    """Further columns are notes. `role` names terms that are given in memory."""
+def read_terms(
+    terms: Terms, role: str, columns: Columns = None, like: Sequence[str] = ()
+) -> list[Term]:
+    """Without `columns`, a header is searched for the languages `like`, the corpus's own.
+
+    Further columns are notes. `role` names terms that are given in memory.
+    """
     if not isinstance(terms, str | os.PathLike):
         pairs = list(terms.items() if isinstance(terms, Mapping) else terms)
         if not all(len(pair) == 2 and all(isinstance(x, str) for x in pair) for pair in pairs):
             raise InputError(f"{role} must be a path, or pairs of strings")
         return [Term(source, target, role, at) for at, (source, target) in enumerate(pairs, 1)]
-    sheet = read_delimited(read_whole(terms), None, has_notes=True)
-    columns = [own[0] for own in sheet.usual_sides() or [[0], [1]]]
+    names = column_names(columns)
+    sheet = read_delimited(read_whole(terms), names, has_notes=True)
+    for usual in (like, list(map(language_of, like))):
+        names = names or (list(usual) if usual and all(map(sheet.named, usual)) else None)
+    sides = sheet.sides(names) if names or sheet.names else [[0], [1]]
+    titles = [sheet.title(own[0]) for own in sides]
     if sheet.names:
-        note(f"{terms}: terms from {sheet.title(columns[0])} to {sheet.title(columns[1])}")
+        note(f"{terms}: terms from {titles[0]} to {titles[1]}")
     found = []
     for number, cells in sheet.rows:
-        source, target = ("".join(cells[at : at + 1]).strip() for at in columns)
-        if not source or not target:
+        source, target = (_first_filled(cells, own) for own in sides)
+        if source and target:
+            found.append(Term(source, target, str(terms), number))
+        elif sum(map(is_language, sheet.names)) <= 2:  # among many languages, gaps are usual
             row = quoted(" ".join(cells))
-            raise line_error(terms, number, f"expected a term, a tab and its translation: {row}")
-        found.append(Term(source, target, str(terms), number))
+            problem = f"expected a term, a tab or comma, and its translation, but found {row}"
+            raise line_error(terms, number, problem)
     return found
+
+
+def _first_filled(cells: Sequence[str], columns: list[int]) -> str:
+    return next(filter(None, (cells[at].strip() for at in columns if at < len(cells))), "")

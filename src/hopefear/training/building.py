@@ -78,8 +78,13 @@ class Builder:
         if recipe.has(GUESSES):
             guesser = Guesser.of(source.vocabulary, _counts(source, alignments[0]))
             model = replace(model, guesser=guesser)
-        texts = material.source_text, material.target_text
-        return replace(model, source_text=texts[0], target_text=texts[1], scoring=material.scoring)
+        return replace(
+            model,
+            source_text=material.source_text,
+            target_text=material.target_text,
+            scoring=material.scoring,
+            languages=material.languages,
+        )
 
     def _align(self, source: Corpus, target: Corpus, rows: Ints) -> list[np.ndarray]:
         if self.material.links is not None:

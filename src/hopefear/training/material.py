@@ -1,5 +1,6 @@
 """From a user's files to tokenised pairs that are fit to train on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -41,6 +42,7 @@ class Material:
     target: Corpus
     links: Links | None  # the user's
     usable: Flags
+    languages: Sequence[str]
 
     @property
     def scoring(self) -> dict[str, str]:
@@ -78,7 +80,8 @@ def prepare(
         if tokenize != "none":
             raise InputError("--alignment needs --tokenize none, since links count tokens")
         links = read_pharaoh(recipe.alignment, (source, target))
-    return Material(recipe, by_character, source_text, target_text, source, target, links, usable)
+    sides = source_text, target_text, source, target
+    return Material(recipe, by_character, *sides, links, usable, pairs.columns)
 
 
 def hold_out(pairs: ParallelText, material: Material, seed: int) -> tuple[HeldOut | None, Flags]:

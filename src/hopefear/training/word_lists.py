@@ -29,7 +29,7 @@ class WordLists:
 
         recipe, dictionary, groups = material.recipe, None, {}
         if recipe.dictionary is not None:
-            terms = read_terms(recipe.dictionary, "the dictionary")
+            terms = read_terms(recipe.dictionary, "the dictionary", None, material.languages)
             sides = encoded(Texts.of(x.source for x in terms), Texts.of(x.target for x in terms))
             source, target = map(Corpus.of, sides)
             (rows,) = np.minimum(source.sentences.lengths, target.sentences.lengths).nonzero()

@@ -34,7 +34,7 @@ def of_words(material: Material, target: Corpus, workers: Workers) -> list[Named
     recipe, order = material.recipe, material.recipe.order or 0
     found = [estimate(target, order, workers, quiet=material.by_character)]
     if recipe.monolingual:
-        texts = [read_lines(each, "the monolingual text").texts for each in recipe.monolingual]
+        texts = [read_lines(each, "the monolingual text").trimmed(0) for each in recipe.monolingual]
         corpus = Corpus.of(material.target_text.encode(Texts.joined(texts), None, workers))
         if not len(corpus.vocabulary):
             raise InputError("there are no words in the --monolingual text")

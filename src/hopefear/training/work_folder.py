@@ -5,9 +5,10 @@ import json
 import re
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -41,8 +42,10 @@ def remembered(
     path: Path | None, compute: Callable[[], Sequence[np.ndarray]]
 ) -> Sequence[np.ndarray]:
     """Return the arrays that an earlier run left, or else compute and leave them."""
+    # A power cut may leave a file empty or damaged, although it was renamed into place.
     if path is not None and path.exists():
-        with np.load(path, allow_pickle=False) as stored:
+        damage = suppress(BadZipFile, EOFError, ValueError)
+        with damage, path.open("rb") as kept, np.load(kept, allow_pickle=False) as stored:
             return list(stored.values())
     arrays = compute()
     if path is not None:

@@ -7,6 +7,7 @@ alone sets how smooth the objective is. As it grows, the objective becomes MERT'
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import chain
 
 from hopefear import storage
 from hopefear.arrays import Floats, Ints
@@ -40,7 +41,9 @@ class Risk:
         own = task.for_sentences(self.sentence_gain)
         risk = ExpectedGain(own.pool, task.start, own.corpus_scale)
         alphas = _ANNEALING if self.alpha is None else [self.alpha]
-        return task.follow(risk.anneal(sound_start(task, 1), alphas, self.l2, self.iterations))
+        first = sound_start(task, 1)
+        # With one feature that counts, only the sign is left to choose, and no step changes that.
+        return task.follow(chain([first], risk.anneal(first, alphas, self.l2, self.iterations)))
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from hopefear.arrays import Floats, Ints, owners_of
 from hopefear.nbest.features import Features
 from hopefear.nbest.pool import Pool
 
-_ROWS_TO_FIT = 20_000
+_ROWS_TO_FIT, _FEW_FEATURES = 20_000, 500
 
 
 @dataclass(frozen=True)
@@ -93,6 +93,13 @@ def regress(features: Features, starts: Ints, spreads: Floats, targets: Floats) 
     table -= (np.add.reduceat(table, firsts, axis=1) / sizes)[:, groups]
     weights = np.zeros(len(spreads))
     products = table[:-1] @ table.T
-    fitted = np.linalg.lstsq(products[:, :-1], products[:, -1], rcond=1e-10)[0]
-    weights[varying] = fitted / spreads[varying]
+    weights[varying] = _solved(products[:, :-1], products[:, -1]) / spreads[varying]
     return weights
+
+
+def _solved(products: Floats, sums: Floats) -> Floats:
+    """Features may be collinear. Where they are many, a faint prior is the quicker cure."""
+    if len(sums) <= _FEW_FEATURES:
+        return np.asarray(np.linalg.lstsq(products, sums, rcond=1e-10)[0], np.float64)
+    products[np.diag_indices(len(sums))] += 1e-8 * products.max() or 1.0
+    return np.asarray(np.linalg.solve(products, sums), np.float64)

@@ -29,9 +29,10 @@ from hopefear.nbest.weight_files import WeightsLike, load_weights
 from hopefear.parallel import Workers
 from hopefear.report.training import Training
 from hopefear.search.settings import Search
+from hopefear.text.corpora.sheet import Columns
 from hopefear.text.files import FilePath, is_path
 from hopefear.text.output import check_writable
-from hopefear.text.parallel_corpus import Columns, Lines, ParallelText, read_parallel
+from hopefear.text.parallel_corpus import Lines, ParallelText, read_parallel
 from hopefear.text.screening import merge_ranges
 from hopefear.text.segments import Segments
 from hopefear.training.building import Builder
@@ -99,7 +100,9 @@ def train(
     folder = Path(output)
     tables = None if export is None else Path(export)
     _check_outputs(report, tables, [*files, *corpora])
-    pairs = merge_ranges(read_parallel(source, target, columns))
+    # Beside a corpus in two files, `columns` can only be meant for another file.
+    is_for_others = target is not None and any(len(own) == 1 for own in given.values())
+    pairs = merge_ranges(read_parallel(source, target, None if is_for_others else columns))
     sets = {role: _held_out(role, own, columns, pairs) for role, own in given.items()}
     alone = request._replace(workers=Workers())  # threads never change the result
     settings = recipe, aligning, search, looping, sparse, alone, export

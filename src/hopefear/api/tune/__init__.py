@@ -30,8 +30,8 @@ from hopefear.text.files import FilePath
 from hopefear.text.output import check_writable
 from hopefear.tuners.methods import SETTINGS, learner_named
 
-_OF_LOOPS = {"source", "work_dir", "timeout", "glossary", "sparse", *names_of(Search)}
-_OF_LOOPS |= {"rounds", "nbest_size", "interpolation", "forests"}
+_OF_LOOPS = {"source", "work_dir", "timeout", "glossary", "columns", *names_of(Search)}
+_OF_LOOPS |= {"sparse", "rounds", "nbest_size", "interpolation", "forests"}
 
 
 @within(its_cluster)

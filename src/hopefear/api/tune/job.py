@@ -1,8 +1,11 @@
 """A run of the outer loop, whichever kind of decoder it has."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from inspect import getsource
+from typing import Any
 
 from hopefear.api.tune.learning import Request
 from hopefear.api.tune.optimiser import PoolOptimiser
@@ -41,7 +44,7 @@ class Job:
     def inputs(self, sets: Sequence[Segments]) -> dict[str, str]:
         """A digest of each thing that the result depends on."""
         own, init = self.request, self.init
-        objective = [getattr(x, "__qualname__", x) for x in vars(own.objective).values()]
+        objective = list(map(_as_written, vars(own.objective).values()))
         settings = own.learner, own.limits, own.seed, objective, own.scoring, self.looping
         found = {"an option": digest(settings), init.source: digest(init, init.config)}
         for each in sets:
@@ -61,3 +64,10 @@ class Job:
             lambda own: metric.statistics(own.texts, own.starts, workers),
             lambda own, statistics: Problem.of_statistics(own, metric, statistics),
         )
+
+
+def _as_written(option: Any) -> Any:
+    """A function goes by its source if that can be had, so that editing it counts as a change."""
+    with suppress(OSError, TypeError):
+        return getsource(option)
+    return getattr(option, "__qualname__", option)

@@ -1,5 +1,6 @@
 """What `tune` optimises: a metric against references, a field, or the user's own function."""
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,16 +11,16 @@ import numpy as np
 
 from hopefear.arrays import Floats, Ints, owners_of
 from hopefear.errors import InputError, listed, quoted
+from hopefear.metrics.own import as_numbers, name_of, results_of
 from hopefear.nbest.arrays import table_of
 from hopefear.nbest.candidates import ABSENT, number_ids
 from hopefear.nbest.features import MAX_MAGNITUDE
 from hopefear.nbest.lists import NbestLists
-from hopefear.nbest.numbers import to_number
 from hopefear.nbest.problem import Problem
 from hopefear.text.segment_files import read_segments
 from hopefear.text.store import Texts
 
-_TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+_GROUP_FIELDS = ("group", "speaker", "speaker_id", "spk", "document", "doc_id")
 
 
 @dataclass(frozen=True)
@@ -54,12 +55,9 @@ class Objective:
 
     @property
     def _label(self) -> str:
-        usual = "gain" if self.loss is None else "loss"
-        return (
-            self.own
-            if isinstance(self.own, str)
-            else getattr(self.own, "__name__", usual).strip("<>")
-        )
+        if callable(self.own):
+            return name_of(self.own)
+        return self.own if isinstance(self.own, str) else "gain" if self.loss is None else "loss"
 
     def groups(self, lists: NbestLists) -> Ints | None:
         """Number each sentence's group: by a field, an `id group` file, or the id's prefix."""
@@ -70,17 +68,21 @@ class Objective:
             if len(names) != len(lists.ids):
                 raise InputError(f"`group` has {len(names)} values for {len(lists.ids)} sentences")
         elif self.group in lists.pooled.fields or not (
-            self.group == "prefix" or Path(self.group).is_file()
+            self.group == "prefix" or _is_readable(self.group)
         ):
             names = _field(lists, str(self.group), lists.starts[:-1])
         elif self.group == "prefix":
             names = [re.split("[-_]", key)[0] for key in lists.ids]
         else:
-            by_id = read_segments(self.group, [], None)[0].by_key()
+            by_id = read_segments(self.group, _GROUP_FIELDS, None)[0].by_key()
             names = [by_id.get(key, ABSENT) for key in lists.ids]
         if lacking := [key for key, name in zip(lists.ids, names) if name is ABSENT]:
             raise InputError(f"--group {self.group} has no value for id {listed(lacking)}")
         return number_ids(list(map(str, names)))[0]
+
+
+def _is_readable(path: str | Path) -> bool:
+    return str(path) == "-" or (os.access(path, os.F_OK) and not Path(path).is_dir())
 
 
 def _field(lists: NbestLists, name: str, rows: Ints | slice = slice(None)) -> list[Any]:
@@ -94,21 +96,15 @@ def _results(
     function: Callable[..., Any], lists: NbestLists, references: Sequence[Texts]
 ) -> list[Any]:
     """Call it with a text and its reference, or references; without any, with a whole record."""
+    if references:
+        return results_of(function, lists.texts, lists.starts, references)
     sentences = owners_of(lists.starts).tolist()
-    if not references:
-        records = lists.records(np.arange(len(sentences)))
-        rows = zip(sentences, lists.texts, records)
-        return [function(record | {"id": lists.ids[at], "text": text}) for at, text, record in rows]
-    own = (
-        list(references[0])
-        if len(references) == 1
-        else [[x for x in each if x.strip()] for each in zip(*references)]
-    )
-    return [function(text, own[at]) for at, text in zip(sentences, lists.texts)]
+    rows = zip(sentences, lists.texts, lists.records(np.arange(len(sentences))))
+    return [function(record | {"id": lists.ids[at], "text": text}) for at, text, record in rows]
 
 
 def _checked(lists: NbestLists, label: str, values: list[Any]) -> Floats:
-    numbers = np.array(list(map(_as_number, values)), np.float64)
+    numbers = as_numbers(values)
     for row in np.flatnonzero(~(np.abs(numbers) <= MAX_MAGNITUDE))[:1].tolist():
         key = lists.ids[owners_of(lists.starts)[row]]
         rank = lists.pooled.ranks[lists.origins[row]] + 1
@@ -118,12 +114,3 @@ def _checked(lists: NbestLists, label: str, values: list[Any]) -> Floats:
             f"{lists.source}; it must be a finite number"
         )
     return numbers
-
-
-def _as_number(value: Any) -> float | None:
-    if isinstance(value, str):
-        return _TRUTH.get(value.strip().lower(), to_number(value))
-    try:
-        return float(value)
-    except (TypeError, ValueError, OverflowError):
-        return None

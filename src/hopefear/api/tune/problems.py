@@ -1,7 +1,11 @@
 """From `tune`'s inputs to a problem: lists, their objective, and features that need tuning."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
 
 from hopefear.api.inputs import References, load_references
 from hopefear.api.nbest_inputs import Nbest, load_candidates, make_lists
@@ -16,8 +20,12 @@ from hopefear.nbest.problem import Problem
 from hopefear.nbest.reading import Reading
 from hopefear.nbest.weights import Weights
 from hopefear.parallel import Workers
+from hopefear.text.fields import RIGHT_ANSWER_FIELDS, find_field
+from hopefear.text.files import is_path
+from hopefear.text.segment_files import sets_of, texts_in
 from hopefear.text.segments import (
     KEYS_TAKEN,
+    Segments,
     are_numbers,
     ids_without_lists,
     joins_by_id,
@@ -38,10 +46,12 @@ def load_problem(
     """Also return the reading as `rerank` must repeat it."""
     if (references is None) == (objective.own is None) and not callable(objective.own):
         raise InputError("give either references (--ref) or a field to optimise (--gain, --loss)")
-    reading = replace(reading, ignore=list(dict.fromkeys([*reading.ignore, *objective.fields])))
-    pooled = load_candidates(nbest, reading, workers)
-    sets = []
-    if references is not None:
+    holders = _reference_fields(nbest, references)
+    ignored = list(dict.fromkeys([*reading.ignore, *objective.fields]))
+    pooled = load_candidates(nbest, replace(reading, ignore=[*ignored, *holders]), workers)
+    ignored += [name for name in holders if name in pooled.fields and name not in ignored]
+    reading, sets = replace(reading, ignore=ignored), _own_references(pooled, holders)
+    if references is not None and not sets:
         sets = load_references(references, len(pooled.ids), scoring.keyed)
         if reading.lenient and (absent := ids_without_lists(sets[0], pooled.ids, scoring.keyed)):
             note(f"sentences without candidates, which are scored as empty: id {listed(absent)}")
@@ -63,6 +73,29 @@ def load_problem(
     if objective.own is not None:
         return objective.problem(lists, objective.values(lists, paired)), reading
     return Problem.of_lists(lists, scoring.settle(lists.texts, paired), workers), reading
+
+
+def _reference_fields(nbest: Nbest, references: References | None) -> Sequence[str]:
+    """Records may hold their references, if a field is named as those, or the records' own file."""
+    lists, name = (x[0] if isinstance(x, list) and len(x) == 1 else x for x in (nbest, references))
+    if not is_path(name):
+        return ()
+    if is_path(lists) and Path(lists) == Path(name):
+        return RIGHT_ANSWER_FIELDS
+    return () if os.access(name, os.F_OK) else [str(name)]
+
+
+def _own_references(pooled: Candidates, holders: Sequence[str]) -> list[Segments]:
+    others = [name for name, column in pooled.fields.items() if column is not pooled.texts]
+    if (field := find_field(others, holders)) is None:
+        return []
+    firsts = np.unique(pooled.sentences, return_index=True)[1].tolist()
+    texts = [texts_in(pooled.fields[field][row]) for row in firsts]
+    if None in texts:
+        key = pooled.ids[texts.index(None)]
+        raise InputError(f"{pooled.source}: {field} of id {key} must be a string or a list of them")
+    note(f"{pooled.source}: references from {field}")
+    return sets_of(pooled.source, [own or [] for own in texts], list(pooled.ids))
 
 
 def usual_metric(candidates: Candidates, has_references: bool) -> str:

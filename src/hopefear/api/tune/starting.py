@@ -10,13 +10,14 @@ import numpy as np
 from hopefear.arrays import Floats
 from hopefear.errors import InputError, choose, listed
 from hopefear.nbest.names import by_label
-from hopefear.nbest.numbers import to_number
 from hopefear.nbest.pool import Pool
 from hopefear.nbest.weight_files import weights_of
 from hopefear.nbest.weights import Weights, check_weights_fit
+from hopefear.text.decimals import to_number
 from hopefear.tuners.start import Start, recover_weights
 
 Settings = str | Iterable[str] | Mapping[str, Any]  # `NAME=VALUE` strings, or values by name
+MAX_DENSE = 10_000
 _SIGNS = dict.fromkeys(["+", "positive"], "0:") | dict.fromkeys(["-", "negative"], ":0")
 
 
@@ -53,6 +54,11 @@ def begin(
     pool: Pool, source: str, totals: Floats, init: Weights | None, limits: Limits
 ) -> Beginning:
     """`totals` are the decoder's own scores, from which a start is recovered if there is none."""
+    if len(pool.features.dense) > MAX_DENSE:
+        raise InputError(
+            f"{source} has {len(pool.features.dense):,} dense features, past the limit of "
+            f"{MAX_DENSE:,}; choose some with --features, or leave zeros out of the lists"
+        )
     names, spreads = pool.features.names, pool.spreads
     held = _held(limits.fix, [*names, *(init or ())], init) if limits.fix else {}
     if init is None:

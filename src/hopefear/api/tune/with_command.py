@@ -16,7 +16,7 @@ from hopefear.nbest.lists import id_order, with_blanks
 from hopefear.nbest.reading import Reading
 from hopefear.nbest.weights import Weights, match_names
 from hopefear.report.tuning import Tuning
-from hopefear.text.files import FilePath
+from hopefear.text.files import FilePath, read_chunks
 from hopefear.text.segments import Segments, ids_without_lists, pair_with_lists
 from hopefear.training.command import Command
 from hopefear.training.loop import Looping
@@ -39,10 +39,16 @@ def tune_command(
         raise InputError(f"{flag(name)} goes with --model, not --decoder")
     job, reading = Job(request, init, looping), replace(reading, ignore=request.objective.fields)
     sets = [] if references is None else load_references(references, None, request.scoring.keyed)
-    named = [*command.files(init), *filter(None, [command.source])]
-    inputs = job.inputs(sets) | {str(path): digest_of_path(path) for path in named}
+    inputs = job.inputs(sets) | {str(path): digest_of_path(path) for path in command.files(init)}
     inputs["the command"] = digest(command.template, reading)
+    # A pipe can be read only once, and the decoder reads its source in every round.
+    piped = b"".join(read_chunks(source)) if source and not Path(source).is_file() else None
+    if source:
+        inputs["the source"] = digest_of_path(Path(source)) if piped is None else digest(piped)
     with working_in(Path(work_dir or f"{output}.work"), inputs) as folder:
+        if piped is not None:
+            command = replace(command, source=folder.of_stage("source"))
+            folder.of_stage("source").write_bytes(piped)
         return job.run(partial(_lists_of_command, job, command, reading, sets, folder), sets)
 
 

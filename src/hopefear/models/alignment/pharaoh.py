@@ -23,7 +23,7 @@ def read_pharaoh(
 ) -> Links:
     """Read a file or a list of strings. Given the corpus, check that the links fit it."""
     read = read_lines(lines, role)
-    tokens = Corpus.of(read.texts)
+    tokens = Corpus.of(read.trimmed(len(corpus[0])) if corpus else read.texts)
     words = tokens.sentences.words
     pairs = owners_of(tokens.sentences.starts)
     ends = np.empty((2, len(tokens.vocabulary)), np.int32)

@@ -1,8 +1,8 @@
 """What reading any toolkit's configuration takes: its files, its numbers, and refusals."""
 
+import os
 import re
 from dataclasses import dataclass, field
-from os.path import isfile
 from pathlib import Path
 from typing import Any
 
@@ -26,9 +26,9 @@ class Configuration:
     def file(self, line: int, name: str) -> Path:
         """As in Moses, a name may leave out the suffix of a compressed or binarised file."""
         path = self.path.parent / name
-        # Unlike pathlib's, this test takes a name of any length.
-        found = next(filter(isfile, (f"{path}{x}" for x in ("", ".gz", *_BINARY_SUFFIXES))), None)
-        if found is None:
+        names = (f"{path}{suffix}" for suffix in ("", ".gz", *_BINARY_SUFFIXES))
+        found = next((each for each in names if os.access(each, os.F_OK)), None)
+        if found is None or Path(found).is_dir():
             raise line_error(self.path, line, f"no file {path}")
         if found.endswith(_BINARY_SUFFIXES) or is_binarised(found):
             raise self.refusal(line, f"{path} is binarised; import the text or ARPA file")

@@ -10,7 +10,7 @@ from hopefear.models.foreign.grammars import Unnamed
 from hopefear.models.foreign.hiero import HieroSystem
 from hopefear.models.layout import Feature
 from hopefear.nbest.ini import Line
-from hopefear.nbest.numbers import to_number
+from hopefear.text.decimals import to_number
 from hopefear.text.files import filled_lines, read_blocks
 
 _GLUE = re.compile(r"\[(\w+)\] \|\|\| \[\1,1\] \[X,2\] \|\|\| \[\1,1\] \[X,2\] \|\|\| (\S+)")

@@ -11,7 +11,7 @@ from hopefear.models.layout import LN_10, Feature
 from hopefear.models.model import Model, build_model
 from hopefear.nbest.ini import FeatureFunction, feature_functions, section_bodies
 from hopefear.nbest.names import by_label, column_names
-from hopefear.nbest.weight_files import read_weights
+from hopefear.nbest.weight_files import parse_weights
 from hopefear.nbest.weights import Weights
 from hopefear.parallel import Workers
 
@@ -110,7 +110,7 @@ def import_moses(path: Path, lines: list[str], given: Weights | None, workers: W
     system = _configured(path, lines)
     if system.phrases is None:
         raise InputError(f"{path} names no phrase table (PhraseDictionaryMemory) under [feature]")
-    weights = _weights(system, given or read_weights(path))
+    weights = _weights(system, given or parse_weights(str(path), lines))
     word_models = system.word_models(workers)
     rules = read_moses_tables(system.phrases, system.reordering, workers)
     return replace(build_model(rules, word_models, system.features, weights), search=system.search)

@@ -52,7 +52,9 @@ def export_corpus(
 def export_configuration(folder: Path, model: Model, distortion_limit: int) -> None:
     """Write the moses.ini for those tables. Moses holds all of a phrase's scores in one feature."""
     weights: dict[str, list[str]] = {}
-    lines, lacking = [], []
+    lines, lacking = [], ["the guessing of unknown words"] * bool(model.guesser)
+    # Moses starts paths at the current folder, and cannot read one that has a space.
+    home = f"{folder.resolve()}/" if len(str(folder.resolve()).split()) == 1 else ""
     labels = {name: label for label, names in by_label(model.weights).items() for name in names}
     for name, kind, place, *_ in model.features:
         label = "TranslationModel0" if kind == "score" else labels[name]
@@ -62,13 +64,14 @@ def export_configuration(folder: Path, model: Model, distortion_limit: int) -> N
         weights.setdefault(label, []).append(repr(model.weights[name]))
         if kind == "language model":
             order = model.tables.lms.models["order"][place]
-            lines.append(f"KENLM name={label} factor=0 path=lm{place}.arpa.gz order={order}")
+            lines.append(f"KENLM name={label} factor=0 path={home}lm{place}.arpa.gz order={order}")
         elif kind == "score" and not place:
-            count = f"num-features={model.layout.scores}"
-            lines.append(f"PhraseDictionaryMemory name={label} {count} path={_PHRASES} {_FACTORS}")
+            table = f"num-features={model.layout.scores} path={home}{_PHRASES}"
+            lines.append(f"PhraseDictionaryMemory name={label} {table} {_FACTORS}")
         elif kind == "reordering" and not place:
             form = "num-features=6 type=wbe-msd-bidirectional-fe-allff"
-            lines.append(f"LexicalReordering name={label} {form} path={_REORDERING} {_FACTORS}")
+            table = f"{form} path={home}{_REORDERING}"
+            lines.append(f"LexicalReordering name={label} {table} {_FACTORS}")
         elif kind not in ("score", "reordering"):
             lines.append(name.removesuffix("0"))
     if lacking:

@@ -8,8 +8,7 @@ from hopefear.arrays import Bytes, Counts, Flags, Ints, Records, Singles
 from hopefear.errors import line_error, quoted
 from hopefear.hashing import EMPTY_HASH, add_symbol, find_slot
 from hopefear.kernel import inlined, kernel
-from hopefear.nbest.numbers import to_number
-from hopefear.text.decimals import byte_at, scan_number
+from hopefear.text.decimals import byte_at, scan_number, to_number
 from hopefear.text.files import Block
 
 # What KenLM gives a missing <unk>; it also stands for a probability of zero.

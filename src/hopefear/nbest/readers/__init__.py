@@ -9,14 +9,16 @@ from hopefear.errors import InputError, choose, line_error, quoted
 from hopefear.nbest.candidates import Candidates
 from hopefear.nbest.readers.archives import espnet_ranks, read_espnet, read_kaldi
 from hopefear.nbest.readers.fairseq import RECORD, read_fairseq
+from hopefear.nbest.readers.frames import read_parquet
 from hopefear.nbest.readers.moses import read_moses
-from hopefear.nbest.readers.nested import parquet_rows, read_nested
+from hopefear.nbest.readers.nested import read_nested
 from hopefear.nbest.readers.table import find_header, read_table
 from hopefear.nbest.reading import Reading
 from hopefear.parallel import Workers
-from hopefear.text.fields import is_json, json_records
+from hopefear.text.fields import is_json, json_batches
 from hopefear.text.files import Block, FilePath, filled_lines, peeked, read_blocks
 
+MAX_LINES = 100_000_000
 FORMATS = {
     **dict.fromkeys(["moses", "cdec", "joshua", "zmert", "marian"], "moses"),
     **dict.fromkeys(["tsv", "csv"], "table"),
@@ -32,7 +34,7 @@ def read_candidates(path: FilePath, reading: Reading, workers: Workers) -> Candi
             raise InputError(f"{path} is not a folder, which {family} output is")
         return (read_espnet if family == "espnet" else read_kaldi)(Path(path), reading)
     if family == "parquet":
-        return read_nested(str(path), parquet_rows(path), reading)
+        return read_parquet(path, reading)
     return parse_candidates(str(path), read_blocks(path), family, reading, workers)
 
 
@@ -40,15 +42,21 @@ def parse_candidates(
     source: str, blocks: Iterator[Block], family: str | None, reading: Reading, workers: Workers
 ) -> Candidates:
     blocks = dropwhile(lambda block: not block.sample().data.decode().strip(), blocks)
-    first, blocks = peeked(blocks)
+    first, blocks = peeked(map(_within_limit, blocks))
     if not first.data:
         raise InputError(f"{source} is empty")
     family = family or _by_content(first, reading)
     if family == "moses":
         return read_moses(blocks, reading, workers)
     if family == "json":
-        return read_nested(source, json_records(blocks), reading)
+        return read_nested(source, json_batches(blocks), reading)
     return (read_fairseq if family == "fairseq" else read_table)(blocks, reading)
+
+
+def _within_limit(block: Block) -> Block:
+    if block.first_line > MAX_LINES:
+        raise InputError(f"{block.source} is past the limit of {MAX_LINES:,} lines; use fewer")
+    return block
 
 
 def _by_kind(path: Path) -> str | None:

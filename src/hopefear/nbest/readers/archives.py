@@ -8,8 +8,9 @@ from pathlib import Path
 from hopefear.errors import InputError, line_error, listed, note, quoted
 from hopefear.nbest.candidates import Candidates
 from hopefear.nbest.features import Features
-from hopefear.nbest.numbers import feature_value, to_number
+from hopefear.nbest.numbers import feature_value
 from hopefear.nbest.reading import Reading
+from hopefear.text.decimals import to_number
 from hopefear.text.files import filled_lines, read_blocks
 from hopefear.text.segments import split_key
 

@@ -10,9 +10,8 @@ import numpy as np
 
 from hopefear import storage
 from hopefear.errors import InputError, line_error, quoted
-from hopefear.nbest.candidates import Candidates, stack_candidates
+from hopefear.nbest.candidates import Candidates, number_ids_as_text, stack_candidates
 from hopefear.nbest.features import MAX_MAGNITUDE, Features
-from hopefear.nbest.numbers import to_number
 from hopefear.nbest.readers.moses_features import Labelled, block_features, join_features
 from hopefear.nbest.readers.moses_scan import (
     ID_END,
@@ -27,6 +26,7 @@ from hopefear.nbest.readers.moses_scan import (
 )
 from hopefear.nbest.reading import Reading
 from hopefear.parallel import Workers
+from hopefear.text.decimals import to_number
 from hopefear.text.files import Block, filled_lines, peeked
 from hopefear.text.store import Texts
 
@@ -71,7 +71,7 @@ def _parse(block: Block, layout: Layout, lenient: bool) -> tuple[Candidates, Lab
     scan = _scan(block, layout)
     lines = scan.rows[:, LINE] + block.first_line
     spans = scan.rows.T.copy()
-    sentences, ids = Texts(block.data, spans[ID_START], spans[ID_END]).distinct()
+    sentences, ids = number_ids_as_text(Texts(block.data, spans[ID_START], spans[ID_END]))
     malformed = np.array([len(key.split()) != 1 for key in ids], bool)[sentences]
     for row in np.flatnonzero(np.isnan(scan.totals) & (spans[TOTAL_START] < spans[TOTAL_END])):
         total = to_number(block.data[spans[TOTAL_START, row] : spans[TOTAL_END, row]].decode())

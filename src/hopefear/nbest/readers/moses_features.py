@@ -14,10 +14,13 @@ from hopefear.hashing import number_distinct
 from hopefear.kernel import kernel
 from hopefear.nbest.features import MAX_MAGNITUDE, Features, sparse_of_entries, stack_columns
 from hopefear.nbest.names import UNNAMED, column_names
-from hopefear.nbest.numbers import feature_value, to_number
+from hopefear.nbest.numbers import feature_value
 from hopefear.nbest.readers.moses_scan import END, RUNS_END, START, VALUE, Scan
+from hopefear.text.decimals import to_number
 from hopefear.text.files import Block
 from hopefear.text.store import Texts
+
+MAX_FEATURES = 50_000_000
 
 
 class Labelled(NamedTuple):
@@ -74,6 +77,8 @@ def join_features(source: str, blocks: Sequence[Labelled]) -> Features:
     labels = Texts.joined([block.labels for block in blocks])
     numbers, firsts = number_distinct(labels.hashes())
     widths = np.concatenate([block.widths for block in blocks])
+    if (count := widths[firsts].sum()) > MAX_FEATURES:
+        raise InputError(f"{source} has {count:,} features, past the limit of {MAX_FEATURES:,}")
     for at in np.flatnonzero(widths != widths[firsts][numbers])[:1].tolist():
         lines = np.concatenate([block.lines for block in blocks])
         first = firsts[numbers[at]]

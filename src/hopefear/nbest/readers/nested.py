@@ -1,55 +1,60 @@
-"""JSON, Parquet and data frames: flat rows, nested objects and parallel arrays, made flat."""
+"""JSON and other objects: flat rows, nested objects and parallel arrays, made flat."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
-from hopefear.errors import InputError, line_error, missing_extra
-from hopefear.nbest.candidates import Candidates
+from hopefear.errors import InputError, line_error
+from hopefear.nbest.candidates import ABSENT, Candidates
 from hopefear.nbest.names import column_names
 from hopefear.nbest.numbers import is_usable
-from hopefear.nbest.readers.records import POSITION, Records, candidates_of
+from hopefear.nbest.readers.records import POSITION, Records, candidates_of, check_cells
 from hopefear.nbest.reading import Reading
 from hopefear.text.fields import (
     ID_FIELDS,
     REFERENCE_FIELDS,
     TEXT_FIELDS,
+    Batch,
     Record,
     find_field,
     is_one_of,
     not_an_object,
 )
-from hopefear.text.files import FilePath
 
 _LISTS = (list, tuple, np.ndarray)
-_SCALARS = frozenset([str, int, float, bool, type(None)])
+SCALARS = frozenset([str, int, float, bool, type(None)])
 _SCORE_HOLDERS = ("features", "scores")
 _ROWS_AT_A_TIME = 10_000
 _DEEPEST = 8
 
 
-def read_nested(source: str, values: Iterable[tuple[int, Any]], reading: Reading) -> Candidates:
-    """Each value comes with its line, or its row."""
+def read_nested(source: str, batches: Iterable[Batch], reading: Reading) -> Candidates:
     records = Records(source)
-    rows = _rows(source, values, reading)
-    while batch := list(islice(rows, _ROWS_AT_A_TIME)):
-        records.extend(*zip(*batch))
+    for lines, values in batches:
+        if (columns := _flat_columns(values)) is not None:
+            records.extend(lines, columns)
+            continue
+        rows = _rows(source, zip(lines, values), reading)
+        while batch := list(islice(rows, _ROWS_AT_A_TIME)):
+            own_lines, flat = zip(*batch)
+            names = dict.fromkeys(chain.from_iterable(flat))
+            check_cells(source, len(names), len(flat))
+            records.extend(own_lines, {x: [row.get(x, ABSENT) for row in flat] for x in names})
     return candidates_of(records, reading)
 
 
-def parquet_rows(path: FilePath) -> Iterator[tuple[int, Any]]:
+def _flat_columns(values: Sequence[Any]) -> dict[str, list[Any]] | None:
+    """Usually all are flat and have the same fields, and then no row need be looked at alone."""
+    if set(map(type, values)) != {dict} or len(set(map(len, values))) > 1:
+        return None
     try:
-        from pyarrow import ArrowException, parquet
-    except ImportError:
-        raise missing_extra(f"{path} is a Parquet file, which needs PyArrow", "parquet") from None
-    try:
-        with parquet.ParquetFile(path) as file:
-            batches = file.iter_batches(_ROWS_AT_A_TIME)
-            yield from enumerate((row for batch in batches for row in batch.to_pylist()), 1)
-    except (ArrowException, OSError) as error:
-        raise InputError(f"cannot read {path}: it is damaged or truncated ({error})") from None
+        columns = {name: list(map(itemgetter(name), values)) for name in values[0]}
+    except KeyError:
+        return None
+    return columns if all(SCALARS.issuperset(map(type, x)) for x in columns.values()) else None
 
 
 def _rows(
@@ -57,7 +62,7 @@ def _rows(
 ) -> Iterator[tuple[int, Record]]:
     position = 0
     for line, value in values:
-        if type(value) is dict and _SCALARS.issuperset(map(type, value.values())):
+        if type(value) is dict and SCALARS.issuperset(map(type, value.values())):
             yield line, value
             continue
         for record in _objects(value, reading):
@@ -78,7 +83,7 @@ def _objects(value: Any, reading: Reading) -> list[Any]:
     """A whole document is a list of records or of lists, or maps each id to one of those."""
     if isinstance(value, list):
         return [{"candidates": each} if isinstance(each, list) else each for each in value]
-    if not isinstance(value, Mapping) or any(type(x) in _SCALARS for x in value.values()):
+    if not isinstance(value, Mapping) or any(type(x) in SCALARS for x in value.values()):
         return [value]
     if {"columns", "data"} <= value.keys():  # this and the next are what pandas writes
         return [dict(zip(value["columns"], row)) for row in value["data"]]
@@ -177,7 +182,7 @@ def _flat(record: Mapping[str, Any], split_lists: bool = True, depth: int = 0) -
     """Inner fields become `outer.inner`, except those of `features` and `scores`."""
     flat = {}
     for name, value in record.items():
-        if type(value) in _SCALARS:
+        if type(value) in SCALARS:
             flat[name] = value
         elif isinstance(value, Mapping) and depth < _DEEPEST:
             for inner, own in _flat(value, split_lists, depth + 1).items():

@@ -2,48 +2,70 @@
 
 import re
 from array import array
-from collections.abc import Callable, Iterable, Mapping, MutableSequence, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from hopefear.arrays import Floats
+from hopefear.arrays import Ints
 from hopefear.errors import InputError, counted, line_error, listed, note, warn
-from hopefear.nbest.candidates import ABSENT, Candidates
-from hopefear.nbest.features import MAX_MAGNITUDE, Features, sparse_of_entries
+from hopefear.nbest.candidates import ABSENT, Candidates, number_ids_as_text
+from hopefear.nbest.features import Features, sparse_of_entries
 from hopefear.nbest.names import label_of
-from hopefear.nbest.numbers import feature_value, to_number
+from hopefear.nbest.numbers import NUMBERS, feature_values, kinds_in
 from hopefear.nbest.reading import Reading
+from hopefear.text.decimals import to_number
 from hopefear.text.fields import ID_FIELDS, TEXT_FIELDS, find_field
+from hopefear.text.store import Texts
 
 # The number of the sentence that a record was nested in. No file can hold this name.
 POSITION = "\0position"
-_NUMBERS = (int, float, np.number)
 _ARRAY_CODES = {frozenset([float]): "d", frozenset([int]): "q"}
 _MOST_CELLS = 1_000_000_000
+# Other ids, a sample's number, and the index that pandas saves without a name.
+_NO_SCORE = re.compile(r"|Unnamed: \d+|__index_level_\d+__|seed|(.*[\s_.-])?(id|idx|index)", re.I)
+
+
+def typed_numbers(columns: Mapping[str, Any]) -> dict[str, Any]:
+    """A field is a feature if any record has a number in it. Booleans are labels, not scores."""
+
+    def is_numeric(column: Any) -> bool:
+        kinds = kinds_in(column) - {bool}
+        if any(issubclass(kind, NUMBERS) for kind in kinds):
+            return True
+        texts = (each for each in column if isinstance(each, str))
+        return kinds == {str} and all("." in x and to_number(x) is not None for x in texts)
+
+    return {name: column for name, column in columns.items() if is_numeric(column)}
 
 
 @dataclass
 class Records:
     source: str
-    lines: MutableSequence[int] = field(default_factory=lambda: array("q"))
-    columns: dict[str, Any] = field(default_factory=dict)  # ABSENT where a record lacks it
+    lines: Any = field(default_factory=lambda: array("q"))
+    # Each is an array of numbers, `Texts`, or a list with ABSENT where a record lacks the field.
+    columns: dict[str, Any] = field(default_factory=dict)
+    # Of some columns, those that are features, with their values.
+    numbers: Callable[[Mapping[str, Any]], dict[str, Any]] = typed_numbers
 
-    def extend(self, lines: Iterable[int], records: Sequence[Mapping[str, Any]]) -> None:
+    def extend(self, lines: Iterable[int], columns: Mapping[str, list[Any]]) -> None:
         known = len(self.lines)
         self.lines.extend(lines)
-        for name in dict.fromkeys(name for record in records for name in record):
-            if name not in self.columns:
-                self.columns[name] = [ABSENT] * known
-        if len(self.columns) * len(self.lines) > _MOST_CELLS:
-            raise InputError(
-                f"{self.source} has {len(self.columns):,} fields over {len(self.lines):,} rows, "
-                f"past the limit of {_MOST_CELLS:,} cells; write sparse features in Moses' format"
-            )
+        self.columns |= {name: [ABSENT] * known for name in columns if name not in self.columns}
+        check_cells(self.source, len(self.columns), len(self.lines))
+        absent = [ABSENT] * (len(self.lines) - known)
         for name, column in self.columns.items():
-            self.columns[name] = _extended(column, [each.get(name, ABSENT) for each in records])
+            self.columns[name] = _extended(column, columns.get(name, absent))
+
+
+def check_cells(source: str, fields: int, rows: int) -> None:
+    if fields * rows > _MOST_CELLS:
+        raise InputError(
+            f"{source} has {fields:,} fields over {rows:,} rows, past the limit of "
+            f"{_MOST_CELLS:,} cells; write sparse features in Moses' format"
+        )
 
 
 def _extended(column: Any, values: list[Any]) -> Any:
@@ -59,46 +81,38 @@ def _extended(column: Any, values: list[Any]) -> Any:
     return column
 
 
-def typed_numbers(records: Records, name: str) -> list[Any] | None:
-    """A field is a feature if any record has a number in it. Booleans are labels, not scores."""
-    column: list[Any] = records.columns[name]
-    kinds = set(map(type, column)) - {bool}
-    if any(issubclass(kind, _NUMBERS) for kind in kinds):
-        return column
-    quoted = kinds == {str} and all(
-        "." in x and to_number(x) is not None for x in column if isinstance(x, str)
-    )
-    return column if quoted else None
-
-
-def candidates_of(
-    records: Records,
-    reading: Reading,
-    numbers: Callable[[Records, str], list[Any] | None] = typed_numbers,
-) -> Candidates:
-    """`numbers` returns a column's values, or None if it is no feature."""
-    source, columns = records.source, records.columns
-    if not records.lines:
+def candidates_of(records: Records, reading: Reading) -> Candidates:
+    source = records.source
+    if not len(records.lines):
         raise InputError(f"{source} has no candidates")
-    positions = columns.pop(POSITION, None)
+    positions = records.columns.pop(POSITION, None)
+    records.columns = columns = _in_the_case_asked_for(records.columns, reading)
     text = _field(records, reading.text, TEXT_FIELDS, columns.keys() - {reading.id})
     if text is None:
         raise _no_field(records, "text", "--text", TEXT_FIELDS)
     key = _field(records, reading.id, ID_FIELDS, columns.keys() - {text})
-    ids, how = _ids(records, reading, key, positions)
-    scores = _scores(records, reading, numbers, taken={key, text})
+    sentences, ids, how = _ids(records, reading, key, positions)
+    scores = _scores(records, reading, taken={key, text})
     unused = [name for name in columns if name and name not in (key, text, *scores)]
     note(
         f"{source}: {how}, text from {text}, features {listed(scores, 20) or 'none'}"
         + (f"; not features: {listed(unused, 20)}" if unused else "")
     )
     texts = _checked(records, text, (str,), "a string")
-    fields = {name: column for name, column in columns.items() if name and name not in scores}
-    candidates = Candidates.of_rows(source, ids, texts, _features(records, scores, reading))
     # One compact copy of the text serves as its field too.
-    return replace(
-        candidates, fields=fields | {text: candidates.texts}, speech="audio_filepath" in columns
-    )
+    columns[text] = texts if isinstance(texts, Texts) else Texts.of(texts)
+    fields = {name: column for name, column in columns.items() if name and name not in scores}
+    fields = {x: own.compacted() if isinstance(own, Texts) else own for x, own in fields.items()}
+    features, totals = _features(records, scores, reading), np.full(len(sentences), np.nan)
+    speech = "audio_filepath" in columns
+    return Candidates(source, ids, sentences, fields[text], features, totals, fields, (), speech)
+
+
+def _in_the_case_asked_for(columns: dict[str, Any], reading: Reading) -> dict[str, Any]:
+    """`--gain correct` finds the column `Correct`."""
+    asked = [reading.id, reading.text, *reading.ignore, *(reading.fields or ())]
+    lacking = {name.lower(): name for name in asked if name and name not in columns}
+    return {lacking.pop(str(name).lower(), name): column for name, column in columns.items()}
 
 
 def _field(
@@ -120,8 +134,8 @@ def _no_field(records: Records, role: str, remedy: str, usual: Sequence[str]) ->
 
 def _ids(
     records: Records, reading: Reading, key: str | None, positions: list[Any] | None
-) -> tuple[list[str], str]:
-    """Return each row's sentence id, and where it came from."""
+) -> tuple[Ints, list[str], str]:
+    """Return each row's sentence, the sentences' ids, and where those came from."""
     count, size = len(records.lines), reading.per_sentence
     if size and not positions:
         if count % size:
@@ -129,42 +143,41 @@ def _ids(
                 f"{records.source} has {counted(count, 'row')}, which is not a multiple of "
                 f"--per-sentence {size}"
             )
-        return _spelt([row // size for row in range(count)]), f"{size} rows per sentence"
+        ids = list(map(str, range(count // size)))
+        return np.arange(count) // size, ids, f"{size} rows per sentence"
     if key is None:
         if not positions or ABSENT in positions:
             raise _no_field(records, "sentence id", "--id or --per-sentence", ID_FIELDS)
-        return _spelt(positions), "sentences in order"
+        return *number_ids_as_text(positions), "sentences in order"
     values = _checked(records, key, (str, int, np.integer), "a string or an integer")
-    ids = _spelt(values)
+    sentences, ids = number_ids_as_text(values)
     if "" in ids:
-        raise line_error(records.source, records.lines[ids.index("")], f"{key} is empty")
-    return ids, f"id from {key}"
+        line = records.lines[int((sentences == ids.index("")).argmax())]
+        raise line_error(records.source, line, f"{key} is empty")
+    return sentences, ids, f"id from {key}"
 
 
-def _spelt(ids: list[Any]) -> list[str]:
-    """The ids as strings, with one string for all the rows of a sentence."""
-    return list(map({key: str(key).strip() for key in set(ids)}.__getitem__, ids))
+def _scores(records: Records, reading: Reading, taken: set[str | None]) -> dict[str, Any]:
+    """The features' columns. A gain with decimal commas is respelt as well."""
+    columns = records.columns
+    names = [name for name in columns if name not in (*taken, *reading.ignore)]
+    if reading.fields is None:
+        names = [name for name in names if not _NO_SCORE.fullmatch(name)]
+    else:
+        names = [name for name in names if {name, label_of(name)} & set(reading.fields)]
+    others = [name for name in reading.ignore if name in columns and name not in taken]
+    found = records.numbers({name: columns[name] for name in [*names, *others]})
+    for name in others:
+        if isinstance(found.get(name), list) and kinds_in(found[name]) == {float}:
+            columns[name] = found[name]
+    if reading.fields is None:
+        return {name: found[name] for name in names if name in found}
+    return {name: found[name] if name in found else list(columns[name]) for name in names}
 
 
-def _scores(
-    records: Records,
-    reading: Reading,
-    numbers: Callable[[Records, str], list[Any] | None],
-    taken: set[str | None],
-) -> dict[str, list[Any]]:
-    names = [name for name in records.columns if name not in (*taken, *reading.ignore)]
-    if reading.fields is not None:
-        chosen = [name for name in names if {name, label_of(name)} & set(reading.fields)]
-        return {name: numbers(records, name) or records.columns[name] for name in chosen}
-    # Another id, or the index that pandas saves without a name, is no score.
-    ids = re.compile(r"|Unnamed: \d+|__index_level_\d+__|index|id|.*[\s_.-]id", re.IGNORECASE)
-    found = {name: numbers(records, name) for name in names if not ids.fullmatch(name)}
-    return {name: values for name, values in found.items() if values is not None}
-
-
-def _checked(records: Records, name: str, kinds: tuple[type, ...], wanted: str) -> list[Any]:
-    column: list[Any] = records.columns[name]
-    if not all(issubclass(kind, kinds) for kind in set(map(type, column))):
+def _checked(records: Records, name: str, kinds: tuple[type, ...], wanted: str) -> Any:
+    column = records.columns[name]
+    if not all(issubclass(kind, kinds) for kind in kinds_in(column)):
         row = next(row for row, value in enumerate(column) if not isinstance(value, kinds))
         problem = "is missing" if column[row] is ABSENT else f"must be {wanted}"
         raise line_error(records.source, records.lines[row], f"{name} {problem}")
@@ -172,16 +185,17 @@ def _checked(records: Records, name: str, kinds: tuple[type, ...], wanted: str) 
 
 
 def _features(records: Records, scores: Mapping[str, list[Any]], reading: Reading) -> Features:
-    count = len(records.lines)
+    source, count = records.source, len(records.lines)
     dense, sparse = {}, {}
     for name, column in scores.items():
-        lacking = column.count(ABSENT)
+        lacking = column.count(ABSENT) if isinstance(column, list) else 0
         # A field that most rows have is a score with gaps, rather than a sparse feature.
         if not lacking or (reading.lenient and 2 * lacking <= count):
-            dense[name] = _values(records, name, column, range(count), reading)
+            dense[name] = feature_values(column, name, source, records.lines, reading.lenient)
             continue
         rows = [row for row, value in enumerate(column) if value is not ABSENT]
-        sparse[name] = rows, _values(records, name, [column[row] for row in rows], rows, reading)
+        own, lines = ([each[row] for row in rows] for each in (column, records.lines))
+        sparse[name] = rows, feature_values(own, name, source, lines, reading.lenient)
         if 2 * lacking <= count:
             warn(
                 f"{records.source}, line {records.lines[column.index(ABSENT)]}: {name} is absent, "
@@ -194,20 +208,3 @@ def _features(records: Records, scores: Mapping[str, list[Any]], reading: Readin
         count,
     )
     return Features([*dense, *sparse], np.reshape(list(dense.values()), (-1, count)), entries)
-
-
-def _values(
-    records: Records, name: str, values: list[Any], rows: Sequence[int], reading: Reading
-) -> Floats:
-    if all(issubclass(kind, _NUMBERS) for kind in set(map(type, values))):
-        with suppress(OverflowError):
-            numbers = np.array(values, np.float64)
-            if (np.abs(numbers) <= MAX_MAGNITUDE).all():
-                return numbers
-    spelt = ("null" if value is None or value is ABSENT else str(value) for value in values)
-    return np.array(
-        [
-            feature_value(text, name, records.source, records.lines[row], reading.lenient)
-            for text, row in zip(spelt, rows)
-        ]
-    )

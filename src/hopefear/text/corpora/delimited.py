@@ -1,50 +1,36 @@
 """A table of texts, with or without a header."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from hopefear.text.corpora.sheet import SOURCE_FIELDS, TARGET_FIELDS, Sheet, is_called, is_language
 from hopefear.text.fields import is_one_of
 from hopefear.text.files import Block
-from hopefear.text.tables import cells_of, rows_of
+from hopefear.text.tables import TITLE_LINES, delimiter_of, split_table
 
-_SAMPLE_LINES, _TITLE_LINES = 200, 20
+_SAMPLE_LINES = 200
 _SIDES = (*SOURCE_FIELDS, *TARGET_FIELDS)
 
 
 def read_delimited(block: Block, columns: Sequence[str] | None, has_notes: bool = False) -> Sheet:
     """Blank rows, and any title above a header, are left out."""
-    lines = block.lines()
-    sample = [line for line in lines[:_SAMPLE_LINES] if line.strip()]
-    delimiter = _delimiter(sample)
+    sample = [line for line in block.sample().lines()[:_SAMPLE_LINES] if line.strip()]
+    delimiter = delimiter_of(sample)
     is_quoted = len(sample) > 1 and all(line.endswith('"') for line in sample)
-    found = rows_of(block.source, lines, 1, delimiter, is_quoted)
-    rows = [(line, cells) for line, cells in found if any(map(str.strip, cells))]
+    table = split_table(block, delimiter, is_quoted)
+    rows = list(table.take(table.widths > 0))
     sheet = _under_header(Sheet(block.source, [], rows), columns)
     # A further tab opens a note, but a further comma may be part of the text.
     return sheet if has_notes and delimiter == "\t" else sheet.rectangular()
 
 
 def _under_header(sheet: Sheet, columns: Sequence[str] | None) -> Sheet:
-    for at, (_, cells) in enumerate(sheet.rows[:_TITLE_LINES]):
+    for at, (_, cells) in enumerate(sheet.rows[:TITLE_LINES]):
         names = [cell.strip() for cell in cells]
         if _is_header(names, columns):
             return Sheet(sheet.source, names, [x for x in sheet.rows[at + 1 :] if x[1] != cells])
         if sum(map(bool, names)) > 1 and not names[0].endswith(":"):
             break
     return sheet
-
-
-def _delimiter(sample: list[str]) -> str:
-    """Tabs if a good part of the lines have one; or else the mark that divides them most evenly."""
-
-    def evenness(delimiter: str) -> int:
-        widths = Counter(len(cells_of(line, delimiter)) for line in sample)
-        return max((count for width, count in widths.items() if width > 1), default=0)
-
-    best = max(";,", key=evenness)
-    tabbed = sum("\t" in line for line in sample)
-    return "\t" if 2 * tabbed >= evenness(best) or 2 * evenness(best) <= len(sample) else best
 
 
 def _is_header(names: list[str], columns: Sequence[str] | None) -> bool:

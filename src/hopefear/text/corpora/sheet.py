@@ -14,7 +14,10 @@ SOURCE_FIELDS = ("source", "src", "source_text", "source_sentence", "original", 
 TARGET_FIELDS = (
     "target", "tgt", "trg", "target_text", "target_sentence", "translation", "reference", "output",
 )  # fmt: skip
+Columns = str | Sequence[str | int] | None
 _ROWS_SAMPLED = 1000
+# Python's table of locales has the English names of most other common languages.
+_CODES = {"chinese": "zh", "hindi": "hi", "ukrainian": "uk", "vietnamese": "vi"}
 
 
 @dataclass(frozen=True)
@@ -104,20 +107,33 @@ class Sheet:
         return listed(((self.names[x] if self.names else "") or x + 1 for x in chosen), 20)
 
 
+def column_names(columns: Columns) -> list[str] | None:
+    given = columns.split(",") if isinstance(columns, str) else columns
+    names = None if given is None else [str(name).strip() for name in given]
+    if names is not None and (len(names) != 2 or names[0] == names[1]):
+        raise InputError("--columns takes the source's and the target's, such as de,en or 2,1")
+    return names
+
+
 def is_called(column: str, name: str) -> bool:
-    """Whether the column has this name, or is a region of this language."""
-    return name.lower() in (column.lower(), _language_of(column))
+    """Whether the column has this name, or is this language or a region of it."""
+    return name.lower() == column.lower() or _code(name.lower()) == language_of(column)
 
 
 def is_language(name: str) -> bool:
-    return _language_of(name) in _languages()
+    return language_of(name) in _languages()
+
+
+def language_of(name: str) -> str:
+    return _code(re.split(r"[-_]| \(", name.lower())[0])
+
+
+def _code(language: str) -> str:
+    is_name = len(language) > 3 and language.isalpha()
+    locale = _CODES.get(language) or locale_alias.get(language, language)
+    return re.split("[_.]", locale)[0] if is_name else language
 
 
 @cache
 def _languages() -> set[str]:
-    """Codes, and the English names of the commoner ones."""
-    return {*map(_language_of, locale_alias), "chinese", "hindi", "ukrainian", "vietnamese"}
-
-
-def _language_of(name: str) -> str:
-    return re.split(r"[-_]| \(", name.lower())[0]
+    return set(map(language_of, locale_alias)) - {"c", "C"}

@@ -116,6 +116,11 @@ class Casing:
         return places, Tokenised(spellings, found)
 
 
+def as_written(term: list[str]) -> list[str]:
+    """Keep a full stop within a term, as in `e.g.`, from opening a sentence."""
+    return [x for token in term for x in (token, *[KEEPS_LOWER] * (_role(token) == _FULL_STOP))]
+
+
 def counts_inside_sentences(tokens: Tokenised) -> dict[str, int]:
     words, starts = tokens.sentences
     inside = ~_sentence_openings(tokens, np.full(len(starts) - 1, True))
