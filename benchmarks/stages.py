@@ -20,7 +20,7 @@ STAGES = {
     "rules": "training.systems:extract_phrases training.systems:index_corpus",
     "bilingual model": "training.systems:of_linked_pairs",
     "the decoder's tables": "training.systems:build_model",
-    "saving": "api.pipeline:save_model api.train:save_model",
+    "saving": "api.train.pipeline:save_model api.train:save_model",
     "all": "api.train:train",
 }
 
@@ -51,8 +51,8 @@ def measure(arguments):
 
     for stage, places in STAGES.items():
         for place in places.split():
-            module, *inner, name = place.replace(".", "/", 1).replace(":", ".").split(".")
-            owner = import_module(f"hopefear.{module.replace('/', '.')}")
+            module, _, path = place.partition(":")
+            owner, (*inner, name) = import_module(f"hopefear.{module}"), path.split(".")
             owner = getattr(owner, *inner) if inner else owner
             setattr(owner, name, measured(stage, getattr(owner, name)))
     if import_module("hopefear.cli.main").main(["train", *arguments]):

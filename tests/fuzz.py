@@ -33,6 +33,12 @@ PIECES = [
 MOSES = "0 ||| a b ||| lm= -2.5 tm= 1 3e-2 w_a=1 ||| -4\n0 ||| c ||| lm= -1 tm= 2 0 ||| -5\n"
 RECORD = '{"id": "u1", "text": "a b", "lm": -9.5, "scores": {"am": 1}}\n'
 WEIGHTS = '# hopefear settings: {"version": 1, "add": ["words"]}\nlm 1\ntm= 1 2\nwords 1\n'
+GLUE = ["<s> ||| <s> ||| 0", "[G,1] [X,2] ||| [G,1] [X,2] ||| -1", "[G,1] </s> ||| x ||| 0"]
+JOSHUA = """tm = thrax -owner pt -maxspan 12 -path cdec/grammar
+tm = thrax glue -1 glue
+lm = kenlm 3 false false 100 moses/lm0
+lm_0 1
+"""
 
 
 def mutated(data, dice):
@@ -72,7 +78,11 @@ def targets():
         Path(folder).mkdir(parents=True)
         for name, value in zip(names.split(), ["a b", "-1.5"]):
             Path(folder, name).write_text(f"u-1 {value}\nv-1 {value}\n")
+    Path("glue").write_text("".join(f"[G] ||| {rule}\n" for rule in GLUE))
+    Path("joshua").write_text(JOSHUA)
     stored = {
+        "joshua": ("joshua", lambda: translated("joshua")),
+        "scorer": ("moses/lm0", lambda: ranked("lists", features={"x": "moses/lm0"})),
         "arpa": ("moses/lm0", lambda: translated(moses)),
         "phrases": ("moses/phrases", lambda: translated(moses)),
         "reordering": ("moses/reordering", lambda: translated(moses)),
@@ -89,15 +99,34 @@ def targets():
         "table": (["id\ttext\tlm\n0\ta\t1\n0\tb\t2\n", 'Id;Text;lm\n0;"a;";1,5\n0;b;2\n'], ranked),
         "fairseq": (["S-0\tx\nH-0\t-1.5\ta b\nD-0\t-1.5\ta b\nP-0\t-1 -2 -1.5\n" * 2], ranked),
         "scores": (
-            ["1\n2\n", "0 1 1.5\n0 2 -1\n", '{"id": 0, "rank": 1, "score": 1}\n' * 2],
+            [
+                "1\n2\n",
+                "Id;Rank;x\n0;1;1,5\n0;2;2\n",
+                "0-1,1\n0-2,2\n",
+                "[1, 2]",
+                "0 1 1.5\n0 2 -1\n",
+                '{"id": 0, "rank": 1, "score": 1}\n' * 2,
+            ],
             lambda: ranked("lists", features={"x": "file"}),
         ),
         "weights": (
-            [WEIGHTS, '{"lm": 1, "tm": [1, 2]}', "[weight]\nlm= 1\ntm= 1 2\n"],
+            [
+                WEIGHTS,
+                '{"lm": 1, "tm": [1, 2]}',
+                "name;value\nlm;1,5\n",
+                "[weight]\nlm= 1\ntm= 1 2\n",
+            ],
             lambda: hopefear.rerank("lists", "file"),
         ),
         "references": (
-            ["a b .\nc, d\n", "u1 a\nu2 b\n", "a (u1)\nb (u2)\n", RECORD],
+            [
+                "a b .\nc, d\n",
+                "u1 a\nu2 b\n",
+                "a (u1)\nb (u2)\n",
+                'id,text\nu1,"a, b"\n',
+                "u1;a\nu2;b\n",
+                RECORD,
+            ],
             lambda: [hopefear.score("file", "file", metric=x) for x in ("bleu", "ter", "wer")],
         ),
         "links": (["0-0 1-2\n\n3-1\n"], lambda: read_pharaoh("file")),
@@ -106,7 +135,10 @@ def targets():
             lambda: read_parallel("file"),
         ),
         "memory": ([TMX.format("utf-8"), XLIFF_1, XLIFF_2, PO], lambda: read_parallel("file")),
-        "terms": (["a\tx\tnote\nb\ty\n", "de;en\na;x\n"], lambda: read_terms("file", "")),
+        "terms": (
+            ["a\tx\tnote\nb\ty\n", "de;en\na;x\n", "id,de,en,fr\n1,a,x,\n"],
+            lambda: read_terms("file", "", None, ["de", "en"]),
+        ),
     }
     found = {x: (Path(path), [Path(path).read_bytes()], read) for x, (path, read) in stored.items()}
     for name, (texts, read) in written.items():
@@ -118,7 +150,7 @@ def attempt(target, seed):
     path, samples, read = target
     dice = random.Random(seed)
     path.write_bytes(mutated(dice.choice(samples), dice))
-    with warnings.catch_warnings(), suppress(hopefear.InputError, OSError):
+    with warnings.catch_warnings(), suppress(hopefear.InputError):
         warnings.simplefilter("error")
         warnings.simplefilter("ignore", hopefear.InputWarning)
         read()

@@ -1,5 +1,6 @@
 """Joshua's configuration."""
 
+import os
 import re
 from pathlib import Path
 
@@ -57,11 +58,9 @@ def _add_weight(system: HieroSystem, line: int, words: list[str]) -> None:
 
 
 def _add_grammar(system: HieroSystem, line: int, form: str, options: dict[str, str]) -> None:
-    if (
-        form not in ("thrax", "hiero")
-        or len(options) < 3
-        or (system.path.parent / options["path"]).is_dir()
-    ):
+    # A packed grammar is a folder.
+    is_packed = os.access(f"{system.path.parent / options.get('path', '')}/", os.F_OK)
+    if form not in ("thrax", "hiero") or len(options) < 3 or is_packed:
         raise system.refusal(line, "hopefear reads only text grammars of type thrax or hiero")
     path = system.file(line, options["path"])
     prefix = f"tm_{options.get('owner')}_"
