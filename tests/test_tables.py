@@ -165,3 +165,14 @@ def test_blank_lines_at_the_end_change_no_model_and_no_links(cli, write):
     assert [cli(x).out for x in ("lm text", "align --forward links --reverse padded")] == expected
     write("text", "a b", "b")
     assert cli("align text text --forward padded --reverse padded").out == expected[1]
+
+
+@pytest.mark.parametrize("last", ["7,z,007,2.5,x", '7,"two\nlines",007,2.5,x', '7,z,007,"2,5",x'])
+def test_blocks_join_into_the_same_table(write, monkeypatch, last):
+    rows = (f"{at // 3},text {at},0{at},{at % 3},n" for at in range(21))
+    write("list", "Title", "id ,text,speaker_id,f,note", *rows, last)
+    whole = hopefear.rerank("list", {"f": 1}).records
+    assert [(x["speaker_id"], x["f"]) for x in whole[-2:]] == [("020", 2), ("007", 2.5)]
+    for size in range(40, 60):
+        monkeypatch.setattr("hopefear.text.files._BLOCK_BYTES", size)
+        assert hopefear.rerank("list", {"f": 1}).records == whole

@@ -62,8 +62,10 @@ def _scores_in(
     return read_scores(name, str(path), blocks, candidates, lenient)
 
 
-def make_lists(pooled: Candidates, reading: Reading, workers: Workers) -> NbestLists:
-    lists = group_lists(pooled)
+def make_lists(
+    pooled: Candidates, reading: Reading, workers: Workers, distinct: bool = True
+) -> NbestLists:
+    lists, _ = group_lists(pooled, distinct)
     lists = without_missing(lists) if reading.lenient else lists
     lists = with_derived(lists, reading.add, reading.scoring, workers)
     if not lists.features.names:

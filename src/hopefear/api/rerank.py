@@ -31,7 +31,10 @@ def rerank(nbest: Nbest, weights: WeightsLike, **options: Any) -> Listing:
     reading = take_reading(options, loaded)
     workers = take(Workers, options)
     check_all_taken(options)
-    lists = make_lists(load_candidates(nbest, reading, workers), reading, workers)
+    # Repeats cannot change a winner, and finding them pays only if features are to be derived.
+    lists = make_lists(
+        load_candidates(nbest, reading, workers), reading, workers, bool(reading.add)
+    )
     loaded, features = match_names(loaded, lists.features)
     check_required(loaded, features.names, lists.source)
     if "requires" not in loaded.settings:

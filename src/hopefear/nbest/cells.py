@@ -22,7 +22,7 @@ def numeric_columns(table: Table, columns: Mapping[str, Texts]) -> dict[str, Any
 
     A column is an array; or if some cell is no number, a list that keeps such cells as text.
     """
-    plain = {name: parse_numbers(own) for name, own in columns.items() if _may_be_numeric(own)}
+    plain = {name: parse_numbers(own) for name, own in columns.items() if may_be_numeric(own)}
     odd = {name: list(columns[name]) for name, own in plain.items() if np.isnan(own).any()}
     has_commas = any(map(_is_surely_decimal_comma, chain.from_iterable(odd.values())))
     found: dict[str, Any] = {}
@@ -43,7 +43,7 @@ def numeric_columns(table: Table, columns: Mapping[str, Texts]) -> dict[str, Any
     return found
 
 
-def _may_be_numeric(cells: Texts) -> bool:
+def may_be_numeric(cells: Texts) -> bool:
     openings = cells.array[cells.starts[cells.sizes > 0]]
     return 2 * int(_OPENS_NUMBER[openings].sum()) >= max(len(openings), 1)
 

@@ -99,7 +99,7 @@ def _split(block: Block) -> Table:
         marks.append(" ")
     if not all(DECIMAL_COMMA.fullmatch(line) for line in sample if "," in line):
         marks.append(",")
-    return split_table(block, [*marks, ";"][0], is_quoted=True)
+    return split_table(block, [*marks, ";"][0])
 
 
 def _is_data(cells: list[str]) -> bool:

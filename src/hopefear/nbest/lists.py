@@ -75,24 +75,24 @@ class NbestLists:
         return records
 
 
-def group_lists(pooled: Candidates) -> NbestLists:
-    """Numeric ids sort by value; other ids, and each sentence's candidates, keep their order."""
-    return group_and_locate(pooled)[0]
+def group_lists(pooled: Candidates, distinct: bool = True) -> tuple[NbestLists, Ints]:
+    """Also return the row that stands for each of the candidates.
 
-
-def group_and_locate(pooled: Candidates) -> tuple[NbestLists, Ints]:
-    """Also return the row that stands for each of the candidates."""
+    Numeric ids sort by value; other ids, and each sentence's candidates, keep their order.
+    """
     order = id_order(pooled.ids)
     sentences = np.argsort(order)[pooled.sentences]
-    keys = pooled.texts.hashes() + sentences.astype(np.uint64)
-    pooled.features.mix_into(keys)
-    numbers, rows = number_distinct(keys)
+    numbers = rows = np.arange(len(sentences))
+    if distinct:
+        keys = pooled.texts.hashes() + sentences.astype(np.uint64)
+        pooled.features.mix_into(keys)
+        numbers, rows = number_distinct(keys)
     by_sentence = np.argsort(sentences[rows], kind="stable")
     rows = rows[by_sentence]
     places = np.empty_like(by_sentence)
     places[by_sentence] = np.arange(len(rows))
     lists = NbestLists(
-        replace(pooled, features=Features.none(len(keys))),
+        replace(pooled, features=Features.none(len(numbers))),
         [pooled.ids[index] for index in order.tolist()],
         starts_of(np.bincount(sentences[rows])),
         pooled.features.take(rows),

@@ -10,7 +10,7 @@ from hopefear.text.fields import ID_FIELDS, TEXT_FIELDS, find_field, is_json, js
 from hopefear.text.files import Block, FilePath, filled_lines, read_whole
 from hopefear.text.segments import ID_LIKE, Segments
 from hopefear.text.store import Texts
-from hopefear.text.tables import TITLE_LINES, Table, cells_of, quotes_are_text, split_table
+from hopefear.text.tables import TITLE_LINES, Table, cells_of, has_quoting, split_table
 
 _TRN = re.compile(r"(.*)\(([^\s()]+)\)")
 # An id and the mark after it, as in `u1,text`, but not in `1,000 people` or `In 2001, they`.
@@ -57,9 +57,8 @@ def _of_table(block: Block, fields: Sequence[str]) -> list[Segments]:
         names = cells_of(line, delimiter) if delimiter in line else []
         name = find_field(names, [*fields, *TEXT_FIELDS])
         if name and (key := find_field(set(names) - {name}, ID_FIELDS[:-2])):
-            table = split_table(block.from_line(number), delimiter, '"' in line).take(
-                slice(1, None)
-            )
+            is_quoted = '"' in line or has_quoting([block], delimiter)
+            table = split_table(block.from_line(number), delimiter, is_quoted).take(slice(1, None))
             return _of_rows(table, len(names), names.index(key), names.index(name))
     openings = [_ID_CELL.match(line) for _, line in sample]
     marks = {found and found[2] for found in openings}
@@ -67,8 +66,8 @@ def _of_table(block: Block, fields: Sequence[str]) -> list[Segments]:
         return []
     delimiter = str(marks.pop())
     # A bare tab is one more space between an id and its text.
-    is_plain = delimiter == "\t" and quotes_are_text(block)
-    return [] if is_plain else _of_rows(split_table(block, delimiter), 2, 0, 1)
+    is_table = has_quoting([block], delimiter)
+    return _of_rows(split_table(block, delimiter), 2, 0, 1) if is_table else []
 
 
 def _of_rows(table: Table, width: int, key: int, text: int) -> list[Segments]:

@@ -93,9 +93,7 @@ def delimiter_of(sample: Sequence[str]) -> str:
     return "\t" if 2 * tabbed >= evenness(best) or 2 * evenness(best) <= len(sample) else best
 
 
-def split_table(block: Block, delimiter: str, is_quoted: bool = False) -> Table:
-    """Unless TSV `is_quoted` for certain, its content decides."""
-    is_quoted = is_quoted or delimiter != "\t" or not quotes_are_text(block)
+def split_table(block: Block, delimiter: str, is_quoted: bool = True) -> Table:
     data = np.frombuffer(block.data, np.uint8)
     lines, marks = (_occurrences(data, byte) for byte in (_LINE_FEED, ord(delimiter)))
     spans, rows = np.empty((2, lines + marks), np.int64), np.empty((2, lines), np.int64)
@@ -122,9 +120,16 @@ def _unescaped(cells: Texts, rows: Ints) -> Texts:
     return Texts(b"".join([cells.data, plain.data]), cells.starts, cells.ends)
 
 
-def quotes_are_text(block: Block) -> bool:
+def has_quoting(blocks: Sequence[Block], delimiter: str) -> bool:
+    """Whether quotation marks enclose cells, which in TSV the content decides."""
+    if delimiter != "\t":
+        return True
+    has_marks = any(b'"' in block.data for block in blocks)
+    return has_marks and not _quotes_are_text([x for block in blocks for x in block.lines()])
+
+
+def _quotes_are_text(lines: list[str]) -> bool:
     """Programs write TSV without quoting, while spreadsheets and pandas quote where they must."""
-    lines = block.lines() if b'"' in block.data else []
     tabs = next((line.count("\t") for line in lines if "\t" in line), 0)
     marked = [line for line in lines if '"' in line]
     opens_a_cell = (line for line in marked if line.startswith('"') or '\t"' in line)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hopefear.metrics.results import Score
 from hopefear.nbest.candidates import Candidates, pool_files
-from hopefear.nbest.lists import NbestLists, group_and_locate
+from hopefear.nbest.lists import NbestLists, group_lists
 from hopefear.nbest.problem import Problem
 
 
@@ -34,7 +34,7 @@ class GrowingPool:
     def add(self, new: Candidates) -> Growth:
         old = len(self._known[1]) if self._known else 0
         pooled = pool_files([self._known[0], new]) if self._known else new
-        lists, places = group_and_locate(replace(pooled, source=new.source, file_sizes=()))
+        lists, places = group_lists(replace(pooled, source=new.source, file_sizes=()))
         firsts = np.sort(places[old + np.unique(new.sentences, return_index=True)[1]])
         is_new = lists.origins >= old
         if self._known is None:

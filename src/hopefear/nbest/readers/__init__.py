@@ -50,7 +50,9 @@ def parse_candidates(
         return read_moses(blocks, reading, workers)
     if family == "json":
         return read_nested(source, json_batches(blocks), reading)
-    return (read_fairseq if family == "fairseq" else read_table)(blocks, reading)
+    if family == "fairseq":
+        return read_fairseq(blocks, reading)
+    return read_table(blocks, reading, workers)
 
 
 def _within_limit(block: Block) -> Block:

@@ -99,10 +99,9 @@ def candidates_of(records: Records, reading: Reading) -> Candidates:
         + (f"; not features: {listed(unused, 20)}" if unused else "")
     )
     texts = _checked(records, text, (str,), "a string")
-    # One compact copy of the text serves as its field too.
+    # One copy of the text serves as its field too.
     columns[text] = texts if isinstance(texts, Texts) else Texts.of(texts)
     fields = {name: column for name, column in columns.items() if name and name not in scores}
-    fields = {x: own.compacted() if isinstance(own, Texts) else own for x, own in fields.items()}
     features, totals = _features(records, scores, reading), np.full(len(sentences), np.nan)
     speech = "audio_filepath" in columns
     return Candidates(source, ids, sentences, fields[text], features, totals, fields, (), speech)
@@ -157,12 +156,16 @@ def _ids(
     return sentences, ids, f"id from {key}"
 
 
+def is_no_score(name: str) -> bool:
+    return bool(_NO_SCORE.fullmatch(name))
+
+
 def _scores(records: Records, reading: Reading, taken: set[str | None]) -> dict[str, Any]:
     """The features' columns. A gain with decimal commas is respelt as well."""
     columns = records.columns
     names = [name for name in columns if name not in (*taken, *reading.ignore)]
     if reading.fields is None:
-        names = [name for name in names if not _NO_SCORE.fullmatch(name)]
+        names = [name for name in names if not is_no_score(name)]
     else:
         names = [name for name in names if {name, label_of(name)} & set(reading.fields)]
     others = [name for name in reading.ignore if name in columns and name not in taken]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from hopefear.text.corpora.sheet import SOURCE_FIELDS, TARGET_FIELDS, Sheet, is_called, is_language
 from hopefear.text.fields import is_one_of
 from hopefear.text.files import Block
-from hopefear.text.tables import TITLE_LINES, delimiter_of, split_table
+from hopefear.text.tables import TITLE_LINES, delimiter_of, has_quoting, split_table
 
 _SAMPLE_LINES = 200
 _SIDES = (*SOURCE_FIELDS, *TARGET_FIELDS)
@@ -16,7 +16,7 @@ def read_delimited(block: Block, columns: Sequence[str] | None, has_notes: bool 
     sample = [line for line in block.sample().lines()[:_SAMPLE_LINES] if line.strip()]
     delimiter = delimiter_of(sample)
     is_quoted = len(sample) > 1 and all(line.endswith('"') for line in sample)
-    table = split_table(block, delimiter, is_quoted)
+    table = split_table(block, delimiter, is_quoted or has_quoting([block], delimiter))
     rows = list(table.take(table.widths > 0))
     sheet = _under_header(Sheet(block.source, [], rows), columns)
     # A further tab opens a note, but a further comma may be part of the text.
