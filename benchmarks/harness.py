@@ -120,15 +120,15 @@ def run(*commands, environment=None):
     return Run(time.perf_counter() - began, peak, output)
 
 
-def race(**contestants):
-    """Time each contestant's commands three times, alternating, after compiling ours."""
+def race(rounds=3, **contestants):
+    """Time each contestant's commands, alternating, after compiling ours."""
     for commands in contestants.values():
         if commands[0][0] == HOPEFEAR[0]:
             run(*commands)
-    rounds = [[run(*commands) for commands in contestants.values()] for _ in range(3)]
+    timed = [[run(*commands) for commands in contestants.values()] for _ in range(rounds)]
     return {
         name: Run(median(x.seconds for x in runs), max(x.megabytes for x in runs), runs[0].output)
-        for name, runs in zip(contestants, zip(*rounds))
+        for name, runs in zip(contestants, zip(*timed))
     }
 
 

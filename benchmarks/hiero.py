@@ -5,7 +5,8 @@ from importlib import import_module
 from pathlib import Path
 
 import moses_system
-from harness import HOPEFEAR, SCRATCH, corpus_of, heading, opening, parser, race, row, run, shell
+from cdec_system import Cdec
+from harness import HOPEFEAR, SCRATCH, corpus_of, heading, opening, parser, race, row, run
 
 # Both decoders take these, and cdec's tuning starts from them. Without a weight for glue or for
 # singletons, different derivations would tie.
@@ -22,12 +23,6 @@ PassThrough -1.5
 LanguageModel_OOV -1
 LanguageModel 1
 """
-CONFIGURATION = """formalism=scfg
-add_pass_through_rules=true
-cubepruning_pop_limit=200
-feature_function=WordPenalty
-feature_function=KLanguageModel {}
-"""
 
 arguments = parser(__doc__)
 add = arguments.add_argument
@@ -42,25 +37,15 @@ cdec = options.cdec.resolve()
 moses = options.moses.resolve()
 corpus = corpus_of(options.data, "multi30k")
 (SCRATCH / "weights").write_text(WEIGHTS)
-for name, lm in (("cdec.ini", "lm.bin"), ("ours.ini", "lm.arpa")):
-    (SCRATCH / name).write_text(CONFIGURATION.format(SCRATCH / lm))
-# About as many edges as our own forests keep. On whole forests, cdec's MERT takes hours.
-(SCRATCH / "mert.ini").write_text((SCRATCH / "cdec.ini").read_text() + "density_prune=30\n")
 run(
     *moses_system.aligning(options.fast_align.resolve(), corpus, "links"),
     moses_system.estimating(moses, corpus),
-    [moses / "build_binary", "lm.arpa", "lm.bin"],
 )
-
-
-def extracting(source, name):
-    extract = [cdec / "extractor/extract", "-c", "extract.ini", "-t", 2, "-g", SCRATCH / name]
-    return shell(*extract, stdin=source, stdout=f"{name}.sgm")
-
-
-def best_of(source, weights):
-    command = [cdec / "decoder/cdec", "-c", "cdec.ini", "-w", weights, "--quiet", "-k", 1]
-    return shell(*command, stdin=source)
+system = Cdec(cdec, moses, ".")
+binarising, indexing = system.preparing(corpus, "links", SCRATCH / "lm.arpa")
+run(binarising)
+# About as many edges as our own forests keep. On whole forests, cdec's MERT takes hours.
+(SCRATCH / "mert.ini").write_text((SCRATCH / "cdec.ini").read_text() + "density_prune=30\n")
 
 
 def some(path, name):
@@ -77,10 +62,11 @@ def decoding():
     for number in range(options.sentences):
         (SCRATCH / f"some/{number}").symlink_to(SCRATCH / f"test/grammar.{number}")
     grammar = ["--grammar", "some", "--weights", "weights"]
-    run([*HOPEFEAR, "import", "ours.ini", *grammar, "-o", "imported"])
-    text, segments = some(corpus.test[0], "text"), some(SCRATCH / "test.sgm", "segments")
+    run([*HOPEFEAR, "import", "arpa.ini", *grammar, "-o", "imported"])
+    text = some(corpus.test[0], "text")
+    some(SCRATCH / "test.sgm", "segments.sgm")
     translate = [*HOPEFEAR, "translate", "imported", "--threads", 1, "-i", text, "--nbest", 1]
-    theirs, ours = race(theirs=[best_of(segments, "weights")], ours=[translate]).values()
+    theirs, ours = race(theirs=[system.decoding("segments", "weights")], ours=[translate]).values()
     heading("Decoding, one thread", "cdec, s", "hopefear, s", "Times as fast", "Peak MB of each")
     times = theirs.seconds, ours.seconds, f"{theirs.seconds / ours.seconds:.1f}"
     row(f"{options.sentences} sentences", *times, f"{theirs.megabytes:.0f}, {ours.megabytes:.0f}")
@@ -102,7 +88,7 @@ def training():
     mert = [cdec / "training/dpmert/dpmert.pl", "--config", "mert.ini", "--weights", "weights"]
     mert += ["--devset", "dev.set", "--jobs", 2, "--iterations", options.iterations]
     seconds = extracted.seconds + run([*mert, "--output-dir", "mert"]).seconds
-    listed = run(best_of("test.sgm", "mert/weights.final")).output.splitlines()
+    listed = run(system.decoding("test", "mert/weights.final")).output.splitlines()
     theirs, references = [line.split(" ||| ")[1] for line in listed], corpus.test[1:]
     train = corpus.training("trained", "--model", "hiero", "--dev", *corpus.dev, "--threads", 1)
     trained = race(ours=[train])["ours"]
@@ -114,11 +100,8 @@ def training():
     row(*scores, outputs().share_not_below([ours], [theirs], references))
 
 
-index = [cdec / "extractor/sacompile", "-f", corpus.train[0], "-e", corpus.train[1], "-a", "links"]
-extracted = run(
-    [*index, "-o", SCRATCH / "index", "-c", "extract.ini"], extracting(corpus.dev[0], "dev")
-)
-run(extracting(corpus.test[0], "test"))
+extracted = run(indexing, system.extracting(corpus.dev[0], "dev"))
+run(system.extracting(corpus.test[0], "test"))
 for part in (decoding, driving, training):
     if part.__name__ in options.parts:
         part()

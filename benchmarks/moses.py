@@ -11,6 +11,10 @@ def extractor(folder, lists):
     return [folder / "extractor", *BLEU, *TABLES, "-r", references, "-n", nbest]
 
 
+def evaluator(folder, metric, output, references):
+    return [folder / "evaluator", "--sctype", metric, "-R", references, "-C", output]
+
+
 def kbmira(folder, lists, seed):
     """It leaves its weights in `weights.txt`, one value to a labelled line."""
     groups = (line.split() for line in lists.start.read_text().splitlines())

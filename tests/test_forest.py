@@ -135,4 +135,6 @@ def test_least_risk_equals_enumeration(seed):
         for x, y in product({*texts}, repeat=2)
     }
     expected = [np.exp(scores - scores[0]) @ [bleu[x, y] for y in texts] for x in texts]
-    assert expected[least_risky(Texts.of(texts), scores)] == pytest.approx(max(expected))
+    starts = np.array([0, 1, 1 + len(texts)])
+    other, row = least_risky(Texts.of(["a", *texts]), starts, np.append(900, scores))
+    assert (other, expected[row - 1]) == (0, pytest.approx(max(expected)))

@@ -57,9 +57,10 @@ def longest_row(starts: Ints) -> int:
 
 def take_rows(starts: Ints, rows: Ints) -> tuple[Ints, Ints]:
     """Return the items of `rows`, in that order, and the `starts` that go with them."""
-    lengths = np.diff(starts)[rows]
+    firsts = starts[:-1][rows]
+    lengths = starts[1:][rows] - firsts
     taken = starts_of(lengths)
-    items = np.repeat(starts[rows] - taken[:-1], lengths)
+    items = np.repeat(firsts - taken[:-1], lengths)
     items += np.arange(len(items))
     return items, taken
 

@@ -26,9 +26,6 @@ class Derivations(NamedTuple):
         words, edges, raw = zip(*parts)
         return cls(Sentences.joined(words), Sentences.joined(edges), np.concatenate(raw))
 
-    def select(self, rows: Ints) -> "Derivations":
-        return Derivations(self.words.select(rows), self.edges.select(rows), self.raw[rows])
-
 
 class _Space(NamedTuple):
     words: Counts

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from hopefear.arrays import Floats
+from hopefear.arrays import Floats, Ints, owners_of
 from hopefear.metrics.consensus import consensus
 from hopefear.metrics.metric import Scoring
+from hopefear.nbest.lists import best_rows
 from hopefear.parallel import Workers
 from hopefear.text.store import Texts
 
@@ -12,8 +13,9 @@ from hopefear.text.store import Texts
 _VOTES = 1e9
 
 
-def least_risky(texts: Texts, log_probabilities: Floats) -> int:
-    """Return the text with the highest expected BLEU against all of them."""
-    votes = (_VOTES * np.exp(log_probabilities - log_probabilities.max())).astype(np.int64)
+def least_risky(texts: Texts, starts: Ints, log_probabilities: Floats) -> Ints:
+    """Return the row of each list with the highest expected BLEU against the whole list."""
+    highest = np.maximum.reduceat(log_probabilities, starts[:-1])[owners_of(starts)]
+    votes = (_VOTES * np.exp(log_probabilities - highest)).astype(np.int64)
     metric = Scoring(tokenize="none").settle(texts, [texts])
-    return int(consensus(metric, texts, np.array([0, len(texts)]), votes, Workers(1)).argmax())
+    return best_rows(consensus(metric, texts, starts, votes, Workers(1)), starts)

@@ -1,13 +1,15 @@
 """What a derivation did with the source: its tree, its word links, and the words that it copied."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from typing import NamedTuple
+
+import numpy as np
 
 from hopefear.models.rule_table import RuleTable
 from hopefear.models.rules import LINK_BASE
 from hopefear.search.derivations import Derivations
 from hopefear.search.forest import COPIED, GLUED, NO_TAIL, OPENING, Forest
+from hopefear.search.pruning import subforest
 
 Links = list[tuple[int, int]]
 _BRACKETS = str.maketrans({"(": "-LRB-", ")": "-RRB-"})
@@ -41,31 +43,57 @@ class Trace(NamedTuple):
 
 
 class _Rule(NamedTuple):
-    tree: Tree | None  # None: it only joins others
-    symbols: Iterator[list[int] | None]  # the source tokens of each word, and None for each tail
+    span: tuple[int, int] | None  # of tokens. None: it only joins others
+    symbols: list[list[int] | None]  # the source tokens of each word, and None for each tail
+    holds_tails: bool
+    copied: list[int]
+
+
+class _Open(NamedTuple):
+    """A rule that is being written out."""
+
+    tree: Tree | None
+    symbols: Iterator[list[int] | None]
     siblings: list[Tree | int]  # where its tree goes
     holds_tails: bool
 
+    @classmethod
+    def of(cls, rule: _Rule, siblings: list[Tree | int]) -> "_Open":
+        tree = Tree(*rule.span, []) if rule.span else None
+        return cls(tree, iter(rule.symbols), siblings, rule.holds_tails)
 
-def trace(
-    table: RuleTable, forest: Forest, found: Derivations, tokens: list[int]
-) -> Iterator[Trace]:
-    """`tokens` has the input token at each source position."""
-    for first, end in pairwise(found.edges.starts.tolist()):
-        own = forest.edges[found.edges.words[first:end]]
-        copied = own["start"][forest.rules["row"][own["rule"]] == COPIED].tolist()
-        edges = iter(own.tolist())
-        root = Tree(0, tokens[-1] + 1 if tokens else 0, [])
-        open_rules = [_rule(table, forest, next(edges), tokens, root.children)]
+
+class Tracer:
+    """It keeps the little that one sentence's derivations use, and traces them when asked."""
+
+    def __init__(
+        self, table: RuleTable, forest: Forest, found: Derivations, tokens: list[int]
+    ) -> None:
+        """`tokens` has the input token at each source position."""
+        self._tokens, self._rules = tokens, dict[int, _Rule]()
+        used = np.zeros(len(forest.edges), np.bool_)
+        used[found.edges.words] = True
+        self._forest = subforest(forest, used)
+        self._edges = found.edges._replace(words=(used.cumsum() - 1)[found.edges.words])
+        rows = self._forest.rules["row"]
+        self._links = table.links.select(rows[rows >= 0])
+        self._links_of = (rows >= 0).cumsum() - 1
+
+    def __call__(self, derivation: int) -> Trace:
+        first, end = self._edges.starts[derivation : derivation + 2]
+        rules = list(map(self._rule, self._edges.words[first:end].tolist()))
+        root = Tree(0, self._tokens[-1] + 1 if self._tokens else 0, [])
         links: Links = []
-        written = 0
+        waiting, written = iter(rules), 0
+        open_rules = [_Open.of(next(waiting), root.children)]
         while open_rules:
             tree, symbols, siblings, holds_tails = open_rules[-1]
             children = tree.children if tree else siblings
             for linked in symbols:
                 if linked is None:
-                    home = children if holds_tails else siblings
-                    open_rules.append(_rule(table, forest, next(edges), tokens, home))
+                    open_rules.append(
+                        _Open.of(next(waiting), children if holds_tails else siblings)
+                    )
                     break
                 links += [(source, written) for source in linked]
                 children.append(written)
@@ -73,29 +101,28 @@ def trace(
             else:
                 siblings += [tree] if tree else []
                 open_rules.pop()
-        yield Trace(root, sorted(set(links)), sorted({tokens[at] for at in copied}))
+        return Trace(root, sorted(set(links)), sorted({x for own in rules for x in own.copied}))
 
+    def _rule(self, edge: int) -> _Rule:
+        return self._rules.get(edge) or self._rules.setdefault(edge, self._new_rule(edge))
 
-def _rule(
-    table: RuleTable,
-    forest: Forest,
-    edge: tuple[int, ...],
-    tokens: list[int],
-    siblings: list[Tree | int],
-) -> _Rule:
-    left, right, rule, start, end = edge
-    first, last, row = forest.rules[rule].item()
-    tails = [forest.nodes[tail].item()[2:] for tail in (left, right) if tail != NO_TAIL]
-    if row in (OPENING, GLUED):
-        return _Rule(None, iter([None] * len(tails)), siblings, False)
-    # A gap counts as one source symbol. A phrase's tail is no gap, but the text before it.
-    sources = [tokens[at] for at in range(start, end) if not any(a < at < b for a, b in tails)]
-    has_gaps = any(low < high for low, high in tails)
-    symbols: list[list[int] | None] = [[] if x >= 0 else None for x in forest.symbols[first:last]]
-    if row < 0:
-        symbols = [None if each is None else sources for each in symbols]
-    first, last = table.links.starts[row : row + 2] if row >= 0 else (0, 0)
-    for link in table.links.words[first:last].tolist():
-        if (own := symbols[link % LINK_BASE + (bool(tails) and not has_gaps)]) is not None:
-            own.append(sources[link // LINK_BASE])
-    return _Rule(Tree(tokens[start], tokens[end - 1] + 1, []), iter(symbols), siblings, has_gaps)
+    def _new_rule(self, edge: int) -> _Rule:
+        forest, tokens = self._forest, self._tokens
+        left, right, rule, start, end = forest.edges[edge].item()
+        first, last, row = forest.rules[rule].item()
+        tails = [forest.nodes[tail].item()[2:] for tail in (left, right) if tail != NO_TAIL]
+        if row in (OPENING, GLUED):
+            return _Rule(None, [None] * len(tails), False, [])
+        # A gap counts as one source symbol. A phrase's tail is no gap, but the text before it.
+        sources = [tokens[at] for at in range(start, end) if not any(a < at < b for a, b in tails)]
+        has_gaps = any(low < high for low, high in tails)
+        symbols: list[list[int] | None] = [
+            None if symbol < 0 else sources * (row < 0)
+            for symbol in forest.symbols[first:last].tolist()
+        ]
+        low, high = self._links.starts[self._links_of[rule] :][:2] if row >= 0 else (0, 0)
+        for link in self._links.words[low:high].tolist():
+            if (own := symbols[link % LINK_BASE + (bool(tails) and not has_gaps)]) is not None:
+                own.append(sources[link // LINK_BASE])
+        span = tokens[start], tokens[end - 1] + 1
+        return _Rule(span, symbols, has_gaps, [tokens[start]] * (row == COPIED))

@@ -1,8 +1,8 @@
 """A batch of sentences, translated: texts and features, and whatever else was asked for."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import NamedTuple, Self
 
@@ -15,7 +15,7 @@ from hopefear.search.forest import Forest
 from hopefear.search.pruning import edges_near_best, subforest
 from hopefear.search.source import Sources
 from hopefear.search.sparse_lists import Counted, Lister
-from hopefear.search.traces import Links, Trace, Tree, trace
+from hopefear.search.traces import Links, Trace, Tracer, Tree
 from hopefear.text.preparation.notation import surface
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Sentences
@@ -39,11 +39,29 @@ class Translation:
     text: str
     score: float  # the model's
     features: dict[str, float] = field(repr=False)
-    alignment: Links = field(repr=False)  # places in `source_tokens` and in `tokens`
-    unknown: list[str]  # source words that were copied or dropped, not translated
     source_tokens: list[str] = field(repr=False)
     tokens: list[str] = field(repr=False)
-    tree: Tree = field(repr=False)
+    # Few of a long list are ever looked into, so the rest is worked out when first asked for.
+    _tracing: Callable[[], Trace] = field(repr=False, compare=False)
+    _surface: Callable[[str], str] = field(repr=False, compare=False)
+
+    @cached_property
+    def _trace(self) -> Trace:
+        return self._tracing()
+
+    @property
+    def alignment(self) -> Links:
+        """Places in `source_tokens` and in `tokens`."""
+        return self._trace.links
+
+    @property
+    def unknown(self) -> list[str]:
+        """Source words that were copied or dropped, not translated."""
+        return [self._surface(self.source_tokens[at]) for at in self._trace.unknown]
+
+    @property
+    def tree(self) -> Tree:
+        return self._trace.tree
 
     def __str__(self) -> str:
         return self.text
@@ -58,7 +76,7 @@ class Translations:
     words: Sentences
     features: Floats  # (rows, features)
     scores: Floats
-    traces: list[Trace]  # per row
+    tracings: list[Callable[[], Trace]]  # per row
     sparse: list[Counted]  # per sentence
     forests: list[Forest]
 
@@ -69,24 +87,42 @@ class Translations:
         # For the least risk, a string counts once for each of its derivations.
         lists = (_MBR_DERIVATIONS, False) if by_risk else (wanted.derivations, wanted.distinct)
         found, sparse, forests = [], [], []
-        traces: list[Trace] = []
+        tracings: list[Callable[[], Trace]] = []
         for sentence, (job, forest, own) in enumerate(decoding.best(sources, *lists)):
-            found.append(_least_risky(decoding, sources, own) if by_risk else own)
+            found.append(own)
             if wanted.traces:
-                traces += trace(sources.rules, forest, found[-1], sources.tokens_of(sentence))
-            if wanted.sparse:
-                sparse.append(decoding.tool(Lister).of_derivations(job, forest, found[-1].edges))
+                tracer = Tracer(sources.rules, forest, own, sources.tokens_of(sentence))
+                tracings += (partial(tracer, row) for row in range(len(own.raw)))
+            if wanted.sparse and not by_risk:
+                sparse.append(decoding.tool(Lister).of_derivations(job, forest, own.edges))
             if wanted.edges:
-                scores = forest.edge_scores(job.weights)
-                margin = _WIDEST_MARGIN * decoding.size
-                forests.append(
-                    subforest(forest, edges_near_best(forest, scores, 1, margin, wanted.edges))
-                )
+                scores, margin = forest.edge_scores(job.weights), _WIDEST_MARGIN * decoding.size
+                kept = edges_near_best(forest, scores, 1, margin, wanted.edges)
+                forests.append(subforest(forest, kept))
         words, _, raw = Derivations.joined(found)
         features = layout.values(raw)
         starts = starts_of([len(each.raw) for each in found])
         scores = (features * decoding.weights).sum(1)
-        return cls(sources, starts, words, features, scores, traces, sparse, forests)
+        batch = cls(sources, starts, words, features, scores, tracings, sparse, forests)
+        return batch._least_risky(decoding) if by_risk else batch
+
+    def _least_risky(self, decoding: Decoding) -> Self:
+        from hopefear.search.mbr import least_risky  # which needs the metrics
+
+        texts = self.sources.speller.tokens(self.words)
+        rows = least_risky(texts, self.starts, _MBR_SHARPNESS / decoding.size * self.scores)
+        return replace(
+            self,
+            starts=np.arange(len(rows) + 1),
+            words=self.words.select(rows),
+            features=self.features[rows],
+            scores=self.scores[rows],
+            tracings=[self.tracings[row] for row in rows if self.tracings],
+        )
+
+    @cached_property
+    def traces(self) -> list[Trace]:
+        return [tracing() for tracing in self.tracings]
 
     @cached_property
     def texts(self) -> Texts:
@@ -111,19 +147,10 @@ class Translations:
                     texts[row],
                     scores[row],
                     dict(zip(names, features[row])),
-                    self.traces[row].links,
-                    [plain(source[at]) for at in self.traces[row].unknown],
                     source,
                     self.tokens[row],
-                    self.traces[row].tree,
+                    self.tracings[row],
+                    plain,
                 )
                 for row in range(*rows)
             ]
-
-
-def _least_risky(decoding: Decoding, sources: Sources, found: Derivations) -> Derivations:
-    from hopefear.search.mbr import least_risky  # which needs the metrics
-
-    scores = (decoding.model.layout.values(found.raw) * decoding.weights).sum(1)
-    texts = sources.speller.tokens(found.words)
-    return found.select(np.array([least_risky(texts, _MBR_SHARPNESS / decoding.size * scores)]))
