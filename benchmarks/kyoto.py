@@ -26,3 +26,11 @@ for name in options.systems:
     row(name, round(result.seconds), round(result.megabytes), stored, dense, sparse, *scores)
     if result.json["sparse"]:
         print(result.json["sparse"]["epochs"], flush=True)
+    if name == "default":
+        for pops in (100, 400):
+            result = run([*HOPEFEAR, "translate", "m", "-i", corpus.dev[0], "--pop-limit", pops])
+            (SCRATCH / "output").write_text(result.output)
+            bleu = run([*HOPEFEAR, "score", "output", "--ref", corpus.dev[1], "--json"]).json[
+                "score"
+            ]
+            row(f"its development set, pop limit {pops}", result.seconds, *[""] * 4, bleu, "")

@@ -4,26 +4,22 @@ from statistics import mean
 
 from harness import HOPEFEAR, POOLS, corpus_of, heading, parser, row, run, unpacked
 
-TUNED_MOSES = {"multi30k": 40.49, "tatoeba": 24.99, "fisher": 26.25}
-
 arguments = parser(__doc__)
 arguments.add_argument("--models", nargs="*", default=["phrase", "hiero"])
 options = arguments.parse_args()
 
-heading(
-    "Model", "Corpus", "Seconds", "Peak MB", "Unknown words, %", "Test BLEU", "Over tuned Moses"
-)
+heading("Model", "Corpus", "Seconds", "Peak MB", "Unknown words, %", "Test BLEU")
 for model in options.models:
-    gains = []
+    scores = []
     for name in POOLS:
         corpus = corpus_of(options.data, name)
         sets = ["--dev", *corpus.dev, "--test", *corpus.test]
         result = run(corpus.training("model", "--model", model, *sets, "--json"))
         test = result.json["test"]
-        gains.append(test["score"] - TUNED_MOSES[name])
+        scores.append(test["score"])
         cells = result.seconds, round(result.megabytes), test["unknown_rate"], test["score"]
-        row(model, name, *cells, f"{gains[-1]:+.2f}")
-    row(model, "mean", "", "", "", "", f"{mean(gains):+.2f}")
+        row(model, name, *cells)
+    row(model, "mean", "", "", "", mean(scores))
 
 train, dev = (
     [unpacked(options.data / f"spelling/{part}.{side}.xz") for side in ("orig", "norm")]

@@ -179,9 +179,9 @@ def training(inputs, peers):
 
     def job(name, **options):
         words = [word for key, value in options.items() for word in (f"--{key}", value)]
-        options |= {"output": SCRATCH / "trained", "tokenize": "none", "dev": corpus.dev}
+        options |= {"output": SCRATCH / "built", "tokenize": "none", "dev": corpus.dev}
         call = partial(hopefear.train, *map(lines_of, corpus.train), **options)
-        return Job(name, corpus.training("trained", "--dev", *corpus.dev, *words)[1:], call)
+        return Job(name, corpus.training("built", "--dev", *corpus.dev, *words)[1:], call)
 
     peer = moses_system.training(peers.moses, peers.fast_align, corpus)
     yield Race([job("train, as Moses", features="moses", method="none")], "Moses", peer)

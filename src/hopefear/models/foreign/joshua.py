@@ -31,6 +31,8 @@ def read_joshua(path: Path, lines: list[Line]) -> HieroSystem:
         options = {name.lstrip("-"): x for name, x in zip(words[1::2], words[2::2])}
         if not sign:
             _add_weight(system, number, line.split())
+        elif not words and key in ("tm", "lm"):
+            raise line_error(path, number, f"{key} has no value")
         elif key == "tm":
             old = dict(zip(("owner", "maxspan", "path"), words[1:]))
             _add_grammar(system, number, words[0], options if "path" in options else old)
