@@ -100,7 +100,8 @@ class Sheet:
     def _is_text(self, column: int) -> bool:
         if self.names and self._width > 2 and is_one_of(self.names[column], ID_FIELDS[:-2]):
             return False
-        return any(any(map(str.isalpha, cells[column])) for _, cells in self.rows)
+        cells = (own[column] for _, own in self.rows if column < len(own))
+        return any(any(map(str.isalpha, cell)) for cell in cells)
 
     def _listed(self, columns: Iterable[int] | None = None) -> str:
         chosen = range(self._width) if columns is None else columns
