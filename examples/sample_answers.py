@@ -24,6 +24,7 @@ for question in range(500):
             "steps": steps,
             "logprob": round(-4 * steps + 2 * correct + random.gauss(0, 3), 3),
             "reward": round(0.3 * steps + correct + random.gauss(0, 1), 3),
+            "gold": str(a * b),
             "correct": correct,
         }
         print(json.dumps(answer))

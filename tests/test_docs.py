@@ -6,13 +6,17 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
+import cli_reference
 import numpy as np
 import pytest
 from systems import PhraseSystem, sentences
 from test_train import SOURCE, TARGET
 
 import hopefear
+from hopefear.metrics.metric import METRICS
+from hopefear.tuners.methods import METHODS
 
 ROOT = Path(__file__).parents[1]
 
@@ -49,20 +53,23 @@ def test_json_layouts_are_the_same_list(write):
 @pytest.mark.usefixtures("write")
 def test_best_of_n():
     shutil.copytree(ROOT / "examples", "examples")
-    assert "Tuning helps" in run_commands("best-of-n.md")
+    printed = run_commands("best-of-n.md")
+    assert printed.count("Tuning helps") == 2
+    assert float(printed.splitlines()[-1].split()[1]) > 75
     assert Path("chosen.jsonl").read_text().count('"correct": true') > 0.75 * 500
 
 
 def test_speech_commands_with_a_stand_in_for_the_model(write):
     """benchmarks/speech.py runs them with the real model."""
     write("examples/lm_scores.py", "import sys", "for line in sys.stdin: print(-line.count('X'))")
+    write("domain.txt", "A B C", "B C A")
     keys = [f"{speaker}-0" for speaker in range(20)]
     for name in ("dev", "test"):
         write(f"{name}.ref", *(f"{key} A B C" for key in keys))
         for rank, text in enumerate(["A X C", "A B C", "A"], 1):
             write(f"{name}/{rank}best_recog/text", *(f"{key} {text}" for key in keys))
             write(f"{name}/{rank}best_recog/score", *(f"{key} tensor(-{rank}.)" for key in keys))
-    assert run_commands("speech.md").splitlines()[-1].startswith("WER 0.00")
+    assert run_commands("speech.md").count("\nWER 0.00") == 2
 
 
 @pytest.mark.usefixtures("write")
@@ -107,3 +114,28 @@ def test_moses_commands_with_our_decoder_in_its_place(write, small_model):
     start = hopefear.read_weights("moses.ini")
     assert hopefear.read_weights("tuned.ini") != start != hopefear.read_weights("fast.ini")
     assert all("path=phrases" in Path(name).read_text() for name in ("tuned.ini", "fast.ini"))
+
+
+def test_the_page_of_commands_is_current():
+    assert (ROOT / "docs/commands.md").read_text("utf-8") == cli_reference.page()
+
+
+def test_links_lead_somewhere():
+    def anchors(path):
+        titles = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
+        return {"", *(re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles)}
+
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / (name or page.name)
+            assert target.exists(), (page.name, name)
+            assert not anchor or anchor in anchors(target), (page.name, name, anchor)
+
+
+@pytest.mark.filterwarnings("ignore::hopefear.InputWarning")
+def test_a_metric_and_a_learner_are_added_as_the_manual_says():
+    with patch.dict(METRICS), patch.dict(METHODS):
+        exec(blocks("architecture.md", "python")[0], {"__name__": __name__})
+        options = {"features": {"f": [[1, 0, 0]], "g": [[0, 1, 2]]}, "metric": "surplus"}
+        tuning = hopefear.tune([["a b c", "a b", "a"]], ["a"], method="alone", **options)
+    assert (tuning.start.score, tuning.score, dict(tuning.weights)) == (200, 0, {"f": 0, "g": 1})

@@ -10,8 +10,8 @@ from hopefear.cli.options import add_columns, add_json, add_search, add_threads,
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="MODEL")
-    parser.add_argument("source", type=Path, metavar="SRC")
-    parser.add_argument("target", nargs="?", metavar="TGT")
+    parser.add_argument("source", type=Path, metavar="SRC", help="alone, a file of both sides")
+    parser.add_argument("target", nargs="?", metavar="TGT", help="their translations")
     add_columns(parser)
     add_threads(parser)
     add_json(parser)

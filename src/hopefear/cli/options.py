@@ -137,7 +137,7 @@ def add_search(parser: ArgumentParser, glossary: bool = True) -> None:
             "--columns",
             type=names,
             metavar="SRC,TGT",
-            help="its two (default: the model's languages)",
+            help="the glossary's (default: the model's languages)",
         )
 
 
