@@ -197,11 +197,12 @@ def _arrays_of(value: Any, name: str) -> Iterator[tuple[str, np.ndarray]]:
 
 
 def _load(kind: Any, name: str, arrays: Path, stored: Collection[str]) -> Any:
-    if kind is None or get_origin(kind) is np.ndarray:
-        return np.asarray(np.load(arrays / f"{name}.npy", mmap_mode="r", allow_pickle=False))
     if get_origin(kind) in (Union, UnionType):
         is_stored = any(each.startswith(f"{name}.") for each in stored)
         return _load(get_args(kind)[0], name, arrays, stored) if is_stored else None
+    # How NumPy spells an array's type varies with its version, so arrays are what is left.
+    if not (is_dataclass(kind) or hasattr(kind, "_fields")):
+        return np.asarray(np.load(arrays / f"{name}.npy", mmap_mode="r", allow_pickle=False))
     kinds = get_type_hints(kind)
     return kind(*(_load(kinds[each], f"{name}.{each}", arrays, stored) for each in _members(kind)))
 
