@@ -20,7 +20,7 @@ COUNTS = {
     "lines": (2000, 50_000),  # to score
     "slow": (1000, 8000),  # to score with TER, or to compare
     "lists": (100, 1000),  # to tune
-    "rows": (100, 30_000),  # lists to read
+    "rows": (100, 50_000),  # lists to read
     "pairs": (2000, 47_533),
     "text": (2000, 120_000),  # lines for a language model
 }
@@ -83,7 +83,7 @@ class Inputs:
         return frame.reset_index(drop=True).assign(id=rows // CANDIDATES)
 
     def candidates(self, layout):
-        """Folders and logs, which have one score, hold a third as many."""
+        """Folders and logs, which have one score, hold a tenth as many."""
         frame, path = self.frame, self.write(f"candidates.{layout}", [])
         if layout in ("csv", "tsv"):
             frame.to_csv(path, sep="," if layout == "csv" else "\t", index=False)
@@ -97,7 +97,7 @@ class Inputs:
             )
             self.write(path.name, (line.format(*x) for x in frame.itertuples(index=False)))
         else:
-            return self._scored(layout, frame[frame.id < len(frame) // CANDIDATES // 3])
+            return self._scored(layout, frame[frame.id < len(frame) // CANDIDATES // 10])
         return path
 
     def _scored(self, layout, frame):

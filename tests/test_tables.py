@@ -176,3 +176,22 @@ def test_blocks_join_into_the_same_table(write, monkeypatch, last):
     for size in range(40, 60):
         monkeypatch.setattr("hopefear.text.files._BLOCK_BYTES", size)
         assert hopefear.rerank("list", {"f": 1}).records == whole
+
+
+@pytest.mark.parametrize("layout", ["csv", "parquet"])
+@pytest.mark.parametrize("weights", [{"f": 1, "g": -1}, {"F": 1, "g": 0}, {"f": 0, "g": 0}])
+def test_dropping_losers_while_reading_changes_no_winner(write, monkeypatch, layout, weights):
+    monkeypatch.setattr("hopefear.text.files._BLOCK_BYTES", 200)
+    monkeypatch.setattr("hopefear.nbest.readers.frames._ROWS_AT_A_TIME", 17)
+    random = np.random.default_rng(0)
+    ids = random.choice(list("abcdefg"), 40).repeat(random.integers(1, 9, 40))
+    f, g = random.integers(4, size=(2, len(ids)))
+    frame = pd.DataFrame(
+        {"id": ids, "text": map("t{}".format, range(len(ids))), "f": f, "g": g / 2}
+    )
+    getattr(frame, f"to_{layout}")("list", index=False)
+    assert hopefear.rerank("list", weights).records == hopefear.rerank(frame, weights).records
+    frame.loc[60, "g"] = -np.inf
+    getattr(frame, f"to_{layout}")("list", index=False)
+    with pytest.raises(hopefear.InputError, match=f"line {61 + (layout == 'csv')}: [gG] is '-inf'"):
+        hopefear.rerank("list", weights)

@@ -1,5 +1,6 @@
 """`rerank`: each sentence's best candidate under given weights."""
 
+from dataclasses import replace
 from typing import Any
 
 from hopefear.api.nbest_inputs import Nbest, load_candidates, make_lists
@@ -12,6 +13,7 @@ from hopefear.nbest.weight_files import WeightsLike, load_weights
 from hopefear.nbest.weights import check_weights_fit, match_names, unused_weights
 from hopefear.parallel import Workers
 from hopefear.report.listing import Listing
+from hopefear.text.files import is_path
 
 
 @within(its_encoding)
@@ -31,6 +33,10 @@ def rerank(nbest: Nbest, weights: WeightsLike, **options: Any) -> Listing:
     reading = take_reading(options, loaded)
     workers = take(Workers, options)
     check_all_taken(options)
+    is_one_file = is_path(nbest) or (isinstance(nbest, list) and len(nbest) == 1)
+    needs_every_row = reading.add or reading.per_sentence or reading.lenient
+    if is_one_file and not needs_every_row and reading.features is None:
+        reading = replace(reading, winners_under=loaded)
     # Repeats cannot change a winner, and finding them pays only if features are to be derived.
     lists = make_lists(
         load_candidates(nbest, reading, workers), reading, workers, bool(reading.add)

@@ -30,6 +30,7 @@ class Candidates:
     fields: Mapping[str, Any] = field(default_factory=dict)  # of records: a value per candidate
     file_sizes: Sequence[int] = ()  # if they came from several files
     speech: bool = False  # the format is a speech recogniser's
+    runs: tuple[Ints, Ints] | None = None  # if losers were dropped: see `Runs`
 
     @classmethod
     def of_rows(
@@ -42,7 +43,11 @@ class Candidates:
     @property
     def ranks(self) -> Ints:
         """Each candidate's place among its sentence's, from 0."""
-        return places_by_sentence(self.sentences)
+        if self.runs is None:
+            return places_by_sentence(self.sentences)
+        sizes, places = self.runs
+        rows: Ints = starts_of(sizes)[:-1] + places
+        return places_by_sentence(self.sentences.repeat(sizes))[rows]
 
     @property
     def ranks_in_file(self) -> Ints:

@@ -20,6 +20,8 @@ class Reading:
     add: Sequence[str] = ()  # features to derive
     scoring: Mapping[str, Any] = field(default_factory=dict)  # the metric's options, for consensus
     output: str | None = None  # the layout that `rerank` writes by default
+    # If given, a reader may drop candidates that cannot win under these weights.
+    winners_under: Mapping[str, float] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         check_choice("--missing", self.missing, ("error", "worst"))

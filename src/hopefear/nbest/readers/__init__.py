@@ -34,7 +34,7 @@ def read_candidates(path: FilePath, reading: Reading, workers: Workers) -> Candi
             raise InputError(f"{path} is not a folder, which {family} output is")
         return (read_espnet if family == "espnet" else read_kaldi)(Path(path), reading)
     if family == "parquet":
-        return read_parquet(path, reading)
+        return read_parquet(path, reading, workers)
     return parse_candidates(str(path), read_blocks(path), family, reading, workers)
 
 

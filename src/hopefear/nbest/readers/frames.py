@@ -1,38 +1,64 @@
 """Parquet files, and the tables of Arrow, pandas and Polars, none of which we depend on."""
 
 from array import array
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from hopefear.arrays import starts_of
 from hopefear.errors import InputError, missing_extra
 from hopefear.nbest.candidates import Candidates
 from hopefear.nbest.readers.nested import SCALARS, read_nested
-from hopefear.nbest.readers.records import Records, candidates_of
+from hopefear.nbest.readers.records import Records, candidates_of, may_be_scores, text_and_id
+from hopefear.nbest.readers.runs import Runs, contenders
 from hopefear.nbest.reading import Reading
+from hopefear.parallel import Workers
 from hopefear.text.files import FilePath
 from hopefear.text.store import Texts
 
+_ROWS_AT_A_TIME = 1 << 16
+_NUMERIC = ("int", "float", "double")  # how the names of such types begin
 
-def read_parquet(path: FilePath, reading: Reading) -> Candidates:
+
+def read_parquet(path: FilePath, reading: Reading, workers: Workers) -> Candidates:
     try:
-        from pyarrow import ArrowException, parquet
+        from pyarrow import ArrowException, Table, concat_tables, parquet
     except ImportError:
         raise missing_extra(f"{path} is a Parquet file, which needs PyArrow", "parquet") from None
     try:
         with parquet.ParquetFile(path) as file:
-            frame = file.read()
-        frame.validate(full=True)
+            batches = (Table.from_batches([each]) for each in file.iter_batches(_ROWS_AT_A_TIME))
+            parts = workers.map(partial(_thinned, reading), batches, f"reading {path}")
     except (ArrowException, OSError) as error:
         raise InputError(f"cannot read {path}: it is damaged or truncated ({error})") from None
-    return read_frame(str(path), frame, reading)
+    if not parts:
+        raise InputError(f"{path} has no candidates")
+    tables, runs = zip(*parts)
+    return read_frame(str(path), concat_tables(tables), reading, Runs.joined(runs))
+
+
+def _thinned(reading: Reading, table: Any) -> tuple[Any, Runs]:
+    """Only a flat table without gaps loses rows, so that no mistake goes unreported."""
+    names, kinds = table.column_names, [str(each.type) for each in table.columns]
+    key, scores = text_and_id(names, reading)[1], {}
+    is_plain = not any(each.null_count for each in table.columns) and "<" not in "".join(kinds)
+    if is_plain and key in names and len(set(names)) == len(names):
+        kind_of = dict(zip(names, kinds))
+        scores = {
+            x: table[x] for x in may_be_scores(names, reading) if kind_of[x].startswith(_NUMERIC)
+        }
+    rows, runs = contenders(_column(table[key]) if scores else range(len(table)), scores, reading)
+    table = table if len(rows) == len(table) else table.take(rows)
+    table.validate(full=True)
+    return table, runs
 
 
 def is_frame(value: Any) -> bool:
     return hasattr(value, "columns") and hasattr(value, "shape")
 
 
-def read_frame(source: str, frame: Any, reading: Reading) -> Candidates:
+def read_frame(source: str, frame: Any, reading: Reading, runs: Runs | None = None) -> Candidates:
     if hasattr(frame, "reset_index"):
         named = [name for name in frame.index.names if name and name not in frame.columns]
         frame = frame.reset_index(named) if named else frame
@@ -40,10 +66,12 @@ def read_frame(source: str, frame: Any, reading: Reading) -> Candidates:
     if len(set(names)) < len(names):
         raise InputError(f"two columns of {source} have the same name; rename one")
     columns = {str(name): _column(frame[name]) for name in names}
-    lines = range(1, frame.shape[0] + 1)
+    lines: Any = range(1, frame.shape[0] + 1)
+    if runs and runs.sizes.max() > 1:
+        lines = starts_of(runs.sizes)[:-1] + runs.places + 1
     lists = (column for column in columns.values() if isinstance(column, list))
     if all(SCALARS.issuperset(map(type, column)) for column in lists):
-        return candidates_of(Records(source, lines, columns), reading)
+        return candidates_of(Records(source, lines, columns, runs=runs), reading)
     rows = [dict(zip(columns, row)) for row in zip(*columns.values())]
     return read_nested(source, [(lines, rows)], reading)
 
@@ -54,7 +82,7 @@ def _column(series: Any) -> Any:
     if is_arrow and str(series.type).endswith("string") and len(series) and not series.null_count:
         return Texts.joined([_strings(each) for each in series.chunks if len(each)])
     dtype = str(series.type if is_arrow else series.dtype).lower()
-    if dtype.startswith(("int", "float", "double")):
+    if dtype.startswith(_NUMERIC):
         values = np.asarray(series)
         # Where integers have gaps, NumPy makes floats of them all.
         if values.dtype.kind == ("i" if dtype.startswith("int") else "f"):

@@ -2,9 +2,9 @@
 
 import re
 from array import array
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from hopefear.nbest.candidates import ABSENT, Candidates, number_ids_as_text
 from hopefear.nbest.features import Features, sparse_of_entries
 from hopefear.nbest.names import label_of
 from hopefear.nbest.numbers import NUMBERS, feature_values, kinds_in
+from hopefear.nbest.readers.runs import Runs
 from hopefear.nbest.reading import Reading
 from hopefear.text.decimals import to_number
 from hopefear.text.fields import ID_FIELDS, TEXT_FIELDS, find_field
@@ -49,6 +50,7 @@ class Records:
     columns: dict[str, Any] = field(default_factory=dict)
     # Of some columns, those that are features, with their values.
     numbers: Callable[[Mapping[str, Any]], dict[str, Any]] = typed_numbers
+    runs: Runs | None = None
 
     def extend(self, lines: Iterable[int], columns: Mapping[str, list[Any]]) -> None:
         known = len(self.lines)
@@ -86,11 +88,13 @@ def candidates_of(records: Records, reading: Reading) -> Candidates:
     if not len(records.lines):
         raise InputError(f"{source} has no candidates")
     positions = records.columns.pop(POSITION, None)
-    records.columns = columns = _in_the_case_asked_for(records.columns, reading)
-    text = _field(records, reading.text, TEXT_FIELDS, columns.keys() - {reading.id})
+    records.columns = columns = in_the_case_asked_for(records.columns, reading)
+    for name in filter(None, (reading.text, reading.id)):
+        if name not in columns:
+            raise InputError(f"{source} has no field {name} among {listed(columns, 20)}")
+    text, key = text_and_id(columns, reading)
     if text is None:
         raise _no_field(records, "text", "--text", TEXT_FIELDS)
-    key = _field(records, reading.id, ID_FIELDS, columns.keys() - {text})
     sentences, ids, how = _ids(records, reading, key, positions)
     scores = _scores(records, reading, taken={key, text})
     unused = [name for name in columns if name and name not in (key, text, *scores)]
@@ -103,25 +107,28 @@ def candidates_of(records: Records, reading: Reading) -> Candidates:
     columns[text] = texts if isinstance(texts, Texts) else Texts.of(texts)
     fields = {name: column for name, column in columns.items() if name and name not in scores}
     features, totals = _features(records, scores, reading), np.full(len(sentences), np.nan)
-    speech = "audio_filepath" in columns
-    return Candidates(source, ids, sentences, fields[text], features, totals, fields, (), speech)
+    found = Candidates(source, ids, sentences, fields[text], features, totals, fields)
+    return replace(found, speech="audio_filepath" in columns, runs=records.runs)
 
 
-def _in_the_case_asked_for(columns: dict[str, Any], reading: Reading) -> dict[str, Any]:
+def in_the_case_asked_for(columns: dict[str, Any], reading: Reading) -> dict[str, Any]:
     """`--gain correct` finds the column `Correct`."""
     asked = [reading.id, reading.text, *reading.ignore, *(reading.fields or ())]
     lacking = {name.lower(): name for name in asked if name and name not in columns}
     return {lacking.pop(str(name).lower(), name): column for name, column in columns.items()}
 
 
-def _field(
-    records: Records, chosen: str | None, usual: Sequence[str], names: Iterable[str]
-) -> str | None:
-    if chosen is not None and chosen not in records.columns:
-        raise InputError(
-            f"{records.source} has no field {chosen} among {listed(records.columns, 20)}"
-        )
-    return chosen or find_field(names, usual)
+def text_and_id(names: Collection[str], reading: Reading) -> tuple[str | None, str | None]:
+    text = reading.text or find_field({*names} - {reading.id}, TEXT_FIELDS)
+    return text, reading.id or find_field({*names} - {text}, ID_FIELDS)
+
+
+def may_be_scores(names: Collection[str], reading: Reading) -> list[str]:
+    """The fields that are features if they hold numbers."""
+    taken = {*text_and_id(names, reading), *reading.ignore}
+    if reading.fields is None:
+        return [name for name in names if name not in taken and not _NO_SCORE.fullmatch(name)]
+    return [x for x in names if x not in taken and {x, label_of(x)}.intersection(reading.fields)]
 
 
 def _no_field(records: Records, role: str, remedy: str, usual: Sequence[str]) -> InputError:
@@ -156,18 +163,10 @@ def _ids(
     return sentences, ids, f"id from {key}"
 
 
-def is_no_score(name: str) -> bool:
-    return bool(_NO_SCORE.fullmatch(name))
-
-
 def _scores(records: Records, reading: Reading, taken: set[str | None]) -> dict[str, Any]:
     """The features' columns. A gain with decimal commas is respelt as well."""
     columns = records.columns
-    names = [name for name in columns if name not in (*taken, *reading.ignore)]
-    if reading.fields is None:
-        names = [name for name in names if not is_no_score(name)]
-    else:
-        names = [name for name in names if {name, label_of(name)} & set(reading.fields)]
+    names = may_be_scores(columns, reading)
     others = [name for name in reading.ignore if name in columns and name not in taken]
     found = records.numbers({name: columns[name] for name in [*names, *others]})
     for name in others:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import dropwhile, islice
+from itertools import chain, dropwhile, islice, tee
 from operator import not_
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +15,19 @@ from hopefear.errors import InputError, counted, line_error, listed
 from hopefear.nbest.candidates import Candidates
 from hopefear.nbest.cells import may_be_numeric, numeric_columns
 from hopefear.nbest.names import column_names
-from hopefear.nbest.readers.records import Records, candidates_of, is_no_score
+from hopefear.nbest.readers.records import (
+    Records,
+    candidates_of,
+    in_the_case_asked_for,
+    may_be_scores,
+    text_and_id,
+)
+from hopefear.nbest.readers.runs import Runs, contenders
 from hopefear.nbest.reading import Reading
 from hopefear.parallel import Workers
 from hopefear.text.decimals import parse_numbers, to_number
 from hopefear.text.fields import ID_FIELDS, TEXT_FIELDS, find_field
-from hopefear.text.files import Block, filled_lines, peeked
+from hopefear.text.files import Block, filled_lines, peeked, read_blocks
 from hopefear.text.store import Texts
 from hopefear.text.tables import TITLE_LINES, Table, cells_of, has_quoting, split_table
 
@@ -29,7 +37,6 @@ class Header(NamedTuple):
     delimiter: str
     names: list[str]
     is_quoted: bool
-    keys: tuple[str, str | None]  # the names of the text and the id
 
 
 def find_header(block: Block, reading: Reading) -> Header | None:
@@ -47,9 +54,8 @@ def find_header(block: Block, reading: Reading) -> Header | None:
                 and (len(names) > 1 or reading.text)
                 and all(to_number(x) is None for x in names)
             )
-            key = find_field(set(names) - {text}, ids)
-            if text and (counted_header or key):
-                return Header(number, delimiter, names, '"' in line, (text, key))
+            if text and (counted_header or find_field(set(names) - {text}, ids)):
+                return Header(number, delimiter, names, '"' in line)
     return None
 
 
@@ -67,54 +73,67 @@ def read_table(blocks: Iterator[Block], reading: Reading, workers: Workers) -> C
         )
     if repeated := [name for name in header.names if name and header.names.count(name) > 1]:
         raise line_error(source, header.line, f"two columns are named {repeated[0]}; rename one")
-    body = [next(blocks).from_line(header.line), *blocks]
-    header = header._replace(is_quoted=header.is_quoted or has_quoting(body, header.delimiter))
-    records = _by_blocks(body, header, reading, workers)
-    if records is None:
-        whole = replace(Block.joined(source, body), first_line=header.line)
-        records = _records(_rows(header, whole), header.names)
+    blocks, kept = (blocks, None) if Path(source).is_file() else tee(blocks)
+    body = chain([next(blocks).from_line(header.line)], blocks)
+    if (records := _by_blocks(source, body, header, reading, workers)) is None:
+        whole = Block.joined(source, kept or read_blocks(source))
+        whole = replace(whole, first_line=first.first_line if kept else 1).from_line(header.line)
+        records = _records(_rows(header, whole)[0], header.names)
     return candidates_of(records, reading)
 
 
-def _rows(header: Header, block: Block) -> Table:
-    table = _without_padding(split_table(block, header.delimiter, header.is_quoted), header.names)
+def _rows(header: Header, block: Block) -> tuple[Table, bool]:
+    """Also return whether quotation marks were taken to enclose cells."""
+    is_quoted = header.is_quoted or has_quoting([block], header.delimiter)
+    table = _without_padding(split_table(block, header.delimiter, is_quoted), header.names)
     named = len(list(dropwhile(not_, reversed(header.names))))
     table.check_width(named, len(header.names), "the header has")
-    return table
+    return table, is_quoted
+
+
+class _Part(NamedTuple):
+    lines: Ints
+    texts: dict[str, Texts]
+    numbers: dict[str, Floats]
+    runs: Runs
+    quoting: set[bool]  # empty without any quotation mark
 
 
 def _by_blocks(
-    body: list[Block], header: Header, reading: Reading, workers: Workers
+    source: str, body: Iterator[Block], header: Header, reading: Reading, workers: Workers
 ) -> Records | None:
-    """The quick way, which serves unless a cell spans two blocks or some number is not plain."""
-    asked = {name.lower() for name in reading.ignore}
-    as_text = {x for x in header.names if x in header.keys or x.lower() in asked or is_no_score(x)}
+    """The quick way. It serves if every block can be read alone, and all are read alike."""
     try:
-        parts = workers.map(partial(_part, header, as_text), body, f"reading {body[0].source}")
+        parts = workers.map(partial(_part, header, reading), body, f"reading {source}")
     except InputError:
         return None
-    lines, texts, numbers = zip(*parts)
-    if any(own is None or own.keys() != numbers[0].keys() for own in numbers):
+    lines, texts, numbers, runs, quoting = zip(*parts)
+    if len(set(map(tuple, numbers))) > 1 or len(set().union(*quoting)) > 1:
         return None
     values = {name: np.concatenate([own[name] for own in numbers]) for name in numbers[0]}
     columns = {
-        name: Texts.joined([own[name] for own in texts]) if name in texts[0] else values[name]
-        for name in header.names
+        name: values[name] if name in values else Texts.joined([own[name] for own in texts])
+        for name in in_the_case_asked_for(dict.fromkeys(header.names), reading)
     }
-    return Records(body[0].source, np.concatenate(lines), columns, lambda _: values)
+    return Records(source, np.concatenate(lines), columns, lambda _: values, Runs.joined(runs))
 
 
-def _part(
-    header: Header, as_text: set[str], block: Block
-) -> tuple[Ints, dict[str, Texts], dict[str, Floats] | None]:
-    table = _rows(header, block)
-    columns = _records(table, header.names).columns
-    numeric = (x for x, cells in columns.items() if x not in header.keys and may_be_numeric(cells))
+def _part(header: Header, reading: Reading, block: Block) -> _Part:
+    table, is_quoted = _rows(header, block)
+    columns = in_the_case_asked_for(_records(table, header.names).columns, reading)
+    scores, key = may_be_scores(columns, reading), text_and_id(columns, reading)[1]
+    numeric = (x for x in [*scores, *reading.ignore] if x in columns and may_be_numeric(columns[x]))
     numbers = {name: parse_numbers(columns[name]) for name in numeric}
-    texts = {
-        x: cells.compacted() for x, cells in columns.items() if x in as_text or x not in numbers
-    }
-    return table.lines, texts, None if any(np.isnan(x).any() for x in numbers.values()) else numbers
+    if any(np.isnan(values).any() for values in numbers.values()):
+        raise InputError("how such a column is to be read depends on the whole table")
+    numbers = {name: numbers[name] for name in scores if name in numbers}
+    ids = columns[key] if key in columns else range(len(table))
+    rows, runs = contenders(ids, numbers, reading)
+    texts = {x: cells.take(rows).compacted() for x, cells in columns.items() if x not in numbers}
+    numbers = {name: values[rows] for name, values in numbers.items()}
+    return _Part(
+        table.lines[rows], texts, numbers, runs, {is_quoted} if b'"' in block.data else set()
+    )
 
 
 def _without_padding(table: Table, names: list[str]) -> Table:
