@@ -143,7 +143,7 @@ def naive_symmetrize(forward, reverse, heuristic):
 
 
 @pytest.mark.parametrize("heuristic", HEURISTICS)
-def test_symmetrising_matches_its_definition(heuristic):
+def test_symmetrising_matches_its_definition(heuristic, monkeypatch):
     rng = np.random.default_rng(3)
 
     def directed():
@@ -152,7 +152,9 @@ def test_symmetrising_matches_its_definition(heuristic):
 
     forward = [directed() for _ in range(300)]
     reverse = [{link[::-1] for link in directed()} for _ in range(300)]
-    joined = symmetrize(read_pharaoh(pharaoh(forward)), read_pharaoh(pharaoh(reverse)), heuristic)
+    monkeypatch.setattr("hopefear.models.alignment.symmetrize._LINKS_PER_SHARD", 100)
+    directions = (read_pharaoh(pharaoh(links)) for links in (forward, reverse))
+    joined = symmetrize(*directions, heuristic, Workers())
     assert list(joined) == [sorted(naive_symmetrize(*x, heuristic)) for x in zip(forward, reverse)]
 
 
@@ -191,10 +193,11 @@ def test_each_model_improves_on_the_one_before(invented):
         name: aligner.align_directions(corpus(sources), corpus(targets), Aligning(**own), Workers())
         for name, own in models.items()
     }
-    errors = [error_rate(found[model].links("grow-diag-final-and", 0), truth) for model in models]
+    joined = (found[model].links("grow-diag-final-and", 0, Workers()) for model in models)
+    errors = [error_rate(links, truth) for links in joined]
     assert errors == sorted(errors, reverse=True)
     assert errors[-1] < 0.05
-    assert error_rate(found["hmm"].links("posterior", 0.45), truth) < 0.05
+    assert error_rate(found["hmm"].links("posterior", 0.45, Workers()), truth) < 0.05
     for model in models:
         assert all(len({j for _, j in row}) == len(row) for row in found[model].forward)
         assert all(len({i for i, _ in row}) == len(row) for row in found[model].reverse)

@@ -58,7 +58,8 @@ def align(
     pairs = None if source is None else read_parallel(source, target, columns)
     corpus = None if pairs is None else (Corpus.of(pairs.source), Corpus.of(pairs.target))
     if forward is not None and reverse is not None:
-        links = symmetrize(*_read_directions(forward, reverse, corpus), settings.symmetrize)
+        directions = _read_directions(forward, reverse, corpus, workers)
+        links = symmetrize(*directions, settings.symmetrize, workers)
     elif corpus and pairs is not None:
         one, other = corpus
         limit = min(max_length, MAX_POSITION)
@@ -72,16 +73,17 @@ def align(
 
 
 def _read_directions(
-    forward: Lines, reverse: Lines, corpus: tuple[Corpus, Corpus] | None
+    forward: Lines, reverse: Lines, corpus: tuple[Corpus, Corpus] | None, workers: Workers
 ) -> tuple[Links, Links]:
     names = [
         str(lines) if is_path(lines) else f"the {role} alignment"
         for role, lines in (("forward", forward), ("reverse", reverse))
     ]
-    one, other = read_pharaoh(forward, corpus, names[0]), read_pharaoh(reverse, corpus, names[1])
+    files = list(zip((forward, reverse), names))
+    one, other = workers.map(lambda own: read_pharaoh(own[0], corpus, own[1]), files, "reading")
     # Blank lines at the end of the longer file are an editor's.
-    rows = np.arange(min(len(one), len(other)))
-    one, other = (x if x.starts[len(rows)] < x.starts[-1] else x.select(rows) for x in (one, other))
+    rows = slice(0, min(len(one), len(other)))
+    one, other = (x if x.starts[rows.stop] < x.starts[-1] else x.part(rows) for x in (one, other))
     if len(one) != len(other):
         raise InputError(
             f"{names[0]} has {counted(len(one), 'line')} but {names[1]} has "

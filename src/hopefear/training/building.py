@@ -91,9 +91,9 @@ class Builder:
             found = [self.material.links.select(rows)]
         else:
             both = align_directions(source, target, self.aligning, self.workers)
-            found = [both.links(self.aligning.symmetrize, self.aligning.threshold)]
+            found = [both.links(self.aligning.symmetrize, self.aligning.threshold, self.workers)]
             if self.material.recipe.has(POOLED):
-                found += [both.links(POSTERIOR, threshold) for threshold in _POOLED_THRESHOLDS]
+                found += [both.links(POSTERIOR, x, self.workers) for x in _POOLED_THRESHOLDS]
         return [array for links in found for array in (links.sources, links.targets, links.starts)]
 
     def _word_models(

@@ -38,7 +38,7 @@ _NULL_PRIOR = 0.05
 def align(source: Corpus, target: Corpus, settings: Aligning, workers: Workers) -> Links:
     """Link the words of each sentence pair. A pair with an empty side gets no links."""
     directions = align_directions(source, target, settings, workers)
-    return directions.links(settings.symmetrize, settings.threshold)
+    return directions.links(settings.symmetrize, settings.threshold, workers)
 
 
 def align_directions(

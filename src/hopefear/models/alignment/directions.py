@@ -11,6 +11,7 @@ from hopefear.models.alignment.expectation import FINEST, Model, Shard, expect
 from hopefear.models.alignment.links import Links
 from hopefear.models.alignment.settings import FORWARD, POSTERIOR, REVERSE
 from hopefear.models.alignment.symmetrize import symmetrize
+from hopefear.parallel import Workers
 
 # More than the weight of a link that only stands for many lighter ones.
 _UNLIKELY = 2 / FINEST
@@ -44,12 +45,12 @@ class Directions:
         """Each source word's likeliest target word, unless no link is likelier."""
         return self.candidates.keeping(self.best_for_source)
 
-    def links(self, symmetrisation: str, threshold: float) -> Links:
+    def links(self, symmetrisation: str, threshold: float, workers: Workers) -> Links:
         if symmetrisation == POSTERIOR:
             return self.candidates.keeping(self.posteriors >= threshold)
         if symmetrisation in (FORWARD, REVERSE):
             return self.forward if symmetrisation == FORWARD else self.reverse
-        return symmetrize(self.forward, self.reverse, symmetrisation)
+        return symmetrize(self.forward, self.reverse, symmetrisation, workers)
 
 
 def decode(model: Model, shard: Shard) -> Directions:

@@ -25,7 +25,8 @@ class Links:
     @classmethod
     def of(cls, count: int, pairs: Ints, sources: Counts, targets: Counts) -> Self:
         """Gather the links of `count` sentence pairs, given in any order and perhaps twice."""
-        keys = np.sort((pairs << POSITION_BITS | sources) << POSITION_BITS | targets)
+        keys = (pairs << POSITION_BITS | sources) << POSITION_BITS | targets
+        keys.sort(kind="stable")  # the quickest kind when the pairs are in order already
         keys = keys[np.diff(keys, prepend=-1) > 0]
         return cls(
             (keys >> POSITION_BITS & MAX_POSITION).astype(np.int32),
@@ -47,6 +48,11 @@ class Links:
     def select(self, rows: Ints) -> "Links":
         items, starts = take_rows(self.starts, rows)
         return Links(self.sources[items], self.targets[items], starts)
+
+    def part(self, rows: slice) -> "Links":
+        starts = self.starts[rows.start : rows.stop + 1]
+        own = slice(starts[0], starts[-1])
+        return Links(self.sources[own], self.targets[own], starts - starts[0])
 
     def keeping(self, kept: Flags) -> "Links":
         """The same sentence pairs with only the flagged links."""

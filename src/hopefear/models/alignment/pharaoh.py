@@ -51,9 +51,7 @@ def pharaoh_blocks(links: Links) -> Iterator[bytes]:
     # A link is two pieces: the source, after a space unless it opens the line, then the rest.
     forms = ("{}", " {}", "-{}")
     pieces = Texts.of([*(form.format(number) for form in forms for number in range(size)), "\n"])
-    for rows in split_rows(links.starts, _LINKS_PER_BLOCK):
-        own = slice(links.starts[rows.start], links.starts[rows.stop])
-        starts = links.starts[rows.start : rows.stop + 1] - own.start
-        spaced = np.diff(owners_of(starts), prepend=-1) == 0
-        chosen = np.stack([links.sources[own] + size * spaced, links.targets[own] + 2 * size], 1)
-        yield pieces.take(np.insert(chosen.ravel(), 2 * starts[1:], 3 * size)).compacted().data[:]
+    for own in map(links.part, split_rows(links.starts, _LINKS_PER_BLOCK)):
+        spaced = np.diff(own.pairs, prepend=-1) == 0
+        chosen = np.stack([own.sources + size * spaced, own.targets + 2 * size], 1).ravel()
+        yield pieces.take(np.insert(chosen, 2 * own.starts[1:], 3 * size)).compacted().data[:]

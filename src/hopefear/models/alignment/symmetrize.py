@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Bytes, Counts, Flags, Ints, starts_of
+from hopefear.arrays import Bytes, Counts, Flags, Ints, split_rows, starts_of
 from hopefear.errors import choose
 from hopefear.kernel import inlined, kernel
 from hopefear.models.alignment.links import Links
+from hopefear.parallel import Workers
 
 _FORWARD, _REVERSE, _BOTH = 1, 2, 3
+_LINKS_PER_SHARD = 1 << 15
 # Steps in source and target: four straight, then four diagonal.
 _NEIGHBOURS = ((0, -1), (-1, 0), (0, 1), (1, 0), (-1, -1), (1, -1), (-1, 1), (1, 1))
 
@@ -38,11 +40,21 @@ class _Union(NamedTuple):
     starts: Ints
     origins: Bytes
     chosen: Flags
+    grown: Flags  # a neighbour that could not join then never can, so once is enough
 
 
-def symmetrize(forward: Links, reverse: Links, heuristic: str) -> Links:
+def symmetrize(forward: Links, reverse: Links, heuristic: str, workers: Workers) -> Links:
     """Combine two alignments as Moses does. In `forward`, each target word chose one source."""
     rule = choose("symmetrisation", heuristic, HEURISTICS)
+    parts = workers.map(
+        lambda rows: _combine(forward.part(rows), reverse.part(rows), rule),
+        split_rows(forward.starts, _LINKS_PER_SHARD),
+        "joining the directions",
+    )
+    return Links.joined(parts) if parts else forward
+
+
+def _combine(forward: Links, reverse: Links, rule: _Heuristic) -> Links:
     pairs = np.concatenate([forward.pairs, reverse.pairs])
     sources = np.concatenate([forward.sources, reverse.sources])
     targets = np.concatenate([forward.targets, reverse.targets])
@@ -54,7 +66,9 @@ def symmetrize(forward: Links, reverse: Links, heuristic: str) -> Links:
     origins = np.bitwise_or.reduceat(origins, firsts)
     order = order[firsts]
     starts = starts_of(np.bincount(pairs[order], minlength=len(forward)))
-    union = _Union(sources[order], targets[order], starts, origins, np.zeros(len(order), np.bool_))
+    union = _Union(
+        sources[order], targets[order], starts, origins, *np.zeros((2, len(order)), np.bool_)
+    )
     _choose_links(union, rule, np.zeros((2, width), np.bool_))
     kept = order[union.chosen]
     return Links.of(len(forward), pairs[kept], sources[kept], targets[kept])
@@ -83,7 +97,10 @@ def _grow(union: _Union, first: int, end: int, neighbours: int, linked: Flags) -
     for link in range(first, end):
         while union.targets[nearby] < union.targets[link] - 1:
             nearby += 1
-        for step in range(neighbours if union.chosen[link] else 0):
+        if union.grown[link] or not union.chosen[link]:
+            continue
+        union.grown[link] = True
+        for step in range(neighbours):
             source = union.sources[link] + _NEIGHBOURS[step][0]
             target = union.targets[link] + _NEIGHBOURS[step][1]
             for other in range(nearby, end):
