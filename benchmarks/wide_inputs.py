@@ -18,6 +18,7 @@ WEIGHTS = {"translation": 1, "language": 0.1, "length": 1, "noise": 0}
 SIZES = ("small", "large")
 COUNTS = {
     "lines": (2000, 50_000),  # to score
+    "quick": (2000, 250_000),  # to score with PER, whose peer is compiled
     "slow": (1000, 8000),  # to score with TER, or to compare
     "lists": (100, 1000),  # to tune
     "rows": (100, 50_000),  # lists to read

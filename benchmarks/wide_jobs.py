@@ -15,6 +15,7 @@ from wide_inputs import WEIGHTS, lines_of
 
 import hopefear
 
+JOINED_COPIES = 12  # of the links, so that their peer takes seconds
 JIWER = Path(sys.executable).with_name("jiwer")
 PANDAS = """import sys, pandas
 frame = pandas.read_{}
@@ -47,7 +48,8 @@ def alone(name, arguments, call, peer="", commands=None):
 def metrics(inputs, peers):
     for metric in ("bleu", "bleu zh", "chrf", "ter", "wer", "cer", "per", "ser"):
         name, pair = metric.split()[0], "en-zh" if "zh" in metric else "de-en"
-        output, _, references = inputs.outputs("slow" if name == "ter" else "lines", pair)
+        kind = {"ter": "slow", "per": "quick"}.get(name, "lines")
+        output, _, references = inputs.outputs(kind, pair)
         peer = {
             "wer": ("jiwer", [[JIWER, "-r", references, "-h", output]]),
             "cer": ("jiwer", [[JIWER, "-c", "-r", references, "-h", output]]),
@@ -117,6 +119,8 @@ def parts(inputs, peers):
     call = partial(hopefear.align, *sides)
     yield alone("align", ["align", *corpus.train], call, "fast_align", aligning)
     directions = {name: SCRATCH / name for name in ("forward", "reverse")}
+    for path in directions.values():
+        path.write_bytes(path.read_bytes() * JOINED_COPIES)
     arguments = ["align", "--forward", "forward", "--reverse", "reverse"]
     call = partial(hopefear.align, **directions)
     yield alone("align, only joining", arguments, call, "`atools`", aligning[-1:])

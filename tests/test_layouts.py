@@ -191,3 +191,11 @@ def test_answers_of_several_lines(cli, write):
     }  # fmt: skip
     cli("rerank list --weights weights --output text").fails_naming("several lines", "jsonl")
     cli("export list").fails_naming("several lines", "jsonl")
+
+
+@pytest.mark.parametrize("note", ['"plain"', "NaN", "1e400", '"\\ud800"'])
+def test_json_lines_take_whatever_python_writes_in_an_unused_field(write, note):
+    key = 10**30
+    rows = [(key, "a", 1), (key, "b", 2), (key + 1, "c", 0)]
+    write("list", *(f'{{"id": {x}, "text": "{y}", "f": {z}, "note": {note}}}' for x, y, z in rows))
+    assert list(hopefear.rerank("list", {"f": 1}, fields=["f"])) == ["b", "c"]

@@ -62,6 +62,8 @@ def json_records(blocks: Iterator[Block]) -> Iterator[tuple[int, Any]]:
 
 def json_batches(blocks: Iterator[Block]) -> Iterator[Batch]:
     """Yield the values of JSON lines a block at a time, or the one value of a whole document."""
+    import msgspec
+
     first, blocks = peeked(blocks)
     try:
         json.loads(next(filled_lines([first]))[1])
@@ -72,10 +74,11 @@ def json_batches(blocks: Iterator[Block]) -> Iterator[Batch]:
         lines = block.data[:-1].replace(b"\n", b"\n,")
         count = len(lines) - len(block.data) + 2
         numbers: Sequence[int] = range(block.first_line, block.first_line + count)
-        values = []
+        values: list[Any] = []
         # One call for a whole block is twice as fast. No string can span the line feeds.
-        with suppress(ValueError, RecursionError):
-            values = json.loads(f"[{lines.decode()}]")
+        for decode in (msgspec.json.decode, json.loads):  # only the slower takes Python's NaN
+            with suppress(msgspec.DecodeError, ValueError, RecursionError):
+                values = values or decode(b"[%b]" % lines)
         if len(values) != count:
             filled = dict(filled_lines([block]))
             numbers, values = list(filled), [parse_json(block.source, *x) for x in filled.items()]

@@ -78,6 +78,8 @@ def read_frame(source: str, frame: Any, reading: Reading, runs: Runs | None = No
 
 def _column(series: Any) -> Any:
     """Numbers and Arrow's strings are taken whole."""
+    if getattr(getattr(series, "dtype", None), "storage", None) == "pyarrow":
+        series = series.array.__arrow_array__()
     is_arrow = hasattr(series, "to_pylist")
     if is_arrow and str(series.type).endswith("string") and len(series) and not series.null_count:
         return Texts.joined([_strings(each) for each in series.chunks if len(each)])

@@ -139,8 +139,10 @@ def _part(header: Header, reading: Reading, block: Block) -> _Part:
 def _without_padding(table: Table, names: list[str]) -> Table:
     """Drop blank rows, the header, which joined files repeat, and a spreadsheet's total."""
     kept = table.widths > 0
-    headers = table.column(0).hashes() == Texts.of(names[:1]).hashes()
-    for row in [*range(len(table))[:1], *np.flatnonzero(headers).tolist()]:
+    cells, first = table.column(0), Texts.of(names[:1])
+    alike = np.flatnonzero(cells.sizes == first.sizes)
+    headers = alike[cells.take(alike).hashes() == first.hashes()]
+    for row in [*range(len(table))[:1], *headers.tolist()]:
         kept[row] &= [cell.strip() for cell in table[row]] != names
     for last in np.flatnonzero(kept)[-1:].tolist():
         kept[last] = not _is_total(dict(zip(names, table[last])))
