@@ -29,6 +29,12 @@ train, dev = (
 result = run(
     [*HOPEFEAR, "train", *train, "-o", "spelling", "--tokenize", "char", "--test", *dev, "--json"]
 )
-edits = result.json["test"]["score"], result.json["test"]["edits"]
-heading("Spelling", "Seconds", "Errors", "In characters")
-row("development set", result.seconds, round(edits[0] * edits[1]["words"] / 100), edits[1]["words"])
+# Each character is a word in these files.
+copied = run([*HOPEFEAR, "score", dev[0], "--ref", dev[1], "--metric", "wer", "--json"]).json
+heading("Spelling, development set", "Seconds", "Errors", "In characters")
+for name, seconds, scored in (
+    ("trained", result.seconds, result.json["test"]),
+    ("copied", "", copied),
+):
+    characters = scored["edits"]["words"]
+    row(name, seconds, round(scored["score"] * characters / 100), characters)
