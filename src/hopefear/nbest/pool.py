@@ -15,6 +15,7 @@ from hopefear.metrics.scores import Scorer, gain_of, mean_statistics
 from hopefear.nbest.arrays import named_columns, table_of
 from hopefear.nbest.features import Features
 from hopefear.nbest.lists import best_rows
+from hopefear.nbest.weights import Weights
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,8 @@ class Pool:
         """Take weights by name, where a missing one is 0, or in the order of the features."""
         if not isinstance(weights, Mapping):
             return np.array(weights, np.float64)
-        return np.array([weights.get(name, 0.0) for name in self.features.names], np.float64)
+        named = weights if isinstance(weights, Weights) else Weights(weights)
+        return named.vector(self.features.names)
 
     def column(self, feature: Any) -> int:
         names = self.features.names

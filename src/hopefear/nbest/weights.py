@@ -1,6 +1,6 @@
 """Named weights, and how they line up with the features of n-best lists."""
 
-from collections.abc import ItemsView, Iterator, Mapping, Sequence
+from collections.abc import ItemsView, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
@@ -38,10 +38,15 @@ class Weights(Mapping[str, float]):
     def items(self) -> ItemsView[str, float]:
         return self.by_name.items()
 
-    def updated(self, changes: Mapping[str, float]) -> "Weights":
-        return replace(self, by_name={**self.by_name, **changes})
+    def updated(self, changes: Mapping[str, float] | Iterable[tuple[str, float]]) -> "Weights":
+        by_name = dict(self.by_name)
+        by_name.update(changes)
+        return replace(self, by_name=by_name)
 
     def vector(self, names: Sequence[str]) -> Floats:
+        # Looking up a million names misses the processor's cache a million times.
+        if list(self.by_name) == names:
+            return np.fromiter(self.by_name.values(), np.float64)
         return np.array([self.by_name.get(name, 0.0) for name in names], np.float64)
 
 

@@ -1,5 +1,6 @@
 """What a tuning run found."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from heapq import nlargest
 from typing import TYPE_CHECKING, Any
@@ -138,14 +139,14 @@ class Tuning:
         return "\n\n".join(parts)
 
     def _weights_table(self) -> str:
-        names = list(self.weights)
-        if len(names) > _WEIGHTS_SHOWN:
-            names = nlargest(_WEIGHTS_SHOWN, names, key=lambda name: abs(self.weights[name]))
+        shown: Collection[tuple[str, float]] = self.weights.items()
+        if len(shown) > _WEIGHTS_SHOWN:
+            shown = nlargest(_WEIGHTS_SHOWN, shown, key=lambda item: abs(item[1]))
         costs = {name: f"{cost:.{self.tuned.digits}f}" for name, cost in self.drop_costs.items()}
         rows = [
-            (name, f"{self.weights[name]: .6g}", costs.get(name, ""), self.untuned.get(name, ""))
-            for name in names
+            (name, f"{weight: .6g}", costs.get(name, ""), self.untuned.get(name, ""))
+            for name, weight in shown
         ]
-        rest = len(self.weights) - len(names)
+        rest = len(self.weights) - len(shown)
         more = f"\nand {counted(rest, 'smaller weight')}" if rest else ""
         return table([("feature", " weight", "cost of dropping", ""), *rows], "<<><") + more

@@ -70,7 +70,7 @@ def learn(
     validation = learnt.validation
     alone, costs = judge_features(pool, learnt.weights)
     best = max(alone, key=alone.__getitem__, default=None)
-    weights = beginning.weights.updated(dict(zip(pool.features.names, learnt.weights.tolist())))
+    weights = beginning.weights.updated(zip(pool.features.names, learnt.weights.tolist()))
     tuning = Tuning(
         weights=replace(weights, settings=pool.settings),
         method=None if obstacle else method,

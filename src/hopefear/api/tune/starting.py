@@ -67,7 +67,7 @@ def begin(
     else:
         weights = init.updated(held)
         check_weights_fit(weights, pool.features, source)
-    untuned = dict.fromkeys(weights.keys() - set(names), "not in the lists")
+    untuned = dict.fromkeys({*init, *held}.difference(names) if init else (), "not in the lists")
     untuned |= dict.fromkeys(compress(names, spreads == 0), "constant in each list")
     untuned |= dict.fromkeys([*held, *weights.frozen], "fixed")
     free = np.flatnonzero([name not in untuned for name in names])
