@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -19,10 +20,11 @@ from hopefear.text.store import Texts
 from hopefear.text.tables import split_table
 
 LISTS = ["id,text,am", "u1,a,0", "u1,b,0", "u2,c,0", "u2,d,0"]
+PIECES = ['"', '""', ",", " ", "\n", "\r\n", "a", "é", "b" * 31, "c," * 150]
 
 
 @settings(derandomize=True, deadline=None, max_examples=600)
-@given(st.lists(st.sampled_from(['"', '""', ",", " ", "\n", "\r\n", "a", "é"]), max_size=14))
+@given(st.lists(st.sampled_from(PIECES), max_size=14))
 def test_cells_are_those_of_the_csv_module(pieces):
     text = "".join(pieces) + "\n"
     reader = csv.reader(io.StringIO(text.replace("\r", "")), skipinitialspace=True, strict=True)
@@ -176,6 +178,17 @@ def test_blocks_join_into_the_same_table(write, monkeypatch, last):
     for size in range(40, 60):
         monkeypatch.setattr("hopefear.text.files._BLOCK_BYTES", size)
         assert hopefear.rerank("list", {"f": 1}).records == whole
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_a_fault_late_in_a_pipe_is_not_taken_for_its_end(monkeypatch, threads):
+    monkeypatch.setattr("hopefear.text.files._BLOCK_BYTES", 50)
+    reader, writer = os.pipe()
+    with os.fdopen(reader, "rb"):
+        with os.fdopen(writer, "wb") as pipe:
+            pipe.write(b"id,text,f\n" + b"1,a,1\n" * 98 + b"2,caf\xe9,1\n")
+        with pytest.raises(hopefear.InputError, match="line 100: not UTF-8"):
+            hopefear.rerank(f"/dev/fd/{reader}", {"f": 1}, threads=threads)
 
 
 @pytest.mark.parametrize("layout", ["csv", "parquet"])

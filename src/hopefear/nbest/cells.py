@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from hopefear.text.decimals import parse_numbers, to_number
+from hopefear.arrays import Bytes, Ints
+from hopefear.kernel import kernel
+from hopefear.text.decimals import byte_at, parse_numbers, to_number
 from hopefear.text.store import Texts
 from hopefear.text.tables import Table
 
@@ -44,8 +46,16 @@ def numeric_columns(table: Table, columns: Mapping[str, Texts]) -> dict[str, Any
 
 
 def may_be_numeric(cells: Texts) -> bool:
-    openings = cells.array[cells.starts[cells.sizes > 0]]
-    return 2 * int(_OPENS_NUMBER[openings].sum()) >= max(len(openings), 1)
+    return _mostly_open_as_numbers(cells.array, cells.starts, cells.ends)
+
+
+@kernel
+def _mostly_open_as_numbers(data: Bytes, starts: Ints, ends: Ints) -> bool:
+    filled = numeric = 0
+    for at in range(len(starts)):
+        if starts[at] < ends[at]:
+            filled, numeric = filled + 1, numeric + _OPENS_NUMBER[byte_at(data, starts[at])]
+    return 2 * numeric >= max(filled, 1)
 
 
 def _is_surely_decimal_comma(cell: str) -> bool:

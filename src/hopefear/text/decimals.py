@@ -70,8 +70,11 @@ def scan_number(data: Bytes, at: int) -> tuple[float, int]:
 def _digits(data: Bytes, at: int, value: int) -> tuple[int, int]:
     """Append digits to a value, which becomes -1 if they are too many."""
     while 0 <= byte_at(data, at) - _ZERO <= 9:
-        value = value * 10 + byte_at(data, at) - _ZERO if 0 <= value < _MOST_WHOLE else -1
-        at += 1
+        if not 0 <= value < _MOST_WHOLE:
+            break
+        value, at = value * 10 + (byte_at(data, at) - _ZERO), at + 1
+    while 0 <= byte_at(data, at) - _ZERO <= 9:
+        value, at = -1, at + 1
     return value, at
 
 

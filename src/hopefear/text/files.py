@@ -106,9 +106,9 @@ def blocks_of(source: str, chunks: Iterator[bytes], eager: bool = False) -> Iter
         cut = chunk.rfind(b"\n") + 1
         if cut:
             data = b"".join((rest, memoryview(chunk)[:cut]))
-            rest = b""
-            yield from _checked(Block(source, line, data), name, eager)
+            block, rest = Block(source, line, data), b""
             line += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+            yield from _checked(block, name, eager)
         rest += chunk[cut:]
         if len(rest) > MAX_LINE_BYTES:
             raise line_error(source, line, f"longer than the limit of {MAX_LINE_BYTES >> 20} MB")

@@ -11,7 +11,7 @@ import numpy as np
 
 from hopefear.arrays import Bytes, Flags, Ints
 from hopefear.errors import InputError, counted, line_error
-from hopefear.kernel import inlined, kernel
+from hopefear.kernel import WINDOW, as_int, bytes_before, inlined, kernel
 from hopefear.text.decimals import byte_at
 from hopefear.text.files import Block
 from hopefear.text.store import Texts
@@ -19,6 +19,7 @@ from hopefear.text.store import Texts
 TITLE_LINES = 20  # the most that may stand above a header
 _QUOTED, _NEEDS_QUOTES = re.compile(r'"([^"]|"")*"'), re.compile(r'[",;]')
 _QUOTE, _SPACE, _LINE_FEED, _RETURN = b'" \n\r'
+_RUN = 128  # bytes whose count fits in a byte, so that many are counted at once
 
 
 @dataclass(frozen=True)
@@ -48,12 +49,9 @@ class Table:
 
     def column(self, at: int) -> Texts:
         """A row that is too short has an empty cell."""
-        places = self.firsts + at
-        (short,) = (places >= self.ends).nonzero()
-        places[short] = 0
-        cells = self.cells.take(places)
-        cells.ends[short] = cells.starts[short]
-        return cells
+        starts, ends = np.zeros((2, len(self)), np.int64)
+        _gather(self.cells.starts, self.cells.ends, self.firsts, self.ends, at, starts, ends)
+        return Texts(self.cells.data, starts, ends)
 
     @cached_property
     def widths(self) -> Ints:
@@ -146,8 +144,11 @@ def _quotes_are_text(lines: list[str]) -> bool:
 @kernel
 def _occurrences(data: Bytes, byte: int) -> int:
     count = 0
-    for at in range(len(data)):
-        count += data[at] == np.uint8(byte)
+    for start in range(0, len(data), _RUN):
+        run, part = data[start : start + _RUN], np.uint8(0)
+        for at in range(len(run)):
+            part = np.uint8(part + (run[at] == np.uint8(byte)))
+        count += as_int(part)
     return count
 
 
@@ -190,6 +191,11 @@ def _split(
 
 @inlined
 def _next_separator(data: Bytes, at: int, delimiter: int) -> int:
+    while at + WINDOW <= len(data):
+        passed = bytes_before(data, at, delimiter, _LINE_FEED)
+        if passed < WINDOW:
+            return at + passed
+        at += WINDOW
     while byte_at(data, at) != delimiter and byte_at(data, at) != _LINE_FEED:
         at += 1
     return at
@@ -206,6 +212,16 @@ def _closing_quote(data: Bytes, at: int) -> tuple[int, int, bool]:
             at, doubled = at + 1, True
         at, feeds = at + 1, feeds + (byte_at(data, at) == _LINE_FEED)
     return at, feeds, doubled or feeds > 0
+
+
+@kernel
+def _gather(
+    starts: Ints, ends: Ints, firsts: Ints, lasts: Ints, column: int, froms: Ints, tos: Ints
+) -> None:
+    for row in range(len(firsts)):
+        cell = firsts[row] + column
+        if cell < lasts[row]:
+            froms[row], tos[row] = starts[cell], ends[cell]
 
 
 @kernel

@@ -1,6 +1,7 @@
 """TSV and CSV with a header, as programs and spreadsheets write them."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain, dropwhile, islice, tee
@@ -103,9 +104,14 @@ def _by_blocks(
     source: str, body: Iterator[Block], header: Header, reading: Reading, workers: Workers
 ) -> Records | None:
     """The quick way. It serves if every block can be read alone, and all are read alike."""
-    try:
-        parts = workers.map(partial(_part, header, reading), body, f"reading {source}")
-    except InputError:
+
+    def attempt(block: Block) -> _Part | None:
+        with suppress(InputError):
+            return _part(header, reading, block)
+        return None
+
+    parts = workers.map_drawing(attempt, body, f"reading {source}")
+    if not all(parts):
         return None
     lines, texts, numbers, runs, quoting = zip(*parts)
     if len(set(map(tuple, numbers))) > 1 or len(set().union(*quoting)) > 1:
