@@ -160,6 +160,13 @@ def test_frames_with_gaps_and_sliced_strings():
         assert hopefear.rerank(frame, {"f": 1}, missing="worst") == ["b"]
 
 
+@pytest.mark.parametrize("kind", ["int8", "int32", "int64", "float32", "float64"])
+def test_arrow_numbers_of_any_width_in_chunks(kind):
+    scores = pa.chunked_array([[99, -3], [], [2, 1]], kind)
+    table = pa.table({"id": [1] * 4, "text": list("abcd"), "f": scores}).slice(1)
+    assert [(x["text"], x["f"]) for x in hopefear.rerank(table, {"f": 1}).records] == [("c", 2)]
+
+
 def test_blank_lines_at_the_end_change_no_model_and_no_links(cli, write):
     write("text", "a b", "b"), write("links", "0-0", "0-0")
     expected = [cli(x).out for x in ("lm text", "align --forward links --reverse links")]

@@ -40,16 +40,18 @@ def read_parquet(path: FilePath, reading: Reading, workers: Workers) -> Candidat
 
 def _thinned(reading: Reading, table: Any) -> tuple[Any, Runs]:
     """Only a flat table without gaps loses rows, so that no mistake goes unreported."""
+    from pyarrow import Array, int64, py_buffer
+
     names, kinds = table.column_names, [str(each.type) for each in table.columns]
     key, scores = text_and_id(names, reading)[1], {}
     is_plain = not any(each.null_count for each in table.columns) and "<" not in "".join(kinds)
     if is_plain and key in names and len(set(names)) == len(names):
         kind_of = dict(zip(names, kinds))
-        scores = {
-            x: table[x] for x in may_be_scores(names, reading) if kind_of[x].startswith(_NUMERIC)
-        }
+        numeric = (x for x in may_be_scores(names, reading) if kind_of[x].startswith(_NUMERIC))
+        scores = {name: _numbers(table[name]) for name in numeric}
     rows, runs = contenders(_column(table[key]) if scores else range(len(table)), scores, reading)
-    table = table if len(rows) == len(table) else table.take(rows)
+    if len(rows) < len(table):
+        table = table.take(Array.from_buffers(int64(), len(rows), [None, py_buffer(rows)]))
     table.validate(full=True)
     return table, runs
 
@@ -85,12 +87,20 @@ def _column(series: Any) -> Any:
         return Texts.joined([_strings(each) for each in series.chunks if len(each)])
     dtype = str(series.type if is_arrow else series.dtype).lower()
     if dtype.startswith(_NUMERIC):
-        values = np.asarray(series)
+        values = _numbers(series) if is_arrow and not series.null_count else np.asarray(series)
         # Where integers have gaps, NumPy makes floats of them all.
         if values.dtype.kind == ("i" if dtype.startswith("int") else "f"):
             code = "q" if values.dtype.kind == "i" else "d"
             return array(code, values.astype(code).tobytes())
     return series.to_pylist() if is_arrow else series.to_list()
+
+
+def _numbers(column: Any) -> Any:
+    """Arrow's own conversions to and from NumPy import pandas, which outlasts most reading."""
+    kind = "float32" if str(column.type) == "float" else str(column.type)
+    chunks = (each for each in column.chunks if len(each))
+    parts = (np.frombuffer(x.buffers()[1], kind, x.offset + len(x))[x.offset :] for x in chunks)
+    return np.concatenate([np.empty(0, kind), *parts])
 
 
 def _strings(chunk: Any) -> Texts:
