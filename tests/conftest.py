@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 from pathlib import Path
@@ -13,6 +14,9 @@ from systems import HieroSystem, PhraseSystem
 import hopefear
 from hopefear.api.demo import generate_lists
 from hopefear.cli.main import main
+
+# Compiling makes millions of objects, and Python's collector would go over them again and again.
+gc.set_threshold(200_000)
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 
