@@ -1,17 +1,18 @@
-"""How often `auto` claims a gain, in 100 seeded trials on noise and 100 with 2 BLEU planted."""
+"""How often `auto` claims a gain in 200 seeded trials, on noise and with 2 points planted."""
 
 import warnings
+from functools import partial
 
 import numpy as np
 from harness import heading, row
 
 import hopefear
 
-SIZE, WIDTH = 10, 5
+SIZE, WIDTH, TRIALS = 10, 5, 200
 warnings.simplefilter("ignore", hopefear.InputWarning)
 
 
-def trial(seed, sentences, planted):
+def marked(seed, sentences, planted=0):
     """The start ranks by noise. A planted feature marks the best candidate of enough lists."""
     lists = hopefear.generate_lists(sentences, SIZE, seed)
     random = np.random.default_rng([seed, 1])
@@ -32,7 +33,7 @@ def trial(seed, sentences, planted):
     )
 
 
-def diffuse_trial(seed, sentences, planted):
+def diffuse(seed, sentences, planted=0):
     """A mean gain with a deviation of 10 between candidates, and one weak feature throughout."""
     random = np.random.default_rng(seed)
     features = random.normal(size=(sentences, SIZE, WIDTH))
@@ -41,13 +42,35 @@ def diffuse_trial(seed, sentences, planted):
     return hopefear.tune(hopefear.Pool.from_arrays(features, gains), seed=seed)
 
 
-heading("Design", "Sentences", "Claims on noise", "Claims with 2 points planted")
-for name, design in (
-    ("marked candidates, BLEU", trial),
-    ("one weak feature, mean gain", diffuse_trial),
-):
-    for sentences in (300, 1000):
-        claims = (
-            sum(design(seed, sentences, x).significant for seed in range(100)) for x in (0, 2)
-        )
-        row(name, sentences, *claims)
+def labelled(seed, sentences, copies=1, speakers=0):
+    """Right and wrong answers. Each speaker's labels follow a direction of their own."""
+    random = np.random.default_rng(seed)
+    features = random.normal(size=(sentences, SIZE, WIDTH))
+    merits = random.normal(size=(sentences, SIZE))
+    if speakers:
+        directions = random.normal(size=(speakers, WIDTH))[np.arange(sentences) % speakers]
+        merits += np.einsum("scf,sf->sc", features, directions)
+    records = [
+        {"id": f"q{at}-{copy}", "text": f"{at} {rank}", "right": bool(merits[at, rank] > 0)}
+        | {f"f{column}": value for column, value in enumerate(features[at, rank].tolist())}
+        | ({"speaker": f"s{at % speakers}"} if speakers else {})
+        for copy, at, rank in np.ndindex(copies, sentences, SIZE)
+    ]
+    return hopefear.tune(records, gain="right", seed=seed)
+
+
+def claims(design):
+    return sum(bool(design(seed).significant) for seed in range(TRIALS))
+
+
+heading("Noise", f"Claims in {TRIALS} trials")
+row("60 questions, each twice", claims(partial(labelled, sentences=60, copies=2)))
+for speakers in (6, 10, 30):
+    row(f"{speakers} speakers", claims(partial(labelled, sentences=300, speakers=speakers)))
+for sentences in (5, 8, 10, 30, 300):
+    counts = (claims(partial(x, sentences=sentences)) for x in (marked, diffuse, labelled))
+    row(f"{sentences} sentences: BLEU, a mean gain, labels", ", ".join(map(str, counts)))
+
+heading("2 points planted", "300 sentences", "1,000 sentences")
+for name, design in (("marked candidates, BLEU", marked), ("one weak feature, mean gain", diffuse)):
+    row(name, *(claims(partial(design, sentences=x, planted=2)) for x in (300, 1000)))

@@ -41,12 +41,12 @@ def shuffled_totals(runs: Counts, first: int, trials: int, seed: int, workers: W
     return np.concatenate(workers.map(task, _shards(trials), "shuffling"))
 
 
-def gain_interval(scorer: Scorer, before: Ints, after: Ints, seed: int) -> Interval:
-    """The paired bootstrap of one output's gain over another, from a row per sentence of each."""
+def gain_and_error(scorer: Scorer, before: Ints, after: Ints, seed: int) -> tuple[float, float]:
+    """One output's gain over another, and its standard error by the paired bootstrap of rows."""
     totals = bootstrap_totals(np.hstack([before, after]), _INTERVAL_SAMPLES, seed, Workers(1))
     old, new = (scorer.gains(half) for half in np.hsplit(totals, 2))
-    low, high = np.percentile(new - old, [2.5, 97.5]).tolist()
-    return Interval(scorer.gain(after.sum(axis=0)) - scorer.gain(before.sum(axis=0)), low, high)
+    gain = scorer.gain(after.sum(axis=0)) - scorer.gain(before.sum(axis=0))
+    return gain, float(np.std(new - old))
 
 
 def p_value(observed: float, by_chance: Floats) -> float:

@@ -1,7 +1,7 @@
 """The pool: all that a learner sees of n-best lists."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +15,9 @@ from hopefear.metrics.scores import Scorer, gain_of, mean_statistics
 from hopefear.nbest.arrays import named_columns, table_of
 from hopefear.nbest.features import Features
 from hopefear.nbest.lists import best_rows
-from hopefear.nbest.weights import Weights
+from hopefear.nbest.outliers import Outliers, find_outliers
+from hopefear.nbest.weight_files import weights_of
+from hopefear.nbest.weights import Weights, unused_weights
 
 
 @dataclass(frozen=True)
@@ -49,15 +51,43 @@ class Pool:
         )
 
     @cached_property
+    def outliers(self) -> Outliers:
+        return find_outliers(self.features, self.starts)
+
+    @property
+    def ordinary(self) -> "Pool":
+        """The pool with ordinary values in place of its outliers."""
+        return self._replaced if len(self.outliers.rows) else self
+
+    @cached_property
+    def _replaced(self) -> "Pool":
+        return replace(self, features=self.outliers.replaced_in(self.features))
+
+    @cached_property
     def spreads(self) -> Floats:
-        return self.features.spreads(self.starts)
+        """The unit in which every learner measures each feature. Outliers do not count."""
+        return self.ordinary.features.spreads(self.starts)
 
     def vector(self, weights: Any) -> Floats:
         """Take weights by name, where a missing one is 0, or in the order of the features."""
-        if not isinstance(weights, Mapping):
-            return np.array(weights, np.float64)
-        named = weights if isinstance(weights, Weights) else Weights(weights)
-        return named.vector(self.features.names)
+        names = self.features.names
+        if isinstance(weights, Mapping):
+            named = weights if isinstance(weights, Weights) else weights_of(weights)
+            vector = named.vector(names)
+            # Spare weights are normal beside a full set, or for sparse features that do not occur.
+            is_full = all(name in named for name in self.features.dense_names)
+            if not (is_full and any(name in named for name in names)) and (
+                unused := unused_weights(named, self.features)
+            ):
+                raise InputError(f"no feature {listed(unused)} among {listed(names, 20)}")
+        else:
+            vector = np.array(weights, np.float64)
+        if vector.shape != (len(names),):
+            raise InputError(f"expected {len(names)} weights, got shape {vector.shape}")
+        if len(faulty := np.flatnonzero(~np.isfinite(vector))):
+            name, weight = names[faulty[0]], vector[faulty[0]]
+            raise InputError(f"the weight of {name} is {weight}, not a finite number")
+        return vector
 
     def column(self, feature: Any) -> int:
         names = self.features.names

@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from hopefear.arrays import Counts, Flags, Floats, Ints
+from hopefear.arrays import Counts, Flags, Floats, Ints, places_in_rows
+from hopefear.hashing import number_distinct
 from hopefear.metrics.metric import Metric
 from hopefear.metrics.own import Measured
 from hopefear.metrics.results import Score
@@ -17,6 +18,7 @@ from hopefear.parallel import Workers
 from hopefear.text.store import Texts
 
 KIND_LABELS = {BLEU: "BLEU", CHRF: "chrF", ERROR_RATE: "error rate", MEAN: "gain"}
+_PLACES = 32  # more than the systems that anyone chooses among
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,21 @@ class Problem:
     def tokens_per_word(self) -> int:
         return 5 if self.metric and self.metric.tokenizer.name == "char" else 1
 
+    def rows_by_place(self) -> Ints:
+        """Return (places, sentences): the row at each place in the lists as they were read.
+
+        A list that lacks a place gives its first row.
+        """
+        starts = self.pool.starts
+        if self.lists is None:
+            rows, places = np.arange(starts[-1]), places_in_rows(starts)
+        else:
+            rows, places = _rows_as_read(self.lists)
+        rows, places = rows[places < _PLACES], places[places < _PLACES]
+        table = np.tile(starts[:-1], (places.max(initial=0) + 1, 1))
+        table[places, starts.searchsorted(rows, "right") - 1] = rows
+        return table
+
     def score(self, rows: Ints) -> Score:
         """Score a row per sentence, or several such choices as one long output."""
         statistics = self.pool.statistics[rows.ravel()]
@@ -96,3 +113,17 @@ class Problem:
         return [
             (each.statistics(texts, starts, Workers()), own) for each, own in zip(alone, filled)
         ]
+
+
+def _rows_as_read(lists: NbestLists) -> tuple[Ints, Ints]:
+    """The rows and places of the first file's leading candidates, dropped duplicates included."""
+    pooled = lists.pooled
+    places = pooled.ranks[: next(iter(pooled.file_sizes), None)]
+    (leading,) = (places < _PLACES).nonzero()
+    rows = np.full(len(pooled.texts), -1)
+    rows[lists.origins] = np.arange(len(lists.origins))
+    rows = rows[leading]
+    keys = pooled.texts.take(leading).hashes() + pooled.sentences[leading].astype(np.uint64)
+    twins, firsts = number_distinct(keys)
+    rows = np.where(rows < 0, rows[firsts][twins], rows)
+    return rows[rows >= 0], places[leading][rows >= 0]

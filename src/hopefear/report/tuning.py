@@ -9,10 +9,12 @@ from hopefear.arrays import Floats, Ints
 from hopefear.errors import counted
 from hopefear.metrics.results import Score
 from hopefear.metrics.significance import Interval
+from hopefear.nbest.groups import Groups
 from hopefear.nbest.pool import Pool
 from hopefear.nbest.problem import Problem
 from hopefear.nbest.weights import Weights
 from hopefear.report.terminal import edits, printable, ratio, table
+from hopefear.report.verdict import verdict_on
 
 if TYPE_CHECKING:
     from hopefear.search.translations import Translation
@@ -30,6 +32,9 @@ class Tuning:
     cross_validated: Score | None  # of choices made by weights that never saw the sentence
     gain: Interval | None  # of that over the start; positive is better, for error rates too
     best_single: tuple[str, float] | None  # the feature that scores best alone, and its score
+    best_place: tuple[int, float]  # the same for always taking one place in the lists, from 1
+    lead_over_single: Interval | None = field(repr=False)  # as `gain`, over that feature
+    groups: Groups | None = field(repr=False)  # of sentences, if there were to be folds
     drop_costs: dict[str, float] = field(repr=False)  # the gain lost when one weight is set to 0
     history: list[float] = field(repr=False)  # the score at the start and after each step
     problem: Problem = field(repr=False)
@@ -37,6 +42,7 @@ class Tuning:
     baseline: Ints = field(repr=False)  # each sentence's row before tuning
     untuned: dict[str, str] = field(repr=False)  # why each of these weights stayed as it was
     rounds: list[Score] = field(default_factory=list, repr=False)  # of what a decoder wrote in each
+    doubt: str | None = field(default=None, repr=False)  # why nothing can be claimed
     example: "Translation | None" = field(default=None, repr=False)  # by a model of ours
 
     @property
@@ -49,8 +55,35 @@ class Tuning:
 
     @property
     def significant(self) -> bool | None:
-        """Whether cross-validation shows a gain. None if there was none to go by."""
-        return self.gain and self.gain.low > 0
+        """Whether cross-validation shows a gain over the start, and no simpler choice is better.
+
+        A single feature must be surely better: where it is all there is to learn, it is nearly
+        always a little ahead. None if there was no estimate to go by.
+        """
+        if self.gain is None:
+            return None
+        is_outdone = self.lead_over_single is not None and self.lead_over_single.high < 0
+        return self.gain.low > 0 and not (
+            self.doubt or is_outdone or self.trails(self.best_place[1])
+        )
+
+    @property
+    def helps(self) -> bool:
+        """Whether the gain is significant, and the result trails no simpler choice at all."""
+        return bool(self.significant) and not any(self.trails(x) for _, _, x in self.rivals)
+
+    @property
+    def rivals(self) -> list[tuple[str, str, float]]:
+        """Choices that need no tuning: the kind of each, its name and its score."""
+        place, score = self.best_place
+        single = [("best single feature", *self.best_single)] if self.best_single else []
+        return [("best fixed place", f"candidate {place}", score), *single]
+
+    def trails(self, score: float) -> bool:
+        """Whether the result to expect is worse than this score, as both are printed."""
+        result = self.cross_validated or self.tuned
+        lead = round(result.score, result.digits) - round(score, result.digits)
+        return self.pool.scorer.sign * lead < 0
 
     @property
     def scores(self) -> dict[str, Score]:
@@ -63,6 +96,9 @@ class Tuning:
             counted(self.pool.sentences, "sentence"),
             counted(len(self.pool.features), "candidate"),
         ]
+        if self.groups and self.groups.by:
+            by = printable(" and ".join(self.groups.by))
+            sizes[0] += f" in {counted(self.groups.size, 'group')} by {by}"
         dropped = self.problem.duplicates
         note = f" ({counted(dropped, 'duplicate')} dropped)" if dropped else ""
         return (
@@ -70,34 +106,13 @@ class Tuning:
         )
 
     @property
-    def verdict(self) -> str:
-        if self.method is None:
-            return "There was nothing to learn."
-        if self.gain is None:
-            if self.method == "auto":
-                return "With fewer sentences or groups than folds, the gain cannot be estimated."
-            return "Expect less on new data: --method auto estimates how much."
-        value, low, high = self.gain
-        digits = self.tuned.digits
-        figures = (
-            f"{value:+z.{digits}f} {self.tuned.metric}, "
-            f"95% interval {low:+z.{digits}f} to {high:+z.{digits}f}"
-        )
-        if not self.tuned.higher_is_better:
-            figures += " (a gain is a fall)"
-        if self.rounds:
-            figures += ", over the start's choices from the same pooled lists"
-        if self.significant:
-            return f"Tuning helps on held-out sentences. Gain: {figures}.{self._rival}"
-        return f"No gain over the start could be shown on held-out sentences: {figures}."
+    def grouped_by(self) -> list[str]:
+        """What the sentences that were kept within one fold have in common."""
+        return list(self.groups.by) if self.groups else []
 
     @property
-    def _rival(self) -> str:
-        if not self.best_single or not self.cross_validated:
-            return ""
-        name, score = self.best_single
-        as_good = self.pool.scorer.sign * score >= self.cross_validated.gain
-        return f" But {printable(name)} alone does as well on these lists." * as_good
+    def verdict(self) -> str:
+        return verdict_on(self)
 
     def as_dict(self) -> dict[str, Any]:
         return {
@@ -118,6 +133,8 @@ class Tuning:
             "signature": self.tuned.signature,
             "edits": self.tuned.edits,
             "best_single": self.best_single and dict(zip(("feature", "score"), self.best_single)),
+            "best_place": dict(zip(("place", "score"), self.best_place)),
+            "grouped_by": self.grouped_by,
             "drop_costs": self.drop_costs,
             "history": self.history,
             "rounds": [{"score": x.score, "length_ratio": x.length_ratio} for x in self.rounds],
@@ -127,9 +144,7 @@ class Tuning:
     def __str__(self) -> str:
         digits = self.tuned.digits
         rows = [(name, x.rounded, ratio(x), edits(x)) for name, x in self.scores.items()]
-        if self.best_single:
-            name, score = self.best_single
-            rows.insert(1, ("best single feature", f"{score:.{digits}f}", "", name))
+        rows[1:1] = [(kind, f"{score:.{digits}f}", "", name) for kind, name, score in self.rivals]
         parts = [
             f"{self.setting}\n{self.tuned.signature}",
             table([("", self.tuned.metric, "length ratio", ""), *rows], "<>><"),

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
-from hopefear.errors import InputError, check_at_least, note
+from hopefear.errors import InputError, check_at_least, note, warn
 from hopefear.metrics.results import Score
 from hopefear.nbest.candidates import Candidates
 from hopefear.nbest.weights import Weights
 from hopefear.training.growing_pool import GrowingPool
+from hopefear.training.ranking import misranked_share
 
 # The pool has settled when it held all but this share of the decoder's new choices.
 _FEW_SURPRISES = 0.002
@@ -16,6 +17,8 @@ _FEW_SURPRISES = 0.002
 _SMALL_MOVE = 0.03
 # And tuning has, when so many rounds in a row gain less than this share of the score.
 _PATIENCE, _SMALL_GAIN = 3, 0.001
+# Search errors and rounding may put another candidate ahead in this share of the lists.
+_FEW_MISRANKED = 0.02
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,7 @@ class Loop:
     optimiser: Optimiser
     settings: Looping
     history: list[Round] = field(default_factory=list)
+    ranks_otherwise: bool = False  # the decoder's order is not that of the weights
 
     @property
     def best(self) -> Round:
@@ -75,10 +79,22 @@ class Loop:
         if any(weights == each.weights for each in self.history):
             return 0.0
         number = len(self.history) + 1
-        score, added, surprises = self.pool.add(self.decode(weights, number))
+        found = self.decode(weights, number)
+        score, added, surprises = self.pool.add(found)
+        self._check_ranking(found, weights, number)
         self.history.append(Round(weights, score))
         note(f"iteration {number}: {score.metric} {score.rounded}, {added:,} new candidates")
         return surprises
+
+    def _check_ranking(self, found: Candidates, weights: Weights, number: int) -> None:
+        if not self.ranks_otherwise and (share := misranked_share(found, weights)) > _FEW_MISRANKED:
+            self.ranks_otherwise = True
+            warn(
+                f"the weights do not reproduce the decoder's order: in iteration {number} they "
+                f"prefer another candidate to the first in {share:.0%} of the lists. Check that "
+                "the decoder reads them, lists every feature, and does not normalise by length "
+                "(Marian: --normalize 0)"
+            )
 
     def _stalled(self) -> bool:
         # The start is left out: a first step may fall far below it, and the climb back is no stall.

@@ -1,9 +1,9 @@
 """The default learner: an average over resamples, held back as far as cross-validation advises.
 
 On each fold's training part it runs MIRA, then minimum risk near MIRA's answer, and takes their
-mean. The recipes are that answer, the start, and the point halfway. A recipe's share of the result
-is how often it wins when the held-out sentences are resampled, so close calls are averaged rather
-than decided.
+mean. The recipes are that answer, the start, the point halfway, and the answer's leading feature
+alone. A recipe's share of the result is how often it wins when the held-out sentences are
+resampled, so close calls are averaged rather than decided.
 """
 
 from collections import deque
@@ -15,23 +15,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts, Flags, Floats, Ints
+from hopefear.arrays import Flags, Floats, Ints
 from hopefear.errors import check_at_least
-from hopefear.metrics.significance import Interval, bootstrap_totals, gain_interval
+from hopefear.metrics.significance import bootstrap_totals
+from hopefear.nbest.groups import Groups
 from hopefear.parallel import Workers
 from hopefear.tuners.mert import MAX_FEATURES, Mert
 from hopefear.tuners.mira import Mira
 from hopefear.tuners.risk import ExpectedGain
-from hopefear.tuners.task import Learnt, Task, Validation
+from hopefear.tuners.start import Start
+from hopefear.tuners.task import Learnt, Task
+from hopefear.tuners.validation import Validation
 
-# Each recipe's shares of the answer and of the start.
-_RECIPES = np.array([[1.0, 0], [0.5, 0.5], [0, 1]])
+# Each recipe's shares of the answer, the start and the leading feature.
+_RECIPES = np.array([[1.0, 0, 0], [0.5, 0.5, 0], [0, 1, 0], [0, 0, 1]])
 _ALPHA, _PULL, _RISK_STEPS = 32.0, 100.0, 20
 _VOTES = 1000
 # More sentences need fewer repeats to give a steady answer.
 _SENTENCES_TO_HOLD_OUT, _MOST_REPEATS = 4500, 4
-# Folds share training data, so their gains vary together more than a bootstrap can see.
-_WIDENING = 1.2
 
 
 @dataclass(frozen=True)
@@ -45,20 +46,26 @@ class Auto:
         check_at_least("--repeats", self.repeats, 1)
 
     def __call__(self, task: Task) -> Learnt:
-        groups = np.arange(task.pool.sentences) if task.groups is None else task.groups
-        if groups.max() + 1 < self.folds:
+        apart = Groups.apart(task.pool.sentences)
+        groups = task.groups() if task.groups else apart
+        if apart.size < self.folds:
             learner = Mert if len(task.start.free) <= MAX_FEATURES else Mira
             return learner(sentence_gain=self.sentence_gain)(task)
+        # Folds that split groups still give good weights, but no estimate of their gain.
+        can_validate = groups.size >= self.folds
+        splits = self._splits(task, (groups if can_validate else apart).numbers)
         fits = task.workers.each_needing(task.pool.working_size).map(
-            partial(_fit, task, self.sentence_gain), self._splits(task, groups), "cross-validating"
+            partial(_fit, task, self.sentence_gain), splits, "cross-validating"
         )
         votes = _Votes(task, fits)
         answers = np.mean([fit.answers for fit in fits], axis=0)
-        weights = task.start.settled(votes.mixture(np.ones(len(groups), bool)) @ answers)
-        history = [task.pool.gain(each) for each in (task.start.weights, answers[0], weights)]
+        weights = task.start.settled(task.safe(votes.mixture(np.ones(apart.size, bool)) @ answers))
+        history = [task.actual.gain(each) for each in (task.start.weights, answers[0], weights)]
         if history[-1] < history[0]:
             weights = task.start.weights
-        return Learnt(weights, history, self._validate(task, groups, fits, votes))
+        if not can_validate:
+            return Learnt(weights, history)
+        return Learnt(weights, history, Validation(_held_out_choices(task, fits, votes), groups))
 
     def quickly(self, task: Task) -> Learnt:
         """One fit to all sentences, with no cross-validation."""
@@ -73,24 +80,6 @@ class Auto:
             for repeat, fold in product(range(repeats), range(self.folds))
         ]
 
-    def _validate(
-        self, task: Task, groups: Ints, fits: list["_Fit"], votes: "_Votes"
-    ) -> Validation:
-        """Judge each fold by a mixture that its own sentences had no vote in."""
-        pool = task.pool
-        rows = np.empty((fits[-1].split.repeat + 1, pool.sentences), np.int64)
-        for (held_out, repeat, _), answers, _ in fits:
-            rows[repeat, held_out] = pool.choose(votes.mixture(~held_out) @ answers)[held_out]
-        before = np.tile(task.baseline, (len(rows), 1))
-        old, new = (pool.statistics[each] for each in (before, rows))
-        value, low, high = gain_interval(
-            pool.scorer, _by_group(old, groups), _by_group(new, groups), task.seed
-        )
-        gain = Interval(
-            value, value - _WIDENING * (value - low), value + _WIDENING * (high - value)
-        )
-        return Validation(rows, gain, self.folds)
-
 
 class _Split(NamedTuple):
     held_out: Flags
@@ -100,29 +89,38 @@ class _Split(NamedTuple):
 
 class _Fit(NamedTuple):
     split: _Split
-    answers: Floats  # (2, features): the answer and the start, each of size 1
+    answers: Floats  # (3, features): the answer, the start and the leading feature, each of size 1
     choices: Ints  # (recipes, held-out sentences)
 
 
 def blend(task: Task, sentence_gain: str | None) -> Floats:
     """The mean of MIRA's answer and of minimum risk's near it, at size 1."""
-    start = task.start
+    start, safe = task.start, task.safe
     mira = start.sized(_last(Mira(sentence_gain=sentence_gain).epochs(task), start.weights), 1)
     task = task.for_sentences(sentence_gain)
     near = ExpectedGain(task.pool, replace(start, weights=mira), task.corpus_scale)
     risk = _last(near.anneal(mira, [_ALPHA], _PULL, _RISK_STEPS), mira)
-    return start.sized(mira + start.sized(risk, 1), 1)
+    return start.sized(safe(mira + start.sized(risk, 1)), 1)
 
 
 def _fit(task: Task, sentence_gain: str | None, split: _Split) -> _Fit:
     part = task.take(np.flatnonzero(~split.held_out), split.seed)
-    answers = np.array([blend(part, sentence_gain), task.start.sized(task.start.weights, 1)])
+    start, answer = task.start, blend(part, sentence_gain)
+    answers = np.array([answer, start.sized(start.weights, 1), _leading_alone(start, answer)])
     (sentences,) = split.held_out.nonzero()
-    rest = task.pool.take(sentences)
+    rest = task.actual.take(sentences)
     shift = task.pool.starts[sentences] - rest.starts[:-1]
     return _Fit(
         split, answers, np.array([rest.choose(each) + shift for each in _RECIPES @ answers])
     )
+
+
+def _leading_alone(start: Start, weights: Floats) -> Floats:
+    """Of the free weights, keep only the one with most influence."""
+    influences = np.abs(weights * start.spreads)[start.free]
+    alone = weights.copy()
+    alone[np.delete(start.free, influences.argmax())] = 0
+    return start.sized(alone, 1)
 
 
 def _last(steps: Iterable[Floats], first: Floats) -> Floats:
@@ -140,7 +138,7 @@ class _Votes:
             self._statistics[fit.split.held_out] += task.pool.statistics[fit.choices.T]
 
     def mixture(self, voters: Flags) -> Floats:
-        """The shares of the answer and of the start, going by these sentences."""
+        """The shares of a fit's three answers, going by these sentences."""
         table = self._statistics[voters].reshape(voters.sum(), -1)
         totals = bootstrap_totals(table, _VOTES, self._task.seed, Workers(1))
         gains = self._task.pool.scorer.gains(totals.reshape(_VOTES * len(_RECIPES), -1))
@@ -149,8 +147,9 @@ class _Votes:
         return mixture
 
 
-def _by_group(statistics: Counts, groups: Ints) -> Ints:
-    """Sum (repeats, sentences, statistics) into a row per group."""
-    sums = np.zeros((groups.max() + 1, statistics.shape[2]), np.int64)
-    np.add.at(sums, groups, statistics.sum(axis=0))
-    return sums
+def _held_out_choices(task: Task, fits: list[_Fit], votes: _Votes) -> Ints:
+    """Each fold chooses by a mixture that its own sentences had no vote in."""
+    rows = np.empty((fits[-1].split.repeat + 1, task.pool.sentences), np.int64)
+    for (held_out, repeat, _), answers, _ in fits:
+        rows[repeat, held_out] = task.actual.choose(votes.mixture(~held_out) @ answers)[held_out]
+    return rows

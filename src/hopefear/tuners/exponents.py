@@ -5,6 +5,7 @@ from dataclasses import replace
 from hopefear.arrays import Floats
 from hopefear.nbest.pool import Pool
 from hopefear.parallel import Workers
+from hopefear.tuners.outliers import without_outliers
 from hopefear.tuners.risk import Risk
 from hopefear.tuners.start import Start
 from hopefear.tuners.task import Task
@@ -26,7 +27,7 @@ def with_best_exponent(
     def merit(exponent: float) -> float:
         own = divided(exponent)
         begun = replace(start, spreads=own.spreads, free=start.free[own.spreads[start.free] > 0])
-        return Risk()(Task(own, begun, own.choose(start.weights))).history[-1]
+        return Risk()(without_outliers(Task(own, begun, own.choose(start.weights)))).history[-1]
 
     merits = dict(zip(_COARSE, workers.map(merit, _COARSE, "trying exponents")))
     for step in _REFINEMENTS:

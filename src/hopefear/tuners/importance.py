@@ -1,12 +1,16 @@
 """What each feature achieves alone, and what it adds to the others."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from hopefear.arrays import Floats, Ints
+from hopefear.metrics.scores import MEAN
 from hopefear.nbest.lists import best_rows
 from hopefear.nbest.pool import Pool
 
 _FEATURES_JUDGED = 40
+_NEARLY_ALL, _MOST, _ROUNDING = 0.94, 0.8, 1e-3
 
 
 def judge_features(pool: Pool, weights: Floats) -> tuple[dict[str, float], dict[str, float]]:
@@ -31,6 +35,35 @@ def judge_features(pool: Pool, weights: Floats) -> tuple[dict[str, float], dict[
             np.multiply(values, -weights[column], rest)
             costs[name] = whole - gain(np.add(scores, rest, rest))
     return alone, costs
+
+
+def choices_alone(pool: Pool, column: int) -> Ints:
+    """What one feature chooses, with its better sign."""
+    axis = pool.direction(column)
+    return pool.choose(max(axis, -axis, key=pool.gain))
+
+
+def copies_of_label(pool: Pool, names: Iterable[str]) -> list[str]:
+    """Those of these features that nearly always equal a gain or loss, or its opposite."""
+    if pool.scorer.kind != MEAN:
+        return []
+    labels = pool.scorer.sign * pool.scorer.gains(pool.statistics)
+    values, counts = np.unique_counts(labels)
+    # If most labels are the same, a feature must match the others too.
+    is_usual = labels == values[counts.argmax()]
+    if is_usual.all():
+        return []
+    # A label from 0 to 1 is kept on a scale of 100.
+    forms = labels, labels / 100, 1 - labels / 100, -labels, -labels / 100
+
+    def is_copy(name: str) -> bool:
+        column = pool.features.column(name, "the pool")
+        matches = (np.abs(column - form) <= _ROUNDING * np.ptp(form) for form in forms)
+        return any(
+            equal.mean() >= _NEARLY_ALL and equal[~is_usual].mean() >= _MOST for equal in matches
+        )
+
+    return list(filter(is_copy, names))
 
 
 def leading_features(pool: Pool, weights: Floats) -> Ints:

@@ -19,8 +19,8 @@ _EXPLAINED = 0.5
 
 
 def with_fitted_length(task: Task, learnt: Learnt) -> Learnt:
-    fitted = fit_length(task, learnt.weights)
-    return Learnt(fitted, [*learnt.history, task.pool.gain(fitted)])
+    fitted = task.safe(fit_length(task, learnt.weights))
+    return Learnt(fitted, [*learnt.history, task.actual.gain(fitted)])
 
 
 def fit_length(task: Task, weights: Floats) -> Floats:

@@ -51,6 +51,8 @@ class Mert:
         check_choice("smoothing", self.smooth_by, ("mean", "min"))
 
     def __call__(self, task: Task) -> Learnt:
+        # Each list has only its one vote in an exact search, so outliers need no hiding.
+        task = replace(task, pool=task.actual)
         space = task.forests or PoolSpace(task.for_sentences(self.sentence_gain).pool)
         fewer = task.forests is not None and self.restarts is None
         settings = replace(self, restarts=_RESTARTS_ON_FORESTS) if fewer else self

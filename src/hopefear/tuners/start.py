@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from hopefear.arrays import Floats, Ints, owners_of
+from hopefear.arrays import Floats, Ints, owners_of, places_in_rows
 from hopefear.nbest.features import Features
+from hopefear.nbest.outliers import outlying_rows
 from hopefear.nbest.pool import Pool
 
 _ROWS_TO_FIT, _FEW_FEATURES = 20_000, 500
@@ -74,9 +75,14 @@ class Start:
 def recover_weights(pool: Pool, totals: Floats) -> Floats:
     """Estimate the dense weights that ranked the lists: from their totals, or else their order."""
     sentences, scored = owners_of(pool.starts), np.isfinite(totals)
-    if not np.diff(totals[scored])[np.diff(sentences[scored]) == 0].any():
-        totals = -np.log1p(np.arange(len(sentences)) - pool.starts[sentences])
-    return regress(pool.features, pool.starts, pool.spreads, totals)
+    if np.diff(totals[scored])[np.diff(sentences[scored]) == 0].any():
+        rows = np.flatnonzero(scored)
+        starts = np.unique(rows.searchsorted(pool.starts))
+        totals = totals.copy()
+        totals[rows[outlying_rows(totals[rows], starts)[0]]] = np.nan
+    else:
+        totals = -np.log1p(places_in_rows(pool.starts))
+    return regress(pool.ordinary.features, pool.starts, pool.spreads, totals)
 
 
 def regress(features: Features, starts: Ints, spreads: Floats, targets: Floats) -> Floats:

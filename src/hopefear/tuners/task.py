@@ -5,14 +5,17 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol
 
+import numpy as np
+
 from hopefear.arrays import Counts, Flags, Floats, Ints
 from hopefear.metrics.gains import BLEU_VARIANTS, gains_in_context, sentence_gains
 from hopefear.metrics.scores import BLEU, VALUE, mean_statistics
-from hopefear.metrics.significance import Interval
+from hopefear.nbest.groups import Groups
 from hopefear.nbest.pool import Pool
 from hopefear.parallel import Workers
 from hopefear.tuners.envelope import SearchSpace
 from hopefear.tuners.start import Start
+from hopefear.tuners.validation import Validation
 
 # About the spread of BLEU+1 within a real list, which the literature's constants suppose.
 GAIN_SPREAD = 0.1
@@ -21,16 +24,23 @@ _USUAL_BLEU = "grounded"
 
 @dataclass(frozen=True)
 class Task:
-    pool: Pool
+    pool: Pool  # to learn from
     start: Start
     baseline: Ints  # the row of each sentence before tuning
     seed: int = 0
     workers: Workers = field(default_factory=Workers)
-    groups: Ints | None = None  # per sentence; a group is never split between folds
+    groups: Callable[[], Groups] | None = None  # a group is never split between folds
     tokens_per_word: int = 1  # how lengths in the statistics compare to words
     # For each set of references: the statistics against it alone, and the sentences that it has.
     per_reference: Callable[[], list[tuple[Counts, Flags]]] = list
     forests: SearchSpace | None = None  # which hold the pool's candidates and many more
+    with_outliers: Pool | None = None  # the same rows, if `pool` has other values in their place
+    patterned: tuple[int, ...] = ()  # the columns of which `pool` hides many outliers
+
+    @property
+    def actual(self) -> Pool:
+        """The pool by which weights are judged."""
+        return self.with_outliers or self.pool
 
     @property
     def current(self) -> Floats:
@@ -41,7 +51,10 @@ class Task:
         """The task on some of the sentences, for one thread."""
         pool = self.pool.take(sentences)
         baseline = pool.starts[:-1] + (self.baseline - self.pool.starts[:-1])[sentences]
-        return Task(pool, self.start, baseline, seed, Workers(1), None, self.tokens_per_word)
+        part = Task(pool, self.start, baseline, seed, Workers(1), None, self.tokens_per_word)
+        if not self.patterned:
+            return part
+        return replace(part, with_outliers=self.actual.take(sentences), patterned=self.patterned)
 
     def gains(self, name: str | None) -> Floats:
         """A gain per candidate, on the scale of BLEU+1 whatever the metric. None: the usual one."""
@@ -65,24 +78,23 @@ class Task:
     def follow(self, steps: Iterable[Floats], keep_best: bool = False) -> "Learnt":
         """Record a learner's path, and keep its end, or else its best point, the start included."""
         kept = self.start.weights
-        history = [self.pool.gain(kept)]
+        history = [self.actual.gain(kept)]
         for weights in self.workers.track(steps, "tuning"):
-            history.append(self.pool.gain(weights))
+            history.append(self.actual.gain(weights))
             if not keep_best or history[-1] > max(history[:-1]):
                 kept = weights
-        return Learnt(self.start.settled(kept), history)
+        return Learnt(self.start.settled(self.safe(kept)), history)
+
+    def safe(self, weights: Floats) -> Floats:
+        """Drop any weight that does more harm by its hidden outliers than good by other values."""
+        for column in np.intersect1d(self.start.free, self.patterned) if self.patterned else ():
+            without = weights.copy()
+            without[column] = 0
+            weights = max(weights, without, key=self.actual.gain)
+        return weights
 
     def _rescaling(self, gains: Floats) -> float:
         return GAIN_SPREAD / (self.pool.spread_of(gains) or 1.0)
-
-
-@dataclass(frozen=True)
-class Validation:
-    """How the learner did on sentences that it had not seen."""
-
-    rows: Ints  # (repeats, sentences): its choices there
-    gain: Interval  # over the baseline; positive is better
-    folds: int
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ class Job:
         optimiser = PoolOptimiser(self.request, self.init, pool, forests)
         loop = Loop(decode, pool, optimiser, self.looping)
         loop.run(with_limits(self.init, self.request.limits))
-        return optimiser.summary(loop.history, loop.best)
+        return optimiser.summary(loop)
 
     def inputs(self, sets: Sequence[Segments]) -> dict[str, str]:
         """A digest of each thing that the result depends on."""

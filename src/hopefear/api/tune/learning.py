@@ -1,22 +1,24 @@
 """Running a learner on a problem, and gathering what it found."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from hopefear.api.tune.objectives import Objective
 from hopefear.api.tune.starting import Beginning, Limits
-from hopefear.arrays import Floats, Ints
-from hopefear.errors import warn
+from hopefear.arrays import Floats
+from hopefear.errors import counted, note, warn
 from hopefear.metrics.checks import warn_if_conventions_differ, warn_if_misaligned
 from hopefear.metrics.metric import Scoring
+from hopefear.nbest.groups import Groups, find_groups
 from hopefear.nbest.pool import Pool
 from hopefear.nbest.problem import Problem
 from hopefear.nbest.weights import Weights
 from hopefear.parallel import Workers
 from hopefear.report.tuning import Tuning
 from hopefear.tuners.bounds import learn_within_bounds
-from hopefear.tuners.importance import judge_features
+from hopefear.tuners.importance import choices_alone, copies_of_label, judge_features
+from hopefear.tuners.outliers import without_outliers
 from hopefear.tuners.task import Learner, Task
 
 
@@ -36,7 +38,7 @@ class Request(NamedTuple):
 def make_task(
     problem: Problem,
     beginning: Beginning,
-    groups: Ints | None,
+    groups: Groups | None,
     seed: int,
     workers: Workers,
     checked: bool = True,
@@ -47,8 +49,22 @@ def make_task(
         output = problem.lists.texts.take(baseline)
         warn_if_misaligned(problem.metric, output)
         warn_if_conventions_differ(problem.metric, output)
-    extras = groups, problem.tokens_per_word, problem.per_reference
-    return Task(pool, start, baseline, seed, workers, *extras)
+    if checked and len(pool.outliers.rows):
+        _note_outliers(problem)
+    all_groups = cache(partial(find_groups, pool, problem.lists, groups))
+    extras = all_groups, problem.tokens_per_word, problem.per_reference
+    return without_outliers(Task(pool, start, baseline, seed, workers, *extras))
+
+
+def _note_outliers(problem: Problem) -> None:
+    pool, (rows, columns, _) = problem.pool, problem.pool.outliers
+    name = pool.features.names[columns[0]]
+    value = pool.features.take(rows[:1]).column(name, problem.source)[0]
+    sentence = int(pool.starts.searchsorted(rows[0], "right")) - 1
+    note(
+        f"{problem.source}: {counted(len(rows), 'outlier')} among the scores, such as {name} "
+        f"{value:g} in id {problem.lists.ids[sentence] if problem.lists else sentence}"
+    )
 
 
 def learn(
@@ -60,7 +76,7 @@ def learn(
     **decoded: Any,
 ) -> Tuning:
     """`decoded` has the parts of the result that a decoder's output gives, if there is one."""
-    pool, sign = task.pool, task.pool.scorer.sign
+    pool, sign = problem.pool, problem.pool.scorer.sign
     if obstacle := obstacle_to(task):
         warn(f"tuning cannot distinguish the candidates: {obstacle}. The weights are not tuned")
         learnt = task.follow([])
@@ -70,6 +86,16 @@ def learn(
     validation = learnt.validation
     alone, costs = judge_features(pool, learnt.weights)
     best = max(alone, key=alone.__getitem__, default=None)
+    by_place = [pool.scorer.gain(pool.totals(rows)) for rows in problem.rows_by_place()]
+    gain = lead = groups = None
+    if validation:
+        gain, groups = validation.gain_over(task.baseline, pool, task.seed), validation.groups
+        if best is not None:
+            lead = validation.gain_over(choices_alone(pool, pool.column(best)), pool, task.seed)
+    elif method == "auto" and task.groups:
+        groups = task.groups()
+    if groups and groups.by:
+        note(f"folds keep together {counted(groups.size, 'group')} by {' and '.join(groups.by)}")
     weights = beginning.weights.updated(zip(pool.features.names, learnt.weights.tolist()))
     tuning = Tuning(
         weights=replace(weights, settings=pool.settings),
@@ -78,8 +104,11 @@ def learn(
         tuned=problem.detailed_score(chosen),
         oracle=problem.score(pool.oracle([task.baseline, chosen])),
         cross_validated=problem.score(validation.rows) if validation else None,
-        gain=validation.gain if validation else None,
+        gain=gain,
+        groups=groups,
+        best_place=(1 + by_place.index(max(by_place)), sign * max(by_place) + 0.0),
         best_single=None if best is None else (best, sign * alone[best] + 0.0),
+        lead_over_single=lead,
         drop_costs=costs,
         history=[sign * gain + 0.0 for gain in learnt.history],
         problem=problem,
@@ -94,7 +123,7 @@ def learn(
 
 
 def _warn_of_oddities(tuning: Tuning, alone: dict[str, float], beginning: Beginning) -> None:
-    if not beginning.start.size(tuning.pool.vector(tuning.weights)):
+    if not beginning.start.size(tuning.weights.vector(tuning.pool.features.names)):
         warn("no weights beat the order that the lists came in, so all are left at 0")
     if tuning.tuned.gain < tuning.start.gain:
         cause = "" if beginning.given else ", which may be ranked by a score that they do not list"
@@ -102,10 +131,12 @@ def _warn_of_oddities(tuning: Tuning, alone: dict[str, float], beginning: Beginn
         warn(f"the tuned weights do worse than {before}{cause}")
     perfect = [name for name, gain in alone.items() if gain >= tuning.oracle.gain]
     # If every feature gets there, and so does the start, there was just nothing to choose.
-    if perfect and (len(perfect) < len(alone) or tuning.start.score != tuning.oracle.score):
+    if len(perfect) == len(alone) and tuning.start.score == tuning.oracle.score:
+        return
+    if suspects := perfect or copies_of_label(tuning.pool, alone):
         warn(
-            f"feature {perfect[0]} alone reaches the oracle; if it is computed from the "
-            "answers, leave it out with --features"
+            f"feature {suspects[0]} alone reaches the oracle{'' if perfect else ', or nearly'}; "
+            "if it is computed from the answers, leave it out with --features"
         )
 
 
@@ -115,7 +146,7 @@ def obstacle_to(task: Task) -> str | None:
     differences[pool.starts[1:-1] - 1] = False
     if not differences.any():
         return "within each list, all have the same score under the metric"
-    if not pool.spreads.any():
+    if not task.start.spreads.any():
         return "within each list, all have the same features"
     return None if len(task.start.free) else "every feature that varies is fixed"
 

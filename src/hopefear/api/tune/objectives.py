@@ -1,7 +1,6 @@
 """What `tune` optimises: a metric against references, a field, or the user's own function."""
 
 import os
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,8 +12,9 @@ from hopefear.arrays import Floats, Ints, owners_of
 from hopefear.errors import InputError, listed, quoted
 from hopefear.metrics.own import as_numbers, name_of, results_of
 from hopefear.nbest.arrays import table_of
-from hopefear.nbest.candidates import ABSENT, number_ids
+from hopefear.nbest.candidates import ABSENT
 from hopefear.nbest.features import MAX_MAGNITUDE
+from hopefear.nbest.groups import Groups, id_prefixes
 from hopefear.nbest.lists import NbestLists
 from hopefear.nbest.problem import Problem
 from hopefear.text.segment_files import read_segments
@@ -59,26 +59,27 @@ class Objective:
             return name_of(self.own)
         return self.own if isinstance(self.own, str) else "gain" if self.loss is None else "loss"
 
-    def groups(self, lists: NbestLists) -> Ints | None:
-        """Number each sentence's group: by a field, an `id group` file, or the id's prefix."""
-        if self.group is None:
+    def groups(self, lists: NbestLists) -> Groups | None:
+        """The groups that the user gave: by a field, an `id group` file, or the id's prefix."""
+        group = self.group
+        if group is None:
             return None
-        if not isinstance(self.group, str | Path):
-            names = list(self.group)
-            if len(names) != len(lists.ids):
+        if not isinstance(group, str | Path):
+            if len(names := list(group)) != len(lists.ids):
                 raise InputError(f"`group` has {len(names)} values for {len(lists.ids)} sentences")
-        elif self.group in lists.pooled.fields or not (
-            self.group == "prefix" or _is_readable(self.group)
-        ):
-            names = _field(lists, str(self.group), lists.starts[:-1])
-        elif self.group == "prefix":
-            names = [re.split("[-_]", key)[0] for key in lists.ids]
+            return Groups.of_values(names, "group")
+        if group in lists.pooled.fields or not (group in ("prefix", "none") or _is_readable(group)):
+            names = _field(lists, str(group), lists.starts[:-1])
+        elif group == "none":
+            return Groups.apart(len(lists.ids))
+        elif group == "prefix":
+            return Groups.of_values(id_prefixes(lists.ids), "id prefix")
         else:
-            by_id = read_segments(self.group, _GROUP_FIELDS, None)[0].by_key()
+            by_id = read_segments(group, _GROUP_FIELDS, None)[0].by_key()
             names = [by_id.get(key, ABSENT) for key in lists.ids]
         if lacking := [key for key, name in zip(lists.ids, names) if name is ABSENT]:
-            raise InputError(f"--group {self.group} has no value for id {listed(lacking)}")
-        return number_ids(list(map(str, names)))[0]
+            raise InputError(f"--group {group} has no value for id {listed(lacking)}")
+        return Groups.of_values(names, str(group))
 
 
 def _is_readable(path: str | Path) -> bool:

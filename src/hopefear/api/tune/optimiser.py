@@ -12,7 +12,7 @@ from hopefear.nbest.weights import Weights, with_omitted_zeros
 from hopefear.report.tuning import Tuning
 from hopefear.training.forest_pool import ForestPool
 from hopefear.training.growing_pool import GrowingPool
-from hopefear.training.loop import Round
+from hopefear.training.loop import Loop
 from hopefear.tuners.auto import Auto
 from hopefear.tuners.bounds import learn_within_bounds
 from hopefear.tuners.mert import Mert
@@ -55,13 +55,20 @@ class PoolOptimiser:
         self._last = self.pool.problem, learnt
         return _named(beginning, task, learnt.weights)
 
-    def summary(self, history: list[Round], best: Round) -> Tuning:
+    def summary(self, loop: Loop) -> Tuning:
         assert self._last is not None
+        history, best = loop.history, loop.best
         problem, learnt = self._last
         # Cross-validation's choices are rows of the pool as it was then.
         problem = problem if learnt.validation else self.pool.problem
         beginning, task = self._task(problem, self.init, checked=True)
-        kept = replace(learnt, weights=problem.pool.vector(best.weights))
+        kept = replace(learnt, weights=best.weights.vector(problem.pool.features.names))
+        doubt = None
+        if loop.ranks_otherwise:
+            doubt = "the decoder ranks its lists otherwise than the weights do"
+            kept = replace(kept, validation=None)
+        elif best is history[0]:
+            doubt = "no weights decoded better than the start's, which are kept"
         note(f"keeping the weights of iteration {1 + [x is best for x in history].index(True)}")
         return learn(
             problem,
@@ -74,6 +81,7 @@ class PoolOptimiser:
             tuned=best.score,
             history=[each.score.score for each in history],
             rounds=[each.score for each in history],
+            doubt=doubt,
         )
 
     def _add_hopes_and_fears(self, learner: Learner, weights: Weights) -> None:
@@ -94,7 +102,7 @@ class PoolOptimiser:
             )
         if obstacle_to(task):
             return beginning, task, task.follow([])
-        rescaled = partial(on_the_right_scale, task.pool, beginning)
+        rescaled = partial(on_the_right_scale, task.actual, beginning)
         return beginning, task, learn_within_bounds(learner, task, rescaled)
 
     def _task(self, problem: Problem, weights: Weights, checked: bool) -> tuple[Beginning, Task]:

@@ -62,7 +62,7 @@ def begin(
     names, spreads = pool.features.names, pool.spreads
     held = _held(limits.fix, [*names, *(init or ())], init) if limits.fix else {}
     if init is None:
-        recovered = _scaled_to(pool.vector(held), recover_weights(pool, totals), spreads)
+        recovered = _scaled_to(Weights(held).vector(names), recover_weights(pool, totals), spreads)
         weights = Weights(dict(zip(names, recovered.tolist())) | held)
     else:
         weights = init.updated(held)
@@ -71,7 +71,7 @@ def begin(
     untuned |= dict.fromkeys(compress(names, spreads == 0), "constant in each list")
     untuned |= dict.fromkeys([*held, *weights.frozen], "fixed")
     free = np.flatnonzero([name not in untuned for name in names])
-    start = Start(pool.vector(weights), spreads, free, _bounds(limits, names))
+    start = Start(weights.vector(names), spreads, free, _bounds(limits, names))
     within = start.clipped(start.weights)
     for name in compress(names, within != start.weights):
         if name in held:

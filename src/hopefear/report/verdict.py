@@ -1,0 +1,58 @@
+"""What a tuning run may claim, in words."""
+
+from typing import TYPE_CHECKING
+
+from hopefear.errors import counted
+from hopefear.report.terminal import printable
+
+if TYPE_CHECKING:
+    from hopefear.report.tuning import Tuning
+
+
+def verdict_on(tuning: "Tuning") -> str:
+    if tuning.method is None:
+        return "There was nothing to learn."
+    if tuning.doubt:
+        return f"No gain can be claimed: {tuning.doubt}."
+    if tuning.gain is None:
+        return f"{_without_estimate(tuning)}{_beside_rivals(tuning)}"
+    value, low, high = (f"{each:+z.{tuning.tuned.digits}f}" for each in tuning.gain)
+    figures = f"{value} {tuning.tuned.metric}, 95% interval {low} to {high}"
+    if not tuning.tuned.higher_is_better:
+        figures += " (a gain is a fall)"
+    if tuning.rounds:
+        figures += ", over the start's choices from the same pooled lists"
+    if tuning.helps:
+        finding = "Tuning helps on held-out sentences. Gain"
+    elif tuning.gain.low > 0:
+        finding = "The start is beaten on held-out sentences, but a simpler choice scores higher"
+    else:
+        finding = "No gain over the start could be shown on held-out sentences"
+    return f"{finding}: {figures}.{_beside_rivals(tuning)}"
+
+
+def _without_estimate(tuning: "Tuning") -> str:
+    groups = tuning.groups
+    if groups is None:
+        return "Expect less on new data: --method auto estimates how much."
+    if not groups.by:
+        return f"With only {counted(groups.size, 'sentence')}, the gain cannot be estimated."
+    return (
+        f"With only {counted(groups.size, 'group')} by {printable(' and '.join(groups.by))}, the "
+        "gain cannot be estimated; if their sentences are independent, pass --group none."
+    )
+
+
+def _beside_rivals(tuning: "Tuning") -> str:
+    result = tuning.cross_validated or tuning.tuned
+    ahead: list[str] = []
+    behind: list[str] = []
+    for kind, name, score in tuning.rivals:
+        rival = f"the {kind} ({printable(name)}, {score:.{result.digits}f})"
+        (behind if tuning.trails(score) else ahead).append(rival)
+    parts = [f"trails {' and '.join(behind)}"] if behind else []
+    # Without held-out sentences, only falling behind means anything.
+    if ahead and tuning.cross_validated:
+        parts.append(f"is at least as good as {' and '.join(ahead)}")
+    which = "cross-validated" if tuning.cross_validated else "tuned"
+    return f"\nThe {which} {result.rounded} {', but '.join(parts)}." if parts else ""
