@@ -42,13 +42,13 @@ def diffuse(seed, sentences, planted=0):
     return hopefear.tune(hopefear.Pool.from_arrays(features, gains), seed=seed)
 
 
-def labelled(seed, sentences, copies=1, speakers=0):
+def labelled(seed, sentences, copies=1, speakers=0, width=WIDTH):
     """Right and wrong answers. Each speaker's labels follow a direction of their own."""
     random = np.random.default_rng(seed)
-    features = random.normal(size=(sentences, SIZE, WIDTH))
+    features = random.normal(size=(sentences, SIZE, width))
     merits = random.normal(size=(sentences, SIZE))
     if speakers:
-        directions = random.normal(size=(speakers, WIDTH))[np.arange(sentences) % speakers]
+        directions = random.normal(size=(speakers, width))[np.arange(sentences) % speakers]
         merits += np.einsum("scf,sf->sc", features, directions)
     records = [
         {"id": f"q{at}-{copy}", "text": f"{at} {rank}", "right": bool(merits[at, rank] > 0)}
@@ -65,8 +65,10 @@ def claims(design):
 
 heading("Noise", f"Claims in {TRIALS} trials")
 row("60 questions, each twice", claims(partial(labelled, sentences=60, copies=2)))
-for speakers in (6, 10, 30):
-    row(f"{speakers} speakers", claims(partial(labelled, sentences=300, speakers=speakers)))
+for speakers in (10, 30, 6):
+    design = partial(labelled, sentences=300, speakers=speakers)
+    counts = (claims(partial(design, width=width)) for width in (1, 5, 20))
+    row(f"{speakers} speakers: 1, 5 and 20 features", ", ".join(map(str, counts)))
 for sentences in (5, 8, 10, 30, 300):
     counts = (claims(partial(x, sentences=sentences)) for x in (marked, diffuse, labelled))
     row(f"{sentences} sentences: BLEU, a mean gain, labels", ", ".join(map(str, counts)))

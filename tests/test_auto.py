@@ -17,16 +17,16 @@ def trial(seed, planted):
 
 
 def test_noise_is_seldom_called_a_gain_and_a_real_gain_is_found():
-    """benchmarks/claims.py runs a hundred of each."""
+    """benchmarks/claims.py runs more of each."""
     assert sum(trial(seed, planted=0).significant for seed in range(20)) <= 2
     found = [trial(seed, planted=2) for seed in range(20)]
     assert sum(each.significant for each in found) >= 18
     assert np.mean([each.gain.value for each in found]) == pytest.approx(2, abs=0.4)
 
 
-def test_the_verdict_is_plain():
+def test_the_verdict_is_plain(generated):
     assert "No gain over the start" in str(trial(0, planted=0))
-    assert "Tuning helps" in str(trial(0, planted=3))
+    assert "Tuning helps" in str(tune(generated))
 
 
 def test_memorising_earns_nothing_on_held_out_sentences():

@@ -65,12 +65,12 @@ def outlying_rows(values: Floats, starts: Ints) -> tuple[Ints, Floats]:
         sample = np.sort(distances[:: 1 + len(distances) // _SAMPLE])
         limit = _limits(sample, np.array([0, len(sample)]))[0]
     else:
-        # It never varies, or in one list of many, so only its usual magnitude says what is far.
-        limit = _FAR * max(abs(centre), 1.0)
-    (lists,) = ((reaches > limit) | (np.abs(firsts - centre) > _FAR_LIST * limit)).nonzero()
+        limit = 0.0  # a feature that varies in just one list of many is a constant with a fault
+    list_limit = _FAR_LIST * (limit or max(abs(centre), 1.0))
+    (lists,) = ((reaches > limit) | (np.abs(firsts - centre) > list_limit)).nonzero()
     rows, bounds = take_rows(starts, lists)
     medians = _medians(values[rows], bounds).repeat(sizes[lists])
-    medians[np.abs(medians - centre) > _FAR_LIST * limit] = centre
+    medians[np.abs(medians - centre) > list_limit] = centre
     is_far = np.abs(values[rows] - medians) > limit
     return rows[is_far], medians[is_far]
 

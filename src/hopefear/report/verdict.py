@@ -33,6 +33,8 @@ def verdict_on(tuning: "Tuning") -> str:
 
 def _without_estimate(tuning: "Tuning") -> str:
     groups = tuning.groups
+    if groups is None and tuning.method == "auto":
+        return "Every weight is fixed or at a bound, so the gain cannot be estimated."
     if groups is None:
         return "Expect less on new data: --method auto estimates how much."
     if not groups.by:

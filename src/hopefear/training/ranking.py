@@ -17,7 +17,7 @@ def misranked_share(found: Candidates, weights: Weights) -> float:
     sentences = found.sentences
     firsts = np.unique(sentences, return_index=True)[1][sentences]
     leads = scores - scores[firsts]
-    if penalty := _UNKNOWN_WORD_COST * weights.get(HIDDEN_BY_MOSES, 0.0):
+    if penalty := _UNKNOWN_WORD_COST * weights.get(HIDDEN_BY_MOSES, 1.0):
         # Moses leaves the unknown words out of its lists, but not out of their totals.
         hidden = found.totals - scores
         leads += penalty * np.nan_to_num(np.rint((hidden - hidden[firsts]) / penalty))

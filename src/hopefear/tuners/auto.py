@@ -50,7 +50,7 @@ class Auto:
         groups = task.groups() if task.groups else apart
         if apart.size < self.folds:
             learner = Mert if len(task.start.free) <= MAX_FEATURES else Mira
-            return learner(sentence_gain=self.sentence_gain)(task)
+            return replace(learner(sentence_gain=self.sentence_gain)(task), groups=apart)
         # Folds that split groups still give good weights, but no estimate of their gain.
         can_validate = groups.size >= self.folds
         splits = self._splits(task, (groups if can_validate else apart).numbers)
@@ -63,9 +63,8 @@ class Auto:
         history = [task.actual.gain(each) for each in (task.start.weights, answers[0], weights)]
         if history[-1] < history[0]:
             weights = task.start.weights
-        if not can_validate:
-            return Learnt(weights, history)
-        return Learnt(weights, history, Validation(_held_out_choices(task, fits, votes), groups))
+        validation = Validation(_held_out_choices(task, fits, votes), groups)
+        return Learnt(weights, history, validation if can_validate else None, groups)
 
     def quickly(self, task: Task) -> Learnt:
         """One fit to all sentences, with no cross-validation."""

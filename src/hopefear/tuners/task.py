@@ -102,6 +102,7 @@ class Learnt:
     weights: Floats
     history: list[float]  # the corpus gain at the start and after each step
     validation: Validation | None = None
+    groups: Groups | None = None  # of a learner that validates, even if they were too few
 
 
 class Learner(Protocol):

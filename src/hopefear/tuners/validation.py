@@ -10,10 +10,11 @@ from hopefear.metrics.significance import Interval, gain_and_error
 from hopefear.nbest.groups import Groups
 from hopefear.nbest.pool import Pool
 
-# Standard errors on each side. It is a fifth more than the usual 1.96, since folds share training
-# data, so their gains vary together more than a bootstrap can see.
-_ERRORS = 1.2 * 1.96
-FEWEST_GROUPS = math.ceil(_ERRORS**2)
+# Each group is judged by weights that the others taught, and teaches theirs in turn. That doubles
+# the variance of the tuned choices, unseen by a bootstrap. Those make about half of the variance of
+# a sentence's gain, and nearly all of a large group's, in which the baseline's luck averages out.
+_WIDENING_OF_SENTENCES, _WIDENING_OF_GROUPS = 1.2, 1.5
+_NORMAL_QUANTILE = 1.96
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,10 @@ class Validation:
     def gain_over(self, baseline: Ints, pool: Pool, seed: int) -> Interval | None:
         """Positive is better. None if there are too few groups for any gain to be sure."""
         count = self.groups.size
-        if count < FEWEST_GROUPS:
+        # As in Wilson's interval, each end counts the variance that there would be if it were the
+        # truth. A few groups that agree by chance then prove nothing.
+        spare = 1 - (_WIDENING_OF_SENTENCES * _NORMAL_QUANTILE) ** 2 / count
+        if spare <= 0:
             return None
         before, after = np.zeros((2, count, pool.statistics.shape[1]), np.int64)
         np.add.at(
@@ -34,7 +38,7 @@ class Validation:
         )
         np.add.at(after, self.groups.numbers, pool.statistics[self.rows].sum(axis=0))
         gain, error = gain_and_error(pool.scorer, before, after, seed)
-        # As in Wilson's interval, each end counts the variance that there would be if it were the
-        # truth. A few groups that agree by chance then prove nothing.
-        margin = _ERRORS * error / math.sqrt(1 - _ERRORS**2 / count)
+        widenings = _WIDENING_OF_GROUPS, _WIDENING_OF_SENTENCES
+        widening = float(np.interp(count / pool.sentences, (0, 1), widenings))
+        margin = widening * _NORMAL_QUANTILE * error / math.sqrt(spare)
         return Interval(gain, gain - margin, gain + margin)

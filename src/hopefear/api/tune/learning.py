@@ -83,17 +83,15 @@ def learn(
     else:
         learnt = learn_within_bounds(learner, task, partial(on_the_right_scale, pool, beginning))
     chosen = pool.choose(learnt.weights)
-    validation = learnt.validation
+    validation, groups = learnt.validation, learnt.groups
     alone, costs = judge_features(pool, learnt.weights)
     best = max(alone, key=alone.__getitem__, default=None)
     by_place = [pool.scorer.gain(pool.totals(rows)) for rows in problem.rows_by_place()]
-    gain = lead = groups = None
+    gain = lead = None
     if validation:
-        gain, groups = validation.gain_over(task.baseline, pool, task.seed), validation.groups
+        gain = validation.gain_over(task.baseline, pool, task.seed)
         if best is not None:
             lead = validation.gain_over(choices_alone(pool, pool.column(best)), pool, task.seed)
-    elif method == "auto" and task.groups:
-        groups = task.groups()
     if groups and groups.by:
         note(f"folds keep together {counted(groups.size, 'group')} by {' and '.join(groups.by)}")
     weights = beginning.weights.updated(zip(pool.features.names, learnt.weights.tolist()))
