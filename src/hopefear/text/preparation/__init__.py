@@ -4,7 +4,6 @@ Target tokens are reversible, since output is made of them. Source tokens are on
 they shed whatever would make one word look like several: joiners, case and typographic variants.
 """
 
-import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from functools import partial
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 
 from hopefear.arrays import split_rows, starts_of
 from hopefear.parallel import Workers
+from hopefear.text.normal_forms import normalised
 from hopefear.text.preparation.casing import Casing, Openings, counts_inside_sentences
 from hopefear.text.preparation.notation import JOINER, SPACE, Tokenised
 from hopefear.text.preparation.splitter import Splitter
@@ -145,5 +145,5 @@ def _plain(token: str) -> str:
     """A token as it is looked up. Spaces of any kind become nothing."""
     if token.isascii():
         return token.lower()
-    piece = unicodedata.normalize("NFKC", token.strip(JOINER)).translate(_PLAIN_FORMS)
+    piece = normalised("NFKC", token.strip(JOINER)).translate(_PLAIN_FORMS)
     return "" if piece == SPACE else "".join(piece.lower().split())

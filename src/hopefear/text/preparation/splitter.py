@@ -11,6 +11,7 @@ import numpy as np
 
 from hopefear.arrays import Flags
 from hopefear.errors import check_choice
+from hopefear.text.normal_forms import normalised
 from hopefear.text.preparation.notation import (
     JOINER,
     SPACE,
@@ -100,7 +101,7 @@ class Splitter:
         whole = len(texts.data) < 2 * texts.sizes.sum()
         if whole and unicodedata.is_normalized(self.form, str(texts.data, errors="ignore")):
             return texts
-        return Texts.of(unicodedata.normalize(self.form, text) for text in texts)
+        return Texts.of(normalised(self.form, text) for text in texts)
 
 
 def _suited_name(sample: Texts, tokenize: str | None) -> str:
