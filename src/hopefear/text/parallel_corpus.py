@@ -52,16 +52,14 @@ def read_parallel(
 ) -> ParallelText:
     """Read two sides of equal length, or a file of both, or lines of `source ||| target`.
 
-    Without `columns`, a file that has the columns `like` is read by those.
+    Unless `columns` are names, a file that has the columns `like` is read by those.
     """
     names = column_names(columns)
     if names is not None and (target is not None or not is_path(source)):
         raise InputError("--columns chooses within one file of both sides, and there is none")
     if target is None and isinstance(source, str | os.PathLike):
-        if isinstance(found := read_corpus(source, names), Sheet):
-            return _of_sheet(
-                found, names or (like if like and all(map(found.named, like)) else None)
-            )
+        if isinstance(found := read_corpus(source, names, like), Sheet):
+            return _of_sheet(found, found.sides(names, like))
         pairs = _split_sides(Segments(found.source, Texts.of_lines(found.data)))
         if names and names not in (["1", "2"], ["2", "1"]):
             raise InputError(f"{source} has `source ||| target` lines, whose columns are 1 and 2")
@@ -82,11 +80,10 @@ def _language_suffix(name: str) -> str:
     return next(filter(is_language, reversed(Path(name).name.split(".")[1:])), "")
 
 
-def _of_sheet(sheet: Sheet, columns: Sequence[str] | None) -> ParallelText:
-    sides = sheet.sides(columns)
-    titles = [sheet.title(own[0]) for own in sides]
-    note(f"{sheet.source}: source from {titles[0]}, target from {titles[1]}")
-    source, target = (Texts.of(sheet.texts(own)) for own in sides)
+def _of_sheet(sheet: Sheet, sides: list[list[int]]) -> ParallelText:
+    titles, described = list(map(sheet.title, sides)), list(map(sheet.described, sides))
+    note(f"{sheet.source}: source from {described[0]}, target from {described[1]}")
+    source, target = (Texts.of(sheet.texts(side)) for side in sides)
     lines = np.array([line for line, _ in sheet.rows], np.int64)
     return ParallelText(source, target, sheet.source, sheet.source, lines, titles)
 

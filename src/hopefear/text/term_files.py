@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from hopefear.errors import InputError, line_error, note, quoted
 from hopefear.text.corpora.delimited import read_delimited
-from hopefear.text.corpora.sheet import Columns, column_names, is_language, language_of
+from hopefear.text.corpora.sheet import Columns, column_names, is_language
 from hopefear.text.files import FilePath, read_whole
 
 Terms = FilePath | Mapping[str, str] | Iterable[tuple[str, str]]
@@ -32,16 +32,17 @@ def read_terms(
             raise InputError(f"{role} must be a path, or pairs of strings")
         return [Term(source, target, role, at) for at, (source, target) in enumerate(pairs, 1)]
     names = column_names(columns)
-    sheet = read_delimited(read_whole(terms), names, has_notes=True)
-    for usual in (like, list(map(language_of, like))):
-        names = names or (list(usual) if usual and all(map(sheet.named, usual)) else None)
-    sides = sheet.sides(names) if names or sheet.names else [[0], [1]]
-    titles = [sheet.title(own[0]) for own in sides]
-    if sheet.names:
-        note(f"{terms}: terms from {titles[0]} to {titles[1]}")
+    sheet = read_delimited(read_whole(terms), names, like, has_notes=True)
+    if names or sheet.names:
+        sides = sheet.sides(names, () if names else like)
+    else:
+        # Rows may be numbered.
+        sides = [[1], [2]] if sheet.text_columns()[:2] == [1, 2] else [[0], [1]]
+    if sheet.names or sides[0] != [0]:
+        note(f"{terms}: terms from {sheet.described(sides[0])} to {sheet.described(sides[1])}")
     found = []
     for number, cells in sheet.rows:
-        source, target = (_first_filled(cells, own) for own in sides)
+        source, target = (_first_filled(cells, side) for side in sides)
         if source and target:
             found.append(Term(source, target, str(terms), number))
         elif sum(map(is_language, sheet.names)) <= 2:  # among many languages, gaps are usual

@@ -1,39 +1,44 @@
 """Files that hold both sides of a corpus, told apart by content."""
 
 import re
-from itertools import chain
+from collections.abc import Sequence
+from typing import Any
 
 from hopefear.text.corpora.delimited import read_delimited
 from hopefear.text.corpora.sheet import Sheet
 from hopefear.text.fields import is_json, json_records, not_an_object
 from hopefear.text.files import Block, FilePath, blocks_of, read_chunks
 
-_OPENING_BYTES = 1 << 16
-_XML = re.compile(rb"[^<a-z]{0,9}(<[?!][^>]*>[^<]*)*<(\w+:)?(tmx|xliff)\b")
-_PO = re.compile(rb'^msgid[ \t]+"', re.MULTILINE)
+# The root need not come first, since a declaration or comments may stand above it.
+_XML = re.compile(
+    rb"[\s\xbb-\xff]*+(?:<\?xml\s|(?:<[?!].*?)?<(?:\w+:)?(?:tmx|xliff)[\s>])", re.DOTALL
+)
+_PO = re.compile(rb'^(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[ \t]*msgid\s*"', re.MULTILINE)
+_OPENING_BYTES = 1 << 18
 SEPARATOR = b"|||"
 
 
-def read_corpus(path: FilePath, columns: list[str] | None) -> Sheet | Block:
+def read_corpus(path: FilePath, columns: list[str] | None, like: Sequence[str]) -> Sheet | Block:
     """Lines of `source ||| target` come as they are."""
     source, chunks = str(path), list(read_chunks(path))
-    # XML names its own encoding, so its parser gets the bytes.
-    if chunks and _XML.match(chunks[0][:_OPENING_BYTES].replace(b"\0", b"")):
+    # XML and PO name their own encodings, so their readers get the bytes.
+    opening = b"".join(chunks[:1])[:_OPENING_BYTES].replace(b"\0", b"")
+    if _XML.match(opening):
         from hopefear.text.corpora.memories import read_xml
 
         return read_xml(source, b"".join(chunks))
+    if b"msgid" in opening and _PO.search(opening):
+        from hopefear.text.corpora.catalogues import read_po
+
+        return read_po(source, b"".join(chunks))
     block = Block.joined(source, blocks_of(source, iter(chunks)))
     sample = block.sample()
     if is_json(sample):
         return _read_json(block)
-    if _PO.search(sample.data):
-        from hopefear.text.corpora.memories import read_po
-
-        return read_po(block)
     lines = [line for line in sample.data.splitlines() if line.strip()]
     if 2 * sum(SEPARATOR in line for line in lines) >= len(lines):
         return block
-    return read_delimited(block, columns)
+    return read_delimited(block, columns, like)
 
 
 def _read_json(block: Block) -> Sheet:
@@ -43,7 +48,14 @@ def _read_json(block: Block) -> Sheet:
         for record in value if isinstance(value, list) else [value]:
             if not isinstance(record, dict):
                 raise not_an_object(block.source, line, record)
-            inner = (each.items() for each in record.values() if isinstance(each, dict))
-            fields = chain(record.items(), *inner)
-            records.append((line, {name: x for name, x in fields if isinstance(x, str)}))
+            records.append((line, _texts_of(record)))
     return Sheet.of_records(block.source, records)
+
+
+def _texts_of(record: dict[str, Any]) -> dict[str, str]:
+    texts = {name: text for name, text in record.items() if isinstance(text, str)}
+    for outer, inner in record.items():
+        for name, text in inner.items() if isinstance(inner, dict) else ():
+            if isinstance(text, str):
+                texts[f"{outer}.{name}" if name in texts else name] = text
+    return texts

@@ -1,16 +1,14 @@
-"""Translation memories: TMX, XLIFF 1.2 and 2, and gettext's PO."""
+"""Translation memories: TMX, and XLIFF 1.2 and 2."""
 
 import re
 from collections.abc import Iterator
 from io import BytesIO
 from typing import Any
 
-import polib
 from lxml import etree
 
-from hopefear.errors import line_error
+from hopefear.errors import InputError, line_error
 from hopefear.text.corpora.sheet import Sheet
-from hopefear.text.files import Block
 
 _Records = Iterator[dict[str, str]]
 
@@ -18,8 +16,8 @@ _LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 # These hold the markup of the original document. The last two stand between words.
 _CODES, _BREAKS = ("bpt", "ept", "it", "ut", "ph", "x"), ("ph", "x")
 _UNTRANSLATED = ("new", "needs-translation")
-# With more, the first two forms are not those for one and for several.
-_MOST_PLURAL_FORMS = 3
+# Tracked changes keep deleted text: Trados' in marks of these types, memoQ's with this attribute.
+_DELETED, _MEMOQ_CHANGE = ("x-sdl-deleted", "x-sdl-feedback-deleted"), "{MQXliff}tctype"
 
 
 def read_xml(source: str, data: bytes) -> Sheet:
@@ -30,7 +28,9 @@ def read_xml(source: str, data: bytes) -> Sheet:
     records: list[tuple[int, dict[str, str]]] = []
     first = ""
     try:
-        for _, element in etree.iterparse(BytesIO(data), tag=tags, **options):
+        # An embedded original document is one huge text.
+        elements = etree.iterparse(BytesIO(data), tag=tags, huge_tree=True, **options)
+        for _, element in elements:
             if _name(element) == "header":
                 first = element.get("srclang", "")
             elif _inherited(element, "translate") != "no":
@@ -38,6 +38,8 @@ def read_xml(source: str, data: bytes) -> Sheet:
             element.clear()
     except etree.XMLSyntaxError as error:
         raise line_error(source, error.lineno or 1, f"not well-formed XML: {error.msg}") from None
+    if (root := _name(elements.root)) not in ("tmx", "xliff"):
+        raise InputError(f"{source} is XML of the kind <{root}>; export it as TMX or XLIFF")
     return Sheet.of_records(source, records, first)
 
 
@@ -54,7 +56,7 @@ def _of_xliff_1(unit: Any) -> _Records:
     if target is None or target.get("state") in _UNTRANSLATED:
         return
     sources, targets = _segments(segmented), _segments(target)
-    pairs = [(own, targets.get(key)) for key, own in sources.items() if targets]
+    pairs = [(mark, targets.get(key)) for key, mark in sources.items() if targets]
     yield from (_record(names, *pair) for pair in pairs or [(source, target)])
 
 
@@ -64,6 +66,8 @@ def _segments(side: Any) -> dict[str, Any]:
 
 
 def _of_xliff_2(segment: Any) -> _Records:
+    if segment.get("state") == "initial":
+        return
     names = [_inherited(segment, "srcLang") or "source", _inherited(segment, "trgLang") or "target"]
     yield _record(names, segment.find("{*}source"), segment.find("{*}target"))
 
@@ -78,11 +82,22 @@ def _text(element: Any) -> str:
 
 
 def _pieces(element: Any) -> Iterator[str]:
-    yield element.text or ""
-    for child in element:
-        if _name(child) not in _CODES:
-            yield from _pieces(child)
-        yield " " * (_name(child) in _BREAKS) + (child.tail or "")
+    if not len(element):
+        yield element.text or ""
+        return
+    walk = etree.iterwalk(element, events=("start", "end"))
+    for event, node in walk:
+        if event == "end":
+            yield "" if node is element else " " * (_name(node) in _BREAKS) + (node.tail or "")
+        elif _is_text(node):
+            yield node.text or ""
+        else:
+            walk.skip_subtree()
+
+
+def _is_text(node: Any) -> bool:
+    is_deleted = node.get("mtype") in _DELETED or node.get(_MEMOQ_CHANGE) == "del"
+    return not is_deleted and _name(node) not in _CODES
 
 
 def _name(element: Any) -> str:
@@ -92,22 +107,3 @@ def _name(element: Any) -> str:
 def _inherited(element: Any, attribute: str) -> str:
     values = (each.get(attribute) for each in (element, *element.iterancestors()))
     return next(filter(None, values), "")
-
-
-def read_po(block: Block) -> Sheet:
-    """Fuzzy, obsolete and untranslated entries are left out."""
-    # polib ends lines at characters such as U+2028 too.
-    text = "\n".join(" ".join(line.splitlines()) for line in block.lines())
-    try:
-        entries = polib.pofile(text + "\n", encoding="utf-8").translated_entries()
-    except (OSError, ValueError, KeyError, IndexError) as error:
-        line = re.search(r"\(line (\d+)\)", str(error))
-        problem = "not a line of a PO file; check its quotation marks"
-        raise line_error(block.source, int(line[1]) if line else 1, problem) from None
-    rows = []
-    for entry in entries:
-        forms = [entry.msgstr_plural[key] for key in sorted(entry.msgstr_plural)] or [entry.msgstr]
-        pairs = [entry.msgid, forms[0]], [entry.msgid_plural, forms[:2][-1]]
-        if len(forms) <= _MOST_PLURAL_FORMS:
-            rows += [(entry.linenum or 1, pair) for pair in pairs if pair[0]]
-    return Sheet(block.source, ["source", "target"], rows)
