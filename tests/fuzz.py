@@ -33,7 +33,11 @@ PIECES = [
 MOSES = "0 ||| a b ||| lm= -2.5 tm= 1 3e-2 w_a=1 ||| -4\n0 ||| c ||| lm= -1 tm= 2 0 ||| -5\n"
 RECORD = '{"id": "u1", "text": "a b", "lm": -9.5, "scores": {"am": 1}}\n'
 WEIGHTS = '# hopefear settings: {"version": 1, "add": ["words"]}\nlm 1\ntm= 1 2\nwords 1\n'
-GLUE = ["<s> ||| <s> ||| 0", "[G,1] [X,2] ||| [G,1] [X,2] ||| -1", "[G,1] </s> ||| x ||| 0"]
+GLUE = [
+    "<s> ||| <s> ||| 0",
+    "[G,1] [X,2] ||| [G,1] [X,2] ||| -1",
+    "[G,1] </s> ||| [G,1] </s> ||| 0",
+]
 JOSHUA = """tm = thrax -owner pt -maxspan 12 -path cdec/grammar
 tm = thrax glue -1 glue
 lm = kenlm 3 false false 100 moses/lm0

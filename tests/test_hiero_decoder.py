@@ -72,11 +72,12 @@ def joshua(write):
     goal = [
         "<s> ||| <s> ||| 0",
         "[GOAL,1] [X,2] ||| [GOAL,1] [X,2] ||| -1",
-        "[GOAL,1] </s> ||| x ||| 0",
+        "[GOAL,1] </s> ||| [GOAL,1] </s> ||| 0",
     ]
     write("glue", *(f"[GOAL] ||| {rule}" for rule in goal))
     lines = ["tm = thrax -owner pt -maxspan 12 -path grammar", "tm = thrax glue -1 glue"]
     lines += ["feature-function = LanguageModel -lm_type kenlm -lm_file lm", "mark_oovs = false"]
+    lines += ["feature-function = OOVPenalty", "feature-function = WordPenalty"]
     return write("config", *lines, "lm_0 1", "tm_pt_0 -1", "tm_glue_0 -1", "OOVPenalty 1")
 
 

@@ -216,7 +216,7 @@ def read_table(lines):
 
 @pytest.mark.usefixtures("write")
 def test_written_tables_are_sorted_and_hold_the_rules():
-    odd = {"a": "é", "b": "a!", "c": "a", "x": "~", "y": "a|b"}
+    odd = {"a": "é", "b": "a!", "c": "a", "x": "~", "y": "a&b"}
     rows = [([odd.get(x, x) for x in f], [odd.get(x, x) for x in e], a) for f, e, a in invented(1)]
     rules = extract(rows)
     rules.scores[:6, 0] = [0, -1e-8, math.log(1e-4), math.log(9.9999999e-5), 25, -99]

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from hopefear.errors import line_error, quoted
-from hopefear.models.foreign.configuration import is_set
+from hopefear.errors import line_error, quoted, warn
+from hopefear.models.foreign.configuration import is_set, whatever_their_values
 from hopefear.models.foreign.hiero import HieroSystem
 from hopefear.models.layout import COPY_LENGTHS, LN_10, Feature
 from hopefear.nbest.ini import Line
@@ -13,14 +13,20 @@ WORD_PENALTY = Feature("WordPenalty", "words", scale=-1 / LN_10)
 STRUCTURE = [Feature("Glue", "glue"), Feature("PassThrough", "unknown")]
 PASS_THROUGHS = [Feature(f"PassThrough_{x + 1}", "copy length", x) for x in range(COPY_LENGTHS)]
 _NUMBERS = {"scfg_max_span_limit": "span_limit", "cubepruning_pop_limit": "pop_limit"}
-# Settings that change the output in ways that we lack, unless they have this value.
-_REFUSED = {
+# Settings that change no translation, or that only tune a search that we do not share. cdec turns
+# a switch on whatever its value, so `false` makes none harmless.
+_INERT = {
     "formalism": "scfg",
-    "scfg_extra_glue_grammar": None,
-    "scfg_no_hiero_glue_grammar": "false",
     "scfg_default_nt": "X",
-    "feature_function2": None,
-    "feature_function3": None,
+    "goal": "(?!X$).*",
+    **whatever_their_values(
+        """input quiet k_best unique_k_best intersection_strategy beam_prune density_prune
+        scale_prune_srclen freeze_feature_set warn_0_weight show_config show_weights
+        show_feature_dictionary show_tree_structure show_expected_length show_partition
+        show_derivations show_derivations_mask extract_rules forest_output vector_format
+        combine_size summary_feature_type cubepruning_pop_limit2 cubepruning_pop_limit3
+        intersection_strategy2 intersection_strategy3 pb_max_distortion"""
+    ),
 }
 
 
@@ -33,8 +39,6 @@ def read_cdec(path: Path, lines: list[Line]) -> HieroSystem:
         if not sign:
             problem = f"expected a moses.ini, or cdec's or Joshua's `key=value`, not {quoted(line)}"
             raise line_error(system.path, number, problem)
-        if _REFUSED.get(key, value) != value:
-            raise system.refusal(number, f"hopefear lacks {key}={value}")
         if key == "feature_function":
             _add_function(system, number, value.split())
         elif key == "grammar":
@@ -44,11 +48,14 @@ def read_cdec(path: Path, lines: list[Line]) -> HieroSystem:
         elif key in _NUMBERS:
             system.search[_NUMBERS[key]] = system.number(number, value)
         elif key == "add_pass_through_rules":
-            system.search["pass_through"] = is_set(value or "true")
-        elif key == "add_extra_pass_through_features" and (count := system.number(number, value)):
-            if count != COPY_LENGTHS:
-                raise system.refusal(number, f"hopefear has {COPY_LENGTHS} such features, or none")
-            system.features += PASS_THROUGHS
+            system.search["pass_through"] = True
+            if value and not is_set(value):
+                warn(f"{path}, line {number}: {line} turns them on, as in cdec; remove it for none")
+        elif key == "add_extra_pass_through_features":
+            system.check_inert(number, f"{key}=", value, f"0|{COPY_LENGTHS}")
+            system.features += PASS_THROUGHS[: int(value)]
+        else:
+            system.check_inert(number, f"{key}=", value, _INERT.get(key))
     return system
 
 

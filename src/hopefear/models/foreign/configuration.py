@@ -4,23 +4,31 @@ import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from hopefear.errors import InputError, line_error, quoted
 from hopefear.models.layout import Feature
-from hopefear.models.lm.arpa_reader import is_binarised, read_arpa
+from hopefear.models.lm.arpa_reader import binary_fault, read_arpa
 from hopefear.models.model import WordModel
 from hopefear.parallel import Workers
 
 INSTEAD = "to tune this system with its own decoder, use `hopefear tune --decoder`"
+# Patterns for the values with which a setting leaves translations as they are.
+ANY, OFF = ".*", "0|false|no|n"
 _BINARY_SUFFIXES = (".minlexr", ".minphr", ".binlexr.idx", ".binphr.idx")
+
+
+class LanguageModelFile(NamedTuple):
+    path: Path
+    line: int
+    order: int | None  # as the configuration has it
 
 
 @dataclass
 class Configuration:
     path: Path
     features: list[Feature] = field(default_factory=list)
-    language_models: list[Path] = field(default_factory=list)
+    language_models: list[LanguageModelFile] = field(default_factory=list)
     search: dict[str, Any] = field(default_factory=dict)
 
     def file(self, line: int, name: str) -> Path:
@@ -30,20 +38,40 @@ class Configuration:
         found = next((each for each in names if os.access(each, os.F_OK)), None)
         if found is None or Path(found).is_dir():
             raise line_error(self.path, line, f"no file {path}")
-        if found.endswith(_BINARY_SUFFIXES) or is_binarised(found):
-            raise self.refusal(line, f"{path} is binarised; import the text or ARPA file")
+        if found.endswith(_BINARY_SUFFIXES):
+            raise self.refusal(line, f"{path} is binarised; import the text file")
+        if fault := binary_fault(found):
+            raise self.refusal(line, fault)
         return Path(found)
 
-    def add_language_model(self, line: int, name: str, file: str, scale: float = 1.0) -> int:
+    def add_language_model(
+        self, line: int, name: str, file: str, order: str | None = None, scale: float = 1.0
+    ) -> int:
         """Return its place among the language models."""
         place = len(self.language_models)
         self.features.append(Feature(name, "language model", place, scale))
-        self.language_models.append(self.file(line, file))
+        stated = None if order is None else self.number(line, order)
+        self.language_models.append(LanguageModelFile(self.file(line, file), line, stated))
         return place
 
     def word_models(self, workers: Workers) -> list[WordModel]:
-        found = (read_arpa(path, workers) for path in self.language_models)
-        return [WordModel(ngrams, ngrams.vocabulary) for ngrams in found]
+        models = []
+        for path, line, order in self.language_models:
+            ngrams = read_arpa(path, workers)
+            # KenLM's wrappers mostly ignore a lower order, while the others cut the model down.
+            if order is not None and 0 < order < ngrams.order:
+                raise self.refusal(
+                    line,
+                    f"order={order} is below the order {ngrams.order} of {path}; write "
+                    f"{ngrams.order} to use it all, as KenLM does, or give a smaller model",
+                )
+            models.append(WordModel(ngrams, ngrams.vocabulary))
+        return models
+
+    def check_inert(self, line: int, setting: str, value: str, pattern: str | None) -> None:
+        """Refuse a setting that we do not honour, unless its value is known to change nothing."""
+        if pattern is None or not re.fullmatch(pattern, " ".join(value.split()), re.IGNORECASE):
+            raise self.refusal(line, f"hopefear lacks {setting}{value}".rstrip())
 
     def number(self, line: int, text: str) -> int:
         if not re.fullmatch("-?[0-9]{1,9}", text):
@@ -56,3 +84,7 @@ class Configuration:
 
 def is_set(value: str | None) -> bool:
     return (value or "").lower() in ("1", "true", "yes", "y")
+
+
+def whatever_their_values(names: str) -> dict[str, str]:
+    return dict.fromkeys(names.split(), ANY)

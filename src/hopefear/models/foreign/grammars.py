@@ -19,7 +19,7 @@ from hopefear.parallel import Workers
 from hopefear.text.files import Block, FilePath, read_blocks
 from hopefear.text.store import Texts
 from hopefear.text.token_lines import TokenLines
-from hopefear.text.vocabulary import Corpus, Sentences
+from hopefear.text.vocabulary import Corpus, Sentences, split_tokens
 
 MAX_SCORES = 200
 _NONTERMINAL = re.compile(r"\[(?:([^\],]+),)?([0-9]+)\]|\[([^\],]+)\]")
@@ -31,6 +31,7 @@ class Unnamed(NamedTuple):
 
     prefix: str
     sign: float
+    counts_named: bool  # whether a value's number counts the named ones before it
 
 
 class _Part(NamedTuple):
@@ -78,7 +79,9 @@ def _check_dense(where: str, names: int) -> None:
 
 def _widened(names: list[str], part: _Part) -> Singles:
     scores = np.zeros((len(part.keys), len(names)), np.float32)
-    scores[:, list(map(names.index, part.names))] = part.scores
+    # One name may be both written out and given to unnamed values.
+    for name, column in zip(part.names, part.scores.T):
+        scores[:, names.index(name)] += column
     return scores
 
 
@@ -133,7 +136,19 @@ def _index(word: str) -> int:
     return int(match[2] or -1) or MAX_GAPS + 1
 
 
+def _split_at_semicolons(field: TokenLines) -> TokenLines:
+    """cdec takes them for spaces."""
+    starts, ends = field.tokens.starts, field.tokens.ends
+    marks = np.flatnonzero(field.tokens.array == ord(";"))
+    if (starts.searchsorted(marks, "right") == ends.searchsorted(marks, "right")).all():
+        return field
+    # The number parser reads one byte past a token.
+    spaced = Texts.of(f"{field.text(line)} ".replace(";", " ") for line in range(len(field)))
+    return TokenLines(field.source, field.numbers, *split_tokens(spaced))
+
+
 def _scores(field: TokenLines, unnamed: Unnamed) -> tuple[list[str], Singles]:
+    field = _split_at_semicolons(field)
     tokens, rules = field.tokens, owners_of(field.starts)
     signs = np.append(-1, np.flatnonzero(tokens.array == ord("=")))
     signs = signs[signs.searchsorted(tokens.ends) - 1]
@@ -142,7 +157,7 @@ def _scores(field: TokenLines, unnamed: Unnamed) -> tuple[list[str], Singles]:
     values = TokenLines(field.source, field.numbers, numbers, field.starts).values()
     field.check_tokens(np.abs(values) < np.finfo(np.float32).max, "is not finite")
     named, names = Texts(tokens.data, tokens.starts[is_named], signs[is_named]).distinct()
-    before = np.append(0, (~is_named).cumsum())
+    before = np.append(0, (~is_named | unnamed.counts_named).cumsum())
     columns = before[:-1] - before[field.starts[:-1]].repeat(field.lengths)
     width = columns[~is_named].max(initial=-1) + 1
     columns[is_named] = width + named

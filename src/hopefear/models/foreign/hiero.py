@@ -24,7 +24,8 @@ class HieroSystem(Configuration):
         path = self.path
         if not self.grammars:
             raise InputError(f"{path} names no grammar; give files or a folder with --grammar")
-        given = weights or (read_weights(self.weight_file) if self.weight_file else self.weights)
+        stored = read_weights(self.weight_file) if self.weight_file and not weights else {}
+        given = weights or {**stored, **self.weights}
         if not given:
             raise InputError(f"{path} has no weights; give them with --weights")
         word_models = self.word_models(workers)
@@ -40,7 +41,9 @@ class HieroSystem(Configuration):
         """Files in cdec's format, or folders of them."""
         for path in paths:
             found = sorted(path.glob("[!.]*")) if path.is_dir() else [path]
-            self.grammars += [(file, Unnamed("PhraseModel_", 1.0)) for file in found]
+            self.grammars += [
+                (file, Unnamed("PhraseModel_", 1.0, counts_named=True)) for file in found
+            ]
 
     def _fitted(self, given: Mapping[str, float], features: list[Feature]) -> Weights:
         """Both decoders take a missing weight for zero."""

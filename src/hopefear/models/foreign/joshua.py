@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hopefear.errors import line_error
 from hopefear.models.foreign.cdec import WORD_PENALTY
-from hopefear.models.foreign.configuration import is_set
+from hopefear.models.foreign.configuration import whatever_their_values
 from hopefear.models.foreign.grammars import Unnamed
 from hopefear.models.foreign.hiero import HieroSystem
 from hopefear.models.layout import Feature
@@ -14,42 +14,80 @@ from hopefear.nbest.ini import Line
 from hopefear.text.decimals import to_number
 from hopefear.text.files import filled_lines, read_blocks
 
-_GLUE = re.compile(r"\[(\w+)\] \|\|\| \[\1,1\] \[X,2\] \|\|\| \[\1,1\] \[X,2\] \|\|\| (\S+)")
+_GLUE = re.compile(
+    r"""(?x) \[(\w+)\] \s \|\|\| \s (<s> | \[\1,1\] \s \[X,2\] | \[\1,1\] \s </s>)
+    \s \|\|\| \s \2 \s \|\|\| \s (\S+)"""
+)
+_OPTION = re.compile(r"\s-([a-zA-Z]\S+)(?:\s+(?!-[a-zA-Z])(\S+))?")
 _OLD_WEIGHTS = {"lm": "lm_0", "wordpenalty": "WordPenalty", "oovpenalty": "OOVPenalty"}
+# It counts both sentence markers as words, and charges -100 for a copied word.
+_PENALTIES = {
+    "WordPenalty": WORD_PENALTY._replace(offset=2 * WORD_PENALTY.scale),
+    "OOVPenalty": Feature("OOVPenalty", "unknown", scale=-100.0),
+}
+_LANGUAGE_MODELS = ("LanguageModel", "LanguageModelFF", "StateMinimizingLanguageModel")
+_NUMBERS = {"poplimit": "pop_limit", "numtranslationoptions": "table_limit"}
+_SWITCHES = "markoovs trueoovsonly parse constrainparse useposlabels fuzzymatching"
+# Settings that change no translation. `lowercase` and some others are on whatever their values.
+_INERT = {
+    "search": "cky",
+    "inputtype": "plain",
+    "defaultnonterminal": r"\[?X\]?",
+    **dict.fromkeys(_SWITCHES.split(), "false"),
+    **whatever_their_values(
+        """v c config goalsymbol maxlen threads numparalleldecoders topn outputformat nbestlist
+        useuniquenbest includealignindex inputfile weightfile filtergrammar amortize nodotchart
+        cachedrulessize servertype serverport reorderinglimit rescoreforestweight fragmentmap
+        usesentspecifictm addcombinedcost usetreenbest usekenlm usecubeprune
+        usebeamandthresholdprune regexpgrammar"""
+    ),
+}
 
 
 def read_joshua(path: Path, lines: list[Line]) -> HieroSystem:
-    """It counts both sentence markers as words, and charges -100 for a copied word."""
-    system = HieroSystem(path)
-    system.features.append(WORD_PENALTY._replace(offset=2 * WORD_PENALTY.scale))
-    system.features.append(Feature("OOVPenalty", "unknown", scale=-100.0))
-    system.search["pop_limit"] = 100
+    system = HieroSystem(path, search={"pop_limit": 100, "table_limit": 20})
+    functions = []
     for number, line in lines:
-        key, sign, value = map(str.strip, line.partition("="))
-        key = re.sub("[-_]", "", key).lower()
-        words = value.split()
-        options = {name.lstrip("-"): x for name, x in zip(words[1::2], words[2::2])}
+        name, sign, value = map(str.strip, line.partition("="))
+        key, words = re.sub("[-_]", "", name).lower(), value.split()
+        options = dict(_OPTION.findall(value))
         if not sign:
             _add_weight(system, number, line.split())
-        elif not words and key in ("tm", "lm"):
-            raise line_error(path, number, f"{key} has no value")
+        elif not words:
+            raise line_error(path, number, f"{name} has no value")
         elif key == "tm":
             old = dict(zip(("owner", "maxspan", "path"), words[1:]))
             _add_grammar(system, number, words[0], options if "path" in options else old)
-        elif key == "lm" or (
-            key == "featurefunction" and "lm_file" in options and "lm_class" not in value
-        ):
-            name = f"lm_{len(system.language_models)}"
-            system.add_language_model(number, name, options.get("lm_file", words[-1]))
-        elif key == "featurefunction" and words not in (["WordPenalty"], ["OOVPenalty"]):
-            raise system.refusal(number, f"{value} is a feature function that hopefear lacks")
-        elif key == "poplimit":
-            system.search["pop_limit"] = system.number(number, value)
-        elif key == "trueoovsonly":
-            system.search["pass_through"] = not is_set(value)
+        elif key == "lm":
+            old = dict(zip(("lm_type", "lm_order"), words[:-1]), lm_file=words[-1])
+            _add_language_model(system, number, old)
+        elif key == "featurefunction":
+            functions.append(words[0])
+            if words[0] in _LANGUAGE_MODELS:
+                _add_language_model(system, number, options)
+            elif value not in _PENALTIES:
+                raise system.refusal(number, f"{value} is a feature function that hopefear lacks")
+        elif key in _NUMBERS:
+            system.search[_NUMBERS[key]] = system.number(number, value)
         elif key == "weightsfile":
             system.weight_file = system.file(number, value)
+        else:
+            system.check_inert(number, f"{name} = ", value, _INERT.get(key))
+    # Older releases, which listed no feature functions, supplied the penalties themselves.
+    system.features[:0] = [x for x in _PENALTIES.values() if x.name in functions or not functions]
+    if not any(feature.kind == "glue" for feature in system.features):
+        system.features.append(Feature("tm_glue_0", "glue", offset=1.0))
     return system
+
+
+def _add_language_model(system: HieroSystem, line: int, options: dict[str, str]) -> None:
+    if others := options.keys() - {"lm_type", "lm_order", "lm_file", "oov_feature"}:
+        raise system.refusal(line, f"hopefear lacks a language model's -{min(others)}")
+    name = f"lm_{len(system.language_models)}"
+    file, order = options.get("lm_file", ""), options.get("lm_order")
+    place = system.add_language_model(line, name, file, order)
+    if "oov_feature" in options:
+        system.features.append(Feature(f"{name}_oov", "unseen", place))
 
 
 def _add_weight(system: HieroSystem, line: int, words: list[str]) -> None:
@@ -67,12 +105,21 @@ def _add_grammar(system: HieroSystem, line: int, form: str, options: dict[str, s
     path = system.file(line, options["path"])
     prefix = f"tm_{options.get('owner')}_"
     if (span := system.number(line, options.get("maxspan", "20"))) >= 0:
-        system.grammars.append((path, Unnamed(prefix, -1.0)))
-        system.search["span_limit"] = span
-        return
+        if system.search.setdefault("span_limit", span) != span:
+            raise system.refusal(line, "hopefear has one -maxspan for all grammars")
+        system.grammars.append((path, Unnamed(prefix, -1.0, counts_named=False)))
+    elif options.get("owner") != "glue":
+        # Joshua would add its own glue grammar beside this one.
+        raise system.refusal(line, "hopefear takes -maxspan -1 only with -owner glue")
+    else:
+        system.features.append(_glue(system, line, path))
+
+
+def _glue(system: HieroSystem, line: int, path: Path) -> Feature:
     rules = [" ".join(rule.split()) for _, rule in filled_lines(read_blocks(path))]
-    costs = [to_number(match[2]) for match in map(_GLUE.fullmatch, rules) if match]
-    if len(rules) != 3 or len(costs) != 1 or costs[0] is None:
+    matches = filter(None, map(_GLUE.fullmatch, rules))
+    costs = {x[2].split()[-1]: cost for x in matches if (cost := to_number(x[3])) is not None}
+    if not len(rules) == len(costs) == 3:
         raise system.refusal(line, f"{path} is not the usual glue grammar")
-    # Its glue counts the first piece too.
-    system.features.append(Feature(f"{prefix}0", "glue", scale=-costs[0], offset=-costs[0]))
+    # Its glue counts the first piece too, and each sentence uses the other two rules once.
+    return Feature("tm_glue_0", "glue", scale=-costs["[X,2]"], offset=-sum(costs.values()))

@@ -4,12 +4,13 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hopefear.errors import InputError, counted, listed, quoted, warn
-from hopefear.models.foreign.configuration import Configuration, is_set
+from hopefear.errors import InputError, counted, line_error, listed, note, quoted, warn
+from hopefear.models.foreign.configuration import OFF, Configuration, is_set
+from hopefear.models.foreign.moses_settings import OPTIONS, PRUNING, SECTIONS
 from hopefear.models.foreign.moses_tables import Table, read_moses_tables
 from hopefear.models.layout import LN_10, Feature
 from hopefear.models.model import Model, build_model
-from hopefear.nbest.ini import FeatureFunction, feature_functions, section_bodies
+from hopefear.nbest.ini import SECTION, FeatureFunction, feature_functions, section_bodies
 from hopefear.nbest.names import by_label, column_names
 from hopefear.nbest.weight_files import parse_weights
 from hopefear.nbest.weights import Weights
@@ -36,15 +37,7 @@ _FLAGS = {
     "monotone-at-punctuation": "monotone_at_punctuation",
     "minimum-bayes-risk": "mbr",
 }
-# Sections that change the output in ways that we lack, unless they have one of these values.
-_REFUSED = {
-    "inputtype": ("0",),
-    "input-factors": ("0",),
-    "output-factors": ("0",),
-    "search-algorithm": ("0", "1"),
-    "xml-input": ("pass-through",),
-    "mapping": ("0 T 0", "T 0"),
-}
+_HONOURED = {"feature", "weight", "weight-file", *_NUMBERS, *_FLAGS}
 
 
 @dataclass
@@ -69,11 +62,17 @@ class _System(Configuration):
             raise self._lacking(function, "is a binarised table; import the text table")
         else:
             raise self._lacking(function, "is a feature function that hopefear lacks")
+        for option, value in function.options.items():
+            setting = f"{function.kind}'s {option}="
+            self.check_inert(function.line, setting, value, OPTIONS.get(option))
+        if is_set(function.options.get("drop")):
+            self.search["drop_unknown"] = True
 
     def _add_language_model(self, function: FeatureFunction) -> None:
         line, _, label, options = function
         name, *unseen = column_names(label, 1 + is_set(options.get("oov-feature")))
-        place = self.add_language_model(line, name, options.get("path", ""), LN_10)
+        path, order = options.get("path", ""), options.get("order")
+        place = self.add_language_model(line, name, path, order, LN_10)
         self.features += [Feature(each, "unseen", place) for each in unseen]
 
     def _add_phrases(self, function: FeatureFunction) -> None:
@@ -93,8 +92,6 @@ class _System(Configuration):
             raise self._lacking(
                 function, f"has type {quoted(kind)}, and hopefear has only msd-*-fe"
             )
-        if any(option.startswith(("sparse-", "default-scores")) for option in function.options):
-            raise self._lacking(function, "has sparse or default scores, which hopefear lacks")
         self.reordering = self._table(function, "reordering", list(_REORDERING_COLUMNS[match[1]]))
 
     def _table(self, function: FeatureFunction, kind: str, columns: list[int]) -> Table:
@@ -125,16 +122,22 @@ def _configured(path: Path, lines: list[str]) -> _System:
         )
     for function in feature_functions(bodies["feature"]):
         system.add(function)
-    for section, allowed in _REFUSED.items():
-        for number, line in bodies[section]:
-            if " ".join(line.split()) not in allowed:
-                raise system.refusal(number, f"hopefear lacks [{section}] {line}")
+    headings = {x[1]: line for line, x in enumerate(map(SECTION.fullmatch, lines), 1) if x}
+    for section, line in headings.items():
+        # Moses skips a heading that has no value, but its writer meant to turn a switch on.
+        if not bodies[section] and (section in _FLAGS or SECTIONS.get(section) == OFF):
+            problem = f"[{section}] has no value, so Moses ignores it; remove it, or add a line `1`"
+            raise line_error(path, line, problem)
+        for number, value in () if section in _HONOURED else bodies[section]:
+            system.check_inert(number, f"[{section}] ", value, SECTIONS.get(section))
+    if unused := [f"[{section}]" for section in PRUNING if bodies.get(section)]:
+        note(f"{path}: hopefear prunes by --pop-limit and --table-limit, not {listed(unused)}")
     for section, option in _NUMBERS.items():
         for setting in bodies[section]:
             system.search[option] = system.number(*setting)
     for section, option in _FLAGS.items():
-        if section in bodies:
-            system.search[option] = all(is_set(line) for _, line in bodies[section])
+        if any(is_set(line) for _, line in bodies[section]):
+            system.search[option] = True
     return system
 
 
@@ -144,10 +147,10 @@ def _weights(system: _System, given: Weights) -> Weights:
     hidden = {each.name: 1.0 for each in system.features if each.kind == "unknown"}
     values = hidden | dict(given)
     offered = by_label(values)
-    for label, own in by_label(names).items():
-        if offered.get(label) != own:
+    for label, columns in by_label(names).items():
+        if offered.get(label) != columns:
             raise InputError(
-                f"{system.path}: feature {label} has {counted(len(own), 'value')} but "
+                f"{system.path}: feature {label} has {counted(len(columns), 'value')} but "
                 f"{counted(len(offered.get(label, ())), 'weight')} under [weight]"
             )
     if unused := [name for name in given if name not in names]:

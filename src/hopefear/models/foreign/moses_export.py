@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from hopefear.errors import listed, warn
+from hopefear.errors import listed, note, warn
 from hopefear.models.alignment.links import Links
 from hopefear.models.alignment.pharaoh import write_pharaoh
+from hopefear.models.foreign.moses_words import escaped
 from hopefear.models.foreign.moses_writer import write_moses_tables
 from hopefear.models.lm.arpa_writer import write_arpa
 from hopefear.models.lm.ngrams import Ngrams
@@ -41,11 +43,19 @@ def export_corpus(
 ) -> None:
     """Also all that cdec's extractor and decoder need."""
     for at, ngrams in enumerate(language_models):
-        write_arpa(ngrams, folder / f"lm{at}.arpa.gz", workers)
+        readable = replace(ngrams, vocabulary=escaped(ngrams.vocabulary))
+        write_arpa(readable, folder / f"lm{at}.arpa.gz", workers)
     write_pharaoh(links.select(np.arange(len(corpus[0]))), folder / "corpus.alignment")
     for name, side in zip(("source", "target"), corpus):
+        if (words := escaped(side.vocabulary)) is not side.vocabulary:
+            note(f"{folder} has &#124; for each | of the {name}, as Moses needs")
+        if bracketed := [word for word in words if word[0] == "[" and word[-1] == "]"]:
+            warn(
+                f"{folder}: Moses2 reads the {name}'s {listed(bracketed)}, but Moses and cdec see "
+                "nonterminals; for those, write [ and ] as &#91; and &#93; in the corpus"
+            )
         with writing(folder / f"corpus.{name}") as file:
-            lines = Tokenised(list(side.vocabulary), side.sentences).joined().encoded()
+            lines = Tokenised(list(words), side.sentences).joined().encoded()
             file.writelines(line + b"\n" for line in lines)
 
 
@@ -53,8 +63,8 @@ def export_configuration(folder: Path, model: Model, distortion_limit: int) -> N
     """Write the moses.ini for those tables. Moses holds all of a phrase's scores in one feature."""
     weights: dict[str, list[str]] = {}
     lines, lacking = [], ["the guessing of unknown words"] * bool(model.guesser)
-    # Moses starts paths at the current folder, and cannot read one that has a space.
-    home = f"{folder.resolve()}/" if len(str(folder.resolve()).split()) == 1 else ""
+    # Moses starts paths at the current folder, and cannot read one that has a space or a #.
+    home = "" if re.search(r"[\s#]", str(folder.resolve())) else f"{folder.resolve()}/"
     labels = {name: label for label, names in by_label(model.weights).items() for name in names}
     for name, kind, place, *_ in model.features:
         label = "TranslationModel0" if kind == "score" else labels[name]
@@ -85,5 +95,5 @@ def export_configuration(folder: Path, model: Model, distortion_limit: int) -> N
         "feature": lines,
         "weight": [f"{label}= {' '.join(values)}" for label, values in weights.items()],
     }
-    text = "\n".join("\n".join([f"[{name}]", *own, ""]) for name, own in sections.items())
+    text = "\n".join("\n".join([f"[{name}]", *body, ""]) for name, body in sections.items())
     write_text(folder / "moses.ini", text)

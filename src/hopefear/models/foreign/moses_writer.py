@@ -8,6 +8,7 @@ import numpy as np
 
 from hopefear.arrays import Bytes, Counts, Floats, Ints, Singles, longest_row, starts_of
 from hopefear.kernel import inlined, kernel
+from hopefear.models.foreign.moses_words import escaped
 from hopefear.models.rules import LINK_BASE, Rules
 from hopefear.parallel import Workers
 from hopefear.text.decimals import put_byte
@@ -31,7 +32,7 @@ def write_moses_tables(
     """Write whole files or nothing, compressed if their suffixes ask for that.
 
     Lines are sorted by their bytes, as Moses' binarisers expect. Moses takes the logarithm of every
-    score, so a feature's value v is written as exp(v). Within a word, `|||` is written as entities.
+    score, so a feature's value v is written as exp(v).
     """
     if reordering is not None and not rules.reordering.shape[1]:
         raise ValueError("these rules have no reordering scores to write")
@@ -53,7 +54,7 @@ def write_moses_tables(
 
 def _spell(vocabulary: Vocabulary) -> tuple[Spellings, Ints]:
     """Each word with a space after it. Also rank the words and, last, the end of a field."""
-    words = [word.replace(b"|||", b"&#124;" * 3) + b" " for word in vocabulary.texts.encoded()]
+    words = [word + b" " for word in escaped(vocabulary).texts.encoded()]
     texts = Texts.of_bytes(words)
     words.append(_FIELD_END)
     ranks = np.argsort(sorted(range(len(words)), key=words.__getitem__))

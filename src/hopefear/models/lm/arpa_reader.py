@@ -24,24 +24,32 @@ from hopefear.text.vocabulary import Corpus, Vocabulary
 
 _COUNT = re.compile(r"\s*ngram\s+([0-9]{1,9})\s*=\s*([0-9]{1,18})\s*")
 _BACKSLASH = re.compile(rb"\\.*\n")
-_BINARY_OPENINGS = (b"mmap lm ", b"blmt")  # KenLM's and IRSTLM's
+_KENLM_BINARY, _IRSTLM_BINARY = b"mmap lm ", (b"blmt", b"Qblmt")
+# IRSTLM's own text forms look like ARPA below this line, but their numbers mean other things.
+_IRSTLM_TEXT = re.compile(rb"^[ \t]*(iARPA|qARPA)(?:[ \t0-9]*)\r?$", re.MULTILINE)
+_FROM_IRSTLM = "convert it with IRSTLM's `compile-lm --text=yes`, unless it is quantised"
 
 
 def is_arpa(sample: Block) -> bool:
     return bool(re.search(rb"^\s*\\data\\\s*$", sample.data, re.MULTILINE))
 
 
-def is_binarised(path: FilePath) -> bool:
+def binary_fault(path: FilePath) -> str | None:
+    """What is wrong with a file that is a binarised language model."""
     if not Path(path).is_file():
-        return False
+        return None
     with Path(path).open("rb") as file:
-        return file.read(8).startswith(_BINARY_OPENINGS)
+        opening = file.read(len(_KENLM_BINARY))
+    fault = f"{path} is a binarised language model; give its ARPA file"
+    if opening.startswith(_IRSTLM_BINARY):
+        return f"{fault}, or {_FROM_IRSTLM}"
+    return fault if opening == _KENLM_BINARY else None
 
 
 def text_blocks(path: FilePath) -> Iterator[Block]:
     """The blocks of a file that may be a language model."""
-    if is_binarised(path):
-        raise InputError(f"{path} is a binarised language model; give its ARPA file")
+    if fault := binary_fault(path):
+        raise InputError(fault)
     return read_blocks(path)
 
 
@@ -92,6 +100,8 @@ def _sections(source: str, blocks: Iterable[Block]) -> Iterator[tuple[int, Block
                 raise line_error(source, block.first_line - 1, problem)
         if order is not None:
             yield order, block
+        elif form := _IRSTLM_TEXT.search(block.data):
+            raise InputError(f"{source} is {form[1].decode()}, not ARPA; {_FROM_IRSTLM}")
     if order is None:
         raise InputError(f"{source} has no \\data\\ line, so it is not an ARPA language model")
     raise InputError(f"{source} has no \\end\\ line, so it is truncated; copy it again")
