@@ -11,13 +11,15 @@ from pathlib import Path
 
 import psutil
 import pytest
-from distributed import Client
+from distributed import Client, get_worker
 from systems import sentences
 from test_loop import wait_until
 from test_train import SOURCE, TARGET, TEST, model_files
 
 import hopefear
 from hopefear.api.surroundings import its_cluster
+from hopefear.cluster import pauses
+from hopefear.errors import InputError, InputWarning
 from hopefear.parallel import Workers
 
 pytestmark = pytest.mark.filterwarnings("ignore::hopefear.errors.InputWarning")
@@ -115,6 +117,47 @@ def test_a_killed_worker_changes_nothing_and_a_new_one_catches_up(client, launch
         second = Workers(**options).map(add, range(20), "", anywhere=True)
     assert [x for x, _ in first + second] == [*range(100, 140)]
     assert newcomer.pid in {pid for _, pid in second}
+
+
+@pytest.fixture
+def limit_memory(client):
+    """Gives a function that makes the worker that calls it pause, as one near its limit does."""
+
+    def limit(dask_worker, size=1):
+        dask_worker.memory_manager.memory_limit = size
+
+    def statuses():
+        return {x["status"] for x in client.scheduler_info(n_workers=-1)["workers"].values()}
+
+    yield limit
+    client.run(limit, size=1 << 50)
+    wait_until(lambda: statuses() == {"running"})
+
+
+def test_a_paused_workers_tasks_go_to_the_others(client, limit_memory, tmp_path):
+    def double(shard):
+        if shard == 0 and not (tmp_path / "paused").exists():
+            (tmp_path / "paused").touch()
+            limit_memory(get_worker())
+            # Dask cannot steal a task that has begun.
+            while not (tmp_path / "done").exists():
+                time.sleep(0.05)
+        return 2 * shard
+
+    options = {"scheduler": client}
+    with its_cluster(options), pytest.warns(InputWarning, match="paused .*127.0.0.1.*memory"):
+        doubled = Workers(**options).map(double, range(20), "", anywhere=True)
+    (tmp_path / "done").touch()
+    assert doubled == [*range(0, 40, 2)]
+
+
+def test_a_run_stops_when_all_workers_stay_paused(client, limit_memory, small_model, monkeypatch):
+    monkeypatch.setattr(pauses, "_SECONDS_TO_RESUME", 0.5)
+    client.run(limit_memory)
+    workers = client.scheduler_info
+    wait_until(lambda: all(x["status"] == "paused" for x in workers()["workers"].values()))
+    with pytest.raises(InputError, match=r"paused every worker.*--memory-limit 0"):
+        hopefear.load(small_model, scheduler=client).translate(LINES)
 
 
 def test_a_killed_driver_leaves_nothing_on_the_cluster(small_model, client):

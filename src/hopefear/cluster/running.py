@@ -4,15 +4,16 @@ import logging
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from distributed import Client, KilledWorker, LocalCluster
 
 from hopefear import __version__
 from hopefear.cluster.cargo import Cargo
 from hopefear.cluster.parcels import run_shards
+from hopefear.cluster.pauses import SECONDS_BETWEEN_LOOKS, PauseWatch
 from hopefear.errors import InputError, counted, note
 
 _SECONDS_TO_CONNECT = 5
@@ -21,9 +22,15 @@ _SECONDS_PER_BATCH = 0.25
 _LARGEST_INLINE = 1 << 16
 
 
+class _Batch(NamedTuple):
+    future: Any
+    shards: list[Any]  # kept, since the results may refer to their arrays
+
+
 class Cluster:
     def __init__(self, client: Any) -> None:
         self._client, self.cargo = client, Cargo(client)
+        self._pauses = PauseWatch(client)
 
     def stream(
         self, task: Callable[[Any], Any], shards: Iterable[Any], total: int | None
@@ -37,22 +44,38 @@ class Cluster:
             yield from self._results(data, iter(shards), total)
 
     def _results(self, task: bytes, shards: Iterator[Any], total: int | None) -> Iterator[Any]:
-        running: deque[tuple[Any, list[Any]]] = deque()
+        running: deque[_Batch] = deque()
         threads, size, left = self._threads(), 1, total
         while True:
             while len(running) <= 3 * threads and (batch := list(islice(shards, size))):
-                arguments = __version__, task, self.cargo.pack(batch)
-                # The batch is kept, since its results may refer to its arrays.
-                running.append((self._client.submit(run_shards, *arguments, pure=False), batch))
+                running.append(_Batch(self._submit(task, batch), batch))
                 left = left and left - len(batch)
             if not running:
                 return
+            self._await_first(task, running)
             future, batch = running.popleft()
             results, seconds = future.result()
             yield from self.cargo.unpack(results)
             size = min(2 * size, int(len(batch) * _SECONDS_PER_BATCH / seconds))
             # Batches shrink toward the end, so that the workers finish together.
             size = max(size if left is None else min(size, left // (4 * threads)), 1)
+
+    def _submit(self, task: bytes, shards: list[Any]) -> Any:
+        arguments = __version__, task, self.cargo.pack(shards)
+        return self._client.submit(run_shards, *arguments, pure=False)
+
+    def _await_first(self, task: bytes, running: deque[_Batch]) -> None:
+        """Dask gives a paused worker no new tasks, so those that it has are submitted again."""
+        while True:
+            stranded = self._pauses.stranded_tasks()
+            for at, (future, shards) in enumerate(list(running) if stranded else ()):
+                if future.key in stranded:
+                    running[at] = _Batch(self._submit(task, shards), shards)
+                    future.cancel()
+            if running[0].future.done():
+                return
+            with suppress(TimeoutError):
+                running[0].future.exception(SECONDS_BETWEEN_LOOKS)
 
     def _threads(self) -> int:
         if not (threads := sum(self._client.nthreads().values())):
