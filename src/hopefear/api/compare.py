@@ -3,23 +3,25 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 
-from hopefear.api.inputs import References, load_references, load_sets
+from hopefear.api.inputs import References, check_row_orders, load_references, load_sets
 from hopefear.api.options import check_all_taken, take
 from hopefear.api.surroundings import its_encoding, within
 from hopefear.arrays import Floats, Ints, starts_of
-from hopefear.errors import InputError
+from hopefear.errors import InputError, warn
 from hopefear.metrics.comparison import Measure, Test
-from hopefear.metrics.metric import Scoring
+from hopefear.metrics.conventions import differences
+from hopefear.metrics.metric import Metric, Scoring
 from hopefear.metrics.own import Function, Measured
 from hopefear.metrics.scores import HYPOTHESIS_LENGTH, REFERENCE_LENGTH, Scorer
 from hopefear.parallel import Workers
 from hopefear.report.comparison import Comparison
 from hopefear.text.fields import TEXT_FIELDS
-from hopefear.text.segments import pair_segments
+from hopefear.text.segments import Segments, pair_segments
 from hopefear.text.store import Texts
 
 
@@ -46,18 +48,21 @@ def compare(
     chosen = [x if callable(x) else replace(scoring, metric=x) for x in metrics]
     if not systems:
         raise InputError("there are no systems to compare")
+    check_row_orders(*systems.values(), references)
     runs = [
-        load_sets(own, f"the output of {name}", TEXT_FIELDS, scoring.keyed)
-        for name, own in systems.items()
+        load_sets(given, f"the output of {name}", TEXT_FIELDS, scoring.keyed)
+        for name, given in systems.items()
     ]
     sets = load_references(references, len(runs[0][0].texts), scoring.keyed)
-    outputs = [run for own in runs for run in own]
+    outputs = [run for given in runs for run in given]
     lined_up, paired = pair_segments(outputs, sets, scoring.keyed, scoring.missing == "worst")
     # Every run's output for the first sentence, then for the second, and so on.
     texts = Texts.joined(lined_up)
     texts = texts.take(np.arange(len(texts)).reshape(len(outputs), -1).T.ravel())
     starts = np.arange(0, len(texts) + 1, len(outputs))
-    measured = [_measured(each, texts, starts, paired, workers) for each in chosen]
+    settled = [each if callable(each) else each.settle(texts, paired) for each in chosen]
+    _warn_of_conventions([each for each in settled if not callable(each)], outputs, lined_up)
+    measured = [_measured(each, texts, starts, paired, workers) for each in settled]
     bounds = starts_of([each.statistics.shape[1] for each in measured])
     measures: dict[str, Measure] = {
         each.label: partial(_score, each.scorer, slice(first, end))
@@ -72,14 +77,22 @@ def compare(
     return Comparison(figures, [each.signature for each in measured], test)
 
 
+def _warn_of_conventions(metrics: list[Metric], runs: list[Segments], texts: list[Texts]) -> None:
+    """Name each cause once, in the first run that has it."""
+    messages: dict[str, str] = {}
+    for (run, output), metric in product(zip(runs, texts), metrics):
+        for cause, message in differences(metric, output, known=messages).items():
+            messages[cause] = f"{run.source}: {message}"
+    for message in messages.values():
+        warn(message)
+
+
 def _measured(
-    how: Scoring | Function, texts: Texts, starts: Ints, references: list[Texts], workers: Workers
+    how: Metric | Function, texts: Texts, starts: Ints, references: list[Texts], workers: Workers
 ) -> Measured:
     if callable(how):
         return Measured.by_function(how, texts, starts, references)
-    metric = how.settle(texts, references)
-    statistics = metric.statistics(texts, starts, workers)
-    return Measured(metric.label, metric.signature, metric.scorer, statistics)
+    return Measured(how.label, how.signature, how.scorer, how.statistics(texts, starts, workers))
 
 
 def _score(scorer: Scorer, columns: slice, totals: Floats) -> Floats:

@@ -1,12 +1,15 @@
 """The verbs' arguments: paths, arrays and lists of strings, turned into the package's own types."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain
+import re
+from collections import Counter
+from collections.abc import Iterable, KeysView, Mapping, Sequence, Set
+from itertools import chain, combinations
+from string import digits
 from typing import Any
 
-from hopefear.errors import InputError
-from hopefear.text.fields import RIGHT_ANSWER_FIELDS
+from hopefear.errors import InputError, listed, note
+from hopefear.text.fields import RIGHT_ANSWER_FIELDS, TEXT_FIELDS
 from hopefear.text.files import FilePath
 from hopefear.text.segment_files import read_segments, sets_of
 from hopefear.text.segments import Segments
@@ -15,6 +18,8 @@ from hopefear.text.store import Texts
 Hypotheses = FilePath | Iterable[str] | Mapping[Any, str]
 References = FilePath | Iterable[Any] | Mapping[Any, Any]
 
+_PATH = re.compile(r".*[/\\].*|\S*\.\w+")
+
 
 def load_sets(
     texts: References, name: str, fields: Sequence[str], keyed: bool | None
@@ -22,25 +27,70 @@ def load_sets(
     """Take a path, a list of strings or a mapping from ids to strings; or a list of those."""
     if isinstance(texts, str | os.PathLike):
         return read_segments(texts, fields, keyed)
-    if _is_indexed_by_id(texts):
-        texts = dict(texts.items())  # type: ignore[union-attr]
-    if isinstance(texts, Mapping):
-        own = [[each] if isinstance(each, str) else list(each) for each in texts.values()]
-        Texts.checked(chain(*own), name)
-        return sets_of(name, own, [str(key) for key in texts])
+    if isinstance(texts, Set) and not isinstance(texts, KeysView):
+        raise InputError(f"a set has no order; pass {name} as a list")
+    if hasattr(texts, "columns") and hasattr(texts, "index"):
+        raise InputError(f"pass a column as {name}, or a list of columns, not a whole data frame")
+    if isinstance(texts, Mapping) or _is_indexed_by_id(texts):
+        return _of_items(list(texts.items()), name)  # type: ignore[union-attr]
     if not (sets := list(texts)):
         raise InputError(f"nothing was given as {name}")
-    if not any(
-        isinstance(x, os.PathLike | Iterable) and not isinstance(x, str) for x in sets
-    ) and not _are_files(sets):
+    if _are_files(sets):
+        note(f"{name}: read from the files {listed(sets)}")
+    elif not any(isinstance(x, os.PathLike | Iterable) and not isinstance(x, str) for x in sets):
         return [Segments(name, Texts.checked(sets, name))]
     inner = (
-        [Segments(name, Texts.checked(own, name))]
-        if isinstance(own, list | tuple)
-        else load_sets(own, name, fields, keyed)
-        for own in sets
+        [Segments(name, Texts.checked(each, name))]
+        if isinstance(each, list | tuple)
+        else load_sets(each, name, fields, keyed)
+        for each in sets
     )
     return list(chain(*inner))
+
+
+def load_output(hypotheses: Hypotheses, keyed: bool | None) -> Segments:
+    """Take one text per sentence, where strings in a list are never paths."""
+    name = "the hypotheses"
+    if isinstance(hypotheses, list | tuple) and hypotheses and _are_files(hypotheses):
+        if len(hypotheses) == 1:
+            raise InputError(
+                f"the one hypothesis, {hypotheses[0]!r}, names a file; to read that, pass it "
+                "without the list, and to score the name, pass a mapping from an id to it"
+            )
+        return Segments(name, Texts.checked(hypotheses, name))
+    outputs = load_sets(hypotheses, name, TEXT_FIELDS, keyed)
+    if len(outputs) > 1:
+        raise InputError("`score` takes one hypothesis per sentence; `compare` takes several")
+    return outputs[0]
+
+
+def _of_items(items: list[tuple[Any, Any]], name: str) -> list[Segments]:
+    ids = [str(key) for key, _ in items]
+    if repeated := [key for key, count in Counter(ids).items() if count > 1]:
+        raise InputError(
+            f"id {listed(repeated)} occurs twice in {name}; keep one, or pass a plain list"
+        )
+    texts = [
+        list(x) if isinstance(x, Iterable) and not isinstance(x, str) else [x] for _, x in items
+    ]
+    Texts.checked(chain(*texts), name)
+    return sets_of(name, texts, ids)
+
+
+def check_row_orders(*arguments: Any, ids: Sequence[str] | None = None) -> None:
+    """Series with the same row numbers in different orders could pair by number or by place."""
+    series = (x for each in arguments for x in (each if isinstance(each, list | tuple) else [each]))
+    orders = [
+        list(map(str, each.index))
+        for each in series
+        if hasattr(getattr(each, "index", None), "dtype") and not _is_indexed_by_id(each)
+    ]
+    for one, other in combinations([*orders, list(ids or ())], 2):
+        if one != other and sorted(one) == sorted(other):
+            raise InputError(
+                "a series has the same row numbers as what it is paired with, in another order; "
+                "use .sort_index() to pair them by number, or .tolist() to pair them as they stand"
+            )
 
 
 def _is_indexed_by_id(series: Any) -> bool:
@@ -65,12 +115,13 @@ def load_references(
     return sets
 
 
-def _are_files(texts: list[Any]) -> bool:
-    """Strings are paths if the first names a file, and none reads like a sentence instead."""
+def _are_files(texts: Sequence[Any]) -> bool:
+    """Strings are paths if the first names a file, and the others do or are mistyped paths."""
     if not all(isinstance(text, str) for text in texts):
         return False
+    stem = texts[0].rstrip(digits)
     return os.path.isfile(texts[0]) and all(  # noqa: PTH113  (it takes any string)
-        os.path.isfile(text) or os.sep in text or " " not in text  # noqa: PTH113
+        os.path.isfile(text) or _PATH.fullmatch(text) or text.rstrip(digits) == stem  # noqa: PTH113
         for text in texts
     )
 

@@ -4,16 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from hopefear.api.inputs import Hypotheses, References, load_references, load_sets
+from hopefear.api.inputs import (
+    Hypotheses,
+    References,
+    check_row_orders,
+    load_output,
+    load_references,
+)
 from hopefear.api.options import check_all_taken, take
 from hopefear.api.surroundings import its_encoding, within
-from hopefear.errors import InputError
 from hopefear.metrics.checks import warn_if_conventions_differ
 from hopefear.metrics.metric import Scoring
 from hopefear.metrics.own import Measured
 from hopefear.metrics.results import Score
 from hopefear.parallel import Workers
-from hopefear.text.fields import TEXT_FIELDS
 from hopefear.text.segments import pair_segments
 
 
@@ -31,11 +35,10 @@ def score(hypotheses: Hypotheses, references: References, **options: Any) -> Sco
     function = options.pop("metric") if callable(options.get("metric")) else None
     scoring, workers = take(Scoring, options), take(Workers, options)
     check_all_taken(options)
-    outputs = load_sets(hypotheses, "the hypotheses", TEXT_FIELDS, scoring.keyed)
-    if len(outputs) > 1:
-        raise InputError("`score` takes one hypothesis per sentence; `compare` takes several")
-    sets = load_references(references, len(outputs[0].texts), scoring.keyed)
-    (texts,), paired = pair_segments(outputs, sets, scoring.keyed, scoring.missing == "worst")
+    check_row_orders(hypotheses, references)
+    output = load_output(hypotheses, scoring.keyed)
+    sets = load_references(references, len(output.texts), scoring.keyed)
+    (texts,), paired = pair_segments([output], sets, scoring.keyed, scoring.missing == "worst")
     if function:
         return Score.of(*Measured.by_function(function, texts, np.arange(len(texts) + 1), paired))
     metric = scoring.settle(texts, paired)

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from hopefear.arrays import Counts, Flags, Floats, Ints, owners_of
+from hopefear.metrics.networks import Networks
 from hopefear.text.words import Tokens
 
 
@@ -15,6 +16,7 @@ class Batch:
     hypotheses: Tokens
     starts: Ints  # sentence s owns hypotheses starts[s]:starts[s + 1]
     references: Tokens  # set by set: reference r of sentence s is text r * sentences + s
+    networks: tuple[Networks, Networks] | None = None  # the same two, with sclite's markup
 
     @cached_property
     def sentences(self) -> Ints:

@@ -6,10 +6,11 @@ import numpy as np
 
 from hopefear.arrays import Floats
 from hopefear.errors import warn
+from hopefear.metrics.conventions import differences
 from hopefear.metrics.metric import METRICS, Metric
 from hopefear.parallel import Workers
 from hopefear.text.store import Texts
-from hopefear.text.tokenizers import Tokenizer, suited_tokenizer
+from hopefear.text.tokenizers import Tokenizer
 
 _SAMPLE = 200
 _FEWEST_SENTENCES = 4
@@ -35,9 +36,9 @@ def warn_if_misaligned(metric: Metric, hypotheses: Texts) -> None:
     in_place, later, earlier, far = map(sentence_scores, (0, 1, -1, count // 2))
     # A lost or added line spoils only what follows it, so the last quarter is judged as well.
     for part in [slice(None)] + [slice(-len(rows) // 4, None)] * (len(rows) >= 40):
-        own = in_place[part].mean()
+        usual = in_place[part].mean()
         for direction, scores in (("next", later), ("previous", earlier)):
-            if scores[part].mean() > _ABOVE_CHANCE * own:
+            if scores[part].mean() > _ABOVE_CHANCE * usual:
                 warn(
                     "the references may not line up with the candidates: many sentences fit the "
                     f"{direction} reference better than their own; look for a lost or added line"
@@ -53,18 +54,5 @@ def warn_if_misaligned(metric: Metric, hypotheses: Texts) -> None:
 
 
 def warn_if_conventions_differ(metric: Metric, hypotheses: Texts) -> None:
-    rows = slice(None, None, 1 + len(hypotheses) // _SAMPLE)
-    ours, theirs = (" ".join(each.take(rows)) for each in (hypotheses, metric.references[0]))
-    cases = [
-        (text.islower(), text.isupper()) for text in (ours, theirs) if text.lower() != text.upper()
-    ]
-    if not metric.tokenizer.lowercase and len(set(cases)) > 1:
-        warn(
-            "the output and the references differ in case, which counts as errors; see --lowercase"
-        )
-    unspaced = suited_tokenizer(metric.references[0]) != "13a"
-    if unspaced and metric.label in ("WER", "mWER", "PER") and metric.tokenizer.name == "none":
-        warn(
-            f"the references' script has no spaces between words, so CER suits it "
-            f"better than {metric.label}; see --metric cer"
-        )
+    for message in differences(metric, hypotheses).values():
+        warn(message)

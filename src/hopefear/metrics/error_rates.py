@@ -8,12 +8,16 @@ import numpy as np
 from hopefear.arrays import Counts, Floats, Ints, longest_row
 from hopefear.hashing import number_distinct
 from hopefear.metrics.batch import Batch, columns
+from hopefear.metrics.networks import Networks, align
 from hopefear.metrics.ngrams import clipped_matches
 from hopefear.metrics.scores import CHANCES, ERRORS, REFERENCE_LENGTH
 
 
 def edit_statistics(batch: Batch, substitutions: bool = False) -> Counts:
     """With `substitutions`, a last column has the fewest that the fewest errors allow."""
+    if batch.networks:
+        aligned = batch.of_best_reference(partial(_as_sclite, *batch.networks), _nearness)
+        return aligned if substitutions else columns(aligned[:, :-1])
     from rapidfuzz.distance import Levenshtein
     from rapidfuzz.process import cpdist
 
@@ -32,6 +36,13 @@ def edit_statistics(batch: Batch, substitutions: bool = False) -> Counts:
         return columns(_statistics(batch, reference, errors), swaps)
 
     return batch.of_best_reference(against, _nearness)
+
+
+def _as_sclite(hypotheses: Networks, references: Networks, batch: Batch, reference: int) -> Counts:
+    rows = batch.reference_rows[reference, batch.sentences]
+    correct, substitutions, deletions, insertions = align(hypotheses, references, rows).T
+    written, wanted = correct + substitutions + insertions, correct + substitutions + deletions
+    return columns(written, wanted, substitutions + deletions + insertions, wanted, substitutions)
 
 
 def position_independent_statistics(batch: Batch) -> Counts:

@@ -16,6 +16,7 @@ from hopefear.metrics.error_rates import (
     position_independent_statistics,
     sentence_error_statistics,
 )
+from hopefear.metrics.networks import Networks
 from hopefear.metrics.ngrams import bleu_statistics, chrf_statistics
 from hopefear.metrics.results import Score
 from hopefear.metrics.scores import BLEU, CHRF, ERROR_RATE, Scorer
@@ -24,6 +25,7 @@ from hopefear.parallel import Workers
 from hopefear.text.repairs import Repairs
 from hopefear.text.store import Texts
 from hopefear.text.tokenizers import TOKENIZERS, Tokenizer, suited_tokenizer
+from hopefear.text.trn import Transcripts, has_markup
 from hopefear.text.words import Tokens
 
 _SHARD_BYTES = 1 << 20
@@ -37,17 +39,19 @@ class Definition:
     count: Callable[[Batch], Counts]
     tokenizer: str | None = "none"  # None: the one that suits the references' script
     lowercase: bool = False
+    as_sacrebleu: bool = False  # so characters that nobody sees count, as they do there
+    reads_markup: bool = False  # sclite's optional words and alternations
 
 
 METRICS = {
-    "bleu": Definition("BLEU", Scorer(BLEU), bleu_statistics, tokenizer=None),
-    "chrf": Definition("chrF", Scorer(CHRF), chrf_statistics, tokenizer="char"),
-    "ter": Definition("TER", _ERRORS, ter_statistics, lowercase=True),
-    "wer": Definition("WER", _ERRORS, edit_statistics),
-    "mwer": Definition("mWER", _ERRORS, edit_statistics),
-    "cer": Definition("CER", _ERRORS, edit_statistics, tokenizer="char"),
+    "bleu": Definition("BLEU", Scorer(BLEU), bleu_statistics, tokenizer=None, as_sacrebleu=True),
+    "chrf": Definition("chrF", Scorer(CHRF), chrf_statistics, tokenizer="char", as_sacrebleu=True),
+    "ter": Definition("TER", _ERRORS, ter_statistics, lowercase=True, as_sacrebleu=True),
+    "wer": Definition("WER", _ERRORS, edit_statistics, reads_markup=True),
+    "mwer": Definition("mWER", _ERRORS, edit_statistics, reads_markup=True),
+    "cer": Definition("CER", _ERRORS, edit_statistics, tokenizer="char", reads_markup=True),
     "per": Definition("PER", _ERRORS, position_independent_statistics),
-    "ser": Definition("SER", _ERRORS, sentence_error_statistics),
+    "ser": Definition("SER", _ERRORS, sentence_error_statistics, reads_markup=True),
 }
 
 
@@ -57,6 +61,7 @@ class Metric:
     tokenizer: Tokenizer
     references: Sequence[Texts]  # sets of references, each with one text per sentence
     repairs: Repairs
+    has_markup: bool = False  # the references are trn, and either side has sclite's markup
 
     @property
     def label(self) -> str:
@@ -93,12 +98,17 @@ class Metric:
         return self.definition.scorer
 
     @property
+    def aligns_as_sclite(self) -> bool:
+        return self.has_markup and self.definition.reads_markup
+
+    @property
     def signature(self) -> str:
         """Every setting behind a score, in the manner of sacreBLEU."""
+        lowercase = "lc-tr" if "I" in self.repairs.capitals else "lc"
         parts = [
             self.label,
             f"nrefs:{len(self.references)}",
-            f"case:{'lc' if self.tokenizer.lowercase else 'mixed'}",
+            f"case:{lowercase if self.tokenizer.lowercase else 'mixed'}",
             f"tok:{self.tokenizer.name}",
         ]
         if self.tokenizer.strip_punctuation:
@@ -111,6 +121,10 @@ class Metric:
             parts.append("pieces:joined")
         if self.repairs.compose:
             parts.append("unicode:nfc")
+        if self.repairs.drop_invisible:
+            parts.append("invisible:no")
+        if self.aligns_as_sclite:
+            parts.append("align:sclite")
         return "|".join([*parts, f"hopefear:{__version__}"])
 
     def statistics(self, hypotheses: Texts, starts: Ints, workers: Workers) -> Counts:
@@ -127,7 +141,11 @@ class Metric:
         references = [text for each in self.references for text in each.take(shard).encoded()]
         texts = hypotheses.take(slice(starts[0], starts[-1])), Texts.of_bytes(references)
         tokens = [self.tokenize(each) for each in texts]
-        return self.definition.count(Batch(tokens[0], starts - starts[0], tokens[1]))
+        batch = Batch(tokens[0], starts - starts[0], tokens[1])
+        if self.aligns_as_sclite:
+            ours, theirs = (Networks.of(self.repairs(each), self.tokenizer) for each in texts)
+            batch = replace(batch, networks=(ours, theirs))
+        return self.definition.count(batch)
 
 
 @dataclass(frozen=True)
@@ -163,4 +181,9 @@ class Scoring:
         lowercase = self.lowercase or definition.lowercase
         count_spaces = spaced and definition.label == "CER"
         tokenizer = Tokenizer(tokenize, lowercase, self.strip_punctuation, count_spaces)
-        return Metric(definition, tokenizer, references, Repairs.needed(hypotheses, references))
+        repairs, sets = Repairs.needed(hypotheses, references), [hypotheses, *references]
+        if not definition.as_sacrebleu:
+            repairs = repairs.for_error_rates(sets, lowercase)
+        is_trn = any(isinstance(each, Transcripts) for each in references)
+        marked = is_trn and any(map(has_markup, sets))
+        return Metric(definition, tokenizer, references, repairs, marked)

@@ -54,8 +54,8 @@ def results_of(
     function: Function, texts: Texts, starts: Ints, references: Sequence[Texts]
 ) -> list[Any]:
     """Call it with each text and its reference, or a list if there are several sets."""
-    own = [[x for x in each if x.strip()] for each in zip(*references)]
-    wanted = list(references[0]) if len(references) == 1 else own
+    filled = [[x for x in each if x.strip()] for each in zip(*references)]
+    wanted = list(references[0]) if len(references) == 1 else filled
     return [function(text, wanted[at]) for at, text in zip(owners_of(starts).tolist(), texts)]
 
 

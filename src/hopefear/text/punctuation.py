@@ -6,6 +6,8 @@ the rest of scoring a test set. The tests hold these to its output.
 
 import re
 import string
+from collections.abc import Iterable
+from unicodedata import category
 
 _ENTITIES = {"<skipped>": "", "&quot;": '"', "&amp;": "&", "&lt;": "<", "&gt;": ">"}
 _ALWAYS_APART = [mark for mark in string.punctuation if mark not in "',-."]
@@ -13,6 +15,29 @@ _ALWAYS_APART = [mark for mark in string.punctuation if mark not in "',-."]
 _STOP_AFTER_TEXT = re.compile(r"([^0-9\n])([.,])")
 _STOP_BEFORE_TEXT = re.compile(r"([.,])([^0-9\n])")
 _DASH_AFTER_DIGIT = re.compile(r"-(?<=[0-9]-)")
+_LETTER = r"[^\W_\u2e80-\U0010ffff]"  # or digit, of a script with spaces between its words
+_THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(,\d{3})+(?!,?\d)")
+# Each of these looks back at a mark that is part of its word.
+_WITHIN_WORD = "|".join(
+    [
+        rf"(?<={_LETTER}['׳״]|[\u0300-\u036f]')(?!\d){_LETTER}",
+        r"(?<=[lL]·)[lL]",
+        r"(?<=\d[.,٫])\d",
+        r"(?<=\.)(?<![^\s(\[\"'-]\.)\d",
+        r"(?<=-)(?<![^\s(\[\"'“«=:\u2e80-\U0010ffff]-)[$£€]?\.?\d",
+    ]
+)
+
+
+def without_punctuation(texts: Iterable[str]) -> list[str]:
+    """Put spaces for punctuation, but for apostrophes in words and numbers' signs and points."""
+    texts = [text.replace("’", "'").replace("−", "-").replace("–", "-") for text in texts]
+    marks = [mark for mark in set("".join(texts)) if category(mark).startswith("P")]
+    if not marks:
+        return texts
+    apart = re.compile(f"[{re.escape(''.join(sorted(marks)))}](?!{_WITHIN_WORD})")
+    texts = [apart.sub(" ", text) for text in texts]
+    return [_THOUSANDS.sub(lambda x: x[0].replace(",", ""), y) if "," in y else y for y in texts]
 
 
 def split_13a(words: str) -> str:

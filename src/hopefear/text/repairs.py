@@ -1,18 +1,33 @@
-"""Undoing what is no part of the text: subword pieces, and accents saved apart from letters."""
+"""Undoing what is no part of the text: subword pieces, and differences that nobody sees."""
 
+import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
+
+import numpy as np
 
 from hopefear.text.store import Texts
 
 _CONTINUES_WORD = b"@@ "  # subword-nmt and fastBPE
 _OPENS_WORD = "▁".encode()  # SentencePiece
+# Unicode's default-ignorable characters, but for the two joiners, which spell words in Persian and
+# in Indian scripts.
+INVISIBLE = re.compile(
+    "[\u00ad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b\u200e\u200f\u202a-\u202e"
+    "\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\U000e0000-\U000e0fff]"
+)
+_PLAIN = bytes(x for x in range(127) if chr(x).isspace() or (x > 32 and x not in b"[<{"))
+_SAMPLE = 1000
+# In Turkish a third of the letters i are these, and in a text that only names İzmir next to none.
+_TURKISH_SHARE = 0.05
 
 
 class Repairs(NamedTuple):
     markers: list[bytes]  # of the pieces to join
     compose: bool
+    drop_invisible: bool = False
+    capitals: str = ""  # of `İI`, those to be lower-cased as in Turkish
 
     @classmethod
     def needed(cls, hypotheses: Texts, references: Sequence[Texts]) -> "Repairs":
@@ -21,8 +36,16 @@ class Repairs(NamedTuple):
         markers = [marker for marker in used if not _uses(references, marker)]
         return cls(markers, any(map(_is_decomposed, [hypotheses, *references])))
 
+    def for_error_rates(self, sets: Sequence[Texts], lowercase: bool) -> "Repairs":
+        """These need not agree with sacreBLEU, so even one line is worth repairing."""
+        characters = rare_characters(_pieces_beyond_ascii(sets))
+        compose = any(map(may_compose, characters)) and not all(map(is_composed, sets))
+        invisible = any(map(INVISIBLE.match, characters))
+        capitals = _turkish_capitals(sets, characters) if lowercase else ""
+        return Repairs(self.markers, self.compose or compose, invisible, capitals)
+
     def __call__(self, texts: Texts) -> Texts:
-        if not self.markers and not self.compose:
+        if not any(self):
             return texts
         lines = texts.encoded()
         if _CONTINUES_WORD in self.markers:
@@ -32,9 +55,47 @@ class Repairs(NamedTuple):
                 line.replace(b" ", b"").replace(_OPENS_WORD, b" ") if _OPENS_WORD in line else line
                 for line in lines
             ]
-        if self.compose:
+        if self.drop_invisible:
+            lines = [x if x.isascii() else INVISIBLE.sub("", x.decode()).encode() for x in lines]
+        if self.compose or self.drop_invisible:
             lines = [unicodedata.normalize("NFC", line.decode()).encode() for line in lines]
+        for capital, small in zip(self.capitals, "iı"):
+            lines = [line.replace(capital.encode(), small.encode()) for line in lines]
         return Texts.of_bytes(lines)
+
+
+def rare_characters(pieces: Iterable[bytes]) -> set[str]:
+    """All but those of plain ASCII text, which has no controls, and nothing that opens a tag."""
+    found: set[str] = set()
+    for piece in pieces:
+        rare = piece.translate(None, _PLAIN).decode(errors="ignore").encode("utf-32-le")
+        found.update(map(chr, np.flatnonzero(np.bincount(np.frombuffer(rare, "<u4")))))
+    return found
+
+
+def may_compose(character: str) -> bool:
+    """Whether NFC could change a text that has it: a mark, a Hangul letter or a duplicate."""
+    is_part = unicodedata.category(character)[0] == "M" or "\u1100" <= character <= "\u11ff"
+    return is_part or not unicodedata.is_normalized("NFC", character)
+
+
+def is_composed(texts: Texts) -> bool:
+    pieces = (piece.decode(errors="ignore") for piece in _pieces_beyond_ascii([texts]))
+    return all(unicodedata.is_normalized("NFC", piece) for piece in pieces)
+
+
+def _pieces_beyond_ascii(sets: Iterable[Texts]) -> Iterator[bytes]:
+    return (piece for texts in sets for piece in texts.pieces() if not piece.isascii())
+
+
+def _turkish_capitals(sets: Sequence[Texts], characters: set[str]) -> str:
+    if characters.isdisjoint("İı\u0307"):
+        return ""
+    lines = (x for each in sets for x in each.take(slice(None, None, 1 + len(each) // _SAMPLE)))
+    sample = unicodedata.normalize("NFC", " ".join(lines))
+    if sum(map(sample.count, "İı")) > _TURKISH_SHARE * sum(map(sample.count, "İıIi")):
+        return "İI"
+    return "İ"
 
 
 def _uses(sets: Iterable[Texts], marker: bytes) -> bool:
@@ -45,7 +106,7 @@ def _uses(sets: Iterable[Texts], marker: bytes) -> bool:
 def _is_decomposed(texts: Texts) -> bool:
     """A stray combining accent does not count: such files score as they do in sacreBLEU."""
     differs = False
-    for text in (piece.decode(errors="ignore") for piece in texts.pieces() if not piece.isascii()):
+    for text in (piece.decode(errors="ignore") for piece in _pieces_beyond_ascii([texts])):
         if not unicodedata.is_normalized("NFD", text):
             return False
         differs = differs or not unicodedata.is_normalized("NFC", text)

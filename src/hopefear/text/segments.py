@@ -1,31 +1,41 @@
 """Files of one text per sentence, plain or keyed (`id text`), and pairing them with sentences."""
 
-import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.errors import InputError, counted, line_error, listed, note
+from hopefear.errors import InputError, counted, line_error, listed, note, warn
+from hopefear.text.ids import (
+    SAMPLE,
+    Evidence,
+    are_shared,
+    evidence_in_openings,
+    evidence_of,
+    nearly_all,
+)
+from hopefear.text.ids import are_numbers as are_numbers
 from hopefear.text.store import Texts
 
-_NUMBER = re.compile(r"\d+")
-ID_LIKE = re.compile(r"(?=.*[\d_])\w([\w.:/#+-]*\w)?")
-# So many lines of prose would not all open with different words.
-_SAMPLE = 50
-_NEARLY_ALL = 0.9
 KEYS_TAKEN = "each line's first word is taken for its id; --no-keyed scores it as text"
 _OR_WORST = "; --missing worst scores such a sentence as empty"
-
-
-def are_numbers(ids: Iterable[str]) -> bool:
-    return all(key.isascii() and key.isdigit() and len(key) < 19 for key in ids)
+_SAY_WHICH = "pass --keyed if they are ids, or --no-keyed if they are text"
 
 
 def split_key(line: str) -> tuple[str, str]:
     key, *text = line.split(maxsplit=1)
     return key, "".join(text).rstrip()
+
+
+class Layout(NamedTuple):
+    """A way to read a file with ids, which only the file beside it can confirm."""
+
+    verb: str  # whether lines "open" or "end" with the keys
+    keys: list[str]
+    evidence: Evidence
+    read: Callable[[], "Segments"]
 
 
 @dataclass(frozen=True)
@@ -35,73 +45,73 @@ class Segments:
     source: str
     texts: Texts
     ids: Sequence[str] | None = None  # known when they came apart from the text
+    layout: Layout | None = None  # where ids would be, if not in the first words
+    is_file: bool = False  # so that blank lines at the end may be an editor's
 
     @cached_property
-    def _first_words(self) -> list[str]:
-        return [split_key(line)[0] for line in self.texts if line.strip()]
-
-    def looks_keyed(self) -> bool:
-        """Whether the lines open with ids, going by this file alone."""
+    def keys(self) -> Sequence[str]:
+        """The ids, or what would be the ids."""
         if self.ids is not None:
-            return True
-        lines = [words for line in self.texts.take(slice(_SAMPLE)) if (words := line.split())]
-        keys = {words[0] for words in lines}
-        if not lines or len(keys) < len(lines):
-            return False
-        if all(map(ID_LIKE.fullmatch, keys)) and (len(keys) > 1 or not are_numbers(keys)):
-            # Ids differ in form from the text, unlike the first of `w12 w7 w31`.
-            forms = {_NUMBER.sub("0", key) for key in keys}
-            alike = [_NUMBER.sub("0", word) in forms for words in lines for word in words[1:]]
-            return 2 * sum(alike) < len(alike)
-        return len(keys) == _SAMPLE and 2 * sum(len(words) > 1 for words in lines) > _SAMPLE
+            return self.ids
+        if self.layout:
+            return self.layout.keys
+        return [words[0] for line in self.texts if (words := line.split(maxsplit=1))]
 
-    def is_keyed_by(self, ids: Sequence[str]) -> bool:
-        """Whether the lines open with these ids. A few may be missing, which is then an error."""
+    @cached_property
+    def evidence(self) -> Evidence:
         if self.ids is not None:
-            # Lists that are merely numbered pair in order with texts that have ids of their own.
-            return not are_numbers(ids) or not set(ids).isdisjoint(self.ids)
-        words = self._first_words
-        shared = len(set(words).intersection(ids))
-        return shared > _NEARLY_ALL * min(len(ids), len(words)) and (
-            len(set(words)) > _NEARLY_ALL * len(words) or not are_numbers(ids)
-        )
+            return Evidence.CERTAIN
+        if self.layout:
+            return self.layout.evidence
+        lines = _opening_lines(self.texts)
+        # Prose shows in the first lines, which saves splitting the rest.
+        found = evidence_in_openings([split_key(line)[0] for line in lines], lines)
+        return found and evidence_in_openings(self.keys, lines)
 
-    def shares_ids(self, other: "Segments") -> bool:
-        """Of two files that look keyed. Plain words count as ids only if nearly all agree."""
-        ours, theirs = (each._first_words for each in (self, other))
-        if all(map(ID_LIKE.fullmatch, ours)):
-            return not set(ours).isdisjoint(theirs)
-        return len(set(ours).intersection(theirs)) > _NEARLY_ALL * max(len(ours), len(theirs))
+    @property
+    def described(self) -> str:
+        verb = self.layout.verb if self.layout else "open"
+        keys = listed(self.keys, 3)
+        return f"the lines of {self.source} {verb} with ids, or words like them ({keys})"
 
-    def by_key(self) -> dict[str, str]:
+    @cached_property
+    def keyed(self) -> "Segments":
+        """The same, with the ids apart from the text."""
         if self.ids is not None:
-            return dict(zip(self.ids, self.texts))
+            return self
+        if self.layout:
+            return self.layout.read()
         texts: dict[str, str] = {}
         for number, line in enumerate(self.texts, 1):
             if line.strip():
                 key, text = split_key(line)
                 if key in texts:
-                    raise line_error(self.source, number, f"id {key} occurs twice; keep one")
+                    raise repeated_id(self.source, number, key)
                 texts[key] = text
-        return texts
+        return Segments(self.source, Texts.of(texts.values()), list(texts))
+
+    def by_key(self) -> dict[str, str]:
+        return dict(zip(self.keyed.keys, self.keyed.texts))
 
     def joined_to(self, ids: Sequence[str], other: str, blank: bool = False) -> Texts:
         """Return the text for each of `ids`, from the file `other`; with `blank`, even if none."""
-        texts, known = self.by_key(), set(ids)
-        if not blank and (missing := [key for key in ids if key not in texts]):
+        rows, known = {key: row for row, key in enumerate(self.keyed.keys)}, set(ids)
+        if not blank and (missing := [key for key in ids if key not in rows]):
             raise InputError(f"{self.source} has no line for id {listed(missing)} of {other}")
-        if extra := [key for key in texts if key not in known]:
+        if extra := [key for key in rows if key not in known]:
             raise InputError(
                 f"{other} has nothing for id {listed(extra)} of {self.source}{_OR_WORST}"
             )
-        return Texts.of(texts.get(key, "") for key in ids)
+        texts, order = self.keyed.texts, np.array([rows.get(key, -1) for key in ids], np.int64)
+        starts, ends = (np.append(each, 0)[order] for each in (texts.starts, texts.ends))
+        return replace(texts, starts=starts, ends=ends)
 
     def trimmed(self, count: int) -> Texts:
         """Drop the blank lines that editors leave at the end, but keep `count` lines."""
         end = len(self.texts)
         while end > count and not self.texts[end - 1].strip():
             end -= 1
-        return self.texts.take(slice(end))
+        return replace(self.texts, starts=self.texts.starts[:end], ends=self.texts.ends[:end])
 
     def counted_as(self, count: int, other: str, unit: str) -> Texts:
         """Return the lines, of which there must be as many as the file `other` has."""
@@ -114,11 +124,19 @@ class Segments:
         return texts
 
 
+def repeated_id(source: str, line: int, key: str) -> InputError:
+    return line_error(source, line, f"id {key} occurs twice; keep one")
+
+
+def _opening_lines(texts: Texts) -> list[str]:
+    return [line for line in texts.take(np.flatnonzero(texts.sizes)[:SAMPLE]) if line.strip()]
+
+
 def ids_without_lists(references: Segments, ids: Sequence[str], keyed: bool | None) -> list[str]:
     """The sentences that have a reference, but no n-best list."""
     known = set(ids)
     if joins_by_id(references, ids, keyed):
-        return [key for key in references.by_key() if key not in known]
+        return [key for key in references.keyed.keys if key not in known]
     lines = range(len(references.trimmed(len(ids))) if are_numbers(ids) else 0)
     return [key for key in map(str, lines) if key not in known] if len(lines) > len(ids) else []
 
@@ -149,57 +167,139 @@ def pair_with_lists(
     return references.counted_as(len(ids), lists, "sentence")
 
 
-def joins_by_id(references: Segments, ids: Sequence[str], keyed: bool | None) -> bool:
+def joins_by_id(
+    lines: Segments, ids: Sequence[str], keyed: bool | None, texts: Texts | None = None
+) -> bool:
+    """Whether `lines` pair by id with `texts`, which are known to have `ids`."""
     if keyed is not None:
         return keyed
-    return references.is_keyed_by(ids) or (not are_numbers(ids) and references.looks_keyed())
+    if lines.ids is not None:
+        # Lists that are merely numbered pair in order with texts that have ids of their own.
+        return not are_numbers(ids) or not set(ids).isdisjoint(lines.ids)
+    keys, evidence = lines.keys, lines.evidence
+    sample = [split_key(line) for line in _opening_lines(lines.texts)]
+    # A line of one word, such as a number that answers a question, is more than an id.
+    has_text = bool(lines.layout) or any(text for _, text in sample)
+    has_text = has_text or evidence_of(keys) == Evidence.CERTAIN
+    is_shared = has_text and are_shared(keys, ids)
+    if are_numbers(ids):
+        is_shared = is_shared and nearly_all(len(set(keys)), len(keys))
+        if not lines.layout and texts is not None and _open_with_numbers(texts, sample):
+            if is_shared:
+                raise InputError(f"{lines.described}, and so do the texts; {_SAY_WHICH}")
+            if evidence < Evidence.CERTAIN:
+                return False
+    elif evidence == Evidence.CERTAIN:
+        return True
+    if not is_shared and evidence >= Evidence.IN_ORDER:
+        raise InputError(
+            f"{lines.described}, but the sentences' ids are {listed(ids, 3)}; give both the same "
+            "ids, or pass --no-keyed if they are text"
+        )
+    return is_shared
+
+
+def _open_with_numbers(texts: Texts, others: list[tuple[str, str]]) -> bool:
+    """Whether far more of `texts` do than of the others' texts after their keys."""
+    spread = _opening_lines(texts.take(slice(None, None, 1 + len(texts) // SAMPLE)))
+    ours, theirs = (
+        sum(text.lstrip()[:1].isdigit() for text in each) / max(len(each), 1)
+        for each in (spread, [text for _, text in others])
+    )
+    return ours > theirs + 0.25
 
 
 def pair_segments(
     outputs: Sequence[Segments], references: Sequence[Segments], keyed: bool | None, lenient: bool
 ) -> tuple[list[Texts], list[Texts]]:
     """Line outputs up with references, by id if both have ids. `lenient`: a lost id is blank."""
-    first = outputs[0]
+    first, every = outputs[0], [*outputs, *references]
     if not len(first.texts):
         raise InputError(f"{first.source} is empty")
     if keyed is None:
-        keyed = all(_both_keyed(first, each) for each in references)
-        if keyed and first.ids is None:
-            note(KEYS_TAKEN)
+        keyed = _all_keyed(outputs, references)
     if not keyed:
-        count = len(first.trimmed(min(len(each.texts) for each in [first, *references])))
-        lines = [each.counted_as(count, first.source, "line") for each in [*outputs, *references]]
+        shortest = min(len(each.texts) for each in [first, *references])
+        if all(each.is_file for each in every):
+            shortest = min(shortest, max(len(each.trimmed(1)) for each in every))
+        count = len(first.trimmed(shortest))
+        lines = [each.counted_as(count, first.source, "line") for each in every]
         return lines[: len(outputs)], lines[len(outputs) :]
-    ids = list(first.by_key() | (references[0].by_key() if lenient else {}))
+    ids = list(dict.fromkeys([*first.keyed.keys, *(references[0].keyed.keys if lenient else ())]))
     if not ids:
         raise InputError(f"{first.source} is blank")
     paired = [each.joined_to(ids, first.source) for each in references]
     return [each.joined_to(ids, references[0].source, lenient) for each in outputs], paired
 
 
+def _all_keyed(outputs: Sequence[Segments], references: Sequence[Segments]) -> bool:
+    pairs = [(each, references[0]) for each in outputs]
+    pairs += [(outputs[0], each) for each in references[1:]]
+    by_id = [_both_keyed(*pair) for pair in pairs]
+    if all(by_id):
+        if any(each.ids is None and not each.layout for each in [*outputs, *references]):
+            note(KEYS_TAKEN)
+        return True
+    for (one, other), is_keyed in zip(pairs, by_id):
+        if is_keyed and (one.ids is None or one.ids != other.ids):
+            plain = " and ".join(each.source for each in pairs[by_id.index(False)])
+            raise InputError(
+                f"{one.source} and {other.source} pair by id, but {plain} do not; give every "
+                "file ids, or none"
+            )
+    return False
+
+
 def _both_keyed(one: Segments, other: Segments) -> bool:
     if one.ids is not None and other.ids is not None:
         return True
     if one.ids is not None or other.ids is not None:
-        plain = other if other.ids is None else one
-        return plain.is_keyed_by(one.ids or other.ids or ())
-    looks = one.looks_keyed(), other.looks_keyed()
-    if looks[0] != looks[1]:
-        marked, plain = (one, other) if looks[0] else (other, one)
-        words = marked._first_words
-        if len(words) > 2 and all(map(ID_LIKE.fullmatch, words)) and not plain.is_keyed_by(words):
+        known, plain = (one, other) if other.ids is None else (other, one)
+        if joins_by_id(plain, known.keys, None, known.texts):
+            return True
+        _check_in_order(known, plain)
+        return False
+    plain, marked = sorted((one, other), key=lambda each: each.evidence)
+    evidence = marked.evidence
+    if not evidence:
+        _note_same_openings(one, other)
+        return False
+    if not are_shared(one.keys, other.keys):
+        if plain.evidence == Evidence.CERTAIN and len(marked.keys) > 1:
+            return True  # so that the error names the ids that either lacks
+        if evidence >= Evidence.IN_ORDER and len(marked.keys) > 1 + (evidence < Evidence.CERTAIN):
             raise InputError(
-                f"the lines of {marked.source} open with ids, but those of {plain.source} do not; "
-                "give both ids (`rerank --output kaldi` does), or pass --no-keyed if they are text"
+                f"{marked.described}, but those of {plain.source} do not have the same; give both "
+                "ids (`rerank --output kaldi` does), or pass --no-keyed if they are text"
             )
-    if all(looks):
-        return one.shares_ids(other)
-    heads = [
-        [line.split()[:1] for line in each.texts.take(slice(_SAMPLE))] for each in (one, other)
-    ]
-    if heads[0] == heads[1] and 1 < len(heads[0]) == len({tuple(each) for each in heads[0]}):
+        return False
+    in_order = one.keys == other.keys
+    if evidence >= Evidence.STRONG or (evidence == Evidence.IN_ORDER and in_order):
+        return True
+    if in_order and marked.layout and marked.layout.verb == "end":
+        warn(f"{marked.described}, which are scored; if they are ids, pass --keyed")
+        return False
+    raise InputError(f"{marked.described}, and so do those of {plain.source}; {_SAY_WHICH}")
+
+
+def _check_in_order(known: Segments, plain: Segments) -> None:
+    """Line numbers out of order could mean the order of the ids, or that of the records."""
+    if known.keys and are_numbers(known.keys):
+        numbers = np.array(known.keys, np.int64)
+        if np.ptp(numbers) == len(numbers) - 1 and (np.diff(numbers) < 0).any():
+            raise InputError(
+                f"the ids of {known.source} are not in order, and there are none in "
+                f"{plain.source}; sort them, or give both ids"
+            )
+
+
+def _note_same_openings(one: Segments, other: Segments) -> None:
+    ours, theirs = (
+        sorted(key for key, text in map(split_key, _opening_lines(each.texts)) if text)
+        for each in (one, other)
+    )
+    if ours == theirs and 1 < len(ours) == len(set(ours)):
         note(
             "lines open with the same distinct words, which are scored; "
             "if they are ids, pass --keyed"
         )
-    return False

@@ -3,13 +3,17 @@
 import re
 from dataclasses import dataclass, field
 from functools import cache
-from unicodedata import category
 
 import numpy as np
 
 from hopefear.arrays import Bytes, take_rows
 from hopefear.hashing import number_distinct
-from hopefear.text.punctuation import split_13a, split_international, split_western
+from hopefear.text.punctuation import (
+    split_13a,
+    split_international,
+    split_western,
+    without_punctuation,
+)
 from hopefear.text.store import Texts
 from hopefear.text.words import JOINS, STANDS_ALONE, Tokens, character_roles, split_words
 
@@ -42,7 +46,7 @@ def suited_tokenizer(texts: Texts) -> str:
 class Tokenizer:
     name: str
     lowercase: bool = False
-    strip_punctuation: bool = False  # delete what Unicode classes as punctuation
+    strip_punctuation: bool = False
     count_spaces: bool = False  # with `char`, the gap between two words is a token too
     _rewritten: dict[tuple[bytes, int], bytes] = field(default_factory=dict, compare=False)
 
@@ -50,8 +54,7 @@ class Tokenizer:
         if self.lowercase:
             texts = Texts.of(map(str.lower, texts))
         if self.strip_punctuation:
-            marks = {ord(x): None for x in set("".join(texts)) if category(x).startswith("P")}
-            texts = Texts.of(text.translate(marks) for text in texts)
+            texts = Texts.of(without_punctuation(texts))
         if self.count_spaces:
             texts = Texts.of(_VISIBLE_SPACE.join(text.split()) for text in texts)
         if self.name == "13a":

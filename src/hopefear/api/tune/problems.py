@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hopefear.api.inputs import References, load_references
+from hopefear.api.inputs import References, check_row_orders, load_references
 from hopefear.api.nbest_inputs import Nbest, load_candidates, make_lists
 from hopefear.api.tune.objectives import Objective
 from hopefear.api.tune.starting import Limits, begin
@@ -53,20 +53,24 @@ def load_problem(
     reading, sets = replace(reading, ignore=ignored), _own_references(pooled, holders)
     if references is not None and not sets:
         sets = load_references(references, len(pooled.ids), scoring.keyed)
-        if reading.lenient and (absent := ids_without_lists(sets[0], pooled.ids, scoring.keyed)):
-            note(f"sentences without candidates, which are scored as empty: id {listed(absent)}")
-            pooled = with_blanks(pooled, absent)
+    by_id = [joins_by_id(each, pooled.ids, scoring.keyed, pooled.texts) for each in sets]
+    if sets and reading.lenient and (absent := ids_without_lists(sets[0], pooled.ids, by_id[0])):
+        note(f"sentences without candidates, which are scored as empty: id {listed(absent)}")
+        pooled = with_blanks(pooled, absent)
     scoring = replace(scoring, metric=scoring.metric or usual_metric(pooled, bool(sets)))
     if "consensus" in reading.add and not reading.scoring:
         reading = replace(reading, scoring=scoring.pinned(pooled.texts))
     lists = make_lists(pooled, reading, workers)
     del pooled  # its features are a second copy
-    paired = [pair_with_lists(each, lists.ids, lists.source, scoring.keyed) for each in sets]
+    paired = [pair_with_lists(x, lists.ids, lists.source, keyed) for x, keyed in zip(sets, by_id)]
+    if not isinstance(nbest, list | tuple) or is_path(nbest[0]) or isinstance(nbest[0], Mapping):
+        check_row_orders(references, ids=lists.ids)
     if sets and are_numbers(lists.ids):
-        if joins_by_id(sets[0], lists.ids, scoring.keyed):
+        if by_id[0]:
             # Such ids would pass for line numbers, but these references need them in the output.
-            reading = replace(reading, output=None if sets[0].ids else "kaldi")
-            if scoring.keyed is None and sets[0].ids is None:
+            opens_with_ids = sets[0].ids is None and not sets[0].layout
+            reading = replace(reading, output="kaldi" if opens_with_ids else None)
+            if scoring.keyed is None and opens_with_ids:
                 note(f"{sets[0].source}: {KEYS_TAKEN}")
         elif isinstance(nbest, Mapping) and list(map(str, nbest)) != lists.ids:
             raise InputError("the lists' ids are not in order; pass the references by id too")
@@ -95,7 +99,7 @@ def _own_references(pooled: Candidates, holders: Sequence[str]) -> list[Segments
         key = pooled.ids[texts.index(None)]
         raise InputError(f"{pooled.source}: {field} of id {key} must be a string or a list of them")
     note(f"{pooled.source}: references from {field}")
-    return sets_of(pooled.source, [own or [] for own in texts], list(pooled.ids))
+    return sets_of(pooled.source, [each or [] for each in texts], list(pooled.ids))
 
 
 def usual_metric(candidates: Candidates, has_references: bool) -> str:
