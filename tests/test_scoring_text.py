@@ -95,6 +95,16 @@ def test_real_ids_need_no_option(cli, write, kind, layout):
     assert wer(cli) == 40
 
 
+def test_a_header_above_ids_is_no_sentence(cli, write):
+    write("hyp", "utt_id text", "u1 a", "u2 x"), write("ref", "utt_id text", "u1 a", "u2 b")
+    assert wer(cli) == 50
+
+
+def test_one_line_pairs_with_a_named_trn_file(cli, write):
+    write("hyp", "a x (ann)"), write("ref.trn", "a b (ann)")
+    assert cli("score hyp --ref ref.trn --metric wer --json").json["edits"]["insertions"] == 0
+
+
 def test_line_numbers_in_order_are_ids(cli, write):
     write("hyp", "1 a b", "2 c x"), write("ref", "1 a b", "2 c d")
     assert wer(cli) == 25

@@ -11,12 +11,13 @@ import numpy as np
 
 from hopefear.errors import quoted
 from hopefear.metrics.metric import Metric
-from hopefear.text.repairs import INVISIBLE, is_composed, may_compose, rare_characters
+from hopefear.text.characters import characters_in, rows_with
+from hopefear.text.repairs import INVISIBLE, are_composed, may_compose
 from hopefear.text.store import Texts
 from hopefear.text.tokenizers import suited_tokenizer
 
 _UNSEEN = re.compile(f"{INVISIBLE.pattern}|[\u200c\u200d\x01-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]")
-_OPENS_TAG = "[<{"
+_OPENS_TAG = set("[<{")
 _TAG = re.compile(r"\[[^\W\d][\w -]{0,30}\]|<[/|]?[^\W\d][\w-]{0,30}[/|]?>|\{[^\W\d]{2,30}\}")
 _SPEECH_TAG = re.compile(
     r"[\[<](unk|sil|\w*noise|laugh\w*|music|applause|inaudible|cough|breath)[\]>]", re.IGNORECASE
@@ -29,7 +30,7 @@ _CONVERT = "convert both files to {}, as with Python's unicodedata.normalize"
 
 class _Cause(NamedTuple):
     name: str
-    is_sign: Callable[[str], object]  # of a character that the cause needs
+    signs: set[str]  # the texts' characters that could point to it
     undone: Callable[[str], str]
     remedy: str
     alone: bool = False  # common in good text, so named only if a sentence has no other error
@@ -39,13 +40,14 @@ class _Cause(NamedTuple):
 def differences(metric: Metric, hypotheses: Texts, known: Collection[str] = ()) -> dict[str, str]:
     """A warning for each cause but the `known`, from every line of one output."""
     repairs = metric.repairs._replace(capitals="")
-    sets = [repairs(each).compacted() for each in (hypotheses, *metric.references)]
-    found = {name: x for name, x in _of_whole_files(metric, *sets[:2]) if name not in known}
-    characters = rare_characters(piece for each in sets for piece in each.pieces())
-    for cause in _causes(metric, sets):
-        if cause.name in known or cause.name in found:
+    sets = [repairs(each) for each in (hypotheses, *metric.references)]
+    alphabets = [characters_in([each]) for each in sets]
+    whole = _of_whole_files(metric, sets[:2], alphabets[:2])
+    found = {name: message for name, message in whole if name not in known}
+    for cause in _causes(metric, sets, set().union(*alphabets)):
+        if not cause.signs or cause.name in known or cause.name in found:
             continue
-        rows = _rows_with(sets, list(filter(cause.is_sign, characters)))
+        rows = np.flatnonzero(np.any([rows_with(x, cause.signs) for x in sets], axis=0)).tolist()
         pairs = ((row, (sets[0][row], each[row])) for row in rows for each in sets[1:])
         if first := next((x for x in pairs if _explains(cause, metric, *x[1])), None):
             found[cause.name] = (
@@ -55,9 +57,11 @@ def differences(metric: Metric, hypotheses: Texts, known: Collection[str] = ()) 
     return found
 
 
-def _of_whole_files(metric: Metric, ours: Texts, theirs: Texts) -> Iterator[tuple[str, str]]:
-    tokenizer, label = metric.tokenizer, metric.label
-    if not tokenizer.lowercase and len({_case_of(ours), _case_of(theirs)} - {None}) > 1:
+def _of_whole_files(
+    metric: Metric, sets: list[Texts], alphabets: list[set[str]]
+) -> Iterator[tuple[str, str]]:
+    tokenizer, label, (ours, theirs) = metric.tokenizer, metric.label, sets
+    if not tokenizer.lowercase and len(set(map(_case_of, sets, alphabets)) - {None}) > 1:
         problem = "the output and the references differ in case, which counts as errors"
         yield "case", f"{problem}; see --lowercase"
     counts_marks = not (tokenizer.strip_punctuation or metric.definition.as_sacrebleu)
@@ -73,32 +77,38 @@ def _of_whole_files(metric: Metric, ours: Texts, theirs: Texts) -> Iterator[tupl
         yield "markup", f"{problem}; --metric wer, cer and ser read them as sclite does"
 
 
-def _case_of(texts: Texts) -> str | None:
+def _case_of(texts: Texts, alphabet: set[str]) -> str | None:
     """Outside tags, such as the `<unk>` of a text in capitals."""
-    opening = _TAG.sub("", " ".join(texts.take(_OPENING)))
-    if opening != opening.lower() and opening != opening.upper():
-        return "mixed"
-    text = texts.data[:].decode()
-    if not text.islower() and not text.isupper():
-        text = _TAG.sub("", text)
-    if text.islower() or text.isupper():
-        return "lower" if text.islower() else "upper"
-    return "mixed" if text.lower() != text.upper() else None
+    cases = {
+        "lower": set(filter(str.islower, alphabet)),
+        "upper": set(filter(str.isupper, alphabet)),
+    }
+    found = [name for name, letters in cases.items() if letters]
+    if len(found) > 1 and not alphabet.isdisjoint(_OPENS_TAG):
+        found = [name for name, letters in cases.items() if _has_outside_tags(texts, letters)]
+    return " and ".join(found) or None
+
+
+def _has_outside_tags(texts: Texts, letters: set[str]) -> bool:
+    rows = np.flatnonzero(rows_with(texts, letters)).tolist()
+    return any(not letters.isdisjoint(_TAG.sub("", texts[row])) for row in rows)
 
 
 def _only_punctuated(one: Texts, other: Texts) -> bool:
     lines = list(one.take(_OPENING))
     is_punctuated = 2 * sum(map(bool, map(_STOP.search, lines))) > len(lines)
-    return is_punctuated and not any(map(_STOP.search, other))
+    return is_punctuated and not any(_STOP.search(other[row]) for row in range(len(other)))
 
 
-def _causes(metric: Metric, sets: list[Texts]) -> Iterator[_Cause]:
-    if not all(map(is_composed, sets)):
-        yield _Cause("Unicode form", may_compose, partial(normalize, "NFC"), _CONVERT.format("NFC"))
-    name = "Unicode's ligatures or wide letters"
-    yield _Cause(name, _is_variant, _with_plain_letters, _CONVERT.format("NFKC"), alone=True)
-    yield _Cause("invisible characters", _UNSEEN.match, partial(_UNSEEN.sub, ""), _DELETE)
-    tags = _Cause("tags", _OPENS_TAG.count, partial(_TAG.sub, " "), _DELETE)
+def _causes(metric: Metric, sets: list[Texts], characters: set[str]) -> Iterator[_Cause]:
+    if not are_composed(sets, marks := set(filter(may_compose, characters))):
+        yield _Cause("Unicode form", marks, partial(normalize, "NFC"), _CONVERT.format("NFC"))
+    variants = {x for x in characters if not is_normalized("NFKC", x) and x.isalnum()}
+    name, plain = "ligatures or wide letters", partial(normalize, "NFKC")
+    yield _Cause(name, variants, plain, _CONVERT.format("NFKC"), alone=True)
+    unseen = set(_UNSEEN.findall("".join(characters)))
+    yield _Cause("invisible characters", unseen, partial(_UNSEEN.sub, ""), _DELETE)
+    tags = _Cause("tags", characters & _OPENS_TAG, partial(_TAG.sub, " "), _DELETE)
     if metric.definition.as_sacrebleu:
         # In translations most tags are part of the text.
         yield tags._replace(alone=True)
@@ -107,33 +117,11 @@ def _causes(metric: Metric, sets: list[Texts]) -> Iterator[_Cause]:
     if metric.tokenizer.lowercase:
         name = "capitals that --lowercase cannot match, such as Turkish I and İ"
         remedy = "lower-case both files first, by their language's rules"
-        yield _Cause(name, "İıß".count, _without_case, remedy, in_capitals=True)
-
-
-def _is_variant(character: str) -> bool:
-    return character.isalnum() and not is_normalized("NFKC", character)
-
-
-def _with_plain_letters(text: str) -> str:
-    return text.translate({ord(x): normalize("NFKC", x) for x in set(text) if _is_variant(x)})
+        yield _Cause(name, characters & set("İıß"), _without_case, remedy, in_capitals=True)
 
 
 def _without_case(text: str) -> str:
     return text.upper().casefold().replace("\u0307", "")
-
-
-def _rows_with(sets: list[Texts], characters: list[str]) -> list[int]:
-    """Of texts that lie end to end."""
-    if not characters:
-        return []
-    pattern = re.compile(b"|".join(re.escape(each.encode()) for each in characters))
-    rows = (
-        np.searchsorted(
-            each.ends, [found.start() for found in pattern.finditer(each.data)], "right"
-        )
-        for each in sets
-    )
-    return sorted({row for each in rows for row in each.tolist()})
 
 
 def _explains(cause: _Cause, metric: Metric, one: str, other: str) -> bool:
@@ -158,4 +146,4 @@ def _example(cause: _Cause, one: str, other: str) -> str:
     """A word in which the cause shows, on one side only if there is such."""
     ours, theirs = Counter(one.split()), Counter(other.split())
     words = [*(ours - theirs), *(theirs - ours), one, other]
-    return quoted(next((word for word in words if any(map(cause.is_sign, word))), one))
+    return quoted(next((word for word in words if cause.signs & set(word)), one))

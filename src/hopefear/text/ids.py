@@ -55,6 +55,14 @@ def are_shared(ours: Collection[str], theirs: Collection[str]) -> bool:
     return nearly_all(len(set(ours).intersection(theirs)), min(len(ours), len(theirs)))
 
 
+def share_in_form_of(keys: Sequence[str], words: Sequence[str]) -> float:
+    """The share of words that differ from some key only in their numbers."""
+    forms = {_NUMBER.sub("0", key) for key in keys[:SAMPLE] if _NUMBER.search(key)}
+    if not forms or not words:
+        return 0.0
+    return sum(_NUMBER.sub("0", word) in forms for word in words) / len(words)
+
+
 def evidence_of(keys: Sequence[str]) -> Evidence:
     """Go by the shape of most keys, so that one odd line changes nothing."""
     distinct = set(keys)
@@ -78,15 +86,15 @@ def evidence_of(keys: Sequence[str]) -> Evidence:
 
 def evidence_in_openings(keys: Sequence[str], lines: Sequence[str]) -> Evidence:
     """`keys` are all the first words, and `lines` the first few that are not blank."""
-    forms = {_NUMBER.sub("0", key) for key in keys[:SAMPLE] if _NUMBER.search(key)}
+    if not (evidence := evidence_of(keys)):
+        return evidence
     words = [word for line in lines for word in line.split()[1:]]
     # Ids have text after them, which differs from them in form, unlike that of `w12 w7 w31`.
-    if 2 * sum(_NUMBER.sub("0", word) in forms for word in words) >= len(words):
+    if not words or share_in_form_of(keys, words) >= 0.5:
         return Evidence.NONE
-    evidence = evidence_of(keys)
     if evidence < Evidence.CERTAIN and 2 * sum(len(x.split()) > 1 for x in lines) <= len(lines):
         return Evidence.NONE
-    if evidence and all(line.startswith(f"{key}\t") for key, line in zip(keys, lines)):
+    if all(line.startswith(f"{key}\t") for key, line in zip(keys, lines)):
         return max(evidence, Evidence.STRONG)
     return evidence
 

@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from hopefear.text.characters import characters_in, rows_with
 from hopefear.text.store import Texts
 
 _CONTINUES_WORD = b"@@ "  # subword-nmt and fastBPE
@@ -17,7 +18,6 @@ INVISIBLE = re.compile(
     "[\u00ad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b\u200e\u200f\u202a-\u202e"
     "\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\U000e0000-\U000e0fff]"
 )
-_PLAIN = bytes(x for x in range(127) if chr(x).isspace() or (x > 32 and x not in b"[<{"))
 _SAMPLE = 1000
 # In Turkish a third of the letters i are these, and in a text that only names İzmir next to none.
 _TURKISH_SHARE = 0.05
@@ -38,9 +38,9 @@ class Repairs(NamedTuple):
 
     def for_error_rates(self, sets: Sequence[Texts], lowercase: bool) -> "Repairs":
         """These need not agree with sacreBLEU, so even one line is worth repairing."""
-        characters = rare_characters(_pieces_beyond_ascii(sets))
-        compose = any(map(may_compose, characters)) and not all(map(is_composed, sets))
-        invisible = any(map(INVISIBLE.match, characters))
+        characters = characters_in(each for each in sets if not _is_ascii(each))
+        compose = not are_composed(sets, characters)
+        invisible = bool(INVISIBLE.search("".join(characters)))
         capitals = _turkish_capitals(sets, characters) if lowercase else ""
         return Repairs(self.markers, self.compose or compose, invisible, capitals)
 
@@ -55,22 +55,15 @@ class Repairs(NamedTuple):
                 line.replace(b" ", b"").replace(_OPENS_WORD, b" ") if _OPENS_WORD in line else line
                 for line in lines
             ]
-        if self.drop_invisible:
-            lines = [x if x.isascii() else INVISIBLE.sub("", x.decode()).encode() for x in lines]
         if self.compose or self.drop_invisible:
-            lines = [unicodedata.normalize("NFC", line.decode()).encode() for line in lines]
+            signs = [x for x in characters_in([texts]) if may_compose(x) or INVISIBLE.match(x)]
+            for row in np.flatnonzero(rows_with(texts, signs)).tolist():
+                text = lines[row].decode()
+                text = INVISIBLE.sub("", text) if self.drop_invisible else text
+                lines[row] = unicodedata.normalize("NFC", text).encode()
         for capital, small in zip(self.capitals, "iı"):
             lines = [line.replace(capital.encode(), small.encode()) for line in lines]
         return Texts.of_bytes(lines)
-
-
-def rare_characters(pieces: Iterable[bytes]) -> set[str]:
-    """All but those of plain ASCII text, which has no controls, and nothing that opens a tag."""
-    found: set[str] = set()
-    for piece in pieces:
-        rare = piece.translate(None, _PLAIN).decode(errors="ignore").encode("utf-32-le")
-        found.update(map(chr, np.flatnonzero(np.bincount(np.frombuffer(rare, "<u4")))))
-    return found
 
 
 def may_compose(character: str) -> bool:
@@ -79,13 +72,15 @@ def may_compose(character: str) -> bool:
     return is_part or not unicodedata.is_normalized("NFC", character)
 
 
-def is_composed(texts: Texts) -> bool:
-    pieces = (piece.decode(errors="ignore") for piece in _pieces_beyond_ascii([texts]))
-    return all(unicodedata.is_normalized("NFC", piece) for piece in pieces)
+def are_composed(sets: Iterable[Texts], characters: Iterable[str]) -> bool:
+    """Whether all are in NFC. `characters` are those that they have."""
+    signs = list(filter(may_compose, characters))
+    texts = (text for each in sets for text in each.take(np.flatnonzero(rows_with(each, signs))))
+    return all(unicodedata.is_normalized("NFC", text) for text in texts)
 
 
-def _pieces_beyond_ascii(sets: Iterable[Texts]) -> Iterator[bytes]:
-    return (piece for texts in sets for piece in texts.pieces() if not piece.isascii())
+def _is_ascii(texts: Texts) -> bool:
+    return bool(texts.array.max(initial=0) < 0x80)
 
 
 def _turkish_capitals(sets: Sequence[Texts], characters: set[str]) -> str:
@@ -106,7 +101,7 @@ def _uses(sets: Iterable[Texts], marker: bytes) -> bool:
 def _is_decomposed(texts: Texts) -> bool:
     """A stray combining accent does not count: such files score as they do in sacreBLEU."""
     differs = False
-    for text in (piece.decode(errors="ignore") for piece in _pieces_beyond_ascii([texts])):
+    for text in (piece.decode(errors="ignore") for piece in texts.pieces() if not piece.isascii()):
         if not unicodedata.is_normalized("NFD", text):
             return False
         differs = differs or not unicodedata.is_normalized("NFC", text)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hopefear.errors import InputError, counted, line_error, listed, note, warn
+from hopefear.text.fields import ID_FIELDS, RIGHT_ANSWER_FIELDS, TEXT_FIELDS, is_one_of
 from hopefear.text.ids import (
     SAMPLE,
     Evidence,
@@ -15,11 +16,13 @@ from hopefear.text.ids import (
     evidence_in_openings,
     evidence_of,
     nearly_all,
+    share_in_form_of,
 )
 from hopefear.text.ids import are_numbers as are_numbers
 from hopefear.text.store import Texts
 
 KEYS_TAKEN = "each line's first word is taken for its id; --no-keyed scores it as text"
+_TEXT_NAMES = (*TEXT_FIELDS, *RIGHT_ANSWER_FIELDS)
 _OR_WORST = "; --missing worst scores such a sentence as empty"
 _SAY_WHICH = "pass --keyed if they are ids, or --no-keyed if they are text"
 
@@ -85,6 +88,8 @@ class Segments:
         for number, line in enumerate(self.texts, 1):
             if line.strip():
                 key, text = split_key(line)
+                if not texts and is_one_of(key, ID_FIELDS) and is_one_of(text, _TEXT_NAMES):
+                    continue  # a header
                 if key in texts:
                     raise repeated_id(self.source, number, key)
                 texts[key] = text
@@ -182,16 +187,14 @@ def joins_by_id(
     has_text = bool(lines.layout) or any(text for _, text in sample)
     has_text = has_text or evidence_of(keys) == Evidence.CERTAIN
     is_shared = has_text and are_shared(keys, ids)
+    is_echoed = not lines.layout and texts is not None and _open_alike(texts, sample)
     if are_numbers(ids):
         is_shared = is_shared and nearly_all(len(set(keys)), len(keys))
-        if not lines.layout and texts is not None and _open_with_numbers(texts, sample):
-            if is_shared:
-                raise InputError(f"{lines.described}, and so do the texts; {_SAY_WHICH}")
-            if evidence < Evidence.CERTAIN:
-                return False
+        if is_shared and is_echoed:
+            raise InputError(f"{lines.described}, and so do the texts; {_SAY_WHICH}")
     elif evidence == Evidence.CERTAIN:
         return True
-    if not is_shared and evidence >= Evidence.IN_ORDER:
+    if not is_shared and not is_echoed and evidence >= Evidence.IN_ORDER:
         raise InputError(
             f"{lines.described}, but the sentences' ids are {listed(ids, 3)}; give both the same "
             "ids, or pass --no-keyed if they are text"
@@ -199,12 +202,12 @@ def joins_by_id(
     return is_shared
 
 
-def _open_with_numbers(texts: Texts, others: list[tuple[str, str]]) -> bool:
-    """Whether far more of `texts` do than of the others' texts after their keys."""
+def _open_alike(texts: Texts, keyed: list[tuple[str, str]]) -> bool:
+    """Whether `texts` open with words like the keys far more often than the keyed texts do."""
     spread = _opening_lines(texts.take(slice(None, None, 1 + len(texts) // SAMPLE)))
     ours, theirs = (
-        sum(text.lstrip()[:1].isdigit() for text in each) / max(len(each), 1)
-        for each in (spread, [text for _, text in others])
+        share_in_form_of([key for key, _ in keyed], [split_key(x)[0] for x in each if x])
+        for each in (spread, [text for _, text in keyed])
     )
     return ours > theirs + 0.25
 

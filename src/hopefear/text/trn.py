@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from hopefear.errors import line_error, quoted
-from hopefear.text.ids import SAMPLE, Evidence, evidence_in_parentheses
+from hopefear.text.ids import SAMPLE, Evidence, evidence_in_parentheses, nearly_all
 from hopefear.text.segments import Layout, Segments, repeated_id
 from hopefear.text.store import Texts
 
@@ -27,7 +27,8 @@ def trn_layout(lines: Segments) -> Layout | None:
     sample = [line for line in opening if line and not line.startswith(_COMMENTS)]
     if 2 * sum(line.endswith(")") for line in sample) < len(sample):
         return None
-    rows = [row for _, line in _records(lines) if (row := _split(line))]
+    records = _records(lines)
+    rows = [row for _, line in records if (row := _split(line))]
     if not rows:
         return None
     keys, texts = [key for key, _ in rows], [text for _, text in rows]
@@ -40,8 +41,12 @@ def trn_layout(lines: Segments) -> Layout | None:
     evidence = evidence_in_parentheses(keys, texts)
     # Lines may as well open with their ids, and end with `(laughs)`.
     is_likelier = evidence == Evidence.CERTAIN or evidence >= lines.evidence
-    is_weak = evidence < Evidence.CERTAIN and len(rows) < 0.9 * len(_records(lines)) - 1
-    return Layout("end", keys, evidence, read) if evidence and is_likelier and not is_weak else None
+    is_regular = evidence == Evidence.CERTAIN or nearly_all(len(rows) + 1, len(records))
+    # One line is no evidence, but the other file may have its id.
+    is_possible = evidence or len(records) == 1
+    return (
+        Layout("end", keys, evidence, read) if is_possible and is_likelier and is_regular else None
+    )
 
 
 def _records(lines: Segments) -> list[tuple[int, str]]:

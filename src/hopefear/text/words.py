@@ -57,7 +57,7 @@ def _split_words(
     for text in range(len(starts)):
         at, end = starts[text], ends[text]
         while at < end:
-            point, size = _decode(data, at)
+            point, size = decode_at(data, at)
             if roles[point] == SEPARATES:
                 at += size
                 continue
@@ -68,7 +68,7 @@ def _split_words(
                 at += size
                 if not joining or at == end:
                     break
-                point, size = _decode(data, at)
+                point, size = decode_at(data, at)
                 if roles[point] != JOINS:
                     break
             tokens.keys[count] = key
@@ -79,7 +79,7 @@ def _split_words(
 
 
 @inlined
-def _decode(data: Bytes, at: int) -> tuple[int, int]:
+def decode_at(data: Bytes, at: int) -> tuple[int, int]:
     """Return the code point that starts at `at`, and its size in bytes."""
     lead = as_int(data[at])
     if lead < 0x80:

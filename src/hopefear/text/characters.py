@@ -1,0 +1,50 @@
+"""Which characters texts have, and where: quick enough to look at every line."""
+
+from collections.abc import Collection, Iterable
+
+import numpy as np
+
+from hopefear.arrays import Bytes, Flags, Ints
+from hopefear.kernel import kernel
+from hopefear.text.store import Texts
+from hopefear.text.words import decode_at
+
+_CODE_POINTS = 0x110000
+
+
+def characters_in(sets: Iterable[Texts]) -> set[str]:
+    seen = np.zeros(_CODE_POINTS, np.bool_)
+    for texts in sets:
+        _mark_seen(texts.array, texts.starts, texts.ends, seen)
+    return set(map(chr, np.flatnonzero(seen).tolist()))
+
+
+def rows_with(texts: Texts, characters: Collection[str]) -> Flags:
+    """Whether each text has any of them."""
+    wanted, found = np.zeros(_CODE_POINTS, np.bool_), np.zeros(len(texts), np.bool_)
+    if characters:
+        wanted[list(map(ord, characters))] = True
+        _find(texts.array, texts.starts, texts.ends, wanted, found)
+    return found
+
+
+@kernel
+def _mark_seen(data: Bytes, starts: Ints, ends: Ints, seen: Flags) -> None:
+    for row in range(len(starts)):
+        at, end = starts[row], ends[row]
+        while at < end:
+            point, size = decode_at(data, at)
+            seen[point] = True
+            at += size
+
+
+@kernel
+def _find(data: Bytes, starts: Ints, ends: Ints, wanted: Flags, found: Flags) -> None:
+    for row in range(len(starts)):
+        at, end = starts[row], ends[row]
+        while at < end:
+            point, size = decode_at(data, at)
+            if wanted[point]:
+                found[row] = True
+                break
+            at += size
