@@ -21,7 +21,8 @@ from hopefear.metrics.scores import HYPOTHESIS_LENGTH, REFERENCE_LENGTH, Scorer
 from hopefear.parallel import Workers
 from hopefear.report.comparison import Comparison
 from hopefear.text.fields import TEXT_FIELDS
-from hopefear.text.segments import Segments, pair_segments
+from hopefear.text.pairing import pair_segments
+from hopefear.text.segments import Segments
 from hopefear.text.store import Texts
 
 

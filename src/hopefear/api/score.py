@@ -18,7 +18,7 @@ from hopefear.metrics.metric import Scoring
 from hopefear.metrics.own import Measured
 from hopefear.metrics.results import Score
 from hopefear.parallel import Workers
-from hopefear.text.segments import pair_segments
+from hopefear.text.pairing import pair_segments
 
 
 @within(its_encoding)

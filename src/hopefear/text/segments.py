@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.errors import InputError, counted, line_error, listed, note, warn
+from hopefear.errors import InputError, counted, line_error, listed
 from hopefear.text.fields import ID_FIELDS, RIGHT_ANSWER_FIELDS, TEXT_FIELDS, is_one_of
 from hopefear.text.ids import (
     SAMPLE,
@@ -24,7 +24,7 @@ from hopefear.text.store import Texts
 KEYS_TAKEN = "each line's first word is taken for its id; --no-keyed scores it as text"
 _TEXT_NAMES = (*TEXT_FIELDS, *RIGHT_ANSWER_FIELDS)
 _OR_WORST = "; --missing worst scores such a sentence as empty"
-_SAY_WHICH = "pass --keyed if they are ids, or --no-keyed if they are text"
+SAY_WHICH = "pass --keyed if they are ids, or --no-keyed if they are text"
 
 
 def split_key(line: str) -> tuple[str, str]:
@@ -66,7 +66,7 @@ class Segments:
             return Evidence.CERTAIN
         if self.layout:
             return self.layout.evidence
-        lines = _opening_lines(self.texts)
+        lines = opening_lines(self.texts)
         # Prose shows in the first lines, which saves splitting the rest.
         found = evidence_in_openings([split_key(line)[0] for line in lines], lines)
         return found and evidence_in_openings(self.keys, lines)
@@ -133,7 +133,7 @@ def repeated_id(source: str, line: int, key: str) -> InputError:
     return line_error(source, line, f"id {key} occurs twice; keep one")
 
 
-def _opening_lines(texts: Texts) -> list[str]:
+def opening_lines(texts: Texts) -> list[str]:
     return [line for line in texts.take(np.flatnonzero(texts.sizes)[:SAMPLE]) if line.strip()]
 
 
@@ -182,7 +182,7 @@ def joins_by_id(
         # Lists that are merely numbered pair in order with texts that have ids of their own.
         return not are_numbers(ids) or not set(ids).isdisjoint(lines.ids)
     keys, evidence = lines.keys, lines.evidence
-    sample = [split_key(line) for line in _opening_lines(lines.texts)]
+    sample = [split_key(line) for line in opening_lines(lines.texts)]
     # A line of one word, such as a number that answers a question, is more than an id.
     has_text = bool(lines.layout) or any(text for _, text in sample)
     has_text = has_text or evidence_of(keys) == Evidence.CERTAIN
@@ -191,7 +191,7 @@ def joins_by_id(
     if are_numbers(ids):
         is_shared = is_shared and nearly_all(len(set(keys)), len(keys))
         if is_shared and is_echoed:
-            raise InputError(f"{lines.described}, and so do the texts; {_SAY_WHICH}")
+            raise InputError(f"{lines.described}, and so do the texts; {SAY_WHICH}")
     elif evidence == Evidence.CERTAIN:
         return True
     if not is_shared and not is_echoed and evidence >= Evidence.IN_ORDER:
@@ -204,105 +204,9 @@ def joins_by_id(
 
 def _open_alike(texts: Texts, keyed: list[tuple[str, str]]) -> bool:
     """Whether `texts` open with words like the keys far more often than the keyed texts do."""
-    spread = _opening_lines(texts.take(slice(None, None, 1 + len(texts) // SAMPLE)))
+    spread = opening_lines(texts.take(slice(None, None, 1 + len(texts) // SAMPLE)))
     ours, theirs = (
         share_in_form_of([key for key, _ in keyed], [split_key(x)[0] for x in each if x])
         for each in (spread, [text for _, text in keyed])
     )
     return ours > theirs + 0.25
-
-
-def pair_segments(
-    outputs: Sequence[Segments], references: Sequence[Segments], keyed: bool | None, lenient: bool
-) -> tuple[list[Texts], list[Texts]]:
-    """Line outputs up with references, by id if both have ids. `lenient`: a lost id is blank."""
-    first, every = outputs[0], [*outputs, *references]
-    if not len(first.texts):
-        raise InputError(f"{first.source} is empty")
-    if keyed is None:
-        keyed = _all_keyed(outputs, references)
-    if not keyed:
-        shortest = min(len(each.texts) for each in [first, *references])
-        if all(each.is_file for each in every):
-            shortest = min(shortest, max(len(each.trimmed(1)) for each in every))
-        count = len(first.trimmed(shortest))
-        lines = [each.counted_as(count, first.source, "line") for each in every]
-        return lines[: len(outputs)], lines[len(outputs) :]
-    ids = list(dict.fromkeys([*first.keyed.keys, *(references[0].keyed.keys if lenient else ())]))
-    if not ids:
-        raise InputError(f"{first.source} is blank")
-    paired = [each.joined_to(ids, first.source) for each in references]
-    return [each.joined_to(ids, references[0].source, lenient) for each in outputs], paired
-
-
-def _all_keyed(outputs: Sequence[Segments], references: Sequence[Segments]) -> bool:
-    pairs = [(each, references[0]) for each in outputs]
-    pairs += [(outputs[0], each) for each in references[1:]]
-    by_id = [_both_keyed(*pair) for pair in pairs]
-    if all(by_id):
-        if any(each.ids is None and not each.layout for each in [*outputs, *references]):
-            note(KEYS_TAKEN)
-        return True
-    for (one, other), is_keyed in zip(pairs, by_id):
-        if is_keyed and (one.ids is None or one.ids != other.ids):
-            plain = " and ".join(each.source for each in pairs[by_id.index(False)])
-            raise InputError(
-                f"{one.source} and {other.source} pair by id, but {plain} do not; give every "
-                "file ids, or none"
-            )
-    return False
-
-
-def _both_keyed(one: Segments, other: Segments) -> bool:
-    if one.ids is not None and other.ids is not None:
-        return True
-    if one.ids is not None or other.ids is not None:
-        known, plain = (one, other) if other.ids is None else (other, one)
-        if joins_by_id(plain, known.keys, None, known.texts):
-            return True
-        _check_in_order(known, plain)
-        return False
-    plain, marked = sorted((one, other), key=lambda each: each.evidence)
-    evidence = marked.evidence
-    if not evidence:
-        _note_same_openings(one, other)
-        return False
-    if not are_shared(one.keys, other.keys):
-        if plain.evidence == Evidence.CERTAIN and len(marked.keys) > 1:
-            return True  # so that the error names the ids that either lacks
-        if evidence >= Evidence.IN_ORDER and len(marked.keys) > 1 + (evidence < Evidence.CERTAIN):
-            raise InputError(
-                f"{marked.described}, but those of {plain.source} do not have the same; give both "
-                "ids (`rerank --output kaldi` does), or pass --no-keyed if they are text"
-            )
-        return False
-    in_order = one.keys == other.keys
-    if evidence >= Evidence.STRONG or (evidence == Evidence.IN_ORDER and in_order):
-        return True
-    if in_order and marked.layout and marked.layout.verb == "end":
-        warn(f"{marked.described}, which are scored; if they are ids, pass --keyed")
-        return False
-    raise InputError(f"{marked.described}, and so do those of {plain.source}; {_SAY_WHICH}")
-
-
-def _check_in_order(known: Segments, plain: Segments) -> None:
-    """Line numbers out of order could mean the order of the ids, or that of the records."""
-    if known.keys and are_numbers(known.keys):
-        numbers = np.array(known.keys, np.int64)
-        if np.ptp(numbers) == len(numbers) - 1 and (np.diff(numbers) < 0).any():
-            raise InputError(
-                f"the ids of {known.source} are not in order, and there are none in "
-                f"{plain.source}; sort them, or give both ids"
-            )
-
-
-def _note_same_openings(one: Segments, other: Segments) -> None:
-    ours, theirs = (
-        sorted(key for key, text in map(split_key, _opening_lines(each.texts)) if text)
-        for each in (one, other)
-    )
-    if ours == theirs and 1 < len(ours) == len(set(ours)):
-        note(
-            "lines open with the same distinct words, which are scored; "
-            "if they are ids, pass --keyed"
-        )
