@@ -33,6 +33,12 @@ PIECES = [
 MOSES = "0 ||| a b ||| lm= -2.5 tm= 1 3e-2 w_a=1 ||| -4\n0 ||| c ||| lm= -1 tm= 2 0 ||| -5\n"
 RECORD = '{"id": "u1", "text": "a b", "lm": -9.5, "scores": {"am": 1}}\n'
 WEIGHTS = '# hopefear settings: {"version": 1, "add": ["words"]}\nlm 1\ntm= 1 2\nwords 1\n'
+BATCH = (
+    '{"custom_id": "q1", "response": {"status_code": 200, "body": {"choices": [{"message": '
+    '{"content": "a"}, "logprobs": {"content": [{"logprob": -1}]}}]}}, "error": null}\n'
+    '{"custom_id": "q2", "response": null, "error": {"message": "late"}}\n'
+)
+STEPS = '{"sequences": ["a", "b"], "scores": [[0.6, 0.1], [0.8, 0.1, 0.6]]}\n'
 GLUE = ["<s> ||| <s> ||| 0", "[G,1] [X,2] ||| [G,1] [X,2] ||| -1", "[G,1] </s> ||| x ||| 0"]
 JOSHUA = """tm = thrax -owner pt -maxspan 12 -path cdec/grammar
 tm = thrax glue -1 glue
@@ -96,6 +102,9 @@ def targets():
     written = {
         "lists": ([MOSES, "0 ||| a ||| 1 2 ||| 3\n1 ||| b ||| 2 .5 ||| 1 ||| 0-0\n"], ranked),
         "json": ([RECORD * 2, nested], ranked),
+        "answers": ([BATCH, STEPS], lambda: ranked(missing="worst")),
+        "gaps": ([MOSES, RECORD * 2], lambda: ranked(missing="worst")),
+        "lines": (["-1.5 ||| a\n-2 ||| b\n", "a\t-1.5\nb\t-2\n"], lambda: ranked(per_sentence=2)),
         "table": (["id\ttext\tlm\n0\ta\t1\n0\tb\t2\n", 'Id;Text;lm\n0;"a;";1,5\n0;b;2\n'], ranked),
         "fairseq": (["S-0\tx\nH-0\t-1.5\ta b\nD-0\t-1.5\ta b\nP-0\t-1 -2 -1.5\n" * 2], ranked),
         "scores": (

@@ -37,6 +37,7 @@ def read(*paths):
         ("0 ||| a ||| 1 w_x= 5 2 ||| 0", "a", {"feature[0]": 1, "feature[1]": 2, "w_x": 5}),
         ("0 ||| a ||| lm: 1 lm: 2 ||| 0", "a", {"lm[0]": 1, "lm[1]": 2}),
         ("0 ||| a ||| f= 1 ||| 0 ||| 0-1=0 2=1 ||| 0-0 1-1", "a", {"f": 1}),
+        ("0 ||| a ||| f=1 ||| -2 ||| 0.3", "a", {"f": 1}),
         ("0 ||| a ||| f= 1 ||| 0 ||| ", "a", {"f": 1}),
         ("0 ||| a ||| 0-0 ||| WordScores= -1 -2 ||| F0= -3 ||| -1", "a", {"F0": -3}),
         ("0 ||| a ||| 0.5,0.5 0.1,0.9 ||| F0=-3 ||| -1", "a", {"F0": -3}),
@@ -196,6 +197,28 @@ def test_fairseq(write):
         ("1", "bc", {"score": -0.5, "logprob": -1.5, "tokens": 3}),
         ("1", "", {"score": -2, "logprob": -2, "tokens": 1}),
     ]
+
+
+def test_fairseq_keeps_its_sources_and_its_line_numbers(cli, write):
+    write("out", "S-2\ty z", "H-2\t-1\tb", "S-0\tx", "H-0\t-1\ta"), write("weights", "score 1")
+    assert load("out").field("source") == ["x", "y z"]
+    cli("rerank out --weights weights").fails_naming("id 1")
+
+
+def test_espnet_text_without_special_tokens(write):
+    write("run/1best_recog/text", "u <en><asr> a"), write("run/1best_recog/score", "u -1")
+    write("run/1best_recog/text_nospecial", "u a")
+    assert read("run") == [("u", "a", {"score": -1})]
+
+
+@pytest.mark.parametrize("job", ["archives.{0}/{1}", "{0}.{1}", "{1}.{0}"])
+def test_kaldi_numbers_name_jobs_or_features(write, job):
+    files = {"words_text": "a", "acwt": 1, "lmwt.interp.0.5": 2, "lmwt.interp.0.75": 3}
+    for number, key in enumerate("uv", 1):
+        for name, value in files.items():
+            write("run/" + job.format(number, name), f"{key}-1 {value}")
+    costs = {"acwt": -1, "lmwt.interp.0.5": -2, "lmwt.interp.0.75": -3}
+    assert read("run") == [("u", "a", costs), ("v", "a", costs)]
 
 
 def test_espnet_shards_and_ranks(write):

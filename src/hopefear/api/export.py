@@ -3,10 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from hopefear.api.nbest_inputs import Nbest, load_candidates
 from hopefear.api.options import check_all_taken, take
 from hopefear.api.surroundings import its_encoding, within
-from hopefear.nbest.candidates import ABSENT
+from hopefear.nbest.columns import records_at
 from hopefear.nbest.reading import Reading
 from hopefear.parallel import Workers
 from hopefear.report.listing import Listing
@@ -22,13 +24,14 @@ def export(nbest: Nbest, **options: Any) -> Listing:
     """
     reading, workers = take(Reading, options), take(Workers, options)
     check_all_taken(options)
-    pooled = load_candidates(nbest, replace(reading, missing="worst"), workers)
+    # Scores are not listed, so their gaps do not matter.
+    reading = replace(reading, missing="worst", zero_if_absent=["*"])
+    pooled = load_candidates(nbest, reading, workers)
     ids = [pooled.ids[sentence] for sentence in pooled.sentences.tolist()]
 
     def details() -> list[dict[str, Any]]:
         """A scorer may need other fields, such as the prompt."""
         columns = {**pooled.fields, "rank": (pooled.ranks + 1).tolist()}
-        rows = zip(*columns.values())
-        return [{name: x for name, x in zip(columns, row) if x is not ABSENT} for row in rows]
+        return records_at(columns, np.arange(len(ids)))
 
     return Listing(pooled.texts, ids, details)

@@ -10,24 +10,30 @@ from hopefear.arrays import Floats, owners_of, starts_of
 from hopefear.errors import InputError, listed
 from hopefear.models.lm.arpa_reader import is_arpa, text_blocks
 from hopefear.models.lm.querying import sentence_scores
-from hopefear.nbest.arrays import by_name, named_columns
+from hopefear.nbest.arrays import by_name
 from hopefear.nbest.candidates import Candidates, pool_files
 from hopefear.nbest.derived import with_derived
 from hopefear.nbest.external import read_scores
 from hopefear.nbest.features import Features
-from hopefear.nbest.lists import NbestLists, group_lists, without_missing
-from hopefear.nbest.names import label_of
+from hopefear.nbest.lists import NbestLists, group_lists
+from hopefear.nbest.missing import without_missing
+from hopefear.nbest.names import column_names, label_of
+from hopefear.nbest.order import per_candidate
 from hopefear.nbest.readers import parse_candidates, read_candidates
+from hopefear.nbest.readers.answers import request_numbers
 from hopefear.nbest.readers.frames import is_frame, read_frame
 from hopefear.nbest.readers.nested import read_nested
 from hopefear.nbest.reading import Reading
 from hopefear.parallel import Workers
 from hopefear.text.files import Block, FilePath, is_path, peeked
+from hopefear.text.segments import Segments, are_numbers, joins_by_id
 from hopefear.text.store import Texts
+from hopefear.text.tokenizers import Tokenizer
 
 Nbest = FilePath | Iterable[Any] | Mapping[Any, Iterable[str]]
 
 _IN_MEMORY = "the n-best lists"
+_SAMPLE = 1000  # texts
 
 
 def load_candidates(nbest: Nbest, reading: Reading, workers: Workers) -> Candidates:
@@ -38,35 +44,53 @@ def load_candidates(nbest: Nbest, reading: Reading, workers: Workers) -> Candida
         return pooled
     for label, values in by_name(extra).items():
         if is_path(values):
-            columns = {label: _scores_in(values, label, pooled, reading.lenient, workers)}
+            table = _scores_in(values, label, pooled, reading, workers)[:, None]
         else:
-            if isinstance(values, Mapping):
-                by_id = {str(key): own for key, own in values.items()}
-                values = [by_id.get(key) for key in pooled.ids]
-            # An array per sentence can be told from one row per candidate if they are in order.
-            grouped = (np.diff(pooled.sentences) >= 0).all()
-            sizes = np.bincount(pooled.sentences).tolist() if grouped else [len(pooled.texts)]
-            columns = named_columns({label: values}, sizes, reading.lenient)
-        for name, column in columns.items():
+            table = per_candidate(label, values, pooled, reading.lenient)
+        for name, column in zip(column_names(str(label), table.shape[1]), table.T):
             pooled = replace(pooled, features=pooled.features.with_column(name, column))
     return _selected(pooled, replace(reading, fields=None))
 
 
 def _scores_in(
-    path: FilePath, name: str, candidates: Candidates, lenient: bool, workers: Workers
+    path: FilePath, name: str, candidates: Candidates, reading: Reading, workers: Workers
 ) -> Floats:
     """A file lists the scores, or is a language model that gives them."""
     first, blocks = peeked(text_blocks(path))
     if is_arpa(first):
-        return sentence_scores(str(path), blocks, candidates.texts, workers)
-    return read_scores(name, str(path), blocks, candidates, lenient)
+        flags = reading.lm_text
+        tokenizer = Tokenizer("none", "lowercase" in flags, "strip_punctuation" in flags)
+        return sentence_scores(str(path), blocks, candidates.texts, tokenizer, workers)
+    return read_scores(name, str(path), blocks, candidates, reading.lenient)
+
+
+def check_references(pooled: Candidates, references: Segments, keyed: bool | None) -> None:
+    """Refuse references that these lists cannot be scored against, for a cause of the lists'."""
+    # A reference's first word may be its id.
+    if pooled.kind == "kaldi" and not _has_words(pooled.texts) and _has_words(references.texts, 1):
+        raise InputError(
+            f"{pooled.source} has integer word ids where {references.source} has words; write "
+            "`words_text` with `utils/int2sym.pl -f 2- words.txt`"
+        )
+    if pooled.kind == "batch" and not joins_by_id(references, pooled.ids, keyed):
+        numbers = request_numbers(pooled.ids)
+        if not (are_numbers(pooled.ids) or (numbers and numbers == sorted(numbers))):
+            raise InputError(
+                f"the lines of a batch come in any order, so {pooled.source} cannot be paired with "
+                f"{references.source} by line; write the references as `custom_id text`"
+            )
+
+
+def _has_words(texts: Texts, skipped: int = 0) -> bool:
+    sample = texts.take(slice(None, None, 1 + len(texts) // _SAMPLE))
+    return not all(word.isdigit() for text in sample for word in text.split()[skipped:])
 
 
 def make_lists(
     pooled: Candidates, reading: Reading, workers: Workers, distinct: bool = True
 ) -> NbestLists:
     lists, _ = group_lists(pooled, distinct)
-    lists = without_missing(lists) if reading.lenient else lists
+    lists = without_missing(lists)[0] if reading.lenient else lists
     lists = with_derived(lists, reading.add, reading.scoring, workers)
     if not lists.features.names:
         raise InputError(
@@ -78,7 +102,7 @@ def make_lists(
 def _files(nbest: Any, reading: Reading, workers: Workers) -> list[Candidates]:
     if is_frame(nbest):
         return [read_frame("the data frame", nbest, reading)]
-    items = (
+    items: list[Any] = (
         [nbest] if is_path(nbest) else list(nbest.values() if isinstance(nbest, Mapping) else nbest)
     )
     if not items:
@@ -89,6 +113,12 @@ def _files(nbest: Any, reading: Reading, workers: Workers) -> list[Candidates]:
         return [parse_candidates(_IN_MEMORY, blocks, "moses", reading, workers)]
     if all(map(is_path, items)) and not isinstance(nbest, Mapping):
         return [read_candidates(path, reading, workers) for path in items]
+    if all(hasattr(item, "hypotheses") for item in items):  # CTranslate2's results
+        keys = list(map(str, nbest)) if isinstance(nbest, Mapping) else range(len(items))
+        nbest = items = [
+            {"id": key, "hypotheses": item.hypotheses, "score": item.scores}
+            for key, item in zip(keys, items)
+        ]
     if all(isinstance(item, Mapping) for item in items) and not isinstance(nbest, Mapping):
         return [read_nested(_IN_MEMORY, [(range(1, len(items) + 1), items)], reading)]
     return [_of_texts(list(nbest) if isinstance(nbest, Mapping) else range(len(items)), items)]
@@ -101,7 +131,8 @@ def _of_texts(ids: Sequence[Any], lists: list[Any]) -> Candidates:
     sentences = owners_of(starts_of(list(map(len, lists))))
     features = Features.none(len(texts))
     totals = np.full(len(texts), np.nan)
-    return Candidates(_IN_MEMORY, list(map(str, ids)), sentences, texts, features, totals)
+    names = list(map(str, ids))
+    return Candidates(_IN_MEMORY, names, sentences, texts, features, totals, kind="texts")
 
 
 def _selected(candidates: Candidates, reading: Reading) -> Candidates:
@@ -121,6 +152,7 @@ def _selected(candidates: Candidates, reading: Reading) -> Candidates:
         raise InputError(f"{candidates.source} has no feature {listed(unknown)} among {known}")
     kept = np.array([bool(own & wanted) and not own.intersection(ignored) for own in labels], bool)
     moved = {name: features.column(name, candidates.source).tolist() for name in ignored}
-    return replace(
-        candidates, features=features.keeping(kept), fields={**candidates.fields, **moved}
-    )
+    fields = {**candidates.fields, **moved}
+    features = features.keeping(kept)
+    optional = [name for name in candidates.optional if name in features.names]
+    return replace(candidates, features=features, fields=fields, optional=optional)

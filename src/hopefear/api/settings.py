@@ -9,8 +9,10 @@ from hopefear.errors import InputError, listed
 from hopefear.metrics.metric import Scoring
 from hopefear.nbest.derived import name_of
 from hopefear.nbest.lists import NbestLists
+from hopefear.nbest.missing import absent_scores
 from hopefear.nbest.reading import Reading
-from hopefear.nbest.weights import Weights
+from hopefear.nbest.weights import Weights, match_names
+from hopefear.text.files import is_path
 
 _REMEMBERED: dict[str, Any] = {
     "id": str,
@@ -22,7 +24,10 @@ _REMEMBERED: dict[str, Any] = {
     "add": list,
     "scoring": dict,
     "output": str,
+    "zero_if_absent": list,
+    "lm_text": list,
 }
+_FEATURE_LISTS = ("requires", "optional")
 
 
 def take_reading(options: dict[str, Any], weights: Weights | None) -> Reading:
@@ -30,15 +35,27 @@ def take_reading(options: dict[str, Any], weights: Weights | None) -> Reading:
     stored = {} if weights is None else weights.settings
     recalled = {name: stored[name] for name in _REMEMBERED if name in stored}
     known = set(names_of(Scoring))
-    if not all(
-        isinstance(value, _REMEMBERED[name]) for name, value in recalled.items()
-    ) or not known.issuperset(recalled.get("scoring", ())):
+    lists = [stored.get(name, []) for name in (*_FEATURE_LISTS, "zero_if_absent", "lm_text")]
+    if not (
+        all(isinstance(value, _REMEMBERED[name]) for name, value in recalled.items())
+        and all(isinstance(x, list) and all(isinstance(y, str) for y in x) for x in lists)
+        and known.issuperset(recalled.get("scoring", ()))
+    ):
         raise InputError(f"the settings in {weights and weights.source} are damaged; tune again")
     given = set(options)
     reading = take(Reading, options)
     add = {name_of(each): each for each in [*recalled.get("add", ()), *reading.add]}
     recalled = {name: value for name, value in recalled.items() if name not in given}
-    return replace(replace(reading, **recalled), add=list(add.values()))
+    if "id" in given:
+        recalled.pop("per_sentence", None)
+    return replace(replace(reading, **recalled), add=list(add.values()), weights=weights)
+
+
+def with_lm_text(reading: Reading, scoring: Scoring) -> Reading:
+    """A language model sees the text as the metric does, and so it must in `rerank`."""
+    flags = [name for name in ("lowercase", "strip_punctuation") if getattr(scoring, name)]
+    files = reading.features.values() if isinstance(reading.features, Mapping) else ()
+    return replace(reading, lm_text=flags) if flags and any(map(is_path, files)) else reading
 
 
 def settings_of(reading: Reading, lists: NbestLists) -> dict[str, Any]:
@@ -49,8 +66,13 @@ def settings_of(reading: Reading, lists: NbestLists) -> dict[str, Any]:
         for name, kind in _REMEMBERED.items()
         if (value := getattr(reading, name)) and value != getattr(defaults, name)
     }
-    if settings or lists.pooled.fields or isinstance(reading.features, Mapping):
+    # Weights that are merely passed on from the start must not be asked for in `rerank`.
+    given = reading.weights
+    has_spare = given and absent_scores(*match_names(given, lists.features), lists, reading)
+    if settings or has_spare or lists.pooled.are_records or isinstance(reading.features, Mapping):
         settings["requires"] = list(lists.features.dense_names)
+    if lists.pooled.optional:
+        settings["optional"] = list(lists.pooled.optional)
     return settings
 
 

@@ -20,23 +20,30 @@ def by_name(values: Any) -> Mapping[Any, Any]:
     return {UNNAMED: values}
 
 
-def named_columns(values: Any, sizes: Sequence[int], lenient: bool = False) -> dict[str, Floats]:
+def named_columns(values: Any, sizes: Sequence[int]) -> dict[str, Floats]:
     """Take what `table_of` takes, or a mapping from names to that."""
     columns: dict[str, Floats] = {}
-    for label, own in by_name(values).items():
-        table = table_of(str(label), own, sizes, lenient)
+    for label, arrays in by_name(values).items():
+        table = table_of(str(label), arrays, sizes)
         columns.update(zip(column_names(str(label), table.shape[1]), table.T))
     return columns
+
+
+def is_per_list(values: Any, sizes: Sequence[int]) -> bool:
+    try:
+        return len(values) == len(sizes) and all(
+            np.shape(each)[:1] == (size,) for each, size in zip(values, sizes)
+        )
+    except (TypeError, ValueError):
+        return False
 
 
 def table_of(label: str, values: Any, sizes: Sequence[int], lenient: bool = False) -> Floats:
     """Return (candidates, values) from an array per list, or from one over all candidates."""
     count = sum(sizes)
     try:
-        nested = len(values) == len(sizes) and all(
-            np.shape(own)[:1] == (size,) for own, size in zip(values, sizes)
-        )
-        table = np.asarray(np.concatenate(list(values)) if nested else values, np.float64)
+        parts = values if is_per_list(values, sizes) else [values]
+        table = np.concatenate([_unmasked(part) for part in parts])
     except (TypeError, ValueError):
         table = np.empty(0)
     if table.ndim not in (1, 2) or len(table) != count:
@@ -47,9 +54,15 @@ def table_of(label: str, values: Any, sizes: Sequence[int], lenient: bool = Fals
     table = table.reshape(count, -1)
     if lenient:
         return np.where(np.abs(table) <= MAX_MAGNITUDE, table, np.nan)
-    for row, column in np.argwhere(~(np.abs(table) <= MAX_MAGNITUDE))[:1]:
+    if len(unusable := np.argwhere(~(np.abs(table) <= MAX_MAGNITUDE))):
+        row, column = unusable[0]
         raise InputError(
             f"{label} is {table[row, column]} for candidate {row}; "
             "it must be finite, unless missing is 'worst'"
         )
     return table
+
+
+def _unmasked(values: Any) -> Floats:
+    numbers, mask = np.asarray(values, np.float64), getattr(values, "mask", None)
+    return np.where(mask, np.nan, numbers) if isinstance(mask, np.ndarray) else numbers

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from hopefear import storage
-from hopefear.arrays import Floats, Ints, starts_of
+from hopefear.arrays import Flags, Floats, Ints, starts_of
 from hopefear.errors import InputError, counted, listed
 from hopefear.hashing import number_distinct
+from hopefear.nbest.columns import ABSENT as ABSENT
+from hopefear.nbest.columns import stack_fields
 from hopefear.nbest.features import Features, stack_features
 from hopefear.nbest.names import by_label
 from hopefear.text.store import Texts
-
-ABSENT = object()  # in place of a field that a record lacks
 
 
 @dataclass(frozen=True)
@@ -31,14 +31,21 @@ class Candidates:
     file_sizes: Sequence[int] = ()  # if they came from several files
     speech: bool = False  # the format is a speech recogniser's
     runs: tuple[Ints, Ints] | None = None  # if losers were dropped: see `Runs`
+    kind: str = ""  # moses, cdec, fairseq, espnet, kaldi, records, batch or texts
+    failed: Flags | None = None  # which are blanks in place of an answer, if any are
+    optional: Sequence[str] = ()  # scores that only a few sentences have, stored as sparse
 
     @classmethod
     def of_rows(
-        cls, source: str, ids: Sequence[str], texts: Sequence[str], features: Features
+        cls, source: str, ids: Sequence[str], texts: Sequence[str], features: Features, kind: str
     ) -> "Candidates":
         sentences, distinct = number_ids(ids)
         totals = np.full(len(ids), np.nan)
-        return cls(source, distinct, sentences, Texts.of(texts), features, totals)
+        return cls(source, distinct, sentences, Texts.of(texts), features, totals, kind=kind)
+
+    @property
+    def are_records(self) -> bool:
+        return self.kind in ("records", "batch")
 
     @property
     def ranks(self) -> Ints:
@@ -89,10 +96,10 @@ def stack_candidates(
         return parts[0] if features is None else replace(parts[0], features=features)
     numbers, ids = number_ids([key for part in parts for key in part.ids])
     renumbered = np.split(numbers, np.cumsum([len(part.ids) for part in parts]))
-    fields = {
-        name: [x for part in parts for x in part.fields.get(name, [ABSENT] * len(part.texts))]
-        for name in dict.fromkeys(name for part in parts for name in part.fields)
-    }
+    failed = None
+    if any(part.failed is not None for part in parts):
+        flags = (np.zeros(len(x.texts), bool) if x.failed is None else x.failed for x in parts)
+        failed = np.concatenate(list(flags))
     return Candidates(
         source,
         ids,
@@ -100,8 +107,10 @@ def stack_candidates(
         Texts.joined([part.texts for part in parts], on_disk=True),
         stack_features([part.features for part in parts]) if features is None else features,
         storage.joined([part.totals for part in parts]),
-        fields,
+        stack_fields([part.fields for part in parts], [len(part.texts) for part in parts]),
         speech=parts[0].speech,
+        kind=parts[0].kind,
+        failed=failed,
     )
 
 
@@ -120,6 +129,11 @@ def _check_agreement(one: Candidates, other: Candidates) -> None:
     known = set(other.ids)
     if missing := [key for key in one.ids if key not in known]:
         raise InputError(f"{other.source} lacks id {listed(missing)} of {one.source}; {remedy}")
+    if one.optional:
+        raise InputError(
+            f"{one.source} has {listed(one.optional)} for only some sentences, so it cannot be "
+            f"pooled with {other.source}; pass --missing worst, or --zero-if-absent if it is sparse"
+        )
     known = set(other.features.names)
     for label, names in by_label(one.features.dense_names).items():
         if not known.issuperset(names):

@@ -9,18 +9,19 @@ import numpy as np
 
 from hopefear.arrays import Bytes, Ints
 from hopefear.kernel import kernel
+from hopefear.nbest.numbers import is_no_value
 from hopefear.text.decimals import byte_at, parse_numbers, to_number
 from hopefear.text.store import Texts
 from hopefear.text.tables import Table
 
-_OPENS_NUMBER = np.isin(np.arange(256), list("0123456789+-−.,nNiI".encode()))
+_OPENS_NUMBER = np.isin(np.arange(256), list("0123456789+-−.,nNiI#<".encode()))
 DECIMAL_COMMA = re.compile(r"\s*[-+−]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][-+]?\d+)?\s*")
 COMMA_GROUPS = re.compile(r"\s*[-+−]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?\s*")
 _POINT_GROUPS = re.compile(r"\s*[-+−]?[1-9]\d{0,2}(\.\d{3})+\s*")
 
 
 def numeric_columns(table: Table, columns: Mapping[str, Texts]) -> dict[str, Any]:
-    """Parse the columns in which at least half of the filled cells are numbers.
+    """Parse the columns in which at least half of the values are numbers.
 
     A column is an array; or if some cell is no number, a list that keeps such cells as text.
     """
@@ -34,7 +35,7 @@ def numeric_columns(table: Table, columns: Mapping[str, Texts]) -> dict[str, Any
             continue
         cells = odd.get(name) or list(columns[name])
         numbers = list(map(to_number, _with_points(table, name, cells, has_commas)))
-        filled = sum(bool(cell.strip()) for cell in cells)
+        filled = sum(not is_no_value(cell) for cell in cells)
         numeric = sum(
             x is not None or bool(DECIMAL_COMMA.fullmatch(y)) for x, y in zip(numbers, cells)
         )

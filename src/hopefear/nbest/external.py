@@ -11,9 +11,11 @@ from hopefear.errors import InputError, counted, line_error, listed, quoted
 from hopefear.nbest.candidates import Candidates, number_ids_as_text, places_by_sentence
 from hopefear.nbest.cells import DECIMAL_COMMA, numeric_columns
 from hopefear.nbest.numbers import feature_values
+from hopefear.nbest.order import check_order
+from hopefear.nbest.readers.scored_lines import opens_with_scores
 from hopefear.text.decimals import to_number
-from hopefear.text.fields import ID_FIELDS, find_field, is_json, json_records
-from hopefear.text.files import Block
+from hopefear.text.fields import ID_FIELDS, TEXT_FIELDS, find_field, is_json, json_records
+from hopefear.text.files import Block, filled_lines
 from hopefear.text.tables import TITLE_LINES, Table, split_table
 
 _LAYOUTS = "expected a score, `id score`, `id rank score` or `id-rank score`"
@@ -25,6 +27,7 @@ class _Entries(NamedTuple):
     values: Any
     ids: Any = None
     ranks: Any = None
+    texts: Any = None
 
 
 def read_scores(
@@ -34,6 +37,9 @@ def read_scores(
     is_list = re.match(rb"\s*\[", block.data)
     if is_list or is_json(block):
         entries = _of_json(name, block)
+    elif opens_with_scores(block.sample().lines()):
+        filled = dict(filled_lines([block]))
+        entries = _Entries(list(filled), [line.partition("|||")[0] for line in filled.values()])
     else:
         entries = _of_table(name, block, len(candidates.texts))
     values = feature_values(entries.values, name, source, entries.lines, lenient)
@@ -45,21 +51,47 @@ def read_scores(
             f"{counted(len(candidates.texts), 'candidate')}; give one for each line of "
             "`hopefear export`, repeats included"
         )
+    if entries.texts is None or not _have_texts_of(source, entries, candidates):
+        check_order(source, values, candidates, warns=True)
     return values
 
 
+def _have_texts_of(source: str, entries: _Entries, candidates: Candidates) -> bool:
+    """Whether the texts beside the scores are the candidates', which settles the order."""
+    theirs, ours = ([str(x).strip() for x in texts] for texts in (entries.texts, candidates.texts))
+    if theirs != ours and sorted(theirs) == sorted(ours):
+        row = next(row for row, text in enumerate(theirs) if text != ours[row])
+        raise line_error(
+            source,
+            entries.lines[row],
+            f"the scores are in another order: this is for {quoted(theirs[row])}, not "
+            f"{quoted(ours[row])}; follow the order of `hopefear export`, or add an id column",
+        )
+    return theirs == ours
+
+
 def _of_json(name: str, block: Block) -> _Entries:
-    rows = []
+    lines, records = [], []
     for line, value in json_records(iter([block])):
         for each in value if isinstance(value, list) else [value]:
-            record = each if isinstance(each, dict) else {name: each}
-            fields = [find_field(record, usual) for usual in ([name, "score"], ID_FIELDS, _RANKS)]
-            if fields[0] is None:
-                raise line_error(block.source, line, f"expected a field {name} or score")
-            rows.append((line, *(field and record[field] for field in fields)))
-    lines, values, *keys = map(list, zip(*rows)) if rows else ([], [])
-    ids, ranks = (None if None in own else list(map(str, own)) for own in keys or [[None]] * 2)
-    return _Entries(lines, values, ids, ranks)
+            lines.append(line)
+            records.append(each if isinstance(each, dict) else {name: each})
+    names = set().union(*records)
+    score, key, rank, text = (
+        find_field(names, usual) for usual in ([name, "score"], ID_FIELDS, _RANKS, TEXT_FIELDS)
+    )
+    if records and score is None:
+        raise line_error(block.source, lines[0], f"expected a field {name} or score")
+
+    def labels(field: str | None) -> list[str] | None:
+        if field is None:
+            return None
+        if lacking := [line for line, x in zip(lines, records) if x.get(field) is None]:
+            raise line_error(block.source, lacking[0], f"{field} is missing")
+        return [str(record[field]) for record in records]
+
+    values, texts = ([record.get(field) for record in records] for field in (score, text))
+    return _Entries(lines, values, labels(key), labels(key and rank), text and texts)
 
 
 def _of_table(name: str, block: Block, expected: int) -> _Entries:
@@ -72,10 +104,9 @@ def _of_table(name: str, block: Block, expected: int) -> _Entries:
     width = int(table.widths[filled[first:]].max())
     if width == 1:
         # A first row that is no number may be a bad score, and a blank row a missing one.
-        is_whole = expected in (len(filled), len(table)) or filled[-1] + 1 == expected
-        table = table.take(
-            slice(expected) if is_whole and len(filled) <= expected else filled[first:]
-        )
+        has_blanks = len(filled) < expected and expected in (len(table), filled[-1] + 1)
+        is_whole = len(filled) == expected
+        table = table.take(slice(expected) if has_blanks else filled[0 if is_whole else first :])
         return _Entries(table.lines, _scores(table, name, 0))
     table = table.take(filled[first:])
     key, rank, score = (find_field(names, x) for x in (ID_FIELDS, _RANKS, [name, "score"]))
@@ -84,7 +115,8 @@ def _of_table(name: str, block: Block, expected: int) -> _Entries:
         ranks = table.column(names.index(rank)) if rank else None
         return _Entries(table.lines, values, table.column(names.index(key)), ranks)
     if len(names) >= width and (score or not names[0]):
-        return _Entries(table.lines, values)  # other columns, or the row numbers of pandas
+        text = find_field(names, TEXT_FIELDS)  # or other columns, or the row numbers of pandas
+        return _Entries(table.lines, values, texts=text and table.column(names.index(text)))
     if width > 3:
         raise table.error(int(table.widths.argmax()), _LAYOUTS)
     return _Entries(table.lines, values, table.column(0), table.column(1) if width == 3 else None)
@@ -123,12 +155,18 @@ def _by_id_and_rank(
     if ranks is None and sentences.keys().isdisjoint(ids) and all("-" in key for key in ids):
         ids, ranks = (list(own) for own in zip(*(key.rpartition("-")[::2] for key in ids)))
         ranks = [ranks[number] for number in numbers.tolist()]
-    ranks = (
-        places_by_sentence(numbers) + 1 if ranks is None else _ranks(source, entries.lines, ranks)
-    )
+    is_ranked = ranks is not None
+    ranks = _ranks(source, entries.lines, ranks) if is_ranked else places_by_sentence(numbers) + 1
     first = int(ranks.all())  # ranks count from 0 if any is 0
     owners = np.array([sentences.get(key, -1) for key in ids], np.int64)[numbers]
     sizes, starts = np.bincount(candidates.sentences), starts_of(np.bincount(candidates.sentences))
+    found = np.bincount(owners[owners >= 0], minlength=len(sizes))
+    if not is_ranked and len(short := np.flatnonzero((found > 0) & (found < sizes))):
+        raise InputError(
+            f"{source} has {counted(found[short[0]], 'score')} for the {sizes[short[0]]} "
+            f"candidates of id {candidates.ids[short[0]]}, so it is unclear which lack one; add "
+            "the rest, or write `id rank score` lines and pass --missing worst"
+        )
     (used,) = ((owners >= 0) & (ranks - first < sizes[owners])).nonzero()
     places = starts[owners[used]] + ranks[used] - first
     rows = np.full(starts[-1], -1)

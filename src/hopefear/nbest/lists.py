@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from hopefear import storage
-from hopefear.arrays import Floats, Ints, owners_of, starts_of
-from hopefear.errors import note
+from hopefear.arrays import Flags, Floats, Ints, owners_of, starts_of
 from hopefear.hashing import number_distinct
 from hopefear.kernel import kernel
-from hopefear.nbest.candidates import ABSENT, Candidates, stack_candidates
+from hopefear.nbest.candidates import Candidates, stack_candidates
+from hopefear.nbest.columns import records_at
 from hopefear.nbest.features import Features
 from hopefear.text.segments import are_numbers
 from hopefear.text.store import Texts
@@ -50,11 +50,26 @@ class NbestLists:
             self.pooled, self.ids, starts, features, self.origins[rows], self.repeats[rows]
         )
 
+    @property
+    def failed(self) -> Flags:
+        """Which rows are blanks in place of an answer."""
+        flags = self.pooled.failed
+        return np.zeros(len(self.origins), bool) if flags is None else flags[self.origins]
+
     def candidates(self) -> Candidates:
         """The rows as candidates again, to pool with more."""
-        fields = {name: self.field(name) for name in self.pooled.fields}
-        own = owners_of(self.starts), self.texts, self.features, self.pooled.totals[self.origins]
-        return Candidates(self.source, self.ids, *own, fields, speech=self.pooled.speech)
+        return replace(
+            self.pooled,
+            ids=self.ids,
+            sentences=owners_of(self.starts),
+            texts=self.texts,
+            features=self.features,
+            totals=self.pooled.totals[self.origins],
+            fields={name: self.field(name) for name in self.pooled.fields},
+            file_sizes=(),
+            runs=None,
+            failed=None if self.pooled.failed is None else self.failed,
+        )
 
     def field(self, name: str, rows: Ints | slice = slice(None)) -> list[Any]:
         column = self.pooled.fields[name]
@@ -62,16 +77,13 @@ class NbestLists:
 
     def records(self, rows: Ints) -> list[dict[str, Any]]:
         """The fields of these rows, with their features."""
-        own = self.features.take(rows)
-        fields = {name: self.field(name, rows) for name in self.pooled.fields}
-        columns = fields | dict(zip(own.names, own.dense.tolist()))
-        records = [
-            {name: column[at] for name, column in columns.items() if column[at] is not ABSENT}
-            for at in range(len(rows))
-        ]
-        entries = owners_of(own.sparse.starts), own.sparse.columns, own.sparse.values
-        for at, column, value in zip(*(each.tolist() for each in entries)):
-            records[at][own.names[column]] = value
+        features = self.features.take(rows)
+        records = records_at(self.pooled.fields, self.origins[rows])
+        for record, values in zip(records, features.dense.T.tolist()):
+            record.update(zip(features.names, values))
+        starts, columns, values = features.sparse
+        for at, column, value in zip(*(x.tolist() for x in (owners_of(starts), columns, values))):
+            records[at][features.names[column]] = value
         return records
 
 
@@ -108,38 +120,13 @@ def id_order(ids: Sequence[str]) -> Ints:
 
 
 def with_blanks(pooled: Candidates, ids: Sequence[str]) -> Candidates:
-    """Add sentences whose one candidate is empty, and has zeros for features."""
+    """Add sentences whose one candidate is empty, and lacks every score."""
     names = pooled.features.dense_names
-    zeros = Features.of_columns(names, np.zeros((len(names), len(ids))))
-    blanks = Candidates.of_rows(pooled.source, ids, [""] * len(ids), zeros)
+    gaps = Features.of_columns(names, np.full((len(names), len(ids)), np.nan))
+    blanks = Candidates.of_rows(pooled.source, ids, [""] * len(ids), gaps, pooled.kind)
+    blanks = replace(blanks, failed=np.ones(len(ids), bool))
     sizes = [*pooled.file_sizes, len(ids)]
     return replace(stack_candidates(pooled.source, [pooled, blanks]), file_sizes=sizes)
-
-
-def without_missing(lists: NbestLists) -> NbestLists:
-    """Rank candidates that lack a score last, whatever the weights, by setting them aside.
-
-    Each list keeps those that lack the fewest. A score that some of them still lack takes the
-    list's lowest value, so if all lack it the other features decide.
-    """
-    features, sentences = lists.features, owners_of(lists.starts)
-    gaps = np.isnan(features.dense).sum(axis=0)
-    gaps += np.bincount(
-        owners_of(features.sparse.starts)[np.isnan(features.sparse.values)], minlength=len(gaps)
-    )
-    if not gaps.any():
-        return lists
-    (rows,) = (gaps == np.minimum.reduceat(gaps, lists.starts[:-1])[sentences]).nonzero()
-    note(
-        f"candidates that lack a score: {np.count_nonzero(gaps):,}; "
-        f"set aside: {len(gaps) - len(rows):,}"
-    )
-    kept = lists.with_rows(rows)
-    features = kept.features
-    lowest = np.nan_to_num(np.fmin.reduceat(features.dense, kept.starts[:-1], axis=1))
-    np.copyto(features.dense, lowest[:, sentences[rows]], where=np.isnan(features.dense))
-    np.nan_to_num(features.sparse.values, copy=False)
-    return kept
 
 
 def best_rows(scores: Floats, starts: Ints) -> Ints:

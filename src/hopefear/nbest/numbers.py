@@ -8,21 +8,25 @@ import numpy as np
 
 from hopefear.arrays import Floats
 from hopefear.errors import line_error, quoted
-from hopefear.nbest.candidates import ABSENT
+from hopefear.nbest.columns import ABSENT
 from hopefear.nbest.features import MAX_MAGNITUDE
 from hopefear.text.decimals import to_number
 
 NUMBERS = (int, float, np.number)
-_NO_VALUE = ("", "null", "none", "na", "n/a", "<na>")
+_NO_VALUE = ("", "null", "none", "na", "n/a", "<na>", "#n/a", "-")
 
 
 def is_usable(value: Any) -> bool:
     return isinstance(value, NUMBERS) and bool(-MAX_MAGNITUDE <= value <= MAX_MAGNITUDE)
 
 
+def is_no_value(text: str) -> bool:
+    return text.strip().lower() in _NO_VALUE
+
+
 def feature_value(text: str, name: str, source: object, line: int, lenient: bool | None) -> float:
     """A missing or infinite value is NaN if `lenient`. None: there is no such option here."""
-    value = math.nan if text.strip().lower() in _NO_VALUE else to_number(text)
+    value = math.nan if is_no_value(text) else to_number(text)
     if value is None:
         problem = "which is not a number"
     elif abs(value) <= MAX_MAGNITUDE:

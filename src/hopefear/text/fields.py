@@ -14,13 +14,14 @@ from hopefear.text.files import Block, filled_lines, peeked
 # In order of preference, and compared without case, punctuation or a plural's ending.
 ID_FIELDS = (
     "sentence_id", "sent_id", "segment_id", "seg_id", "utterance_id", "utt_id", "source_id",
-    "src_id", "prompt_id", "question_id", "problem_id", "task_id", "qid", "id", "sid", "uid",
-    "utt", "utterance", "key", "sentence", "segment",
+    "src_id", "prompt_id", "question_id", "problem_id", "task_id", "qid", "custom_id", "id",
+    "sid", "uid", "utt", "utterance", "key", "sentence", "segment",
 )  # fmt: skip
 TEXT_FIELDS = (
-    "hypothesis", "hyp", "candidate", "prediction", "pred_text", "text", "translation",
-    "transcript", "output", "response", "completion", "generation", "answer", "nbest", "beam",
-    "sample", "choice", "message.content", "content", "sentence",
+    "hypothesis", "hyp", "candidate", "prediction", "pred_text", "generated_text",
+    "translation_text", "summary_text", "text", "translation", "transcript", "output", "response",
+    "completion", "generation", "answer", "nbest", "beam", "sample", "choice", "message.content",
+    "content", "sequence", "sentence",
 )  # fmt: skip
 REFERENCE_FIELDS = ("reference", "ref", "target", "ground_truth", "gold", "text", "transcript")
 # In a file that is given as the references, these hold them too.

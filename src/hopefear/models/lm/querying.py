@@ -1,6 +1,7 @@
 """What an ARPA model makes of whole sentences."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -10,15 +11,26 @@ from hopefear.kernel import as_int, kernel
 from hopefear.models.lm.arpa_reader import parse_arpa
 from hopefear.models.lm.automaton import LanguageModels, advance, build_language_models, token_of
 from hopefear.parallel import Workers
-from hopefear.text.files import Block
+from hopefear.text.files import Block, peeked
 from hopefear.text.store import Texts
+from hopefear.text.tokenizers import Tokenizer
 from hopefear.text.vocabulary import UNKNOWN, Corpus, Sentences
 
 _MOST_UNSEEN = 0.3  # of the words
+_FIRST_WORD = re.compile(
+    r"^[ \t]*-?\d\S*[ \t]+([^\s<\[]\S*)", re.MULTILINE
+)  # but not <s> or [noise]
 
 
-def sentence_scores(source: str, blocks: Iterable[Block], texts: Texts, workers: Workers) -> Floats:
+def sentence_scores(
+    source: str, blocks: Iterator[Block], texts: Texts, tokenizer: Tokenizer, workers: Workers
+) -> Floats:
     """The log10 probability of each text and its end, as KenLM's `query` gives it."""
+    first, blocks = peeked(blocks)
+    if tokenizer.lowercase or tokenizer.strip_punctuation:
+        texts = tokenizer.normalized(texts)
+    if tokenizer.lowercase and _is_in_capitals(first):
+        texts = Texts.of(map(str.upper, texts))
     corpus = Corpus.of(texts)
     ngrams = parse_arpa(source, blocks, workers, corpus)
     words = ngrams.vocabulary.find(corpus.vocabulary.texts)
@@ -26,11 +38,17 @@ def sentence_scores(source: str, blocks: Iterable[Block], texts: Texts, workers:
     if unseen > _MOST_UNSEEN * len(corpus.sentences.words):
         warn(
             f"{source} lacks {unseen / len(corpus.sentences.words):.0%} of the candidates' words; "
-            "it must have their case and their tokens"
+            "it must have their case and their tokens; see --lowercase and --strip-punctuation"
         )
     scores = np.empty(len(corpus))
     _score(read_only(build_language_models([ngrams], words[None], [-1])), corpus.sentences, scores)
     return scores
+
+
+def _is_in_capitals(sample: Block) -> bool:
+    """Such a model, as LibriSpeech's is, would know no word in lower case."""
+    words = _FIRST_WORD.findall(sample.data.decode())
+    return sum(map(str.isupper, words)) > 10 * sum(map(str.islower, words))
 
 
 @kernel

@@ -12,6 +12,7 @@ from hopefear.nbest.readers.fairseq import RECORD, read_fairseq
 from hopefear.nbest.readers.frames import read_parquet
 from hopefear.nbest.readers.moses import read_moses
 from hopefear.nbest.readers.nested import read_nested
+from hopefear.nbest.readers.scored_lines import has_alignments, opens_with_scores, read_scored_lines
 from hopefear.nbest.readers.table import find_header, read_table
 from hopefear.nbest.reading import Reading
 from hopefear.parallel import Workers
@@ -21,6 +22,7 @@ from hopefear.text.files import Block, FilePath, filled_lines, peeked, read_bloc
 MAX_LINES = 100_000_000
 FORMATS = {
     **dict.fromkeys(["moses", "cdec", "joshua", "zmert", "marian"], "moses"),
+    **dict.fromkeys(["ctranslate2", "opennmt"], "lines"),
     **dict.fromkeys(["tsv", "csv"], "table"),
     **dict.fromkeys(["json", "jsonl", "nemo"], "json"),
     **{name: name for name in ["fairseq", "espnet", "kaldi", "parquet"]},
@@ -46,6 +48,8 @@ def parse_candidates(
     if not first.data:
         raise InputError(f"{source} is empty")
     family = family or _by_content(first, reading)
+    if family == "lines":
+        return read_scored_lines(Block.joined(source, blocks), reading)
     if family == "moses":
         return read_moses(blocks, reading, workers)
     if family == "json":
@@ -78,6 +82,9 @@ def _by_content(sample: Block, reading: Reading) -> str:
         return "json"
     if RECORD.search(sample.data.decode()):
         return "fairseq"
+    texts = [each for _, each in lines]
+    if opens_with_scores(texts) or (reading.per_sentence and has_alignments(texts)):
+        return "lines"
     if "|||" not in line and (reading.per_sentence or find_header(sample, reading)):
         return "table"
     if any("|||" in each for _, each in lines):

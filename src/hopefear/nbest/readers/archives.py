@@ -8,7 +8,7 @@ from pathlib import Path
 from hopefear.errors import InputError, line_error, listed, note, quoted
 from hopefear.nbest.candidates import Candidates
 from hopefear.nbest.features import Features
-from hopefear.nbest.numbers import feature_value
+from hopefear.nbest.numbers import feature_value, is_no_value
 from hopefear.nbest.reading import Reading
 from hopefear.text.decimals import to_number
 from hopefear.text.files import filled_lines, read_blocks
@@ -20,6 +20,7 @@ _RANK_FOLDER = re.compile(r"(\d+)best_recog")
 _TENSOR = re.compile(r"tensor\(([^,)]*).*\)")
 _RANKED_KEY = re.compile(r"(.+)-(\d{1,9})")
 _COMPRESSED = re.compile(r"\.(gz|bz2|xz|zst)$")
+_SETTING = re.compile(r"(?<=\D)\.\d+(\.\d+)?")
 _KALDI_TEXTS = ("words_text", "text", "words")
 
 
@@ -34,11 +35,11 @@ def read_espnet(folder: Path, reading: Reading) -> Candidates:
     shards: dict[str, Path] = {}
     for rank in espnet_ranks(folder):
         files = {_plain_name(path): path for path in rank.iterdir()}
-        text_file = files.get("text") or files.get("token")
+        text_file = files.get("text_nospecial") or files.get("text") or files.get("token")
         if text_file is None or "score" not in files:
             raise InputError(f"{rank} needs a `score` file and a `text` or `token` file")
         words, totals = _archive([text_file]), _archive([files["score"]])
-        _check_keys({str(text_file): words, str(files["score"]): totals})
+        _match_keys(text_file, words, {files["score"]: totals}, reading)
         for key, (text, _, _) in words.items():
             if shards.setdefault(key, rank.parent) != rank.parent:
                 raise InputError(
@@ -47,13 +48,13 @@ def read_espnet(folder: Path, reading: Reading) -> Candidates:
             value, file, line = totals[key]
             tensor = _TENSOR.fullmatch(value)
             ids.append(key)
-            texts.append(text if "text" in files else _from_tokens(text))
+            texts.append(_from_tokens(text) if text_file == files.get("token") else text)
             scores.append(
                 feature_value(tensor[1] if tensor else value, "score", file, line, reading.lenient)
             )
     if not ids:
         raise InputError(f"{folder} has no ESPnet output: no `1best_recog` folder with candidates")
-    return _spoken(folder, ids, texts, Features.of_columns(["score"], [scores]))
+    return _spoken(folder, ids, texts, Features.of_columns(["score"], [scores]), "espnet")
 
 
 def read_kaldi(folder: Path, reading: Reading) -> Candidates:
@@ -65,10 +66,15 @@ def read_kaldi(folder: Path, reading: Reading) -> Candidates:
         groups.setdefault(name, []).append(path)
     text_name = _kaldi_text_name(folder, groups)
     words = _archive(groups.pop(text_name))
-    costs = {name: _archive(paths) for name, paths in groups.items() if _holds_costs(name, paths)}
+    costs = {
+        name: _archive(paths)
+        for stem, files in groups.items()
+        if _holds_costs(stem, files)
+        for name, paths in _by_feature(stem, files).items()
+    }
     if not costs:
         raise InputError(f"{folder} has no file of costs, with `utterance-rank cost` lines")
-    _check_keys({f"{folder / name}": keys for name, keys in {text_name: words, **costs}.items()})
+    _match_keys(folder / text_name, words, {folder / x: costs[x] for x in costs}, reading)
     note(f"{folder}: text from {text_name}; negated costs from {listed(costs, 20)}")
     ranked = {}
     for key, (_, file, line) in words.items():
@@ -85,11 +91,26 @@ def read_kaldi(folder: Path, reading: Reading) -> Candidates:
         for name, archive in costs.items()
     ]
     ids, texts = [ranked[key][0] for key in keys], [words[key][0] for key in keys]
-    return _spoken(folder, ids, texts, Features.of_columns(list(costs), columns))
+    return _spoken(folder, ids, texts, Features.of_columns(list(costs), columns), "kaldi")
 
 
-def _spoken(folder: Path, ids: list[str], texts: list[str], features: Features) -> Candidates:
-    return replace(Candidates.of_rows(str(folder), ids, texts, features), speech=True)
+def _by_feature(stem: str, paths: list[Path]) -> dict[str, list[Path]]:
+    """Jobs share no key. Files that do, as `lmwt.0.5` and `lmwt.0.75`, keep their number."""
+    if len({path.name for path in paths}) == 1:
+        return {stem: paths}
+    keys = [key for path in paths for key in _archive([path])]
+    features: dict[str, list[Path]] = {}
+    are_jobs = len(set(keys)) == len(keys)
+    for path in paths:
+        number = None if are_jobs else _SETTING.search(_plain_name(path))
+        features.setdefault(stem + (number[0] if number else ""), []).append(path)
+    return features
+
+
+def _spoken(
+    folder: Path, ids: list[str], texts: list[str], features: Features, kind: str
+) -> Candidates:
+    return replace(Candidates.of_rows(str(folder), ids, texts, features, kind), speech=True)
 
 
 def _keyed_by_rank(folder: Path) -> Iterator[Path]:
@@ -112,7 +133,9 @@ def _first_entry(path: Path) -> tuple[str, str]:
 
 def _holds_costs(name: str, paths: list[Path]) -> bool:
     is_ids = name.split(".")[0] in (*_KALDI_TEXTS, "ali")
-    return not is_ids and to_number(_first_entry(paths[0])[1]) is not None
+    values = (split_key(line)[1] for _, line in filled_lines(read_blocks(paths[0])))
+    first = next((value for value in values if not is_no_value(value)), "")
+    return not is_ids and to_number(first) is not None
 
 
 def _kaldi_text_name(folder: Path, groups: Mapping[str, list[Path]]) -> str:
@@ -140,11 +163,19 @@ def _archive(paths: list[Path]) -> Archive:
     return archive
 
 
-def _check_keys(archives: Mapping[str, Archive]) -> None:
-    for name, archive in archives.items():
-        for other, keys in archives.items():
-            if missing := keys.keys() - archive.keys():
-                raise InputError(f"{name} has no line for {listed(sorted(missing))} of {other}")
+def _match_keys(
+    text_file: Path, words: Archive, scores: Mapping[Path, Archive], reading: Reading
+) -> None:
+    """Every score needs its text. A text without its score gets a blank one, if that may be."""
+    for path, archive in scores.items():
+        if missing := archive.keys() - words.keys():
+            raise InputError(f"{text_file} has no line for {listed(sorted(missing))} of {path}")
+        if (missing := words.keys() - archive.keys()) and not reading.lenient:
+            raise InputError(
+                f"{path} has no line for {listed(sorted(missing))} of {text_file}; "
+                "add it, or pass --missing worst"
+            )
+        archive.update(dict.fromkeys(missing, ("", path, 0)))
 
 
 def _from_tokens(tokens: str) -> str:

@@ -1,7 +1,9 @@
 """The output of fairseq-generate and fairseq-interactive."""
 
+import math
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from hopefear.errors import InputError, line_error
 from hopefear.nbest.candidates import Candidates
@@ -11,6 +13,7 @@ from hopefear.nbest.reading import Reading
 from hopefear.text.files import Block, filled_lines, peeked
 
 RECORD = re.compile(r"^([HDP])-(\d+)\t", re.MULTILINE)
+_LINE = re.compile(r"([SHDP])-(\d+)\t")
 
 
 def read_fairseq(blocks: Iterator[Block], reading: Reading) -> Candidates:
@@ -20,13 +23,18 @@ def read_fairseq(blocks: Iterator[Block], reading: Reading) -> Candidates:
     ids: list[str] = []
     texts: list[str] = []
     scores: list[float] = []
-    sums: dict[int, tuple[float, int]] = {}
+    sums: dict[int, tuple[float, float]] = {}
+    sources: dict[str, str] = {}
     for number, line in filled_lines(blocks):
-        if not (record := RECORD.match(line)):
+        if not (record := _LINE.match(line)):
             continue
         kind, key = record.groups()
         values, _, text = line[record.end() :].partition("\t")
-        if kind == "H":
+        if kind == "S":
+            if sources.setdefault(key, text := line[record.end() :].strip()) != text:
+                problem = f"S-{key} had another source before; give each run's output apart"
+                raise line_error(source, number, problem)
+        elif kind == "H":
             ids.append(key)
             texts.append(text.strip())
             scores.append(feature_value(values, "score", source, number, reading.lenient))
@@ -37,16 +45,22 @@ def read_fairseq(blocks: Iterator[Block], reading: Reading) -> Candidates:
         else:
             tokens = [
                 feature_value(each, "a token score", source, number, reading.lenient)
-                for each in values.split()
+                for each in values.split() or [""]
             ]
             sums[len(ids) - 1] = sum(tokens), len(tokens)
     if not ids:
         raise InputError(f"{source} has no `H-id` lines, so it is not fairseq output")
     columns: dict[str, tuple[float, ...]] = {"score": tuple(scores)}
-    if len(sums) == len(ids):
-        columns["logprob"], columns["tokens"] = zip(*sums.values())
-    elif sums:
-        lacking = next(key for row, key in enumerate(ids) if row not in sums)
-        raise InputError(f"{source} lacks a P-{lacking} line; the file may be cut short")
+    if sums:
+        if len(sums) < len(ids) and not reading.lenient:
+            lacking = next(key for row, key in enumerate(ids) if row not in sums)
+            raise InputError(
+                f"{source} lacks a P-{lacking} line, and may be cut short; add the line, or pass "
+                "--missing worst"
+            )
+        rows = (sums.get(row, (math.nan, math.nan)) for row in range(len(ids)))
+        columns["logprob"], columns["tokens"] = zip(*rows)
     features = Features.of_columns(list(columns), list(columns.values()))
-    return Candidates.of_rows(source, ids, texts, features)
+    has_sources = sources.keys() >= set(ids)
+    fields = {"source": [sources[key] for key in ids]} if has_sources else {}
+    return replace(Candidates.of_rows(source, ids, texts, features, "fairseq"), fields=fields)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
@@ -31,17 +32,28 @@ from hopefear.text.files import Block, filled_lines, peeked
 from hopefear.text.store import Texts
 
 _SAMPLE_LINES = 50
+_SPACED_LABEL = re.compile(r"[=:]\s")
+_RUN_ON = re.compile(r"=-?[\d.e-]+;\w+=-?\d")
 _MARIAN_FEATURES = re.compile(r"F0=")
 _MARIAN_ALIGNMENT = re.compile(r"(\d+-\d+\s*)*|([\d.e-]+(,[\d.e-]+)+\s*)+")
 
 
 def read_moses(blocks: Iterator[Block], reading: Reading, workers: Workers) -> Candidates:
     first, blocks = peeked(blocks)
-    layout = _layout([line for _, line in islice(filled_lines([first]), _SAMPLE_LINES)])
-    parse = partial(_parse, layout=layout, lenient=reading.lenient)
+    sample = dict(islice(filled_lines([first]), _SAMPLE_LINES))
+    layout = _layout(list(sample.values()))
+    labels = {at: "".join(x.split("|||")[-layout.after - 1 :][:1]) for at, x in sample.items()}
+    if run_on := [at for at, field in labels.items() if _RUN_ON.search(field)]:
+        raise line_error(first.source, run_on[0], "expected spaces between the features, not `;`")
+    parse = partial(_parse, layout=layout, reading=reading)
     parsed = workers.stream(parse, blocks, f"reading {first.source}")
     parts, features = zip(*storage.shelved(each for each in parsed if len(each[0].texts)))
-    return stack_candidates(first.source, parts, join_features(first.source, features))
+    joined = join_features(first.source, features, reading.lenient)
+    omits_zeros = (
+        not any(_SPACED_LABEL.search(x) for x in labels.values()) and not layout.unlabelled
+    )
+    kind = "cdec" if omits_zeros else "moses"
+    return replace(stack_candidates(first.source, parts, joined), kind=kind)
 
 
 def _layout(lines: list[str]) -> Layout:
@@ -58,6 +70,8 @@ def _line_layout(line: str) -> Layout:
     totals = [at for at in range(3, len(fields)) if to_number(fields[at]) is not None]
     filled = [at for at in range(2, len(fields)) if fields[at]]
     at = totals[-1] - 1 if totals else max(filled, default=2)
+    if at > 2 and at in totals and "=" in fields[at - 1]:
+        at -= 1  # given references, cdec adds a BLEU score after the total
     before = 0
     if at > 2 and fields[at - 1].startswith("WordScores="):
         before += 1
@@ -67,7 +81,7 @@ def _line_layout(line: str) -> Layout:
     return Layout(before, len(fields) - 1 - at, unlabelled)
 
 
-def _parse(block: Block, layout: Layout, lenient: bool) -> tuple[Candidates, Labelled]:
+def _parse(block: Block, layout: Layout, reading: Reading) -> tuple[Candidates, Labelled]:
     scan = _scan(block, layout)
     lines = scan.rows[:, LINE] + block.first_line
     spans = scan.rows.T.copy()
@@ -79,7 +93,7 @@ def _parse(block: Block, layout: Layout, lenient: bool) -> tuple[Candidates, Lab
         scan.totals[row] = total if total is not None and abs(total) <= MAX_MAGNITUDE else np.nan
     if malformed.any():
         raise _malformed(block, scan.rows[malformed.argmax(), LINE], layout)
-    labelled = block_features(block, scan, lines, lenient)
+    labelled = block_features(block, scan, lines, reading)
     text_starts = np.append(0, spans[TEXT_END])
     texts = Texts.between(scan.text[: text_starts[-1]].tobytes(), text_starts)
     later = Features.none(0)

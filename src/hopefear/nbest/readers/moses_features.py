@@ -8,19 +8,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Floats, Ints, starts_of, take_rows
+from hopefear.arrays import Bytes, Flags, Floats, Ints, starts_of, take_rows
 from hopefear.errors import InputError, counted, line_error
 from hopefear.hashing import number_distinct
 from hopefear.kernel import kernel
 from hopefear.nbest.features import MAX_MAGNITUDE, Features, sparse_of_entries, stack_columns
-from hopefear.nbest.names import UNNAMED, column_names
+from hopefear.nbest.missing import SPARSE_MARKS, check_gaps, left_out
+from hopefear.nbest.names import UNNAMED, column_names, label_of
 from hopefear.nbest.numbers import feature_value
 from hopefear.nbest.readers.moses_scan import END, RUNS_END, START, VALUE, Scan
+from hopefear.nbest.reading import Reading
 from hopefear.text.decimals import to_number
 from hopefear.text.files import Block
 from hopefear.text.store import Texts
 
 MAX_FEATURES = 50_000_000
+_EQUALS, _SPACE = b"= "
+_IS_SPARSE_MARK = np.isin(np.arange(256), list(SPARSE_MARKS.encode()))
 
 
 class Labelled(NamedTuple):
@@ -30,10 +34,12 @@ class Labelled(NamedTuple):
     labels: Texts
     widths: Ints  # each label's number of values
     lines: Ints  # and the first line that has it
-    dense: int  # how many of the labels every line has
+    dense: int  # how many of the labels have dense columns
+    required: Flags  # which of those no line may leave out
+    first_line: int
 
 
-def block_features(block: Block, scan: Scan, lines: Ints, lenient: bool) -> Labelled:
+def block_features(block: Block, scan: Scan, lines: Ints, reading: Reading) -> Labelled:
     runs = scan.runs.T.copy()
     spans = Texts(block.data, runs[START], runs[END])
     run_labels, firsts = number_distinct(spans.hashes())
@@ -48,7 +54,7 @@ def block_features(block: Block, scan: Scan, lines: Ints, lenient: bool) -> Labe
     their_lines = lines[np.searchsorted(row_runs, their_runs, "right") - 1]
     for token, run, line in zip(doubtful.tolist(), their_runs.tolist(), their_lines):
         name = spans[run] or UNNAMED
-        numbers[token] = feature_value(tokens[token], name, block.source, line, lenient)
+        numbers[token] = feature_value(tokens[token], name, block.source, line, reading.lenient)
     scan.values[scan.hard[:, VALUE]] = numbers
 
     widths, first_rows, row_counts, filled = np.zeros((4, len(labels)), np.int64)
@@ -60,20 +66,52 @@ def block_features(block: Block, scan: Scan, lines: Ints, lenient: bool) -> Labe
         raise _uneven(block.source, labels[label], known, (filled[label], lines[row]))
 
     everywhere = row_counts == len(lines)
+    required = _are_required(labels, widths, reading)
+    gapped = np.flatnonzero(required & ~everywhere)
+    if len(gapped) and not reading.lenient:
+        holders = np.searchsorted(row_runs, np.flatnonzero(run_labels == gapped[0]), "right") - 1
+        raise left_out(block.source, np.delete(lines, holders)[0], labels[gapped[0]] or UNNAMED)
+    check_gaps(block.source, widths[gapped].sum(), len(lines))
+    everywhere |= required
     order = np.argsort(~everywhere, kind="stable")
     dense = np.empty((widths[everywhere].sum(), len(lines)))
-    entries = np.empty((2, len(scan.values) - dense.size), np.int64)
+    if len(gapped):
+        dense.fill(np.nan)
+    entries = np.empty((2, (widths * row_counts)[~everywhere].sum()), np.int64)
     values = np.empty(entries.shape[1])
     run_columns = starts_of(widths[order])[np.argsort(order)][run_labels] + offsets
     _scatter(row_runs, run_columns, run_values, scan.values, dense, entries, values)
     features = Features([], dense, sparse_of_entries(entries[0], entries[1], values, len(lines)))
     first_lines = lines[first_rows[order]]
-    return Labelled(
-        features, labels.take(order).compacted(), widths[order], first_lines, int(everywhere.sum())
-    )
+    ordered = labels.take(order).compacted(), widths[order], first_lines
+    first_line = int(lines[0]) if len(lines) else block.first_line
+    return Labelled(features, *ordered, int(everywhere.sum()), required[everywhere], first_line)
 
 
-def join_features(source: str, blocks: Sequence[Labelled]) -> Features:
+def _are_required(labels: Texts, widths: Ints, reading: Reading) -> Flags:
+    required = np.empty(len(labels), bool)
+    _flag_dense_labels(labels.array, labels.starts, labels.ends, widths, required)
+    if reading.zero_if_absent or reading.fields is not None:
+        chosen = set(map(label_of, reading.fields or ()))
+        for at in np.flatnonzero(required).tolist():
+            label = labels[at] or UNNAMED
+            is_used = reading.fields is None or label in chosen
+            required[at] = is_used and not reading.is_zero_if_absent(label)
+    return required
+
+
+@kernel
+def _flag_dense_labels(data: Bytes, starts: Ints, ends: Ints, widths: Ints, flags: Flags) -> None:
+    """Moses marks a sparse label, while cdec and Joshua write `name=value` and omit any zero."""
+    for label in range(len(flags)):
+        is_marked = False
+        for byte in data[starts[label] : ends[label]]:
+            is_marked |= _IS_SPARSE_MARK[byte]
+        is_joined = data[ends[label]] == _EQUALS and data[ends[label] + 1] > _SPACE
+        flags[label] = not is_joined and not (is_marked and widths[label] == 1)
+
+
+def join_features(source: str, blocks: Sequence[Labelled], lenient: bool) -> Features:
     labels = Texts.joined([block.labels for block in blocks])
     numbers, firsts = number_distinct(labels.hashes())
     widths = np.concatenate([block.widths for block in blocks])
@@ -84,9 +122,19 @@ def join_features(source: str, blocks: Sequence[Labelled]) -> Features:
         first = firsts[numbers[at]]
         raise _uneven(source, labels[at], (widths[first], lines[first]), (widths[at], lines[at]))
 
-    own_numbers = np.split(numbers, np.cumsum([len(block.labels) for block in blocks])[:-1])
-    dense_in = np.concatenate([own[: block.dense] for own, block in zip(own_numbers, blocks)])
+    block_labels = np.split(numbers, np.cumsum([len(block.labels) for block in blocks])[:-1])
+    dense_in = np.concatenate([x[: block.dense] for x, block in zip(block_labels, blocks)])
     everywhere = np.bincount(dense_in, minlength=len(firsts)) == len(blocks)
+    votes = dense_in[np.concatenate([block.required for block in blocks])]
+    required = np.bincount(votes, minlength=len(firsts)) == np.bincount(numbers)
+    gapped = np.flatnonzero(required & ~everywhere)
+    lacking = [np.setdiff1d(gapped, x[: block.dense]) for x, block in zip(block_labels, blocks)]
+    for block, absent in zip(blocks, lacking):
+        if len(absent) and not lenient:
+            raise left_out(source, block.first_line, labels[firsts[absent[0]]] or UNNAMED)
+    rows = starts_of([len(block.features) for block in blocks])
+    check_gaps(source, widths[firsts[gapped]].sum(), rows[-1])
+    everywhere |= required
     order = np.argsort(~everywhere, kind="stable")
     labels = labels.take(firsts[order])
     widths = widths[firsts[order]]
@@ -97,10 +145,12 @@ def join_features(source: str, blocks: Sequence[Labelled]) -> Features:
         for name in column_names(label or UNNAMED, width)
     ]
     bounds = starts_of(widths)
-    moves = (take_rows(bounds, places[own])[0] for own in own_numbers)
-    return stack_columns(
-        [block.features for block in blocks], moves, names, bounds[everywhere.sum()]
-    )
+    moves = (take_rows(bounds, places[x])[0] for x in block_labels)
+    parts = [block.features for block in blocks]
+    features = stack_columns(parts, moves, names, bounds[everywhere.sum()])
+    for first, end, absent in zip(rows, rows[1:], lacking):
+        features.dense[take_rows(bounds, places[absent])[0], first:end] = np.nan
+    return features
 
 
 @kernel

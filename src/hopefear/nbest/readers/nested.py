@@ -1,18 +1,26 @@
 """JSON and other objects: flat rows, nested objects and parallel arrays, made flat."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice
+from itertools import chain, count, islice
 from operator import itemgetter
 from typing import Any
 
-import numpy as np
-
-from hopefear.errors import InputError, line_error
-from hopefear.nbest.candidates import ABSENT, Candidates
+from hopefear.errors import InputError, counted, line_error
+from hopefear.nbest.candidates import Candidates
+from hopefear.nbest.columns import PartialColumn
 from hopefear.nbest.names import column_names
 from hopefear.nbest.numbers import is_usable
-from hopefear.nbest.readers.records import POSITION, Records, candidates_of, check_cells
+from hopefear.nbest.readers.answers import failure_of, is_conversation, reply_in
+from hopefear.nbest.readers.records import (
+    FAILURE,
+    POSITION,
+    Records,
+    candidates_of,
+    check_fields,
+)
+from hopefear.nbest.readers.steps import LISTS, SCORE_HOLDERS
 from hopefear.nbest.reading import Reading
+from hopefear.text.decimals import to_number
 from hopefear.text.fields import (
     ID_FIELDS,
     REFERENCE_FIELDS,
@@ -24,47 +32,84 @@ from hopefear.text.fields import (
     not_an_object,
 )
 
-_LISTS = (list, tuple, np.ndarray)
 SCALARS = frozenset([str, int, float, bool, type(None)])
-_SCORE_HOLDERS = ("features", "scores")
+# These may as well hold the right answers or the source.
+_SURE_TEXT_FIELDS = [name for name in TEXT_FIELDS if name not in ("answer", "sentence")]
+_OF_BATCHES = ("response.body.choices",)
 _ROWS_AT_A_TIME = 10_000
 _DEEPEST = 8
+_MOST_SHARED = 500  # fields of a sentence, each of which is copied to all its candidates
 
 
 def read_nested(source: str, batches: Iterable[Batch], reading: Reading) -> Candidates:
-    records = Records(source)
-    for lines, values in batches:
+    records, positions = Records(source), count()
+    batches = iter(batches)
+    opening = list(islice(batches, 2))
+    has_lines = sum(len(values) for _, values in opening) > 1
+    for lines, values in chain(opening, batches):
         if (columns := _flat_columns(values)) is not None:
             records.extend(lines, columns)
             continue
-        rows = _rows(source, zip(lines, values), reading)
+        rows = _rows(source, zip(lines, values), positions, has_lines, reading)
         while batch := list(islice(rows, _ROWS_AT_A_TIME)):
-            own_lines, flat = zip(*batch)
-            names = dict.fromkeys(chain.from_iterable(flat))
-            check_cells(source, len(names), len(flat))
-            records.extend(own_lines, {x: [row.get(x, ABSENT) for row in flat] for x in names})
+            their_lines, flat = zip(*batch)
+            records.extend(their_lines, _columns(source, flat))
+    records.close()
     return candidates_of(records, reading)
+
+
+def _columns(source: str, rows: Sequence[Record]) -> dict[str, Any]:
+    if (whole := _whole_columns(rows)) is not None:
+        return whole
+    columns: dict[str, PartialColumn] = {}
+    for at, row in enumerate(rows):
+        for name, value in row.items():
+            if name not in columns:
+                columns[name] = PartialColumn([], [])
+                check_fields(source, len(columns))
+            columns[name].rows.append(at)
+            columns[name].values.append(value)
+    return {name: x.values if len(x.rows) == len(rows) else x for name, x in columns.items()}
+
+
+def _whole_columns(rows: Sequence[Record]) -> dict[str, list[Any]] | None:
+    if len(set(map(len, rows))) > 1:
+        return None
+    try:
+        return {name: list(map(itemgetter(name), rows)) for name in rows[0]}
+    except KeyError:
+        return None
 
 
 def _flat_columns(values: Sequence[Any]) -> dict[str, list[Any]] | None:
     """Usually all are flat and have the same fields, and then no row need be looked at alone."""
-    if set(map(type, values)) != {dict} or len(set(map(len, values))) > 1:
+    if set(map(type, values)) != {dict} or not _is_flat(values[0]):
         return None
-    try:
-        columns = {name: list(map(itemgetter(name), values)) for name in values[0]}
-    except KeyError:
-        return None
-    return columns if all(SCALARS.issuperset(map(type, x)) for x in columns.values()) else None
+    columns = _whole_columns(values)
+    is_flat = columns and all(SCALARS.issuperset(map(type, x)) for x in columns.values())
+    return columns if is_flat else None
+
+
+def _is_flat(value: Any) -> bool:
+    """The line of a failed request may look flat, and is no candidate."""
+    is_plain = type(value) is dict and SCALARS.issuperset(map(type, value.values()))
+    return is_plain and "custom_id" not in value
 
 
 def _rows(
-    source: str, values: Iterable[tuple[int, Any]], reading: Reading
+    source: str,
+    values: Iterable[tuple[int, Any]],
+    positions: Iterator[int],
+    has_lines: bool,
+    reading: Reading,
 ) -> Iterator[tuple[int, Record]]:
-    position = 0
+    """If the file `has_lines`, a line's list of candidates is a sentence unless ids say more."""
     for line, value in values:
-        if type(value) is dict and SCALARS.issuperset(map(type, value.values())):
+        if _is_flat(value):
             yield line, value
             continue
+        is_sentence = has_lines and isinstance(value, list) and not reading.per_sentence
+        of_line: Record = {}
         for record in _objects(value, reading):
             if not isinstance(record, Mapping):
                 raise not_an_object(source, line, record)
@@ -73,10 +118,11 @@ def _rows(
             except InputError as error:
                 raise line_error(source, line, str(error)) from None
             if candidates is None:
-                yield line, _flat(record)
+                of_line = of_line or ({POSITION: next(positions)} if is_sentence else {})
+                yield line, _flat(record) | of_line
                 continue
-            position += 1
-            yield from ((line, row | {POSITION: position - 1}) for row in candidates)
+            position = next(positions)
+            yield from ((line, row | {POSITION: position}) for row in candidates)
 
 
 def _objects(value: Any, reading: Reading) -> list[Any]:
@@ -100,17 +146,32 @@ def _objects(value: Any, reading: Reading) -> list[Any]:
 
 def _candidates(record: Mapping[str, Any], reading: Reading) -> list[Record] | None:
     """Return a row per candidate if the record is a whole sentence, and None if it is one row."""
-    flat = _flat(record, split_lists=False)
-    lists = {name: list(value) for name, value in flat.items() if isinstance(value, _LISTS)}
+    flat = _flat(record)
+    if failure := failure_of(record):
+        flat.pop("response", None)
+        return _with_shared([{FAILURE: failure}], flat, reading)
+    lists = {
+        name: list(value)
+        for name, value in flat.items()
+        if isinstance(value, LISTS) and not is_conversation(value)
+    }
     if (holder := _holder(flat, lists, reading)) is None:
         return _numbered_candidates(record, reading)
     rows = [_flat(each) for each in _as_objects(holder, lists.pop(holder), reading)]
-    if not rows:
-        raise InputError(f"{holder} is empty, and a sentence needs a candidate")
     shared = {name: value for name, value in flat.items() if name != holder}
+    if not rows:
+        if not reading.lenient:
+            raise InputError(f"{holder} is empty; add a candidate, or pass --missing worst")
+        shared = {name: value for name, value in shared.items() if lists.get(name) != []}
+        return _with_shared([{FAILURE: holder}], shared, reading)
     for name, values in lists.items():
         if len(values) == len(rows) and not is_one_of(name, REFERENCE_FIELDS):
             rows = [_flat({name: value}) | row for row, value in zip(rows, shared.pop(name))]
+        elif name in ("score", "scores") and values:
+            raise InputError(
+                f"{name} has {counted(len(values), 'value')} for "
+                f"{counted(len(rows), 'candidate')}; give one for each, or null where it is missing"
+            )
     return _with_shared(rows, shared, reading)
 
 
@@ -133,26 +194,43 @@ def _holder(record: Record, lists: Mapping[str, list[Any]], reading: Reading) ->
     if _text_field({k: v for k, v in record.items() if isinstance(v, str)}, reading):
         # This may be one candidate, beside a list of its words or of the right answers.
         rivals = with_text if reading.text else worded
-        return find_field(
-            rivals, [name for name in TEXT_FIELDS if name not in ("answer", "sentence")]
-        )
-    return next(iter(with_text), None) or find_field(worded, TEXT_FIELDS)
+        return find_field(rivals, _SURE_TEXT_FIELDS) or find_field(with_text, _OF_BATCHES)
+    if with_text:
+        return with_text[0]
+    holder, other = (find_field(worded, names) for names in (TEXT_FIELDS, _SURE_TEXT_FIELDS))
+    if other and holder != other and not reading.weights:
+        raise InputError(f"the candidates may be {holder} or {other}; say which with --text")
+    return holder
 
 
 def _as_objects(holder: str, items: list[Any], reading: Reading) -> Iterator[Mapping[str, Any]]:
+    text = holder if holder == reading.text else "text"
+    are_tokens = _are_tokens(items)
     for item in items:
         if isinstance(item, Mapping):
             yield item
-        elif isinstance(item, _LISTS) and len(item):
+        elif are_tokens:
+            yield {text: " ".join(item)}
+        elif isinstance(item, LISTS) and (reply := reply_in(item)) is not None:
+            yield {text: reply}
+        elif isinstance(item, LISTS) and len(item):
             # NeMo's beams are pairs of a text and a score.
-            text = holder if holder == reading.text else "text"
             yield {text: item[0], **dict(zip(column_names("score", len(item) - 1), item[1:]))}
         else:
             yield {holder: item}
 
 
+def _are_tokens(items: list[Any]) -> bool:
+    """CTranslate2's hypotheses are lists of tokens, unlike a text with its quoted scores."""
+    if not all(isinstance(x, LISTS) and all(isinstance(y, str) for y in x) for x in items):
+        return False
+    return not all(len(x) == 2 and "." in x[1] and to_number(x[1]) is not None for x in items)
+
+
 def _with_shared(rows: list[Record], shared: Record, reading: Reading) -> list[Record]:
     """The sentence's id outranks a candidate's own, and a candidate's text the sentence's."""
+    if len(shared) > _MOST_SHARED:
+        raise InputError(f"the sentence is past the limit of {_MOST_SHARED} fields; remove some")
     key = reading.id or find_field(shared, ID_FIELDS)
     texts = {name for name in shared if name in rows[0] or is_one_of(name, TEXT_FIELDS)} - {key}
     ids = {
@@ -178,18 +256,18 @@ def _text_field(record: Mapping[str, Any], reading: Reading) -> str | None:
     return find_field(record, TEXT_FIELDS)
 
 
-def _flat(record: Mapping[str, Any], split_lists: bool = True, depth: int = 0) -> Record:
+def _flat(record: Mapping[str, Any], depth: int = 0) -> Record:
     """Inner fields become `outer.inner`, except those of `features` and `scores`."""
     flat = {}
     for name, value in record.items():
         if type(value) in SCALARS:
             flat[name] = value
         elif isinstance(value, Mapping) and depth < _DEEPEST:
-            for inner, own in _flat(value, split_lists, depth + 1).items():
-                bare = name in _SCORE_HOLDERS and inner not in record and inner not in flat
-                flat[inner if bare else f"{name}.{inner}"] = own
-        elif isinstance(value, _LISTS) and split_lists and name in _SCORE_HOLDERS:
-            flat.update(zip(column_names(name, len(value)), value))
+            for inner, item in _flat(value, depth + 1).items():
+                bare = name in SCORE_HOLDERS and inner not in record and inner not in flat
+                flat[inner if bare else f"{name}.{inner}"] = item
+        elif isinstance(value, LISTS) and is_conversation(value) and is_one_of(name, TEXT_FIELDS):
+            flat[name] = reply_in(value)
         else:
             flat[name] = value
     return flat

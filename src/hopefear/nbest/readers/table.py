@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from itertools import chain, dropwhile, islice, tee
 from operator import not_
 from pathlib import Path
@@ -12,18 +11,19 @@ from typing import NamedTuple
 import numpy as np
 
 from hopefear.arrays import Floats, Ints
-from hopefear.errors import InputError, counted, line_error, listed
+from hopefear.errors import InputError, line_error, listed
 from hopefear.nbest.candidates import Candidates
-from hopefear.nbest.cells import may_be_numeric, numeric_columns
-from hopefear.nbest.names import column_names
+from hopefear.nbest.cells import may_be_numeric
 from hopefear.nbest.readers.records import (
     Records,
     candidates_of,
     in_the_case_asked_for,
     may_be_scores,
+    records_of_table,
     text_and_id,
 )
 from hopefear.nbest.readers.runs import Runs, contenders
+from hopefear.nbest.readers.scored_lines import read_scored_lines
 from hopefear.nbest.reading import Reading
 from hopefear.parallel import Workers
 from hopefear.text.decimals import parse_numbers, to_number
@@ -64,9 +64,7 @@ def read_table(blocks: Iterator[Block], reading: Reading, workers: Workers) -> C
     first, blocks = peeked(blocks)
     source, header = first.source, find_header(first, reading)
     if header is None and reading.per_sentence:
-        table = _headless(Block.joined(source, blocks), reading.per_sentence)
-        names = ["text", *column_names("score", len(table[0]) - 1)]
-        return candidates_of(_records(table, names), reading)
+        return read_scored_lines(Block.joined(source, blocks), reading)
     if header is None:
         raise InputError(
             f"{source} needs a header that names an id column ({listed(ID_FIELDS)}) and a text "
@@ -79,7 +77,7 @@ def read_table(blocks: Iterator[Block], reading: Reading, workers: Workers) -> C
     if (records := _by_blocks(source, body, header, reading, workers)) is None:
         whole = Block.joined(source, kept or read_blocks(source))
         whole = replace(whole, first_line=first.first_line if kept else 1).from_line(header.line)
-        records = _records(_rows(header, whole)[0], header.names)
+        records = records_of_table(_rows(header, whole)[0], header.names)
     return candidates_of(records, reading)
 
 
@@ -126,7 +124,7 @@ def _by_blocks(
 
 def _part(header: Header, reading: Reading, block: Block) -> _Part:
     table, is_quoted = _rows(header, block)
-    columns = in_the_case_asked_for(_records(table, header.names).columns, reading)
+    columns = in_the_case_asked_for(records_of_table(table, header.names).columns, reading)
     scores, key = may_be_scores(columns, reading), text_and_id(columns, reading)[1]
     numeric = (x for x in [*scores, *reading.ignore] if x in columns and may_be_numeric(columns[x]))
     numbers = {name: parse_numbers(columns[name]) for name in numeric}
@@ -155,29 +153,8 @@ def _without_padding(table: Table, names: list[str]) -> Table:
     return table if kept.all() else table.take(kept)
 
 
-def _headless(block: Block, per_sentence: int) -> Table:
-    """Each line is a text and then any scores, after tabs, as in NeMo's beams."""
-    lines = block.lines()
-    while len(lines) % per_sentence and not lines[-1].strip():
-        lines.pop()
-    tabs = next(line for line in lines if line.strip()).count("\t")
-    rows = {at: line.rsplit("\t", tabs) for at, line in enumerate(lines, 1) if line or not tabs}
-    for number, cells in rows.items():
-        if len(cells) != tabs + 1:
-            problem = f"expected a text and {counted(tabs, 'score')} after tabs"
-            raise line_error(block.source, number, problem)
-    texts = Texts.of_lines("".join(f"{x}\n" for own in rows.values() for x in own).encode())
-    starts = np.arange(len(rows) + 1) * (tabs + 1)
-    return Table(block.source, texts, starts[:-1], starts[1:], np.array(list(rows)))
-
-
 def _is_total(row: dict[str, str]) -> bool:
     """Whether this is a spreadsheet's closing row: a caption, and nothing else but numbers."""
     text = row.get(find_field(row, TEXT_FIELDS) or "", "")
     words = [cell.strip(" :").lower() for cell in row.values() if any(map(str.isalpha, cell))]
     return words in (["total"], ["totals"], ["grand total"], ["sum"]) and not text.strip()
-
-
-def _records(table: Table, names: list[str]) -> Records:
-    columns = {name: table.column(at) for at, name in enumerate(names)}
-    return Records(table.source, table.lines, columns, partial(numeric_columns, table))
