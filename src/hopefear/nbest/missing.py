@@ -20,7 +20,7 @@ from hopefear.nbest.names import label_of
 from hopefear.nbest.reading import Reading
 from hopefear.nbest.weights import Weights, unused_weights
 
-SPARSE_MARKS = "_|"  # in a label of `|||` lines: Moses' mark, and that of our own models
+SPARSE_MARKS = ("_", "|")  # in a label of `|||` lines: the marks of Moses and of our own models
 _SUM_OF_SPARSE = "Sparse0"  # our decoders list either this or its parts
 _PREFIX = re.compile(r"[^_|:=.\d]*(?=[_|:=.\d])")
 _SPARSE_FAMILY = 20  # so many rare fields with one prefix come from a template

@@ -24,7 +24,7 @@ from hopefear.text.store import Texts
 
 MAX_FEATURES = 50_000_000
 _EQUALS, _SPACE = b"= "
-_IS_SPARSE_MARK = np.isin(np.arange(256), list(SPARSE_MARKS.encode()))
+_IS_SPARSE_MARK = np.isin(np.arange(256), list(map(ord, SPARSE_MARKS)))
 
 
 class Labelled(NamedTuple):
