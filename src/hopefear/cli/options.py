@@ -25,7 +25,7 @@ def add_lists(parser: ArgumentParser, required: bool = True) -> None:
     add(
         "--format",
         help="moses, cdec, joshua, zmert, marian, fairseq, espnet, kaldi, "
-        "json, nemo, tsv, csv or parquet",
+        "ctranslate2, opennmt, json, nemo, tsv, csv or parquet",
     )
     add("--id", metavar="FIELD", help="the field that holds the sentence id")
     add("--text", metavar="FIELD", help="the field that holds the candidate's text")
@@ -48,6 +48,13 @@ def add_features(parser: ArgumentParser) -> None:
         action=_NamedFile,
         metavar="NAME=FILE",
         help="join scores: one per line of `export`, `id rank score` lines, or an ARPA model's",
+    )
+    add(
+        "--zero-if-absent",
+        action="extend",
+        type=names,
+        metavar="A,B*,...",
+        help="sparse features, which are 0 and not missing where a candidate leaves them out",
     )
     add(
         "--add",

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hopefear.text.characters import characters_in, rows_with
+from hopefear.text.normal_forms import normalised
 from hopefear.text.store import Texts
 
 _CONTINUES_WORD = b"@@ "  # subword-nmt and fastBPE
@@ -60,7 +61,7 @@ class Repairs(NamedTuple):
             for row in np.flatnonzero(rows_with(texts, signs)).tolist():
                 text = lines[row].decode()
                 text = INVISIBLE.sub("", text) if self.drop_invisible else text
-                lines[row] = unicodedata.normalize("NFC", text).encode()
+                lines[row] = normalised("NFC", text).encode()
         for capital, small in zip(self.capitals, "iı"):
             lines = [line.replace(capital.encode(), small.encode()) for line in lines]
         return Texts.of_bytes(lines)
@@ -87,7 +88,7 @@ def _turkish_capitals(sets: Sequence[Texts], characters: set[str]) -> str:
     if characters.isdisjoint("İı\u0307"):
         return ""
     lines = (x for each in sets for x in each.take(slice(None, None, 1 + len(each) // _SAMPLE)))
-    sample = unicodedata.normalize("NFC", " ".join(lines))
+    sample = normalised("NFC", " ".join(lines))
     if sum(map(sample.count, "İı")) > _TURKISH_SHARE * sum(map(sample.count, "İıIi")):
         return "İI"
     return "İ"

@@ -50,11 +50,15 @@ class Tokenizer:
     count_spaces: bool = False  # with `char`, the gap between two words is a token too
     _rewritten: dict[tuple[bytes, int], bytes] = field(default_factory=dict, compare=False)
 
-    def __call__(self, texts: Texts) -> Tokens:
+    def normalized(self, texts: Texts) -> Texts:
         if self.lowercase:
             texts = Texts.of(map(str.lower, texts))
         if self.strip_punctuation:
             texts = Texts.of(without_punctuation(texts))
+        return texts
+
+    def __call__(self, texts: Texts) -> Tokens:
+        texts = self.normalized(texts)
         if self.count_spaces:
             texts = Texts.of(_VISIBLE_SPACE.join(text.split()) for text in texts)
         if self.name == "13a":

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from hopefear.metrics.results import Score
 from hopefear.nbest.candidates import Candidates, pool_files
 from hopefear.nbest.lists import NbestLists, group_lists
+from hopefear.nbest.missing import without_missing
 from hopefear.nbest.problem import Problem
 
 
@@ -50,4 +51,9 @@ class GrowingPool:
         lists = replace(lists, repeats=np.ones_like(lists.repeats))
         self._known = (lists.candidates(), measures, judge)
         self.problem = judge.problem(lists, measures)
-        return Growth(self.problem.detailed_score(firsts), int(is_new.sum()), is_new[firsts].mean())
+        score = self.problem.detailed_score(firsts)
+        # Gaps stay in what is known, since a later round may bring rivals that have none.
+        complete, rows = without_missing(lists)
+        if complete is not lists:
+            self.problem = judge.problem(complete, measures[rows])
+        return Growth(score, int(is_new.sum()), is_new[firsts].mean())

@@ -11,11 +11,11 @@ import numpy as np
 from hopefear.arrays import Floats, Ints, owners_of
 from hopefear.errors import InputError, listed, quoted
 from hopefear.metrics.own import as_numbers, name_of, results_of
-from hopefear.nbest.arrays import table_of
 from hopefear.nbest.candidates import ABSENT
 from hopefear.nbest.features import MAX_MAGNITUDE
 from hopefear.nbest.groups import Groups, id_prefixes
 from hopefear.nbest.lists import NbestLists
+from hopefear.nbest.order import per_candidate
 from hopefear.nbest.problem import Problem
 from hopefear.text.segment_files import read_segments
 from hopefear.text.store import Texts
@@ -46,12 +46,19 @@ class Objective:
 
     def values(self, lists: NbestLists, references: Sequence[Texts]) -> Floats:
         if isinstance(self.own, str):
-            return _checked(lists, self.own, _field(lists, self.own))
+            return _checked(lists, self.own, self._filled(lists, _field(lists, self.own)))
         if callable(self.own):
             return _checked(lists, self._label, _results(self.own, lists, references))
-        sizes = np.bincount(lists.pooled.sentences).tolist()
-        values: Floats = table_of(self._label, self.own, sizes)[lists.origins, 0]
+        values: Floats = per_candidate(self._label, self.own, lists.pooled)[lists.origins, 0]
         return values
+
+    def _filled(self, lists: NbestLists, values: list[Any]) -> list[Any]:
+        """A blank in place of an answer, which nobody judged, gets the worst value there is."""
+        if not lists.failed.any():
+            return values
+        numbers = as_numbers(values)
+        worst = (np.fmin if self.loss is None else np.fmax).reduce(numbers)
+        return [worst if blank else x for x, blank in zip(values, lists.failed & np.isnan(numbers))]
 
     @property
     def _label(self) -> str:

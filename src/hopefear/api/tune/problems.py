@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from hopefear.api.inputs import References, check_row_orders, load_references
-from hopefear.api.nbest_inputs import Nbest, load_candidates, make_lists
+from hopefear.api.nbest_inputs import Nbest, check_references, load_candidates, make_lists
+from hopefear.api.settings import with_lm_text
 from hopefear.api.tune.objectives import Objective
 from hopefear.api.tune.starting import Limits, begin
 from hopefear.errors import InputError, listed, note
@@ -46,6 +47,7 @@ def load_problem(
     """Also return the reading as `rerank` must repeat it."""
     if (references is None) == (objective.own is None) and not callable(objective.own):
         raise InputError("give either references (--ref) or a field to optimise (--gain, --loss)")
+    reading = with_lm_text(reading, scoring)
     holders = _reference_fields(nbest, references)
     ignored = list(dict.fromkeys([*reading.ignore, *objective.fields]))
     pooled = load_candidates(nbest, replace(reading, ignore=[*ignored, *holders]), workers)
@@ -53,6 +55,7 @@ def load_problem(
     reading, sets = replace(reading, ignore=ignored), _own_references(pooled, holders)
     if references is not None and not sets:
         sets = load_references(references, len(pooled.ids), scoring.keyed)
+        check_references(pooled, sets[0], scoring.keyed)
     by_id = [joins_by_id(each, pooled.ids, scoring.keyed, pooled.texts) for each in sets]
     if sets and reading.lenient and (absent := ids_without_lists(sets[0], pooled.ids, by_id[0])):
         note(f"sentences without candidates, which are scored as empty: id {listed(absent)}")
