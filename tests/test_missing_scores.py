@@ -289,3 +289,12 @@ def test_arrays_beside_ids_that_are_no_line_numbers():
     with pytest.raises(hopefear.InputError, match="mapping from ids"):
         hopefear.rerank(rows, {"f": 1}, features={"f": [[1, 0], [0, 1]]})
     assert hopefear.rerank(rows[:3], {"f": 1}, features={"f": [[0, 1], [5]]}) == ["c", "b"]
+
+
+def test_an_underscore_does_not_make_a_score_sparse(cli, write):
+    lines = [f"{at // 5} ||| t{at} ||| am= -1 lm_score= -{at}.5 w_a= 1 ||| 0" for at in range(50)]
+    lines[7] = "1 ||| gap ||| am= -1 ||| 0"
+    write("list", *lines)
+    write("weights", "am 1", "lm_score 1")
+    cli("rerank list --weights weights").fails_naming("line 8", "lm_score is missing")
+    assert cli("rerank list --weights weights --missing worst").out.split()[1] == "t5"

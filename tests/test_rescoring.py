@@ -214,7 +214,7 @@ def test_groups_stay_within_one_fold(write, group):
         records.append(own | {f"f{speaker}": value})
     write("utt2spk", *{f"{x['id']} {x['speaker']}" for x in records})
     options = {"gain": "gain", "init": {"f0": 0}, "fields": [f"f{n}" for n in range(10)]}
-    assert hopefear.tune(records, **options).significant
+    assert hopefear.tune(records, group="none", **options).significant
     assert hopefear.tune(records, group=group, **options).gain.value == 0
 
 

@@ -23,6 +23,7 @@ from hopefear.text.files import Block
 from hopefear.text.store import Texts
 
 MAX_FEATURES = 50_000_000
+_NEARLY_ALL, _FEWEST_LINES, _RUNS_SAMPLED = 0.8, 8, 2000
 _EQUALS, _SPACE = b"= "
 _IS_SPARSE_MARK = np.isin(np.arange(256), list(map(ord, SPARSE_MARKS)))
 
@@ -66,7 +67,12 @@ def block_features(block: Block, scan: Scan, lines: Ints, reading: Reading) -> L
         raise _uneven(block.source, labels[label], known, (filled[label], lines[row]))
 
     everywhere = row_counts == len(lines)
-    required = _are_required(labels, widths, reading)
+    # Sparse features are counts, or rare. So `lm_score= -3.2` on nearly every line is none.
+    sample = slice(None, _RUNS_SAMPLED)
+    is_fraction = scan.values[runs[VALUE, sample]] % 1 > 0
+    has_fractions = np.bincount(run_labels[sample][is_fraction], minlength=len(labels)) > 0
+    is_usual = row_counts >= max(_NEARLY_ALL * len(lines), _FEWEST_LINES)
+    required = _are_required(labels, (widths > 1) | (has_fractions & is_usual), reading)
     gapped = np.flatnonzero(required & ~everywhere)
     if len(gapped) and not reading.lenient:
         holders = np.searchsorted(row_runs, np.flatnonzero(run_labels == gapped[0]), "right") - 1
@@ -88,9 +94,9 @@ def block_features(block: Block, scan: Scan, lines: Ints, reading: Reading) -> L
     return Labelled(features, *ordered, int(everywhere.sum()), required[everywhere], first_line)
 
 
-def _are_required(labels: Texts, widths: Ints, reading: Reading) -> Flags:
+def _are_required(labels: Texts, are_scores: Flags, reading: Reading) -> Flags:
     required = np.empty(len(labels), bool)
-    _flag_dense_labels(labels.array, labels.starts, labels.ends, widths, required)
+    _flag_dense_labels(labels.array, labels.starts, labels.ends, are_scores, required)
     if reading.zero_if_absent or reading.fields is not None:
         chosen = set(map(label_of, reading.fields or ()))
         for at in np.flatnonzero(required).tolist():
@@ -101,14 +107,16 @@ def _are_required(labels: Texts, widths: Ints, reading: Reading) -> Flags:
 
 
 @kernel
-def _flag_dense_labels(data: Bytes, starts: Ints, ends: Ints, widths: Ints, flags: Flags) -> None:
+def _flag_dense_labels(
+    data: Bytes, starts: Ints, ends: Ints, are_scores: Flags, flags: Flags
+) -> None:
     """Moses marks a sparse label, while cdec and Joshua write `name=value` and omit any zero."""
     for label in range(len(flags)):
         is_marked = False
         for byte in data[starts[label] : ends[label]]:
             is_marked |= _IS_SPARSE_MARK[byte]
         is_joined = data[ends[label]] == _EQUALS and data[ends[label] + 1] > _SPACE
-        flags[label] = not is_joined and not (is_marked and widths[label] == 1)
+        flags[label] = not is_joined and (are_scores[label] or not is_marked)
 
 
 def join_features(source: str, blocks: Sequence[Labelled], lenient: bool) -> Features:
