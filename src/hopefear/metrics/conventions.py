@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from typing import NamedTuple
-from unicodedata import is_normalized, normalize
+from unicodedata import is_normalized
 
 import numpy as np
 
 from hopefear.errors import quoted
 from hopefear.metrics.metric import Metric
 from hopefear.text.characters import characters_in, rows_with
+from hopefear.text.normal_forms import normalised
 from hopefear.text.repairs import INVISIBLE, are_composed, may_compose
 from hopefear.text.store import Texts
 from hopefear.text.tokenizers import suited_tokenizer
@@ -102,9 +103,9 @@ def _only_punctuated(one: Texts, other: Texts) -> bool:
 
 def _causes(metric: Metric, sets: list[Texts], characters: set[str]) -> Iterator[_Cause]:
     if not are_composed(sets, marks := set(filter(may_compose, characters))):
-        yield _Cause("Unicode form", marks, partial(normalize, "NFC"), _CONVERT.format("NFC"))
+        yield _Cause("Unicode form", marks, partial(normalised, "NFC"), _CONVERT.format("NFC"))
     variants = {x for x in characters if not is_normalized("NFKC", x) and x.isalnum()}
-    name, plain = "ligatures or wide letters", partial(normalize, "NFKC")
+    name, plain = "ligatures or wide letters", partial(normalised, "NFKC")
     yield _Cause(name, variants, plain, _CONVERT.format("NFKC"), alone=True)
     unseen = set(_UNSEEN.findall("".join(characters)))
     yield _Cause("invisible characters", unseen, partial(_UNSEEN.sub, ""), _DELETE)
