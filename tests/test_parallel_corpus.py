@@ -6,7 +6,7 @@ import pytest
 from hopefear.errors import InputError, InputWarning
 from hopefear.text.output import writing
 from hopefear.text.parallel_corpus import read_parallel
-from hopefear.text.screening import leaked_pairs, merge_ranges, usable_pairs
+from hopefear.text.screening import merge_ranges, same_pairs, usable_pairs
 from hopefear.text.store import Texts
 
 
@@ -77,8 +77,9 @@ def test_no_usable_pair_is_an_error(lengths):
 def test_leaks_need_the_source_and_one_of_its_references():
     training = read_parallel(["a  b|||x", "a b|||y", "a b|||z", "a|||b x", "", "c|||x"])
     source, references = ["a b", "c", ""], [["x", "w", ""], ["y", "v", ""]]
-    with pytest.warns(InputWarning, match="1 of 3 test pairs .* leaves out 2"):
-        leaked = leaked_pairs(training, Texts.of(source), list(map(Texts.of, references)), "test")
+    usable = np.array([True, True, True, True, False, True])
+    leaked, found = same_pairs(training, usable, Texts.of(source), list(map(Texts.of, references)))
+    assert found.tolist() == [True, False, False]
     assert leaked.tolist() == [True, True, False, False, False, False]
 
 

@@ -1,7 +1,7 @@
 """What users stored with an earlier release must keep opening.
 
-`python tests/test_stored.py FOLDER` writes the files of a new format version. Those of old versions
-are never written again.
+`python tests/test_stored.py FOLDER` writes the files of a new format version; keep those whose
+format changed. Those of old versions are never written again.
 """
 
 import json
@@ -58,12 +58,15 @@ def store():
     Path("results.json").write_text(json.dumps(results(), indent=1))
 
 
-@pytest.mark.parametrize("version", ["1", "new"])
+@pytest.mark.parametrize("version", ["1", "2", "new"])
 def test_models_weights_and_checkpoints_open(write, monkeypatch, caplog, version):
     if version == "new":
         store()
     else:
-        shutil.copytree(Path(__file__).parent / "stored" / version, ".", dirs_exist_ok=True)
+        # A version has copies of only what changed in it.
+        for folder in sorted((Path(__file__).parent / "stored").iterdir())[: int(version)]:
+            shutil.rmtree("stopped", ignore_errors=True)
+            shutil.copytree(folder, ".", dirs_exist_ok=True)
     assert results() == json.loads(Path("results.json").read_text())
     assert results()["weights.txt"] == ["b"] * 6
     monkeypatch.setattr(building.Builder, "build", None)

@@ -3,7 +3,7 @@
 Such arrays behave as any others, so no algorithm has a second version for disk. The system pages
 them, and on Linux we hand their pages back whenever the process nears the limit, since batch
 schedulers count resident pages against a job. So only what is read more or less in order belongs
-here, never a hash table. Memory is the process's, and so is the limit.
+here, never a hash table. A limit holds for one call, and for the tasks that it gives to threads.
 """
 
 import ctypes
@@ -19,6 +19,7 @@ import time
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -41,7 +42,7 @@ _SECONDS_BETWEEN_LOOKS = 0.004
 _ALIGNMENT = 64
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Budget:
     given: int | None = None
     folder: Path | None = None  # None: the system's temporary one
@@ -55,21 +56,22 @@ class _Budget:
         return self.given or max(_USUAL_LIMIT, _ROOM_FOR_LARGEST * largest_array)
 
 
-_budget = _Budget()
-_maps: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
+_USUAL_BUDGET = _Budget()
+_budget = ContextVar("budget", default=_USUAL_BUDGET)
+_maps: weakref.WeakKeyDictionary[mmap.mmap, _Budget] = weakref.WeakKeyDictionary()
 _lock = threading.Lock()
 
 
 @contextmanager
 def within(memory: str | None, folder: Path | None = None) -> Iterator[None]:
     """`memory` is a size such as `4G`."""
-    before = replace(_budget)
-    _budget.given = before.given if memory is None else _in_bytes(memory)
-    _budget.folder = folder or before.folder
+    outer = _budget.get()
+    given = outer.given if memory is None else _in_bytes(memory)
+    token = _budget.set(_Budget(given, folder or outer.folder))
     try:
         yield
     finally:
-        _budget.given, _budget.folder = before.given, before.folder
+        _budget.reset(token)
 
 
 def _in_bytes(memory: str) -> int:
@@ -80,11 +82,11 @@ def _in_bytes(memory: str) -> int:
 
 def room_for(size: int) -> int:
     """How many tasks that need so many bytes may run at once."""
-    return max(_budget.limit // max(size, 1), 1)
+    return max(_budget.get().limit // max(size, 1), 1)
 
 
 def _is_large(size: int) -> bool:
-    return size > max(_ARRAY * _budget.limit, mmap.PAGESIZE)
+    return size > max(_ARRAY * _budget.get().limit, mmap.PAGESIZE)
 
 
 def zeros(shape: int | tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArray[Any]:
@@ -119,14 +121,14 @@ def joined_bytes(parts: Sequence[Any]) -> bytes | mmap.mmap:
 
 def shelved(shards: Iterable[Value]) -> Iterator[Value]:
     """Yield the shards, the later ones with their arrays on disk, and their bytes as views."""
-    with closing(_Shelf(int(_SHARDS * _budget.limit))) as shelf:
+    with closing(_Shelf(int(_SHARDS * _budget.get().limit))) as shelf:
         for number, shard in enumerate(shards):
             yield shelf.put(shard) if number else shard
 
 
 def stowed(value: Value) -> Value:
     """The same value, with its arrays on disk if together they are large."""
-    with closing(_Shelf(int(_ARRAY * _budget.limit))) as shelf:
+    with closing(_Shelf(int(_ARRAY * _budget.get().limit))) as shelf:
         return cast(Value, shelf.put(value))
 
 
@@ -162,7 +164,7 @@ class _Shelf:
     def _written(self, data: Any, size: int) -> memoryview:
         if self._file is None or size > len(self._pages):
             self.close()
-            self._file = _new_file(max(size, int(_SHELF * _budget.limit), 1 << 24))
+            self._file = _new_file(max(size, int(_SHELF * _budget.get().limit), 1 << 24))
             self._pages = memoryview(_mapped(self._file, mmap.ACCESS_WRITE))
         padding = -size % _ALIGNMENT
         # Writing is several times as fast as filling mapped pages.
@@ -170,14 +172,14 @@ class _Shelf:
             self._file.write(data)
             self._file.seek(padding, os.SEEK_CUR)
             self._file.flush()
-        own, self._pages = self._pages[:size], self._pages[size + padding :]
-        return own
+        written, self._pages = self._pages[:size], self._pages[size + padding :]
+        return written
 
 
 def _new_file(size: int) -> IO[bytes]:
     """Its room is claimed now, since writing to a map on a full disk would kill the process."""
     with _explained():
-        file = tempfile.TemporaryFile(dir=_budget.folder)  # noqa: SIM115
+        file = tempfile.TemporaryFile(dir=_budget.get().folder)  # noqa: SIM115
         try:
             file.truncate(size)
             if sys.platform == "linux":
@@ -192,7 +194,7 @@ def _mapped(file: IO[bytes], access: int) -> mmap.mmap:
     file.flush()
     pages = mmap.mmap(file.fileno(), 0, access=access)
     with _lock:
-        _maps.add(pages)
+        _maps[pages] = _budget.get()
     if sys.platform == "linux":
         _start_watching()
     return pages
@@ -204,7 +206,7 @@ def _explained() -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(
-            f"cannot write temporary files in {_budget.folder or tempfile.gettempdir()}: "
+            f"cannot write temporary files in {_budget.get().folder or tempfile.gettempdir()}: "
             f"{error.strerror}; make room there, or raise --memory"
         ) from None
 
@@ -222,25 +224,28 @@ def _watch() -> None:
         time.sleep(_SECONDS_BETWEEN_LOOKS if _maps else 0.2)
         resident, mapped = _resident()
         others, trimmed = min(others, mapped), min(trimmed, resident - mapped)
-        if resident < _NEARLY_FULL * _budget.limit_for(max(map(len, _live_maps()), default=0)):
+        if not _maps_to_release(resident):
             continue
         # If the rest alone fills the limit, pages must still stay for long enough to be of use.
         worthwhile = max(_WORTH_RELEASING * resident, _LEAST_RELEASED)
         if mapped - others > worthwhile:
-            _release()
+            _release(resident)
             others = _resident()[1]
         elif resident - mapped - trimmed > _LEAST_RELEASED:
             trim(0)
             trimmed = operator.sub(*_resident())
 
 
-def _live_maps() -> list[mmap.mmap]:
+def _maps_to_release(resident: float) -> list[mmap.mmap]:
+    """Those of the calls whose limit a process of this size is near."""
     with _lock:
-        return list(_maps)
+        live = list(_maps.items())
+    largest = max((len(pages) for pages, _ in live), default=0)
+    return [pages for pages, budget in live if resident >= _NEARLY_FULL * budget.limit_for(largest)]
 
 
-def _release() -> None:
-    for pages in _live_maps():
+def _release(resident: float = math.inf) -> None:
+    for pages in _maps_to_release(resident):
         pages.madvise(mmap.MADV_DONTNEED)
 
 

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from hopefear.api.inputs import paths_in
 from hopefear.api.options import check_all_taken, take
 from hopefear.api.surroundings import its_encoding, within
 from hopefear.arrays import Flags, starts_of
@@ -16,9 +15,9 @@ from hopefear.models.alignment.pharaoh import read_pharaoh, write_pharaoh
 from hopefear.models.alignment.settings import Aligning
 from hopefear.models.alignment.symmetrize import symmetrize
 from hopefear.parallel import Workers
+from hopefear.text.clashes import check_outputs
 from hopefear.text.corpora.sheet import Columns
 from hopefear.text.files import FilePath, is_path
-from hopefear.text.output import check_writable
 from hopefear.text.parallel_corpus import Lines, read_parallel
 from hopefear.text.screening import usable_pairs
 from hopefear.text.vocabulary import Corpus, Sentences
@@ -52,7 +51,7 @@ def align(
     settings, workers = take(Aligning, options), take(Workers, options)
     check_all_taken(options)
     check_at_least("--max-length", max_length, 1)
-    check_writable([output], paths_in(*filter(is_path, (source, target, forward, reverse))))
+    check_outputs(filter(is_path, (source, target, forward, reverse)), [output])
     if (forward is None) != (reverse is None):
         raise InputError("symmetrising takes both --forward and --reverse")
     pairs = None if source is None else read_parallel(source, target, columns)
@@ -80,7 +79,7 @@ def _read_directions(
         for role, lines in (("forward", forward), ("reverse", reverse))
     ]
     files = list(zip((forward, reverse), names))
-    one, other = workers.map(lambda own: read_pharaoh(own[0], corpus, own[1]), files, "reading")
+    one, other = workers.map(lambda x: read_pharaoh(x[0], corpus, x[1]), files, "reading")
     # Blank lines at the end of the longer file are an editor's.
     rows = slice(0, min(len(one), len(other)))
     one, other = (x if x.starts[rows.stop] < x.starts[-1] else x.part(rows) for x in (one, other))

@@ -10,14 +10,16 @@ from typing import Any
 from hopefear.api.options import check_all_taken, take
 from hopefear.api.surroundings import its_encoding, within
 from hopefear.errors import InputError, counted, note
-from hopefear.models.folder import claimed_for_model, save_model
+from hopefear.models.folder import claimed_for_model, model_output, save_model, unless_kept
 from hopefear.models.foreign.cdec import read_cdec
 from hopefear.models.foreign.joshua import read_joshua
 from hopefear.models.foreign.moses import import_moses
 from hopefear.nbest.ini import SECTION, without_comments
 from hopefear.nbest.weight_files import WeightsLike, load_weights
 from hopefear.parallel import Workers
+from hopefear.text.clashes import check_outputs
 from hopefear.text.files import FilePath, read_whole
+from hopefear.text.mentions import named_by_configuration
 
 
 @within(its_encoding)
@@ -40,6 +42,9 @@ def import_system(
     workers = take(Workers, options)
     check_all_taken(options)
     lines = read_whole(config).lines()
+    named = named_by_configuration("\n".join(lines), Path(config).parent)
+    inputs = [config, grammars, *(unless_kept(each, output) for each in [weights, *named])]
+    check_outputs(inputs, folders=[model_output(output)])
     with claimed_for_model(output):
         if not any(map(SECTION.fullmatch, lines)):
             content = without_comments(enumerate(lines, 1))

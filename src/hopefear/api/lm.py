@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from hopefear.api.inputs import paths_in
 from hopefear.api.options import check_all_taken, take
 from hopefear.api.surroundings import its_encoding, within
 from hopefear.errors import InputError, listed
@@ -11,8 +10,8 @@ from hopefear.models.lm.arpa_writer import write_arpa
 from hopefear.models.lm.kneser_ney import check_order, estimate
 from hopefear.models.lm.ngrams import Ngrams
 from hopefear.parallel import Workers
+from hopefear.text.clashes import check_outputs
 from hopefear.text.files import FilePath, is_path
-from hopefear.text.output import check_writable
 from hopefear.text.parallel_corpus import Lines, read_lines
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Corpus
@@ -31,7 +30,7 @@ def lm(*texts: Lines, output: FilePath | None = None, order: int = 5, **options:
     workers = take(Workers, options)
     check_all_taken(options)
     check_order(order)
-    check_writable([output], paths_in(*filter(is_path, texts)))
+    check_outputs(filter(is_path, texts), [output])
     ngrams = estimate(_read(texts), order, workers)
     if output is not None:
         write_arpa(ngrams, output, workers)

@@ -22,5 +22,5 @@ def take(kind: type[Options], options: dict[str, Any]) -> Options:
 
 
 def check_all_taken(options: dict[str, Any]) -> None:
-    for name in options:
-        raise TypeError(f"unexpected keyword argument {name!r}")
+    if options:
+        raise TypeError(f"unexpected keyword argument {next(iter(options))!r}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from functools import wraps
 from importlib.util import find_spec
 from typing import Any, ParamSpec, TypeVar
@@ -12,6 +13,8 @@ from hopefear.text.files import read_as
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 Surrounding = Callable[[dict[str, Any]], AbstractContextManager[None]]
+
+given_encoding: ContextVar[object] = ContextVar("given_encoding", default=None)
 
 
 def within(
@@ -30,8 +33,15 @@ def within(
     return decorate
 
 
-def its_encoding(options: dict[str, Any]) -> AbstractContextManager[None]:
-    return read_as(options.pop("encoding", None))
+@contextmanager
+def its_encoding(options: dict[str, Any]) -> Iterator[None]:
+    encoding = options.pop("encoding", None)
+    token = given_encoding.set(encoding or given_encoding.get())
+    try:
+        with read_as(encoding):
+            yield
+    finally:
+        given_encoding.reset(token)
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from hopefear.cli.options import add_json, add_references, add_threads, print_json
+from hopefear.cli.options import add_json, add_references, add_threads, check_printing, print_json
 from hopefear.errors import InputError
 
 
@@ -36,6 +36,7 @@ def run(systems: list[str], as_json: bool = False, latex: bool = False, **option
         if name in runs:
             raise InputError(f"two systems are named {name}; list all its runs as {name}=RUN1,RUN2")
         runs[name] = [Path(file) for file in (files if named else name).split(",")]
+    check_printing(options, runs)
     comparison = compare(runs, **options, progress=True)
     if as_json:
         print_json(comparison.as_dict())

@@ -6,8 +6,10 @@ from random import Random
 from typing import Any
 
 from hopefear.cli.options import add_threads
+from hopefear.errors import InputError, listed
 
 _ONE_IN, _VERSES_SHOWN, _LONGEST_SHOWN = 16, 4, 90
+_USUAL_FOLDER = Path("hopefear-demo")
 _QUICK_TUNING: dict[str, Any] = {"hold_out": 400, "rounds": 5}
 
 
@@ -20,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(
-    output: Path = Path("hopefear-demo"),
+    output: Path = _USUAL_FOLDER,
     lists: bool = False,
     corpus: bool = False,
     threads: int | None = None,
@@ -35,13 +37,22 @@ def run(
 
 def _write_corpus(folder: Path) -> None:
     from hopefear.api.verses import verses
+    from hopefear.text.clashes import check_outputs
     from hopefear.text.output import write_text
 
     pairs = list(dict.fromkeys(verses()))
     Random(0).shuffle(pairs)
-    for part, own in {"test": pairs[:500], "dev": pairs[500:1500], "train": pairs[1500:]}.items():
-        for suffix, lines in zip(("old", "new"), zip(*own)):
-            write_text(folder / f"{part}.{suffix}", "".join(f"{line}\n" for line in lines))
+    parts = {"test": pairs[:500], "dev": pairs[500:1500], "train": pairs[1500:]}
+    texts = {
+        folder / f"{part}.{suffix}": "".join(f"{line}\n" for line in lines)
+        for part, chosen in parts.items()
+        for suffix, lines in zip(("old", "new"), zip(*chosen))
+    }
+    check_outputs([], texts)
+    if theirs := [x for x, text in texts.items() if x.exists() and x.read_bytes() != text.encode()]:
+        raise InputError(f"the demo would overwrite {listed(theirs)}; name another folder")
+    for path, text in texts.items():
+        write_text(path, text)
     print(f"{folder} has train, dev and test verses, each as .old and .new.")
 
 
@@ -49,7 +60,11 @@ def _train(folder: Path, threads: int | None) -> None:
     from hopefear.api.score import score
     from hopefear.api.train import train
     from hopefear.api.verses import verses
+    from hopefear.models.receipts import check_ours, record_ours
 
+    results = ["model/manifest.json", "report.html"]
+    if folder != _USUAL_FOLDER:
+        check_ours(folder, results)
     pairs = verses()
     old, new = map(list, zip(*pairs[::_ONE_IN]))
     del pairs[::_ONE_IN]
@@ -58,6 +73,7 @@ def _train(folder: Path, threads: int | None) -> None:
     model, report = folder / "model", folder / "report.html"
     options: dict[str, Any] = {"report": report, "threads": threads, "progress": True}
     training = train(source, target, output=model, test=[old, new], **_QUICK_TUNING, **options)
+    record_ours(folder, results)
     assert training.test is not None
     print(training.tuning, end="\n\n")
     short = [

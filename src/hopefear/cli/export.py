@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser
 from typing import Any
 
-from hopefear.cli.options import add_layout, add_lists, add_threads
+from hopefear.cli.options import add_layout, add_lists, add_threads, check_printing
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,4 +16,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(output: str = "text", **options: Any) -> None:
     from hopefear.api.export import export
 
+    check_printing(options)
     sys.stdout.write(export(**options, progress=True).formatted(output))

@@ -5,7 +5,14 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from hopefear.cli.options import add_columns, add_json, add_search, add_threads, print_json
+from hopefear.cli.options import (
+    add_columns,
+    add_json,
+    add_search,
+    add_threads,
+    check_printing,
+    print_json,
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,7 +27,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(as_json: bool = False, **options: Any) -> None:
     from hopefear.api.force import force
+    from hopefear.models.folder import model_files
 
+    check_printing(options, model_files(options["model"]))
     forced = force(**options, progress=True)
     if as_json:
         print_json(forced.as_dict())

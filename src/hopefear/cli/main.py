@@ -2,7 +2,6 @@
 
 import argparse
 import gc
-import io
 import logging
 import os
 import signal
@@ -31,7 +30,8 @@ from hopefear.cli import (
     tune,
     weights,
 )
-from hopefear.cli.options import add_encoding
+from hopefear.cli.options import add_encoding, scripts_in
+from hopefear.cli.streams import reopen_standard_streams
 from hopefear.errors import InputError, InputWarning
 
 _COMMANDS = {
@@ -57,12 +57,9 @@ def run() -> NoReturn:
     """Run as a process. Short jobs are mostly imports, so it sheds what it can of their cost."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(500_000)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    reopen_standard_streams()
     _leave_soon_after_interrupt()
     status = main(sys.argv[1:])
-    sys.stderr.flush()
     # This skips tearing Numba down, and does not wait for threads after Ctrl-C.
     os._exit(status)
 
@@ -83,14 +80,11 @@ def _leave_soon_after_interrupt() -> None:
 
 
 def main(arguments: Sequence[str]) -> int:
-    options = vars(_parser().parse_args(arguments or ["--help"]))
-    command = _COMMANDS[options.pop("command")]
     try:
-        if list(arguments).count("-") > 1:
-            raise InputError("standard input can be read only once; put one input in a file")
-        with _messages_on_stderr():
-            command.run(**options)
-        sys.stdout.flush()
+        try:
+            _run_command(arguments)
+        finally:
+            sys.stdout.flush()
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:
@@ -99,6 +93,17 @@ def main(arguments: Sequence[str]) -> int:
         print(f"error: {str(error) or 'out of memory'}", file=sys.stderr)
         return 1
     return 0
+
+
+def _run_command(arguments: Sequence[str]) -> None:
+    options = vars(_parser().parse_args(arguments or ["--help"]))
+    command = _COMMANDS[options.pop("command")]
+    if list(arguments).count("-") > 1:
+        raise InputError("standard input can be read only once; put one input in a file")
+    from hopefear.text.clashes import as_command
+
+    with _messages_on_stderr(), as_command(scripts_in(arguments)):
+        command.run(**options)
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -3,12 +3,17 @@
 import json
 import sys
 from argparse import Action, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from runpy import run_path
 from typing import Any
 
 _METRICS = "bleu, chrf, ter, wer, mwer, cer, per, ser or FILE.py:FUNCTION"
+_FILE_OPTIONS = (
+    *("nbest", "hypotheses", "references", "features"),
+    *("source", "target", "weights", "glossary"),
+)
 
 
 def add_lists(parser: ArgumentParser, required: bool = True) -> None:
@@ -183,6 +188,19 @@ def print_json(value: Any) -> None:
 
 def names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def scripts_in(arguments: Iterable[str]) -> list[Path]:
+    """The files of metrics such as `near.py:near`."""
+    metrics = (name for each in arguments for name in names(each.removeprefix("--metric=")))
+    return [Path(path) for name in metrics if (path := name.rpartition(":")[0]).endswith(".py")]
+
+
+def check_printing(options: dict[str, Any], *inputs: object) -> None:
+    """For a command that only prints: standard output must be none of the files that it reads."""
+    from hopefear.text.clashes import check_outputs
+
+    check_outputs([*inputs, *map(options.get, _FILE_OPTIONS)])
 
 
 def _metric(text: str) -> Any:

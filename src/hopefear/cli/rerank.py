@@ -4,7 +4,14 @@ import sys
 from argparse import ArgumentParser
 from typing import Any
 
-from hopefear.cli.options import add_features, add_layout, add_lists, add_missing, add_threads
+from hopefear.cli.options import (
+    add_features,
+    add_layout,
+    add_lists,
+    add_missing,
+    add_threads,
+    check_printing,
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -19,4 +26,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(output: str | None = None, **options: Any) -> None:
     from hopefear.api.rerank import rerank
 
+    check_printing(options)
     sys.stdout.write(rerank(**options, progress=True).formatted(output))

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from hopefear.cli.options import add_json, add_references, add_threads, print_json
+from hopefear.cli.options import add_json, add_references, add_threads, check_printing, print_json
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -17,6 +17,7 @@ def run(as_json: bool = False, **options: Any) -> None:
     from hopefear.api.score import score
     from hopefear.report.terminal import score_line
 
+    check_printing(options)
     result = score(**options, progress=True)
     if as_json:
         print_json(vars(result))

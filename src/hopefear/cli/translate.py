@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from hopefear.cli.options import add_cluster, add_search, add_threads
+from hopefear.cli.options import add_cluster, add_search, add_threads, check_printing
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -30,8 +30,10 @@ def run(source: str = "-", **options: Any) -> None:
     from hopefear.api.options import take
     from hopefear.api.surroundings import its_cluster, its_encoding
     from hopefear.api.translate import load
+    from hopefear.models.folder import model_files
     from hopefear.report.translations import Output
 
+    check_printing(options, source, model_files(options["model"]))
     templates = options.pop("sparse", None)
     output = replace(take(Output, options), sparse=templates is not None)
     with its_cluster(options), its_encoding(options):

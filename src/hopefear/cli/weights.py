@@ -5,6 +5,8 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from hopefear.cli.options import check_printing
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="MODEL")
@@ -14,6 +16,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(model: Path, top: int = 30, **options: Any) -> None:
     from hopefear.api.translate import load
+    from hopefear.models.folder import model_files
     from hopefear.nbest.weight_files import weight_lines
 
+    check_printing(options, model_files(model))
     sys.stdout.write(weight_lines(load(model).all_weights(top or None, **options)))

@@ -10,7 +10,7 @@ import re
 import shutil
 import zlib
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import fields, is_dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -26,13 +26,15 @@ from hopefear.models.layout import Feature
 from hopefear.models.model import Model
 from hopefear.nbest.weight_files import read_weights, write_weights
 from hopefear.nbest.weights import Weights
-from hopefear.text.files import FilePath
-from hopefear.text.folders import LOCK, claimed
-from hopefear.text.output import write_text
+from hopefear.text.clashes import OutputFolder
+from hopefear.text.files import FilePath, is_path
+from hopefear.text.folders import LOCK, RUN_RECORD, claimed
+from hopefear.text.output import DRAFT
 from hopefear.text.preparation import Preparation
 
 FORMAT_VERSION = 1
 MANIFEST, WEIGHTS, PREVIOUS_WEIGHTS = "manifest.json", "weights.txt", "weights.previous.txt"
+UNFINISHED = "unfinished"  # the work folder of `train`
 _ARRAYS = re.compile(r"arrays\.([0-9]+)")
 _IN_ARRAYS = (
     "source_vocabulary",
@@ -44,10 +46,27 @@ _IN_ARRAYS = (
     "annotations",
 )
 _SIDES = ("source_text", "target_text")
+_FILES = "|".join(map(re.escape, [MANIFEST, WEIGHTS, PREVIOUS_WEIGHTS]))
+_OF_MODEL = re.compile(f"{_FILES}|{_ARRAYS.pattern}|{re.escape(LOCK)}")
+_OF_ARRAYS = re.compile(rf"{_FILES}|{DRAFT}|({'|'.join(_IN_ARRAYS + _SIDES)})\..*npy")
 
 
 def load_model(path: FilePath) -> Model:
-    folder, manifest = Path(path), _read_manifest(Path(path))
+    """Readers take no lock, so a model that was replaced while it was being opened is read anew."""
+    folder = Path(path)
+    while True:
+        manifest = _read_manifest(folder)
+        try:
+            model = _model_of(dict(manifest), folder)
+        except InputError:
+            if _read_manifest(folder) == manifest:
+                raise
+        else:
+            if _read_manifest(folder) == manifest:
+                return model
+
+
+def _model_of(manifest: dict[str, Any], folder: Path) -> Model:
     try:
         if manifest.pop("checksum") != _checksum_of(manifest):
             raise ValueError(f"{MANIFEST} has changed since it was written")
@@ -57,10 +76,9 @@ def load_model(path: FilePath) -> Model:
         parts = {name: _load(kinds[name], name, arrays, manifest["arrays"]) for name in _IN_ARRAYS}
         for side in _SIDES:
             names = [name for name in manifest["arrays"] if name.startswith(f"{side}.")]
-            own = {x.split(".")[1]: _load(None, x, arrays, manifest["arrays"]) for x in names}
-            parts[side] = Preparation.restored(manifest[side], own)
-        # A writer that was killed just after the manifest left the new weights with the arrays.
-        weights = read_weights((arrays if (arrays / WEIGHTS).exists() else folder) / WEIGHTS)
+            stored = {x.split(".")[1]: _load(None, x, arrays, manifest["arrays"]) for x in names}
+            parts[side] = Preparation.restored(manifest[side], stored)
+        weights = _weights_of(folder, arrays)
         return Model(
             kind=manifest["kind"],
             features=[Feature(**each) for each in manifest["features"]],
@@ -74,32 +92,74 @@ def load_model(path: FilePath) -> Model:
     except InputError:
         raise
     except (OSError, EOFError, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"the model {path} is damaged ({error}); copy or build it again") from None
+        raise InputError(
+            f"the model {folder} is damaged ({error}); copy or build it again"
+        ) from None
+
+
+def _weights_of(folder: Path, arrays: Path) -> Weights:
+    """New weights wait with the arrays until their writer, if it lives, moves them up."""
+    with suppress(InputError):
+        return read_weights(arrays / WEIGHTS)
+    return read_weights(folder / WEIGHTS)
 
 
 @contextmanager
 def claimed_for_model(path: FilePath) -> Iterator[None]:
     """Become the one writer of a model folder, or of a new or empty folder."""
     folder = Path(path)
-    is_ours = (folder / LOCK).exists() or (folder / MANIFEST).exists()
-    if folder.is_dir() and not is_ours and any(folder.iterdir()):
-        raise InputError(f"{path} holds other files and no model; name a new or empty folder")
     if (folder / MANIFEST).exists():
         _read_manifest(folder)
+    elif folder.is_dir() and _holds_other_files(folder):
+        raise InputError(f"{path} holds other files and no model; name a new or empty folder")
     with claimed(folder):
         yield
+
+
+def _holds_other_files(folder: Path) -> bool:
+    """Of a folder with no manifest. Where a run has begun, only those in a model's way count."""
+    others = {each.name for each in set(folder.iterdir()).difference(_array_folders(folder))}
+    if LOCK in others or (folder / UNFINISHED / RUN_RECORD).exists():
+        return bool(others & {WEIGHTS, PREVIOUS_WEIGHTS})
+    return bool(others)
+
+
+def _array_folders(folder: Path) -> list[Path]:
+    """Those of this model and of stopped writers, but not a user's folder of a like name."""
+    return [
+        each
+        for each in OutputFolder(folder, _ARRAYS).entries()
+        if each.is_dir() and (not any(each.iterdir()) or OutputFolder(each, _OF_ARRAYS).entries())
+    ]
+
+
+def _remove_files(folder: Path, names: re.Pattern[str]) -> None:
+    """And then the folder, unless it has others. A link to a folder keeps what it points to."""
+    with suppress(OSError):
+        if folder.is_symlink():
+            folder.unlink()
+        for each in OutputFolder(folder, names).entries():
+            each.unlink()
+        folder.rmdir()
+
+
+def remove_model(folder: Path) -> None:
+    (folder / MANIFEST).unlink(missing_ok=True)
+    for each in _array_folders(folder):
+        _remove_files(each, _OF_ARRAYS)
+    _remove_files(folder, _OF_ARRAYS)
 
 
 def save_model(model: Model, path: FilePath) -> None:
     """Write to a claimed folder. Whatever happens, it holds the old model or the new one."""
     folder = Path(path)
-    old = [each for each in folder.iterdir() if _ARRAYS.fullmatch(each.name)]
-    generation = 1 + max((int(each.suffix[1:]) for each in old), default=0)
+    old, taken = _array_folders(folder), OutputFolder(folder, _ARRAYS).entries()
+    generation = 1 + max((int(each.suffix[1:]) for each in taken), default=0)
     arrays, texts = folder / f"arrays.{generation}", {}
     named = dict(chain(*(_arrays_of(getattr(model, part), part) for part in _IN_ARRAYS)))
     for side in _SIDES:
-        texts[side], own = getattr(model, side).stored()
-        named |= {f"{side}.{name}": array for name, array in own.items()}
+        texts[side], stored = getattr(model, side).stored()
+        named |= {f"{side}.{name}": array for name, array in stored.items()}
     try:
         arrays.mkdir()
         for name, array in named.items():
@@ -122,7 +182,9 @@ def save_model(model: Model, path: FilePath) -> None:
         }
         remember(_by_path(arrays, manifest["arrays"]))
         manifest["checksum"] = _checksum_of(manifest)
-        write_text(folder / MANIFEST, json.dumps(manifest, indent=1, ensure_ascii=False) + "\n")
+        text = json.dumps(manifest, indent=1, ensure_ascii=False) + "\n"
+        (arrays / MANIFEST).write_bytes(text.encode())
+        (arrays / MANIFEST).replace(folder / MANIFEST)
     except (OSError, InputError) as error:
         shutil.rmtree(arrays, ignore_errors=True)
         raise InputError(
@@ -130,7 +192,7 @@ def save_model(model: Model, path: FilePath) -> None:
         ) from None
     _promote_weights(folder, arrays)
     for each in old:
-        shutil.rmtree(each, ignore_errors=True)
+        _remove_files(each, _OF_ARRAYS)
 
 
 def _save(array: np.ndarray, path: Path) -> None:
@@ -142,10 +204,19 @@ def _save(array: np.ndarray, path: Path) -> None:
         np.save(path, array, allow_pickle=False)
 
 
-def own_files(path: FilePath) -> list[Path]:
+def model_output(path: FilePath) -> OutputFolder:
+    return OutputFolder(Path(path), _OF_MODEL)
+
+
+def model_files(path: FilePath) -> list[Path]:
     """What no other output may overwrite."""
-    folder = Path(path)
-    return [folder / MANIFEST, folder / f"arrays.{_read_manifest(folder).get('generation')}"]
+    return model_output(path).entries()
+
+
+def unless_kept(weights: object, model: FilePath) -> object:
+    """None for the model's weights file, which may be an input although the run replaces it."""
+    is_kept = is_path(weights) and Path(weights).resolve() == Path(model, WEIGHTS).resolve()
+    return None if is_kept else weights
 
 
 def replace_weights(weights: Weights, path: FilePath) -> None:
@@ -160,7 +231,9 @@ def replace_weights(weights: Weights, path: FilePath) -> None:
 
 def _promote_weights(folder: Path, arrays: Path) -> None:
     if (folder / WEIGHTS).exists():
-        (folder / WEIGHTS).replace(folder / PREVIOUS_WEIGHTS)
+        # A copy, so that a reader never finds the folder without weights.
+        shutil.copyfile(folder / WEIGHTS, arrays / PREVIOUS_WEIGHTS)
+        (arrays / PREVIOUS_WEIGHTS).replace(folder / PREVIOUS_WEIGHTS)
     (arrays / WEIGHTS).replace(folder / WEIGHTS)
 
 

@@ -17,6 +17,26 @@ class Testing:
     score: Score
     unknown_rate: float  # per hundred source tokens, of words that the corpus lacks
     translations: list[str] = field(repr=False)
+    repeats: int = 0  # sentences that, with a reference, are training pairs too
+    unseen: Score | None = None  # of the rest, if there are both kinds
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self.score) | {
+            "unknown_rate": self.unknown_rate,
+            "sentences": len(self.translations),
+            "repeats": self.repeats,
+            "unseen": self.unseen and asdict(self.unseen),
+        }
+
+    def __str__(self) -> str:
+        lines = [f"test: {score_line(self.score)}"]
+        if self.repeats:
+            pairs = counted(len(self.translations), "test pair")
+            lines.append(f"training repeats {self.repeats:,} of the {pairs}")
+        if self.unseen:
+            rest = len(self.translations) - self.repeats
+            lines[-1] += f"; on the other {rest:,}: {self.unseen.metric} {self.unseen.rounded}"
+        return "\n".join([*lines, f"unknown words: {self.unknown_rate:.1f}% of the source"])
 
 
 @dataclass(frozen=True)
@@ -39,7 +59,7 @@ class Training:
 
     def as_dict(self) -> dict[str, Any]:
         """`score` is the test set's if there is one, and otherwise the tuning set's."""
-        test = self.test and asdict(self.test.score) | {"unknown_rate": self.test.unknown_rate}
+        test = self.test and self.test.as_dict()
         tuning = self.tuning and self.tuning.as_dict()
         score = (test or tuning or {}).get("score")
         return {
@@ -52,9 +72,6 @@ class Training:
         }
 
     def __str__(self) -> str:
-        parts = [str(self.tuning)] if self.tuning else []
-        if self.test:
-            unknown = f"unknown words: {self.test.unknown_rate:.1f}% of the source"
-            parts.append(f"test: {score_line(self.test.score)}\n{unknown}")
+        parts = [str(each) for each in (self.tuning, self.test) if each]
         made = f"{self.model} is trained on {counted(self.pairs, 'pair')}"
         return "\n\n".join([*parts, made + ("." if self.tuning else ", and not tuned.")])

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from hopefear.errors import InputError
 
-LOCK = ".hopefear.lock"
+LOCK = ".hopefear.lock"  # some releases of filelock delete it, so it shows no more than a claim
+RUN_RECORD = "hopefear-run.json"
 
 
 @contextmanager

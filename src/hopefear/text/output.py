@@ -1,9 +1,9 @@
-"""Writing results so that no failure leaves half a file or destroys an input."""
+"""Writing results so that no failure leaves half a file."""
 
 import os
+import re
 import shutil
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -13,32 +13,8 @@ from xopen import xopen
 from hopefear.errors import InputError
 from hopefear.text.files import FilePath
 
-
-def check_writable(outputs: Iterable[FilePath | None], inputs: Sequence[FilePath]) -> None:
-    """Refuse, before any work, an output that is an input or cannot be written."""
-    paths = [path for path in outputs if path is not None]
-    for path in paths:
-        _check_one(path, inputs)
-    if len({Path(path).resolve() for path in paths}) < len(paths):
-        raise InputError(f"two results would be written to {paths[0]}; give each its own name")
-
-
-def _check_one(path: FilePath, inputs: Sequence[FilePath]) -> None:
-    with _explained(path):
-        target = Path(path).resolve()
-        if target.is_dir() or str(path).endswith(("/", os.sep)):
-            raise InputError(f"cannot write {path}: it is a folder; name a file in it")
-        if _is_stream(path):
-            return
-        for source in map(Path, inputs):
-            if not (target.exists() and source.exists()):
-                continue
-            if target.samefile(source) or source.resolve() in target.parents:
-                raise InputError(f"writing {path} would overwrite an input; choose another name")
-        if target.exists() and not os.access(target, os.W_OK):
-            raise InputError(f"cannot write {path}: it is read-only")
-        folder = next(parent for parent in target.parents if parent.exists())
-        tempfile.TemporaryFile(dir=folder).close()
+DRAFT = r"\.[0-9a-f]{12}\.\w+"  # what a run that is killed while writing leaves
+_DESCRIPTOR = re.compile(r"/dev/std(out|err)|/(?:dev|proc/self)/fd/([0-9]+)")
 
 
 def write_text(path: FilePath, text: str) -> None:
@@ -49,9 +25,11 @@ def write_text(path: FilePath, text: str) -> None:
 @contextmanager
 def writing(path: FilePath) -> Iterator[BinaryIO]:
     """Write the whole file or nothing, compressed if its suffix asks for that."""
-    with _explained(path):
-        if _is_stream(path):
-            with Path(path).open("wb") as stream:
+    with explained(path):
+        if is_stream(path):
+            # Opening /dev/stdout anew would empty a file that the shell appends to.
+            descriptor = _descriptor(path)
+            with open(path if descriptor is None else os.dup(descriptor), "wb") as stream:  # noqa: PTH123
                 yield stream
             return
         target = Path(path).resolve()
@@ -67,13 +45,19 @@ def writing(path: FilePath) -> Iterator[BinaryIO]:
             draft.unlink(missing_ok=True)
 
 
-def _is_stream(path: FilePath) -> bool:
-    """Pipes and devices such as /dev/null must be written to, never replaced."""
-    return Path(path).exists() and not Path(path).is_file()
+def is_stream(path: FilePath) -> bool:
+    """Pipes, descriptors and devices such as /dev/null must be written to, never replaced."""
+    return _descriptor(path) is not None or (Path(path).exists() and not Path(path).is_file())
+
+
+def _descriptor(path: FilePath) -> int | None:
+    if not (found := _DESCRIPTOR.fullmatch(str(path))):
+        return None
+    return int(found[2]) if found[2] else {"out": 1, "err": 2}[found[1]]
 
 
 @contextmanager
-def _explained(path: FilePath) -> Iterator[None]:
+def explained(path: FilePath) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -63,30 +63,22 @@ def _pairs_at(lines: Ints, fault: str) -> str:
     return f"{counted(len(lines), 'pair')} {fault} ({where})"
 
 
-def leaked_pairs(
-    training: ParallelText, source: Texts, references: Sequence[Texts], role: str
-) -> Flags:
-    """Mark the training pairs that are, spacing aside, a held-out source and its reference.
-
-    `role` says what is held out, such as `development`.
-    """
-    leaked, found = same_pairs(training, source, references)
-    if found:
-        warn(
-            f"{found:,} of {counted(len(source), f'{role} pair')} also occur in {training.name}; "
-            f"training leaves out {counted(int(leaked.sum()), 'such line')}"
-        )
-    return leaked
-
-
 def same_pairs(
-    training: ParallelText, source: Texts, references: Sequence[Texts]
-) -> tuple[Flags, int]:
-    """Mark such pairs, and count the held-out sentences that have one."""
+    training: ParallelText, usable: Flags, source: Texts, references: Sequence[Texts]
+) -> tuple[Flags, Flags]:
+    """Mark the usable pairs that are, spacing aside, a held-out source and a reference of it.
+
+    Also mark those held-out sentences.
+    """
     known = _fingerprints(training.source, training.target)
     held_out = np.stack([_fingerprints(source, reference) for reference in references])
-    same: Flags = np.isin(known, held_out) & (known != _fingerprints(*[Texts.of([""])] * 2))
-    return same, int(np.isin(held_out, known[same]).any(axis=0).sum())
+    same: Flags = np.isin(known, held_out) & usable
+    return same, np.logical_or.reduce(np.isin(held_out, known[same]))
+
+
+def repeat_counts(pairs: ParallelText) -> Ints:
+    """How often each distinct pair occurs."""
+    return np.unique(_fingerprints(pairs.source, pairs.target), return_counts=True)[1]
 
 
 def _fingerprints(*sides: Texts) -> Hashes:

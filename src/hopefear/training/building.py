@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 from operator import call
 from pathlib import Path
@@ -9,13 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from hopefear import storage
-from hopefear.arrays import Counts, Flags, Ints, places_in_rows, starts_of
+from hopefear.arrays import Counts, Flags, places_in_rows, starts_of
 from hopefear.errors import counted, note
 from hopefear.models.alignment.aligner import align_directions
 from hopefear.models.alignment.links import Links
 from hopefear.models.alignment.settings import POSTERIOR, Aligning
 from hopefear.models.foreign.moses_export import export_corpus
 from hopefear.models.guesses import Guesser
+from hopefear.models.lm.ngrams import Ngrams
 from hopefear.models.lm.word_classes import word_classes
 from hopefear.models.model import Model
 from hopefear.parallel import Workers
@@ -24,7 +26,7 @@ from hopefear.training.material import Material
 from hopefear.training.recipe import CLASS_LM, GUESSES, POOLED
 from hopefear.training.systems import Aligned, hiero_system, phrase_system
 from hopefear.training.word_lists import WordLists
-from hopefear.training.word_models import Named, of_classes, of_words
+from hopefear.training.word_models import Named, further_models, of_classes, of_words
 from hopefear.training.work_folder import remembered
 
 _POOLED_THRESHOLDS = (0.2, 0.6)
@@ -38,27 +40,27 @@ class Builder:
 
     def build(
         self,
-        rows: Ints,
+        for_rules: Flags,
+        for_words: Flags,
         checkpoint: Path,
         export: Path | None,
-        parts: tuple[Flags, Flags] | None = None,
+        quiet: bool = False,
     ) -> Model:
-        """Learn from these pairs. `checkpoint` keeps their alignments.
+        """Learn rules from some pairs, and the language model of words from some.
 
-        `parts` picks some of them for the rules, and some for the language model of words.
+        All usable pairs are aligned once, whichever models are built. `checkpoint` keeps the links.
         """
         material, recipe, workers = self.material, self.material.recipe, self.workers
-        say = note if parts is None else str
-        say(f"training on {counted(len(rows), 'pair')}")
-        stored = storage.stowed(
-            tuple(remembered(checkpoint, lambda: self._align(*material.pairs(rows), rows)))
-        )
+        say = str if quiet else note
+        say(f"training on {counted(int(for_rules.sum()), 'pair')}")
+        lists = self._word_lists
+        stored = storage.stowed(tuple(remembered(checkpoint, self._align)))
         alignments = [Links(*stored[at : at + 3]) for at in range(0, len(stored), 3)]
-        if parts is not None:
-            alignments = [links.select(np.flatnonzero(parts[0])) for links in alignments]
-        source, target = corpus = material.pairs(rows if parts is None else rows[parts[0]])
-        text = target if parts is None else material.target.select(rows[parts[1]])
-        lists = WordLists.of(material)
+        if not (chosen := for_rules[material.usable]).all():
+            alignments = [links.select(np.flatnonzero(chosen)) for links in alignments]
+        source, target = corpus = material.pairs(np.flatnonzero(for_rules))
+        is_same = np.array_equal(for_rules, for_words)
+        text = target if is_same else material.target.select(np.flatnonzero(for_words))
         if entries := lists.new_entries(source.vocabulary, recipe.max_phrase_length or 0):
             source, target = (Corpus.joined(each) for each in zip(corpus, entries))
             alignments = [Links.joined([links, _fully_linked(*entries)]) for links in alignments]
@@ -86,11 +88,21 @@ class Builder:
             languages=material.languages,
         )
 
-    def _align(self, source: Corpus, target: Corpus, rows: Ints) -> list[np.ndarray]:
+    @cached_property
+    def _word_lists(self) -> WordLists:
+        """As with the further models, their files may be pipes, which can be read only once."""
+        return WordLists.of(self.material)
+
+    @cached_property
+    def _further_models(self) -> list[Ngrams]:
+        return further_models(self.material, Workers(self.workers.threads))
+
+    def _align(self) -> list[np.ndarray]:
+        (rows,) = self.material.usable.nonzero()
         if self.material.links is not None:
             found = [self.material.links.select(rows)]
         else:
-            both = align_directions(source, target, self.aligning, self.workers)
+            both = align_directions(*self.material.pairs(rows), self.aligning, self.workers)
             found = [both.links(self.aligning.symmetrize, self.aligning.threshold, self.workers)]
             if self.material.recipe.has(POOLED):
                 found += [both.links(POSTERIOR, x, self.workers) for x in _POOLED_THRESHOLDS]
@@ -101,7 +113,9 @@ class Builder:
     ) -> list[list[Named]]:
         """Those of words, then that of classes. Each is one thread's work, so they run at once."""
         silent = Workers(self.workers.threads)
-        jobs: list[Callable[[], list[Named]]] = [lambda: of_words(self.material, text, silent)]
+        jobs: list[Callable[[], list[Named]]] = [
+            lambda: of_words(self.material, text, self._further_models, silent)
+        ]
         if self.material.recipe.has(CLASS_LM):
             jobs.append(lambda: [of_classes(target, classes[-1], silent)])
         return self.workers.map(call, jobs, "language models")

@@ -5,19 +5,19 @@ import re
 import shlex
 import signal
 import subprocess
+import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
 from hopefear.errors import InputError
-from hopefear.nbest.ini import feature_functions, section_bodies
-from hopefear.nbest.weight_files import write_weights
 from hopefear.nbest.weights import Weights
 from hopefear.training.work_folder import WorkFolder
 
-_SHELL_SYNTAX = re.compile(r"""\\.|["']|(?<!\$)\{(weights|nbest|source|size)\}""", re.DOTALL)
+_PLACEHOLDER = re.compile(r"(?<![$\\])\{(weights|nbest|source|size)\}")
+_PLAIN = re.compile(r"[\w./+-]*")  # what no shell reads as syntax, in quotes or out of them
 _LOG_BYTES, _LOG_LINES = 4000, 5
 
 
@@ -29,9 +29,9 @@ class Command:
     timeout: float | None
 
     def __post_init__(self) -> None:
-        if "{weights}" not in self.template:
+        if not self._holds("weights"):
             raise InputError("--decoder must hold {weights}, where the weights' file goes")
-        if "{source}" in self.template and self.source is None:
+        if self._holds("source") and self.source is None:
             raise InputError("--decoder holds {source}, so give --source")
         if os.name != "posix":
             raise InputError("--decoder needs a Unix shell; on Windows, run it under WSL")
@@ -39,30 +39,38 @@ class Command:
     def lists(self, weights: Weights, number: int, folder: WorkFolder) -> Path:
         """Return the round's n-best file, and decode unless an earlier run made it."""
         nbest, log = (folder.of_round(number, kind) for kind in ("nbest", "log"))
+        suffix = "ini" if weights.config else "json" if weights.source.endswith(".json") else "txt"
+        paths = {"weights": folder.begin_round(number, weights, suffix)}
         if nbest.exists():
             return nbest
-        suffix = "ini" if weights.config else "json" if weights.source.endswith(".json") else "txt"
-        paths = {"weights": folder.of_round(number, f"weights.{suffix}"), "source": self.source}
         draft = paths["nbest"] = folder.of_round(number, "nbest.partial")
-        write_weights(weights, folder.of_round(number, f"weights.{suffix}"))
         draft.unlink(missing_ok=True)
-        values = {name: str(path.resolve()) for name, path in paths.items() if path}
-        line = _filled(self.template, values | {"size": str(self.size)})
-        failure = self._run(line, draft, log)
+        if self.source and self._holds("source"):
+            paths["source"] = self.source
+        with _plainly_named(paths) as plain:
+            failure = self._run(self._filled(plain), draft, log)
         if not failure and not (draft.exists() and draft.stat().st_size):
             failure = "wrote no n-best list"
         if failure:
+            line = self._filled({x: shlex.quote(str(path.resolve())) for x, path in paths.items()})
             raise InputError(f"the decoder {failure} in iteration {number}{_account(line, log)}")
         return draft
+
+    def _holds(self, placeholder: str) -> bool:
+        return placeholder in _PLACEHOLDER.findall(self.template)
+
+    def _filled(self, paths: Mapping[str, str]) -> str:
+        values = {**paths, "size": str(self.size)}
+        return _PLACEHOLDER.sub(lambda match: values[match[1]], self.template)
 
     def _run(self, line: str, draft: Path, log: Path) -> str | None:
         """Without `{nbest}` the list is its output; without `{source}`, that is its input."""
         with ExitStack() as stack:
             streams: dict[str, IO[bytes] | int] = {"stdin": subprocess.DEVNULL}
             streams["stdout"] = streams["stderr"] = stack.enter_context(log.open("wb"))
-            if "{nbest}" not in self.template:
+            if not self._holds("nbest"):
                 streams["stdout"] = stack.enter_context(draft.open("wb"))
-            if self.source and "{source}" not in self.template:
+            if self.source and not self._holds("source"):
                 streams["stdin"] = stack.enter_context(self.source.open("rb"))
             try:
                 status = stack.enter_context(_mortal(line, streams)).wait(self.timeout)
@@ -71,17 +79,6 @@ class Command:
         if status < 0:
             return f"was killed by signal {-status}"
         return f"exited with status {status}" if status else None
-
-    def files(self, weights: Weights) -> list[Path]:
-        """Whatever the command and a moses.ini name, since a change there changes the lists."""
-        functions = feature_functions(section_bodies(weights.config.split("\n"))["feature"])
-        names = [each.options["path"] for each in functions if "path" in each.options]
-        with suppress(ValueError):
-            words = shlex.split(self.template)
-            # What it redirects output to changes with every run.
-            words = [x for before, x in zip(["", *words], words) if not before.endswith(">")]
-            names += [x for word in words if os.path.isfile(x := word.rpartition("=")[2])]  # noqa: PTH113
-        return list(map(Path, names))
 
 
 @contextmanager
@@ -97,21 +94,25 @@ def _mortal(line: str, streams: Mapping[str, Any]) -> Iterator["subprocess.Popen
             process.wait()
 
 
-def _filled(template: str, values: Mapping[str, str]) -> str:
-    """Put in each value as one word, whatever quotes the template has around it."""
-    quote = ""
-
-    def replacement(match: re.Match[str]) -> str:
-        nonlocal quote
-        if match[1]:
-            word = shlex.quote(values[match[1]])
-            return word if word == values[match[1]] else quote + word + quote
-        mark = match[0][-1] if quote == "'" else match[0]
-        if mark in ("'", '"') and quote in ("", mark):
-            quote = "" if quote else mark
-        return match[0]
-
-    return _SHELL_SYNTAX.sub(replacement, template)
+@contextmanager
+def _plainly_named(paths: Mapping[str, Path]) -> Iterator[dict[str, str]]:
+    """No quoting survives every `$(...)`, `sh -c` and `eval`, so an odd path gets a plain link."""
+    names = {role: str(path.resolve()) for role, path in paths.items()}
+    odd = {role: Path(name) for role, name in names.items() if not _PLAIN.fullmatch(name)}
+    if not odd:
+        yield names
+        return
+    home = None if _PLAIN.fullmatch(tempfile.gettempdir()) else "/tmp"
+    with tempfile.TemporaryDirectory(prefix="hopefear-", dir=home) as links:
+        for role, path in odd.items():
+            if _PLAIN.fullmatch(path.name):
+                # Through its folder, so that the decoder may make the file by renaming another.
+                Path(links, role).symlink_to(path.parent)
+                names[role] = f"{links}/{role}/{path.name}"
+            else:
+                names[role] = f"{links}/{role}{path.suffix * bool(_PLAIN.fullmatch(path.suffix))}"
+                Path(names[role]).symlink_to(path)
+        yield names
 
 
 def _account(line: str, log: Path) -> str:

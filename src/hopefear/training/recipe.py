@@ -1,6 +1,6 @@
 """What `train` builds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,7 +9,7 @@ from hopefear.models.grammar.settings import FEATURES as GRAMMAR_FEATURES
 from hopefear.models.grammar.settings import GrammarSettings
 from hopefear.models.lm.kneser_ney import check_order
 from hopefear.models.phrases.settings import FEATURES as PHRASE_FEATURES
-from hopefear.text.files import FilePath
+from hopefear.text.files import FilePath, is_path
 from hopefear.text.parallel_corpus import Lines
 from hopefear.text.term_files import Terms
 
@@ -60,6 +60,7 @@ class Recipe:
         check_choice("model", self.model, EXTRAS)
         if isinstance(self.features, str):
             object.__setattr__(self, "features", self.features.split(","))
+        self._hold_inputs()
         for name in self.features or ():
             check_choice("feature", name, (_PEERS[self.model], "default", *EXTRAS[self.model]))
         check_order(self.order)
@@ -67,6 +68,15 @@ class Recipe:
             check_at_least(flag(name), getattr(self, name), 1)
         GrammarSettings(samples=self.samples)
         check_at_least("--hold-out", self.hold_out, 0)
+
+    def _hold_inputs(self) -> None:
+        """Text in memory is read more than once, and resuming compares it by its `repr`."""
+        held = {name: _held(getattr(self, name)) for name in ("alignment", "dictionary")}
+        for name in ("monolingual", "lm", "word_groups"):
+            value = getattr(self, name)
+            held[name] = [value] if is_path(value) else _held(value)
+        for name, value in held.items():
+            object.__setattr__(self, name, value)
 
     def settled(self, by_character: bool) -> "Recipe":
         usual: dict[str, Any] = {"order": 5, "max_phrase_length": 7, "max_length": 150}
@@ -82,3 +92,10 @@ class Recipe:
 
     def has(self, feature: str) -> bool:
         return feature in (self.features or ())
+
+
+def _held(value: Any) -> Any:
+    """The same, with a list for each iterator, array or series in it."""
+    if is_path(value) or isinstance(value, Mapping) or not isinstance(value, Iterable):
+        return value
+    return (tuple if isinstance(value, tuple) else list)(map(_held, value))

@@ -29,17 +29,24 @@ class Named(NamedTuple):
     weight: float  # to start from
 
 
-def of_words(material: Material, target: Corpus, workers: Workers) -> list[Named]:
-    """One of the corpus, one of all monolingual text, and one for each ARPA file."""
+def further_models(material: Material, workers: Workers) -> list[Ngrams]:
+    """One of all monolingual text, and one for each ARPA file."""
     recipe, order = material.recipe, material.recipe.order or 0
-    found = [estimate(target, order, workers, quiet=material.by_character)]
+    found = []
     if recipe.monolingual:
         texts = [read_lines(each, "the monolingual text").trimmed(0) for each in recipe.monolingual]
         corpus = Corpus.of(material.target_text.encode(Texts.joined(texts), None, workers))
         if not len(corpus.vocabulary):
             raise InputError("there are no words in the --monolingual text")
         found.append(estimate(corpus, order, workers, quiet=material.by_character))
-    found += (read_arpa(path, workers) for path in recipe.lm)
+    return [*found, *(read_arpa(path, workers) for path in recipe.lm)]
+
+
+def of_words(
+    material: Material, target: Corpus, further: list[Ngrams], workers: Workers
+) -> list[Named]:
+    order = material.recipe.order or 0
+    found = [estimate(target, order, workers, quiet=material.by_character), *further]
     share = 0.5 / len(found)
     return [Named(f"LM{at}", WordModel(x, x.vocabulary), share) for at, x in enumerate(found)]
 

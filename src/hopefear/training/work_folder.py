@@ -1,25 +1,32 @@
 """What a long run leaves on disk, so that it can resume."""
 
-import hashlib
 import json
 import re
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
 
 from hopefear.errors import InputError, listed, note, warn
-from hopefear.text.folders import claimed
-from hopefear.text.output import write_text, writing
+from hopefear.models.folder import remove_model
+from hopefear.nbest.weight_files import write_weights
+from hopefear.nbest.weights import Weights
+from hopefear.text.clashes import OutputFolder
+from hopefear.text.folders import LOCK, RUN_RECORD, claimed
+from hopefear.text.output import DRAFT, write_text, writing
+from hopefear.training.resume_keys import ResumeKeys
 
-_FORMAT_VERSION = "1"
-_RECORD = "hopefear-run.json"
-_OURS = re.compile(r"(round[0-9]+|stage)\.[\w.-]+")
-_HASHED_BYTES = 64 << 20
+_FORMAT, _FORMAT_VERSION = "the checkpoint format", "2"
+_OURS = re.compile(
+    r"round[0-9]+\.(npz|log|nbest|nbest\.partial|(weights|proposed)\.(txt|ini|json))"
+    r"|stage\.(source|export|(model|whole)(\.alignments\.npz)?|fold[0-9]+|epoch[0-9]+\.npz)"
+)
+_RESERVED = re.compile("|".join([_OURS.pattern, DRAFT, re.escape(RUN_RECORD), re.escape(LOCK)]))
 
 
 @dataclass(frozen=True)
@@ -34,19 +41,69 @@ class WorkFolder:
     def of_stage(self, name: str) -> Path:
         return self.path / f"stage.{name}"
 
+    @property
+    def output(self) -> OutputFolder:
+        return OutputFolder(self.path, _RESERVED)
+
+    @property
+    def is_format_1(self) -> bool:
+        record = _read_record(self.path)
+        return record is not None and record["inputs"].get(_FORMAT) == "1"
+
     def files(self) -> list[Path]:
-        return [each for each in self.path.iterdir() if _OURS.fullmatch(each.name)]
+        return OutputFolder(self.path, _OURS).entries()
+
+    def begin_round(self, number: int, weights: Weights, suffix: str = "txt") -> Path:
+        """Write the round's weights, and discard whatever came of other ones."""
+        path = self.of_round(number, f"weights.{suffix}")
+        if path.exists():
+            proposed = self.of_round(number, f"proposed.{suffix}")
+            write_weights(weights, proposed)
+            is_same = proposed.read_bytes() == path.read_bytes()
+            proposed.unlink()
+            if is_same:
+                return path
+            note(f"iteration {number} had other weights before, and is decoded again")
+            for each in OutputFolder(self.path, re.compile(r"stage\.epoch[0-9]+\.npz")).entries():
+                each.unlink()
+        for kind in ("nbest", "npz"):
+            self.of_round(number, kind).unlink(missing_ok=True)
+        write_weights(weights, path)
+        return path
+
+    def clear(self) -> None:
+        for each in self.files():
+            if each.is_symlink() or not each.is_dir():
+                each.unlink()
+            elif each == self.of_stage("export"):
+                shutil.rmtree(each)
+            else:
+                remove_model(each)
+
+    def remove(self) -> None:
+        """Any files of the user's stay, and then so does the folder."""
+        with suppress(OSError):
+            self.clear()
+            for each in self.output.entries():
+                if each.is_file():
+                    each.unlink()
+            self.path.rmdir()
+
+
+def recalled(path: Path) -> list[np.ndarray] | None:
+    # A power cut may leave a file empty or damaged, although it was renamed into place.
+    damage = suppress(FileNotFoundError, BadZipFile, EOFError, ValueError)
+    with damage, path.open("rb") as kept, np.load(kept, allow_pickle=False) as stored:
+        return list(stored.values())
+    return None
 
 
 def remembered(
     path: Path | None, compute: Callable[[], Sequence[np.ndarray]]
 ) -> Sequence[np.ndarray]:
     """Return the arrays that an earlier run left, or else compute and leave them."""
-    # A power cut may leave a file empty or damaged, although it was renamed into place.
-    if path is not None and path.exists():
-        damage = suppress(BadZipFile, EOFError, ValueError)
-        with damage, path.open("rb") as kept, np.load(kept, allow_pickle=False) as stored:
-            return list(stored.values())
+    if path is not None and (kept := recalled(path)) is not None:
+        return kept
     arrays = compute()
     if path is not None:
         with writing(path) as file:
@@ -55,52 +112,49 @@ def remembered(
 
 
 @contextmanager
-def working_in(path: Path, inputs: Mapping[str, str]) -> Iterator[WorkFolder]:
-    """Claim the folder, and keep what an unfinished run with the same `inputs` left there."""
+def working_in(path: Path, keys: ResumeKeys) -> Iterator[WorkFolder]:
+    """Claim the folder, and keep what an unfinished run with the same inputs left there."""
     with claimed(path):
-        folder = WorkFolder(path)
-        inputs = {**inputs, "the checkpoint format": _FORMAT_VERSION}
-        if not _can_resume(folder, inputs):
-            for each in folder.files():
-                shutil.rmtree(each) if each.is_dir() else each.unlink()
-        write_text(path / _RECORD, json.dumps({"inputs": inputs, "finished": False}, indent=1))
-        yield folder
-        write_text(path / _RECORD, json.dumps({"inputs": inputs, "finished": True}, indent=1))
-
-
-def _can_resume(folder: WorkFolder, inputs: dict[str, str]) -> bool:
-    try:
-        record = json.loads((folder.path / _RECORD).read_bytes())
-        before, finished = dict(record["inputs"]), record["finished"]
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
-        if clashes := folder.files():
+        folder, record = WorkFolder(path), _read_record(path)
+        if record is None and (clashes := folder.files()):
             raise InputError(
-                f"{folder.path} holds {listed(sorted(x.name for x in clashes))}, which this run "
-                "would overwrite; name another --work-dir"
-            ) from None
+                f"{path} holds {listed(x.name for x in clashes)}, which this run would "
+                "overwrite; move that away, or name another --work-dir or -o"
+            )
+        if record is None or not _can_resume(folder, record, keys):
+            folder.clear()
+            inputs = keys.digests | {_FORMAT: _FORMAT_VERSION}
+            record = {"inputs": inputs, "files": keys.files, "finished": False}
+            write_text(path / RUN_RECORD, json.dumps(record, indent=1))
+        yield folder
+        write_text(path / RUN_RECORD, json.dumps(record | {"finished": True}, indent=1))
+
+
+def _read_record(folder: Path) -> dict[str, Any] | None:
+    try:
+        record = json.loads((folder / RUN_RECORD).read_bytes())
+        inputs, files = dict(record["inputs"]), dict(record.get("files", {}))
+        return {"inputs": inputs, "files": files, "finished": record["finished"]}
+    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+        return None
+
+
+def _can_resume(folder: WorkFolder, record: dict[str, Any], keys: ResumeKeys) -> bool:
+    if record["finished"] or not folder.files():
         return False
-    if finished or not folder.files():
+    before = dict(record["inputs"])
+    version = before.pop(_FORMAT, None)
+    if version == _FORMAT_VERSION:
+        cause = keys.change_since(before, record["files"])
+    elif version == "1":
+        cause = keys.change_since_format_1(before)
+    else:
+        cause = f"{_FORMAT} changed"
+    if cause:
+        warn(f"{cause} since the run in {folder.path} stopped; starting afresh")
         return False
-    if changed := [name for name in before | inputs if before.get(name) != inputs.get(name)]:
-        warn(f"{listed(changed)} changed since the run in {folder.path} stopped; starting afresh")
+    if version == "1" and (doubt := keys.format_1_doubt()):
+        warn(f"the run in {folder.path} is of an earlier release, and {doubt}; starting afresh")
         return False
     note(f"resuming the run in {folder.path}")
     return True
-
-
-def digest(*parts: object) -> str:
-    """Of bytes, or of values whose `repr` says all about them."""
-    found = hashlib.sha256()
-    for part in parts:
-        data = part if isinstance(part, bytes) else repr(part).encode()
-        found.update(b"%d " % len(data))
-        found.update(data)
-    return found.hexdigest()[:24]
-
-
-def digest_of_path(path: Path) -> str:
-    """Go by content, but for a folder or a huge file by sizes and times."""
-    if path.is_file() and path.stat().st_size <= _HASHED_BYTES:
-        return digest(path.read_bytes())
-    files = sorted(each for each in [path, *path.glob("*")] if each.is_file())
-    return digest([(each.name, each.stat().st_size, each.stat().st_mtime_ns) for each in files])

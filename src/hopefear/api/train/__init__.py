@@ -1,8 +1,8 @@
 """`train`: from a parallel corpus to a tuned model."""
 
-import shutil
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -11,39 +11,50 @@ from typing import Any
 import numpy as np
 
 from hopefear import storage
-from hopefear.api.inputs import paths_in
 from hopefear.api.options import check_all_taken, names_of, take, take_named
 from hopefear.api.surroundings import its_cluster, its_encoding, within
+from hopefear.api.train.exporting import check_export, export_output, finish_export
 from hopefear.api.train.pipeline import Pipeline, test_model
+from hopefear.api.train.resuming import (
+    format_1_digests,
+    format_1_doubt,
+    further_inputs,
+    resume_keys,
+)
 from hopefear.api.tune.learning import Request
 from hopefear.api.tune.objectives import Objective
 from hopefear.api.tune.starting import Limits
 from hopefear.api.tune.with_model import read_held_out
-from hopefear.errors import InputError, check_at_least, check_choice, flag
+from hopefear.errors import InputError, check_at_least, check_choice, flag, warn
 from hopefear.metrics.metric import Scoring
 from hopefear.models.alignment.settings import Aligning
-from hopefear.models.folder import claimed_for_model, save_model
-from hopefear.models.foreign.moses_export import EXPORTED, export_configuration
+from hopefear.models.folder import (
+    UNFINISHED,
+    claimed_for_model,
+    model_output,
+    save_model,
+    unless_kept,
+)
 from hopefear.models.sparse_weights import templates_named
 from hopefear.nbest.weight_files import WeightsLike, load_weights
 from hopefear.parallel import Workers
 from hopefear.report.training import Training
 from hopefear.search.settings import Search
+from hopefear.text.clashes import check_outputs
 from hopefear.text.corpora.sheet import Columns
 from hopefear.text.files import FilePath, is_path
-from hopefear.text.output import check_writable
 from hopefear.text.parallel_corpus import Lines, ParallelText, read_parallel
 from hopefear.text.screening import merge_ranges
 from hopefear.text.segments import Segments
 from hopefear.training.building import Builder
+from hopefear.training.holding_out import HeldOut, Split, announce, split_for_tuning
 from hopefear.training.loop import Looping
-from hopefear.training.material import HeldOut, prepare
+from hopefear.training.material import prepare
 from hopefear.training.maxvio.settings import MaxViolation
 from hopefear.training.recipe import POOLED, Recipe
-from hopefear.training.work_folder import digest, digest_of_path, working_in
+from hopefear.training.resume_keys import digest
+from hopefear.training.work_folder import WorkFolder, working_in
 from hopefear.tuners.methods import METHODS, SETTINGS, learner_named
-
-_WORK = "unfinished"
 
 
 @within(its_cluster)
@@ -74,7 +85,7 @@ def train(
         output: The model folder. A model that is there stays whole until the new one is.
         dev: A source and one or more references to tune on, or a file of both sides. By default,
             pairs are held out.
-        test: The same, to score once at the end.
+        test: The same, to score once at the end. It never changes the model.
         method: As for `tune`; `maxvio`, to learn sparse weights too; or `none`.
         init: Weights to start from, in place of the usual ones.
         report: Where to write an HTML page about the tuning.
@@ -90,46 +101,74 @@ def train(
     sparse = _sparse_settings(method, recipe, options)
     request = _request(method, init, seed, workers, options)
     Search(**search)
-    named = [*recipe.monolingual, *recipe.lm, *(x for own in recipe.word_groups for x in own)]
-    files = paths_in(*filter(is_path, [*named, recipe.alignment, recipe.dictionary, init]))
     roles = {"development": dev, "test": test}
-    given = {
-        x: [own] if isinstance(own, str | PathLike) else own for x, own in roles.items() if own
-    }
-    corpora = paths_in(*filter(is_path, chain([source, target], *given.values())))
-    folder = Path(output)
+    given = {role: [x] if isinstance(x, str | PathLike) else x for role, x in roles.items() if x}
+    folder, work = Path(output), WorkFolder(Path(output, UNFINISHED))
     tables = None if export is None else Path(export)
-    _check_outputs(report, tables, [*files, *corpora])
+    inputs = chain([source, target], *given.values(), dict(further_inputs(recipe)).values())
+    check_outputs(
+        [*filter(is_path, inputs), unless_kept(init, folder)],
+        [report],
+        [model_output(folder), work.output, *([export_output(tables)] if tables else [])],
+    )
+    if tables:
+        check_export(tables, work)
     # Beside a corpus in two files, `columns` can only be meant for another file.
-    is_for_others = target is not None and any(len(own) == 1 for own in given.values())
+    is_for_others = target is not None and any(len(files) == 1 for files in given.values())
     pairs = merge_ranges(read_parallel(source, target, None if is_for_others else columns))
-    sets = {role: _held_out(role, own, columns, pairs) for role, own in given.items()}
+    sets = {role: _held_out(role, files, columns, pairs) for role, files in given.items()}
     alone = request._replace(workers=Workers())  # threads never change the result
-    settings = recipe, aligning, search, looping, sparse, alone, export
-    inputs = _digests(pairs, sets) | {str(x): digest_of_path(Path(x)) for x in files}
+    settings = aligning, search, looping, sparse, alone
+    keys = resume_keys(pairs, sets, recipe, (settings, method, listed, bool(tables)))
+    keys.format_1 = lambda: format_1_digests(
+        pairs, sets, recipe, init, digest((recipe, *settings, export), method, listed)
+    )
     with storage.within(memory, folder), claimed_for_model(folder):
-        builder = Builder(prepare(pairs, sets, recipe, workers), aligning, workers)
-        with working_in(
-            folder / _WORK, inputs | {"an option": digest(settings, method, listed)}
-        ) as work:
-            pipeline = Pipeline(pairs, builder, work, search, request, looping, tables, listed)
-            model, training = pipeline.run(sets.get("development"), method != "none", sparse)
-            save_model(model, folder)
-        shutil.rmtree(folder / _WORK, ignore_errors=True)
-    if tables and model.kind == "phrase":
-        export_configuration(tables, model, Search(**model.search).longest_jump)
-    if report and training.tuning:
-        from hopefear.report.page import write_report
+        material = prepare(pairs, recipe, workers)
 
-        write_report(training.tuning, report, workers)
-    testing = test_model(model, sets["test"], request) if "test" in sets else None
-    return replace(training, model=folder, test=testing)
+        @cache
+        def split(as_format_1: bool) -> Split:
+            if method == "none":
+                return Split(None, material.usable)
+            return split_for_tuning(pairs, material, sets.get("development"), seed, as_format_1)
+
+        split(False)  # its errors come before anything is written
+        keys.format_1_doubt = lambda: format_1_doubt(
+            work, pairs, material, sets.get("test"), split(True)
+        )
+        with working_in(work.path, keys):
+            chosen = split(work.is_format_1)
+            if method != "none":
+                announce(chosen, pairs, material, sets.get("development"))
+            builder = Builder(material, aligning, workers)
+            model, training = Pipeline(
+                pairs, builder, work, search, request, looping, bool(tables), listed, chosen
+            ).run(sparse)
+            save_model(model, folder)
+            if tables:
+                finish_export(tables, work, model)
+        work.remove()
+    if report:
+        _report(training, report, workers)
+    if held := sets.get("test"):
+        repeated = held.repeats(pairs, material.usable)[1]
+        training = replace(training, test=test_model(model, held, repeated, request))
+    return replace(training, model=folder)
+
+
+def _report(training: Training, path: FilePath, workers: Workers) -> None:
+    if training.tuning is None:
+        warn(f"{path} is not written: a report is about the tuning, and nothing was tuned")
+        return
+    from hopefear.report.page import write_report
+
+    write_report(training.tuning, path, workers)
 
 
 def _sparse_settings(method: str, recipe: Recipe, options: dict[str, Any]) -> MaxViolation | None:
     if method != "maxvio":
-        for name in options.keys() & set(names_of(MaxViolation)) - SETTINGS:
-            raise InputError(f"{flag(name)} goes with --method maxvio")
+        if stray := sorted(options.keys() & set(names_of(MaxViolation)) - SETTINGS):
+            raise InputError(f"{flag(stray[0])} goes with --method maxvio")
         return None
     settings = take(MaxViolation, options)
     if settings.guard == "leave-one-out" and (
@@ -153,15 +192,6 @@ def _request(
     return Request(dense, learner, given, seed, scoring, Objective(), limits, workers)
 
 
-def _check_outputs(report: FilePath | None, tables: Path | None, inputs: list[FilePath]) -> None:
-    exported = (
-        [each for each in tables.iterdir() if EXPORTED.fullmatch(each.name)]
-        if tables and tables.is_dir()
-        else []
-    )
-    check_writable({report, tables and tables / "moses.ini", *exported}, inputs)
-
-
 def _held_out(role: str, files: Sequence[Lines], columns: Columns, like: ParallelText) -> HeldOut:
     if len(files) == 1 and is_path(files[0]):
         pairs = read_parallel(files[0], None, columns, like.columns)
@@ -173,12 +203,3 @@ def _held_out(role: str, files: Sequence[Lines], columns: Columns, like: Paralle
         raise InputError(f"the {role} set is a source and then one or more references")
     references = [x if isinstance(x, str | PathLike) else list(x) for x in files[1:]]
     return HeldOut(*read_held_out(files[0], references))
-
-
-def _digests(pairs: ParallelText, sets: dict[str, HeldOut]) -> dict[str, str]:
-    named = [(pairs.source_name, pairs.source), (pairs.target_name, pairs.target)]
-    named += [(x.source, x.texts) for own in sets.values() for x in (own.source, *own.references)]
-    found: dict[str, str] = {}
-    for name, texts in named:
-        found[name] = digest(found.get(name), texts.data, texts.ends.tobytes())
-    return found

@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +13,7 @@ from hopefear.api.tune.learning import Request
 from hopefear.api.tune.with_model import scoring_for, tune_model
 from hopefear.arrays import Flags, Ints
 from hopefear.errors import InputError, note, warn
+from hopefear.metrics.results import Score
 from hopefear.models.folder import MANIFEST, load_model, save_model
 from hopefear.models.model import Model
 from hopefear.report.training import Testing, Training
@@ -23,13 +22,14 @@ from hopefear.search.translations import Translations, Wanted
 from hopefear.text.parallel_corpus import ParallelText
 from hopefear.text.store import Texts
 from hopefear.training.building import Builder
+from hopefear.training.holding_out import HeldOut, Split
 from hopefear.training.loop import Looping
-from hopefear.training.material import HeldOut, hold_out
 from hopefear.training.maxvio.settings import MaxViolation
 from hopefear.training.work_folder import WorkFolder
 
-# Held-out pairs are learnt from in the end, if they are at least this share of the corpus.
-_WORTH_LEARNING = 0.02
+# A model that serves only to tune dense weights needs rules from no more target words than this,
+# or than this share of them. That keeps the cost of building twice small.
+_WORDS_TO_TUNE, _SHARE_TO_TUNE = 1_500_000, 0.25
 # Long sentences fill every stack, so decoding them again and again is most of a run.
 _LONG_SENTENCE, _POPS_IF_LONG = 20, 100
 
@@ -42,26 +42,23 @@ class Pipeline:
     search: dict[str, Any]  # decoding options, which become the model's own
     request: Request
     looping: Looping
-    export: Path | None
+    exports: bool
     templates: list[str]  # of sparse features that the n-best learner tunes
+    split: Split
 
-    def run(
-        self, held: HeldOut | None, tunes: bool, sparse: MaxViolation | None
-    ) -> tuple[Model, Training]:
-        material, request = self.builder.material, self.request
-        rows = material.usable
-        if tunes and held is None:
-            held, rows = hold_out(self.pairs, material, request.seed)
+    def run(self, sparse: MaxViolation | None) -> tuple[Model, Training]:
+        """The model that is returned has learnt from every usable pair."""
+        usable, request, (held, rows) = self.builder.material.usable, self.request, self.split
         if sparse and held is None:
             raise InputError("--method maxvio needs sentences to stop on; give --dev or --hold-out")
-        again = rows.sum() <= (1 - _WORTH_LEARNING) * material.usable.sum()
-        model = self._model("model", rows, None if again else self.export)
+        is_sampled = self._builds_twice and not (sparse or self.templates)
+        model = self._model("model", self._sample(rows) if is_sampled else rows, rows)
         search, model = model.search, replace(model, search=self._search_in_tuning(model))
         translator = Translator(model, request.init, sparse=self.templates, **vars(request.workers))
         model = replace(translator.model, weights=translator.weights)
         tuning = None
         learnt = None
-        if tunes and held:
+        if held:
             init = translator.all_weights() if self.templates else translator.weights
             job = Job(request, init, self.looping)
             tuning = tune_model(job, translator, *held, self.work, bool(self.templates))
@@ -69,19 +66,28 @@ class Pipeline:
             if sparse:
                 stage = SparseJob(sparse, job, held, self.work)
                 pairs = self.pairs.take(np.flatnonzero(rows))
-                folds = stage.folds(model, pairs, partial(self._fold, rows))
+                folds = stage.folds(model, pairs, self._fold)
                 trained, retuned, learnt = stage.run(model, folds)
                 if retuned and retuned.tuned.gain < tuning.tuned.gain:
                     warn("the sparse weights do not help on the development set, and are left out")
                 else:
                     model, tuning = trained, retuned or tuning
-        if again:
-            note("training again, with the held-out pairs")
-            whole = self._model("whole", material.usable, self.export)
-            rows = material.usable
+        if self._builds_twice:
+            note("training again, on all pairs")
+            whole = self._model("whole", usable, usable)
             model = replace(whole.with_sparse(model.sparse), weights=model.weights)
-        training = Training(self.work.path, int(rows.sum()), tuning, None, learnt)
+        training = Training(self.work.path, int(usable.sum()), tuning, None, learnt)
         return replace(model, search=search), training
+
+    @property
+    def _builds_twice(self) -> bool:
+        return not np.array_equal(self.split.rows, self.builder.material.usable)
+
+    def _sample(self, rows: Flags) -> Flags:
+        words = self.builder.material.target.sentences.lengths[rows].sum()
+        share = max(_WORDS_TO_TUNE / words, _SHARE_TO_TUNE)
+        sample: Flags = rows & (np.random.default_rng(self.request.seed).random(len(rows)) < share)
+        return sample
 
     def _search_in_tuning(self, model: Model) -> Mapping[str, Any]:
         material = self.builder.material
@@ -90,23 +96,28 @@ class Pipeline:
             return {"pop_limit": _POPS_IF_LONG, **model.search}
         return model.search
 
-    def _fold(self, rows: Flags, name: str, for_rules: Flags, for_words: Flags) -> Model:
-        return self._model(name, rows, None, (for_rules, for_words))
+    def _fold(self, name: str, for_rules: Flags, for_words: Flags) -> Model:
+        """The flags are for the pairs that are not held out."""
+        parts = np.zeros((2, len(self.pairs)), bool)
+        parts[:, self.split.rows] = for_rules, for_words
+        return self._model(name, parts[0], parts[1])
 
-    def _model(
-        self, name: str, rows: Flags, export: Path | None, parts: tuple[Flags, Flags] | None = None
-    ) -> Model:
-        """It is used from disk, which frees its memory. Folds share the model's alignments."""
+    def _model(self, name: str, for_rules: Flags, for_words: Flags) -> Model:
+        """It is used from disk, which frees its memory."""
         folder = self.work.of_stage(name)
         if not (folder / MANIFEST).exists():
-            alignments = self.work.of_stage(f"{'model' if parts else name}.alignments.npz")
-            model = self.builder.build(np.flatnonzero(rows), alignments, export, parts)
+            saved = "whole" if self._builds_twice else "model"
+            alignments = self.work.of_stage(f"{saved}.alignments.npz")
+            export = self.work.of_stage("export") if self.exports and name == saved else None
+            is_fold = name not in ("model", "whole")
+            model = self.builder.build(for_rules, for_words, alignments, export, quiet=is_fold)
             folder.mkdir(exist_ok=True)
             save_model(replace(model, search={**model.search, **self.search}), folder)
         return load_model(folder)
 
 
-def test_model(model: Model, held: HeldOut, request: Request) -> Testing:
+def test_model(model: Model, held: HeldOut, repeated: Flags, request: Request) -> Testing:
+    """`repeated` marks the sentences that the model has learnt from."""
     translator = Translator(model, **vars(request.workers))
     decoding = translator.decoding
 
@@ -117,7 +128,12 @@ def test_model(model: Model, held: HeldOut, request: Request) -> Testing:
     parts, counts = zip(*translator.map(translated, held.source.texts, held.source.source))
     texts = Texts.joined(parts)
     unknown, tokens = np.sum(counts, axis=0).tolist()
-    metric = scoring_for(model, request.scoring).settle(texts, [x.texts for x in held.references])
-    return Testing(
-        metric.score(texts, request.workers), 100 * unknown / max(tokens, 1), list(texts)
-    )
+    references = [each.texts for each in held.references]
+    metric = scoring_for(model, request.scoring).settle(texts, references)
+    unseen: Score | None = None
+    if repeated.any() and not repeated.all():
+        (rows,) = (~repeated).nonzero()
+        rest = replace(metric, references=[each.take(rows) for each in metric.references])
+        unseen = rest.score(texts.take(rows), request.workers)
+    score, unknown_rate = metric.score(texts, request.workers), 100 * unknown / max(tokens, 1)
+    return Testing(score, unknown_rate, list(texts), int(repeated.sum()), unseen)

@@ -22,7 +22,7 @@ from hopefear.report.tuning import Tuning
 from hopefear.search.source import Sources
 from hopefear.text.parallel_corpus import ParallelText
 from hopefear.training.growing_pool import GrowingPool
-from hopefear.training.material import HeldOut
+from hopefear.training.holding_out import HeldOut
 from hopefear.training.maxvio.epochs import Epochs
 from hopefear.training.maxvio.examples import Fold, examples_of, reached
 from hopefear.training.maxvio.settings import MaxViolation
@@ -56,12 +56,12 @@ class SparseJob:
         folds, workers = [], self.job.request.workers
         for number in workers.track(np.unique(numbers).tolist(), "jackknifing", count):
             others = numbers != number
-            own = build(
+            built = build(
                 f"fold{number}",
                 others | (guard == "jackknife-lm"),
                 others | (guard == "jackknife-rules"),
             )
-            folds.append(Fold(own, pairs.take(np.flatnonzero(~others))))
+            folds.append(Fold(built, pairs.take(np.flatnonzero(~others))))
         return folds
 
     def run(self, model: Model, folds: list[Fold]) -> tuple[Model, Tuning | None, SparseTraining]:

@@ -6,11 +6,12 @@ from functools import partial
 from typing import Any
 
 from hopefear import storage
-from hopefear.api.inputs import References, paths_in
+from hopefear.api.inputs import References
 from hopefear.api.nbest_inputs import Nbest
 from hopefear.api.options import check_all_taken, names_of, take, take_named
 from hopefear.api.settings import check_required, settings_of, take_reading
 from hopefear.api.surroundings import its_cluster, its_encoding, within
+from hopefear.api.tune.files import Files
 from hopefear.api.tune.learning import Request, learn, make_task
 from hopefear.api.tune.objectives import Objective
 from hopefear.api.tune.problems import load_problem, tune_exponents
@@ -27,7 +28,6 @@ from hopefear.parallel import Workers
 from hopefear.report.tuning import Tuning
 from hopefear.search.settings import Search
 from hopefear.text.files import FilePath
-from hopefear.text.output import check_writable
 from hopefear.tuners.methods import SETTINGS, learner_named
 
 _OF_LOOPS = {"source", "work_dir", "timeout", "glossary", "columns", *names_of(Search)}
@@ -79,17 +79,18 @@ def tune(
         raise InputError("--scheduler and --workers go with --model")
     learner = learner_named(method, take_named(SETTINGS, options))
     request = Request(method, learner, given, seed, scoring, objective, limits, workers)
+    inputs = [references, objective.own, objective.group]
     if systems:
-        run = partial(_tune_system, request, references, reading, [output, report], options)
-        inputs = paths_in(init, references, options.get("source"), options.get("glossary"))
+        files = Files(
+            [*inputs, options.get("source"), options.get("glossary")], init, output, report
+        )
+        run = partial(_tune_system, request, references, reading, files, options)
     else:
-        for name in options.keys() & _OF_LOOPS:
-            raise InputError(f"{flag(name)} goes with --model or --decoder")
+        if stray := sorted(options.keys() & _OF_LOOPS):
+            raise InputError(f"{flag(stray[0])} goes with --model or --decoder")
         check_all_taken(options)
-        joined = reading.features if isinstance(reading.features, Mapping) else {}
-        inputs = paths_in(nbest, references, init, objective.group, list(joined.values()))
+        Files([*inputs, nbest, reading.features], init, output, report).check(given)
         run = partial(_tune_lists, request, nbest, references, reading)
-    check_writable([output, report], inputs)
     with storage.within(memory):
         tuning = run()
     if output is not None:
@@ -105,7 +106,7 @@ def _tune_system(
     request: Request,
     references: References | None,
     reading: Reading,
-    outputs: list[FilePath | None],
+    files: Files,
     options: dict[str, Any],
 ) -> Tuning:
     if references is None and request.objective.own is None:
@@ -117,8 +118,8 @@ def _tune_system(
     from hopefear.api.tune.with_model import tune_folder
 
     if "decoder" in options:
-        return tune_command(request, references, reading, outputs[0], options)
-    return tune_folder(request, references, outputs, options)
+        return tune_command(request, references, reading, files, options)
+    return tune_folder(request, references, files, options)
 
 
 def _tune_lists(

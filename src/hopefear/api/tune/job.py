@@ -7,6 +7,7 @@ from functools import partial
 from inspect import getsource
 from typing import Any
 
+from hopefear.api.surroundings import given_encoding
 from hopefear.api.tune.learning import Request
 from hopefear.api.tune.optimiser import PoolOptimiser
 from hopefear.api.tune.problems import usual_metric
@@ -20,7 +21,7 @@ from hopefear.text.segments import Segments, pair_with_lists
 from hopefear.training.forest_pool import ForestPool
 from hopefear.training.growing_pool import GrowingPool, Judge
 from hopefear.training.loop import Loop, Looping
-from hopefear.training.work_folder import digest
+from hopefear.training.resume_keys import ResumeKeys, digest
 
 
 @dataclass(frozen=True)
@@ -41,12 +42,25 @@ class Job:
         loop.run(with_limits(self.init, self.request.limits))
         return optimiser.summary(loop.history, loop.best)
 
-    def inputs(self, sets: Sequence[Segments]) -> dict[str, str]:
-        """A digest of each thing that the result depends on."""
-        own, init = self.request, self.init
-        objective = list(map(_as_written, vars(own.objective).values()))
-        settings = own.learner, own.limits, own.seed, objective, own.scoring, self.looping
-        found = {"an option": digest(settings), init.source: digest(init, init.config)}
+    def resume_keys(self, sets: Sequence[Segments]) -> ResumeKeys:
+        keys, init = ResumeKeys(), self.init
+        keys.add("an option", self._settings)
+        keys.add("the encoding", given_encoding.get())
+        keys.add("the weights to start from", init, init.config, sorted(init.frozen))
+        keys.add_name("the weights to start from", init.source)
+        keys.add_references("reference", sets)
+        return keys
+
+    @property
+    def _settings(self) -> object:
+        request = self.request
+        objective = list(map(_as_written, vars(request.objective).values()))
+        learning = request.learner, request.limits, request.seed
+        return *learning, objective, request.scoring, self.looping
+
+    def format_1_digests(self, sets: Sequence[Segments]) -> dict[str, str]:
+        init = self.init
+        found = {"an option": digest(self._settings), init.source: digest(init, init.config)}
         for each in sets:
             found[each.source] = digest(found.get(each.source), each.texts.data, each.ids)
         return found

@@ -1,5 +1,6 @@
 """`tune --decoder`: the loop around any command."""
 
+import tempfile
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -8,48 +9,75 @@ from typing import Any
 from hopefear.api.inputs import References, load_references
 from hopefear.api.nbest_inputs import load_candidates
 from hopefear.api.options import take
+from hopefear.api.tune.files import Files, named_by
 from hopefear.api.tune.job import Job
 from hopefear.api.tune.learning import Request
 from hopefear.errors import InputError, flag
+from hopefear.models.folder import MANIFEST, model_files
 from hopefear.nbest.candidates import Candidates
 from hopefear.nbest.lists import id_order, with_blanks
 from hopefear.nbest.reading import Reading
 from hopefear.nbest.weights import Weights, match_names
 from hopefear.report.tuning import Tuning
-from hopefear.text.files import FilePath, read_chunks
+from hopefear.text.clashes import check_outputs
+from hopefear.text.files import read_chunks
+from hopefear.text.mentions import named_by_command
 from hopefear.text.segments import Segments, ids_without_lists, pair_with_lists
 from hopefear.training.command import Command
 from hopefear.training.loop import Looping
-from hopefear.training.work_folder import WorkFolder, digest, digest_of_path, working_in
+from hopefear.training.resume_keys import digest, digest_of_path
+from hopefear.training.work_folder import WorkFolder, working_in
 
 
 def tune_command(
     request: Request,
     references: References | None,
     reading: Reading,
-    output: FilePath | None,
+    files: Files,
     options: dict[str, Any],
 ) -> Tuning:
     looping, init = take(Looping, options), request.init
     source, work_dir, timeout = (options.pop(x, None) for x in ("source", "work_dir", "timeout"))
-    if init is None or (work_dir or output) is None:
+    if init is None or (work_dir or files.output) is None:
         raise InputError("--decoder needs weights to start from (--init), and -o or --work-dir")
     command = Command(options.pop("decoder"), source and Path(source), looping.nbest_size, timeout)
-    for name in [*options, *["forests"] * bool(looping.forests)]:
-        raise InputError(f"{flag(name)} goes with --model, not --decoder")
+    if stray := [*options, *["forests"] * bool(looping.forests)]:
+        raise InputError(f"{flag(stray[0])} goes with --model, not --decoder")
+    work = WorkFolder(Path(work_dir or f"{files.output}.work"))
+    named, redirected = named_by_command(command.template)
+    read = [path for path in named if path.is_file()]
+    read += [x for path in named if (path / MANIFEST).is_file() for x in model_files(path)]
+    files.check(init, read, [work.output])
+    check_outputs([*files.inputs, files.init, named_by(init)], redirected)
     job, reading = Job(request, init, looping), replace(reading, ignore=request.objective.fields)
     sets = [] if references is None else load_references(references, None, request.scoring.keyed)
-    inputs = job.inputs(sets) | {str(path): digest_of_path(path) for path in command.files(init)}
-    inputs["the command"] = digest(command.template, reading)
+    keys = job.resume_keys(sets)
+    keys.files = {x: digest_of_path(Path(x)) for x in _watched([*named_by(init), *named], work)}
+    keys.add("the command", command.template, reading)
     # A pipe can be read only once, and the decoder reads its source in every round.
     piped = b"".join(read_chunks(source)) if source and not Path(source).is_file() else None
-    if source:
-        inputs["the source"] = digest_of_path(Path(source)) if piped is None else digest(piped)
-    with working_in(Path(work_dir or f"{output}.work"), inputs) as folder:
+    keys.add_input("the source", source if piped is None else piped)
+    keys.format_1 = lambda: (
+        job.format_1_digests(sets)
+        | {"the command": digest(command.template, reading)}
+        | ({"the source": keys.digests["the source"]} if source else {})
+    )
+    with working_in(work.path, keys) as folder:
         if piped is not None:
             command = replace(command, source=folder.of_stage("source"))
             folder.of_stage("source").write_bytes(piped)
         return job.run(partial(_lists_of_command, job, command, reading, sets, folder), sets)
+
+
+def _watched(paths: list[Path], work: WorkFolder) -> list[str]:
+    """Files, and folders such as a model's, but none that changes merely because we run."""
+    busy = [work.path.resolve(), Path.cwd(), Path(tempfile.gettempdir()).resolve()]
+    return [
+        str(path)
+        for path in paths
+        if path.is_file()
+        or (path.is_dir() and not any(each.is_relative_to(path.resolve()) for each in busy))
+    ]
 
 
 def _lists_of_command(

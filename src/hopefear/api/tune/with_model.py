@@ -8,6 +8,7 @@ from typing import Any
 from hopefear.api.inputs import References, load_references
 from hopefear.api.options import take
 from hopefear.api.translate import Translator
+from hopefear.api.tune.files import Files
 from hopefear.api.tune.job import Job
 from hopefear.api.tune.learning import Request
 from hopefear.errors import InputError, note
@@ -17,24 +18,24 @@ from hopefear.models.folder import (
     PREVIOUS_WEIGHTS,
     claimed_for_model,
     load_model,
-    own_files,
+    model_files,
+    model_output,
     replace_weights,
+    unless_kept,
 )
 from hopefear.models.model import Model
 from hopefear.nbest.candidates import Candidates
-from hopefear.nbest.weight_files import write_weights
 from hopefear.nbest.weights import Weights
 from hopefear.report.tuning import Tuning
 from hopefear.search.source import Sources
 from hopefear.search.translations import Translation, Translations, Wanted
-from hopefear.text.files import FilePath
-from hopefear.text.output import check_writable
 from hopefear.text.parallel_corpus import Lines, read_lines
 from hopefear.text.segments import Segments
 from hopefear.training.forest_pool import ForestPool
 from hopefear.training.loop import Looping
 from hopefear.training.own_lists import OwnLists
-from hopefear.training.work_folder import WorkFolder, digest, digest_of_path, working_in
+from hopefear.training.resume_keys import ResumeKeys, digest, digest_of_path
+from hopefear.training.work_folder import WorkFolder, working_in
 from hopefear.tuners.mert import Mert
 
 _EXAMPLE_TOKENS = 14
@@ -43,18 +44,24 @@ _EXAMPLE_TOKENS = 14
 def tune_folder(
     request: Request,
     references: References | None,
-    outputs: list[FilePath | None],
+    files: Files,
     options: dict[str, Any],
 ) -> Tuning:
-    """`outputs` are the weights' file and the report's, which the caller writes."""
+    """The caller writes the weights' file and the report."""
     looping = take(Looping, options)
     folder, source, work_dir = (options.pop(x, None) for x in ("model", "source", "work_dir"))
     if source is None or "timeout" in options:
         raise InputError("--model needs the text to translate (--source), and takes no --timeout")
-    check_writable(outputs, own_files(folder))
+    in_place = files.output is None
+    folders = [WorkFolder(Path(work_dir)).output] if work_dir else []
+    if in_place:
+        files = files._replace(init=unless_kept(files.init, folder))
+        files.check(request.init, (), [*folders, model_output(folder)])
+    else:
+        files.check(request.init, model_files(folder), folders)
     lines, sets = read_held_out(source, references)
     with ExitStack() as stack:
-        if outputs[0] is None:
+        if in_place:
             stack.enter_context(claimed_for_model(folder))
         translator = Translator(
             load_model(folder), request.init, **vars(request.workers), **options
@@ -63,17 +70,32 @@ def tune_folder(
         job = Job(request, translator.all_weights() if sparse else translator.weights, looping)
         work = None
         if work_dir:
-            inputs = job.inputs(sets) | {
-                str(folder): digest_of_path(Path(folder, MANIFEST)),
-                "a decoding option": digest(translator.decoding.search, translator.glossary),
-                lines.source: digest(lines.texts.data),
-            }
-            work = stack.enter_context(working_in(Path(work_dir), inputs))
+            keys = _resume_keys(job, translator, Path(folder), lines, sets)
+            work = stack.enter_context(working_in(Path(work_dir), keys))
         tuning = tune_model(job, translator, lines, sets, work, sparse)
-        if outputs[0] is None:
+        if in_place:
             replace_weights(tuning.weights, folder)
             note(f"{folder} has the new weights; the old are in {Path(folder, PREVIOUS_WEIGHTS)}")
     return tuning
+
+
+def _resume_keys(
+    job: Job, translator: Translator, folder: Path, lines: Segments, sets: list[Segments]
+) -> ResumeKeys:
+    keys, decoding = job.resume_keys(sets), translator.decoding
+    keys.add_input("the model", folder / MANIFEST)
+    keys.add_text("the source", lines)
+    keys.add("a decoding option", decoding.search, decoding.model.layout.names)
+    keys.add("the glossary", translator.glossary)
+    keys.format_1 = lambda: (
+        job.format_1_digests(sets)
+        | {
+            str(folder): digest_of_path(folder / MANIFEST),
+            "a decoding option": digest(decoding.search, translator.glossary),
+            lines.source: digest(lines.texts.data),
+        }
+    )
+    return keys
 
 
 def tune_model(
@@ -92,7 +114,7 @@ def tune_model(
 
     def decode(weights: Weights, number: int) -> Candidates:
         if folder:
-            write_weights(weights, folder.of_round(number, "weights.txt"))
+            folder.begin_round(number, weights)
         return lists(weights, folder.of_round(number, "npz") if folder else None)
 
     request = job.request._replace(scoring=scoring_for(translator.model, job.request.scoring))
@@ -114,7 +136,7 @@ def _uses_forests(job: Job, sparse: bool) -> bool:
 def _example(translator: Translator, weights: Weights, sources: Sources) -> Translation:
     """Of the first few translations, a short one in which rules nest."""
     decoding = translator.decoding.with_weights(weights)
-    found = [own[0] for own in Translations.of(decoding, sources, Wanted(traces=True)).objects()]
+    found = [each[0] for each in Translations.of(decoding, sources, Wanted(traces=True)).objects()]
     return max(
         found, key=lambda x: (len(x.tokens) <= _EXAMPLE_TOKENS, x.tree.height, -len(x.tokens))
     )
