@@ -12,6 +12,11 @@ This page is what `--help` says; `python tests/cli_reference.py > docs/commands.
 Results go to stdout; progress, notes and warnings go to stderr. A mistake ends with exit status 1
 (2 for a malformed command line) and one message. The same `--seed` gives the same bytes at any
 number of `--threads`. Ctrl-C ends any command, and leaves no result half written.
+
+Before any work, a command refuses an output that is one of its inputs or another of its outputs,
+under any name or link. Inputs include a redirected standard input, a metric's `.py` file, a model's
+own files, and the files that a configuration or a `--decoder` command names. Outputs include a
+redirected standard output, and the files of a model, export or work folder.
 """
 
 

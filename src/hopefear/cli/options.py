@@ -211,7 +211,7 @@ def _metric(text: str) -> Any:
     if not Path(path).is_file():
         raise ArgumentTypeError(f"there is no file {path}")
     # As when Python runs the file, it may import its neighbours.
-    sys.path.insert(0, str(Path(path).parent))
+    sys.path.insert(0, str(Path(path).absolute().parent))
     if not callable(function := run_path(path).get(name)):
         raise ArgumentTypeError(f"{path} defines no function {name}")
     return function

@@ -6,12 +6,15 @@ import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from string import Template
 
 _CONFIGURATIONS = (".ini", ".config", ".cfg", ".conf", ".yml", ".yaml")
 _LARGEST_CONFIGURATION = 1 << 20
 # A value runs up to the next option, so a path may hold spaces.
 _VALUE = re.compile(r"[=:]\s*(.*?)(?=\s+[\w-]+=|$)")
 _WORD = re.compile(r"""[^\s=:,"'`\[\]]+""")
+_NUMBER = re.compile(r"[-+.0-9e]*")
+_NO_FILE = re.compile(r"^\s*(#.*|\[[\w-]+\]|[\w-]+\s*(?=[=:]))")  # a comment, a heading or a key
 
 
 def named_by_command(command: str) -> tuple[list[Path], list[Path]]:
@@ -32,11 +35,12 @@ def named_by_file(path: Path) -> list[Path]:
 
 def named_by_configuration(text: str, folder: Path) -> list[Path]:
     """Paths start at the current folder or at `folder`, and may leave out `.gz`."""
-    lines = [line.strip() for line in text.splitlines() if not line.lstrip().startswith("#")]
+    lines = [_NO_FILE.sub("", line).strip() for line in text.splitlines()]
     names = [x for line in lines for x in (line, *_VALUE.findall(line), *_WORD.findall(line))]
     paths = [
         f"{start / name}{suffix}"
         for name in dict.fromkeys(names)
+        if not _NUMBER.fullmatch(name)
         for start in (Path(), folder)
         for suffix in ("", ".gz")
     ]
@@ -49,7 +53,8 @@ def _shell_words(command: str) -> Iterator[tuple[str, bool]]:
     lexer.whitespace_split, lexer.commenters, before = True, "", ""
     with suppress(ValueError):  # an unclosed quote
         for word in lexer:
-            yield os.path.expanduser(os.path.expandvars(word)), before.endswith(">")  # noqa: PTH111
+            expanded = Template(word).safe_substitute(os.environ, PWD=Path.cwd())
+            yield os.path.expanduser(expanded), before.endswith(">")  # noqa: PTH111
             if word != command and " " in word:
                 yield from _shell_words(word)
             before = word

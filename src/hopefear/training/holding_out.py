@@ -13,8 +13,9 @@ from hopefear.text.vocabulary import split_tokens
 from hopefear.training.material import Material
 
 _MOST_HELD_OUT, _FEWEST_HELD_OUT, _PAIRS_PER_HELD_OUT = 1000, 20, 10
-# A development set can spare this share of its sentences, which saves building a second model.
-_FEW_REPEATS = 0.2
+# A development set can spare this share of its sentences, if so many remain. That saves building
+# a second model.
+_FEW_REPEATS, _ENOUGH_TO_TUNE = 0.2, 200
 # In a list of running words, this share of the sources are one word, of at most so many characters;
 _SINGLE_WORDS, _LONGEST_WORD = 0.9, 20
 # this share of the pairs are repeats; and some word is frequent, unlike in a lexicon given twice.
@@ -67,7 +68,8 @@ def split_for_tuning(
     in_training, in_dev = dev.repeats(pairs, material.usable)
     if keeps_repeats or not in_dev.any():
         return Split(dev, material.usable)
-    if in_dev.mean() <= _FEW_REPEATS and not as_format_1:
+    can_spare = in_dev.mean() <= _FEW_REPEATS and (~in_dev).sum() >= _ENOUGH_TO_TUNE
+    if can_spare and not as_format_1:
         return Split(dev.take(np.flatnonzero(~in_dev)), material.usable)
     if not (left := material.usable & ~in_training).any():
         raise InputError(f"every pair of {pairs.name} is held out; give --dev other sentences")
