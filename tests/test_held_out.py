@@ -8,7 +8,6 @@ import pytest
 from test_train import SOURCE, TARGET, corpus, model_files
 
 import hopefear
-from hopefear.api.train import pipeline
 from hopefear.training import building
 
 pytestmark = pytest.mark.filterwarnings("ignore::hopefear.errors.InputWarning")
@@ -95,13 +94,11 @@ def test_tuning_is_not_fooled_by_repeats(tmp_path):
     assert only_repeats.tuning.score < 85 < 95 < only_repeats.test.score.score
 
 
-def test_a_large_corpus_is_aligned_once_and_tuned_on_a_sample(tmp_path, whole, builds, monkeypatch):
+def test_both_models_share_one_alignment(tmp_path, builds, monkeypatch):
     calls, align = [], building.align_directions
     monkeypatch.setattr(building, "align_directions", lambda *x: calls.append(x) or align(*x))
-    monkeypatch.setattr(pipeline, "_WORDS_TO_TUNE", 1000)
     train(tmp_path)
-    assert (len(calls), builds[1], arrays(tmp_path)) == (1, 300, whole)
-    assert 50 < builds[0] < 150
+    assert (len(calls), builds) == (1, [270, 300])
 
 
 def test_inputs_that_can_be_read_once_reach_both_models(tmp_path):
@@ -136,3 +133,12 @@ def test_a_real_word_list_keeps_its_pairs(data, cli):
     assert result["pairs"] == 10_000
     assert result["test"]["unseen"]["score"] > result["score"]
     assert Path("m/manifest.json").exists()
+
+
+def test_what_is_not_used_is_named(cli, write):
+    write("src", *OLD[:20]), write("tgt", *NEW[:20]), write("test", "a ||| b", "", "c |||")
+    command = "train src tgt -o m --features moses --rounds 1"
+    said = cli(f"{command} --hold-out 0 --test test").err
+    assert "--hold-out is 0" in said
+    assert "skipped 1 test pair with an empty side (line 3)" in said
+    assert "--hold-out is not used" in cli(f"{command} --hold-out 5 --dev test").err

@@ -60,6 +60,7 @@ def run() -> NoReturn:
     reopen_standard_streams()
     _leave_soon_after_interrupt()
     status = main(sys.argv[1:])
+    sys.stderr.flush()
     # This skips tearing Numba down, and does not wait for threads after Ctrl-C.
     os._exit(status)
 

@@ -33,9 +33,12 @@ def reopen_standard_streams() -> None:
     ):
         if stream is None:
             os.set_inheritable(os.open(os.devnull, mode), True)
-    text: dict[str, Any] = {"encoding": "utf-8", "errors": "backslashreplace", "newline": "\n"}
-    sys.stdin = sys.stdin or open(0, closefd=False, **text)  # noqa: SIM115
-    sys.stderr = open(2, "w", buffering=1, closefd=False, **text)  # noqa: SIM115
-    # Unbuffered, as under PYTHONUNBUFFERED, Python drops the rest of a short write.
-    output = io.BufferedWriter(_Output(1, "w", closefd=False))
-    sys.stdout = io.TextIOWrapper(output, line_buffering=True, **text)
+    sys.stdin = sys.stdin or open(0, closefd=False)  # noqa: SIM115
+    sys.stderr = sys.stderr or open(2, "w", buffering=1, closefd=False)  # noqa: SIM115
+    if not os.isatty(1):
+        # Unbuffered, as under PYTHONUNBUFFERED, Python drops the rest of a short write.
+        output = io.BufferedWriter(_Output(1, "w", closefd=False))
+        sys.stdout = io.TextIOWrapper(output, line_buffering=True)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")

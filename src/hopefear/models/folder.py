@@ -13,6 +13,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import fields, is_dataclass, replace
 from itertools import chain
+from os.path import realpath
 from pathlib import Path
 from types import UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
@@ -215,7 +216,7 @@ def model_files(path: FilePath) -> list[Path]:
 
 def unless_kept(weights: object, model: FilePath) -> object:
     """None for the model's weights file, which may be an input although the run replaces it."""
-    is_kept = is_path(weights) and Path(weights).resolve() == Path(model, WEIGHTS).resolve()
+    is_kept = is_path(weights) and realpath(weights) == realpath(Path(model, WEIGHTS))
     return None if is_kept else weights
 
 

@@ -79,7 +79,9 @@ def split_for_tuning(
 def announce(split: Split, pairs: ParallelText, material: Material, dev: HeldOut | None) -> None:
     left_out = int(material.usable.sum() - split.rows.sum())
     if split.held is None:
-        note("too few distinct pairs to hold any out, so the weights are not tuned; see --dev")
+        is_asked = material.recipe.hold_out == 0
+        cause = "--hold-out is 0" if is_asked else "too few distinct pairs to hold any out"
+        note(f"{cause}, so the weights are not tuned; see --dev")
     elif dev is None:
         note(f"holding out {counted(split.held.size, 'pair')} to tune on")
     elif left_out or split.held.size < dev.size:

@@ -25,7 +25,16 @@ from hopefear.api.tune.learning import Request
 from hopefear.api.tune.objectives import Objective
 from hopefear.api.tune.starting import Limits
 from hopefear.api.tune.with_model import read_held_out
-from hopefear.errors import InputError, check_at_least, check_choice, flag, warn
+from hopefear.errors import (
+    InputError,
+    check_at_least,
+    check_choice,
+    counted,
+    flag,
+    listed,
+    note,
+    warn,
+)
 from hopefear.metrics.metric import Scoring
 from hopefear.models.alignment.settings import Aligning
 from hopefear.models.folder import (
@@ -96,11 +105,13 @@ def train(
     check_choice("method", method, [*METHODS, "maxvio", "none"])
     recipe, workers, looping = take(Recipe, options), take(Workers, options), take(Looping, options)
     aligning = Aligning(**options.pop("aligning", {}) | take_named(["symmetrize"], options))
-    listed = templates_named(options.pop("sparse", ())) if method != "maxvio" else []
+    templates = templates_named(options.pop("sparse", ())) if method != "maxvio" else []
     search = take_named(names_of(Search), options)
     sparse = _sparse_settings(method, recipe, options)
     request = _request(method, init, seed, workers, options)
     Search(**search)
+    if dev and recipe.hold_out:
+        warn("--hold-out is not used, since --dev gives the sentences to tune on")
     roles = {"development": dev, "test": test}
     given = {role: [x] if isinstance(x, str | PathLike) else x for role, x in roles.items() if x}
     folder, work = Path(output), WorkFolder(Path(output, UNFINISHED))
@@ -119,9 +130,9 @@ def train(
     sets = {role: _held_out(role, files, columns, pairs) for role, files in given.items()}
     alone = request._replace(workers=Workers())  # threads never change the result
     settings = aligning, search, looping, sparse, alone
-    keys = resume_keys(pairs, sets, recipe, (settings, method, listed, bool(tables)))
+    keys = resume_keys(pairs, sets, recipe, (settings, method, templates, bool(tables)))
     keys.format_1 = lambda: format_1_digests(
-        pairs, sets, recipe, init, digest((recipe, *settings, export), method, listed)
+        pairs, sets, recipe, init, digest((recipe, *settings, export), method, templates)
     )
     with storage.within(memory, folder), claimed_for_model(folder):
         material = prepare(pairs, recipe, workers)
@@ -142,7 +153,7 @@ def train(
                 announce(chosen, pairs, material, sets.get("development"))
             builder = Builder(material, aligning, workers)
             model, training = Pipeline(
-                pairs, builder, work, search, request, looping, bool(tables), listed, chosen
+                pairs, builder, work, search, request, looping, bool(tables), templates, chosen
             ).run(sparse)
             save_model(model, folder)
             if tables:
@@ -195,7 +206,11 @@ def _request(
 def _held_out(role: str, files: Sequence[Lines], columns: Columns, like: ParallelText) -> HeldOut:
     if len(files) == 1 and is_path(files[0]):
         pairs = read_parallel(files[0], None, columns, like.columns)
-        pairs = pairs.take(np.flatnonzero(np.minimum(pairs.source.sizes, pairs.target.sizes)))
+        is_whole = np.minimum(pairs.source.sizes, pairs.target.sizes) > 0
+        if len(halves := pairs.lines[~is_whole & (pairs.source.sizes + pairs.target.sizes > 0)]):
+            skipped = f"{counted(len(halves), f'{role} pair')} with an empty side"
+            note(f"{pairs.name}: skipped {skipped} (line {listed(halves)})")
+        pairs = pairs.take(np.flatnonzero(is_whole))
         if not len(pairs):
             raise InputError(f"{pairs.name} has no sentence pairs")
         return HeldOut(Segments(pairs.name, pairs.source), [Segments(pairs.name, pairs.target)])

@@ -30,6 +30,7 @@ def check_export(folder: Path, work: WorkFolder) -> None:
 
 
 def finish_export(folder: Path, work: WorkFolder, model: Model) -> None:
+    check_export(folder, work)  # again, since training may take hours
     staged = work.of_stage("export")
     names = [each.name for each in OutputFolder(staged, _TABLES).entries()]
     with explained(folder):

@@ -27,9 +27,6 @@ from hopefear.training.loop import Looping
 from hopefear.training.maxvio.settings import MaxViolation
 from hopefear.training.work_folder import WorkFolder
 
-# A model that serves only to tune dense weights needs rules from no more target words than this,
-# or than this share of them. That keeps the cost of building twice small.
-_WORDS_TO_TUNE, _SHARE_TO_TUNE = 1_500_000, 0.25
 # Long sentences fill every stack, so decoding them again and again is most of a run.
 _LONG_SENTENCE, _POPS_IF_LONG = 20, 100
 
@@ -51,8 +48,7 @@ class Pipeline:
         usable, request, (held, rows) = self.builder.material.usable, self.request, self.split
         if sparse and held is None:
             raise InputError("--method maxvio needs sentences to stop on; give --dev or --hold-out")
-        is_sampled = self._builds_twice and not (sparse or self.templates)
-        model = self._model("model", self._sample(rows) if is_sampled else rows, rows)
+        model = self._model("model", rows, rows)
         search, model = model.search, replace(model, search=self._search_in_tuning(model))
         translator = Translator(model, request.init, sparse=self.templates, **vars(request.workers))
         model = replace(translator.model, weights=translator.weights)
@@ -82,12 +78,6 @@ class Pipeline:
     @property
     def _builds_twice(self) -> bool:
         return not np.array_equal(self.split.rows, self.builder.material.usable)
-
-    def _sample(self, rows: Flags) -> Flags:
-        words = self.builder.material.target.sentences.lengths[rows].sum()
-        share = max(_WORDS_TO_TUNE / words, _SHARE_TO_TUNE)
-        sample: Flags = rows & (np.random.default_rng(self.request.seed).random(len(rows)) < share)
-        return sample
 
     def _search_in_tuning(self, model: Model) -> Mapping[str, Any]:
         material = self.builder.material
