@@ -124,13 +124,3 @@ def _are_files(texts: Sequence[Any]) -> bool:
         os.path.isfile(text) or _PATH.fullmatch(text) or text.rstrip(digits) == stem  # noqa: PTH113
         for text in texts
     )
-
-
-def paths_in(*arguments: object) -> list[FilePath]:
-    """The arguments that may name files, for checking that an output overwrites none."""
-    items = [
-        item
-        for argument in arguments
-        for item in (argument if isinstance(argument, list | tuple) else [argument])
-    ]
-    return [item for item in items if isinstance(item, str | os.PathLike) and os.path.exists(item)]  # noqa: PTH110

@@ -98,7 +98,11 @@ def add_references(
         add("--metric", type=_metric, help=f"one of {_METRICS} (default: {usual})")
     add("--tokenize", help="none (for tokenised text), 13a, intl, zh or char (default: what suits)")
     add("--lowercase", action="store_true", help="ignore case")
-    add("--strip-punctuation", action="store_true", help="ignore punctuation")
+    add(
+        "--strip-punctuation",
+        action="store_true",
+        help="put spaces for punctuation, except within words and numbers",
+    )
     add(
         "--spaces",
         action=BooleanOptionalAction,
@@ -107,7 +111,7 @@ def add_references(
     add(
         "--keyed",
         action=BooleanOptionalAction,
-        help="whether lines have ids (default: told from the content)",
+        help="whether lines have ids (default: told from the content, where that is certain)",
     )
     add_missing(parser)
 

@@ -33,7 +33,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--group",
         metavar="FIELD",
-        help="keep a speaker in one fold: a field, an `id group` file, or `prefix` of the id",
+        help="keep a speaker in one fold: a field, an `id group` file, `prefix` of the id, "
+        "or `none` (default: a field such as `speaker`)",
     )
     add("--seed", type=int, metavar="N", help="default: 0")
     add("--report", metavar="FILE.html", help="write a page of scores, plots and changes")
