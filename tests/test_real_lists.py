@@ -27,6 +27,7 @@ def tune(nbest, references, **options):
         ("moses-old/nbest.1.gz", "moses-old/reference", None, 28.46),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.* differ in (invisible characters|tags)")
 def test_translation_lists(data, nbest, references, init, start):
     files, sets = sorted(data.glob(nbest)), sorted(data.glob(references))
     tuning = tune(files, sets, init=init and data / init, tokenize="none")

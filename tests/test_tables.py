@@ -149,7 +149,7 @@ def test_weights_as_a_table(write, weights):
 def test_groups_as_a_table(cli, write):
     write("list", "id,text,f,ok", *(f"u{at},{x},{x},{x}" for at in range(9) for x in (0, 1)))
     write("groups", "utterance_id,speaker", *(f"u{at},anna" for at in range(9)))
-    assert "groups than folds" in cli("tune list --gain ok --group groups").out
+    assert "only 1 group" in cli("tune list --gain ok --group groups").out
 
 
 def test_frames_with_gaps_and_sliced_strings():
