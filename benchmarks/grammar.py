@@ -14,13 +14,13 @@ from pathlib import Path
 
 import numpy as np
 
+from hopefear.files.parallel_corpus import read_lines
 from hopefear.models.alignment.pharaoh import read_pharaoh
 from hopefear.models.grammar.extraction import extract_leaving_out, extract_rules
 from hopefear.models.grammar.index import index_corpus
 from hopefear.models.grammar.settings import GrammarSettings
 from hopefear.models.rules import LINK_BASE
-from hopefear.parallel import Workers
-from hopefear.text.parallel_corpus import read_lines
+from hopefear.runtime.parallel import Workers
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Corpus, Sentences, split_tokens
 

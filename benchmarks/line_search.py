@@ -5,11 +5,11 @@ from timeit import repeat
 import numpy as np
 from harness import heading, row
 
+from hopefear.learners.envelope import PoolSpace
+from hopefear.learners.line_search import Smoothing, best_step, error_surface
+from hopefear.lists.features import Features
+from hopefear.lists.pool import Pool
 from hopefear.metrics.scores import BLEU, Scorer
-from hopefear.nbest.features import Features
-from hopefear.nbest.pool import Pool
-from hopefear.tuners.envelope import PoolSpace
-from hopefear.tuners.line_search import Smoothing, best_step, error_surface
 
 WIDTH = 14
 random = np.random.default_rng(0)

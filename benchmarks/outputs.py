@@ -8,7 +8,7 @@ from harness import heading, row
 import hopefear
 from hopefear.metrics.metric import Scoring
 from hopefear.metrics.significance import bootstrap_totals
-from hopefear.parallel import Workers
+from hopefear.runtime.parallel import Workers
 from hopefear.text.store import Texts
 
 

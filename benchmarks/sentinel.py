@@ -7,7 +7,7 @@ import numpy as np
 from harness import heading, lists_of, parser, row
 
 import hopefear
-from hopefear.tuners.methods import METHODS
+from hopefear.learners.methods import METHODS
 
 SENTINELS = [None, -1e9, -9999]
 data = parser(__doc__).parse_args().data

@@ -17,13 +17,13 @@ from pathlib import Path
 
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 
+from samples import PO, TMX, XLIFF_1, XLIFF_2
 from systems import HieroSystem, PhraseSystem
-from test_corpora import PO, TMX, XLIFF_1, XLIFF_2
 
 import hopefear
+from hopefear.files.parallel_corpus import read_parallel
+from hopefear.files.term_files import read_terms
 from hopefear.models.alignment.pharaoh import read_pharaoh
-from hopefear.text.parallel_corpus import read_parallel
-from hopefear.text.term_files import read_terms
 
 PIECES = [
     *b'||| | = : , ; - . e [ ] { } " \\ < > # _ 0 1 -1 99999999999999999999 1e999 1e-999'.split(),

@@ -7,11 +7,11 @@ from itertools import combinations, pairwise
 import numpy as np
 
 import hopefear
-from hopefear.arrays import starts_of
+from hopefear.lists.features import Features, sparse_of_entries
+from hopefear.lists.pool import Pool
 from hopefear.metrics.metric import Scoring
-from hopefear.nbest.features import Features, sparse_of_entries
-from hopefear.nbest.pool import Pool
-from hopefear.parallel import Workers
+from hopefear.runtime.arrays import starts_of
+from hopefear.runtime.parallel import Workers
 from hopefear.text.store import Texts
 
 

@@ -11,12 +11,12 @@ from unittest.mock import patch
 import cli_reference
 import numpy as np
 import pytest
+from samples import SOURCE, TARGET
 from systems import PhraseSystem, sentences
-from test_train import SOURCE, TARGET
 
 import hopefear
+from hopefear.learners.methods import METHODS
 from hopefear.metrics.metric import METRICS
-from hopefear.tuners.methods import METHODS
 
 ROOT = Path(__file__).parents[1]
 

@@ -13,15 +13,14 @@ from pathlib import Path
 from unittest.mock import patch
 
 import pytest
-from test_train import SOURCE, TARGET, TEST
+from samples import TEST, train_stored
 
 import hopefear
-from hopefear.training import building, loop
+from hopefear.training import building
+from hopefear.tuning import loop
 
 pytestmark = pytest.mark.filterwarnings("ignore::hopefear.errors.InputWarning")
 
-NOISY = [x.replace("sees", "looks at") if at % 3 else x for at, x in enumerate(TARGET[:40])]
-DEV = [side[:6] for side in TEST]
 LINES = [*TEST[0][6:12], "Der gartenhaus malt den Zog."]
 RECORDS = [
     {"id": key, "text": text, "lm": -len(text) - at % 2, "good": text == "b"}
@@ -32,10 +31,6 @@ MODELS = {
     "phrase": {"method": "maxvio", "epochs": 1, "guard": "none", "sparse": "rule", "retune": False},
     "hiero": {"model": "hiero", "method": "none"},
 }
-
-
-def train(folder, **options):
-    return hopefear.train(SOURCE[:40], NOISY, output=folder, dev=DEV, rounds=1, **options)
 
 
 def results():
@@ -49,12 +44,12 @@ def results():
 
 def store():
     for name, options in MODELS.items():
-        train(name, **options)
+        train_stored(name, **options)
     for name in ("weights.txt", "weights.json"):
         hopefear.tune(RECORDS, gain="good", add="chars", output=name)
     stopping = patch.object(loop.GrowingPool, "add", side_effect=KeyboardInterrupt)
     with stopping, suppress(KeyboardInterrupt):
-        train("stopped", features="moses")
+        train_stored("stopped", features="moses")
     Path("results.json").write_text(json.dumps(results(), indent=1))
 
 
@@ -71,7 +66,7 @@ def test_models_weights_and_checkpoints_open(write, monkeypatch, caplog, version
     assert results()["weights.txt"] == ["b"] * 6
     monkeypatch.setattr(building.Builder, "build", None)
     with caplog.at_level("INFO"):
-        assert train("stopped", features="moses").tuning.score > 50
+        assert train_stored("stopped", features="moses").tuning.score > 50
     assert "resuming" in caplog.text
 
 

@@ -21,9 +21,9 @@ _EXPORTS = {
     "api.translate": ["Translator", "load"],
     "api.tune": ["tune"],
     "errors": ["InputError", "InputWarning"],
-    "nbest.pool": ["Pool"],
-    "nbest.weight_files": ["read_weights", "write_weights"],
-    "nbest.weights": ["Weights"],
+    "lists.pool": ["Pool"],
+    "lists.weight_files": ["read_weights", "write_weights"],
+    "lists.weights": ["Weights"],
     "report.plots": [
         "plot_candidates",
         "plot_envelope",

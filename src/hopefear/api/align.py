@@ -7,19 +7,19 @@ import numpy as np
 
 from hopefear.api.options import check_all_taken, take
 from hopefear.api.surroundings import its_encoding, within
-from hopefear.arrays import Flags, starts_of
 from hopefear.errors import InputError, check_at_least, counted
+from hopefear.files.clashes import check_outputs
+from hopefear.files.corpora.sheet import Columns
+from hopefear.files.lines import FilePath, is_path
+from hopefear.files.parallel_corpus import Lines, read_parallel
+from hopefear.files.screening import usable_pairs
 from hopefear.models.alignment import aligner
 from hopefear.models.alignment.links import MAX_POSITION, Links
 from hopefear.models.alignment.pharaoh import read_pharaoh, write_pharaoh
-from hopefear.models.alignment.settings import Aligning
 from hopefear.models.alignment.symmetrize import symmetrize
-from hopefear.parallel import Workers
-from hopefear.text.clashes import check_outputs
-from hopefear.text.corpora.sheet import Columns
-from hopefear.text.files import FilePath, is_path
-from hopefear.text.parallel_corpus import Lines, read_parallel
-from hopefear.text.screening import usable_pairs
+from hopefear.options.alignment import AlignerOptions
+from hopefear.runtime.arrays import Flags, starts_of
+from hopefear.runtime.parallel import Workers
 from hopefear.text.vocabulary import Corpus, Sentences
 
 
@@ -45,10 +45,10 @@ def align(
         reverse: The other direction. With these two, nothing is trained: they are symmetrised,
             and checked against the corpus if there is one.
         max_length: A pair with more tokens on either side gets no links.
-        options: The fields of `Aligning`, as on the command line; `threads`; and `progress`, to
+        options: The fields of `AlignerOptions`, as on the command line; `threads`; and `progress`, to
             show long work.
     """
-    settings, workers = take(Aligning, options), take(Workers, options)
+    settings, workers = take(AlignerOptions, options), take(Workers, options)
     check_all_taken(options)
     check_at_least("--max-length", max_length, 1)
     check_outputs(filter(is_path, (source, target, forward, reverse)), [output])

@@ -11,18 +11,18 @@ import numpy as np
 from hopefear.api.inputs import References, check_row_orders, load_references, load_sets
 from hopefear.api.options import check_all_taken, take
 from hopefear.api.surroundings import its_encoding, within
-from hopefear.arrays import Floats, Ints, starts_of
 from hopefear.errors import InputError, warn
+from hopefear.files.fields import TEXT_FIELDS
+from hopefear.files.pairing import pair_segments
+from hopefear.files.segments import Segments
 from hopefear.metrics.comparison import Measure, Test
 from hopefear.metrics.conventions import differences
 from hopefear.metrics.metric import Metric, Scoring
 from hopefear.metrics.own import Function, Measured
 from hopefear.metrics.scores import HYPOTHESIS_LENGTH, REFERENCE_LENGTH, Scorer
-from hopefear.parallel import Workers
 from hopefear.report.comparison import Comparison
-from hopefear.text.fields import TEXT_FIELDS
-from hopefear.text.pairing import pair_segments
-from hopefear.text.segments import Segments
+from hopefear.runtime.arrays import Floats, Ints, starts_of
+from hopefear.runtime.parallel import Workers
 from hopefear.text.store import Texts
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Floats
+from hopefear.runtime.arrays import Floats
 
 _WORDS = ["".join(letters) for letters in product("bdklmnprst", "aeiou", "bdgklmnst", "aeiou")]
 

@@ -8,10 +8,10 @@ import numpy as np
 from hopefear.api.nbest_inputs import Nbest, load_candidates
 from hopefear.api.options import check_all_taken, take
 from hopefear.api.surroundings import its_encoding, within
-from hopefear.nbest.columns import records_at
-from hopefear.nbest.reading import Reading
-from hopefear.parallel import Workers
-from hopefear.report.listing import Listing
+from hopefear.lists.columns import records_at
+from hopefear.lists.listing import Listing
+from hopefear.lists.reading import ReaderOptions
+from hopefear.runtime.parallel import Workers
 
 
 @within(its_encoding)
@@ -22,7 +22,7 @@ def export(nbest: Nbest, **options: Any) -> Listing:
         nbest: The candidates, as for `tune`.
         options: `format`, `id`, `text` and `per_sentence`; `threads` and `progress`.
     """
-    reading, workers = take(Reading, options), take(Workers, options)
+    reading, workers = take(ReaderOptions, options), take(Workers, options)
     check_all_taken(options)
     # Scores are not listed, so their gaps do not matter.
     reading = replace(reading, missing="worst", zero_if_absent=["*"])

@@ -8,13 +8,13 @@ import numpy as np
 
 from hopefear.api.surroundings import its_encoding, within
 from hopefear.api.translate import load
-from hopefear.arrays import Floats, Ints
-from hopefear.report.reachability import Reachability
+from hopefear.files.lines import FilePath
+from hopefear.files.parallel_corpus import Lines, ParallelText, read_parallel
+from hopefear.runtime.arrays import Floats, Ints
 from hopefear.search.decoding import Decoding
 from hopefear.search.forced import force as force_each
+from hopefear.search.reachability import Reachability
 from hopefear.search.source import Sources, check_lengths, cut_into_shards
-from hopefear.text.files import FilePath
-from hopefear.text.parallel_corpus import Lines, ParallelText, read_parallel
 
 
 @dataclass(frozen=True)

@@ -10,16 +10,16 @@ from typing import Any
 from hopefear.api.options import check_all_taken, take
 from hopefear.api.surroundings import its_encoding, within
 from hopefear.errors import InputError, counted, note
+from hopefear.files.clashes import check_outputs
+from hopefear.files.lines import FilePath, read_whole
+from hopefear.files.mentions import named_by_configuration
+from hopefear.lists.ini import SECTION, without_comments
+from hopefear.lists.weight_files import WeightsLike, load_weights
 from hopefear.models.folder import claimed_for_model, model_output, save_model, unless_kept
 from hopefear.models.foreign.cdec import read_cdec
 from hopefear.models.foreign.joshua import read_joshua
 from hopefear.models.foreign.moses import import_moses
-from hopefear.nbest.ini import SECTION, without_comments
-from hopefear.nbest.weight_files import WeightsLike, load_weights
-from hopefear.parallel import Workers
-from hopefear.text.clashes import check_outputs
-from hopefear.text.files import FilePath, read_whole
-from hopefear.text.mentions import named_by_configuration
+from hopefear.runtime.parallel import Workers
 
 
 @within(its_encoding)

@@ -9,10 +9,10 @@ from string import digits
 from typing import Any
 
 from hopefear.errors import InputError, listed, note
-from hopefear.text.fields import RIGHT_ANSWER_FIELDS, TEXT_FIELDS
-from hopefear.text.files import FilePath
-from hopefear.text.segment_files import read_segments, sets_of
-from hopefear.text.segments import Segments
+from hopefear.files.fields import RIGHT_ANSWER_FIELDS, TEXT_FIELDS
+from hopefear.files.lines import FilePath
+from hopefear.files.segment_files import read_segments, sets_of
+from hopefear.files.segments import Segments
 from hopefear.text.store import Texts
 
 Hypotheses = FilePath | Iterable[str] | Mapping[Any, str]

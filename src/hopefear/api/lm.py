@@ -6,13 +6,13 @@ from typing import Any
 from hopefear.api.options import check_all_taken, take
 from hopefear.api.surroundings import its_encoding, within
 from hopefear.errors import InputError, listed
+from hopefear.files.clashes import check_outputs
+from hopefear.files.lines import FilePath, is_path
+from hopefear.files.parallel_corpus import Lines, read_lines
 from hopefear.models.lm.arpa_writer import write_arpa
 from hopefear.models.lm.kneser_ney import check_order, estimate
 from hopefear.models.lm.ngrams import Ngrams
-from hopefear.parallel import Workers
-from hopefear.text.clashes import check_outputs
-from hopefear.text.files import FilePath, is_path
-from hopefear.text.parallel_corpus import Lines, read_lines
+from hopefear.runtime.parallel import Workers
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Corpus
 

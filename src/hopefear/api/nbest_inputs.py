@@ -6,27 +6,27 @@ from typing import Any
 
 import numpy as np
 
-from hopefear.arrays import Floats, owners_of, starts_of
 from hopefear.errors import InputError, listed
+from hopefear.files.lines import Block, FilePath, is_path, peeked
+from hopefear.files.segments import Segments, are_numbers, joins_by_id
+from hopefear.lists.arrays import by_name
+from hopefear.lists.candidates import Candidates, pool_files
+from hopefear.lists.derived import with_derived
+from hopefear.lists.external import read_scores
+from hopefear.lists.features import Features
+from hopefear.lists.lists import NbestLists, group_lists
+from hopefear.lists.missing import without_missing
+from hopefear.lists.names import column_names, label_of
+from hopefear.lists.order import per_candidate
+from hopefear.lists.readers import parse_candidates, read_candidates
+from hopefear.lists.readers.answers import request_numbers
+from hopefear.lists.readers.frames import is_frame, read_frame
+from hopefear.lists.readers.nested import read_nested
+from hopefear.lists.reading import ReaderOptions
 from hopefear.models.lm.arpa_reader import is_arpa, text_blocks
 from hopefear.models.lm.querying import sentence_scores
-from hopefear.nbest.arrays import by_name
-from hopefear.nbest.candidates import Candidates, pool_files
-from hopefear.nbest.derived import with_derived
-from hopefear.nbest.external import read_scores
-from hopefear.nbest.features import Features
-from hopefear.nbest.lists import NbestLists, group_lists
-from hopefear.nbest.missing import without_missing
-from hopefear.nbest.names import column_names, label_of
-from hopefear.nbest.order import per_candidate
-from hopefear.nbest.readers import parse_candidates, read_candidates
-from hopefear.nbest.readers.answers import request_numbers
-from hopefear.nbest.readers.frames import is_frame, read_frame
-from hopefear.nbest.readers.nested import read_nested
-from hopefear.nbest.reading import Reading
-from hopefear.parallel import Workers
-from hopefear.text.files import Block, FilePath, is_path, peeked
-from hopefear.text.segments import Segments, are_numbers, joins_by_id
+from hopefear.runtime.arrays import Floats, owners_of, starts_of
+from hopefear.runtime.parallel import Workers
 from hopefear.text.store import Texts
 from hopefear.text.tokenizers import Tokenizer
 
@@ -36,7 +36,7 @@ _IN_MEMORY = "the n-best lists"
 _SAMPLE = 1000  # texts
 
 
-def load_candidates(nbest: Nbest, reading: Reading, workers: Workers) -> Candidates:
+def load_candidates(nbest: Nbest, reading: ReaderOptions, workers: Workers) -> Candidates:
     """Return every candidate in the order read, with the scores from elsewhere joined on."""
     pooled = pool_files([_selected(each, reading) for each in _files(nbest, reading, workers)])
     extra = reading.features
@@ -53,7 +53,7 @@ def load_candidates(nbest: Nbest, reading: Reading, workers: Workers) -> Candida
 
 
 def _scores_in(
-    path: FilePath, name: str, candidates: Candidates, reading: Reading, workers: Workers
+    path: FilePath, name: str, candidates: Candidates, reading: ReaderOptions, workers: Workers
 ) -> Floats:
     """A file lists the scores, or is a language model that gives them."""
     first, blocks = peeked(text_blocks(path))
@@ -87,7 +87,7 @@ def _has_words(texts: Texts, skipped: int = 0) -> bool:
 
 
 def make_lists(
-    pooled: Candidates, reading: Reading, workers: Workers, distinct: bool = True
+    pooled: Candidates, reading: ReaderOptions, workers: Workers, distinct: bool = True
 ) -> NbestLists:
     lists, _ = group_lists(pooled, distinct)
     lists = without_missing(lists)[0] if reading.lenient else lists
@@ -99,7 +99,7 @@ def make_lists(
     return lists
 
 
-def _files(nbest: Any, reading: Reading, workers: Workers) -> list[Candidates]:
+def _files(nbest: Any, reading: ReaderOptions, workers: Workers) -> list[Candidates]:
     if is_frame(nbest):
         return [read_frame("the data frame", nbest, reading)]
     items: list[Any] = (
@@ -135,7 +135,7 @@ def _of_texts(ids: Sequence[Any], lists: list[Any]) -> Candidates:
     return Candidates(_IN_MEMORY, names, sentences, texts, features, totals, kind="texts")
 
 
-def _selected(candidates: Candidates, reading: Reading) -> Candidates:
+def _selected(candidates: Candidates, reading: ReaderOptions) -> Candidates:
     """Keep the chosen features. Those that must be ignored become plain fields."""
     features = candidates.features
     ignored = [name for name in reading.ignore if name in features.names]

@@ -4,13 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Floats, Ints
-from hopefear.nbest.pool import Pool
-from hopefear.tuners.envelope import PoolSpace
-from hopefear.tuners.line_search import Smoothing, best_step, error_surface
-from hopefear.tuners.pro import Pro
-from hopefear.tuners.start import Start
-from hopefear.tuners.task import Task
+from hopefear.learners.envelope import PoolSpace
+from hopefear.learners.line_search import Smoothing, best_step, error_surface
+from hopefear.learners.pro import Pro
+from hopefear.learners.start import Start
+from hopefear.learners.task import Task
+from hopefear.lists.pool import Pool
+from hopefear.runtime.arrays import Floats, Ints
 
 
 class LineSearch(NamedTuple):

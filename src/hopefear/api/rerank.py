@@ -8,13 +8,13 @@ from hopefear.api.options import check_all_taken, take
 from hopefear.api.settings import check_required, take_reading
 from hopefear.api.surroundings import its_encoding, within
 from hopefear.errors import InputError, listed, warn
-from hopefear.nbest.lists import best_rows
-from hopefear.nbest.missing import absent_scores
-from hopefear.nbest.weight_files import WeightsLike, load_weights
-from hopefear.nbest.weights import check_weights_fit, match_names, unused_weights
-from hopefear.parallel import Workers
-from hopefear.report.listing import Listing
-from hopefear.text.files import is_path
+from hopefear.files.lines import is_path
+from hopefear.lists.listing import Listing
+from hopefear.lists.lists import best_rows
+from hopefear.lists.missing import absent_scores
+from hopefear.lists.weight_files import WeightsLike, load_weights
+from hopefear.lists.weights import check_weights_fit, match_names, unused_weights
+from hopefear.runtime.parallel import Workers
 
 
 @within(its_encoding)

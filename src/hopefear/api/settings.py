@@ -6,13 +6,13 @@ from typing import Any
 
 from hopefear.api.options import names_of, take
 from hopefear.errors import InputError, listed
+from hopefear.files.lines import is_path
+from hopefear.lists.derived import name_of
+from hopefear.lists.lists import NbestLists
+from hopefear.lists.missing import absent_scores
+from hopefear.lists.reading import ReaderOptions
+from hopefear.lists.weights import Weights, match_names
 from hopefear.metrics.metric import Scoring
-from hopefear.nbest.derived import name_of
-from hopefear.nbest.lists import NbestLists
-from hopefear.nbest.missing import absent_scores
-from hopefear.nbest.reading import Reading
-from hopefear.nbest.weights import Weights, match_names
-from hopefear.text.files import is_path
 
 _REMEMBERED: dict[str, Any] = {
     "id": str,
@@ -30,7 +30,7 @@ _REMEMBERED: dict[str, Any] = {
 _FEATURE_LISTS = ("requires", "optional")
 
 
-def take_reading(options: dict[str, Any], weights: Weights | None) -> Reading:
+def take_reading(options: dict[str, Any], weights: Weights | None) -> ReaderOptions:
     """The options given, and for the rest those that `weights` were tuned with."""
     stored = {} if weights is None else weights.settings
     recalled = {name: stored[name] for name in _REMEMBERED if name in stored}
@@ -43,7 +43,7 @@ def take_reading(options: dict[str, Any], weights: Weights | None) -> Reading:
     ):
         raise InputError(f"the settings in {weights and weights.source} are damaged; tune again")
     given = set(options)
-    reading = take(Reading, options)
+    reading = take(ReaderOptions, options)
     add = {name_of(each): each for each in [*recalled.get("add", ()), *reading.add]}
     recalled = {name: value for name, value in recalled.items() if name not in given}
     if "id" in given:
@@ -51,16 +51,16 @@ def take_reading(options: dict[str, Any], weights: Weights | None) -> Reading:
     return replace(replace(reading, **recalled), add=list(add.values()), weights=weights)
 
 
-def with_lm_text(reading: Reading, scoring: Scoring) -> Reading:
+def with_lm_text(reading: ReaderOptions, scoring: Scoring) -> ReaderOptions:
     """A language model sees the text as the metric does, and so it must in `rerank`."""
     flags = [name for name in ("lowercase", "strip_punctuation") if getattr(scoring, name)]
     files = reading.features.values() if isinstance(reading.features, Mapping) else ()
     return replace(reading, lm_text=flags) if flags and any(map(is_path, files)) else reading
 
 
-def settings_of(reading: Reading, lists: NbestLists) -> dict[str, Any]:
+def settings_of(reading: ReaderOptions, lists: NbestLists) -> dict[str, Any]:
     """Plain decoder lists need none, which keeps their weights files plain too."""
-    defaults = Reading()
+    defaults = ReaderOptions()
     settings = {
         name: kind(value)
         for name, kind in _REMEMBERED.items()

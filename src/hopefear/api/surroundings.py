@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from typing import Any, ParamSpec, TypeVar
 
 from hopefear.errors import InputError, check_at_least, missing_extra
-from hopefear.text.files import read_as
+from hopefear.files.lines import read_as
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -56,7 +56,7 @@ def its_cluster(options: dict[str, Any]) -> Iterator[None]:
         raise InputError("give --scheduler or --workers, not both")
     if find_spec("distributed") is None:
         raise missing_extra("a cluster needs Dask", "cluster")
-    from hopefear.cluster.running import connected
+    from hopefear.runtime.cluster.running import connected
 
     with connected(scheduler, workers, options.get("threads")) as options["cluster"]:
         yield

@@ -12,23 +12,23 @@ import numpy as np
 from hopefear.api.options import check_all_taken, take
 from hopefear.api.surroundings import its_cluster, its_encoding, within
 from hopefear.errors import InputError, check_at_least
+from hopefear.files.corpora.sheet import Columns
+from hopefear.files.lines import FilePath, read_blocks
+from hopefear.files.term_files import Terms, read_terms
+from hopefear.lists.features import Features
+from hopefear.lists.weight_files import WeightsLike, load_weights
+from hopefear.lists.weights import Weights, check_weights_fit, match_names
 from hopefear.models.folder import load_model
 from hopefear.models.model import SPARSE_SUM, Model
 from hopefear.models.sparse_weights import is_sparse, templates_named
-from hopefear.nbest.features import Features
-from hopefear.nbest.weight_files import WeightsLike, load_weights
-from hopefear.nbest.weights import Weights, check_weights_fit, match_names
-from hopefear.parallel import Workers
+from hopefear.options.search import SearchOptions
 from hopefear.report.translations import Output
+from hopefear.runtime.parallel import Workers
 from hopefear.search.decoding import Decoding
 from hopefear.search.glossary import Glossary
-from hopefear.search.settings import Search
 from hopefear.search.source import Sources, check_lengths, cut_into_shards
 from hopefear.search.translations import Translation, Translations
-from hopefear.text.corpora.sheet import Columns
-from hopefear.text.files import FilePath, read_blocks
 from hopefear.text.store import Texts
-from hopefear.text.term_files import Terms, read_terms
 
 Result = TypeVar("Result")
 
@@ -65,7 +65,7 @@ class Translator:
         self.workers = take(Workers, options)
         self.weights = weights_for(model, weights)
         options = {**model.search, **options}
-        decoding = Decoding(model, np.empty(0), take(Search, options))
+        decoding = Decoding(model, np.empty(0), take(SearchOptions, options))
         self.decoding = decoding.with_weights(self.weights, templates_named(sparse))
         self.model = self.decoding.model
         check_all_taken(options)

@@ -37,8 +37,8 @@ def run(
 
 def _write_corpus(folder: Path) -> None:
     from hopefear.api.verses import verses
-    from hopefear.text.clashes import check_outputs
-    from hopefear.text.output import write_text
+    from hopefear.files.clashes import check_outputs
+    from hopefear.files.output import write_text
 
     pairs = list(dict.fromkeys(verses()))
     Random(0).shuffle(pairs)

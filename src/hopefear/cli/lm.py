@@ -18,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(texts: list[str], **options: Any) -> None:
     from hopefear.api.lm import lm
     from hopefear.models.lm.arpa_writer import arpa_blocks
-    from hopefear.parallel import Workers
+    from hopefear.runtime.parallel import Workers
 
     ngrams = lm(*texts, **options, progress=True)
     if "output" not in options:

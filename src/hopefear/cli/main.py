@@ -101,7 +101,7 @@ def _run_command(arguments: Sequence[str]) -> None:
     command = _COMMANDS[options.pop("command")]
     if list(arguments).count("-") > 1:
         raise InputError("standard input can be read only once; put one input in a file")
-    from hopefear.text.clashes import as_command
+    from hopefear.files.clashes import as_command
 
     with _messages_on_stderr(), as_command(scripts_in(arguments)):
         command.run(**options)

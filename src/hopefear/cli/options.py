@@ -209,7 +209,7 @@ def scripts_in(arguments: Iterable[str]) -> list[Path]:
 
 def check_printing(options: dict[str, Any], *inputs: object) -> None:
     """For a command that only prints: standard output must be none of the files that it reads."""
-    from hopefear.text.clashes import check_outputs
+    from hopefear.files.clashes import check_outputs
 
     check_outputs([*inputs, *map(options.get, _FILE_OPTIONS)])
 

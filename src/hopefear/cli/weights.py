@@ -16,8 +16,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(model: Path, top: int = 30, **options: Any) -> None:
     from hopefear.api.translate import load
+    from hopefear.lists.weight_files import weight_lines
     from hopefear.models.folder import model_files
-    from hopefear.nbest.weight_files import weight_lines
 
     check_printing(options, model_files(model))
     sys.stdout.write(weight_lines(load(model).all_weights(top or None, **options)))

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from hopefear.arrays import Counts, Flags, Floats, Ints, owners_of
 from hopefear.metrics.networks import Networks
+from hopefear.runtime.arrays import Flags, Floats, Int32Array, Ints, owners_of
 from hopefear.text.words import Tokens
 
 
@@ -41,17 +41,17 @@ class Batch:
         return usable
 
     def of_best_reference(
-        self, count: Callable[["Batch", int], Counts], merit: Callable[[Counts], Floats]
-    ) -> Counts:
+        self, count: Callable[["Batch", int], Int32Array], merit: Callable[[Int32Array], Floats]
+    ) -> Int32Array:
         """Count against each set, and keep each hypothesis's first row of highest merit."""
         if len(self.reference_rows) == 1:
             return count(self, 0)
         counts = np.stack([count(self, each) for each in range(len(self.reference_rows))])
         merits = np.where(self.usable, [merit(rows) for rows in counts], -np.inf)
-        best: Counts = counts[merits.argmax(axis=0), np.arange(len(self.sentences))]
+        best: Int32Array = counts[merits.argmax(axis=0), np.arange(len(self.sentences))]
         return best
 
 
-def columns(*parts: Ints | Counts | Flags) -> Counts:
+def columns(*parts: Ints | Int32Array | Flags) -> Int32Array:
     """Lay columns and blocks of columns side by side as rows of statistics."""
     return np.concatenate([part.reshape(len(part), -1) for part in parts], axis=1, dtype=np.int32)

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from hopefear.arrays import Floats
 from hopefear.errors import warn
 from hopefear.metrics.conventions import differences
 from hopefear.metrics.metric import METRICS, Metric
-from hopefear.parallel import Workers
+from hopefear.runtime.arrays import Floats
+from hopefear.runtime.parallel import Workers
 from hopefear.text.store import Texts
 from hopefear.text.tokenizers import Tokenizer
 

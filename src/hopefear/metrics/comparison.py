@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts, Floats
 from hopefear.errors import check_at_least, check_choice
 from hopefear.metrics.significance import bootstrap_totals, p_value, shuffled_totals
-from hopefear.parallel import Workers
+from hopefear.runtime.arrays import Floats, Int32Array
+from hopefear.runtime.parallel import Workers
 
 # From rows of summed statistics to a figure for each row.
 Measure = Callable[[Floats], Floats]
@@ -37,7 +37,7 @@ class Test:
         check_at_least("--seed", self.seed, 0)
 
     def __call__(
-        self, systems: Sequence[Counts], measures: Sequence[Measure], workers: Workers
+        self, systems: Sequence[Int32Array], measures: Sequence[Measure], workers: Workers
     ) -> list[list[Figures]]:
         """Return figures by system and measure. A system is (sentences, runs, statistics)."""
         # The same seed draws the same sentences for every system, which pairs the samples.
@@ -61,7 +61,7 @@ class Test:
             )
         return table
 
-    def _resample(self, runs: Counts, workers: Workers) -> Floats:
+    def _resample(self, runs: Int32Array, workers: Workers) -> Floats:
         totals = bootstrap_totals(runs.reshape(len(runs), -1), self.samples, self.seed, workers)
         return totals.reshape(self.samples, *runs.shape[1:])
 
@@ -73,7 +73,7 @@ class Test:
         return p_value(observed, differences - observed * (self.test == "bootstrap"))
 
 
-def _figures(measure: Measure, runs: Counts, samples: Floats) -> Figures:
+def _figures(measure: Measure, runs: Int32Array, samples: Floats) -> Figures:
     scores = measure(runs.sum(axis=0, dtype=np.float64))
     s_sel = np.mean([measure(samples[:, run]).std(ddof=1) for run in range(len(scores))])
     s_test = float(scores.std(ddof=1)) if len(scores) > 1 else None

@@ -4,12 +4,20 @@ from functools import partial
 
 import numpy as np
 
-from hopefear.arrays import Floats, Ints, longest_row, owners_of, split_rows, starts_of, take_rows
 from hopefear.errors import InputError
-from hopefear.hashing import number_distinct
 from hopefear.metrics.batch import Batch
 from hopefear.metrics.metric import Metric
-from hopefear.parallel import Workers
+from hopefear.runtime.arrays import (
+    Floats,
+    Ints,
+    longest_row,
+    owners_of,
+    split_rows,
+    starts_of,
+    take_rows,
+)
+from hopefear.runtime.hashing import number_distinct
+from hopefear.runtime.parallel import Workers
 from hopefear.text.store import Texts
 from hopefear.text.words import Tokens
 

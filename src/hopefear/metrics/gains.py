@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts, Floats
 from hopefear.errors import InputError, check_choice
 from hopefear.metrics.scores import (
     BLEU,
@@ -17,6 +16,7 @@ from hopefear.metrics.scores import (
     REFERENCE_LENGTH,
     Scorer,
 )
+from hopefear.runtime.arrays import Floats, Int32Array
 
 # A background that decays by 0.9 per sentence (Chiang et al. 2008) holds this many.
 DOCUMENT_SENTENCES = 10
@@ -44,7 +44,7 @@ BLEU_VARIANTS = {
 SENTENCE_GAINS = ("document", "sentence", *BLEU_VARIANTS)
 
 
-def sentence_gains(name: str, scorer: Scorer, statistics: Counts, current: Floats) -> Floats:
+def sentence_gains(name: str, scorer: Scorer, statistics: Int32Array, current: Floats) -> Floats:
     """`current` is the mean row of statistics of the output as it stands."""
     check_choice("sentence gain", name, SENTENCE_GAINS)
     if name == "sentence":
@@ -58,12 +58,14 @@ def sentence_gains(name: str, scorer: Scorer, statistics: Counts, current: Float
     return _smoothed_bleu(BLEU_VARIANTS[name], statistics, current)
 
 
-def gains_in_context(scorer: Scorer, statistics: Counts, current: Floats, others: float) -> Floats:
+def gains_in_context(
+    scorer: Scorer, statistics: Int32Array, current: Floats, others: float
+) -> Floats:
     """What each candidate adds to `others` average sentences, on the scale of one sentence."""
     return (scorer.gains(statistics, others * current) - scorer.gain(current)) * (others + 1)
 
 
-def _smoothed_bleu(variant: BleuVariant, statistics: Counts, current: Floats) -> Floats:
+def _smoothed_bleu(variant: BleuVariant, statistics: Int32Array, current: Floats) -> Floats:
     columns = statistics.T
     matched, guessed = np.ones((2, len(statistics)))
     for order, added in enumerate(variant.added):

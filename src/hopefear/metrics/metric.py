@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from hopefear import __version__, storage
-from hopefear.arrays import Counts, Ints, split_rows, starts_of
+from hopefear import __version__
 from hopefear.errors import check_choice
+from hopefear.files.trn import Transcripts, has_markup
 from hopefear.metrics.batch import Batch
 from hopefear.metrics.error_rates import (
     edit_statistics,
@@ -21,11 +21,12 @@ from hopefear.metrics.ngrams import bleu_statistics, chrf_statistics
 from hopefear.metrics.results import Score
 from hopefear.metrics.scores import BLEU, CHRF, ERROR_RATE, Scorer
 from hopefear.metrics.ter import ter_statistics
-from hopefear.parallel import Workers
+from hopefear.runtime import storage
+from hopefear.runtime.arrays import Int32Array, Ints, split_rows, starts_of
+from hopefear.runtime.parallel import Workers
 from hopefear.text.repairs import Repairs
 from hopefear.text.store import Texts
 from hopefear.text.tokenizers import TOKENIZERS, Tokenizer, suited_tokenizer
-from hopefear.text.trn import Transcripts, has_markup
 from hopefear.text.words import Tokens
 
 _SHARD_BYTES = 1 << 20
@@ -36,7 +37,7 @@ _ERRORS = Scorer(ERROR_RATE, sign=-1.0)
 class Definition:
     label: str
     scorer: Scorer
-    count: Callable[[Batch], Counts]
+    count: Callable[[Batch], Int32Array]
     tokenizer: str | None = "none"  # None: the one that suits the references' script
     lowercase: bool = False
     as_sacrebleu: bool = False  # so characters that nobody sees count, as they do there
@@ -127,16 +128,16 @@ class Metric:
             parts.append("align:sclite")
         return "|".join([*parts, f"hopefear:{__version__}"])
 
-    def statistics(self, hypotheses: Texts, starts: Ints, workers: Workers) -> Counts:
+    def statistics(self, hypotheses: Texts, starts: Ints, workers: Workers) -> Int32Array:
         """Return a row per hypothesis. Sentence s owns hypotheses starts[s]:starts[s + 1]."""
         sizes = np.add.reduceat(hypotheses.sizes + 1, starts[:-1])
         sizes += sum(references.sizes for references in self.references)
         count = partial(self._count, hypotheses, starts)
         shards = split_rows(starts_of(sizes), _SHARD_BYTES)
         counted = workers.stream(count, shards, f"counting {self.label}")
-        return storage.joined(list(storage.shelved(counted)))
+        return storage.joined(list(storage.spilling(counted)))
 
-    def _count(self, hypotheses: Texts, starts: Ints, shard: slice) -> Counts:
+    def _count(self, hypotheses: Texts, starts: Ints, shard: slice) -> Int32Array:
         starts = starts[shard.start : shard.stop + 1]
         references = [text for each in self.references for text in each.take(shard).encoded()]
         texts = hypotheses.take(slice(starts[0], starts[-1])), Texts.of_bytes(references)

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts, Hashes, Ints, Singles, longest_row, starts_of
-from hopefear.kernel import inlined, kernel
+from hopefear.files.trn import NULL_WORD, has_markup, split_markup
+from hopefear.runtime.arrays import Hashes, Int32Array, Ints, Singles, longest_row, starts_of
+from hopefear.runtime.kernel import inlined, kernel
 from hopefear.text.store import Texts
 from hopefear.text.tokenizers import Tokenizer
-from hopefear.text.trn import NULL_WORD, has_markup, split_markup
 
 # The kinds of arc, and the cost of leaving each out.
 _WORD, _OPTIONAL, _NULL = range(3)
@@ -103,7 +103,7 @@ def _arcs(parts: list[tuple[bool, str]], tokens: dict[str, list[int]], spaces: b
     return arcs
 
 
-def align(hypotheses: Networks, references: Networks, rows: Ints) -> Counts:
+def align(hypotheses: Networks, references: Networks, rows: Ints) -> Int32Array:
     """Count each hypothesis's correct, substituted, deleted and inserted tokens."""
     # Only as many of the table's rows are kept as an arc looks back.
     shape = int(references.steps.max()) + 1, longest_row(hypotheses.starts)
@@ -115,7 +115,12 @@ def align(hypotheses: Networks, references: Networks, rows: Ints) -> Counts:
 
 @kernel
 def _align(
-    ours: Networks, theirs: Networks, rows: Ints, costs: Singles, tallies: Counts, counts: Counts
+    ours: Networks,
+    theirs: Networks,
+    rows: Ints,
+    costs: Singles,
+    tallies: Int32Array,
+    counts: Int32Array,
 ) -> None:
     kept = len(costs)
     for text in range(len(rows)):

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from hopefear.arrays import Counts, Hashes, Ints, longest_row
-from hopefear.hashing import EMPTY_HASH, combine
-from hopefear.kernel import inlined, kernel
 from hopefear.metrics.batch import Batch, columns
 from hopefear.metrics.scores import BLEU_ORDER, CHRF, CHRF_ORDER, Scorer
+from hopefear.runtime.arrays import Hashes, Int32Array, Ints, longest_row
+from hopefear.runtime.hashing import EMPTY_HASH, combine
+from hopefear.runtime.kernel import inlined, kernel
 from hopefear.text.words import Tokens
 
 # An n-gram's tally: its highest count in any reference, and its count in the text last seen.
@@ -14,7 +14,7 @@ _LIMIT, _SEEN, _SEEN_IN = range(3)
 _SLOTS_PER_NGRAM = 4
 
 
-def bleu_statistics(batch: Batch) -> Counts:
+def bleu_statistics(batch: Batch) -> Int32Array:
     lengths, wanted = batch.hypotheses.lengths, batch.reference_lengths
     # The closest length; of two as close, the shorter.
     distances = np.where(batch.usable, 2 * np.abs(wanted - lengths) + (wanted > lengths), np.inf)
@@ -23,11 +23,11 @@ def bleu_statistics(batch: Batch) -> Counts:
     return columns(lengths, closest, matches, _ngram_counts(lengths, BLEU_ORDER))
 
 
-def chrf_statistics(batch: Batch) -> Counts:
+def chrf_statistics(batch: Batch) -> Int32Array:
     return batch.of_best_reference(_chrf_against, Scorer(CHRF).gains)
 
 
-def _chrf_against(batch: Batch, reference: int) -> Counts:
+def _chrf_against(batch: Batch, reference: int) -> Int32Array:
     lengths, reference_lengths = batch.hypotheses.lengths, batch.reference_lengths[reference]
     matches = clipped_matches(batch, batch.reference_rows[[reference]], CHRF_ORDER)
     wanted = _ngram_counts(reference_lengths, CHRF_ORDER)
@@ -41,7 +41,7 @@ def _ngram_counts(lengths: Ints, order: int) -> Ints:
     return counts
 
 
-def clipped_matches(batch: Batch, reference_rows: Ints, order: int) -> Counts:
+def clipped_matches(batch: Batch, reference_rows: Ints, order: int) -> Int32Array:
     """Count matches per hypothesis and order, clipped to the most that any one reference has."""
     most = longest_row(batch.references.starts) * len(reference_rows) * order
     size = 1 << (_SLOTS_PER_NGRAM * most + 1).bit_length()
@@ -58,8 +58,8 @@ def _match(
     references: Tokens,
     reference_rows: Ints,
     all_keys: Hashes,
-    tallies: Counts,
-    matches: Counts,
+    tallies: Int32Array,
+    matches: Int32Array,
 ) -> None:
     order = matches.shape[1]
     for sentence in range(len(starts) - 1):
@@ -80,7 +80,7 @@ def _match(
 
 
 @inlined
-def _add_reference(text: Hashes, stamp: int, order: int, keys: Hashes, tallies: Counts) -> None:
+def _add_reference(text: Hashes, stamp: int, order: int, keys: Hashes, tallies: Int32Array) -> None:
     for first in range(len(text)):
         key = EMPTY_HASH
         for last in range(first, min(first + order, len(text))):
@@ -93,7 +93,9 @@ def _add_reference(text: Hashes, stamp: int, order: int, keys: Hashes, tallies: 
 
 
 @inlined
-def _add_matches(text: Hashes, stamp: int, keys: Hashes, tallies: Counts, matches: Counts) -> None:
+def _add_matches(
+    text: Hashes, stamp: int, keys: Hashes, tallies: Int32Array, matches: Int32Array
+) -> None:
     for first in range(len(text)):
         key = EMPTY_HASH
         for extra in range(min(len(matches), len(text) - first)):
@@ -115,7 +117,7 @@ def _find(keys: Hashes, key: np.uint64) -> np.uint64:
 
 
 @inlined
-def _see(tallies: Counts, slot: np.uint64, stamp: int) -> int:
+def _see(tallies: Int32Array, slot: np.uint64, stamp: int) -> int:
     """Count one more occurrence in the text marked `stamp`."""
     seen: int = tallies[slot, _SEEN] * (tallies[slot, _SEEN_IN] == stamp) + 1
     tallies[slot, _SEEN], tallies[slot, _SEEN_IN] = seen, stamp

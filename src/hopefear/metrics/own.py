@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from hopefear import __version__
-from hopefear.arrays import Counts, Floats, Ints, owners_of
 from hopefear.errors import InputError, quoted
+from hopefear.files.decimals import to_number
 from hopefear.metrics.scores import Scorer, mean_statistics
-from hopefear.text.decimals import to_number
+from hopefear.runtime.arrays import Floats, Int32Array, Ints, owners_of
 from hopefear.text.store import Texts
 
 Function = Callable[..., Any]
@@ -22,7 +22,7 @@ class Measured(NamedTuple):
     label: str
     signature: str
     scorer: Scorer
-    statistics: Counts
+    statistics: Int32Array
 
     @classmethod
     def of_values(cls, label: str, values: Floats, sign: float) -> Self:

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from hopefear.arrays import Counts
 from hopefear.metrics.scores import HYPOTHESIS_LENGTH, REFERENCE_LENGTH, Scorer
+from hopefear.runtime.arrays import Int32Array
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Score:
     edits: dict[str, int] | None = None  # for WER: substitutions, insertions, deletions, words
 
     @classmethod
-    def of(cls, label: str, signature: str, scorer: Scorer, statistics: Counts) -> Self:
+    def of(cls, label: str, signature: str, scorer: Scorer, statistics: Int32Array) -> Self:
         """Score one row of statistics per sentence."""
         totals = statistics.sum(axis=0, dtype=np.float64)
         produced, wanted = totals[[HYPOTHESIS_LENGTH, REFERENCE_LENGTH]].tolist()

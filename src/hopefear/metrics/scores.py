@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hopefear.arrays import Counts, Floats
-from hopefear.kernel import inlined, kernel
+from hopefear.runtime.arrays import Floats, Int32Array
+from hopefear.runtime.kernel import inlined, kernel
 
 BLEU, CHRF, ERROR_RATE, MEAN = range(4)
 HYPOTHESIS_LENGTH, REFERENCE_LENGTH, MATCHES = range(3)
@@ -61,7 +61,7 @@ class Scorer(NamedTuple):
         return slopes
 
 
-def mean_statistics(values: Floats, lengths: ArrayLike, sign: float) -> tuple[Counts, Scorer]:
+def mean_statistics(values: Floats, lengths: ArrayLike, sign: float) -> tuple[Int32Array, Scorer]:
     """Make a metric of one value per candidate. Fixed point keeps its sums exact in any order."""
     # 29 bits a word leave room for the difference of two values.
     unit = math.ldexp(1.0, math.frexp(float(np.abs(values).max()))[1] - 29)

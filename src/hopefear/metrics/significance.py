@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts, Floats, Ints
-from hopefear.hashing import below, next_random
-from hopefear.kernel import kernel
 from hopefear.metrics.scores import Scorer
-from hopefear.parallel import Workers
+from hopefear.runtime.arrays import Floats, Int32Array, Ints
+from hopefear.runtime.hashing import below, next_random
+from hopefear.runtime.kernel import kernel
+from hopefear.runtime.parallel import Workers
 
 _TRIALS_PER_SHARD = 250
 _INTERVAL_SAMPLES = 2000
@@ -24,14 +24,16 @@ class Interval(NamedTuple):
 
 
 def bootstrap_totals(
-    statistics: Ints | Counts, samples: int, seed: int, workers: Workers
+    statistics: Ints | Int32Array, samples: int, seed: int, workers: Workers
 ) -> Floats:
     """Return (samples, statistics): the sums over sentences drawn with replacement."""
     task = partial(_sum_draws, np.ascontiguousarray(statistics, np.int64), 0, seed)
     return np.concatenate(workers.map(task, _shards(samples), "resampling"))
 
 
-def shuffled_totals(runs: Counts, first: int, trials: int, seed: int, workers: Workers) -> Floats:
+def shuffled_totals(
+    runs: Int32Array, first: int, trials: int, seed: int, workers: Workers
+) -> Floats:
     """Sum the first system's outputs after shuffling, as MultEval does, within each sentence.
 
     The two systems' runs are paired at random, and each pair is swapped on the toss of a coin.

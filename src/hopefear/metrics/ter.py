@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts, Hashes, Ints, longest_row
 from hopefear.errors import InputError
-from hopefear.kernel import as_int, inlined, kernel
 from hopefear.metrics.batch import Batch, columns
+from hopefear.runtime.arrays import Hashes, Int32Array, Ints, longest_row
+from hopefear.runtime.kernel import as_int, inlined, kernel
 from hopefear.text.words import Tokens
 
 MAX_WORDS = 10_000
@@ -28,13 +28,13 @@ class _Workspace(NamedTuple):
     words: Hashes  # the hypothesis after the shifts so far
     trial: Hashes  # and after one more
     masks: Hashes  # (2, words) for each of those two, a bit per reference word that a word equals
-    costs: Counts  # (hypothesis + 1, reference + 1) edit distances of `words`
-    trial_costs: Counts  # the same for `trial`
+    costs: Int32Array  # (hypothesis + 1, reference + 1) edit distances of `words`
+    trial_costs: Int32Array  # the same for `trial`
     partners: Ints  # per reference word, the last hypothesis word at or before it
     wrong: Ints  # (2, words + 1) running counts of wrong hypothesis and reference words
 
 
-def ter_statistics(batch: Batch) -> Counts:
+def ter_statistics(batch: Batch) -> Int32Array:
     longest = max(longest_row(batch.hypotheses.starts), longest_row(batch.references.starts))
     if longest > MAX_WORDS:
         raise InputError(
@@ -87,7 +87,9 @@ def _count_edits(
 
 
 @inlined
-def _fill(words: Hashes, reference: Hashes, known: int, above: Counts, costs: Counts) -> int:
+def _fill(
+    words: Hashes, reference: Hashes, known: int, above: Int32Array, costs: Int32Array
+) -> int:
     """Return the edit distance within a band, given in `above` the row of words[:known]."""
     slope = len(reference) / len(words)
     band = math.ceil(slope / 2 + _BAND) if slope / 2 > _BAND else _BAND

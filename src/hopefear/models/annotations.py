@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Flags, Hashes, Ints, Singles, owners_of
-from hopefear.hashing import EMPTY_HASH, add_number, combine, hash_rows, is_among
-from hopefear.kernel import inlined, kernel
 from hopefear.models.rules import Rules
+from hopefear.runtime.arrays import Flags, Hashes, Ints, Singles, owners_of
+from hopefear.runtime.hashing import EMPTY_HASH, add_number, combine, hash_rows, is_among
+from hopefear.runtime.kernel import inlined, kernel
 from hopefear.text.vocabulary import Sentences
 
 

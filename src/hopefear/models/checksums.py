@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from hopefear.kernel_cache import cache_folder
+from hopefear.runtime.kernel_cache import cache_folder
 
 _CHUNK_BYTES = 1 << 20
 _WORTH_REMEMBERING = 1 << 22

@@ -22,15 +22,15 @@ import numpy as np
 
 from hopefear import __version__
 from hopefear.errors import InputError
+from hopefear.files.clashes import OutputFolder
+from hopefear.files.folders import LOCK, RUN_RECORD, claimed
+from hopefear.files.lines import FilePath, is_path
+from hopefear.files.output import DRAFT
+from hopefear.lists.weight_files import read_weights, write_weights
+from hopefear.lists.weights import Weights
 from hopefear.models.checksums import checksum, remember, verify
 from hopefear.models.layout import Feature
 from hopefear.models.model import Model
-from hopefear.nbest.weight_files import read_weights, write_weights
-from hopefear.nbest.weights import Weights
-from hopefear.text.clashes import OutputFolder
-from hopefear.text.files import FilePath, is_path
-from hopefear.text.folders import LOCK, RUN_RECORD, claimed
-from hopefear.text.output import DRAFT
 from hopefear.text.preparation import Preparation
 
 FORMAT_VERSION = 1

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from hopefear.arrays import Counts, Singles
+from hopefear.runtime.arrays import Int32Array, Singles
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import UNKNOWN, Vocabulary
 from hopefear.text.words import FIRST_UNSPACED
@@ -21,11 +21,11 @@ _DEAREST = 0.27
 @dataclass(frozen=True)
 class Guesser:
     stems: Vocabulary
-    words: Counts  # the best source word for each
+    words: Int32Array  # the best source word for each
     costs: Singles
 
     @classmethod
-    def of(cls, vocabulary: Vocabulary, counts: Counts) -> Self:
+    def of(cls, vocabulary: Vocabulary, counts: Int32Array) -> Self:
         """`counts` says how often each word was translated."""
         best: dict[str, tuple[float, int]] = {}
         discounts = (1 - _PER_LOG_COUNT * np.log(counts.clip(1))).tolist()

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Floats, Ints
 from hopefear.models.rules import ORIENTATIONS
+from hopefear.runtime.arrays import Floats, Ints
 
 # Rule-local columns open with these counts; then come unseen words per LM, then the scores,
 # and last, for Hiero, a copied word's class of length.

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts
+from hopefear.lists.weights import Weights
 from hopefear.models.annotations import Annotations
 from hopefear.models.grammar.extraction import extract_leaving_out, extract_rules
 from hopefear.models.grammar.index import CorpusIndex
@@ -19,7 +19,7 @@ from hopefear.models.lm.ngrams import UNSEEN, Ngrams
 from hopefear.models.rule_table import RuleTable, build_rule_table
 from hopefear.models.rules import Rules
 from hopefear.models.sparse_weights import SparseWeights
-from hopefear.nbest.weights import Weights
+from hopefear.runtime.arrays import Int32Array
 from hopefear.text.preparation import Preparation
 from hopefear.text.vocabulary import Sentences, Vocabulary
 
@@ -95,8 +95,8 @@ class WordModel(NamedTuple):
 
     ngrams: Ngrams
     words: Vocabulary
-    labels: Counts | None = None  # for each of those, the n-gram model's word; None: the same
-    stream: Counts | None = None  # in their place, its word for each target word of the rules
+    labels: Int32Array | None = None  # for each of those, the n-gram model's word; None: the same
+    stream: Int32Array | None = None  # in their place, its word for each target word of the rules
 
 
 def build_model(

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from hopefear.errors import InputError, listed
+from hopefear.files.output import explained
 from hopefear.models.checksums import checksum
-from hopefear.text.output import explained
 
 RECEIPTS = ".hopefear.written"
 

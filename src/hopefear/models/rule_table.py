@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear import storage
-from hopefear.arrays import (
-    Counts,
+from hopefear.models.lm.automaton import LanguageModels, advance, token_of
+from hopefear.models.rules import Rules
+from hopefear.runtime import storage
+from hopefear.runtime.arrays import (
     Hashes,
+    Int32Array,
     Ints,
     Records,
     Singles,
@@ -16,10 +18,8 @@ from hopefear.arrays import (
     read_only,
     starts_of,
 )
-from hopefear.hashing import find_slot, hash_prefixes, hash_rows, number_distinct
-from hopefear.kernel import as_int, inlined, kernel
-from hopefear.models.lm.automaton import LanguageModels, advance, token_of
-from hopefear.models.rules import Rules
+from hopefear.runtime.hashing import find_slot, hash_prefixes, hash_rows, number_distinct
+from hopefear.runtime.kernel import as_int, inlined, kernel
 from hopefear.text.vocabulary import Sentences
 
 # Every prefix of a source side has a slot, with or without rules, so a miss ends a lookup.
@@ -34,19 +34,19 @@ class RuleTable(NamedTuple):
     headroom: Singles  # how much higher the best of contexts could make each of those
     reordering: Singles  # (rules, 6 or 0)
     targets: Sentences
-    streams: Counts  # (streams, target symbols): tokens that depend on more than the word
+    streams: Int32Array  # (streams, target symbols): tokens that depend on more than the word
     links: Sentences
     longest: Ints  # (2,): the most symbols on a source side and on a target side
 
 
 def build_rule_table(
-    rules: Rules, lms: LanguageModels, streams: Sequence[Counts] = ()
+    rules: Rules, lms: LanguageModels, streams: Sequence[Int32Array] = ()
 ) -> RuleTable:
     prefixes = hash_prefixes(*rules.sources)
     groups, firsts = number_distinct(prefixes[rules.sources.starts[1:] - 1])
     order = groups.argsort(kind="stable")
     starts = starts_of(np.bincount(groups))
-    sources, targets = rules.sources.select(firsts), storage.stowed(rules.targets.select(order))
+    sources, targets = rules.sources.select(firsts), storage.spilled(rules.targets.select(order))
     prefixes = hash_prefixes(*sources)
     prefixes = prefixes[number_distinct(prefixes)[1]]
     index = np.zeros(int(_SLOTS_PER_SOURCE * len(prefixes)) + 1, SOURCE)
@@ -63,7 +63,7 @@ def build_rule_table(
         storage.taken(rules.reordering, order),
         targets,
         carried,
-        storage.stowed(rules.links.select(order)),
+        storage.spilled(rules.links.select(order)),
         np.array([longest_row(sources.starts), longest_row(targets.starts)]),
     )
     _estimate(table, read_only(lms))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hopefear.arrays import Singles
+from hopefear.runtime.arrays import Singles
 from hopefear.text.vocabulary import Sentences, Vocabulary
 
 MAX_PHRASE_WORDS = 255

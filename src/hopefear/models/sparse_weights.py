@@ -12,10 +12,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hopefear.arrays import Bytes, Floats, Hashes, Ints, Records, starts_of
 from hopefear.errors import InputError
-from hopefear.hashing import EMPTY_HASH, add_symbol, combine, find_slot, number_distinct
-from hopefear.kernel import kernel
+from hopefear.runtime.arrays import Bytes, Floats, Hashes, Ints, Records, starts_of
+from hopefear.runtime.hashing import EMPTY_HASH, add_symbol, combine, find_slot, number_distinct
+from hopefear.runtime.kernel import kernel
 from hopefear.text.store import Texts
 
 # The rule's two sides; the span's first and last word, and those around it; the rule's first and

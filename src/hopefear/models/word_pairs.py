@@ -4,9 +4,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hopefear.arrays import Counts, Ints, Records, Singles
-from hopefear.hashing import EMPTY_HASH, add_number
-from hopefear.kernel import as_int, inlined, kernel
+from hopefear.runtime.arrays import Int32Array, Ints, Records, Singles
+from hopefear.runtime.hashing import EMPTY_HASH, add_number
+from hopefear.runtime.kernel import as_int, inlined, kernel
 
 # `forward` is about the target word given the source word. An empty slot is all zeros.
 _SLOT = np.dtype([("key", np.int64), ("forward", np.float32), ("reverse", np.float32)])
@@ -34,7 +34,9 @@ class WordPairs:
     def __len__(self) -> int:
         return self._filled
 
-    def add(self, sources: Counts, targets: Counts, forward: Singles, reverse: Singles) -> None:
+    def add(
+        self, sources: Int32Array, targets: Int32Array, forward: Singles, reverse: Singles
+    ) -> None:
         columns = (sources, targets, forward, reverse)
         search = Search.of_size(_BATCH)
         while len(columns[0]):
@@ -57,7 +59,9 @@ def slot_of(slots: Records, source: int, target: int) -> int:
 
 
 @inlined
-def find_all_pairs(slots: Records, sources: Counts, targets: Counts, search: Search) -> None:
+def find_all_pairs(
+    slots: Records, sources: Int32Array, targets: Int32Array, search: Search
+) -> None:
     """Leave the slot of source i and target j in search.places[i * len(targets) + j]."""
     for i in range(len(sources)):
         for j in range(len(targets)):
@@ -115,8 +119,8 @@ def _find(slots: Records, search: Search, count: int) -> None:
 def _add(
     slots: Records,
     room: int,
-    sources: Counts,
-    targets: Counts,
+    sources: Int32Array,
+    targets: Int32Array,
     forward: Singles,
     reverse: Singles,
     search: Search,

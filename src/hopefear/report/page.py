@@ -14,9 +14,10 @@ from jinja2 import Environment, StrictUndefined
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from hopefear.arrays import Ints
+from hopefear.files.lines import FilePath
+from hopefear.files.output import write_text
+from hopefear.learners.importance import leading_features
 from hopefear.metrics.gains import sentence_gains
-from hopefear.parallel import Workers
 from hopefear.report.plots import (
     plot_candidates,
     plot_envelope,
@@ -27,10 +28,9 @@ from hopefear.report.plots import (
 from hopefear.report.surfaces import ALPHAS, plot_line, plot_plane
 from hopefear.report.terminal import ratio
 from hopefear.report.trees import plot_tree, readable
-from hopefear.report.tuning import Tuning
-from hopefear.text.files import FilePath
-from hopefear.text.output import write_text
-from hopefear.tuners.importance import leading_features
+from hopefear.runtime.arrays import Ints
+from hopefear.runtime.parallel import Workers
+from hopefear.tuning.results import Tuning
 
 _CHANGES_SHOWN = 6  # each way
 _WORDS_SHOWN = 300

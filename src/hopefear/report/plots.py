@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from hopefear.nbest.pool import Pool
-from hopefear.nbest.problem import KIND_LABELS
+from hopefear.learners.envelope import PoolSpace
+from hopefear.learners.start import Start
+from hopefear.lists.pool import Pool
+from hopefear.lists.problem import KIND_LABELS
 from hopefear.report.drawing import BLUE, GREEN, GREY, RED, axes_for, literal
-from hopefear.report.tuning import Tuning
-from hopefear.tuners.envelope import PoolSpace
-from hopefear.tuners.start import Start
+from hopefear.tuning.results import Tuning
 
 _WEIGHTS_SHOWN = 25
 _LINES_SHOWN = 300

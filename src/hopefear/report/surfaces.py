@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from hopefear.arrays import Floats
-from hopefear.nbest.pool import Pool
-from hopefear.nbest.problem import KIND_LABELS
+from hopefear.learners.envelope import PoolSpace
+from hopefear.learners.line_search import error_surface
+from hopefear.learners.risk import ExpectedGain
+from hopefear.learners.start import Start
+from hopefear.lists.pool import Pool
+from hopefear.lists.problem import KIND_LABELS
 from hopefear.report.drawing import RED, axes_for, literal
-from hopefear.tuners.envelope import PoolSpace
-from hopefear.tuners.line_search import error_surface
-from hopefear.tuners.risk import ExpectedGain
-from hopefear.tuners.start import Start
+from hopefear.runtime.arrays import Floats
 
 ALPHAS = (2.0, 8.0, 32.0)
 # How far each weight moves, relative to the size of all the weights.

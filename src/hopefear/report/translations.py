@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from hopefear.arrays import owners_of
 from hopefear.errors import check_between
+from hopefear.lists.names import by_label
 from hopefear.models.model import SPARSE_SUM
-from hopefear.nbest.names import by_label
+from hopefear.runtime.arrays import owners_of
 from hopefear.search.translations import Translations, Wanted
 
 MAX_NBEST = 1_000_000

@@ -6,7 +6,7 @@ from hopefear.errors import counted
 from hopefear.report.terminal import printable
 
 if TYPE_CHECKING:
-    from hopefear.report.tuning import Tuning
+    from hopefear.tuning.results import Tuning
 
 
 def verdict_on(tuning: "Tuning") -> str:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts, Record, Records
-from hopefear.hashing import find_slot
-from hopefear.kernel import as_int, inlined, shared
+from hopefear.runtime.arrays import Int32Array, Record, Records
+from hopefear.runtime.hashing import find_slot
+from hopefear.runtime.kernel import as_int, inlined, shared
 from hopefear.search.forest import NO_TAIL, Forest
 from hopefear.search.heap import HEAP, heapify, sift_down, sort_descending
 from hopefear.search.job import BEST_OF_GROUPS, EVERY_ITEM, WHOLE, Limits
@@ -59,13 +59,13 @@ _TALLY = np.dtype(
 
 class Beam(NamedTuple):
     extensions: Records
-    states: Counts  # a row for each
+    states: Int32Array  # a row for each
     kinds: Records  # in order of their groups, and then of their best items
     cells: Records  # the extensions that compete for the open group
-    cell_states: Counts
+    cell_states: Int32Array
     heap: Records  # their totals
     slots: Records
-    origins: Counts  # the extension behind each edge of the forest
+    origins: Int32Array  # the extension behind each edge of the forest
     tally: Records  # (1,)
 
     @classmethod

@@ -10,15 +10,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from hopefear.arrays import Floats, read_only
 from hopefear.models.layout import RawWeights
 from hopefear.models.model import SPARSE_SUM, Model
 from hopefear.models.sparse_weights import SLOT, SparseTable, with_weights
+from hopefear.options.search import SearchOptions
+from hopefear.runtime.arrays import Floats, read_only
 from hopefear.search.derivations import Derivations
 from hopefear.search.forest import Forest
 from hopefear.search.job import BEST, WHOLE, Job, Limits, Source
 from hopefear.search.kbest import KBest
-from hopefear.search.settings import Search
 from hopefear.search.source import Sources
 from hopefear.search.workspace import UNREACHABLE, Workspace
 
@@ -92,7 +92,7 @@ class Decoding:
 
     model: Model
     weights: Floats
-    search: Search
+    search: SearchOptions
     _local: _PerThread = field(default_factory=_PerThread, compare=False, repr=False)
 
     def with_weights(

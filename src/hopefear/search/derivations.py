@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts, Floats, Ints, Record, Records
-from hopefear.kernel import as_int, inlined, kernel
+from hopefear.runtime.arrays import Floats, Int32Array, Ints, Record, Records
+from hopefear.runtime.kernel import as_int, inlined, kernel
 from hopefear.search.forest import LEFT, NO_TAIL, Forest
 from hopefear.search.workspace import FULL, Workspace
 from hopefear.text.vocabulary import Sentences
@@ -28,8 +28,8 @@ class Derivations(NamedTuple):
 
 
 class _Space(NamedTuple):
-    words: Counts
-    edges: Counts
+    words: Int32Array
+    edges: Int32Array
     frames: Records
 
 
@@ -39,7 +39,7 @@ class Reader:
     def __init__(self) -> None:
         self._workspace = Workspace(_new_space, 1 << 12)
 
-    def __call__(self, forest: Forest, steps: Records, roots: Counts) -> Derivations:
+    def __call__(self, forest: Forest, steps: Records, roots: Int32Array) -> Derivations:
         starts = np.zeros((2, len(roots) + 1), np.int64)
         raw = np.empty((len(roots), forest.local.shape[1] + forest.stateful.shape[1]))
         self._workspace.run(lambda space: _read(forest, steps, roots, space, starts, raw))
@@ -57,7 +57,7 @@ def _new_space(size: int) -> _Space:
 
 @kernel
 def _read(
-    forest: Forest, steps: Records, roots: Counts, space: _Space, starts: Ints, raw: Floats
+    forest: Forest, steps: Records, roots: Int32Array, space: _Space, starts: Ints, raw: Floats
 ) -> int:
     words = edges = 0
     for row in range(len(roots)):

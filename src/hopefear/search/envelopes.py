@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Floats, Ints, Records
-from hopefear.kernel import as_int, inlined, kernel
+from hopefear.learners.envelope import Scratch, upper_envelope
+from hopefear.runtime.arrays import Floats, Ints, Records
+from hopefear.runtime.kernel import as_int, inlined, kernel
 from hopefear.search.derivations import STEP, Derivations, Reader
 from hopefear.search.forest import NO_TAIL, Forest
 from hopefear.search.workspace import FULL, Workspace
-from hopefear.tuners.envelope import Scratch, upper_envelope
 
 
 class _Lines(NamedTuple):

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts, Floats, Records
-from hopefear.kernel import inlined, kernel
 from hopefear.models.layout import RawWeights
+from hopefear.runtime.arrays import Floats, Int32Array, Records
+from hopefear.runtime.kernel import inlined, kernel
 
 NO_TAIL = -1
 # In a rule's symbols, these stand for what the edge's left and right tails yield.
@@ -43,7 +43,7 @@ class Forest(NamedTuple):
     stateful: Floats  # (edges, stateful columns)
     rules: Records
     local: Floats  # (rules, rule-local columns)
-    symbols: Counts
+    symbols: Int32Array
 
     @classmethod
     def empty(cls, capacity: int, local: int, stateful: int) -> "Forest":
@@ -92,7 +92,7 @@ def score_edges(forest: Forest, weights: RawWeights, of_rules: Floats, scores: F
 
 
 @inlined
-def viterbi(forest: Forest, scores: Floats, inside: Floats, best: Counts) -> None:
+def viterbi(forest: Forest, scores: Floats, inside: Floats, best: Int32Array) -> None:
     """Find each node's best score and the first edge that gives it."""
     for node in range(len(forest.nodes)):
         highest, winner = -np.inf, forest.nodes[node].first

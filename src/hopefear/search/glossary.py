@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple, Self
 
-from hopefear.arrays import Ints
 from hopefear.errors import line_error, quoted
+from hopefear.files.term_files import Term
 from hopefear.models.model import Model
+from hopefear.runtime.arrays import Ints
 from hopefear.text.preparation.casing import as_written
 from hopefear.text.preparation.notation import surface
 from hopefear.text.store import Texts
-from hopefear.text.term_files import Term
 from hopefear.text.vocabulary import split_tokens
 from hopefear.text.words import FIRST_UNSPACED
 

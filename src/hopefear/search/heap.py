@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hopefear.arrays import Records
-from hopefear.kernel import inlined
+from hopefear.runtime.arrays import Records
+from hopefear.runtime.kernel import inlined
 
 HEAP = np.dtype([("key", "f8"), ("which", "i8")], align=True)
 

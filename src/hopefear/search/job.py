@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts, Records
 from hopefear.models.layout import RawWeights
 from hopefear.models.lm.automaton import LanguageModels
 from hopefear.models.rule_table import RuleTable
 from hopefear.models.sparse_weights import SparseTable
+from hopefear.runtime.arrays import Int32Array, Records
 from hopefear.text.vocabulary import Spellings
 
 # What a forest keeps: the best derivation; all that reach the goal; or, though they may be dead
@@ -33,8 +33,8 @@ POSITION = np.dtype(
 
 class Source(NamedTuple):
     positions: Records
-    given: Counts  # target words
-    reference: Counts  # for forced decoding
+    given: Int32Array  # target words
+    reference: Int32Array  # for forced decoding
 
 
 class Limits(NamedTuple):

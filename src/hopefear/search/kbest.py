@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts, Floats, Records
-from hopefear.hashing import EMPTY_HASH, add_number, combine, find_slot
-from hopefear.kernel import as_int, inlined, kernel
+from hopefear.runtime.arrays import Floats, Int32Array, Records
+from hopefear.runtime.hashing import EMPTY_HASH, add_number, combine, find_slot
+from hopefear.runtime.kernel import as_int, inlined, kernel
 from hopefear.search.derivations import STEP, Derivations, Reader
 from hopefear.search.forest import LEFT, NO_TAIL, Forest, through, viterbi
 from hopefear.search.workspace import FULL, Workspace
@@ -43,10 +43,10 @@ class _Space(NamedTuple):
     ranked: Records
     queues: Records
     inside: Floats
-    best: Counts
-    waiting: Counts  # nodes, each of which needs the next one's next derivation
+    best: Int32Array
+    waiting: Int32Array  # nodes, each of which needs the next one's next derivation
     seen: Records
-    used: Counts  # (2,): how many derivations there are, and how many of those are nodes' best
+    used: Int32Array  # (2,): how many derivations there are, and how many of those are nodes' best
 
 
 class KBest:
@@ -70,7 +70,7 @@ def _new_space(size: int) -> _Space:
 
 
 @kernel
-def _rank(forest: Forest, scores: Floats, distinct: bool, space: _Space, roots: Counts) -> int:
+def _rank(forest: Forest, scores: Floats, distinct: bool, space: _Space, roots: Int32Array) -> int:
     goal = len(forest.nodes) - 1
     if goal >= len(space.steps):
         return FULL

@@ -5,10 +5,10 @@ N-grams cross edges. Each node lends them the outer words of its best derivation
 
 import numpy as np
 
-from hopefear.arrays import Counts, Floats, Hashes
-from hopefear.hashing import EMPTY_HASH, add_number, hash_prefixes, is_among
-from hopefear.kernel import inlined, kernel
 from hopefear.metrics.scores import BLEU_ORDER
+from hopefear.runtime.arrays import Floats, Hashes, Int32Array
+from hopefear.runtime.hashing import EMPTY_HASH, add_number, hash_prefixes, is_among
+from hopefear.runtime.kernel import inlined, kernel
 from hopefear.search.forest import LEFT, NO_TAIL, Forest, through
 from hopefear.text.vocabulary import Sentences
 
@@ -42,8 +42,8 @@ def _add_gains(
     thetas: Floats,
     scores: Floats,
     inside: Floats,
-    outer: Counts,
-    line: Counts,
+    outer: Int32Array,
+    line: Int32Array,
 ) -> None:
     """A row of `outer` ends with its length. `line` has an edge's words, and their symbols."""
     for node in range(len(forest.nodes)):
@@ -61,7 +61,7 @@ def _add_gains(
 
 
 @inlined
-def _lay_out(forest: Forest, number: int, outer: Counts, line: Counts) -> int:
+def _lay_out(forest: Forest, number: int, outer: Int32Array, line: Int32Array) -> int:
     edge, size = forest.edges[number], 0
     for symbol in forest.symbols[forest.rules[edge.rule].first : forest.rules[edge.rule].last]:
         tail = edge.left if symbol == LEFT else edge.right
@@ -72,7 +72,7 @@ def _lay_out(forest: Forest, number: int, outer: Counts, line: Counts) -> int:
 
 
 @inlined
-def _gain(words: Counts, symbols: Counts, ngrams: Hashes, thetas: Floats) -> float:
+def _gain(words: Int32Array, symbols: Int32Array, ngrams: Hashes, thetas: Floats) -> float:
     gain = 0.0
     for start in range(len(words)):
         gain += thetas[0] * (symbols[start] >= 0)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from hopefear.arrays import Floats, Ints, owners_of
+from hopefear.lists.lists import best_rows
 from hopefear.metrics.consensus import consensus
 from hopefear.metrics.metric import Scoring
-from hopefear.nbest.lists import best_rows
-from hopefear.parallel import Workers
+from hopefear.runtime.arrays import Floats, Ints, owners_of
+from hopefear.runtime.parallel import Workers
 from hopefear.text.store import Texts
 
 # `consensus` takes away a candidate's one vote for itself, which among so many is nothing.

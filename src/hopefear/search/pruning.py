@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hopefear.arrays import Counts, Flags, Floats, Ints, starts_of, take_rows
-from hopefear.kernel import kernel
+from hopefear.runtime.arrays import Flags, Floats, Int32Array, Ints, starts_of, take_rows
+from hopefear.runtime.kernel import kernel
 from hopefear.search.forest import NO_TAIL, Forest, through, viterbi
 
 
@@ -71,7 +71,7 @@ def _merits(
     goals: int,
     inside: Floats,
     outside: Floats,
-    best: Counts,
+    best: Int32Array,
     merits: Floats,
 ) -> None:
     """How far the best derivation through each edge is below the best of all."""
@@ -88,7 +88,7 @@ def _merits(
 
 @kernel
 def _mark(
-    forest: Forest, merits: Floats, least: float, best: Counts, reached: Flags, kept: Flags
+    forest: Forest, merits: Floats, least: float, best: Int32Array, reached: Flags, kept: Flags
 ) -> None:
     for node in range(len(reached) - 1, -1, -1):
         if not reached[node]:

@@ -2,10 +2,10 @@
 
 import math
 
-from hopefear.arrays import Counts, Records
-from hopefear.kernel import as_int, inlined
 from hopefear.models.layout import COUNTS, FIRST_LM, GLUE, RULES, UNKNOWN_WORDS, WORDS
 from hopefear.models.lm.automaton import token_of
+from hopefear.runtime.arrays import Int32Array, Records
+from hopefear.runtime.kernel import as_int, inlined
 from hopefear.search.forest import COPIED, GLUED, OPENING, Forest, dot
 from hopefear.search.heap import heapify, sift_down
 from hopefear.search.job import Job
@@ -45,7 +45,7 @@ def choose_rules(job: Job, first: int, end: int, heap: Records) -> int:
 
 
 @inlined
-def _occurs(target: Counts, reference: Counts) -> bool:
+def _occurs(target: Int32Array, reference: Int32Array) -> bool:
     """Whether the reference has the rule's words, in order."""
     at = 0
     for symbol in target:
@@ -71,7 +71,7 @@ def next_symbol(forest: Forest, rule: int) -> int:
 
 @inlined
 def add_rule(
-    job: Job, forest: Forest, at: int, row: int, tails: int, target: Counts, position: int
+    job: Job, forest: Forest, at: int, row: int, tails: int, target: Int32Array, position: int
 ) -> float:
     """Make rule `at` of the forest, and return its rule-local score.
 

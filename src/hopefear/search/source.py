@@ -7,9 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from hopefear.arrays import (
-    Counts,
+from hopefear.errors import line_error
+from hopefear.models.guesses import Guesser
+from hopefear.models.model import Model
+from hopefear.models.rule_table import RuleTable
+from hopefear.options.search import SearchOptions
+from hopefear.runtime.arrays import (
     Flags,
+    Int32Array,
     Ints,
     Records,
     places_in_rows,
@@ -17,13 +22,8 @@ from hopefear.arrays import (
     split_rows,
     starts_of,
 )
-from hopefear.errors import line_error
-from hopefear.models.guesses import Guesser
-from hopefear.models.model import Model
-from hopefear.models.rule_table import RuleTable
 from hopefear.search.glossary import Glossary, Match
 from hopefear.search.job import POSITION, Source
-from hopefear.search.settings import Search
 from hopefear.search.speller import Speller
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import UNKNOWN, Sentences, Vocabulary, split_tokens
@@ -42,7 +42,7 @@ class Sources:
     origins: Ints  # the token at each position; an unknown one may have been split
     starts: Ints
     positions: Records
-    given: Counts
+    given: Int32Array
     references: Sentences  # for forced decoding, or else empty
     speller: Speller
     unknown: int  # how many tokens the model has never seen
@@ -53,7 +53,7 @@ class Sources:
         cls,
         model: Model,
         lines: Texts,
-        search: Search,
+        search: SearchOptions,
         glossary: Glossary | None = None,
         references: Texts | None = None,
     ) -> "Sources":
@@ -123,7 +123,7 @@ def check_lengths(lines: Texts, name: str, first_line: int) -> None:
         raise line_error(name, first_line + int(lines.sizes.argmax()), problem)
 
 
-def _positions(model: Model, tokens: Texts, starts: Ints, search: Search) -> Records:
+def _positions(model: Model, tokens: Texts, starts: Ints, search: SearchOptions) -> Records:
     positions = np.zeros(len(tokens), POSITION)
     positions["word"], positions["length"] = model.source_vocabulary.find(tokens), 1
     positions["first"] = np.arange(len(tokens))

@@ -4,9 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Bytes, Counts, Hashes, Ints
-from hopefear.hashing import EMPTY_HASH, add_symbol, below, combine, find_slot
-from hopefear.kernel import as_int, inlined, shared
 from hopefear.models.rules import LINK_BASE
 from hopefear.models.sparse_weights import (
     ATOMS,
@@ -27,6 +24,9 @@ from hopefear.models.sparse_weights import (
     SOURCE,
     TARGET,
 )
+from hopefear.runtime.arrays import Bytes, Hashes, Int32Array, Ints
+from hopefear.runtime.hashing import EMPTY_HASH, add_symbol, below, combine, find_slot
+from hopefear.runtime.kernel import as_int, inlined, shared
 from hopefear.search.forest import NO_TAIL, Forest
 from hopefear.search.job import Job
 from hopefear.text.vocabulary import Spellings
@@ -58,7 +58,7 @@ class Atoms(NamedTuple):
     text: Bytes  # (atoms, bytes)
     sizes: Ints
     hashes: Hashes
-    symbols: Counts  # of the rule's source side
+    symbols: Int32Array  # of the rule's source side
     keys: Hashes
     names: Bytes  # empty, unless they are wanted
     name_ends: Ints  # from a leading 0
@@ -77,7 +77,7 @@ class Atoms(NamedTuple):
 
 
 @inlined
-def sparse_score(job: Job, use: Application, target: Counts, atoms: Atoms) -> float:
+def sparse_score(job: Job, use: Application, target: Int32Array, atoms: Atoms) -> float:
     total, slots = 0.0, job.sparse.slots
     if not len(job.sparse.templates):
         return total
@@ -104,7 +104,7 @@ def application_of(forest: Forest, number: int) -> Application:
 
 
 @shared
-def list_features(job: Job, use: Application, target: Counts, atoms: Atoms) -> int:
+def list_features(job: Job, use: Application, target: Int32Array, atoms: Atoms) -> int:
     """Fill in the keys, and the names if they are wanted. Return how many there are."""
     source = atoms.symbols[: _source_symbols(job, use, atoms.symbols)]
     _describe(job, use, source, target, atoms)
@@ -139,7 +139,7 @@ def _word_at(job: Job, position: int) -> int:
 
 
 @inlined
-def _source_symbols(job: Job, use: Application, symbols: Counts) -> int:
+def _source_symbols(job: Job, use: Application, symbols: Int32Array) -> int:
     at, count = use.start, 0
     while at < use.end and count < len(symbols):
         if at == use.left_start < use.left_end:
@@ -153,7 +153,9 @@ def _source_symbols(job: Job, use: Application, symbols: Counts) -> int:
 
 
 @inlined
-def _describe(job: Job, use: Application, source: Counts, target: Counts, atoms: Atoms) -> None:
+def _describe(
+    job: Job, use: Application, source: Int32Array, target: Int32Array, atoms: Atoms
+) -> None:
     for atom in range(len(atoms.sizes)):
         atoms.sizes[atom], atoms.hashes[atom] = 0, EMPTY_HASH
     for symbol in source:

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Bytes, Counts, Hashes, Ints, owners_of, take_rows
-from hopefear.hashing import number_distinct
-from hopefear.kernel import inlined, kernel
+from hopefear.runtime.arrays import Bytes, Hashes, Int32Array, Ints, owners_of, take_rows
+from hopefear.runtime.hashing import number_distinct
+from hopefear.runtime.kernel import inlined, kernel
 from hopefear.search.forest import GLUED, NO_TAIL, OPENING, Forest
 from hopefear.search.job import Job
 from hopefear.search.sparse_features import (
@@ -51,7 +51,7 @@ class Lister:
     def __init__(self) -> None:
         self._workspace = Workspace(_new_space, 2 * MAX_KEYS)
 
-    def of_edges(self, job: Job, forest: Forest, edges: Counts) -> Fired:
+    def of_edges(self, job: Job, forest: Forest, edges: Int32Array) -> Fired:
         starts = np.zeros(len(edges) + 1, np.int64)
         count = self._workspace.run(lambda space: _list(job, forest, edges, space, starts))
         keys, names, bounds, _ = self._workspace.space
@@ -92,7 +92,7 @@ def features_of_edge(job: Job, forest: Forest, edge: int, atoms: Atoms) -> int:
 
 
 @kernel
-def _list(job: Job, forest: Forest, edges: Counts, space: _Space, starts: Ints) -> int:
+def _list(job: Job, forest: Forest, edges: Int32Array, space: _Space, starts: Ints) -> int:
     count, atoms = 0, space.atoms
     for at in range(len(edges)):
         size = space.name_starts[count]

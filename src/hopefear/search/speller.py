@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hopefear.arrays import Bytes, Ints
-from hopefear.kernel import as_int, inlined, kernel
 from hopefear.models.model import Model
+from hopefear.runtime.arrays import Bytes, Ints
+from hopefear.runtime.kernel import as_int, inlined, kernel
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Sentences, Spellings, Vocabulary
 

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hopefear.arrays import Floats, Ints, owners_of, starts_of
+from hopefear.runtime.arrays import Floats, Ints, owners_of, starts_of
 from hopefear.search.decoding import Decoding
 from hopefear.search.derivations import Derivations
 from hopefear.search.forest import Forest

@@ -1,1 +1,1 @@
-"""Files to lines, and lines to tokens."""
+"""Text as language: tokens, case, Unicode and vocabularies."""

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
-from hopefear.arrays import Bytes, Flags, Ints
-from hopefear.kernel import kernel
+from hopefear.runtime.arrays import Bytes, Flags, Ints
+from hopefear.runtime.kernel import kernel
 from hopefear.text.store import Texts
 from hopefear.text.words import decode_at
 

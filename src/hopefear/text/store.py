@@ -8,11 +8,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from hopefear import storage
-from hopefear.arrays import Bytes, Hashes, Ints, starts_of
 from hopefear.errors import InputError, quoted
-from hopefear.hashing import EMPTY_HASH, add_symbol, number_distinct
-from hopefear.kernel import kernel
+from hopefear.runtime import storage
+from hopefear.runtime.arrays import Bytes, Hashes, Ints, starts_of
+from hopefear.runtime.hashing import EMPTY_HASH, add_symbol, number_distinct
+from hopefear.runtime.kernel import kernel
 
 _PIECE_BYTES = 1 << 24
 

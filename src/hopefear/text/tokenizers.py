@@ -6,8 +6,8 @@ from functools import cache
 
 import numpy as np
 
-from hopefear.arrays import Bytes, take_rows
-from hopefear.hashing import number_distinct
+from hopefear.runtime.arrays import Bytes, take_rows
+from hopefear.runtime.hashing import number_distinct
 from hopefear.text.punctuation import (
     split_13a,
     split_international,

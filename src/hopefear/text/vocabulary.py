@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hopefear.arrays import Bytes, Counts, Hashes, Ints, read_only, starts_of, take_rows
-from hopefear.hashing import number_distinct
+from hopefear.runtime.arrays import Bytes, Hashes, Int32Array, Ints, read_only, starts_of, take_rows
+from hopefear.runtime.hashing import number_distinct
 from hopefear.text.store import Texts
 from hopefear.text.words import JOINS, SEPARATES, split_words
 
@@ -18,7 +18,7 @@ UNKNOWN = -1
 class Sentences(NamedTuple):
     """Sentence or phrase s is words[starts[s]:starts[s + 1]]."""
 
-    words: Counts
+    words: Int32Array
     starts: Ints
 
     @classmethod
@@ -49,7 +49,7 @@ class Vocabulary:
     data: Bytes
     starts: Ints
     keys: Hashes  # of the words, sorted
-    numbers: Counts  # the word of each key
+    numbers: Int32Array  # the word of each key
 
     @classmethod
     def of(cls, distinct: Texts | Iterable[str]) -> Self:
@@ -59,13 +59,13 @@ class Vocabulary:
         return cls(words.array, starts_of(words.sizes), keys[order], order.astype(np.int32))
 
     @classmethod
-    def numbering(cls, words: Texts) -> tuple[Self, Counts]:
+    def numbering(cls, words: Texts) -> tuple[Self, Int32Array]:
         """Number `words` in order of first appearance."""
         numbers, firsts = number_distinct(words.hashes())
         return cls.of(words.take(firsts)), numbers.astype(np.int32)
 
     @classmethod
-    def merging(cls, parts: Sequence["Vocabulary"]) -> tuple[Self, list[Counts]]:
+    def merging(cls, parts: Sequence["Vocabulary"]) -> tuple[Self, list[Int32Array]]:
         """Return the union, where the first part keeps its numbers, and each part's new ones."""
         union, numbers = cls.numbering(Texts.joined([part.texts for part in parts]))
         return union, np.split(numbers, np.cumsum([len(part) for part in parts[:-1]], dtype=int))
@@ -88,7 +88,7 @@ class Vocabulary:
     def __iter__(self) -> Iterator[str]:
         return iter(self.texts)
 
-    def find(self, words: Texts) -> Counts:
+    def find(self, words: Texts) -> Int32Array:
         """Return each word's number, or UNKNOWN."""
         if not len(self):
             return np.full(len(words), UNKNOWN, np.int32)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Bytes, Hashes, Ints
-from hopefear.hashing import EMPTY_HASH, add_symbol
-from hopefear.kernel import as_int, inlined, kernel
+from hopefear.runtime.arrays import Bytes, Hashes, Ints
+from hopefear.runtime.hashing import EMPTY_HASH, add_symbol
+from hopefear.runtime.kernel import as_int, inlined, kernel
 from hopefear.text.store import Texts
 
 # What a character does: continue a word, separate words, or stand as a word by itself.

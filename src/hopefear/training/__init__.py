@@ -1,1 +1,1 @@
-"""The outer tuning loop, and the pipeline from a corpus to a model."""
+"""From a corpus to a model."""

@@ -9,25 +9,25 @@ from pathlib import Path
 
 import numpy as np
 
-from hopefear import storage
-from hopefear.arrays import Counts, Flags, places_in_rows, starts_of
 from hopefear.errors import counted, note
 from hopefear.models.alignment.aligner import align_directions
 from hopefear.models.alignment.links import Links
-from hopefear.models.alignment.settings import POSTERIOR, Aligning
 from hopefear.models.foreign.moses_export import export_corpus
 from hopefear.models.guesses import Guesser
 from hopefear.models.lm.ngrams import Ngrams
 from hopefear.models.lm.word_classes import word_classes
 from hopefear.models.model import Model
-from hopefear.parallel import Workers
+from hopefear.options.alignment import POSTERIOR, AlignerOptions
+from hopefear.runtime import storage
+from hopefear.runtime.arrays import Flags, Int32Array, places_in_rows, starts_of
+from hopefear.runtime.parallel import Workers
 from hopefear.text.vocabulary import Corpus
 from hopefear.training.material import Material
 from hopefear.training.recipe import CLASS_LM, GUESSES, POOLED
 from hopefear.training.systems import Aligned, hiero_system, phrase_system
 from hopefear.training.word_lists import WordLists
 from hopefear.training.word_models import Named, further_models, of_classes, of_words
-from hopefear.training.work_folder import remembered
+from hopefear.tuning.work_folder import remembered
 
 _POOLED_THRESHOLDS = (0.2, 0.6)
 
@@ -35,7 +35,7 @@ _POOLED_THRESHOLDS = (0.2, 0.6)
 @dataclass(frozen=True)
 class Builder:
     material: Material
-    aligning: Aligning
+    aligning: AlignerOptions
     workers: Workers
 
     def build(
@@ -54,7 +54,7 @@ class Builder:
         say = str if quiet else note
         say(f"training on {counted(int(for_rules.sum()), 'pair')}")
         lists = self._word_lists
-        stored = storage.stowed(tuple(remembered(checkpoint, self._align)))
+        stored = storage.spilled(tuple(remembered(checkpoint, self._align)))
         alignments = [Links(*stored[at : at + 3]) for at in range(0, len(stored), 3)]
         if not (chosen := for_rules[material.usable]).all():
             alignments = [links.select(np.flatnonzero(chosen)) for links in alignments]
@@ -109,7 +109,7 @@ class Builder:
         return [array for links in found for array in (links.sources, links.targets, links.starts)]
 
     def _word_models(
-        self, text: Corpus, target: Corpus, classes: list[Counts]
+        self, text: Corpus, target: Corpus, classes: list[Int32Array]
     ) -> list[list[Named]]:
         """Those of words, then that of classes. Each is one thread's work, so they run at once."""
         silent = Workers(self.workers.threads)
@@ -120,7 +120,7 @@ class Builder:
             jobs.append(lambda: [of_classes(target, classes[-1], silent)])
         return self.workers.map(call, jobs, "language models")
 
-    def _classes(self, corpus: Corpus) -> Counts:
+    def _classes(self, corpus: Corpus) -> Int32Array:
         return word_classes(corpus, self.material.recipe.classes, Workers(1))
 
 
@@ -132,7 +132,7 @@ def _fully_linked(terms: Corpus, translations: Corpus) -> Links:
     return Links(sources.astype(np.int32), targets.astype(np.int32), starts)
 
 
-def _counts(source: Corpus, links: Links) -> Counts:
+def _counts(source: Corpus, links: Links) -> Int32Array:
     """How many links each source word has."""
     words = source.sentences.words[source.sentences.starts[links.pairs] + links.sources]
     return np.bincount(words, minlength=len(source.vocabulary)).astype(np.int32)

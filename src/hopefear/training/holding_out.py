@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Flags, Ints
 from hopefear.errors import InputError, counted, note, warn
-from hopefear.text.parallel_corpus import ParallelText
-from hopefear.text.screening import repeat_counts, same_pairs
-from hopefear.text.segments import Segments
+from hopefear.files.parallel_corpus import ParallelText
+from hopefear.files.screening import repeat_counts, same_pairs
+from hopefear.files.segments import Segments
+from hopefear.runtime.arrays import Flags, Ints
 from hopefear.text.vocabulary import split_tokens
 from hopefear.training.material import Material
 

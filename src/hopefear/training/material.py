@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hopefear.arrays import Flags, Ints
 from hopefear.errors import InputError, note
+from hopefear.files.parallel_corpus import ParallelText
+from hopefear.files.screening import usable_pairs
 from hopefear.models.alignment.links import Links
 from hopefear.models.alignment.pharaoh import read_pharaoh
-from hopefear.parallel import Workers
-from hopefear.text.parallel_corpus import ParallelText
+from hopefear.runtime.arrays import Flags, Ints
+from hopefear.runtime.parallel import Workers
 from hopefear.text.preparation import Preparation
-from hopefear.text.screening import usable_pairs
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Corpus, split_tokens
 from hopefear.training.recipe import Recipe

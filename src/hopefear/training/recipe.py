@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from hopefear.errors import check_at_least, check_choice, flag
+from hopefear.files.lines import FilePath, is_path
+from hopefear.files.parallel_corpus import Lines
+from hopefear.files.term_files import Terms
 from hopefear.models.grammar.settings import FEATURES as GRAMMAR_FEATURES
 from hopefear.models.grammar.settings import GrammarSettings
 from hopefear.models.lm.kneser_ney import check_order
 from hopefear.models.phrases.settings import FEATURES as PHRASE_FEATURES
-from hopefear.text.files import FilePath, is_path
-from hopefear.text.parallel_corpus import Lines
-from hopefear.text.term_files import Terms
 
 # Beyond the features of Moses and cdec. The rest are scores of rules.
 CLASS_LM, BILINGUAL_LM, UNSEEN, GUESSES = "class-lm", "bilingual-lm", "unseen", "guesses"

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts
+from hopefear.lists.names import column_names
+from hopefear.lists.weights import Weights
 from hopefear.models.alignment.links import Links
 from hopefear.models.foreign import cdec
 from hopefear.models.foreign.moses import PENALTIES
@@ -20,9 +21,8 @@ from hopefear.models.model import Model, build_model
 from hopefear.models.phrases.extraction import extract_phrases
 from hopefear.models.phrases.settings import FEATURES as PHRASE_FEATURES
 from hopefear.models.phrases.settings import Extracting
-from hopefear.nbest.names import column_names
-from hopefear.nbest.weights import Weights
-from hopefear.parallel import Workers
+from hopefear.runtime.arrays import Int32Array
+from hopefear.runtime.parallel import Workers
 from hopefear.text.vocabulary import Corpus
 from hopefear.training.recipe import BILINGUAL_LM, LOOSE, SMOOTHED, UNSEEN, Recipe
 from hopefear.training.word_lists import WordLists
@@ -51,7 +51,7 @@ class Aligned(NamedTuple):
     source: Corpus
     target: Corpus
     alignments: list[Links]
-    classes: list[Counts]  # for both sides, or for the target, or none
+    classes: list[Int32Array]  # for both sides, or for the target, or none
     lists: WordLists
     word_models: list[Named]
     by_character: bool

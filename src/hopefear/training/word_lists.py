@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from hopefear.arrays import Flags, owners_of
 from hopefear.errors import warn
+from hopefear.files.parallel_corpus import read_lines
+from hopefear.files.term_files import read_terms
 from hopefear.models.annotations import Annotations
-from hopefear.text.parallel_corpus import read_lines
+from hopefear.runtime.arrays import Flags, owners_of
 from hopefear.text.store import Texts
-from hopefear.text.term_files import read_terms
 from hopefear.text.vocabulary import UNKNOWN, Corpus, Sentences, Vocabulary
 from hopefear.training.material import Material
 

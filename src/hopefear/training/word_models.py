@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts
 from hopefear.errors import InputError
-from hopefear.hashing import index_of, number_distinct, rows_in
+from hopefear.files.parallel_corpus import read_lines
 from hopefear.models.alignment.links import Links
 from hopefear.models.lm.arpa_reader import read_arpa
 from hopefear.models.lm.bilingual import bilingual_tokens
@@ -14,8 +13,9 @@ from hopefear.models.lm.kneser_ney import estimate
 from hopefear.models.lm.ngrams import Ngrams
 from hopefear.models.model import WordModel
 from hopefear.models.rules import LINK_BASE, Rules
-from hopefear.parallel import Workers
-from hopefear.text.parallel_corpus import read_lines
+from hopefear.runtime.arrays import Int32Array
+from hopefear.runtime.hashing import index_of, number_distinct, rows_in
+from hopefear.runtime.parallel import Workers
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Corpus, Sentences, Vocabulary
 from hopefear.training.material import Material
@@ -51,7 +51,7 @@ def of_words(
     return [Named(f"LM{at}", WordModel(x, x.vocabulary), share) for at, x in enumerate(found)]
 
 
-def of_classes(target: Corpus, classes: Counts, workers: Workers) -> Named:
+def of_classes(target: Corpus, classes: Int32Array, workers: Workers) -> Named:
     sentences = target.sentences._replace(words=classes[target.sentences.words])
     ngrams, numbers = _of_labels(sentences, _CLASS_ORDER, workers)
     return Named("ClassLM0", WordModel(ngrams, target.vocabulary, numbers[classes]), 0.1)
@@ -71,7 +71,7 @@ def of_linked_pairs(
     return Named("BilingualLM0", WordModel(ngrams, Vocabulary.of([]), None, stream), 0.1)
 
 
-def _of_labels(sentences: Sentences, order: int, workers: Workers) -> tuple[Ngrams, Counts]:
+def _of_labels(sentences: Sentences, order: int, workers: Workers) -> tuple[Ngrams, Int32Array]:
     """Also return the model's word for each label."""
     names = Vocabulary.of(map(str, range(sentences.words.max() + 1)))
     ngrams = estimate(Corpus(names, sentences), order, workers, quiet=True)

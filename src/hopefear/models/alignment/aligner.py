@@ -6,8 +6,6 @@ from typing import Self
 
 import numpy as np
 
-from hopefear.arrays import Floats, Records, split_rows, starts_of
-from hopefear.kernel import kernel
 from hopefear.models.alignment.diagonal import FIRST_TENSION, MOMENTS, next_tension
 from hopefear.models.alignment.directions import Directions, decode
 from hopefear.models.alignment.expectation import (
@@ -21,10 +19,12 @@ from hopefear.models.alignment.expectation import (
 )
 from hopefear.models.alignment.hmm import JUMP_TABLE, first_jumps, next_jumps
 from hopefear.models.alignment.links import Links
-from hopefear.models.alignment.settings import DIAGONAL, HMM, MODEL1, Aligning
 from hopefear.models.alignment.stems import stemmed
 from hopefear.models.word_pairs import WordPairs, words_of
-from hopefear.parallel import Workers
+from hopefear.options.alignment import DIAGONAL, HMM, MODEL1, AlignerOptions
+from hopefear.runtime.arrays import Floats, Records, split_rows, starts_of
+from hopefear.runtime.kernel import kernel
+from hopefear.runtime.parallel import Workers
 from hopefear.text.vocabulary import UNKNOWN, Corpus, Sentences
 
 _CELLS_PER_SHARD = 300_000
@@ -35,14 +35,14 @@ _SAMPLES_PER_WORD, _COARSEST = 500, 2
 _NULL_PRIOR = 0.05
 
 
-def align(source: Corpus, target: Corpus, settings: Aligning, workers: Workers) -> Links:
+def align(source: Corpus, target: Corpus, settings: AlignerOptions, workers: Workers) -> Links:
     """Link the words of each sentence pair. A pair with an empty side gets no links."""
     directions = align_directions(source, target, settings, workers)
     return directions.links(settings.symmetrize, settings.threshold, workers)
 
 
 def align_directions(
-    source: Corpus, target: Corpus, settings: Aligning, workers: Workers
+    source: Corpus, target: Corpus, settings: AlignerOptions, workers: Workers
 ) -> Directions:
     aligner = Aligner(source, target, settings, replace(workers, progress=False))
     steps = [model for model, passes in settings.passes.items() for _ in range(passes)]
@@ -71,7 +71,7 @@ class _Sums:
         self.jumps += statistics.jumps
         self.likelihood += statistics.likelihood[0]
 
-    def maximized(self, old: Direction, model: str, settings: Aligning) -> Direction:
+    def maximized(self, old: Direction, model: str, settings: AlignerOptions) -> Direction:
         nulls = self.unlinked + settings.smoothing
         return Direction(
             (1 / (self.given + settings.smoothing * max(len(nulls), 1))).astype(np.float32),
@@ -86,7 +86,7 @@ class Aligner:
     """The parameters of both directions. The models share those of word pairs."""
 
     def __init__(
-        self, source: Corpus, target: Corpus, settings: Aligning, workers: Workers
+        self, source: Corpus, target: Corpus, settings: AlignerOptions, workers: Workers
     ) -> None:
         if len(source) != len(target):
             raise ValueError(f"{len(source)} source sentences, but {len(target)} target sentences")

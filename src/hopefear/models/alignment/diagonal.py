@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from hopefear.arrays import Floats, Singles
-from hopefear.kernel import shared
+from hopefear.runtime.arrays import Floats, Singles
+from hopefear.runtime.kernel import shared
 
 # Sums over linked words: of the distance from the diagonal, and of its prior mean and variance.
 _OBSERVED, _EXPECTED, _VARIANCE = range(3)

@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from hopefear.arrays import Counts, Flags, Singles, owners_of
 from hopefear.models.alignment.expectation import FINEST, Model, Shard, expect
 from hopefear.models.alignment.links import Links
-from hopefear.models.alignment.settings import FORWARD, POSTERIOR, REVERSE
 from hopefear.models.alignment.symmetrize import symmetrize
-from hopefear.parallel import Workers
+from hopefear.options.alignment import FORWARD, POSTERIOR, REVERSE
+from hopefear.runtime.arrays import Flags, Int32Array, Singles, owners_of
+from hopefear.runtime.parallel import Workers
 
 # More than the weight of a link that only stands for many lighter ones.
 _UNLIKELY = 2 / FINEST
@@ -74,7 +74,7 @@ def decode(model: Model, shard: Shard) -> Directions:
     )
 
 
-def _best(words: Counts, posteriors: Singles, unlinked: Singles) -> Flags:
+def _best(words: Int32Array, posteriors: Singles, unlinked: Singles) -> Flags:
     """Mark each word's likeliest link, or the first of several, if it beats having none."""
     highest, links = unlinked.copy(), np.arange(len(words))
     np.maximum.at(highest, words, posteriors)

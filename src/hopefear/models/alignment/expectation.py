@@ -9,11 +9,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hopefear.arrays import Counts, Floats, Ints, Records, Singles, longest_row
-from hopefear.kernel import inlined, kernel
 from hopefear.models.alignment.diagonal import MOMENTS, diagonal_posteriors
 from hopefear.models.alignment.hmm import JUMP_TABLE, Trellis, hmm_posteriors
 from hopefear.models.word_pairs import Search, find_all_pairs
+from hopefear.runtime.arrays import Floats, Int32Array, Ints, Records, Singles, longest_row
+from hopefear.runtime.kernel import inlined, kernel
 from hopefear.text.vocabulary import Sentences
 
 FINEST = 64  # resolution
@@ -62,8 +62,8 @@ class Statistics(NamedTuple):
 
 
 class WeightedLinks(NamedTuple):
-    sources: Counts  # indices into the shard's words
-    targets: Counts
+    sources: Int32Array  # indices into the shard's words
+    targets: Int32Array
     forward: Singles
     reverse: Singles
 
@@ -71,8 +71,8 @@ class WeightedLinks(NamedTuple):
 class _Side(NamedTuple):
     """Sentences, with what belongs to the direction that produces them."""
 
-    words: Counts
-    starts: Counts
+    words: Int32Array
+    starts: Int32Array
     grid: Singles
     statistics: Statistics
 
@@ -119,7 +119,12 @@ def _expect(
 
 @inlined
 def _fill_emissions(
-    model: Model, sources: Counts, targets: Counts, places: Ints, forward: Singles, reverse: Singles
+    model: Model,
+    sources: Int32Array,
+    targets: Int32Array,
+    places: Ints,
+    forward: Singles,
+    reverse: Singles,
 ) -> None:
     smoothing = np.float32(model.smoothing)
     for j, target in enumerate(targets):
@@ -136,7 +141,7 @@ def _fill_emissions(
 
 @inlined
 def _infer(
-    model: Model, direction: Direction, given: Counts, side: _Side, pair: int, trellis: Trellis
+    model: Model, direction: Direction, given: Int32Array, side: _Side, pair: int, trellis: Trellis
 ) -> None:
     unlinked, likelihood, moments, jumps = side.statistics
     first = side.starts[pair]

@@ -10,8 +10,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hopefear.arrays import Counts, Floats, Singles
-from hopefear.kernel import inlined, shared
+from hopefear.runtime.arrays import Floats, Int32Array, Singles
+from hopefear.runtime.kernel import inlined, shared
 
 REACH = 7
 NEAR_JUMPS = 2 * REACH + 1
@@ -59,7 +59,7 @@ def next_jumps(counts: Floats, prior: float) -> Singles:
 @shared
 def hmm_posteriors(
     grid: Singles,
-    given: Counts,
+    given: Int32Array,
     produced: int,
     jumps: Singles,
     null: float,
@@ -84,12 +84,12 @@ def hmm_posteriors(
 
 
 @inlined
-def _row_of(given: Counts, position: int) -> int:
+def _row_of(given: Int32Array, position: int) -> int:
     return min(given[position - 1] + 1, _RARE) if position else _START
 
 
 @inlined
-def _set_transitions(given: Counts, jumps: Singles, trellis: Trellis) -> None:
+def _set_transitions(given: Int32Array, jumps: Singles, trellis: Trellis) -> None:
     end = len(given) + 1
     for jump in range(NEAR_JUMPS):
         for position in range(end + 1):
@@ -145,7 +145,9 @@ def _forward(grid: Singles, end: int, words: int, trellis: Trellis) -> float:
 
 
 @inlined
-def _backward(grid: Singles, given: Counts, words: int, trellis: Trellis, counts: Floats) -> None:
+def _backward(
+    grid: Singles, given: Int32Array, words: int, trellis: Trellis, counts: Floats
+) -> None:
     end = len(given) + 1
     later = trellis.later
     onward = trellis.onward

@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from hopefear.arrays import Counts, Flags, Ints, owners_of, starts_of, take_rows
 from hopefear.errors import InputError, counted, line_error
+from hopefear.runtime.arrays import Flags, Int32Array, Ints, owners_of, starts_of, take_rows
 
 POSITION_BITS = 16
 MAX_POSITION = (1 << POSITION_BITS) - 1
@@ -18,12 +18,12 @@ MAX_POSITION = (1 << POSITION_BITS) - 1
 class Links:
     """Sentence pair p owns links starts[p]:starts[p + 1], sorted by source and then target."""
 
-    sources: Counts  # positions in the sentence, from 0
-    targets: Counts
+    sources: Int32Array  # positions in the sentence, from 0
+    targets: Int32Array
     starts: Ints
 
     @classmethod
-    def of(cls, count: int, pairs: Ints, sources: Counts, targets: Counts) -> Self:
+    def of(cls, count: int, pairs: Ints, sources: Int32Array, targets: Int32Array) -> Self:
         """Gather the links of `count` sentence pairs, given in any order and perhaps twice."""
         keys = (pairs << POSITION_BITS | sources) << POSITION_BITS | targets
         keys.sort(kind="stable")  # the quickest kind when the pairs are in order already

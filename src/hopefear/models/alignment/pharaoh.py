@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hopefear.arrays import owners_of, split_rows
 from hopefear.errors import line_error, quoted
+from hopefear.files.lines import FilePath
+from hopefear.files.output import writing
+from hopefear.files.parallel_corpus import Lines, read_lines
 from hopefear.models.alignment.links import MAX_POSITION, Links
-from hopefear.text.files import FilePath
-from hopefear.text.output import writing
-from hopefear.text.parallel_corpus import Lines, read_lines
+from hopefear.runtime.arrays import owners_of, split_rows
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Corpus
 

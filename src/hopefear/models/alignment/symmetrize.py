@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Bytes, Counts, Flags, Ints, split_rows, starts_of
 from hopefear.errors import choose
-from hopefear.kernel import inlined, kernel
 from hopefear.models.alignment.links import Links
-from hopefear.parallel import Workers
+from hopefear.runtime.arrays import Bytes, Flags, Int32Array, Ints, split_rows, starts_of
+from hopefear.runtime.kernel import inlined, kernel
+from hopefear.runtime.parallel import Workers
 
 _FORWARD, _REVERSE, _BOTH = 1, 2, 3
 _LINKS_PER_SHARD = 1 << 15
@@ -35,8 +35,8 @@ HEURISTICS = {
 class _Union(NamedTuple):
     """The links of either direction, in the order of target and then source."""
 
-    sources: Counts
-    targets: Counts
+    sources: Int32Array
+    targets: Int32Array
     starts: Ints
     origins: Bytes
     chosen: Flags

@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 
 from hopefear.errors import line_error, quoted, warn
+from hopefear.lists.ini import Line
 from hopefear.models.foreign.configuration import is_set, whatever_their_values
 from hopefear.models.foreign.hiero import HieroSystem
 from hopefear.models.layout import COPY_LENGTHS, LN_10, Feature
-from hopefear.nbest.ini import Line
 
 WORD_PENALTY = Feature("WordPenalty", "words", scale=-1 / LN_10)
 STRUCTURE = [Feature("Glue", "glue"), Feature("PassThrough", "unknown")]

@@ -10,7 +10,7 @@ from hopefear.errors import InputError, line_error, quoted
 from hopefear.models.layout import Feature
 from hopefear.models.lm.arpa_reader import binary_fault, read_arpa
 from hopefear.models.model import WordModel
-from hopefear.parallel import Workers
+from hopefear.runtime.parallel import Workers
 
 INSTEAD = "to tune this system with its own decoder, use `hopefear tune --decoder`"
 # Patterns for the values with which a setting leaves translations as they are.

@@ -8,17 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts, Hashes, Singles, owners_of
 from hopefear.errors import InputError, listed
-from hopefear.hashing import number_distinct
+from hopefear.files.lines import Block, FilePath, read_blocks
+from hopefear.files.token_lines import TokenLines
+from hopefear.lists.features import Features
 from hopefear.models.foreign.moses_tables import pair_keys, read_links
 from hopefear.models.grammar.settings import GAP, MAX_GAPS
 from hopefear.models.rules import MAX_PHRASE_WORDS, Rules
-from hopefear.nbest.features import Features
-from hopefear.parallel import Workers
-from hopefear.text.files import Block, FilePath, read_blocks
+from hopefear.runtime.arrays import Hashes, Int32Array, Singles, owners_of
+from hopefear.runtime.hashing import number_distinct
+from hopefear.runtime.parallel import Workers
 from hopefear.text.store import Texts
-from hopefear.text.token_lines import TokenLines
 from hopefear.text.vocabulary import Corpus, Sentences, split_tokens
 
 MAX_SCORES = 200
@@ -38,7 +38,9 @@ class _Part(NamedTuple):
     keys: Hashes
     sources: Corpus
     targets: Corpus
-    gaps: tuple[Counts, Counts]  # per symbol of each side: what stands for it, or 0 for a word
+    gaps: tuple[
+        Int32Array, Int32Array
+    ]  # per symbol of each side: what stands for it, or 0 for a word
     links: Sentences
     names: list[str]
     scores: Singles
@@ -106,7 +108,7 @@ def _read(shard: tuple[Block, Unnamed]) -> _Part:
 
 def _gaps(
     source: TokenLines, target: TokenLines, sides: tuple[Corpus, Corpus]
-) -> tuple[Counts, Counts]:
+) -> tuple[Int32Array, Int32Array]:
     indices = [
         np.array([_index(word) for word in side.vocabulary], np.int32)[side.sentences.words]
         for side in sides

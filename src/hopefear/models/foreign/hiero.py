@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hopefear.errors import InputError, listed, warn
+from hopefear.lists.weight_files import read_weights
+from hopefear.lists.weights import Weights
 from hopefear.models.foreign.configuration import INSTEAD, Configuration
 from hopefear.models.foreign.grammars import Unnamed, read_grammars
 from hopefear.models.layout import Feature
 from hopefear.models.model import Model, build_model
-from hopefear.nbest.weight_files import read_weights
-from hopefear.nbest.weights import Weights
-from hopefear.parallel import Workers
+from hopefear.runtime.parallel import Workers
 
 
 @dataclass

@@ -5,14 +5,14 @@ import re
 from pathlib import Path
 
 from hopefear.errors import line_error
+from hopefear.files.decimals import to_number
+from hopefear.files.lines import filled_lines, read_blocks
+from hopefear.lists.ini import Line
 from hopefear.models.foreign.cdec import WORD_PENALTY
 from hopefear.models.foreign.configuration import whatever_their_values
 from hopefear.models.foreign.grammars import Unnamed
 from hopefear.models.foreign.hiero import HieroSystem
 from hopefear.models.layout import Feature
-from hopefear.nbest.ini import Line
-from hopefear.text.decimals import to_number
-from hopefear.text.files import filled_lines, read_blocks
 
 _GLUE = re.compile(
     r"""(?x) \[(\w+)\] \s \|\|\| \s (<s> | \[\1,1\] \s \[X,2\] | \[\1,1\] \s </s>)

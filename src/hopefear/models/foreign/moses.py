@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hopefear.errors import InputError, counted, line_error, listed, note, quoted, warn
+from hopefear.lists.ini import SECTION, FeatureFunction, feature_functions, section_bodies
+from hopefear.lists.names import by_label, column_names
+from hopefear.lists.weight_files import parse_weights
+from hopefear.lists.weights import Weights
 from hopefear.models.foreign.configuration import OFF, Configuration, is_set
 from hopefear.models.foreign.moses_settings import OPTIONS, PRUNING, SECTIONS
 from hopefear.models.foreign.moses_tables import Table, read_moses_tables
 from hopefear.models.layout import LN_10, Feature
 from hopefear.models.model import Model, build_model
-from hopefear.nbest.ini import SECTION, FeatureFunction, feature_functions, section_bodies
-from hopefear.nbest.names import by_label, column_names
-from hopefear.nbest.weight_files import parse_weights
-from hopefear.nbest.weights import Weights
-from hopefear.parallel import Workers
+from hopefear.runtime.parallel import Workers
 
 # Each penalty's raw quantity, and Moses' factor for it.
 PENALTIES = {

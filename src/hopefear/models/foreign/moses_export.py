@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from hopefear.errors import listed, note, warn
+from hopefear.files.output import write_text, writing
+from hopefear.lists.names import by_label
 from hopefear.models.alignment.links import Links
 from hopefear.models.alignment.pharaoh import write_pharaoh
 from hopefear.models.foreign.moses_words import escaped
@@ -16,9 +18,7 @@ from hopefear.models.lm.arpa_writer import write_arpa
 from hopefear.models.lm.ngrams import Ngrams
 from hopefear.models.model import Model
 from hopefear.models.rules import Rules
-from hopefear.nbest.names import by_label
-from hopefear.parallel import Workers
-from hopefear.text.output import write_text, writing
+from hopefear.runtime.parallel import Workers
 from hopefear.text.preparation.notation import Tokenised
 from hopefear.text.vocabulary import Corpus
 

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Hashes, Singles, owners_of, places_in_rows, starts_of
 from hopefear.errors import InputError, counted, warn
-from hopefear.hashing import index_of, rows_in
+from hopefear.files.lines import Block, FilePath, read_blocks
+from hopefear.files.token_lines import TokenLines
 from hopefear.models.rules import LINK_BASE, MAX_PHRASE_WORDS, ORIENTATIONS, Rules
-from hopefear.parallel import Workers
-from hopefear.text.files import Block, FilePath, read_blocks
-from hopefear.text.token_lines import TokenLines
+from hopefear.runtime.arrays import Hashes, Singles, owners_of, places_in_rows, starts_of
+from hopefear.runtime.hashing import index_of, rows_in
+from hopefear.runtime.parallel import Workers
 from hopefear.text.vocabulary import Corpus, Sentences
 
 _LOWEST_LOG = -100.0

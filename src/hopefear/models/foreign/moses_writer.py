@@ -6,14 +6,14 @@ from functools import partial
 
 import numpy as np
 
-from hopefear.arrays import Bytes, Counts, Floats, Ints, Singles, longest_row, starts_of
-from hopefear.kernel import inlined, kernel
+from hopefear.files.decimals import put_byte
+from hopefear.files.lines import FilePath
+from hopefear.files.output import writing
 from hopefear.models.foreign.moses_words import escaped
 from hopefear.models.rules import LINK_BASE, Rules
-from hopefear.parallel import Workers
-from hopefear.text.decimals import put_byte
-from hopefear.text.files import FilePath
-from hopefear.text.output import writing
+from hopefear.runtime.arrays import Bytes, Floats, Int32Array, Ints, Singles, longest_row, starts_of
+from hopefear.runtime.kernel import inlined, kernel
+from hopefear.runtime.parallel import Workers
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Sentences, Spellings, Vocabulary
 
@@ -94,7 +94,7 @@ def _lines(
     return text[: _write_lines(source, sources, target, targets, logarithms, inner, text)].data
 
 
-def _size(spellings: Spellings, words: Counts) -> int:
+def _size(spellings: Spellings, words: Int32Array) -> int:
     return int((spellings.starts[words + 1] - spellings.starts[words]).sum())
 
 

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Bytes, Counts, Ints, Records
-from hopefear.hashing import hash_rows
-from hopefear.kernel import as_int, inlined, kernel
 from hopefear.models.alignment.links import Links
 from hopefear.models.grammar.patterns import rooms_of
 from hopefear.models.grammar.settings import MAX_SAMPLES, GrammarSettings
 from hopefear.models.phrases.sides import BOUNDARY, Side, lay_out
+from hopefear.runtime.arrays import Bytes, Int32Array, Ints, Records
+from hopefear.runtime.hashing import hash_rows
+from hopefear.runtime.kernel import as_int, inlined, kernel
 from hopefear.text.vocabulary import Sentences
 
 # The positions on the other side that a word's links cover. Without links, `high` is 0.
@@ -22,15 +22,19 @@ _LIMITS = np.dtype([(name, "i8") for name in ("span", "samples", "loose", "drop_
 class Bitext(NamedTuple):
     """Positions are those of a `Side`. The pairs are shuffled, so a sample is the first matches."""
 
-    source: Counts
-    target: Counts
+    source: Int32Array
+    target: Int32Array
     source_reach: Records
     target_reach: Records
-    link_starts: Counts  # target position p is linked to partners[link_starts[p]:link_starts[p+1]]
-    partners: Counts
+    link_starts: (
+        Int32Array  # target position p is linked to partners[link_starts[p]:link_starts[p+1]]
+    )
+    partners: Int32Array
     rooms: Bytes  # per source position: how wide a match may be
-    phrases: Counts  # per source position: bit n says that the next n words are a tight phrase
-    cores: Counts  # likewise, that they are consistent once any phrases at their edges are added
+    phrases: Int32Array  # per source position: bit n says that the next n words are a tight phrase
+    cores: (
+        Int32Array  # likewise, that they are consistent once any phrases at their edges are added
+    )
     bounds: Ints  # (pairs, 4), in their given order: source start and end, target start and end
     limits: Records  # (1,)
 
@@ -89,8 +93,8 @@ def _mark_spans(
     target: Records,
     span: int,
     widening: bool,
-    phrases: Counts,
-    marks: Counts,
+    phrases: Int32Array,
+    marks: Int32Array,
 ) -> None:
     """Mark the tight phrases or, given those and `widening`, the cores."""
     for start in range(len(rooms)):
@@ -123,13 +127,13 @@ def project(reach: Records, start: int, end: int) -> tuple[int, int]:
 
 
 @inlined
-def is_phrase(phrases: Counts, start: int, end: int) -> bool:
+def is_phrase(phrases: Int32Array, start: int, end: int) -> bool:
     return bool(phrases[np.uint64(start)] >> end - start & 1)
 
 
 @inlined
 def edges_are_phrases(
-    phrases: Counts, start: int, inner_start: int, inner_end: int, end: int
+    phrases: Int32Array, start: int, inner_start: int, inner_end: int, end: int
 ) -> bool:
     before = start == inner_start or is_phrase(phrases, start, inner_start)
     return before and (end == inner_end or is_phrase(phrases, inner_end, end))

@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Records, Singles, starts_of
-from hopefear.kernel import as_int, kernel
 from hopefear.models.grammar.bitext import Bitext
 from hopefear.models.grammar.index import CorpusIndex
 from hopefear.models.grammar.lexicon import NOTHING_LEFT_OUT, count_links, lexical_probabilities
@@ -16,6 +14,8 @@ from hopefear.models.grammar.scoring import score_rules
 from hopefear.models.grammar.settings import GAP, GrammarSettings
 from hopefear.models.grammar.tallies import count_rules
 from hopefear.models.rules import Rules
+from hopefear.runtime.arrays import Records, Singles, starts_of
+from hopefear.runtime.kernel import as_int, kernel
 from hopefear.text.vocabulary import Sentences, Vocabulary
 
 

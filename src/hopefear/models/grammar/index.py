@@ -12,10 +12,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import (
-    Counts,
+from hopefear.models.alignment.links import Links
+from hopefear.models.grammar.bitext import Bitext, is_phrase, lay_out_bitext
+from hopefear.models.grammar.lexicon import count_links
+from hopefear.models.grammar.occurrences import RULE, VARIANTS, is_candidate, rules_at
+from hopefear.models.grammar.patterns import Shapes, check_of, hash_matches, list_openings
+from hopefear.models.grammar.settings import MAX_SAMPLES, GrammarSettings
+from hopefear.models.phrases.sides import BOUNDARY, grouped
+from hopefear.runtime.arrays import (
     Flags,
     Hashes,
+    Int32Array,
     Ints,
     Record,
     Records,
@@ -24,16 +31,9 @@ from hopefear.arrays import (
     split_rows,
     starts_of,
 )
-from hopefear.hashing import combine, find_slot
-from hopefear.kernel import as_int, inlined, kernel
-from hopefear.models.alignment.links import Links
-from hopefear.models.grammar.bitext import Bitext, is_phrase, lay_out_bitext
-from hopefear.models.grammar.lexicon import count_links
-from hopefear.models.grammar.occurrences import RULE, VARIANTS, is_candidate, rules_at
-from hopefear.models.grammar.patterns import Shapes, check_of, hash_matches, list_openings
-from hopefear.models.grammar.settings import MAX_SAMPLES, GrammarSettings
-from hopefear.models.phrases.sides import BOUNDARY, grouped
-from hopefear.parallel import Workers
+from hopefear.runtime.hashing import combine, find_slot
+from hopefear.runtime.kernel import as_int, inlined, kernel
+from hopefear.runtime.parallel import Workers
 from hopefear.text.vocabulary import Corpus
 
 # One match stands for `weight` sampled ones. `matches` counts all the pattern's, up to MAX_SAMPLES.
@@ -101,7 +101,7 @@ def index_corpus(
 
 
 def _index_shard(
-    text: Bitext, shapes: Shapes, vocabulary: int, shard: Counts
+    text: Bitext, shapes: Shapes, vocabulary: int, shard: Int32Array
 ) -> tuple[Ints, Ints, Records]:
     """Index the patterns that begin at these positions, which are all those of some words."""
     places, least = _sorted_openings(text, shard.astype(np.int64), vocabulary)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from hopefear.arrays import Floats, Records
-from hopefear.kernel import inlined, kernel
 from hopefear.models.grammar.bitext import Bitext
 from hopefear.models.grammar.settings import MAX_SYMBOLS
 from hopefear.models.phrases.sides import BOUNDARY
 from hopefear.models.word_pairs import WordPairs, slot_of
+from hopefear.runtime.arrays import Floats, Records
+from hopefear.runtime.kernel import inlined, kernel
 from hopefear.text.vocabulary import Sentences
 
 # Words move up to make room for NULL, the partner of unlinked ones. In a slot `forward` counts

@@ -6,12 +6,12 @@ nonterminal at an edge covers the fewest words that keep the rule consistent wit
 
 import numpy as np
 
-from hopefear.arrays import Record, Records
-from hopefear.hashing import EMPTY_HASH, add_number, next_random
-from hopefear.kernel import as_int, inlined, shared
 from hopefear.models.grammar.bitext import Bitext, edges_are_phrases, is_phrase, project
 from hopefear.models.grammar.patterns import Shapes
 from hopefear.models.rules import LINK_BASE
+from hopefear.runtime.arrays import Record, Records
+from hopefear.runtime.hashing import EMPTY_HASH, add_number, next_random
+from hopefear.runtime.kernel import as_int, inlined, shared
 
 BEFORE, AFTER = 1, 2  # the bits of `edges`
 VARIANTS = 4

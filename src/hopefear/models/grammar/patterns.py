@@ -9,19 +9,19 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hopefear.arrays import (
+from hopefear.models.grammar.settings import GrammarSettings
+from hopefear.runtime.arrays import (
     Bytes,
-    Counts,
     Hashes,
+    Int32Array,
     Ints,
     Records,
     owners_of,
     places_in_rows,
     starts_of,
 )
-from hopefear.hashing import next_random
-from hopefear.kernel import as_int, inlined
-from hopefear.models.grammar.settings import GrammarSettings
+from hopefear.runtime.hashing import next_random
+from hopefear.runtime.kernel import as_int, inlined
 
 _GAP_FIELDS = ("first_start", "first_end", "second_start", "second_end")
 # `spare` is how many nonterminals a rule may add at the edges.
@@ -35,7 +35,7 @@ class Shapes(NamedTuple):
 
     records: Records
     starts: Ints  # the first shape of each distance; only the single word has distance 0
-    symbols: Counts  # (shapes, span): the place in the pattern of each terminal of the window
+    symbols: Int32Array  # (shapes, span): the place in the pattern of each terminal of the window
 
     @classmethod
     def of(cls, settings: GrammarSettings) -> Self:
@@ -80,7 +80,7 @@ def rooms_of(starts: Ints, span: int) -> Bytes:
     return rooms.clip(max=span).astype(np.uint8)
 
 
-def list_openings(words: Counts, positions: Ints, rooms: Bytes, vocabulary: int) -> Openings:
+def list_openings(words: Int32Array, positions: Ints, rooms: Bytes, vocabulary: int) -> Openings:
     starts = starts_of(rooms)
     distances, positions = places_in_rows(starts), positions[owners_of(starts)]
     seconds = np.where(distances > 0, words[positions + distances], vocabulary)
@@ -89,7 +89,7 @@ def list_openings(words: Counts, positions: Ints, rooms: Bytes, vocabulary: int)
 
 @inlined
 def hash_matches(
-    shapes: Shapes, words: Counts, position: int, distance: int, room: int, keys: Hashes
+    shapes: Shapes, words: Int32Array, position: int, distance: int, room: int, keys: Hashes
 ) -> int:
     """Hash the pattern of each shape of that distance that fits, and return where those end."""
     keys[0] = _hash_terminal(words[position], 1)
@@ -103,7 +103,7 @@ def hash_matches(
 
 
 @inlined
-def hash_match(shapes: Shapes, words: Counts, position: int, shape: int) -> np.uint64:
+def hash_match(shapes: Shapes, words: Int32Array, position: int, shape: int) -> np.uint64:
     key = np.uint64(0)
     while shape >= 0:
         own = shapes.records[shape]

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hopefear.arrays import Floats, Ints, Records, Singles, owners_of, starts_of
 from hopefear.models.grammar.settings import GrammarSettings
 from hopefear.models.rules import LINK_BASE
+from hopefear.runtime.arrays import Floats, Ints, Records, Singles, owners_of, starts_of
 from hopefear.text.vocabulary import Sentences
 
 _DISCOUNT = 0.75

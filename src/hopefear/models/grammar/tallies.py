@@ -4,9 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Bytes, Counts, Hashes, Ints, Record, Records, starts_of
-from hopefear.hashing import find_slot, number_distinct
-from hopefear.kernel import as_int, inlined, kernel
 from hopefear.models.grammar.index import CorpusIndex
 from hopefear.models.grammar.occurrences import RULE, VARIANTS, is_candidate, rules_at
 from hopefear.models.grammar.patterns import (
@@ -17,6 +14,9 @@ from hopefear.models.grammar.patterns import (
     list_openings,
     rooms_of,
 )
+from hopefear.runtime.arrays import Bytes, Hashes, Int32Array, Ints, Record, Records, starts_of
+from hopefear.runtime.hashing import find_slot, number_distinct
+from hopefear.runtime.kernel import as_int, inlined, kernel
 from hopefear.text.vocabulary import Sentences
 
 # A match in the input, and the entries that agree with its pattern's check.
@@ -78,7 +78,7 @@ def _find_matches(index: CorpusIndex, sentences: Sentences) -> Records:
 @kernel
 def _look_up(
     index: CorpusIndex,
-    words: Counts,
+    words: Int32Array,
     rooms: Bytes,
     openings: Openings,
     keys: Hashes,

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Bytes, Counts, Flags, Ints, Records, Singles
 from hopefear.errors import line_error, quoted
-from hopefear.hashing import EMPTY_HASH, add_symbol, find_slot
-from hopefear.kernel import inlined, kernel
-from hopefear.text.decimals import byte_at, scan_number, to_number
-from hopefear.text.files import Block
+from hopefear.files.decimals import byte_at, scan_number, to_number
+from hopefear.files.lines import Block
+from hopefear.runtime.arrays import Bytes, Flags, Int32Array, Ints, Records, Singles
+from hopefear.runtime.hashing import EMPTY_HASH, add_symbol, find_slot
+from hopefear.runtime.kernel import inlined, kernel
 
 # What KenLM gives a missing <unk>; it also stands for a probability of zero.
 IMPOSSIBLE = -100.0
@@ -19,7 +19,7 @@ _TAB, _LINE_FEED, _RETURN, _SPACE = b"\t\n\r "
 class Level(NamedTuple):
     """N-grams of one order."""
 
-    words: Counts  # (n-grams, order)
+    words: Int32Array  # (n-grams, order)
     values: Singles  # (n-grams, 2): probability, or NaN if unlisted, and back-off
     lines: Ints
 

@@ -9,17 +9,17 @@ from pathlib import Path
 
 import numpy as np
 
-from hopefear.arrays import Counts, Records
 from hopefear.errors import InputError, line_error, quoted
-from hopefear.hashing import hash_windows, index_of, number_distinct, rows_in
+from hopefear.files.lines import Block, FilePath, filled_lines, read_blocks
+from hopefear.files.token_lines import TokenLines
 from hopefear.models.lm.arpa_lines import IMPOSSIBLE, Level, read_level
 from hopefear.models.lm.linking import check_once, linked
 from hopefear.models.lm.ngram_counts import with_markers
 from hopefear.models.lm.ngrams import MARKERS, MAX_ORDER, UNSEEN, Ngrams
-from hopefear.parallel import Workers
-from hopefear.text.files import Block, FilePath, filled_lines, read_blocks
+from hopefear.runtime.arrays import Int32Array, Records
+from hopefear.runtime.hashing import hash_windows, index_of, number_distinct, rows_in
+from hopefear.runtime.parallel import Workers
 from hopefear.text.store import Texts
-from hopefear.text.token_lines import TokenLines
 from hopefear.text.vocabulary import Corpus, Vocabulary
 
 _COUNT = re.compile(r"\s*ngram\s+([0-9]{1,9})\s*=\s*([0-9]{1,18})\s*")
@@ -184,5 +184,5 @@ def _unigram_level(source: str, vocabulary: Vocabulary, listed: Level) -> Level:
         raise InputError(
             f"{source} has no 1-gram {MARKERS[marker]}; estimate it with sentence ends"
         )
-    words: Counts = np.arange(len(values), dtype=np.int32)[:, None]
+    words: Int32Array = np.arange(len(values), dtype=np.int32)[:, None]
     return Level(words, values, listed.lines)

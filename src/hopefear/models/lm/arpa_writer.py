@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from hopefear.arrays import Bytes, Counts, Ints, Singles
-from hopefear.kernel import as_int, inlined, kernel
+from hopefear.files.decimals import put_byte
+from hopefear.files.lines import FilePath
+from hopefear.files.output import writing
 from hopefear.models.lm.ngrams import Ngrams
-from hopefear.parallel import Workers
-from hopefear.text.decimals import put_byte
-from hopefear.text.files import FilePath
-from hopefear.text.output import writing
+from hopefear.runtime.arrays import Bytes, Int32Array, Ints, Singles
+from hopefear.runtime.kernel import as_int, inlined, kernel
+from hopefear.runtime.parallel import Workers
 
 _SHARD_ROWS = 1 << 14
 _DECIMALS = 7
@@ -54,7 +54,7 @@ def _lines(ngrams: Ngrams, order: int, shard: range) -> memoryview:
 
 @kernel
 def _spell_out(
-    last_words: Counts, contexts: Counts, starts: Ints, first: int, words: Counts
+    last_words: Int32Array, contexts: Int32Array, starts: Ints, first: int, words: Int32Array
 ) -> int:
     """Fill in the words of the rows from `first` on. Return their bytes, with a space for each."""
     size = words.size
@@ -69,7 +69,12 @@ def _spell_out(
 
 @kernel
 def _write_lines(
-    data: Bytes, starts: Ints, words: Counts, probabilities: Singles, backoffs: Singles, text: Bytes
+    data: Bytes,
+    starts: Ints,
+    words: Int32Array,
+    probabilities: Singles,
+    backoffs: Singles,
+    text: Bytes,
 ) -> int:
     at = 0
     for line in range(len(words)):

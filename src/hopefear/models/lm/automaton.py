@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts, Flags, Ints, Records, Singles, starts_of
-from hopefear.hashing import EMPTY_HASH, add_number, below, find_slot
-from hopefear.kernel import as_int, inlined, kernel, prefetch
 from hopefear.models.lm.ngrams import BEGIN, END, MARKERS, UNSEEN, Ngrams
+from hopefear.runtime.arrays import Flags, Int32Array, Ints, Records, Singles, starts_of
+from hopefear.runtime.hashing import EMPTY_HASH, add_number, below, find_slot
+from hopefear.runtime.kernel import as_int, inlined, kernel, prefetch
 
 ENTRY = np.dtype([("key", "u8"), ("score", "f4"), ("state", "i4")])
 STATE = np.dtype(
@@ -39,12 +39,12 @@ _FEW_FOLLOWERS, _BITS_PER_FOLLOWER = 6, 16
 
 class LanguageModels(NamedTuple):
     models: Records
-    tokens: Counts  # (models, target words + 1); the last stands for any other word
+    tokens: Int32Array  # (models, target words + 1); the last stands for any other word
     entries: Records  # a unigram for each token, then a hash table of the longer n-grams
     ceilings: Singles  # per entry, the best score of a longer n-gram that ends so, or -inf
     states: Records
     filters: Ints
-    depths: Counts  # the words in each state
+    depths: Int32Array  # the words in each state
     unigrams: Ints  # (1,): how many of the entries they are
 
 
@@ -95,7 +95,7 @@ def _key(state: int, token: int) -> np.uint64:
 
 
 def build_language_models(
-    models: Sequence[Ngrams], words: Counts, streams: Sequence[int]
+    models: Sequence[Ngrams], words: Int32Array, streams: Sequence[int]
 ) -> LanguageModels:
     """`words` has a row per model: its own number for each target word, or a negative one."""
     offsets = starts_of([len(each.vocabulary) for each in models])
@@ -125,7 +125,7 @@ def build_language_models(
     return lms
 
 
-def tokens_from(first: int, words: Counts) -> Counts:
+def tokens_from(first: int, words: Int32Array) -> Int32Array:
     """Turn a model's own words into tokens. One that merely looks like a marker is unseen."""
     return np.where(words < len(MARKERS), np.int32(UNSEEN), words) + np.int32(first)
 
@@ -151,7 +151,7 @@ def _is_state(ngrams: Ngrams) -> Flags:
     return is_state
 
 
-def _add_states(lms: LanguageModels, ngrams: Ngrams, is_state: Flags, first: int) -> Counts:
+def _add_states(lms: LanguageModels, ngrams: Ngrams, is_state: Flags, first: int) -> Int32Array:
     """Return the state that each n-gram leads to."""
     # The extra item is the empty n-gram, which row -1 stands for.
     landings = np.append(np.where(is_state, first + is_state.cumsum() - 1, 0), 0).astype(np.int32)
@@ -176,9 +176,9 @@ def _ceilings(ngrams: Ngrams) -> Singles:
 @kernel
 def _add_entries(
     lms: LanguageModels,
-    contexts: Counts,
-    tokens: Counts,
-    landings: Counts,
+    contexts: Int32Array,
+    tokens: Int32Array,
+    landings: Int32Array,
     scores: Singles,
     ceilings: Singles,
 ) -> None:

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from hopefear.arrays import Counts, Hashes, Ints, owners_of
-from hopefear.hashing import EMPTY_HASH, add_number
-from hopefear.kernel import kernel
+from hopefear.runtime.arrays import Hashes, Int32Array, Ints, owners_of
+from hopefear.runtime.hashing import EMPTY_HASH, add_number
+from hopefear.runtime.kernel import kernel
 from hopefear.text.vocabulary import Sentences
 
 
 def bilingual_tokens(
-    sources: Sentences, targets: Sentences, link_starts: Ints, ends: tuple[Counts, Counts]
+    sources: Sentences, targets: Sentences, link_starts: Ints, ends: tuple[Int32Array, Int32Array]
 ) -> Hashes:
     """Return a key per target word. `ends` are the links' places in their sentences or phrases."""
     keys = np.empty(len(targets.words), np.uint64)
@@ -20,7 +20,7 @@ def bilingual_tokens(
 
 
 @kernel
-def _mix(targets: Counts, places: Ints, sources: Counts, keys: Hashes) -> None:
+def _mix(targets: Int32Array, places: Ints, sources: Int32Array, keys: Hashes) -> None:
     for at in range(len(keys)):
         keys[at] = add_number(EMPTY_HASH, targets[at])
     for link in range(len(places)):

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hopefear import storage
-from hopefear.arrays import Counts, Floats, Ints, Singles, starts_of
 from hopefear.errors import InputError, check_between, listed, warn
-from hopefear.kernel import kernel
 from hopefear.models.lm.ngram_counts import Counted, count_ngrams
 from hopefear.models.lm.ngrams import BEGIN, MARKERS, MAX_ORDER, UNSEEN, Ngrams
-from hopefear.parallel import Workers
+from hopefear.runtime import storage
+from hopefear.runtime.arrays import Floats, Int32Array, Ints, Singles, starts_of
+from hopefear.runtime.kernel import kernel
+from hopefear.runtime.parallel import Workers
 from hopefear.text.vocabulary import Corpus, Sentences, Vocabulary
 
 # Discounts for counts of 0, 1, 2, and 3 or more.
@@ -59,7 +59,7 @@ def estimate(corpus: Corpus, order: int, workers: Workers, *, quiet: bool = Fals
     if starts[-1] > np.iinfo(np.int32).max:
         raise InputError(f"{starts[-1]:,} n-grams are too many for one model; lower the order")
     fields = map(_drained, (words, contexts, suffixes, probabilities, backoffs))
-    return storage.stowed(Ngrams(vocabulary, starts, *fields))
+    return storage.spilled(Ngrams(vocabulary, starts, *fields))
 
 
 def check_order(order: int | None) -> None:
@@ -97,7 +97,7 @@ def _adjusted(orders: Iterator[Counted]) -> Iterator[tuple[Counted, Floats | Non
     yield ngrams, _discounts(ngrams.counts)
 
 
-def _discounts(counts: Counts) -> Floats | None:
+def _discounts(counts: Int32Array) -> Floats | None:
     return discounts_for(np.array([np.count_nonzero(counts == count) for count in (1, 2, 3, 4)]))
 
 

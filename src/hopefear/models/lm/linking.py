@@ -5,12 +5,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from hopefear.arrays import Counts, Records, starts_of
 from hopefear.errors import line_error
-from hopefear.hashing import hash_windows, index_of, number_distinct, rows_in
 from hopefear.models.lm.arpa_lines import Level
 from hopefear.models.lm.ngrams import Ngrams
-from hopefear.parallel import Workers
+from hopefear.runtime.arrays import Int32Array, Records, starts_of
+from hopefear.runtime.hashing import hash_windows, index_of, number_distinct, rows_in
+from hopefear.runtime.parallel import Workers
 from hopefear.text.vocabulary import Vocabulary
 
 
@@ -48,14 +48,14 @@ def check_once(source: str, level: Level) -> Records:
     return index
 
 
-def _links(source: str, levels: tuple[Level, Level]) -> Counts:
+def _links(source: str, levels: tuple[Level, Level]) -> Int32Array:
     """(2, longer n-grams): the rows of their contexts and their suffixes, or -1."""
     shorter, longer = levels
     index, width, words = check_once(source, shorter), shorter.words.shape[1], longer.words.ravel()
     return np.array([rows_in(index, hash_windows(words[at:], width, width + 1)) for at in (0, 1)])
 
 
-def _completed(level: Level, longer: Counts, links: Counts) -> Level:
+def _completed(level: Level, longer: Int32Array, links: Int32Array) -> Level:
     """Add the n-grams that `links` miss, and point those at them."""
     lacking, order = links < 0, level.words.shape[1]
     words = np.concatenate([longer[lacking[0], :-1], longer[lacking[1], 1:]])

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts
 from hopefear.errors import InputError
-from hopefear.kernel import kernel
 from hopefear.models.lm.ngrams import BEGIN, END
+from hopefear.runtime.arrays import Int32Array
+from hopefear.runtime.kernel import kernel
 from hopefear.text.vocabulary import Sentences
 
 _MOST_TOKENS = np.iinfo(np.int32).max
@@ -21,18 +21,18 @@ _MOST_TOKENS = np.iinfo(np.int32).max
 class Counted(NamedTuple):
     """The distinct n-grams of one order, sorted by context. Unigram w is row w."""
 
-    words: Counts  # each n-gram's last
-    contexts: Counts  # the row one order down that lacks that word; 0 for a unigram
-    suffixes: Counts  # the row one order down that lacks the first word; 0 for a unigram
-    counts: Counts
+    words: Int32Array  # each n-gram's last
+    contexts: Int32Array  # the row one order down that lacks that word; 0 for a unigram
+    suffixes: Int32Array  # the row one order down that lacks the first word; 0 for a unigram
+    counts: Int32Array
 
 
 class _Occurrences(NamedTuple):
     """Every occurrence of the n-grams of one order, grouped by row."""
 
-    places: Counts  # in the text, of the first word
-    following: Counts  # the word after the last
-    rows: Counts  # the n-gram that starts one place on; after `_extend`, the longer n-gram
+    places: Int32Array  # in the text, of the first word
+    following: Int32Array  # the word after the last
+    rows: Int32Array  # the n-gram that starts one place on; after `_extend`, the longer n-gram
 
 
 def count_ngrams(sentences: Sentences, vocabulary_size: int, order: int) -> Iterator[Counted]:
@@ -61,7 +61,7 @@ def count_ngrams(sentences: Sentences, vocabulary_size: int, order: int) -> Iter
             places, regrouped = regrouped, places
 
 
-def with_markers(sentences: Sentences) -> Counts:
+def with_markers(sentences: Sentences) -> Int32Array:
     """The sentences end to end, each between BEGIN and END."""
     starts = sentences.starts + 2 * np.arange(len(sentences.starts))
     if starts[-1] > _MOST_TOKENS:
@@ -73,14 +73,14 @@ def with_markers(sentences: Sentences) -> Counts:
 
 
 @kernel
-def _group_by_word(text: Counts, cursors: Counts, places: Counts) -> None:
+def _group_by_word(text: Int32Array, cursors: Int32Array, places: Int32Array) -> None:
     for place, word in enumerate(text):
         places[cursors[word]] = place
         cursors[word] += 1
 
 
 @kernel
-def _look_ahead(cells: Counts, length: int, found: _Occurrences) -> None:
+def _look_ahead(cells: Int32Array, length: int, found: _Occurrences) -> None:
     """In a loop of their own, with no branches, the cache misses of these reads overlap."""
     last = len(cells) - 1
     for at, place in enumerate(found.places):
@@ -89,7 +89,7 @@ def _look_ahead(cells: Counts, length: int, found: _Occurrences) -> None:
 
 
 @kernel
-def _record_rows(found: _Occurrences, cells: Counts) -> None:
+def _record_rows(found: _Occurrences, cells: Int32Array) -> None:
     for at, place in enumerate(found.places):
         cells[np.uint64(place), 1] = found.rows[at]
 
@@ -99,9 +99,9 @@ def _extend(
     shorter: Counted,
     found: _Occurrences,
     longer: Counted,
-    regrouped: Counts,
-    latest: Counts,
-    cursors: Counts,
+    regrouped: Int32Array,
+    latest: Int32Array,
+    cursors: Int32Array,
 ) -> tuple[int, int]:
     """Fill in the next order and its places, and return how many there are of each.
 

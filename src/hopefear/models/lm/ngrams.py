@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hopefear.arrays import Counts, Ints, Singles
+from hopefear.runtime.arrays import Int32Array, Ints, Singles
 from hopefear.text.vocabulary import Vocabulary
 
 MAX_ORDER = 10
@@ -20,9 +20,9 @@ class Ngrams:
 
     vocabulary: Vocabulary
     starts: Ints
-    words: Counts  # each n-gram's last
-    contexts: Counts  # the row without that word; -1 for a unigram
-    suffixes: Counts  # the row without its first word; -1 for a unigram
+    words: Int32Array  # each n-gram's last
+    contexts: Int32Array  # the row without that word; -1 for a unigram
+    suffixes: Int32Array  # the row without its first word; -1 for a unigram
     probabilities: Singles  # log10
     backoffs: Singles  # log10
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hopefear.arrays import Floats, read_only
 from hopefear.errors import warn
-from hopefear.kernel import as_int, kernel
+from hopefear.files.lines import Block, peeked
 from hopefear.models.lm.arpa_reader import parse_arpa
 from hopefear.models.lm.automaton import LanguageModels, advance, build_language_models, token_of
-from hopefear.parallel import Workers
-from hopefear.text.files import Block, peeked
+from hopefear.runtime.arrays import Floats, read_only
+from hopefear.runtime.kernel import as_int, kernel
+from hopefear.runtime.parallel import Workers
 from hopefear.text.store import Texts
 from hopefear.text.tokenizers import Tokenizer
 from hopefear.text.vocabulary import UNKNOWN, Corpus, Sentences

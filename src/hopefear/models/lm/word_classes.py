@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts, Floats, Ints, owners_of, starts_of
 from hopefear.errors import check_at_least
-from hopefear.kernel import inlined, kernel, shared
 from hopefear.models.lm.ngram_counts import count_ngrams
 from hopefear.models.lm.ngrams import MARKERS
-from hopefear.parallel import Workers
+from hopefear.runtime.arrays import Floats, Int32Array, Ints, owners_of, starts_of
+from hopefear.runtime.kernel import inlined, kernel, shared
+from hopefear.runtime.parallel import Workers
 from hopefear.text.vocabulary import Corpus, Sentences
 
 _MOST_PASSES = 20
@@ -29,18 +29,18 @@ class _Neighbours(NamedTuple):
     """Row 2w + side lists the words seen on that side of word w, other than w itself."""
 
     starts: Ints
-    words: Counts
-    counts: Counts
-    frequencies: Counts  # (words,)
-    repeats: Counts  # (words,): how often each follows itself
+    words: Int32Array
+    counts: Int32Array
+    frequencies: Int32Array  # (words,)
+    repeats: Int32Array  # (words,): how often each follows itself
 
 
 class _Model(NamedTuple):
     """Its last class is the edge of a sentence."""
 
-    classes: Counts  # (words,)
-    sizes: Counts  # (classes,): in tokens
-    bigrams: Counts  # (sides, classes, classes): [s, d, c] counts d on side s of c
+    classes: Int32Array  # (words,)
+    sizes: Int32Array  # (classes,): in tokens
+    bigrams: Int32Array  # (sides, classes, classes): [s, d, c] counts d on side s of c
     steps: Floats  # as `bigrams`: f(n + 1) - f(n), since most neighbours are seen once
     table: Floats  # f of the smaller counts
 
@@ -48,12 +48,12 @@ class _Model(NamedTuple):
 class _Profile(NamedTuple):
     """One word's neighbours by class."""
 
-    counts: Counts  # (sides, classes)
-    present: Counts  # (sides, classes): the classes with a count
+    counts: Int32Array  # (sides, classes)
+    present: Int32Array  # (sides, classes): the classes with a count
     lengths: Ints  # (sides,): how many those are
 
 
-def word_classes(corpus: Corpus, count: int, workers: Workers) -> Counts:
+def word_classes(corpus: Corpus, count: int, workers: Workers) -> Int32Array:
     """Return a class below `count` for each word of the vocabulary."""
     check_at_least("the number of word classes", count, 1)
     neighbours = _neighbours(corpus)
@@ -94,7 +94,7 @@ def _neighbours(corpus: Corpus) -> _Neighbours:
     )
 
 
-def _model_of(neighbours: _Neighbours, classes: Counts, count: int) -> _Model:
+def _model_of(neighbours: _Neighbours, classes: Int32Array, count: int) -> _Model:
     words, sides = np.divmod(owners_of(neighbours.starts), 2)
     bigrams = np.zeros((2, count, count), np.int32)
     np.add.at(bigrams, (sides, classes[neighbours.words], classes[words]), neighbours.counts)
@@ -138,7 +138,7 @@ def _exchange(
 
 
 @inlined
-def _describe(neighbours: _Neighbours, classes: Counts, word: int, profile: _Profile) -> None:
+def _describe(neighbours: _Neighbours, classes: Int32Array, word: int, profile: _Profile) -> None:
     for side in range(2):
         counts, present, length = profile.counts[side], profile.present[side], 0
         for other in present[: profile.lengths[side]]:

@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts, Flags, Hashes, Ints, Singles
-from hopefear.hashing import hash_rows, number_distinct
-from hopefear.kernel import inlined, kernel
 from hopefear.models.phrases.lexicon import Lexicon
 from hopefear.models.phrases.settings import Extracting
 from hopefear.models.phrases.sides import Side
 from hopefear.models.phrases.spans import Occurrences, Spans, find_occurrences, inner_links
 from hopefear.models.phrases.tallies import Tally
 from hopefear.models.rules import ORIENTATIONS
+from hopefear.runtime.arrays import Flags, Hashes, Int32Array, Ints, Singles
+from hopefear.runtime.hashing import hash_rows, number_distinct
+from hopefear.runtime.kernel import inlined, kernel
 
 # The columns of a pair's counts. Summed over a phrase, PARTNERS counts its distinct translations.
 VOTES, PARTNERS, FIRST_ORIENTATION = range(3)
@@ -32,9 +32,9 @@ class AlignedCorpus:
     target: Side
     lexicon: Lexicon
     alignments: int  # each votes for the occurrences that it allows
-    classes: tuple[Counts, Counts] | None  # per position
+    classes: tuple[Int32Array, Int32Array] | None  # per position
 
-    def occurrences(self, votes: Counts) -> Counts:
+    def occurrences(self, votes: Int32Array) -> Int32Array:
         """The fewest occurrences that can get so many votes."""
         return -(-votes // np.int32(self.alignments))
 
@@ -52,7 +52,7 @@ class Counted(NamedTuple):
 
     sources: Spans  # an occurrence with the most frequent inner alignment
     targets: Spans
-    orientations: Counts  # (pairs, 6): votes
+    orientations: Int32Array  # (pairs, 6): votes
     lexical_weights: Singles  # (2, pairs): of the source, and of the target
     by_source: Tally
     by_target: Tally
@@ -61,13 +61,13 @@ class Counted(NamedTuple):
     all_orientations: Ints
 
     @property
-    def votes(self) -> Counts:
+    def votes(self) -> Int32Array:
         return sum(
             self.orientations[:, :ORIENTATIONS].T, np.zeros(len(self.orientations), np.int32)
         )
 
 
-def count_pairs(corpus: AlignedCorpus, settings: Extracting, firsts: Counts) -> Counted:
+def count_pairs(corpus: AlignedCorpus, settings: Extracting, firsts: Int32Array) -> Counted:
     source, target = corpus.source, corpus.target
     found = find_occurrences(source, target, firsts, settings.max_length)
     source_keys = found.sources.hashes(source.words)
@@ -120,7 +120,7 @@ def _best_alignments(
 
 
 def _not_too_rare(
-    corpus: AlignedCorpus, settings: Extracting, sources: Spans, targets: Spans, seen: Counts
+    corpus: AlignedCorpus, settings: Extracting, sources: Spans, targets: Spans, seen: Int32Array
 ) -> Flags:
     plain = sources.lengths <= (settings.max_singleton_length or settings.max_length)
     if settings.max_singleton_edges is not None:
@@ -129,7 +129,7 @@ def _not_too_rare(
     return plain | (seen > 1)
 
 
-def _surplus(by_source: Tally, votes: Counts, weights: Singles, limit: int) -> Ints:
+def _surplus(by_source: Tally, votes: Int32Array, weights: Singles, limit: int) -> Ints:
     """The pairs that rank below `limit` among a source's, by count and then by lexical weight."""
     crowded = np.flatnonzero(by_source.column(PARTNERS) > limit)
     phrases = by_source.rows[crowded]
@@ -140,7 +140,7 @@ def _surplus(by_source: Tally, votes: Counts, weights: Singles, limit: int) -> I
 
 
 def _templates(
-    classes: tuple[Counts, Counts], found: Occurrences, link_keys: Hashes, kept: Ints
+    classes: tuple[Int32Array, Int32Array], found: Occurrences, link_keys: Hashes, kept: Ints
 ) -> Templates:
     sources, targets = found.sources.hashes(classes[0]), found.targets.hashes(classes[1])
     keys = sources, targets, _joined(_joined(sources, targets), link_keys)
@@ -149,7 +149,7 @@ def _templates(
 
 
 @kernel
-def _count(found: Occurrences, pairs: Ints, counts: Counts) -> None:
+def _count(found: Occurrences, pairs: Ints, counts: Int32Array) -> None:
     for occurrence, pair in enumerate(pairs):
         counts[pair, VOTES] += 1
         counts[pair, PARTNERS] = 1

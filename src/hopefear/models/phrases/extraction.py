@@ -5,8 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from hopefear import storage
-from hopefear.arrays import Counts, split_rows
 from hopefear.errors import InputError
 from hopefear.models.alignment.links import Links
 from hopefear.models.phrases.counting import AlignedCorpus, Counted, count_pairs
@@ -17,7 +15,9 @@ from hopefear.models.phrases.sides import BOUNDARY, Side, grouped, lay_out
 from hopefear.models.phrases.spans import Spans, inner_links
 from hopefear.models.phrases.tallies import share_totals
 from hopefear.models.rules import ORIENTATIONS, Rules
-from hopefear.parallel import Workers
+from hopefear.runtime import storage
+from hopefear.runtime.arrays import Int32Array, split_rows
+from hopefear.runtime.parallel import Workers
 from hopefear.text.vocabulary import Corpus
 
 _WORDS_PER_SHARD = 15_000
@@ -29,7 +29,7 @@ def extract_phrases(
     alignments: Links | Sequence[Links],
     settings: Extracting,
     workers: Workers,
-    classes: tuple[Counts, Counts] | None = None,
+    classes: tuple[Int32Array, Int32Array] | None = None,
 ) -> Rules:
     """Extract and score every phrase pair that an alignment allows.
 
@@ -40,7 +40,7 @@ def extract_phrases(
     corpus = _aligned_corpus(source, target, pooled, settings, classes)
     count = partial(count_pairs, corpus, settings)
     counted = workers.stream(count, _shards(corpus.source), "extracting phrases", anywhere=True)
-    shards = list(storage.shelved(counted))
+    shards = list(storage.spilling(counted))
     share_totals([shard.by_target for shard in shards], workers)
     for kind in range(len(shards[0].templates or ())):
         share_totals([shard.templates[kind] for shard in shards if shard.templates], workers)
@@ -58,9 +58,9 @@ def extract_phrases(
     return Rules(
         source.vocabulary,
         target.vocabulary,
-        storage.stowed(sources.phrases(corpus.source.words)),
-        storage.stowed(targets.phrases(corpus.target.words)),
-        storage.stowed(inner_links(corpus.source, sources, targets)),
+        storage.spilled(sources.phrases(corpus.source.words)),
+        storage.spilled(targets.phrases(corpus.target.words)),
+        storage.spilled(inner_links(corpus.source, sources, targets)),
         names,
         scores,
         reordering,
@@ -72,7 +72,7 @@ def _aligned_corpus(
     target: Corpus,
     alignments: Sequence[Links],
     settings: Extracting,
-    classes: tuple[Counts, Counts] | None,
+    classes: tuple[Int32Array, Int32Array] | None,
 ) -> AlignedCorpus:
     if not any(len(links.sources) for links in alignments):
         raise InputError("the alignment has no links, so there are no phrases to extract")
@@ -86,7 +86,7 @@ def _aligned_corpus(
     return AlignedCorpus(one, other, Lexicon.of(one, other), len(alignments), labels)
 
 
-def _shards(source: Side) -> list[Counts]:
+def _shards(source: Side) -> list[Int32Array]:
     """Group the positions of the source so that all those of a word stay together."""
     filled = np.flatnonzero(source.words != BOUNDARY)
     starts, positions = grouped(source.words[filled].astype(np.int64), filled, 0)

@@ -5,11 +5,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hopefear.arrays import Counts, Floats, Records, Singles
-from hopefear.kernel import inlined, kernel
 from hopefear.models.phrases.sides import BOUNDARY, Side
 from hopefear.models.phrases.spans import Spans
 from hopefear.models.word_pairs import WordPairs, slot_of
+from hopefear.runtime.arrays import Floats, Int32Array, Records, Singles
+from hopefear.runtime.kernel import inlined, kernel
 
 # Moses keeps seven decimals, which moves the logarithms of small probabilities noticeably.
 _STEPS = 1e7
@@ -17,7 +17,7 @@ _POSITIONS_AT_A_TIME = 1 << 20
 
 
 class _Language(NamedTuple):
-    words: Counts  # per position, counting the boundary as word 0
+    words: Int32Array  # per position, counting the boundary as word 0
     shares: Floats  # per word: one over its number of links, those to nothing included
     nulls: Floats  # per word: its probability given no link
 

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hopefear.arrays import Counts, Floats, Ints, Singles
 from hopefear.models.lm.kneser_ney import FIXED_DISCOUNTS, discounts_for
 from hopefear.models.phrases.counting import (
     ORIENTATION_COLUMNS,
@@ -19,6 +18,7 @@ from hopefear.models.phrases.settings import Extracting
 from hopefear.models.phrases.sides import Side
 from hopefear.models.phrases.spans import Spans
 from hopefear.models.rules import ORIENTATIONS
+from hopefear.runtime.arrays import Floats, Int32Array, Ints, Singles
 
 _Columns = Sequence[NDArray[Any]]
 
@@ -82,7 +82,7 @@ def _reordering(corpus: AlignedCorpus, prior: float, totals: Totals, pairs: Coun
     return np.log(_smoothed(pairs.orientations, (source + target) / np.float32(2), 2 * votes))
 
 
-def _smoothed(orientations: Counts, prior: Singles, weight: float) -> Singles:
+def _smoothed(orientations: Int32Array, prior: Singles, weight: float) -> Singles:
     votes = orientations.astype(np.float32)
     total = sum(votes[:, :ORIENTATIONS].T, np.full(len(votes), weight, np.float32))
     return np.asarray((votes + weight * prior) / total[:, None], np.float32)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts, Ints, owners_of, starts_of
 from hopefear.errors import InputError
 from hopefear.models.alignment.links import Links
+from hopefear.runtime.arrays import Int32Array, Ints, owners_of, starts_of
 from hopefear.text.vocabulary import Sentences
 
 BOUNDARY = -1
@@ -20,16 +20,16 @@ class Side(NamedTuple):
     A position is an index into `words`.
     """
 
-    words: Counts
-    starts: Counts  # position p is linked to partners[starts[p]:starts[p + 1]], which ascend
-    partners: Counts  # positions on the other side
-    unlinked_before: Counts  # how many earlier positions have no link
+    words: Int32Array
+    starts: Int32Array  # position p is linked to partners[starts[p]:starts[p + 1]], which ascend
+    partners: Int32Array  # positions on the other side
+    unlinked_before: Int32Array  # how many earlier positions have no link
 
     @property
-    def fertilities(self) -> Counts:
+    def fertilities(self) -> Int32Array:
         return np.diff(self.starts)
 
-    def relabelled(self, labels: Counts) -> Counts:
+    def relabelled(self, labels: Int32Array) -> Int32Array:
         """The row of words with a label for each, such as its class."""
         return np.append(labels, BOUNDARY).astype(np.int32)[self.words]
 
@@ -44,8 +44,8 @@ def lay_out(source: Sentences, target: Sentences, alignments: Sequence[Links]) -
 
 
 def _positions(
-    sentences: Sentences, alignments: Sequence[Links], ends: Sequence[Counts]
-) -> tuple[Counts, Ints]:
+    sentences: Sentences, alignments: Sequence[Links], ends: Sequence[Int32Array]
+) -> tuple[Int32Array, Ints]:
     """Return the row of words, and this side's end of every link."""
     once = np.insert(sentences.words, sentences.starts[:-1], BOUNDARY)
     words = np.append(np.tile(once, len(alignments)), np.int32(BOUNDARY))
@@ -59,12 +59,12 @@ def _positions(
     return words, np.concatenate([boundaries, *linked])
 
 
-def _side(words: Counts, own: Ints, other: Ints) -> Side:
+def _side(words: Int32Array, own: Ints, other: Ints) -> Side:
     starts, partners = grouped(own, other, len(words))
     return Side(words, starts, partners, starts_of(np.diff(starts) == 0).astype(np.int32))
 
 
-def grouped(groups: Ints, values: Ints, count: int) -> tuple[Counts, Counts]:
+def grouped(groups: Ints, values: Ints, count: int) -> tuple[Int32Array, Int32Array]:
     """Return where each of `count` groups starts, and the values by group and then by size."""
     starts = starts_of(np.bincount(groups, minlength=count))
     # Sorting both in one number is several times as fast as an indirect sort.

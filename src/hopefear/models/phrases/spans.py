@@ -6,18 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hopefear.arrays import Bytes, Counts, Hashes, Ints, starts_of
-from hopefear.hashing import hash_rows
-from hopefear.kernel import as_int, inlined, kernel
 from hopefear.models.phrases.sides import BOUNDARY, Side
 from hopefear.models.rules import DISCONTINUOUS, LINK_BASE, MONOTONE, SWAP
+from hopefear.runtime.arrays import Bytes, Hashes, Int32Array, Ints, starts_of
+from hopefear.runtime.hashing import hash_rows
+from hopefear.runtime.kernel import as_int, inlined, kernel
 from hopefear.text.vocabulary import Sentences
 
 _USUAL_PAIRS_PER_WORD = 8
 
 
 class Spans(NamedTuple):
-    firsts: Counts  # positions on a `Side`
+    firsts: Int32Array  # positions on a `Side`
     lengths: Bytes
 
     @classmethod
@@ -27,7 +27,7 @@ class Spans(NamedTuple):
     def take(self, rows: Ints | slice) -> "Spans":
         return Spans(self.firsts[rows], self.lengths[rows])
 
-    def unlinked_edges(self, side: Side) -> Counts:
+    def unlinked_edges(self, side: Side) -> Int32Array:
         """Of each span's first and last word, how many have no link."""
         running = side.unlinked_before
         ends = self.firsts + self.lengths
@@ -39,10 +39,10 @@ class Spans(NamedTuple):
         """Sum a value per position over each span, given its running sum from 0."""
         return np.asarray(running[self.firsts + self.lengths] - running[self.firsts])
 
-    def hashes(self, words: Counts) -> Hashes:
+    def hashes(self, words: Int32Array) -> Hashes:
         return hash_rows(*self.phrases(words))
 
-    def phrases(self, words: Counts) -> Sentences:
+    def phrases(self, words: Int32Array) -> Sentences:
         starts = starts_of(self.lengths)
         phrases = Sentences(np.empty(starts[-1], np.int32), starts)
         _copy_spans(words, self.firsts, phrases)
@@ -56,7 +56,7 @@ class Occurrences(NamedTuple):
     after: Bytes
 
 
-def find_occurrences(source: Side, target: Side, firsts: Counts, longest: int) -> Occurrences:
+def find_occurrences(source: Side, target: Side, firsts: Int32Array, longest: int) -> Occurrences:
     """Find the phrase pairs whose source begins at one of `firsts`, in that order."""
     room = _USUAL_PAIRS_PER_WORD * len(firsts)
     while True:
@@ -78,7 +78,7 @@ def inner_links(source: Side, sources: Spans, targets: Spans) -> Sentences:
 
 
 @kernel
-def _find(source: Side, target: Side, firsts: Counts, longest: int, found: Occurrences) -> int:
+def _find(source: Side, target: Side, firsts: Int32Array, longest: int, found: Occurrences) -> int:
     """Return how many there are, even if `found` has no room for them all."""
     count = 0
     for first in firsts:
@@ -145,7 +145,7 @@ def _orientation(target: Side, neighbour: int, if_monotone: int, if_swapped: int
 
 
 @kernel
-def _copy_spans(words: Counts, firsts: Counts, phrases: Sentences) -> None:
+def _copy_spans(words: Int32Array, firsts: Int32Array, phrases: Sentences) -> None:
     for row, first in enumerate(firsts):
         start = phrases.starts[row]
         for offset in range(phrases.starts[row + 1] - start):
@@ -153,7 +153,7 @@ def _copy_spans(words: Counts, firsts: Counts, phrases: Sentences) -> None:
 
 
 @kernel
-def _copy_links(source: Side, sources: Spans, target_firsts: Counts, links: Counts) -> None:
+def _copy_links(source: Side, sources: Spans, target_firsts: Int32Array, links: Int32Array) -> None:
     count = 0
     for row, first in enumerate(sources.firsts):
         for offset in range(sources.lengths[row]):

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts, Ints, Record, Records
-from hopefear.hashing import EMPTY_HASH, add_number, find_slot
-from hopefear.kernel import as_int, inlined, shared
 from hopefear.models.grammar.settings import GAP
+from hopefear.runtime.arrays import Int32Array, Ints, Record, Records
+from hopefear.runtime.hashing import EMPTY_HASH, add_number, find_slot
+from hopefear.runtime.kernel import as_int, inlined, shared
 from hopefear.search.beam import NONE, Beam
 from hopefear.search.heap import HEAP, sort_descending
 from hopefear.search.job import Job
@@ -38,10 +38,10 @@ _SIDES_PER_WORD = 128
 
 class Chart(NamedTuple):
     beam: Beam
-    cells: Counts  # see `items_of`
-    glued: Counts  # the best item that covers the first n words, or NONE
+    cells: Int32Array  # see `items_of`
+    glued: Int32Array  # the best item that covers the first n words, or NONE
     matches: Records
-    by_end: Counts  # the first match of each length
+    by_end: Int32Array  # the first match of each length
     sides: Records  # a hash table of the source sides whose rules are ranked
     ranking: Records  # each side's rows, by what they may add
     prepared: Records

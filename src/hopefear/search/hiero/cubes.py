@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts, Floats
-from hopefear.hashing import EMPTY_HASH, add_number
-from hopefear.kernel import as_int, inlined, shared
 from hopefear.models.layout import FIRST_LM, SPARSE
+from hopefear.runtime.arrays import Floats, Int32Array
+from hopefear.runtime.hashing import EMPTY_HASH, add_number
+from hopefear.runtime.kernel import as_int, inlined, shared
 from hopefear.search.beam import NONE, Beam, admit, is_below_floor, spare_cell
 from hopefear.search.forest import LEFT
 from hopefear.search.hiero.chart import Chart
@@ -48,7 +48,7 @@ def _next(beam: Beam, item: int) -> int:
 
 
 @shared
-def walk(job: Job, chart: Chart, layer: Layer, symbols: Counts, raw: Floats) -> None:
+def walk(job: Job, chart: Chart, layer: Layer, symbols: Int32Array, raw: Floats) -> None:
     """Try the pairs of items, from the best, while their estimate stays above the floor.
 
     Sparse features are dear, so they are scored only once a pair passes without them.
@@ -72,7 +72,7 @@ def walk(job: Job, chart: Chart, layer: Layer, symbols: Counts, raw: Floats) -> 
 
 @inlined
 def combine_states(
-    job: Job, chart: Chart, symbols: Counts, left: int, right: int, completes: bool, raw: Floats
+    job: Job, chart: Chart, symbols: Int32Array, left: int, right: int, completes: bool, raw: Floats
 ) -> float:
     """Fill in the spare cell's state and each language model's raw score. Return the hope."""
     states, width, hope = chart.beam.states, chart.width[0], 0.0
@@ -93,7 +93,7 @@ def _try(
     job: Job,
     chart: Chart,
     layer: Layer,
-    symbols: Counts,
+    symbols: Int32Array,
     left: int,
     right: int,
     raw: Floats,
@@ -135,7 +135,7 @@ def _try(
 
 @inlined
 def _fit(
-    job: Job, beam: Beam, layer: Layer, symbols: Counts, left: int, right: int, low: int
+    job: Job, beam: Beam, layer: Layer, symbols: Int32Array, left: int, right: int, low: int
 ) -> int:
     """Return where in the reference the rule ends if it begins at `low`, or NONE."""
     reference, at = job.source.reference, low

@@ -6,10 +6,10 @@ a sentence's length. A glued item has its whole left context, and so needs no le
 
 import math
 
-from hopefear.arrays import Record
-from hopefear.kernel import as_int, inlined, kernel, shared
 from hopefear.models.layout import SPARSE
 from hopefear.models.lm.automaton import LanguageModels
+from hopefear.runtime.arrays import Record
+from hopefear.runtime.kernel import as_int, inlined, kernel, shared
 from hopefear.search.beam import NONE, begin, close_group, is_below_floor, link_forest, open_group
 from hopefear.search.forest import COPIED, GIVEN, GLUED, OPENING, Forest
 from hopefear.search.heap import sort_descending

@@ -6,10 +6,10 @@ their score so far, to take back once the context is known; and the state after 
 
 import numpy as np
 
-from hopefear.arrays import Counts
-from hopefear.hashing import add_number
-from hopefear.kernel import as_int, inlined
 from hopefear.models.lm.automaton import LanguageModels, advance, is_whole, token_of
+from hopefear.runtime.arrays import Int32Array
+from hopefear.runtime.hashing import add_number
+from hopefear.runtime.kernel import as_int, inlined
 from hopefear.search.forest import LEFT
 
 # A state's columns. A closed fragment has words past its first that no context can change.
@@ -22,14 +22,19 @@ def state_width(lms: LanguageModels) -> int:
 
 
 @inlined
-def begin_sentence(lms: LanguageModels, model: int, state: Counts) -> None:
+def begin_sentence(lms: LanguageModels, model: int, state: Int32Array) -> None:
     state[_AFTER], state[_CLOSED] = lms.models[model].begin, 1
     state[_COUNT] = state[_ESTIMATE] = 0
 
 
 @inlined
 def join(
-    lms: LanguageModels, model: int, symbols: Counts, left: Counts, right: Counts, new: Counts
+    lms: LanguageModels,
+    model: int,
+    symbols: Int32Array,
+    left: Int32Array,
+    right: Int32Array,
+    new: Int32Array,
 ) -> tuple[float, float]:
     """Score a rule around its tails' states. Also return the headroom of its first words."""
     state, count, closed, most = 0, 0, False, lms.models[model].order - 1
@@ -63,12 +68,12 @@ def join(
 
 
 @inlined
-def end_sentence(lms: LanguageModels, model: int, state: Counts) -> float:
+def end_sentence(lms: LanguageModels, model: int, state: Int32Array) -> float:
     return advance(lms, state[_AFTER], lms.models[model].end)[0]
 
 
 @inlined
-def add_state(key: np.uint64, state: Counts) -> np.uint64:
+def add_state(key: np.uint64, state: Int32Array) -> np.uint64:
     key = add_number(key, as_int(state[_AFTER]) << 8 | state[_COUNT] << 1 | state[_CLOSED])
     for at in range(state[_COUNT]):
         key = add_number(key, state[_WORDS + at])

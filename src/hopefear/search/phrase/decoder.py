@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hopefear.kernel import kernel
 from hopefear.models.lm.automaton import LanguageModels
+from hopefear.runtime.kernel import kernel
 from hopefear.search.beam import Beam, link_forest
 from hopefear.search.forest import Forest
 from hopefear.search.job import Job

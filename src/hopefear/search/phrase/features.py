@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from hopefear.arrays import Records
-from hopefear.kernel import as_int, inlined
 from hopefear.models.layout import AFTER, BEFORE, FIRST_LM, JUMP, SPARSE
 from hopefear.models.lm.automaton import LanguageModels, advance
 from hopefear.models.rules import DISCONTINUOUS, MONOTONE, SWAP
+from hopefear.runtime.arrays import Records
+from hopefear.runtime.kernel import as_int, inlined
 from hopefear.search.beam import Beam
 from hopefear.search.forest import Forest
 from hopefear.search.job import Job

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts, Flags, Floats, Record, Records
-from hopefear.hashing import EMPTY_HASH, add_number, combine, find_slot
-from hopefear.kernel import as_int, inlined, shared
 from hopefear.models.layout import AFTER, BEFORE, FIRST_LM, SPARSE
 from hopefear.models.lm.automaton import advance
 from hopefear.models.rule_table import token_at
 from hopefear.models.rules import DISCONTINUOUS, MONOTONE, ORIENTATIONS, SWAP
+from hopefear.runtime.arrays import Flags, Floats, Int32Array, Record, Records
+from hopefear.runtime.hashing import EMPTY_HASH, add_number, combine, find_slot
+from hopefear.runtime.kernel import as_int, inlined, shared
 from hopefear.search.forest import COPIED, GIVEN, OPENING, Forest
 from hopefear.search.heap import HEAP, sort_descending
 from hopefear.search.job import Job
@@ -50,7 +50,7 @@ class Options(NamedTuple):
     words: Records  # (language models, symbols)
     spans: Records  # see `span_at`
     to_end: Floats  # the estimated score of translating the rest of the sentence
-    band: Counts  # (1,): the longest span that is listed
+    band: Int32Array  # (1,): the longest span that is listed
     pruned: Flags  # (1,): whether the beam left any out
     atoms: Atoms
 
@@ -193,7 +193,7 @@ def reordering_score(job: Job, row: int, column: int) -> float:
 
 
 @inlined
-def _score_alone(job: Job, model: int, row: int, words: Counts, scored: Records) -> float:
+def _score_alone(job: Job, model: int, row: int, words: Int32Array, scored: Records) -> float:
     state, total = 0, 0.0
     for place in range(len(words)):
         token = token_at(job.rules, job.lms, model, row, place, words[place])

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts, Record, Records
-from hopefear.hashing import EMPTY_HASH, add_number, combine
-from hopefear.kernel import as_int, inlined, shared
 from hopefear.models.layout import FIRST_LM, JUMP
 from hopefear.models.rules import DISCONTINUOUS, MONOTONE, SWAP
+from hopefear.runtime.arrays import Int32Array, Record, Records
+from hopefear.runtime.hashing import EMPTY_HASH, add_number, combine
+from hopefear.runtime.kernel import as_int, inlined, shared
 from hopefear.search.beam import (
     NONE,
     Beam,
@@ -32,9 +32,9 @@ from hopefear.search.workspace import FULL, UNREACHABLE
 
 class Stacks(NamedTuple):
     options: Options
-    symbols: Counts  # the forest's
+    symbols: Int32Array  # the forest's
     beam: Beam  # a state has a column per language model
-    starts: Counts  # stack n owns the beam's kinds starts[n]:starts[n + 1]
+    starts: Int32Array  # stack n owns the beam's kinds starts[n]:starts[n + 1]
 
 
 class _Cube(NamedTuple):
@@ -183,7 +183,12 @@ def _walk(job: Job, stacks: Stacks, first: int, cube: _Cube, ranking: Records) -
 
 @inlined
 def _place(
-    cell: Record, cube: _Cube, completes: bool, may_swap: bool, afterwards: np.uint64, state: Counts
+    cell: Record,
+    cube: _Cube,
+    completes: bool,
+    may_swap: bool,
+    afterwards: np.uint64,
+    state: Int32Array,
 ) -> None:
     cell.start, cell.end, cell.gap, cell.window = cube.start, cube.end, cube.gap, cube.window
     cell.from_word = cell.to_word = cube.covered

@@ -11,8 +11,8 @@ from typing import Any, Self
 
 from numpy.typing import NDArray
 
-from hopefear.arrays import split_rows, starts_of
-from hopefear.parallel import Workers
+from hopefear.runtime.arrays import split_rows, starts_of
+from hopefear.runtime.parallel import Workers
 from hopefear.text.normal_forms import normalised
 from hopefear.text.preparation.casing import Casing, Openings, counts_inside_sentences
 from hopefear.text.preparation.notation import JOINER, SPACE, Tokenised

@@ -12,8 +12,8 @@ from typing import Self
 
 import numpy as np
 
-from hopefear.arrays import Bytes, Flags, Ints
-from hopefear.kernel import kernel
+from hopefear.runtime.arrays import Bytes, Flags, Ints
+from hopefear.runtime.kernel import kernel
 from hopefear.text.preparation.notation import JOINER, SPACE, Tokenised
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import UNKNOWN, Sentences, Vocabulary

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Bytes, Counts, Flags, Ints
-from hopefear.kernel import kernel
+from hopefear.runtime.arrays import Bytes, Flags, Int32Array, Ints
+from hopefear.runtime.kernel import kernel
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Corpus, Sentences
 
@@ -85,7 +85,7 @@ def _join(
     data: Bytes,
     firsts: Ints,
     ends: Ints,
-    words: Counts,
+    words: Int32Array,
     starts: Ints,
     gaps: Flags,
     text: Bytes,

@@ -9,8 +9,8 @@ from typing import Literal, Self
 
 import numpy as np
 
-from hopefear.arrays import Flags
 from hopefear.errors import check_choice
+from hopefear.runtime.arrays import Flags
 from hopefear.text.normal_forms import normalised
 from hopefear.text.preparation.notation import (
     JOINER,

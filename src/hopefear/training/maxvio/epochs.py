@@ -11,13 +11,13 @@ import numpy as np
 from hopefear.errors import note
 from hopefear.metrics.results import Score
 from hopefear.models.model import Model
-from hopefear.parallel import Workers
+from hopefear.runtime.parallel import Workers
 from hopefear.search.decoding import Decoding
 from hopefear.training.maxvio.examples import Examples
 from hopefear.training.maxvio.perceptron import Perceptron
 from hopefear.training.maxvio.settings import UPDATES, MaxViolation
 from hopefear.training.maxvio.updates import Change, changes
-from hopefear.training.work_folder import WorkFolder, remembered
+from hopefear.tuning.work_folder import WorkFolder, remembered
 
 
 class Epoch(NamedTuple):

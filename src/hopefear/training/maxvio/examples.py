@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from hopefear.arrays import Ints
+from hopefear.files.parallel_corpus import ParallelText
 from hopefear.models.model import Model
-from hopefear.parallel import Workers
+from hopefear.runtime.arrays import Ints
+from hopefear.runtime.parallel import Workers
 from hopefear.search.decoding import Decoding
 from hopefear.search.forced import Gold, force
 from hopefear.search.source import Sources
-from hopefear.text.parallel_corpus import ParallelText
 
 BATCH = 16
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from hopefear.arrays import Floats, Hashes, Ints, Records, starts_of
-from hopefear.hashing import find_slot
-from hopefear.kernel import kernel
 from hopefear.models.model import SPARSE_SUM, Model
 from hopefear.models.sparse_weights import SLOT, SparseTable, SparseWeights, fill_slots
+from hopefear.runtime.arrays import Floats, Hashes, Ints, Records, starts_of
+from hopefear.runtime.hashing import find_slot
+from hopefear.runtime.kernel import kernel
 from hopefear.search.decoding import Decoding
 from hopefear.text.store import Texts
 from hopefear.training.maxvio.settings import MaxViolation

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts, Floats, Hashes, Ints, owners_of
-from hopefear.hashing import number_distinct
 from hopefear.metrics.batch import Batch
 from hopefear.metrics.gains import sentence_gains
 from hopefear.metrics.ngrams import bleu_statistics
 from hopefear.metrics.scores import BLEU, Scorer
+from hopefear.runtime.arrays import Floats, Hashes, Int32Array, Ints, owners_of
+from hopefear.runtime.hashing import number_distinct
 from hopefear.search.decoding import Decoding
 from hopefear.search.derivations import Derivations
 from hopefear.search.forced import Gold
@@ -110,7 +110,7 @@ def _within_lists(decoding: Decoding, sources: Sources, update: int) -> Iterator
         yield change() if len(edges) else None
 
 
-def _gains(found: Derivations, reference: Counts) -> Floats:
+def _gains(found: Derivations, reference: Int32Array) -> Floats:
     hypotheses = Tokens(found.words.words.astype(np.uint64), found.words.starts)
     references = Tokens(reference.astype(np.uint64), np.array([0, len(reference)]))
     statistics = bleu_statistics(Batch(hypotheses, np.array([0, len(found.raw)]), references))
@@ -118,7 +118,12 @@ def _gains(found: Derivations, reference: Counts) -> Floats:
 
 
 def _change(
-    decoding: Decoding, job: Job, forest: Forest, edges: Counts, amounts: Floats, tally: list[int]
+    decoding: Decoding,
+    job: Job,
+    forest: Forest,
+    edges: Int32Array,
+    amounts: Floats,
+    tally: list[int],
 ) -> Change:
     fired = decoding.tool(Lister).of_edges(job, forest, edges)
     columns = forest.local[forest.edges["rule"][edges]], forest.stateful[edges]

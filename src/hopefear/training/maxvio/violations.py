@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.arrays import Counts, Floats, Record, Records
-from hopefear.hashing import EMPTY_HASH, add_number, find_slot
-from hopefear.kernel import as_int, inlined, kernel, shared
 from hopefear.models.layout import SPARSE
+from hopefear.runtime.arrays import Floats, Int32Array, Record, Records
+from hopefear.runtime.hashing import EMPTY_HASH, add_number, find_slot
+from hopefear.runtime.kernel import as_int, inlined, kernel, shared
 from hopefear.search.forest import NO_TAIL, Forest, score_edges, viterbi
 from hopefear.search.job import Job
 from hopefear.search.sparse_features import Atoms
@@ -21,16 +21,16 @@ _SLOT = np.dtype([("key", "u8"), ("node", "i4"), ("wrong", "i4"), ("in_beam", "?
 
 class Violation(NamedTuple):
     amount: float  # the wrong derivation's score less the gold one's; negative: an invalid update
-    gold: Counts  # edges
-    wrong: Counts
+    gold: Int32Array  # edges
+    wrong: Int32Array
 
 
 class _Scored(NamedTuple):
     rules: Floats
     edges: Floats
     inside: Floats
-    best: Counts
-    path: Counts  # the edges of the chosen derivation
+    best: Int32Array
+    path: Int32Array  # the edges of the chosen derivation
 
     @classmethod
     def empty(cls, size: int) -> "_Scored":
@@ -46,7 +46,7 @@ class _Scored(NamedTuple):
 class _Space(NamedTuple):
     gold: _Scored
     found: _Scored
-    twins: Counts  # per node of the search: the gold node that has its derivation
+    twins: Int32Array  # per node of the search: the gold node that has its derivation
     edges: Records  # a hash table of the gold edges, with their heads
     groups: Records  # and one of the gold groups, with their best nodes
     atoms: Atoms

@@ -1,0 +1,133 @@
+"""From `tune`'s inputs to a problem: lists, their objective, and features that need tuning."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from hopefear.api.inputs import References, check_row_orders, load_references
+from hopefear.api.nbest_inputs import Nbest, check_references, load_candidates, make_lists
+from hopefear.api.settings import with_lm_text
+from hopefear.errors import InputError, listed, note
+from hopefear.files.fields import RIGHT_ANSWER_FIELDS, find_field
+from hopefear.files.lines import is_path
+from hopefear.files.segment_files import sets_of, texts_in
+from hopefear.files.segments import (
+    KEYS_TAKEN,
+    Segments,
+    are_numbers,
+    ids_without_lists,
+    joins_by_id,
+    pair_with_lists,
+)
+from hopefear.learners.exponents import with_best_exponent
+from hopefear.lists.candidates import Candidates
+from hopefear.lists.derived import PerLength
+from hopefear.lists.lists import with_blanks
+from hopefear.lists.problem import Problem
+from hopefear.lists.reading import ReaderOptions
+from hopefear.lists.weights import Weights
+from hopefear.metrics.metric import Scoring
+from hopefear.runtime.parallel import Workers
+from hopefear.text.tokenizers import suited_tokenizer
+from hopefear.tuning.objectives import Objective
+from hopefear.tuning.starting import Limits, begin
+
+
+def load_problem(
+    nbest: Nbest,
+    references: References | None,
+    reading: ReaderOptions,
+    scoring: Scoring,
+    objective: Objective,
+    workers: Workers,
+) -> tuple[Problem, ReaderOptions]:
+    """Also return the reading as `rerank` must repeat it."""
+    if (references is None) == (objective.own is None) and not callable(objective.own):
+        raise InputError("give either references (--ref) or a field to optimise (--gain, --loss)")
+    reading = with_lm_text(reading, scoring)
+    holders = _reference_fields(nbest, references)
+    ignored = list(dict.fromkeys([*reading.ignore, *objective.fields]))
+    pooled = load_candidates(nbest, replace(reading, ignore=[*ignored, *holders]), workers)
+    ignored += [name for name in holders if name in pooled.fields and name not in ignored]
+    reading, sets = replace(reading, ignore=ignored), _own_references(pooled, holders)
+    if references is not None and not sets:
+        sets = load_references(references, len(pooled.ids), scoring.keyed)
+        check_references(pooled, sets[0], scoring.keyed)
+    by_id = [joins_by_id(each, pooled.ids, scoring.keyed, pooled.texts) for each in sets]
+    if sets and reading.lenient and (absent := ids_without_lists(sets[0], pooled.ids, by_id[0])):
+        note(f"sentences without candidates, which are scored as empty: id {listed(absent)}")
+        pooled = with_blanks(pooled, absent)
+    scoring = replace(scoring, metric=scoring.metric or usual_metric(pooled, bool(sets)))
+    if "consensus" in reading.add and not reading.scoring:
+        reading = replace(reading, scoring=scoring.pinned(pooled.texts))
+    lists = make_lists(pooled, reading, workers)
+    del pooled  # its features are a second copy
+    paired = [pair_with_lists(x, lists.ids, lists.source, keyed) for x, keyed in zip(sets, by_id)]
+    if not isinstance(nbest, list | tuple) or is_path(nbest[0]) or isinstance(nbest[0], Mapping):
+        check_row_orders(references, ids=lists.ids)
+    if sets and are_numbers(lists.ids):
+        if by_id[0]:
+            # Such ids would pass for line numbers, but these references need them in the output.
+            opens_with_ids = sets[0].ids is None and not sets[0].layout
+            reading = replace(reading, output="kaldi" if opens_with_ids else None)
+            if scoring.keyed is None and opens_with_ids:
+                note(f"{sets[0].source}: {KEYS_TAKEN}")
+        elif isinstance(nbest, Mapping) and list(map(str, nbest)) != lists.ids:
+            raise InputError("the lists' ids are not in order; pass the references by id too")
+    if objective.own is not None:
+        return objective.problem(lists, objective.values(lists, paired)), reading
+    return Problem.of_lists(lists, scoring.settle(lists.texts, paired), workers), reading
+
+
+def _reference_fields(nbest: Nbest, references: References | None) -> Sequence[str]:
+    """Records may hold their references, if a field is named as those, or the records' own file."""
+    lists, name = (x[0] if isinstance(x, list) and len(x) == 1 else x for x in (nbest, references))
+    if not is_path(name):
+        return ()
+    if is_path(lists) and Path(lists) == Path(name):
+        return RIGHT_ANSWER_FIELDS
+    return () if os.access(name, os.F_OK) else [str(name)]
+
+
+def _own_references(pooled: Candidates, holders: Sequence[str]) -> list[Segments]:
+    others = [name for name, column in pooled.fields.items() if column is not pooled.texts]
+    if (field := find_field(others, holders)) is None:
+        return []
+    firsts = np.unique(pooled.sentences, return_index=True)[1].tolist()
+    texts = [texts_in(pooled.fields[field][row]) for row in firsts]
+    if None in texts:
+        key = pooled.ids[texts.index(None)]
+        raise InputError(f"{pooled.source}: {field} of id {key} must be a string or a list of them")
+    note(f"{pooled.source}: references from {field}")
+    return sets_of(pooled.source, [each or [] for each in texts], list(pooled.ids))
+
+
+def usual_metric(candidates: Candidates, has_references: bool) -> str:
+    if not has_references:
+        return "chrf"  # only consensus needs one then
+    if not candidates.speech:
+        return "bleu"
+    return "wer" if suited_tokenizer(candidates.texts) == "13a" else "cer"
+
+
+def tune_exponents(
+    problem: Problem,
+    reading: ReaderOptions,
+    given: Weights | None,
+    limits: Limits,
+    workers: Workers,
+) -> tuple[Problem, ReaderOptions]:
+    requests = list(reading.add)
+    for at, request in enumerate(requests):
+        if problem.lists and (ratio := PerLength.parse(request)) and ratio.exponent is None:
+            start = begin(problem.pool, problem.source, problem.totals, given, limits).start
+            column = problem.pool.column(ratio.name)
+            parts = ratio.parts(problem.lists)
+            pool, exponent = with_best_exponent(problem.pool, start, column, *parts, workers)
+            problem = replace(problem, pool=pool)
+            requests[at] = f"{ratio.name}^{exponent}"
+            note(f"{ratio.name}: the best exponent is {exponent}")
+    return problem, replace(reading, add=requests)

@@ -1,0 +1,154 @@
+"""The default learner: an average over resamples, held back as far as cross-validation advises.
+
+On each fold's training part it runs MIRA, then minimum risk near MIRA's answer, and takes their
+mean. The recipes are that answer, the start, the point halfway, and the answer's leading feature
+alone. A recipe's share of the result is how often it wins when the held-out sentences are
+resampled, so close calls are averaged rather than decided.
+"""
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, product
+from typing import NamedTuple
+
+import numpy as np
+
+from hopefear.errors import check_at_least
+from hopefear.learners.mert import MAX_FEATURES, Mert
+from hopefear.learners.mira import Mira
+from hopefear.learners.risk import ExpectedGain
+from hopefear.learners.start import Start
+from hopefear.learners.task import Learnt, Task
+from hopefear.learners.validation import Validation
+from hopefear.lists.groups import Groups
+from hopefear.metrics.significance import bootstrap_totals
+from hopefear.runtime.arrays import Flags, Floats, Ints
+from hopefear.runtime.parallel import Workers
+
+# Each recipe's shares of the answer, the start and the leading feature.
+_RECIPES = np.array([[1.0, 0, 0], [0.5, 0.5, 0], [0, 1, 0], [0, 0, 1]])
+_ALPHA, _PULL, _RISK_STEPS = 32.0, 100.0, 20
+_VOTES = 1000
+# More sentences need fewer repeats to give a steady answer.
+_SENTENCES_TO_HOLD_OUT, _MOST_REPEATS = 4500, 4
+
+
+@dataclass(frozen=True)
+class Auto:
+    folds: int = 5
+    repeats: int | None = None  # of the whole cross-validation; None: 1 to 4, by the sentences
+    sentence_gain: str | None = None  # what it learns from; it always judges by the corpus score
+
+    def __post_init__(self) -> None:
+        check_at_least("--folds", self.folds, 2)
+        check_at_least("--repeats", self.repeats, 1)
+
+    def __call__(self, task: Task) -> Learnt:
+        apart = Groups.apart(task.pool.sentences)
+        groups = task.groups() if task.groups else apart
+        if apart.size < self.folds:
+            learner = Mert if len(task.start.free) <= MAX_FEATURES else Mira
+            return replace(learner(sentence_gain=self.sentence_gain)(task), groups=apart)
+        # Folds that split groups still give good weights, but no estimate of their gain.
+        can_validate = groups.size >= self.folds
+        splits = self._splits(task, (groups if can_validate else apart).numbers)
+        fits = task.workers.each_needing(task.pool.working_size).map(
+            partial(_fit, task, self.sentence_gain), splits, "cross-validating"
+        )
+        votes = _Votes(task, fits)
+        answers = np.mean([fit.answers for fit in fits], axis=0)
+        weights = task.start.settled(task.safe(votes.mixture(np.ones(apart.size, bool)) @ answers))
+        history = [task.actual.gain(each) for each in (task.start.weights, answers[0], weights)]
+        if history[-1] < history[0]:
+            weights = task.start.weights
+        validation = Validation(_held_out_choices(task, fits, votes), groups)
+        return Learnt(weights, history, validation if can_validate else None, groups)
+
+    def quickly(self, task: Task) -> Learnt:
+        """One fit to all sentences, with no cross-validation."""
+        return Learnt(task.start.settled(blend(task, self.sentence_gain)), [])
+
+    def _splits(self, task: Task, groups: Ints) -> list["_Split"]:
+        random = np.random.default_rng(task.seed)
+        repeats = self.repeats or min(max(_SENTENCES_TO_HOLD_OUT // len(groups), 1), _MOST_REPEATS)
+        deals = [random.permutation(groups.max() + 1)[groups] % self.folds for _ in range(repeats)]
+        return [
+            _Split(deals[repeat] == fold, repeat, int(random.integers(2**32)))
+            for repeat, fold in product(range(repeats), range(self.folds))
+        ]
+
+
+class _Split(NamedTuple):
+    held_out: Flags
+    repeat: int
+    seed: int
+
+
+class _Fit(NamedTuple):
+    split: _Split
+    answers: Floats  # (3, features): the answer, the start and the leading feature, each of size 1
+    choices: Ints  # (recipes, held-out sentences)
+
+
+def blend(task: Task, sentence_gain: str | None) -> Floats:
+    """The mean of MIRA's answer and of minimum risk's near it, at size 1."""
+    start, safe = task.start, task.safe
+    mira = start.sized(_last(Mira(sentence_gain=sentence_gain).epochs(task), start.weights), 1)
+    task = task.for_sentences(sentence_gain)
+    near = ExpectedGain(task.pool, replace(start, weights=mira), task.corpus_scale)
+    risk = _last(near.anneal(mira, [_ALPHA], _PULL, _RISK_STEPS), mira)
+    return start.sized(safe(mira + start.sized(risk, 1)), 1)
+
+
+def _fit(task: Task, sentence_gain: str | None, split: _Split) -> _Fit:
+    part = task.take(np.flatnonzero(~split.held_out), split.seed)
+    start, answer = task.start, blend(part, sentence_gain)
+    answers = np.array([answer, start.sized(start.weights, 1), _leading_alone(start, answer)])
+    (sentences,) = split.held_out.nonzero()
+    rest = task.actual.take(sentences)
+    shift = task.pool.starts[sentences] - rest.starts[:-1]
+    return _Fit(
+        split, answers, np.array([rest.choose(each) + shift for each in _RECIPES @ answers])
+    )
+
+
+def _leading_alone(start: Start, weights: Floats) -> Floats:
+    """Of the free weights, keep only the one with most influence."""
+    influences = np.abs(weights * start.spreads)[start.free]
+    alone = weights.copy()
+    alone[np.delete(start.free, influences.argmax())] = 0
+    return start.sized(alone, 1)
+
+
+def _last(steps: Iterable[Floats], first: Floats) -> Floats:
+    return deque(chain([first], steps), maxlen=1)[0]
+
+
+class _Votes:
+    """What every recipe chose for every sentence while that sentence was held out."""
+
+    def __init__(self, task: Task, fits: list[_Fit]) -> None:
+        self._task = task
+        shape = task.pool.sentences, len(_RECIPES), task.pool.statistics.shape[1]
+        self._statistics = np.zeros(shape, np.int64)
+        for fit in fits:
+            self._statistics[fit.split.held_out] += task.pool.statistics[fit.choices.T]
+
+    def mixture(self, voters: Flags) -> Floats:
+        """The shares of a fit's three answers, going by these sentences."""
+        table = self._statistics[voters].reshape(voters.sum(), -1)
+        totals = bootstrap_totals(table, _VOTES, self._task.seed, Workers(1))
+        gains = self._task.pool.scorer.gains(totals.reshape(_VOTES * len(_RECIPES), -1))
+        # Ties go to the first: if held-out sentences cannot tell, the training sentences can.
+        mixture: Floats = _RECIPES[gains.reshape(_VOTES, -1).argmax(axis=1)].mean(axis=0)
+        return mixture
+
+
+def _held_out_choices(task: Task, fits: list[_Fit], votes: _Votes) -> Ints:
+    """Each fold chooses by a mixture that its own sentences had no vote in."""
+    rows = np.empty((fits[-1].split.repeat + 1, task.pool.sentences), np.int64)
+    for (held_out, repeat, _), answers, _ in fits:
+        rows[repeat, held_out] = task.actual.choose(votes.mixture(~held_out) @ answers)[held_out]
+    return rows

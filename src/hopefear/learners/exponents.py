@@ -1,0 +1,38 @@
+"""The power of length that a score is best divided by."""
+
+from dataclasses import replace
+
+from hopefear.learners.outliers import without_outliers
+from hopefear.learners.risk import Risk
+from hopefear.learners.start import Start
+from hopefear.learners.task import Task
+from hopefear.lists.pool import Pool
+from hopefear.runtime.arrays import Floats
+from hopefear.runtime.parallel import Workers
+
+_COARSE = (1.0, 0.75, 1.25, 0.5, 1.5, 0.25, 1.75, 2.0)  # of equals, the nearest to 1
+_REFINEMENTS = (0.125, 0.0625)
+
+
+def with_best_exponent(
+    pool: Pool, start: Start, column: int, values: Floats, lengths: Floats, workers: Workers
+) -> tuple[Pool, float]:
+    """Try exponents in one column, retuning every weight for each by minimum risk."""
+
+    def divided(exponent: float) -> Pool:
+        dense = pool.features.dense.copy()
+        dense[column] = values / lengths**exponent
+        return replace(pool, features=replace(pool.features, dense=dense))
+
+    def merit(exponent: float) -> float:
+        own = divided(exponent)
+        begun = replace(start, spreads=own.spreads, free=start.free[own.spreads[start.free] > 0])
+        return Risk()(without_outliers(Task(own, begun, own.choose(start.weights)))).history[-1]
+
+    merits = dict(zip(_COARSE, workers.map(merit, _COARSE, "trying exponents")))
+    for step in _REFINEMENTS:
+        best = max(merits, key=merits.__getitem__)
+        near = best - step, best + step
+        merits.update(zip(near, workers.map(merit, near, "trying exponents")))
+    best = max(merits, key=merits.__getitem__)
+    return divided(best), best

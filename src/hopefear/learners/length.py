@@ -1,0 +1,39 @@
+"""A last fit of the output's length to the corpus score.
+
+No sentence gain gets the length right on every corpus, so learners that use one end with this.
+"""
+
+import numpy as np
+
+from hopefear.learners.envelope import PoolSpace
+from hopefear.learners.line_search import Smoothing, best_step, error_surface
+from hopefear.learners.start import regress
+from hopefear.learners.task import Learnt, Task
+from hopefear.metrics.scores import HYPOTHESIS_LENGTH
+from hopefear.runtime.arrays import Floats
+
+# The share of the plateaus, on each side, that a plateau is averaged with.
+_NEIGHBOURS = 0.01
+# The features must account for this much of the length's spread for a fit to be about length.
+_EXPLAINED = 0.5
+
+
+def with_fitted_length(task: Task, learnt: Learnt) -> Learnt:
+    fitted = task.safe(fit_length(task, learnt.weights))
+    return Learnt(fitted, [*learnt.history, task.actual.gain(fitted)])
+
+
+def fit_length(task: Task, weights: Floats) -> Floats:
+    """Search the one direction that best predicts length: the word penalty, if there is one."""
+    pool, start = task.pool, task.start
+    lengths = pool.statistics[:, HYPOTHESIS_LENGTH].astype(np.float64)
+    spreads = np.zeros_like(start.spreads)
+    spreads[start.free] = start.spreads[start.free]
+    direction = regress(pool.features, pool.starts, spreads, lengths)
+    explained = pool.spread_of(pool.features.scores(direction))
+    if explained <= _EXPLAINED * pool.spread_of(lengths) or not start.size(weights):
+        return weights
+    unit = start.unit(weights, direction)
+    surface = error_surface(PoolSpace(pool).envelope(weights, direction, unit), pool.scorer, unit)
+    smoothing = Smoothing(int(_NEIGHBOURS * len(surface.gains)))
+    return weights + best_step(surface, unit, smoothing) * direction

@@ -1,0 +1,184 @@
+"""Minimum error rate training (Och 2003): exact line searches from many starting points.
+
+Restarts run in waves. The first wave climbs from the given weights and from uniform draws; later
+ones walk away from the best point so far (Moore and Quirk 2008), each wave in smaller steps.
+Draws and steps are in units of each feature's spread, so no feature's scale matters.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from hopefear.errors import InputError, check_at_least, check_choice
+from hopefear.learners.envelope import PoolSpace, SearchSpace
+from hopefear.learners.line_search import Smoothing, best_step, error_surface
+from hopefear.learners.start import Start
+from hopefear.learners.task import Learnt, Task
+from hopefear.runtime.arrays import Floats
+from hopefear.runtime.parallel import Workers
+
+MAX_FEATURES = 2000
+_RESTARTS, _RESTARTS_ON_FORESTS = 20, 4
+# The distance that each wave's walks cover, relative to the size of the weights.
+_WALK_RADII = (0.3, 0.18, 0.11, 0.07)
+_WALK_STEPS = 3
+# Random directions per round: over whole lines, which is dear, and near the weights.
+_DIRECTIONS_AFAR, _DIRECTIONS_NEARBY = 2, 6
+# A climb ends when a round gains less than this share of its error surfaces' relief.
+_WORTHWHILE = 0.06
+# Near an optimum the best step is short, and only the few candidates close behind each winner
+# matter. Most rounds search so far, among those so far behind, relative to the weights' size.
+_NEARBY, _MARGIN = 0.15, 0.3
+
+
+@dataclass(frozen=True)
+class Mert:
+    restarts: int | None = None  # None: 20, or 4 on forests
+    restart_from: str = "walk"  # or "uniform", for uniform draws throughout
+    directions: int | None = None  # random ones per round; None: 2 to 6
+    smooth: int = 0
+    smooth_by: str = "mean"
+    sentence_gain: str | None = None  # None: the corpus score
+
+    def __post_init__(self) -> None:
+        check_at_least("--restarts", self.restarts, 0)
+        check_at_least("--directions", self.directions, 0)
+        check_at_least("--smooth", self.smooth, 0)
+        check_choice("kind of restart", self.restart_from, ("walk", "uniform"))
+        check_choice("smoothing", self.smooth_by, ("mean", "min"))
+
+    def __call__(self, task: Task) -> Learnt:
+        # Each list has only its one vote in an exact search, so outliers need no hiding.
+        task = replace(task, pool=task.actual)
+        space = task.forests or PoolSpace(task.for_sentences(self.sentence_gain).pool)
+        fewer = task.forests is not None and self.restarts is None
+        settings = replace(self, restarts=_RESTARTS_ON_FORESTS) if fewer else self
+        waves = list(mert(space, task.start, settings, task.seed, task.workers))
+        return Learnt(waves[-1], [task.pool.gain(each) for each in [task.start.weights, *waves]])
+
+
+class Point(NamedTuple):
+    gain: float
+    weights: Floats
+
+
+def mert(
+    space: SearchSpace, start: Start, settings: Mert, seed: int, workers: Workers
+) -> Iterator[Floats]:
+    """Yield the best weights after each wave, which are the start's unless others beat them."""
+    if len(start.free) > MAX_FEATURES:
+        raise InputError(
+            f"MERT tunes at most {MAX_FEATURES:,} features, and the lists have "
+            f"{len(start.free):,}; use another --method, or hold the rest with --fix"
+        )
+    climber = partial(_Climber, start, settings, seed)
+    radii = _WALK_RADII if settings.restart_from == "walk" else ()
+    runs = (_RESTARTS if settings.restarts is None else settings.restarts) + 1
+    first, *waves = np.array_split(np.arange(runs), len(radii) + 1)
+    label = f"MERT, wave {{}} of {len(waves) + 1}"
+    best = _highest(
+        workers.map(partial(_from_afar, partial(climber, space)), first, label.format(1))
+    )
+    for number, (wave, radius) in enumerate(zip(waves, radii), 2):
+        yield best.weights
+        region = space.near(best.weights, (_MARGIN + 2 * radius) * start.size(best.weights))
+        task = partial(_from_nearby, partial(climber, region), best, radius)
+        found = workers.map(task, wave, label.format(number))
+        best = _highest([best, *(Point(space.gain(each.weights), each.weights) for each in found)])
+    yield climber(space, runs).search_widely(best.weights).weights
+
+
+def _from_afar(new_climber: Callable[[int], "_Climber"], run: int) -> Point:
+    return new_climber(run).from_afar()
+
+
+def _from_nearby(
+    new_climber: Callable[[int], "_Climber"], best: Point, radius: float, run: int
+) -> Point:
+    climber = new_climber(run)
+    return climber.climb(climber.walk(best, radius))
+
+
+def _highest(points: list[Point]) -> Point:
+    """Of equals the first, unless it is all zeros, which only the order of the lists supports."""
+    return max(points, key=lambda point: (point.gain, point.weights.any()))
+
+
+class _Climber:
+    """One restart, with its own random numbers."""
+
+    def __init__(
+        self, start: Start, settings: Mert, seed: int, space: SearchSpace, run: int
+    ) -> None:
+        self._space, self._start, self._settings, self._run = space.copy(), start, settings, run
+        self._random = np.random.default_rng([seed, run])
+        self._smoothing = Smoothing(settings.smooth, settings.smooth_by)
+
+    def from_afar(self) -> Point:
+        weights = self._start.weights.copy()
+        if self._run:
+            drawn = self._random_vector(self._start.size(weights) or 1.0)
+            weights[self._start.free] = drawn[self._start.free]
+        return self.search_widely(weights)
+
+    def walk(self, origin: Point, radius: float) -> Floats:
+        """A short Metropolis walk, whose temperature is the loss of its first, forced step."""
+        stride = radius * (self._start.size(origin.weights) or 1.0) / np.sqrt(_WALK_STEPS)
+        weights = origin.weights + self._random_vector(stride)
+        gain = self._space.gain(weights)
+        temperature = abs(origin.gain - gain)
+        for _ in range(_WALK_STEPS - 1):
+            proposal = weights + self._random_vector(stride)
+            proposed = self._space.gain(proposal)
+            if gain - proposed <= temperature * self._random.exponential():
+                weights, gain = proposal, proposed
+        return weights
+
+    def climb(self, weights: Floats) -> Point:
+        """Search near the weights, round after round, until that is no longer worthwhile."""
+        weights = self._start.clipped(weights)
+        best = Point(self._space.gain(weights), weights)
+        while True:
+            shortlist = self._space.near(best.weights, _MARGIN * self._start.size(best.weights))
+            found, relief = self._round(shortlist, best.weights, _NEARBY)
+            if found.gain - best.gain <= _WORTHWHILE * relief:
+                return _highest([best, found])
+            best = found
+
+    def search_widely(self, weights: Floats) -> Point:
+        """One round over whole lines, then a climb."""
+        weights = self._start.clipped(weights)
+        first = Point(self._space.gain(weights), weights)
+        found, _ = self._round(self._space, weights, np.inf)
+        return self.climb(_highest([first, found]).weights)
+
+    def _round(self, space: SearchSpace, weights: Floats, reach: float) -> tuple[Point, float]:
+        """Search each direction in turn. Also return the relief of the steepest surface."""
+        relief = 0.0
+        for direction in self._directions(reach):
+            unit = self._start.unit(weights, direction)
+            envelope = space.envelope(weights, direction, reach * unit)
+            surface = error_surface(envelope, space.scorer, unit)
+            allowed = surface.between(*self._start.room(weights, direction))
+            step = best_step(allowed, unit, self._smoothing)
+            weights = self._start.clipped(weights + step * direction)
+            relief = max(relief, surface.gains.max() - surface.gains.min())
+        # Only reranking is believed, so neither rounding nor the shortlist can mislead.
+        return Point(self._space.gain(weights), weights), relief
+
+    def _directions(self, reach: float) -> Iterator[Floats]:
+        for column in self._start.free:
+            yield np.eye(1, len(self._start.weights), column)[0]
+        count = self._settings.directions
+        free = len(self._start.free)
+        if count is None:
+            count = max(_DIRECTIONS_AFAR, 8 - free) if reach == np.inf else _DIRECTIONS_NEARBY
+        for _ in range(count if free > 1 else 0):
+            yield self._random_vector(1.0)
+
+    def _random_vector(self, size: float) -> Floats:
+        vector = self._start.spanning(self._random.uniform(-1, 1, len(self._start.free)))
+        return vector * (size / self._start.size(vector))

@@ -1,0 +1,148 @@
+"""Pairwise ranking optimisation (Hopkins and May 2011): sample pairs, then classify them."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from hopefear.errors import check_at_least, check_choice, warn
+from hopefear.learners.gradient import climb, with_prior
+from hopefear.learners.lbfgs import Function
+from hopefear.learners.length import with_fitted_length
+from hopefear.learners.task import Learnt, Task
+from hopefear.lists.features import Features
+from hopefear.metrics.scores import HYPOTHESIS_LENGTH
+from hopefear.runtime.arrays import Floats, Ints
+from hopefear.runtime.hashing import below, next_random
+from hopefear.runtime.kernel import as_int, inlined, kernel
+
+_DRAWS, _ACCEPTED, _THRESHOLD = 5000, 50, 0.05
+_DRAWS_PER_PAIR = 10  # enough to see every pair of a short list
+_TOLERANCE = 1e-6  # per pair
+
+
+class Sampling(NamedTuple):
+    threshold: float  # select pairs whose gains differ by more
+    at_random: bool  # accept any of those, rather than the ones that differ most
+
+
+# Nakov et al. (2012)
+SAMPLINGS = {
+    "top": Sampling(_THRESHOLD, False),
+    "select-all": Sampling(0.0, False),
+    "random-accept": Sampling(_THRESHOLD, True),
+    "select-all-random-accept": Sampling(0.0, True),
+}
+
+
+@dataclass(frozen=True)
+class Pro:
+    sampling: str = "top"
+    # In words. Against very long, very bad candidates ("monsters", Nakov et al. 2013).
+    max_length_difference: float = 10
+    sentence_gain: str | None = None  # None: the usual one, and then the length is fitted
+    l2: float = 1.0
+    iterations: int = 100
+
+    def __post_init__(self) -> None:
+        check_choice("sampling", self.sampling, SAMPLINGS)
+        check_at_least("--max-length-difference", self.max_length_difference, 0)
+        check_at_least("--l2", self.l2, 0)
+        check_at_least("--iterations", self.iterations, 1)
+
+    def __call__(self, task: Task) -> Learnt:
+        pairs = self.pairs(task)
+        if not len(pairs):
+            warn("PRO found no pair to learn from; try --sampling select-all or another --method")
+            return task.follow([])
+        objective = with_prior(
+            pair_likelihood(task.pool.features, pairs), task.start.spreads, self.l2
+        )
+        first = task.start.sized(task.start.held, 1)
+        steps = climb(objective, task.start, first, self.iterations, _TOLERANCE * len(pairs))
+        learnt = task.follow(steps)
+        return learnt if self.sentence_gain else with_fitted_length(task, learnt)
+
+    def pairs(self, task: Task) -> Ints:
+        """Return (pairs, 2): the row of the better candidate, and of the worse."""
+        pool = task.pool
+        gains = task.gains(self.sentence_gain)
+        lengths = pool.statistics[:, HYPOTHESIS_LENGTH] / task.tokens_per_word
+        state = np.random.default_rng(task.seed).integers(2**64, dtype=np.uint64)
+        pairs = np.empty((pool.sentences * _ACCEPTED, 2), np.int64)
+        limit = float(self.max_length_difference)
+        sampling = SAMPLINGS[self.sampling]
+        merits = np.empty(_ACCEPTED)
+        return pairs[: _sample(gains, lengths, pool.starts, sampling, limit, state, merits, pairs)]
+
+
+def pair_likelihood(features: Features, pairs: Ints) -> Function:
+    """Logistic regression's log-likelihood that each pair is in order."""
+    used = np.zeros(len(features), bool)
+    used[pairs] = True
+    own = features.take(np.flatnonzero(used))
+    better, worse = (used.cumsum() - 1)[pairs.T]
+
+    def objective(weights: Floats) -> tuple[float, Floats]:
+        scores = own.scores(weights)
+        margins = scores[better] - scores[worse]
+        losses = np.maximum(-margins, 0) + np.log1p(np.exp(-np.abs(margins)))
+        doubts = -np.expm1(-losses)
+        shares = np.zeros(len(own))
+        np.add.at(shares, better, doubts)
+        np.subtract.at(shares, worse, doubts)
+        return -float(losses.sum()), own.weighted_sums(shares)
+
+    return objective
+
+
+@kernel
+def _sample(
+    gains: Floats,
+    lengths: Floats,
+    starts: Ints,
+    sampling: Sampling,
+    length_limit: float,
+    state: np.uint64,
+    merits: Floats,
+    pairs: Ints,
+) -> int:
+    count = 0
+    for sentence in range(len(starts) - 1):
+        first = starts[sentence]
+        size = starts[sentence + 1] - starts[sentence]
+        gain, length, kept = gains[first:], lengths[first:], pairs[count:]
+        accepted, bar = 0, sampling.threshold
+        for _ in range(min(_DRAWS, _DRAWS_PER_PAIR * size * (size - 1) // 2)):
+            state, bits = next_random(state)
+            one, other = below(bits, size), below(bits >> np.uint64(32), size)
+            merit = abs(gain[one] - gain[other])
+            if merit <= bar or abs(length[one] - length[other]) > length_limit:
+                continue
+            better, worse = (one, other) if gain[one] > gain[other] else (other, one)
+            # In a short list, repeats of the widest pair would crowd out all the others.
+            if _holds(kept[:accepted], first + as_int(better), first + as_int(worse)):
+                continue
+            # Keep the accepted pairs in falling order of merit; the last makes way.
+            at = min(accepted, _ACCEPTED - 1)
+            while at and merits[at - 1] < merit:
+                merits[at] = merits[at - 1]
+                kept[at, 0], kept[at, 1] = kept[at - 1, 0], kept[at - 1, 1]
+                at -= 1
+            merits[at] = merit
+            kept[at, 0], kept[at, 1] = first + as_int(better), first + as_int(worse)
+            accepted = min(accepted + 1, _ACCEPTED)
+            if accepted == _ACCEPTED:
+                if sampling.at_random:
+                    break  # the draws are independent, so the first are a uniform sample
+                bar = merits[_ACCEPTED - 1]
+        count += accepted
+    return count
+
+
+@inlined
+def _holds(pairs: Ints, better: int, worse: int) -> bool:
+    found = False
+    for at in range(len(pairs)):
+        found |= (pairs[at, 0] == better) & (pairs[at, 1] == worse)
+    return found

@@ -1,0 +1,108 @@
+"""Minimum risk (Smith and Eisner 2006): maximise the gain expected under the model.
+
+A candidate's probability is proportional to exp(alpha * score / size of the weights), so alpha
+alone sets how smooth the objective is. As it grows, the objective becomes MERT's.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import chain
+
+from hopefear.errors import check_at_least
+from hopefear.learners.gradient import climb
+from hopefear.learners.online import sound_start
+from hopefear.learners.softmax import softmax
+from hopefear.learners.start import Start
+from hopefear.learners.task import Learnt, Task
+from hopefear.lists.pool import Pool
+from hopefear.runtime import storage
+from hopefear.runtime.arrays import Floats, Ints
+from hopefear.runtime.kernel import kernel
+
+_ANNEALING = (2.0, 4.0, 8.0, 16.0, 32.0)
+# Per sentence, on the scale of BLEU+1: a thousandth of a BLEU point.
+_TOLERANCE = 1e-5
+
+
+@dataclass(frozen=True)
+class Risk:
+    alpha: float | None = None  # None: annealed
+    l2: float = 0.0  # the pull toward the start's direction
+    sentence_gain: str | None = None  # None: the corpus score of the expected statistics
+    iterations: int = 50  # for each alpha
+
+    def __post_init__(self) -> None:
+        check_at_least("--alpha", self.alpha, 1e-6)
+        check_at_least("--l2", self.l2, 0)
+        check_at_least("--iterations", self.iterations, 1)
+
+    def __call__(self, task: Task) -> Learnt:
+        own = task.for_sentences(self.sentence_gain)
+        risk = ExpectedGain(own.pool, task.start, own.corpus_scale)
+        alphas = _ANNEALING if self.alpha is None else [self.alpha]
+        first = sound_start(task, 1)
+        # With one feature that counts, only the sign is left to choose, and no step changes that.
+        return task.follow(chain([first], risk.anneal(first, alphas, self.l2, self.iterations)))
+
+
+@dataclass(frozen=True)
+class ExpectedGain:
+    """The gain of a pool's expected statistics, times its sentences and `scale`."""
+
+    pool: Pool
+    start: Start
+    scale: float
+
+    def anneal(
+        self, weights: Floats, alphas: Sequence[float], l2: float, steps: int
+    ) -> Iterator[Floats]:
+        for alpha in alphas:
+            objective = partial(self, alpha=alpha, l2=l2)
+            weights = self.start.sized(weights, 1)
+            tolerance = _TOLERANCE * self.pool.sentences
+            for weights in climb(objective, self.start, weights, steps, tolerance):  # noqa: B020
+                yield weights
+
+    def __call__(self, weights: Floats, alpha: float, l2: float) -> tuple[float, Floats]:
+        """Return the objective and its gradient."""
+        size = self.start.size(weights) or 1.0
+        squares = self.start.spreads**2
+        unit = weights / size
+        value, gradient = self._of_scores(alpha * unit)
+        drift = unit - self.start.sized(self.start.weights, 1)
+        value -= l2 / 2 * self.start.size(drift) ** 2
+        gradient = alpha * gradient - l2 * drift * squares
+        # Only the direction of the weights matters.
+        return value, (gradient - (gradient @ unit) * unit * squares) / size
+
+    def expectation(self, scores: Floats) -> tuple[Floats, Floats]:
+        """Return each candidate's probability, and the expected sum of statistics."""
+        probabilities, _ = softmax(scores, self.pool.starts)
+        return probabilities, probabilities @ self._statistics
+
+    def _of_scores(self, weights: Floats) -> tuple[float, Floats]:
+        pool, scale = self.pool, self.scale * self.pool.sentences
+        shares, totals = self.expectation(pool.features.scores(weights))
+        # To first order the corpus gain is a sum over candidates, of these.
+        worths = self._statistics @ (scale * pool.scorer.gradient(totals))
+        _weigh_by_advantage(worths, pool.starts, shares)
+        return scale * pool.scorer.gain(totals), pool.features.weighted_sums(shares)
+
+    @cached_property
+    def _statistics(self) -> Floats:
+        columns = storage.zeros(self.pool.statistics.shape[::-1])
+        columns.T[:] = self.pool.statistics
+        return columns.T
+
+
+@kernel
+def _weigh_by_advantage(worths: Floats, starts: Ints, shares: Floats) -> None:
+    """Turn each probability into the objective's derivative by that candidate's score."""
+    for sentence in range(len(starts) - 1):
+        own, worth = shares[starts[sentence] : starts[sentence + 1]], worths[starts[sentence] :]
+        expected = 0.0
+        for row in range(len(own)):
+            expected += own[row] * worth[row]
+        for row in range(len(own)):
+            own[row] *= worth[row] - expected

@@ -1,0 +1,86 @@
+"""Numbers in a table's cells, whichever mark it has for decimals and for thousands."""
+
+import re
+from collections.abc import Mapping
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from hopefear.files.decimals import byte_at, parse_numbers, to_number
+from hopefear.files.tables import Table
+from hopefear.lists.numbers import is_no_value
+from hopefear.runtime.arrays import Bytes, Ints
+from hopefear.runtime.kernel import kernel
+from hopefear.text.store import Texts
+
+_OPENS_NUMBER = np.isin(np.arange(256), list("0123456789+-−.,nNiI#<".encode()))
+DECIMAL_COMMA = re.compile(r"\s*[-+−]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][-+]?\d+)?\s*")
+COMMA_GROUPS = re.compile(r"\s*[-+−]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?\s*")
+_POINT_GROUPS = re.compile(r"\s*[-+−]?[1-9]\d{0,2}(\.\d{3})+\s*")
+
+
+def numeric_columns(table: Table, columns: Mapping[str, Texts]) -> dict[str, Any]:
+    """Parse the columns in which at least half of the values are numbers.
+
+    A column is an array; or if some cell is no number, a list that keeps such cells as text.
+    """
+    plain = {name: parse_numbers(own) for name, own in columns.items() if may_be_numeric(own)}
+    odd = {name: list(columns[name]) for name, own in plain.items() if np.isnan(own).any()}
+    has_commas = any(map(_is_surely_decimal_comma, chain.from_iterable(odd.values())))
+    found: dict[str, Any] = {}
+    for name, values in plain.items():
+        if name not in odd and not has_commas:
+            found[name] = values
+            continue
+        cells = odd.get(name) or list(columns[name])
+        numbers = list(map(to_number, _with_points(table, name, cells, has_commas)))
+        filled = sum(not is_no_value(cell) for cell in cells)
+        numeric = sum(
+            x is not None or bool(DECIMAL_COMMA.fullmatch(y)) for x, y in zip(numbers, cells)
+        )
+        if 2 * numeric >= max(filled, 1):
+            found[name] = [
+                cell if number is None else number for cell, number in zip(cells, numbers)
+            ]
+    return found
+
+
+def may_be_numeric(cells: Texts) -> bool:
+    return _mostly_open_as_numbers(cells.array, cells.starts, cells.ends)
+
+
+@kernel
+def _mostly_open_as_numbers(data: Bytes, starts: Ints, ends: Ints) -> bool:
+    filled = numeric = 0
+    for at in range(len(starts)):
+        if starts[at] < ends[at]:
+            filled, numeric = filled + 1, numeric + _OPENS_NUMBER[byte_at(data, starts[at])]
+    return 2 * numeric >= max(filled, 1)
+
+
+def _is_surely_decimal_comma(cell: str) -> bool:
+    return "," in cell and bool(DECIMAL_COMMA.fullmatch(cell)) and not COMMA_GROUPS.fullmatch(cell)
+
+
+def _with_points(table: Table, name: str, cells: list[str], has_commas: bool) -> list[str]:
+    """Respell a column as Python spells numbers. `has_commas`: the table has decimal commas."""
+    points = [row for row, cell in enumerate(cells) if "." in cell and to_number(cell) is not None]
+    groups = [row for row, cell in enumerate(cells) if "," in cell and COMMA_GROUPS.fullmatch(cell)]
+    has_points = not all(_POINT_GROUPS.fullmatch(cells[row]) for row in points)
+    if any("." in cells[row] for row in groups):
+        return [x.replace(",", "") if COMMA_GROUPS.fullmatch(x) else x for x in cells]
+    if any(map(_is_surely_decimal_comma, cells)) or (has_commas and not points):
+        is_respelt = not has_points
+        return [
+            x.replace(".", "").replace(",", ".") if is_respelt and _is_figure(x) else x
+            for x in cells
+        ]
+    for row in groups or (points if has_commas and not has_points else ()):
+        problem = f"the {'comma' if groups else 'point'} in {name} {cells[row]!r} may mark decimals"
+        raise table.error(row, f"{problem} or thousands; use decimal points, and no other mark")
+    return cells
+
+
+def _is_figure(cell: str) -> bool:
+    return bool(DECIMAL_COMMA.fullmatch(cell) or _POINT_GROUPS.fullmatch(cell))

@@ -1,0 +1,87 @@
+"""Candidates with their ids, and the layouts in which `rerank` and `export` write them."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+from hopefear.errors import InputError, check_choice, quoted
+from hopefear.files.fields import ID_FIELDS, TEXT_FIELDS, Record, is_one_of
+from hopefear.files.segments import are_numbers
+
+_LINES = {"text": "{1}\n", "kaldi": "{0} {1}\n", "trn": "{1} ({0})\n"}
+
+
+class Listing(list[str]):
+    """A list of texts that knows their sentences' `ids`, and their other fields as `records`."""
+
+    def __init__(
+        self,
+        texts: Iterable[str],
+        ids: Sequence[str],
+        details: Callable[[], list[Record]],
+        lines: bool = False,
+        layout: str | None = None,
+    ) -> None:
+        """With `lines`, numeric ids are line numbers, so a gap in them is a lost sentence."""
+        super().__init__(texts)
+        self.ids, self._details, self._lines = list(ids), details, lines
+        self._layout = layout
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Listing, (list(self), self.ids, self._details().copy, self._lines, self._layout)
+
+    @cached_property
+    def records(self) -> list[Record]:
+        whole = self._has_whole_ids()
+        return [
+            _record(int(key) if whole else key, text, fields)
+            for key, text, fields in zip(self.ids, self, self._details())
+        ]
+
+    def formatted(self, layout: str | None = None) -> str:
+        """Lay out as `text`, `kaldi`, `trn` or `jsonl`. By default, keyed input stays keyed."""
+        layout = layout or self._layout or self._usual_layout()
+        check_choice("layout", layout, [*_LINES, "jsonl"])
+        if layout == "jsonl":
+            return "".join(
+                json.dumps(x, ensure_ascii=False, default=str) + "\n" for x in self.records
+            )
+        for key, text in zip(self.ids, self):
+            if "\n" in text.strip():
+                raise InputError(
+                    f"a candidate for id {quoted(key)} has several lines; use --output jsonl"
+                )
+            if layout != "text" and len(key.split()) > 1:
+                raise InputError(
+                    f"id {quoted(key)} has spaces; use --output jsonl or --output text"
+                )
+        # Most readers of lines would take a stray carriage return for the end of one.
+        texts = (text.strip().replace("\r", " ") for text in self)
+        return "".join(map(_LINES[layout].format, self.ids, texts))
+
+    def _has_whole_ids(self) -> bool:
+        return are_numbers(self.ids) and all(str(int(key)) == key for key in self.ids)
+
+    def _usual_layout(self) -> str:
+        if not self._has_whole_ids():
+            return "jsonl" if any(len(key.split()) > 1 for key in self.ids) else "kaldi"
+        gaps = (at for at, key in enumerate(self.ids, int(self.ids[0])) if int(key) != at)
+        if (gap := next(gaps, None)) is not None and self._lines:
+            raise InputError(
+                f"the lists have no candidates for id {gap}, so the lines after it would be out "
+                "of step; use --output kaldi to print ids, or --output text to go on"
+            )
+        return "text" if gap is None else "kaldi"
+
+
+def _record(key: str | int, text: str, fields: Record) -> Record:
+    """A field that a reader could take for the id or the text, and is not, gets a prefix."""
+    record: Record = {"id": key, "text": text}
+    for name, value in fields.items():
+        rival = any(
+            is_one_of(name, usual[: usual.index(ours) + 1]) and str(value) != str(record[ours])
+            for ours, usual in (("id", ID_FIELDS), ("text", TEXT_FIELDS))
+        )
+        record.setdefault(f"input.{name}" if rival else name, value)
+    return record

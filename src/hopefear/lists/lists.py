@@ -1,0 +1,148 @@
+"""N-best lists: candidates from one or more files, grouped by sentence, without duplicates."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from hopefear.files.segments import are_numbers
+from hopefear.lists.candidates import Candidates, stack_candidates
+from hopefear.lists.columns import records_at
+from hopefear.lists.features import Features
+from hopefear.runtime import storage
+from hopefear.runtime.arrays import Flags, Floats, Ints, owners_of, starts_of
+from hopefear.runtime.hashing import number_distinct
+from hopefear.runtime.kernel import kernel
+from hopefear.text.store import Texts
+
+
+@dataclass(frozen=True)
+class NbestLists:
+    pooled: Candidates  # as they were read, less their features
+    ids: Sequence[str]
+    starts: Ints  # sentence s owns rows starts[s]:starts[s + 1], never empty
+    features: Features
+    origins: Ints  # per row, the first of the pooled candidates that it stands for
+    repeats: Ints  # and how many those are
+
+    @property
+    def source(self) -> str:
+        return self.pooled.source
+
+    @cached_property
+    def texts(self) -> Texts:
+        texts = self.pooled.texts
+        return Texts(
+            texts.data, *storage.spilled((texts.starts[self.origins], texts.ends[self.origins]))
+        )
+
+    @property
+    def duplicates(self) -> int:
+        return int(self.repeats.sum()) - len(self.repeats)
+
+    def with_rows(self, rows: Ints) -> "NbestLists":
+        """Keep some rows, which are in order and leave no sentence without one."""
+        starts = rows.searchsorted(self.starts)
+        features = self.features.take(rows)
+        return NbestLists(
+            self.pooled, self.ids, starts, features, self.origins[rows], self.repeats[rows]
+        )
+
+    @property
+    def failed(self) -> Flags:
+        """Which rows are blanks in place of an answer."""
+        flags = self.pooled.failed
+        return np.zeros(len(self.origins), bool) if flags is None else flags[self.origins]
+
+    def candidates(self) -> Candidates:
+        """The rows as candidates again, to pool with more."""
+        return replace(
+            self.pooled,
+            ids=self.ids,
+            sentences=owners_of(self.starts),
+            texts=self.texts,
+            features=self.features,
+            totals=self.pooled.totals[self.origins],
+            fields={name: self.field(name) for name in self.pooled.fields},
+            file_sizes=(),
+            runs=None,
+            failed=None if self.pooled.failed is None else self.failed,
+        )
+
+    def field(self, name: str, rows: Ints | slice = slice(None)) -> list[Any]:
+        column = self.pooled.fields[name]
+        return [column[origin] for origin in self.origins[rows].tolist()]
+
+    def records(self, rows: Ints) -> list[dict[str, Any]]:
+        """The fields of these rows, with their features."""
+        features = self.features.take(rows)
+        records = records_at(self.pooled.fields, self.origins[rows])
+        for record, values in zip(records, features.dense.T.tolist()):
+            record.update(zip(features.names, values))
+        starts, columns, values = features.sparse
+        for at, column, value in zip(*(x.tolist() for x in (owners_of(starts), columns, values))):
+            records[at][features.names[column]] = value
+        return records
+
+
+def group_lists(pooled: Candidates, distinct: bool = True) -> tuple[NbestLists, Ints]:
+    """Also return the row that stands for each of the candidates.
+
+    Numeric ids sort by value; other ids, and each sentence's candidates, keep their order.
+    """
+    order = id_order(pooled.ids)
+    sentences = np.argsort(order)[pooled.sentences]
+    numbers = rows = np.arange(len(sentences))
+    if distinct:
+        keys = pooled.texts.hashes() + sentences.astype(np.uint64)
+        pooled.features.mix_into(keys)
+        numbers, rows = number_distinct(keys)
+    by_sentence = np.argsort(sentences[rows], kind="stable")
+    rows = rows[by_sentence]
+    places = np.empty_like(by_sentence)
+    places[by_sentence] = np.arange(len(rows))
+    lists = NbestLists(
+        replace(pooled, features=Features.none(len(numbers))),
+        [pooled.ids[index] for index in order.tolist()],
+        starts_of(np.bincount(sentences[rows])),
+        pooled.features.take(rows),
+        *storage.spilled((rows, np.bincount(numbers)[numbers[rows]])),
+    )
+    return lists, places[numbers]
+
+
+def id_order(ids: Sequence[str]) -> Ints:
+    if not are_numbers(ids):
+        return np.arange(len(ids))
+    return np.argsort(np.array(ids, np.int64), kind="stable")
+
+
+def with_blanks(pooled: Candidates, ids: Sequence[str]) -> Candidates:
+    """Add sentences whose one candidate is empty, and lacks every score."""
+    names = pooled.features.dense_names
+    gaps = Features.of_columns(names, np.full((len(names), len(ids)), np.nan))
+    blanks = Candidates.of_rows(pooled.source, ids, [""] * len(ids), gaps, pooled.kind)
+    blanks = replace(blanks, failed=np.ones(len(ids), bool))
+    sizes = [*pooled.file_sizes, len(ids)]
+    return replace(stack_candidates(pooled.source, [pooled, blanks]), file_sizes=sizes)
+
+
+def best_rows(scores: Floats, starts: Ints) -> Ints:
+    """Return each sentence's highest-scoring row."""
+    best = np.empty(len(starts) - 1, np.int64)
+    _best_rows(scores, starts, best)
+    return best
+
+
+@kernel
+def _best_rows(scores: Floats, starts: Ints, best: Ints) -> None:
+    for sentence in range(len(best)):
+        own = scores[starts[sentence] : starts[sentence + 1]]
+        winner, highest = 0, own[0]
+        for row in range(len(own)):
+            # Strict, so ties keep the decoder's order.
+            if own[row] > highest:
+                winner, highest = row, own[row]
+        best[sentence] = starts[sentence] + winner

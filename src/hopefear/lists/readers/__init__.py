@@ -1,0 +1,102 @@
+"""One reader per family of n-best formats, and the choice between them by content."""
+
+import os
+from collections.abc import Iterator
+from itertools import dropwhile, islice
+from pathlib import Path
+
+from hopefear.errors import InputError, choose, line_error, quoted
+from hopefear.files.fields import is_json, json_batches
+from hopefear.files.lines import Block, FilePath, filled_lines, peeked, read_blocks
+from hopefear.lists.candidates import Candidates
+from hopefear.lists.readers.archives import espnet_ranks, read_espnet, read_kaldi
+from hopefear.lists.readers.fairseq import RECORD, read_fairseq
+from hopefear.lists.readers.frames import read_parquet
+from hopefear.lists.readers.moses import read_moses
+from hopefear.lists.readers.nested import read_nested
+from hopefear.lists.readers.scored_lines import has_alignments, opens_with_scores, read_scored_lines
+from hopefear.lists.readers.table import find_header, read_table
+from hopefear.lists.reading import ReaderOptions
+from hopefear.runtime.parallel import Workers
+
+MAX_LINES = 100_000_000
+FORMATS = {
+    **dict.fromkeys(["moses", "cdec", "joshua", "zmert", "marian"], "moses"),
+    **dict.fromkeys(["ctranslate2", "opennmt"], "lines"),
+    **dict.fromkeys(["tsv", "csv"], "table"),
+    **dict.fromkeys(["json", "jsonl", "nemo"], "json"),
+    **{name: name for name in ["fairseq", "espnet", "kaldi", "parquet"]},
+}
+
+
+def read_candidates(path: FilePath, reading: ReaderOptions, workers: Workers) -> Candidates:
+    family = choose("format", reading.format, FORMATS) if reading.format else _by_kind(Path(path))
+    if family in ("espnet", "kaldi"):
+        if not Path(path).is_dir():
+            raise InputError(f"{path} is not a folder, which {family} output is")
+        return (read_espnet if family == "espnet" else read_kaldi)(Path(path), reading)
+    if family == "parquet":
+        return read_parquet(path, reading, workers)
+    return parse_candidates(str(path), read_blocks(path), family, reading, workers)
+
+
+def parse_candidates(
+    source: str,
+    blocks: Iterator[Block],
+    family: str | None,
+    reading: ReaderOptions,
+    workers: Workers,
+) -> Candidates:
+    blocks = dropwhile(lambda block: not block.sample().data.decode().strip(), blocks)
+    first, blocks = peeked(map(_within_limit, blocks))
+    if not first.data:
+        raise InputError(f"{source} is empty")
+    family = family or _by_content(first, reading)
+    if family == "lines":
+        return read_scored_lines(Block.joined(source, blocks), reading)
+    if family == "moses":
+        return read_moses(blocks, reading, workers)
+    if family == "json":
+        return read_nested(source, json_batches(blocks), reading)
+    if family == "fairseq":
+        return read_fairseq(blocks, reading)
+    return read_table(blocks, reading, workers)
+
+
+def _within_limit(block: Block) -> Block:
+    if block.first_line > MAX_LINES:
+        raise InputError(f"{block.source} is past the limit of {MAX_LINES:,} lines; use fewer")
+    return block
+
+
+def _by_kind(path: Path) -> str | None:
+    """Tell apart what is not text, without taking anything out of a pipe."""
+    if path.is_dir():
+        return "espnet" if espnet_ranks(path) else "kaldi"
+    if path.is_file() and os.access(path, os.R_OK):
+        with path.open("rb") as file:
+            return "parquet" if file.read(5) == b"PAR1\x15" else None
+    return None
+
+
+def _by_content(sample: Block, reading: ReaderOptions) -> str:
+    lines = list(islice(filled_lines([sample]), 50))
+    number, line = lines[0]
+    if is_json(sample) or 2 * sum(each.lstrip()[:2] == '{"' for _, each in lines) > len(lines):
+        return "json"
+    if RECORD.search(sample.data.decode()):
+        return "fairseq"
+    texts = [each for _, each in lines]
+    if opens_with_scores(texts) or (reading.per_sentence and has_alignments(texts)):
+        return "lines"
+    if "|||" not in line and (reading.per_sentence or find_header(sample, reading)):
+        return "table"
+    if any("|||" in each for _, each in lines):
+        return "moses"
+    raise line_error(
+        sample.source,
+        number,
+        "expected `id ||| text ||| features ||| total`, JSON, fairseq output or a table header "
+        f"with `id` and `text` columns, but found {quoted(line)}. For other columns give --id and "
+        "--text; for rows without ids, --per-sentence",
+    )

@@ -1,0 +1,112 @@
+"""Parquet files, and the tables of Arrow, pandas and Polars, none of which we depend on."""
+
+from array import array
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from hopefear.errors import InputError, missing_extra
+from hopefear.files.lines import FilePath
+from hopefear.lists.candidates import Candidates
+from hopefear.lists.readers.nested import SCALARS, read_nested
+from hopefear.lists.readers.records import Records, candidates_of, may_be_scores, text_and_id
+from hopefear.lists.readers.runs import Runs, contenders
+from hopefear.lists.reading import ReaderOptions
+from hopefear.runtime.arrays import starts_of
+from hopefear.runtime.parallel import Workers
+from hopefear.text.store import Texts
+
+_ROWS_AT_A_TIME = 1 << 16
+_NUMERIC = ("int", "float", "double")  # how the names of such types begin
+
+
+def read_parquet(path: FilePath, reading: ReaderOptions, workers: Workers) -> Candidates:
+    try:
+        from pyarrow import ArrowException, Table, concat_tables, parquet
+    except ImportError:
+        raise missing_extra(f"{path} is a Parquet file, which needs PyArrow", "parquet") from None
+    try:
+        with parquet.ParquetFile(path) as file:
+            batches = (Table.from_batches([each]) for each in file.iter_batches(_ROWS_AT_A_TIME))
+            parts = workers.map(partial(_thinned, reading), batches, f"reading {path}")
+    except (ArrowException, OSError) as error:
+        raise InputError(f"cannot read {path}: it is damaged or truncated ({error})") from None
+    if not parts:
+        raise InputError(f"{path} has no candidates")
+    tables, runs = zip(*parts)
+    return read_frame(str(path), concat_tables(tables), reading, Runs.joined(runs))
+
+
+def _thinned(reading: ReaderOptions, table: Any) -> tuple[Any, Runs]:
+    """Only a flat table without gaps loses rows, so that no mistake goes unreported."""
+    from pyarrow import Array, int64, py_buffer
+
+    names, kinds = table.column_names, [str(each.type) for each in table.columns]
+    key, scores = text_and_id(names, reading)[1], {}
+    is_plain = not any(each.null_count for each in table.columns) and "<" not in "".join(kinds)
+    if is_plain and key in names and len(set(names)) == len(names):
+        kind_of = dict(zip(names, kinds))
+        numeric = (x for x in may_be_scores(names, reading) if kind_of[x].startswith(_NUMERIC))
+        scores = {name: _numbers(table[name]) for name in numeric}
+    rows, runs = contenders(_column(table[key]) if scores else range(len(table)), scores, reading)
+    if len(rows) < len(table):
+        table = table.take(Array.from_buffers(int64(), len(rows), [None, py_buffer(rows)]))
+    table.validate(full=True)
+    return table, runs
+
+
+def is_frame(value: Any) -> bool:
+    return hasattr(value, "columns") and hasattr(value, "shape")
+
+
+def read_frame(
+    source: str, frame: Any, reading: ReaderOptions, runs: Runs | None = None
+) -> Candidates:
+    if hasattr(frame, "reset_index"):
+        named = [name for name in frame.index.names if name and name not in frame.columns]
+        frame = frame.reset_index(named) if named else frame
+    names = list(getattr(frame, "column_names", frame.columns))
+    if len(set(names)) < len(names):
+        raise InputError(f"two columns of {source} have the same name; rename one")
+    columns = {str(name): _column(frame[name]) for name in names}
+    lines: Any = range(1, frame.shape[0] + 1)
+    if runs and runs.sizes.max() > 1:
+        lines = starts_of(runs.sizes)[:-1] + runs.places + 1
+    lists = (column for column in columns.values() if isinstance(column, list))
+    if all(SCALARS.issuperset(map(type, column)) for column in lists):
+        return candidates_of(Records(source, lines, columns, runs=runs), reading)
+    rows = [dict(zip(columns, row)) for row in zip(*columns.values())]
+    return read_nested(source, [(lines, rows)], reading)
+
+
+def _column(series: Any) -> Any:
+    """Numbers and Arrow's strings are taken whole."""
+    if getattr(getattr(series, "dtype", None), "storage", None) == "pyarrow":
+        series = series.array.__arrow_array__()
+    is_arrow = hasattr(series, "to_pylist")
+    if is_arrow and str(series.type).endswith("string") and len(series) and not series.null_count:
+        return Texts.joined([_strings(each) for each in series.chunks if len(each)])
+    dtype = str(series.type if is_arrow else series.dtype).lower()
+    if dtype.startswith(_NUMERIC):
+        values = _numbers(series) if is_arrow and not series.null_count else np.asarray(series)
+        # Where integers have gaps, NumPy makes floats of them all.
+        if values.dtype.kind == ("i" if dtype.startswith("int") else "f"):
+            code = "q" if values.dtype.kind == "i" else "d"
+            return array(code, values.astype(code).tobytes())
+    return series.to_pylist() if is_arrow else series.to_list()
+
+
+def _numbers(column: Any) -> Any:
+    """Arrow's own conversions to and from NumPy import pandas, which outlasts most reading."""
+    kind = "float32" if str(column.type) == "float" else str(column.type)
+    chunks = (each for each in column.chunks if len(each))
+    parts = (np.frombuffer(x.buffers()[1], kind, x.offset + len(x))[x.offset :] for x in chunks)
+    return np.concatenate([np.empty(0, kind), *parts])
+
+
+def _strings(chunk: Any) -> Texts:
+    _, offsets, data = chunk.buffers()
+    width = np.int64 if str(chunk.type) == "large_string" else np.int32
+    bounds = np.frombuffer(offsets, width)[chunk.offset :][: len(chunk) + 1].astype(np.int64)
+    return Texts.between(data[bounds[0] : bounds[-1]].to_pybytes(), bounds - bounds[0])

@@ -1,0 +1,42 @@
+"""For reranking, a table's reader keeps only the best of each run of rows that share an id.
+
+So memory follows the sentences, not the candidates.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hopefear.lists.candidates import number_ids_as_text
+from hopefear.lists.features import MAX_MAGNITUDE, Features
+from hopefear.lists.lists import best_rows
+from hopefear.lists.reading import ReaderOptions
+from hopefear.runtime.arrays import Ints
+
+
+class Runs(NamedTuple):
+    """Each row that is kept stands for so many, and was at this place among them."""
+
+    sizes: Ints
+    places: Ints
+
+    @classmethod
+    def joined(cls, parts: Sequence["Runs"]) -> "Runs":
+        return cls(*map(np.concatenate, zip(*parts)))
+
+
+def contenders(ids: Any, scores: Mapping[str, Any], reading: ReaderOptions) -> tuple[Ints, Runs]:
+    """Return the rows to keep. `scores` are the features' columns, in their order.
+
+    All stay unless the weights name those very columns, and every value is sound.
+    """
+    weights = reading.winners_under or {}
+    columns = [np.asarray(column, np.float64) for column in scores.values()]
+    is_named = weights and {name for name, value in weights.items() if value} <= scores.keys()
+    if not (is_named and len(ids) and columns and np.abs(columns).max() <= MAX_MAGNITUDE):
+        return np.arange(len(ids)), Runs(np.ones(len(ids), np.int64), np.zeros(len(ids), np.int64))
+    starts = np.flatnonzero(np.diff(number_ids_as_text(ids)[0], prepend=-1, append=-1))
+    vector = np.array([weights.get(name, 0.0) for name in scores])
+    rows = best_rows(Features.of_columns(list(scores), columns).scores(vector), starts)
+    return rows, Runs(np.diff(starts), rows - starts[:-1])

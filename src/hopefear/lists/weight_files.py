@@ -1,0 +1,238 @@
+"""Weights files: `name value` lines, JSON and moses.ini. Read by content, written by suffix."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextvars import Context
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hopefear.errors import InputError, line_error, quoted
+from hopefear.files.decimals import to_number
+from hopefear.files.fields import parse_json
+from hopefear.files.lines import FilePath, read_whole
+from hopefear.files.output import write_text
+from hopefear.files.tables import TITLE_LINES
+from hopefear.lists.cells import COMMA_GROUPS
+from hopefear.lists.ini import (
+    SECTION,
+    FeatureFunction,
+    Line,
+    feature_functions,
+    section_bodies,
+    sections,
+    without_comments,
+)
+from hopefear.lists.names import UNNAMED, by_label, column_names
+from hopefear.lists.numbers import feature_value, is_usable
+from hopefear.lists.weights import Weights
+
+WeightsLike = FilePath | Mapping[str, Any] | Iterable[float]
+
+_VERSION = 1  # of the settings
+_SETTINGS, _SETTINGS_LINE = "hopefear settings", "# hopefear settings: "
+_QUOTED_NAME = re.compile(r'("(?:[^"\\]|\\.)*")\s+(\S+)')
+_LABELLED = re.compile(r"(\S+?)\s*[=:](?=\s|$)(.*)")
+_HEADER = re.compile(r"\W*(name|feature)s?\W+(value|weight)s?\W*", re.IGNORECASE)
+_ROW = re.compile(
+    r"""(?: "([^"\\]+)" | ([^\s\d"\#,;][^\s",;]*(?<![=:])) ) (?: [ ]*[\t,;][ ]* | [ ]+ )
+    "? ([-+−]? \d* [.,]? \d+ (?:[eE][-+]?\d+)?) "? [\s,;]*""",
+    re.VERBOSE,
+)
+_PLAIN_NAME = re.compile(r'[^\s#"{\[|][^\s|]*(?<![=:])')
+
+
+def load_weights(weights: WeightsLike) -> Weights:
+    if isinstance(weights, str | os.PathLike):
+        return read_weights(weights)
+    return weights if isinstance(weights, Weights) else weights_of(weights)
+
+
+def read_weights(path: FilePath) -> Weights:
+    # We write weights as UTF-8, whatever `--encoding` says of the other files.
+    return parse_weights(str(path), Context().run(read_whole, path).lines())
+
+
+def parse_weights(source: str, lines: list[str]) -> Weights:
+    text = "\n".join(lines)
+    notes = [line.removeprefix(_SETTINGS_LINE) for line in lines if line.startswith(_SETTINGS_LINE)]
+    settings = parse_json(source, 1, notes[0]) if notes else None
+    if any(match and match[1] == "weight" for match in map(SECTION.fullmatch, lines)):
+        weights = _read_ini(source, lines)
+    elif re.match(r'\s*(\{\s*["}]|\[\s*[-\d])', text):
+        values = parse_json(source, 1, text)
+        settings = values.pop(_SETTINGS) if _has_settings(values) else None
+        weights = weights_of(values, source)
+    else:
+        weights = _read_lines(source, _out_of_table(lines))
+    if not weights:
+        raise InputError(f"{source} has no weights; expected `name value` lines")
+    if settings is None:
+        return weights
+    if not isinstance(settings, dict) or settings.pop("version", None) != _VERSION:
+        raise InputError(f"{source} has settings that this release cannot read; upgrade hopefear")
+    return replace(weights, settings=settings)
+
+
+def _has_settings(values: Any) -> bool:
+    return isinstance(values, dict) and isinstance(values.get(_SETTINGS), dict)
+
+
+def weights_of(values: Any, source: str = "the weights") -> Weights:
+    """Take a mapping from names to numbers or lists of numbers, or bare numbers in order."""
+    by_name: dict[str, float] = {}
+    for label, value in (values if isinstance(values, Mapping) else {UNNAMED: values}).items():
+        numbers = list(value) if isinstance(value, list | tuple | np.ndarray) else [value]
+        numbers = [to_number(x) if isinstance(x, str) else x for x in numbers]
+        if not all(map(is_usable, numbers)):
+            raise InputError(f"{source}: {label} is {quoted(str(value))}, not a finite number")
+        by_name.update(zip(column_names(str(label), len(numbers)), map(float, numbers)))
+    return Weights(by_name, source)
+
+
+def write_weights(weights: Mapping[str, float], path: FilePath) -> None:
+    """Write JSON for `.json`, a Moses configuration for `.ini`, and `name value` lines otherwise.
+
+    Numbers are written in full, so they read back bit for bit.
+    """
+    weights = weights if isinstance(weights, Weights) else weights_of(weights)
+    suffixes = Path(path).name.lower().removesuffix(".gz").rsplit(".", 1)[1:]
+    settings = {"version": _VERSION, **weights.settings} if weights.settings else None
+    comment = f"{_SETTINGS_LINE}{json.dumps(settings)}\n" if settings else ""
+    if suffixes == ["json"]:
+        values = {**weights, _SETTINGS: settings} if settings else dict(weights)
+        text = json.dumps(values, indent=2, ensure_ascii=False) + "\n"
+    elif suffixes == ["ini"]:
+        text = comment + _ini_text(weights)
+    else:
+        text = comment + weight_lines(weights)
+    write_text(path, text)
+
+
+def weight_lines(weights: Mapping[str, float]) -> str:
+    return "".join(f"{_spelt(name)} {value!r}\n" for name, value in weights.items())
+
+
+def _spelt(name: str) -> str:
+    plain = _PLAIN_NAME.fullmatch(name) and to_number(name) is None
+    return name if plain else json.dumps(name, ensure_ascii=False)
+
+
+def _out_of_table(lines: list[str]) -> Iterator[Line]:
+    """Turn a spreadsheet's rows into `name value` lines, and drop its header and any title."""
+    headers = [at for at, line in enumerate(lines[:TITLE_LINES], 1) if _HEADER.fullmatch(line)]
+    first = max(headers, default=0)
+    for number, line in enumerate(lines[first:], first + 1):
+        if row := _ROW.fullmatch(line):
+            value = row[3] if COMMA_GROUPS.fullmatch(row[3]) else row[3].replace(",", ".")
+            line = f"{json.dumps(row[1] or row[2])} {value}"
+        yield number, line.strip(",;")
+
+
+def _read_lines(source: str, lines: Iterable[Line]) -> Weights:
+    values: dict[str, list[float]] = {}
+    frozen, previous = set(), None
+    for number, line in without_comments(lines):
+        if line.startswith("normalization ="):
+            continue  # the last line of Z-MERT's parameters
+        name, tokens, continues = _split_line(line)
+        if name == previous == UNNAMED:
+            continue  # the bounds that follow the weights in Moses' `init.opt`
+        if not tokens:
+            raise line_error(source, number, f"expected `name value` but found {quoted(line)}")
+        # Moses' `.dense` files repeat a label, with one of its values on each line.
+        if name in values and not (continues and name == previous):
+            raise line_error(source, number, f"{name} has a weight already; keep one")
+        what = f"the weight of {name}"
+        values.setdefault(name, []).extend(
+            feature_value(each, what, source, number, None) for each in tokens
+        )
+        if "|||" in line and "Fix" in line.split("|||")[1].split():
+            frozen.add(name)
+        previous = name
+    columns = (name for label, own in values.items() for name in column_names(label, len(own)))
+    return Weights(
+        dict(zip(columns, chain.from_iterable(values.values()))), source, frozenset(frozen)
+    )
+
+
+def _split_line(line: str) -> tuple[str, list[str], bool]:
+    """Return a name, its values, and whether the next line may add to them."""
+    tokens = line.split()
+    if match := _QUOTED_NAME.fullmatch(line):
+        try:
+            return json.loads(match[1]), [match[2]], False
+        except ValueError:
+            return line, [], False
+    if "|||" in line:
+        name, _, settings = line.partition("|||")
+        return name.strip(), settings.split()[:1], False
+    if match := _LABELLED.fullmatch(line):
+        return match[1], match[2].split(), True
+    if all(to_number(token) is not None for token in tokens) and not (
+        len(tokens) == 2 and tokens[0].isdigit()
+    ):
+        return UNNAMED, tokens, False
+    if len(tokens) == 1:
+        name, _, value = line.rpartition("=")
+        return name, [value] if name else [], False
+    # Words before the first number belong to the name.
+    first = next((at for at in range(1, len(tokens)) if to_number(tokens[at]) is not None), -1)
+    return " ".join(tokens[:first]), tokens[first:], False
+
+
+def _read_ini(source: str, lines: list[str]) -> Weights:
+    bodies = section_bodies(lines)
+    by_name = dict(_read_lines(source, bodies["weight"]))
+    for _, name in bodies["weight-file"]:
+        sparse = Path(source).parent / name
+        found = read_whole(sparse).lines()
+        for key, value in _read_lines(str(sparse), enumerate(found, 1)).items():
+            by_name.setdefault(key, value)
+    config = [line for line in lines if not line.startswith(_SETTINGS_LINE)]
+    frozen = _untuneable(feature_functions(bodies["feature"]), by_name)
+    return Weights(by_name, source, frozen, "\n".join(config))
+
+
+def _untuneable(functions: list[FeatureFunction], names: Iterable[str]) -> frozenset[str]:
+    groups, frozen = by_label(names), set()
+    for _, _, label, options in functions:
+        columns = groups.get(label, [])
+        flags = options.get("tuneable-components", "").split(",")
+        if options.get("tuneable", "").lower() in ("false", "no", "0"):
+            flags = ["0"] * len(columns)
+        frozen |= {
+            name for name, flag in zip(columns, flags) if flag.lower() in ("false", "no", "0")
+        }
+    return frozenset(frozen)
+
+
+def _ini_text(weights: Weights) -> str:
+    """Copy the configuration that the weights came from, and change the lines that differ."""
+    lines = (weights.config or "[weight]").split("\n")
+    groups = by_label(weights)
+    given = _read_lines(weights.source, section_bodies(lines)["weight"])
+    changed = {
+        label: f"{label}= {' '.join(repr(weights[name]) for name in names)}"
+        if _spelt(label) == label
+        else "\n".join(f"{_spelt(name)} {weights[name]!r}" for name in names)
+        for label, names in groups.items()
+        if any(given.get(name) != weights[name] for name in names)
+    }
+    unchanged, kept, end = groups.keys() - changed.keys(), [], 0
+    for section, line in zip(sections(lines), lines):
+        if section == "weight" and (content := without_comments([(0, line)])):
+            label = _split_line(content[0][1])[0]
+            if label in unchanged or label in changed:
+                kept.append(changed.pop(label, line))
+            end = len(kept)
+        else:
+            kept.append(line)
+            if (heading := SECTION.fullmatch(line)) and heading[1] == "weight":
+                end = len(kept)
+    return "\n".join([*kept[:end], *changed.values(), *kept[end:]]) + "\n"

@@ -1,0 +1,1 @@
+"""What everything runs on: arrays, compiled kernels, threads, disk and clusters."""

@@ -1,0 +1,71 @@
+"""The array types that kernels take, and ragged arrays.
+
+A ragged array is a flat one plus `starts`: row r owns items starts[r]:starts[r + 1].
+Kernels compile once per dtype and layout, so arrays keep to these types and stay contiguous.
+"""
+
+from itertools import pairwise
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Arrays = TypeVar("Arrays")
+
+Bytes = NDArray[np.uint8]
+Int32Array = NDArray[np.int32]
+Flags = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+Hashes = NDArray[np.uint64]
+Ints = NDArray[np.int64]
+Records = NDArray[Any]  # of a structured type, whose fields kernels read as attributes
+Record = Any  # one of their items
+Singles = NDArray[np.float32]
+
+
+def read_only(arrays: Arrays) -> Arrays:
+    """Views of an array, or of nested tuples of them, that kernels take for memory-mapped ones."""
+    parts: Any = arrays
+    if isinstance(parts, np.ndarray):
+        view: Any = parts.view()
+        view.flags.writeable = False
+    else:
+        view = type(parts)(*map(read_only, parts))
+    return cast(Arrays, view)
+
+
+def starts_of(lengths: ArrayLike) -> Ints:
+    sizes = np.asarray(lengths, np.int64)
+    starts = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=starts[1:])
+    return starts
+
+
+def owners_of(starts: Ints) -> Ints:
+    """Return the row of each item."""
+    return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+
+
+def places_in_rows(starts: Ints) -> Ints:
+    """Return each item's place within its row."""
+    return np.arange(starts[-1]) - np.repeat(starts[:-1], np.diff(starts))
+
+
+def longest_row(starts: Ints) -> int:
+    return int(np.diff(starts).max(initial=0))
+
+
+def take_rows(starts: Ints, rows: Ints) -> tuple[Ints, Ints]:
+    """Return the items of `rows`, in that order, and the `starts` that go with them."""
+    firsts = starts[:-1][rows]
+    lengths = starts[1:][rows] - firsts
+    taken = starts_of(lengths)
+    items = np.repeat(firsts - taken[:-1], lengths)
+    items += np.arange(len(items))
+    return items, taken
+
+
+def split_rows(starts: Ints, items_per_part: int) -> list[slice]:
+    """Cut the rows into runs that hold about `items_per_part` items each."""
+    cuts = np.searchsorted(starts, np.arange(items_per_part, starts[-1], items_per_part))
+    return [slice(*ends) for ends in pairwise(sorted({0, *cuts.tolist(), len(starts) - 1}))]

@@ -1,0 +1,130 @@
+"""Connecting to a cluster, and `map` over its workers."""
+
+import logging
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import islice
+from typing import Any, NamedTuple
+
+from distributed import Client, KilledWorker, LocalCluster
+
+from hopefear import __version__
+from hopefear.errors import InputError, counted, note
+from hopefear.runtime.cluster.cargo import Cargo
+from hopefear.runtime.cluster.parcels import run_shards
+from hopefear.runtime.cluster.pauses import SECONDS_BETWEEN_LOOKS, PauseWatch
+
+_SECONDS_TO_CONNECT = 5
+# Shards are sent in batches of about this much work, beside which Dask's own cost is small.
+_SECONDS_PER_BATCH = 0.25
+_LARGEST_INLINE = 1 << 16
+
+
+class _Batch(NamedTuple):
+    future: Any
+    shards: list[Any]  # kept, since the results may refer to their arrays
+
+
+class Cluster:
+    def __init__(self, client: Any) -> None:
+        self._client, self.cargo = client, Cargo(client)
+        self._pauses = PauseWatch(client)
+
+    def stream(
+        self, task: Callable[[Any], Any], shards: Iterable[Any], total: int | None
+    ) -> Iterator[Any]:
+        with ExitStack() as stack:
+            stack.enter_context(self._explained())
+            data = self.cargo.pack(task)
+            if len(data) > _LARGEST_INLINE:
+                stack.enter_context(self.cargo.holding(task, data))
+                data = self.cargo.pack(task)
+            yield from self._results(data, iter(shards), total)
+
+    def _results(self, task: bytes, shards: Iterator[Any], total: int | None) -> Iterator[Any]:
+        running: deque[_Batch] = deque()
+        threads, size, left = self._threads(), 1, total
+        while True:
+            while len(running) <= 3 * threads and (batch := list(islice(shards, size))):
+                running.append(_Batch(self._submit(task, batch), batch))
+                left = left and left - len(batch)
+            if not running:
+                return
+            self._await_first(task, running)
+            future, batch = running.popleft()
+            results, seconds = future.result()
+            yield from self.cargo.unpack(results)
+            size = min(2 * size, int(len(batch) * _SECONDS_PER_BATCH / seconds))
+            # Batches shrink toward the end, so that the workers finish together.
+            size = max(size if left is None else min(size, left // (4 * threads)), 1)
+
+    def _submit(self, task: bytes, shards: list[Any]) -> Any:
+        arguments = __version__, task, self.cargo.pack(shards)
+        return self._client.submit(run_shards, *arguments, pure=False)
+
+    def _await_first(self, task: bytes, running: deque[_Batch]) -> None:
+        """Dask gives a paused worker no new tasks, so those that it has are submitted again."""
+        while True:
+            stranded = self._pauses.stranded_tasks()
+            for at, (future, shards) in enumerate(list(running) if stranded else ()):
+                if future.key in stranded:
+                    running[at] = _Batch(self._submit(task, shards), shards)
+                    future.cancel()
+            if running[0].future.done():
+                return
+            with suppress(TimeoutError):
+                running[0].future.exception(SECONDS_BETWEEN_LOOKS)
+
+    def _threads(self) -> int:
+        if not (threads := sum(self._client.nthreads().values())):
+            note(f"waiting for a worker to join {self._client.scheduler.address}")
+        return max(threads, 1)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except KilledWorker:
+            raise InputError("workers keep dying on one task; they may need more memory") from None
+        except CancelledError:
+            raise InputError("the scheduler was lost; start it, and run this again") from None
+
+
+@contextmanager
+def connected(scheduler: Any, workers: int | None, threads: int | None) -> Iterator[Cluster]:
+    """`scheduler` is an address or a client. Without it, start `workers` on this machine."""
+    with ExitStack() as stack:
+        if workers is not None:
+            scheduler = stack.enter_context(_local(workers, threads or 1)).scheduler_address
+            note(f"started {counted(workers, 'worker')}")
+        if not isinstance(scheduler, Client):
+            scheduler = stack.enter_context(_client_of(scheduler))
+        cluster = Cluster(scheduler)
+        stack.callback(cluster.cargo.close)
+        yield cluster
+
+
+def _local(workers: int, threads: int) -> Any:
+    """Even without a dashboard, Dask serves HTTP, by default on every interface."""
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=threads,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        # Dask would pause a worker for memory that it cannot spill.
+        memory_limit=0,
+        silence_logs=logging.CRITICAL,
+    )
+
+
+def _client_of(address: str) -> Any:
+    try:
+        return Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"cannot reach a Dask scheduler at {address} ({error}); check the address that "
+            "`dask scheduler` printed"
+        ) from None

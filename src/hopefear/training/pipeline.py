@@ -1,0 +1,129 @@
+"""The stages of `train`, each of which an earlier run may have left done."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from hopefear.api.translate import Translator
+from hopefear.errors import InputError, note, warn
+from hopefear.files.parallel_corpus import ParallelText
+from hopefear.metrics.results import Score
+from hopefear.models.folder import MANIFEST, load_model, save_model
+from hopefear.models.model import Model
+from hopefear.runtime.arrays import Flags, Ints
+from hopefear.search.source import Sources
+from hopefear.search.translations import Translations, Wanted
+from hopefear.text.store import Texts
+from hopefear.training.building import Builder
+from hopefear.training.holding_out import HeldOut, Split
+from hopefear.training.maxvio.settings import MaxViolation
+from hopefear.training.maxvio.stage import SparseJob
+from hopefear.training.results import Testing, Training
+from hopefear.tuning.job import Job
+from hopefear.tuning.learning import Request
+from hopefear.tuning.loop import LoopOptions
+from hopefear.tuning.with_model import scoring_for, tune_model
+from hopefear.tuning.work_folder import WorkFolder
+
+# Long sentences fill every stack, so decoding them again and again is most of a run.
+_LONG_SENTENCE, _POPS_IF_LONG = 20, 100
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    pairs: ParallelText
+    builder: Builder
+    work: WorkFolder
+    search: dict[str, Any]  # decoding options, which become the model's own
+    request: Request
+    looping: LoopOptions
+    exports: bool
+    templates: list[str]  # of sparse features that the n-best learner tunes
+    split: Split
+
+    def run(self, sparse: MaxViolation | None) -> tuple[Model, Training]:
+        """The model that is returned has learnt from every usable pair."""
+        usable, request, (held, rows) = self.builder.material.usable, self.request, self.split
+        if sparse and held is None:
+            raise InputError("--method maxvio needs sentences to stop on; give --dev or --hold-out")
+        model = self._model("model", rows, rows)
+        search, model = model.search, replace(model, search=self._search_in_tuning(model))
+        translator = Translator(model, request.init, sparse=self.templates, **vars(request.workers))
+        model = replace(translator.model, weights=translator.weights)
+        tuning = None
+        learnt = None
+        if held:
+            init = translator.all_weights() if self.templates else translator.weights
+            job = Job(request, init, self.looping)
+            tuning = tune_model(job, translator, *held, self.work, bool(self.templates))
+            model = replace(model, weights=tuning.weights)
+            if sparse:
+                stage = SparseJob(sparse, job, held, self.work)
+                pairs = self.pairs.take(np.flatnonzero(rows))
+                folds = stage.folds(model, pairs, self._fold)
+                trained, retuned, learnt = stage.run(model, folds)
+                if retuned and retuned.tuned.gain < tuning.tuned.gain:
+                    warn("the sparse weights do not help on the development set, and are left out")
+                else:
+                    model, tuning = trained, retuned or tuning
+        if self._builds_twice:
+            note("training again, on all pairs")
+            whole = self._model("whole", usable, usable)
+            model = replace(whole.with_sparse(model.sparse), weights=model.weights)
+        training = Training(self.work.path, int(usable.sum()), tuning, None, learnt)
+        return replace(model, search=search), training
+
+    @property
+    def _builds_twice(self) -> bool:
+        return not np.array_equal(self.split.rows, self.builder.material.usable)
+
+    def _search_in_tuning(self, model: Model) -> Mapping[str, Any]:
+        material = self.builder.material
+        is_long = material.source.sentences.lengths[material.usable].mean() > _LONG_SENTENCE
+        if is_long and not material.by_character:
+            return {"pop_limit": _POPS_IF_LONG, **model.search}
+        return model.search
+
+    def _fold(self, name: str, for_rules: Flags, for_words: Flags) -> Model:
+        """The flags are for the pairs that are not held out."""
+        parts = np.zeros((2, len(self.pairs)), bool)
+        parts[:, self.split.rows] = for_rules, for_words
+        return self._model(name, parts[0], parts[1])
+
+    def _model(self, name: str, for_rules: Flags, for_words: Flags) -> Model:
+        """It is used from disk, which frees its memory."""
+        folder = self.work.of_stage(name)
+        if not (folder / MANIFEST).exists():
+            saved = "whole" if self._builds_twice else "model"
+            alignments = self.work.of_stage(f"{saved}.alignments.npz")
+            export = self.work.of_stage("export") if self.exports and name == saved else None
+            is_fold = name not in ("model", "whole")
+            model = self.builder.build(for_rules, for_words, alignments, export, quiet=is_fold)
+            folder.mkdir(exist_ok=True)
+            save_model(replace(model, search={**model.search, **self.search}), folder)
+        return load_model(folder)
+
+
+def test_model(model: Model, held: HeldOut, repeated: Flags, request: Request) -> Testing:
+    """`repeated` marks the sentences that the model has learnt from."""
+    translator = Translator(model, **vars(request.workers))
+    decoding = translator.decoding
+
+    def translated(sources: Sources, _: int) -> tuple[Texts, Ints]:
+        found = Translations.of(decoding, sources, Wanted())
+        return found.texts, np.array([sources.unknown, len(sources.originals)])
+
+    parts, counts = zip(*translator.map(translated, held.source.texts, held.source.source))
+    texts = Texts.joined(parts)
+    unknown, tokens = np.sum(counts, axis=0).tolist()
+    references = [each.texts for each in held.references]
+    metric = scoring_for(model, request.scoring).settle(texts, references)
+    unseen: Score | None = None
+    if repeated.any() and not repeated.all():
+        (rows,) = (~repeated).nonzero()
+        rest = replace(metric, references=[each.take(rows) for each in metric.references])
+        unseen = rest.score(texts.take(rows), request.workers)
+    score, unknown_rate = metric.score(texts, request.workers), 100 * unknown / max(tokens, 1)
+    return Testing(score, unknown_rate, list(texts), int(repeated.sum()), unseen)

@@ -1,0 +1,77 @@
+"""What a training run made."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from hopefear.errors import counted
+from hopefear.metrics.results import Score
+from hopefear.report.terminal import score_line
+from hopefear.search.reachability import Reachability
+from hopefear.training.maxvio.epochs import Epoch
+from hopefear.tuning.results import Tuning
+
+
+@dataclass(frozen=True)
+class Testing:
+    score: Score
+    unknown_rate: float  # per hundred source tokens, of words that the corpus lacks
+    translations: list[str] = field(repr=False)
+    repeats: int = 0  # sentences that, with a reference, are training pairs too
+    unseen: Score | None = None  # of the rest, if there are both kinds
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self.score) | {
+            "unknown_rate": self.unknown_rate,
+            "sentences": len(self.translations),
+            "repeats": self.repeats,
+            "unseen": self.unseen and asdict(self.unseen),
+        }
+
+    def __str__(self) -> str:
+        lines = [f"test: {score_line(self.score)}"]
+        if self.repeats:
+            pairs = counted(len(self.translations), "test pair")
+            lines.append(f"training repeats {self.repeats:,} of the {pairs}")
+        if self.unseen:
+            rest = len(self.translations) - self.repeats
+            lines[-1] += f"; on the other {rest:,}: {self.unseen.metric} {self.unseen.rounded}"
+        return "\n".join([*lines, f"unknown words: {self.unknown_rate:.1f}% of the source"])
+
+
+@dataclass(frozen=True)
+class SparseTraining:
+    reachability: Reachability | None
+    epochs: list[Epoch]
+
+    def as_dict(self) -> dict[str, Any]:
+        reachability = self.reachability and self.reachability.as_dict()
+        return {"reachability": reachability, "epochs": [each._asdict() for each in self.epochs]}
+
+
+@dataclass(frozen=True)
+class Training:
+    model: Path
+    pairs: int
+    tuning: Tuning | None
+    test: Testing | None
+    sparse: SparseTraining | None = None
+
+    def as_dict(self) -> dict[str, Any]:
+        """`score` is the test set's if there is one, and otherwise the tuning set's."""
+        test = self.test and self.test.as_dict()
+        tuning = self.tuning and self.tuning.as_dict()
+        score = (test or tuning or {}).get("score")
+        return {
+            "model": str(self.model),
+            "pairs": self.pairs,
+            "score": score,
+            "tuning": tuning,
+            "test": test,
+            "sparse": self.sparse and self.sparse.as_dict(),
+        }
+
+    def __str__(self) -> str:
+        parts = [str(each) for each in (self.tuning, self.test) if each]
+        made = f"{self.model} is trained on {counted(self.pairs, 'pair')}"
+        return "\n\n".join([*parts, made + ("." if self.tuning else ", and not tuned.")])

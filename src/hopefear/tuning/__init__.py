@@ -1,0 +1,1 @@
+"""From candidates and an objective to weights, once or in a loop with a decoder."""

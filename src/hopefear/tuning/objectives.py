@@ -1,0 +1,124 @@
+"""What `tune` optimises: a metric against references, a field, or the user's own function."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hopefear.errors import InputError, listed, quoted
+from hopefear.files.segment_files import read_segments
+from hopefear.lists.candidates import ABSENT
+from hopefear.lists.features import MAX_MAGNITUDE
+from hopefear.lists.groups import Groups, id_prefixes
+from hopefear.lists.lists import NbestLists
+from hopefear.lists.order import per_candidate
+from hopefear.lists.problem import Problem
+from hopefear.metrics.own import as_numbers, name_of, results_of
+from hopefear.runtime.arrays import Floats, Ints, owners_of
+from hopefear.text.store import Texts
+
+_GROUP_FIELDS = ("group", "speaker", "speaker_id", "spk", "document", "doc_id")
+
+
+@dataclass(frozen=True)
+class Objective:
+    gain: Any = None  # a field's name, a number per candidate, or a function
+    loss: Any = None  # the same, where lower is better
+    group: Any = None  # see `groups`; or a value per sentence
+
+    def __post_init__(self) -> None:
+        if self.gain is not None and self.loss is not None:
+            raise InputError("give --gain or --loss, not both")
+
+    @property
+    def own(self) -> Any:
+        return self.gain if self.loss is None else self.loss
+
+    @property
+    def fields(self) -> list[str]:
+        return [name for name in (self.own, self.group) if isinstance(name, str)]
+
+    def problem(self, lists: NbestLists, values: Floats) -> Problem:
+        return Problem.of_values(lists, self._label, values, 1.0 if self.loss is None else -1.0)
+
+    def values(self, lists: NbestLists, references: Sequence[Texts]) -> Floats:
+        if isinstance(self.own, str):
+            return _checked(lists, self.own, self._filled(lists, _field(lists, self.own)))
+        if callable(self.own):
+            return _checked(lists, self._label, _results(self.own, lists, references))
+        values: Floats = per_candidate(self._label, self.own, lists.pooled)[lists.origins, 0]
+        return values
+
+    def _filled(self, lists: NbestLists, values: list[Any]) -> list[Any]:
+        """A blank in place of an answer, which nobody judged, gets the worst value there is."""
+        if not lists.failed.any():
+            return values
+        numbers = as_numbers(values)
+        worst = (np.fmin if self.loss is None else np.fmax).reduce(numbers)
+        return [worst if blank else x for x, blank in zip(values, lists.failed & np.isnan(numbers))]
+
+    @property
+    def _label(self) -> str:
+        if callable(self.own):
+            return name_of(self.own)
+        return self.own if isinstance(self.own, str) else "gain" if self.loss is None else "loss"
+
+    def groups(self, lists: NbestLists) -> Groups | None:
+        """The groups that the user gave: by a field, an `id group` file, or the id's prefix."""
+        group = self.group
+        if group is None:
+            return None
+        if not isinstance(group, str | Path):
+            if len(names := list(group)) != len(lists.ids):
+                raise InputError(f"`group` has {len(names)} values for {len(lists.ids)} sentences")
+            return Groups.of_values(names, "group")
+        if group in lists.pooled.fields or not (group in ("prefix", "none") or _is_readable(group)):
+            names = _field(lists, str(group), lists.starts[:-1])
+        elif group == "none":
+            return Groups.apart(len(lists.ids))
+        elif group == "prefix":
+            return Groups.of_values(id_prefixes(lists.ids), "id prefix")
+        else:
+            by_id = read_segments(group, _GROUP_FIELDS, None)[0].by_key()
+            names = [by_id.get(key, ABSENT) for key in lists.ids]
+        if lacking := [key for key, name in zip(lists.ids, names) if name is ABSENT]:
+            raise InputError(f"--group {group} has no value for id {listed(lacking)}")
+        return Groups.of_values(names, str(group))
+
+
+def _is_readable(path: str | Path) -> bool:
+    return str(path) == "-" or (os.access(path, os.F_OK) and not Path(path).is_dir())
+
+
+def _field(lists: NbestLists, name: str, rows: Ints | slice = slice(None)) -> list[Any]:
+    if name not in lists.pooled.fields:
+        known = listed([*lists.pooled.fields, *lists.features.names], 20)
+        raise InputError(f"{lists.source} has no field {name} among {known}")
+    return lists.field(name, rows)
+
+
+def _results(
+    function: Callable[..., Any], lists: NbestLists, references: Sequence[Texts]
+) -> list[Any]:
+    """Call it with a text and its reference, or references; without any, with a whole record."""
+    if references:
+        return results_of(function, lists.texts, lists.starts, references)
+    sentences = owners_of(lists.starts).tolist()
+    rows = zip(sentences, lists.texts, lists.records(np.arange(len(sentences))))
+    return [function(record | {"id": lists.ids[at], "text": text}) for at, text, record in rows]
+
+
+def _checked(lists: NbestLists, label: str, values: list[Any]) -> Floats:
+    numbers = as_numbers(values)
+    for row in np.flatnonzero(~(np.abs(numbers) <= MAX_MAGNITUDE))[:1].tolist():
+        key = lists.ids[owners_of(lists.starts)[row]]
+        rank = lists.pooled.ranks[lists.origins[row]] + 1
+        shown = "missing" if values[row] is ABSENT else quoted(str(values[row]))
+        raise InputError(
+            f"{label} is {shown} for candidate {rank} of id {key}, {quoted(lists.texts[row])}, in "
+            f"{lists.source}; it must be a finite number"
+        )
+    return numbers

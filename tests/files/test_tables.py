@@ -1,0 +1,217 @@
+"""Cells and their numbers, and every input that a spreadsheet may have saved."""
+
+import csv
+import io
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import hopefear
+from hopefear.files.decimals import parse_numbers
+from hopefear.files.lines import Block
+from hopefear.files.tables import split_table
+from hopefear.text.store import Texts
+
+LISTS = ["id,text,am", "u1,a,0", "u1,b,0", "u2,c,0", "u2,d,0"]
+PIECES = ['"', '""', ",", " ", "\n", "\r\n", "a", "é", "b" * 31, "c," * 150]
+
+
+@settings(derandomize=True, deadline=None, max_examples=600)
+@given(st.lists(st.sampled_from(PIECES), max_size=14))
+def test_cells_are_those_of_the_csv_module(pieces):
+    text = "".join(pieces) + "\n"
+    reader = csv.reader(io.StringIO(text.replace("\r", "")), skipinitialspace=True, strict=True)
+    try:
+        expected = [(cells or [""], reader.line_num + 1) for cells in reader]
+    except csv.Error:
+        with pytest.raises(hopefear.InputError, match="quotation marks"):
+            split_table(Block("", 1, text.encode()), ",")
+        return
+    rows, ends = zip(*expected)
+    assert list(split_table(Block("", 1, text.encode()), ",")) == list(zip([1, *ends], rows))
+
+
+def test_long_decimals_are_rounded_as_python_rounds_them():
+    random = np.random.default_rng(0)
+    values = (random.normal(size=50_000) * 10.0 ** random.integers(-4, 9, 50_000)).tolist()
+    # Halfway between two floats, and just to either side.
+    ties = [f"{(2**52 + at) * 10 + last}e-1" for at in range(500) for last in (4, 5, 6)]
+    words = [*map(repr, values), *(f"{x:.17e}" for x in values), *ties, "9007199254740993"]
+    lines = Texts.of_lines("".join(f"{word}\n" for word in words).encode())
+    assert parse_numbers(lines).tolist() == list(map(float, words))
+
+
+@pytest.mark.parametrize(
+    ("cells", "other", "expected"),
+    [
+        (["-1.200,5", "3"], "1", [-1200.5, 3]),
+        (["-1,200.5", "3"], "1", [-1200.5, 3]),
+        (["-1,5", "2.000"], "1", [-1.5, 2000]),
+        (["-9,512", "3"], "0,5", [-9.512, 3]),
+        (["-1.200", "3"], "0.5", [-1.2, 3]),
+        (["-1.25", "3"], "0,5", [-1.25, 3]),
+        (["-9,512", "3"], "1", "comma in lm '-9,512'"),
+        (["-1.200", "3"], "0,5", "point in lm '-1.200'"),
+    ],
+)
+def test_marks_for_decimals_and_thousands(write, cells, other, expected):
+    write("list", "id;text;lm;am", *(f"{at};a;{x};{other}" for at, x in enumerate(cells)))
+    if isinstance(expected, str):
+        with pytest.raises(hopefear.InputError, match=f"line 2: the {expected}"):
+            hopefear.rerank("list", {"lm": 1, "am": 0})
+    else:
+        assert [x["lm"] for x in hopefear.rerank("list", {"lm": 1, "am": 0}).records] == expected
+
+
+def test_options_find_a_header_in_any_case_and_a_loss_with_commas(cli, write):
+    write("list", "Id;Text;LM;Err;Sample_idx", "1;a;-9,5;0,25;0", "1;b;-7,5;0,75;1")
+    for options in ("", "--features lm"):
+        tuning = cli(f"tune list --loss err --json {options}").json
+        assert (tuning["score"], len(tuning["weights"])) == (25, 1)
+
+
+@pytest.mark.parametrize(
+    "scores",
+    [
+        ["-1,5", "2", "3", "-4", "", ""],
+        ["Scores of the model", "", "lm", "-1.5", "2", "3", "-4"],
+        [",0", "0,-1.5", "1,2", "2,3", "3,-4"],
+        ["text,score", "a,-1.5", "b,2", "c,3", "d,-4"],
+        ["[-1.5, 2, 3, -4]"],
+        ["Rank;LM;ID;Note", "2;-4;u2;x", "1;3;u2;", ";;;", "1;-1,5;u1;", "2;2;u1;"],
+        ['"u2","2.0","-4",', '"u2","1.0","3",', '"u1","1.0","-1,5",', '"u1","2.0","2",'],
+        ["u2-2,-4", "u2-1,3", "u1-2,2", "u1-1,-1.5"],
+        ["u2 3", "u2 -4", "u1 -1,5", "u1 2"],
+        ["u2\t1\t-4", "u2\t0\t3", "u1\t1\t2", "u1\t0\t-1,5", "u9\t0\t7"],
+        [json.dumps({"ID": "u2", "Score": x}) for x in (3, -4)]
+        + [json.dumps({"ID": "u1", "Score": x}) for x in (-1.5, 2)],
+        [
+            json.dumps({"ID": key, "Rank": rank, "Score": x})
+            for key, rank, x in [("u1", 2, 2), ("u1", 1, -1.5), ("u2", 2, -4), ("u2", 1, 3)]
+        ],
+    ],
+)
+def test_files_of_scores(write, scores):
+    features = {"lm": write("lm", *scores)}
+    for sign, expected in ((1, [2, 3]), (-1, [-1.5, -4])):
+        winners = hopefear.rerank(write("list", *LISTS), {"am": 0, "lm": sign}, features=features)
+        assert [record["lm"] for record in winners.records] == expected
+
+
+@pytest.mark.parametrize("scores", [["", "-2", "3", "4"], ["u1\t2\t-2", "u1\t1\t", "u2\t2\t4"]])
+def test_a_blank_score_is_missing(cli, write, scores):
+    write("list", *LISTS), write("lm", *scores), write("weights", "am 0", "lm 1")
+    command = "rerank list --weights weights --feature lm=lm --output text"
+    cli(command).fails_naming("lm, line", "--missing worst")
+    assert cli(command, "--missing", "worst").out == "b\nd\n"
+
+
+@pytest.mark.parametrize(
+    "references",
+    [
+        ['u2,"x, y"', "u1,a b"],
+        ["u2;x, y", "u1;a b"],
+        ['u2\t"x, y"', "u1\ta b"],
+        ["Test set", "", "ID\tText", "u1\ta b", "u2\tx, y"],
+        ["source;reference;utt_id", "p;x, y;u2", ";;", "q;a b;u1"],
+    ],
+)
+def test_references_as_a_table(cli, write, references):
+    write("hyp", "u1 a b", "u2 x, z"), write("ref", *references)
+    assert cli("score hyp --ref ref --metric wer --json").json["score"] == 25
+
+
+@pytest.mark.parametrize("lines", [["1,000 men", "2,000 men"], ["2001, a year", "2002, a year"]])
+def test_text_that_opens_with_a_number_is_no_table(write, lines):
+    assert hopefear.score(lines, write("ref", *lines), metric="wer").score == 0
+
+
+@pytest.mark.parametrize(
+    "weights",
+    [
+        ["lm,0.5", "tm,-1"],
+        ["Tuned weights;", ";", "Name;Value", '"lm";0,5', "tm;-1;"],
+        ["feature\tweight", "lm\t0,5", "tm\t-1"],
+        ['{"lm": "0.5", "tm": -1}'],
+    ],
+)
+def test_weights_as_a_table(write, weights):
+    assert dict(hopefear.read_weights(write("weights", *weights))) == {"lm": 0.5, "tm": -1}
+
+
+def test_groups_as_a_table(cli, write):
+    write("list", "id,text,f,ok", *(f"u{at},{x},{x},{x}" for at in range(9) for x in (0, 1)))
+    write("groups", "utterance_id,speaker", *(f"u{at},anna" for at in range(9)))
+    assert "only 1 group" in cli("tune list --gain ok --group groups").out
+
+
+def test_frames_with_gaps_and_sliced_strings():
+    table = pa.table({"id": [9, 1, 1], "text": ["no", "é", "b"], "f": [0, 2, 1]}).slice(1)
+    assert hopefear.rerank(table, {"f": 1}) == ["é"]
+    gaps = {"id": [1, 1], "text": ["a", "b"], "f": [None, -5]}
+    for frame in (pa.table(gaps), pd.DataFrame(gaps), pd.DataFrame(gaps).convert_dtypes()):
+        assert hopefear.rerank(frame, {"f": 1}, missing="worst") == ["b"]
+
+
+@pytest.mark.parametrize("kind", ["int8", "int32", "int64", "float32", "float64"])
+def test_arrow_numbers_of_any_width_in_chunks(kind):
+    scores = pa.chunked_array([[99, -3], [], [2, 1]], kind)
+    table = pa.table({"id": [1] * 4, "text": list("abcd"), "f": scores}).slice(1)
+    assert [(x["text"], x["f"]) for x in hopefear.rerank(table, {"f": 1}).records] == [("c", 2)]
+
+
+def test_blank_lines_at_the_end_change_no_model_and_no_links(cli, write):
+    write("text", "a b", "b"), write("links", "0-0", "0-0")
+    expected = [cli(x).out for x in ("lm text", "align --forward links --reverse links")]
+    write("padded", Path("links").read_text(), ""), write("text", "a b", "b", "", " ")
+    assert [cli(x).out for x in ("lm text", "align --forward links --reverse padded")] == expected
+    write("text", "a b", "b")
+    assert cli("align text text --forward padded --reverse padded").out == expected[1]
+
+
+@pytest.mark.parametrize("last", ["7,z,007,2.5,x", '7,"two\nlines",007,2.5,x', '7,z,007,"2,5",x'])
+def test_blocks_join_into_the_same_table(write, monkeypatch, last):
+    rows = (f"{at // 3},text {at},0{at},{at % 3},n" for at in range(21))
+    write("list", "Title", "id ,text,speaker_id,f,note", *rows, last)
+    whole = hopefear.rerank("list", {"f": 1}).records
+    assert [(x["speaker_id"], x["f"]) for x in whole[-2:]] == [("020", 2), ("007", 2.5)]
+    for size in range(40, 60):
+        monkeypatch.setattr("hopefear.files.lines._BLOCK_BYTES", size)
+        assert hopefear.rerank("list", {"f": 1}).records == whole
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_a_fault_late_in_a_pipe_is_not_taken_for_its_end(monkeypatch, threads):
+    monkeypatch.setattr("hopefear.files.lines._BLOCK_BYTES", 50)
+    reader, writer = os.pipe()
+    with os.fdopen(reader, "rb"):
+        with os.fdopen(writer, "wb") as pipe:
+            pipe.write(b"id,text,f\n" + b"1,a,1\n" * 98 + b"2,caf\xe9,1\n")
+        with pytest.raises(hopefear.InputError, match="line 100: not UTF-8"):
+            hopefear.rerank(f"/dev/fd/{reader}", {"f": 1}, threads=threads)
+
+
+@pytest.mark.parametrize("layout", ["csv", "parquet"])
+@pytest.mark.parametrize("weights", [{"f": 1, "g": -1}, {"F": 1, "g": 0}, {"f": 0, "g": 0}])
+def test_dropping_losers_while_reading_changes_no_winner(write, monkeypatch, layout, weights):
+    monkeypatch.setattr("hopefear.files.lines._BLOCK_BYTES", 200)
+    monkeypatch.setattr("hopefear.lists.readers.frames._ROWS_AT_A_TIME", 17)
+    random = np.random.default_rng(0)
+    ids = random.choice(list("abcdefg"), 40).repeat(random.integers(1, 9, 40))
+    f, g = random.integers(4, size=(2, len(ids)))
+    frame = pd.DataFrame(
+        {"id": ids, "text": map("t{}".format, range(len(ids))), "f": f, "g": g / 2}
+    )
+    getattr(frame, f"to_{layout}")("list", index=False)
+    assert hopefear.rerank("list", weights).records == hopefear.rerank(frame, weights).records
+    frame.loc[60, "g"] = -np.inf
+    getattr(frame, f"to_{layout}")("list", index=False)
+    with pytest.raises(hopefear.InputError, match=f"line {61 + (layout == 'csv')}: [gG] is '-inf'"):
+        hopefear.rerank("list", weights)
