@@ -5,7 +5,8 @@ from time import perf_counter
 from harness import SCRATCH, corpus_of, heading, parser, row
 
 import hopefear
-from hopefear.report.translations import Output
+from hopefear.options.search import TranslateOptions
+from hopefear.report.translations import translated_lines
 
 
 def main():
@@ -22,7 +23,8 @@ def main():
         translator = hopefear.load(model, **settings)
         translator.translate(lines)
         began = perf_counter()
-        results.append(("".join(translator.stream(path, Output())), perf_counter() - began))
+        written = "".join(translated_lines(translator, TranslateOptions(source=str(path)), False))
+        results.append((written, perf_counter() - began))
         (output, seconds), (first, slowest) = results[-1], results[0]
         assert output == first
         row(settings, seconds, slowest / seconds)

@@ -6,8 +6,9 @@ import numpy as np
 from harness import heading, row
 
 import hopefear
-from hopefear.metrics.metric import Scoring
+from hopefear.metrics.metric import Metric
 from hopefear.metrics.significance import bootstrap_totals
+from hopefear.options.scoring import ScoringOptions
 from hopefear.runtime.parallel import Workers
 from hopefear.text.store import Texts
 
@@ -49,7 +50,7 @@ def agreement(ours, theirs):
 def share_not_below(ours, theirs, references):
     """The paired bootstrap's share of samples in which our runs, pooled, are not below theirs."""
     sets = [Texts.of_lines(path.read_bytes()) for path in references]
-    metric = Scoring(tokenize="none").settle(sets[0], sets)
+    metric = Metric.of(ScoringOptions(tokenize="none"), sets[0], sets)
     starts = np.arange(len(sets[0]) + 1)
     pooled = [
         sum(metric.statistics(Texts.of(lines), starts, Workers()) for lines in runs)

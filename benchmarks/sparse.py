@@ -109,7 +109,7 @@ def speed():
     for kind in options.models:
         (epoch,) = trained(kind, method="maxvio", epochs=1, folds=3, retune=False).sparse.epochs
         sparse = hopefear.load(model, threads=options.threads)
-        dense = hopefear.Translator(replace(sparse.model, sparse=None), threads=options.threads)
+        dense = hopefear.Translator(replace(sparse.model, sparse=None), sparse.workers)
         ratio = median(seconds_for(sparse, lines) / seconds_for(dense, lines) for _ in range(3))
         plain = 10 * seconds_for(dense, pairs[0][::10])
         row(kind, epoch.seconds, plain, ratio, getrusage(RUSAGE_SELF).ru_maxrss // 1024)

@@ -3,7 +3,8 @@
 import argparse
 from collections import defaultdict
 
-from hopefear.cli.main import _parser
+from hopefear.cli.commands import COMMANDS
+from hopefear.cli.main import parser_for
 
 OPENING = """# Commands
 
@@ -34,7 +35,7 @@ def table(rows):
 
 
 def page():
-    commands = _parser()._subparsers._group_actions[0].choices
+    commands = parser_for(COMMANDS)._subparsers._group_actions[0].choices
     users = defaultdict(list)
     for name, command in commands.items():
         for action in command._actions[1:]:

@@ -9,7 +9,8 @@ import numpy as np
 import hopefear
 from hopefear.lists.features import Features, sparse_of_entries
 from hopefear.lists.pool import Pool
-from hopefear.metrics.metric import Scoring
+from hopefear.metrics.metric import Metric
+from hopefear.options.scoring import ScoringOptions
 from hopefear.runtime.arrays import starts_of
 from hopefear.runtime.parallel import Workers
 from hopefear.text.store import Texts
@@ -40,7 +41,7 @@ def random_pool(random, metric="bleu", sentences=6, most=9, width=4, whole=True,
     table = random.integers(-2, 3, shape).astype(float) if whole else random.normal(size=shape)
     texts = Texts.of(sentence(random, words="abc") for _ in table)
     references = [Texts.of(sentence(random, words="abc", shortest=4) for _ in range(sentences))]
-    measure = Scoring(metric).settle(texts, references)
+    measure = Metric.of(ScoringOptions(metric=metric), texts, references)
     features = features_of(table, random.integers(width + 1) if dense is None else dense)
     statistics = measure.statistics(texts, starts, Workers(1))
     return Pool(features, starts, statistics, measure.scorer), table

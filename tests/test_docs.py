@@ -136,6 +136,10 @@ def test_links_lead_somewhere():
 def test_a_metric_and_a_learner_are_added_as_the_manual_says():
     with patch.dict(METRICS), patch.dict(METHODS):
         exec(blocks("architecture.md", "python")[0], {"__name__": __name__})
-        options = {"features": {"f": [[1, 0, 0]], "g": [[0, 1, 2]]}, "metric": "surplus"}
-        tuning = hopefear.tune([["a b c", "a b", "a"]], ["a"], method="alone", **options)
-    assert (tuning.start.score, tuning.score, dict(tuning.weights)) == (200, 0, {"f": 0, "g": 1})
+        lists = [["a b c", "a b", "a"]], ["a"]
+        options = {"features": {"f": [[1, 0, 0]], "g": [[0, -1, -2]]}, "metric": "surplus"}
+        one_sign = hopefear.tune(*lists, method="alone", init={"f": 1, "g": 0}, **options)
+        both = hopefear.tune(*lists, method="alone", negated=True, **options)
+        with pytest.warns(hopefear.InputWarning, match="`?negated`? has no effect .* for alone"):
+            hopefear.tune(*lists, method="pro", negated=True, **options)
+    assert (one_sign.score, both.score, dict(both.weights)) == (200, 0, {"f": 0, "g": -1})

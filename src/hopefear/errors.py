@@ -2,16 +2,33 @@
 
 import logging
 import warnings
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 T = TypeVar("T")
 
-note = logging.getLogger("hopefear").info
+# Messages are written with the command line's flags. This spells them as the caller does.
+_spelling: ContextVar[Callable[[str], str]] = ContextVar("spelling")
+
+
+@contextmanager
+def spelling(respell: Callable[[str], str]) -> Iterator[None]:
+    """The outermost caller's spelling holds."""
+    token = _spelling.set(_spelling.get(respell))
+    try:
+        yield
+    finally:
+        _spelling.reset(token)
 
 
 class InputError(ValueError):
     """The input or a setting is wrong. The message says where, why and what to do."""
+
+    def __init__(self, message: str, verbatim: str = "") -> None:
+        """`verbatim` follows the message, and is another program's text."""
+        super().__init__(_spelling.get(str)(message) + verbatim)
 
 
 class InputWarning(UserWarning):
@@ -19,7 +36,11 @@ class InputWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, InputWarning, stacklevel=2)
+    warnings.warn(_spelling.get(str)(message), InputWarning, stacklevel=2)
+
+
+def note(message: str) -> None:
+    logging.getLogger("hopefear").info(_spelling.get(str)(message))
 
 
 def line_error(source: object, line: int, problem: str) -> InputError:
@@ -39,6 +60,11 @@ def listed(items: Iterable[object], most: int = 5) -> str:
 
 def quoted(text: str, most: int = 60) -> str:
     return repr(text if len(text) <= most else text[:most] + "...")
+
+
+def printable(text: str) -> str:
+    """Names come from users' files, and must not reach a terminal as control codes."""
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
 
 
 def check_choice(what: str, name: str, choices: Collection[str]) -> None:

@@ -96,7 +96,7 @@ def test_lbfgs_agrees_with_scipy():
 def test_gis_and_lbfgs_agree(dense):
     pool, _ = naive.random_pool(np.random.default_rng(2), "wer", sentences=40, dense=dense)
     task, settings = task_of(pool, np.zeros(4)), {"l2": 0, "sentence_gain": "document"}
-    gis, lbfgs = (MaxEnt(solver, **settings)(task).weights for solver in ("gis", "lbfgs"))
+    gis, lbfgs = (MaxEnt(solver=solver, **settings)(task).weights for solver in ("gis", "lbfgs"))
     assert np.abs(lbfgs).max() > 0.02
     assert gis == pytest.approx(lbfgs, abs=1e-4)
 

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import hopefear
-from hopefear.api.nbest_inputs import load_candidates, make_lists
+from hopefear.api.nbest_inputs import load_candidates
+from hopefear.lists.loading import make_lists
 from hopefear.lists.reading import ReaderOptions
 from hopefear.runtime.parallel import Workers
 

@@ -16,9 +16,9 @@ from samples import SOURCE, TARGET, TEST, model_files, wait_until
 from systems import sentences
 
 import hopefear
-from hopefear.api.surroundings import its_cluster
 from hopefear.errors import InputError, InputWarning
 from hopefear.runtime.cluster import pauses
+from hopefear.runtime.cluster.running import connected
 from hopefear.runtime.parallel import Workers
 
 pytestmark = pytest.mark.filterwarnings("ignore::hopefear.errors.InputWarning")
@@ -105,15 +105,18 @@ def test_a_killed_worker_changes_nothing_and_a_new_one_catches_up(client, launch
         time.sleep(0.02)
         return total.value + shard, os.getpid()
 
-    options, total = {"scheduler": client}, Total()
-    with its_cluster(options), Workers(**options).sharing(total) as update:
+    total = Total()
+    with (
+        connected(client, None, None) as cluster,
+        Workers(cluster=cluster).sharing(total) as update,
+    ):
         update(100)
-        first = Workers(**options).map(add, range(20), "", anywhere=True)
+        first = Workers(cluster=cluster).map(add, range(20), "", anywhere=True)
         assert (tmp_path / "killed").exists()
         update(20)
         newcomer = launch("worker", client.scheduler.address, "--nthreads", "1", "--no-nanny")
         client.wait_for_workers(2)
-        second = Workers(**options).map(add, range(20), "", anywhere=True)
+        second = Workers(cluster=cluster).map(add, range(20), "", anywhere=True)
     assert [x for x, _ in first + second] == [*range(100, 140)]
     assert newcomer.pid in {pid for _, pid in second}
 
@@ -143,9 +146,11 @@ def test_a_paused_workers_tasks_go_to_the_others(client, limit_memory, tmp_path)
                 time.sleep(0.05)
         return 2 * shard
 
-    options = {"scheduler": client}
-    with its_cluster(options), pytest.warns(InputWarning, match="paused .*127.0.0.1.*memory"):
-        doubled = Workers(**options).map(double, range(20), "", anywhere=True)
+    with (
+        connected(client, None, None) as cluster,
+        pytest.warns(InputWarning, match="paused .*127.0.0.1.*memory"),
+    ):
+        doubled = Workers(cluster=cluster).map(double, range(20), "", anywhere=True)
     (tmp_path / "done").touch()
     assert doubled == [*range(0, 40, 2)]
 

@@ -9,8 +9,8 @@ import pytest
 from samples import LISTS, NOISY, SOURCE, TARGET, corpus, model_files, train_stored
 
 import hopefear
-from hopefear.api import train as verb
 from hopefear.files.folders import LOCK
+from hopefear.training import resuming
 from hopefear.tuning import loop
 
 pytestmark = pytest.mark.filterwarnings("ignore::hopefear.errors.InputWarning")
@@ -161,7 +161,7 @@ def test_format_1_stages_that_lack_the_test_pairs_are_not_saved(write):
     del inputs["the checkpoint format"]
     test = [SOURCE[:1], NOISY[:1]]
     with (
-        patch.object(verb, "format_1_digests", return_value=inputs),
+        patch.object(resuming, "format_1_digests", return_value=inputs),
         pytest.warns(hopefear.InputWarning, match="--test repeats; starting afresh"),
     ):
         assert train_stored("m", features="moses", test=test).pairs == 40

@@ -1,67 +1,48 @@
 """`align`: word links for tokenised sentence pairs."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from hopefear.api.options import check_all_taken, take
-from hopefear.api.surroundings import its_encoding, within
-from hopefear.errors import InputError, check_at_least, counted
+from hopefear.api.verb import threads_of, verb
+from hopefear.errors import InputError, counted
 from hopefear.files.clashes import check_outputs
-from hopefear.files.corpora.sheet import Columns
-from hopefear.files.lines import FilePath, is_path
+from hopefear.files.lines import is_path
 from hopefear.files.parallel_corpus import Lines, read_parallel
 from hopefear.files.screening import usable_pairs
 from hopefear.models.alignment import aligner
 from hopefear.models.alignment.links import MAX_POSITION, Links
 from hopefear.models.alignment.pharaoh import read_pharaoh, write_pharaoh
 from hopefear.models.alignment.symmetrize import symmetrize
-from hopefear.options.alignment import AlignerOptions
+from hopefear.options.alignment import AlignArguments, AlignerOptions
 from hopefear.runtime.arrays import Flags, starts_of
 from hopefear.runtime.parallel import Workers
 from hopefear.text.vocabulary import Corpus, Sentences
 
 
-@within(its_encoding)
-def align(
-    source: Lines | None = None,
-    target: Lines | None = None,
-    *,
-    output: FilePath | None = None,
-    forward: Lines | None = None,
-    reverse: Lines | None = None,
-    max_length: int = 1000,
-    columns: Columns = None,
-    **options: Any,
-) -> Links:
+@verb(AlignArguments)
+def align(arguments: AlignArguments) -> Links:
     """Align words. Item p of the result lists pair p's links as (source, target), from 0.
 
-    Args:
-        source: A path, or a list of sentences. Tokens stand between ASCII white space.
-        target: Likewise. Without it, `source` holds both sides, as for `train`.
-        output: A Pharaoh file to write, compressed if its suffix asks for that.
-        forward: A Pharaoh file or its lines, in which each target word chose one source word.
-        reverse: The other direction. With these two, nothing is trained: they are symmetrised,
-            and checked against the corpus if there is one.
-        max_length: A pair with more tokens on either side gets no links.
-        options: The fields of `AlignerOptions`, as on the command line; `threads`; and `progress`, to
-            show long work.
+    `source` and `target` are each a path or a list of sentences, whose tokens stand between ASCII
+    white space. Without `target`, `source` holds both sides, as for `train`. With `forward` and
+    `reverse`, Pharaoh files or their lines, nothing is trained: they are symmetrised, and checked
+    against the corpus if there is one.
     """
-    settings, workers = take(AlignerOptions, options), take(Workers, options)
-    check_all_taken(options)
-    check_at_least("--max-length", max_length, 1)
+    source, target, output = arguments.source, arguments.target, arguments.output
+    forward, reverse = arguments.forward, arguments.reverse
+    settings, workers = arguments.part(AlignerOptions), threads_of(arguments)
     check_outputs(filter(is_path, (source, target, forward, reverse)), [output])
     if (forward is None) != (reverse is None):
         raise InputError("symmetrising takes both --forward and --reverse")
-    pairs = None if source is None else read_parallel(source, target, columns)
+    pairs = None if source is None else read_parallel(source, target, arguments.columns)
     corpus = None if pairs is None else (Corpus.of(pairs.source), Corpus.of(pairs.target))
     if forward is not None and reverse is not None:
         directions = _read_directions(forward, reverse, corpus, workers)
         links = symmetrize(*directions, settings.symmetrize, workers)
     elif corpus and pairs is not None:
         one, other = corpus
-        limit = min(max_length, MAX_POSITION)
+        limit = min(arguments.max_length, MAX_POSITION)
         usable = usable_pairs(one.sentences.lengths, other.sentences.lengths, limit, pairs)
         links = aligner.align(_blanked(one, usable), _blanked(other, usable), settings, workers)
     else:

@@ -4,19 +4,20 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, KeysView, Mapping, Sequence, Set
+from dataclasses import replace
 from itertools import chain, combinations
 from string import digits
 from typing import Any
 
 from hopefear.errors import InputError, listed, note
 from hopefear.files.fields import RIGHT_ANSWER_FIELDS, TEXT_FIELDS
-from hopefear.files.lines import FilePath
 from hopefear.files.segment_files import read_segments, sets_of
 from hopefear.files.segments import Segments
+from hopefear.metrics.metric import metric_named
+from hopefear.options.declaring import Arguments
+from hopefear.options.scoring import ScoringOptions
+from hopefear.options.types import Hypotheses, Lines, References
 from hopefear.text.store import Texts
-
-Hypotheses = FilePath | Iterable[str] | Mapping[Any, str]
-References = FilePath | Iterable[Any] | Mapping[Any, Any]
 
 _PATH = re.compile(r".*[/\\].*|\S*\.\w+")
 
@@ -124,3 +125,25 @@ def _are_files(texts: Sequence[Any]) -> bool:
         os.path.isfile(text) or _PATH.fullmatch(text) or text.rstrip(digits) == stem  # noqa: PTH113
         for text in texts
     )
+
+
+def scoring_of(arguments: Arguments) -> ScoringOptions:
+    """A function is left out, for the caller to treat apart."""
+    scoring = arguments.part(ScoringOptions)
+    if isinstance(scoring.metric, str):
+        metric_named(scoring.metric)
+        return scoring
+    return replace(scoring, metric=None)
+
+
+def read_held_out(source: Lines, references: References | None) -> tuple[Segments, list[Segments]]:
+    """Read sentences to translate, and check that each set of references has a line for each."""
+    from hopefear.files.parallel_corpus import read_lines
+
+    lines = read_lines(source, "the source")
+    sets = [] if references is None else load_references(references, len(lines.texts), False)
+    texts = lines.trimmed(len(sets[0].texts)) if sets else lines.texts
+    if not len(texts):
+        raise InputError(f"{lines.source} is empty")
+    paired = [Segments(x.source, x.counted_as(len(texts), lines.source, "line")) for x in sets]
+    return Segments(lines.source, texts), paired

@@ -1,39 +1,44 @@
 """`lm`: a language model from tokenised text."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from hopefear.api.options import check_all_taken, take
-from hopefear.api.surroundings import its_encoding, within
+from hopefear.api.verb import threads_of, verb
 from hopefear.errors import InputError, listed
 from hopefear.files.clashes import check_outputs
 from hopefear.files.lines import FilePath, is_path
 from hopefear.files.parallel_corpus import Lines, read_lines
 from hopefear.models.lm.arpa_writer import write_arpa
-from hopefear.models.lm.kneser_ney import check_order, estimate
+from hopefear.models.lm.kneser_ney import estimate
 from hopefear.models.lm.ngrams import Ngrams
-from hopefear.runtime.parallel import Workers
+from hopefear.options.models import LmArguments
+from hopefear.options.types import Encodings
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Corpus
 
 
-@within(its_encoding)
-def lm(*texts: Lines, output: FilePath | None = None, order: int = 5, **options: Any) -> Ngrams:
-    """Estimate an interpolated modified Kneser-Ney model.
+def lm(
+    *texts: Lines,
+    output: FilePath | None = LmArguments.output,
+    order: int = LmArguments.order,
+    encoding: Encodings = LmArguments.encoding,
+    threads: int | None = LmArguments.threads,
+    progress: bool = LmArguments.progress,
+) -> Ngrams:
+    """Estimate an interpolated modified Kneser-Ney model, and write it as ARPA if asked to.
 
-    Args:
-        texts: Each is a path, or a list of sentences. Tokens stand between ASCII white space.
-        output: An ARPA file to write, compressed if its suffix asks for that.
-        order: From 1 to 10.
-        options: `threads`; and `progress`, to show long work.
+    Each text is a path, or a list of sentences whose tokens stand between ASCII white space.
     """
-    workers = take(Workers, options)
-    check_all_taken(options)
-    check_order(order)
-    check_outputs(filter(is_path, texts), [output])
-    ngrams = estimate(_read(texts), order, workers)
-    if output is not None:
-        write_arpa(ngrams, output, workers)
+    return _lm(
+        texts, output=output, order=order, encoding=encoding, threads=threads, progress=progress
+    )
+
+
+@verb(LmArguments)
+def _lm(arguments: LmArguments) -> Ngrams:
+    check_outputs(filter(is_path, arguments.texts), [arguments.output])
+    ngrams = estimate(_read(arguments.texts), arguments.order, threads_of(arguments))
+    if arguments.output is not None:
+        write_arpa(ngrams, arguments.output, threads_of(arguments))
     return ngrams
 
 

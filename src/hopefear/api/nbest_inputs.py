@@ -1,22 +1,20 @@
 """N-best lists and weights as the verbs take them: paths, or objects in memory."""
 
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from hopefear.errors import InputError, listed
+from hopefear.errors import InputError
 from hopefear.files.lines import Block, FilePath, is_path, peeked
 from hopefear.files.segments import Segments, are_numbers, joins_by_id
 from hopefear.lists.arrays import by_name
 from hopefear.lists.candidates import Candidates, pool_files
-from hopefear.lists.derived import with_derived
 from hopefear.lists.external import read_scores
 from hopefear.lists.features import Features
-from hopefear.lists.lists import NbestLists, group_lists
-from hopefear.lists.missing import without_missing
-from hopefear.lists.names import column_names, label_of
+from hopefear.lists.loading import selected
+from hopefear.lists.names import column_names
 from hopefear.lists.order import per_candidate
 from hopefear.lists.readers import parse_candidates, read_candidates
 from hopefear.lists.readers.answers import request_numbers
@@ -25,12 +23,11 @@ from hopefear.lists.readers.nested import read_nested
 from hopefear.lists.reading import ReaderOptions
 from hopefear.models.lm.arpa_reader import is_arpa, text_blocks
 from hopefear.models.lm.querying import sentence_scores
+from hopefear.options.types import Nbest
 from hopefear.runtime.arrays import Floats, owners_of, starts_of
 from hopefear.runtime.parallel import Workers
 from hopefear.text.store import Texts
 from hopefear.text.tokenizers import Tokenizer
-
-Nbest = FilePath | Iterable[Any] | Mapping[Any, Iterable[str]]
 
 _IN_MEMORY = "the n-best lists"
 _SAMPLE = 1000  # texts
@@ -38,7 +35,7 @@ _SAMPLE = 1000  # texts
 
 def load_candidates(nbest: Nbest, reading: ReaderOptions, workers: Workers) -> Candidates:
     """Return every candidate in the order read, with the scores from elsewhere joined on."""
-    pooled = pool_files([_selected(each, reading) for each in _files(nbest, reading, workers)])
+    pooled = pool_files([selected(each, reading) for each in _files(nbest, reading, workers)])
     extra = reading.features
     if extra is None:
         return pooled
@@ -49,7 +46,7 @@ def load_candidates(nbest: Nbest, reading: ReaderOptions, workers: Workers) -> C
             table = per_candidate(label, values, pooled, reading.lenient)
         for name, column in zip(column_names(str(label), table.shape[1]), table.T):
             pooled = replace(pooled, features=pooled.features.with_column(name, column))
-    return _selected(pooled, replace(reading, fields=None))
+    return selected(pooled, replace(reading, fields=None))
 
 
 def _scores_in(
@@ -86,19 +83,6 @@ def _has_words(texts: Texts, skipped: int = 0) -> bool:
     return not all(word.isdigit() for text in sample for word in text.split()[skipped:])
 
 
-def make_lists(
-    pooled: Candidates, reading: ReaderOptions, workers: Workers, distinct: bool = True
-) -> NbestLists:
-    lists, _ = group_lists(pooled, distinct)
-    lists = without_missing(lists)[0] if reading.lenient else lists
-    lists = with_derived(lists, reading.add, reading.scoring, workers)
-    if not lists.features.names:
-        raise InputError(
-            f"{lists.source} has no numeric field to use as a score; see --feature and --add"
-        )
-    return lists
-
-
 def _files(nbest: Any, reading: ReaderOptions, workers: Workers) -> list[Candidates]:
     if is_frame(nbest):
         return [read_frame("the data frame", nbest, reading)]
@@ -125,34 +109,11 @@ def _files(nbest: Any, reading: ReaderOptions, workers: Workers) -> list[Candida
 
 
 def _of_texts(ids: Sequence[Any], lists: list[Any]) -> Candidates:
-    if any(is_path(own) or not isinstance(own, Sized) or not len(own) for own in lists):
+    if any(is_path(each) or not isinstance(each, Sized) or not len(each) for each in lists):
         raise InputError("pass a list of one or more texts for each sentence")
-    texts = Texts.checked((text for own in lists for text in own), "the candidates")
+    texts = Texts.checked((text for each in lists for text in each), "the candidates")
     sentences = owners_of(starts_of(list(map(len, lists))))
     features = Features.none(len(texts))
     totals = np.full(len(texts), np.nan)
     names = list(map(str, ids))
     return Candidates(_IN_MEMORY, names, sentences, texts, features, totals, kind="texts")
-
-
-def _selected(candidates: Candidates, reading: ReaderOptions) -> Candidates:
-    """Keep the chosen features. Those that must be ignored become plain fields."""
-    features = candidates.features
-    ignored = [name for name in reading.ignore if name in features.names]
-    if reading.fields is None and not ignored:
-        return candidates
-    labels = [{name, label_of(name)} for name in features.names]
-    wanted = set(features.names if reading.fields is None else reading.fields)
-    joined_later = {
-        *reading.add,
-        *(reading.features if isinstance(reading.features, Mapping) else ()),
-    }
-    if unknown := sorted(wanted.difference(*labels, reading.ignore, joined_later)):
-        known = listed([*features.names, *candidates.fields], 20)
-        raise InputError(f"{candidates.source} has no feature {listed(unknown)} among {known}")
-    kept = np.array([bool(own & wanted) and not own.intersection(ignored) for own in labels], bool)
-    moved = {name: features.column(name, candidates.source).tolist() for name in ignored}
-    fields = {**candidates.fields, **moved}
-    features = features.keeping(kept)
-    optional = [name for name in candidates.optional if name in features.names]
-    return replace(candidates, features=features, fields=fields, optional=optional)

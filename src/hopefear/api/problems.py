@@ -1,4 +1,4 @@
-"""From `tune`'s inputs to a problem: lists, their objective, and features that need tuning."""
+"""From `tune`'s inputs to a problem: the lists and their objective."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -7,9 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from hopefear.api.inputs import References, check_row_orders, load_references
-from hopefear.api.nbest_inputs import Nbest, check_references, load_candidates, make_lists
-from hopefear.api.settings import with_lm_text
+from hopefear.api.inputs import check_row_orders, load_references
+from hopefear.api.nbest_inputs import check_references, load_candidates
 from hopefear.errors import InputError, listed, note
 from hopefear.files.fields import RIGHT_ANSWER_FIELDS, find_field
 from hopefear.files.lines import is_path
@@ -22,37 +21,34 @@ from hopefear.files.segments import (
     joins_by_id,
     pair_with_lists,
 )
-from hopefear.learners.exponents import with_best_exponent
 from hopefear.lists.candidates import Candidates
-from hopefear.lists.derived import PerLength
 from hopefear.lists.lists import with_blanks
+from hopefear.lists.loading import make_lists
 from hopefear.lists.problem import Problem
 from hopefear.lists.reading import ReaderOptions
-from hopefear.lists.weights import Weights
-from hopefear.metrics.metric import Scoring
-from hopefear.runtime.parallel import Workers
-from hopefear.text.tokenizers import suited_tokenizer
-from hopefear.tuning.objectives import Objective
-from hopefear.tuning.starting import Limits, begin
+from hopefear.lists.settings import with_lm_text
+from hopefear.metrics.metric import Metric, pinned
+from hopefear.options.types import Nbest, References
+from hopefear.tuning.learning import Request
+from hopefear.tuning.objectives import usual_metric
 
 
 def load_problem(
     nbest: Nbest,
     references: References | None,
     reading: ReaderOptions,
-    scoring: Scoring,
-    objective: Objective,
-    workers: Workers,
+    request: Request,
 ) -> tuple[Problem, ReaderOptions]:
     """Also return the reading as `rerank` must repeat it."""
-    if (references is None) == (objective.own is None) and not callable(objective.own):
+    scoring, objective, workers = request.scoring, request.objective, request.workers
+    if (references is None) == (objective.custom is None) and not callable(objective.custom):
         raise InputError("give either references (--ref) or a field to optimise (--gain, --loss)")
     reading = with_lm_text(reading, scoring)
     holders = _reference_fields(nbest, references)
     ignored = list(dict.fromkeys([*reading.ignore, *objective.fields]))
     pooled = load_candidates(nbest, replace(reading, ignore=[*ignored, *holders]), workers)
     ignored += [name for name in holders if name in pooled.fields and name not in ignored]
-    reading, sets = replace(reading, ignore=ignored), _own_references(pooled, holders)
+    reading, sets = replace(reading, ignore=ignored), _references_within(pooled, holders)
     if references is not None and not sets:
         sets = load_references(references, len(pooled.ids), scoring.keyed)
         check_references(pooled, sets[0], scoring.keyed)
@@ -62,7 +58,7 @@ def load_problem(
         pooled = with_blanks(pooled, absent)
     scoring = replace(scoring, metric=scoring.metric or usual_metric(pooled, bool(sets)))
     if "consensus" in reading.add and not reading.scoring:
-        reading = replace(reading, scoring=scoring.pinned(pooled.texts))
+        reading = replace(reading, scoring=pinned(scoring, pooled.texts))
     lists = make_lists(pooled, reading, workers)
     del pooled  # its features are a second copy
     paired = [pair_with_lists(x, lists.ids, lists.source, keyed) for x, keyed in zip(sets, by_id)]
@@ -77,9 +73,9 @@ def load_problem(
                 note(f"{sets[0].source}: {KEYS_TAKEN}")
         elif isinstance(nbest, Mapping) and list(map(str, nbest)) != lists.ids:
             raise InputError("the lists' ids are not in order; pass the references by id too")
-    if objective.own is not None:
+    if objective.custom is not None:
         return objective.problem(lists, objective.values(lists, paired)), reading
-    return Problem.of_lists(lists, scoring.settle(lists.texts, paired), workers), reading
+    return Problem.of_lists(lists, Metric.of(scoring, lists.texts, paired), workers), reading
 
 
 def _reference_fields(nbest: Nbest, references: References | None) -> Sequence[str]:
@@ -92,7 +88,7 @@ def _reference_fields(nbest: Nbest, references: References | None) -> Sequence[s
     return () if os.access(name, os.F_OK) else [str(name)]
 
 
-def _own_references(pooled: Candidates, holders: Sequence[str]) -> list[Segments]:
+def _references_within(pooled: Candidates, holders: Sequence[str]) -> list[Segments]:
     others = [name for name, column in pooled.fields.items() if column is not pooled.texts]
     if (field := find_field(others, holders)) is None:
         return []
@@ -103,31 +99,3 @@ def _own_references(pooled: Candidates, holders: Sequence[str]) -> list[Segments
         raise InputError(f"{pooled.source}: {field} of id {key} must be a string or a list of them")
     note(f"{pooled.source}: references from {field}")
     return sets_of(pooled.source, [each or [] for each in texts], list(pooled.ids))
-
-
-def usual_metric(candidates: Candidates, has_references: bool) -> str:
-    if not has_references:
-        return "chrf"  # only consensus needs one then
-    if not candidates.speech:
-        return "bleu"
-    return "wer" if suited_tokenizer(candidates.texts) == "13a" else "cer"
-
-
-def tune_exponents(
-    problem: Problem,
-    reading: ReaderOptions,
-    given: Weights | None,
-    limits: Limits,
-    workers: Workers,
-) -> tuple[Problem, ReaderOptions]:
-    requests = list(reading.add)
-    for at, request in enumerate(requests):
-        if problem.lists and (ratio := PerLength.parse(request)) and ratio.exponent is None:
-            start = begin(problem.pool, problem.source, problem.totals, given, limits).start
-            column = problem.pool.column(ratio.name)
-            parts = ratio.parts(problem.lists)
-            pool, exponent = with_best_exponent(problem.pool, start, column, *parts, workers)
-            problem = replace(problem, pool=pool)
-            requests[at] = f"{ratio.name}^{exponent}"
-            note(f"{ratio.name}: the best exponent is {exponent}")
-    return problem, replace(reading, add=requests)

@@ -1,154 +1,131 @@
-"""`tune`: from n-best lists and references to weights."""
+"""`tune`: from n-best lists or a decoder, and references, to weights."""
 
-from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from pathlib import Path
 
-from hopefear.api.inputs import References
-from hopefear.api.nbest_inputs import Nbest
-from hopefear.api.options import check_all_taken, names_of, take, take_named
-from hopefear.api.problems import load_problem, tune_exponents
-from hopefear.api.settings import check_required, settings_of, take_reading
-from hopefear.api.surroundings import its_cluster, its_encoding, within
-from hopefear.errors import InputError, check_at_least, flag
-from hopefear.files.lines import FilePath
-from hopefear.learners.methods import SETTINGS, learner_named
-from hopefear.lists.derived import name_of
+from hopefear.api.inputs import load_references, read_held_out
+from hopefear.api.problems import load_problem
+from hopefear.api.requests import request_of
+from hopefear.api.verb import verb, workers_of
+from hopefear.errors import InputError
+from hopefear.files.lines import is_path
+from hopefear.learners.methods import learner_settings
 from hopefear.lists.pool import Pool
 from hopefear.lists.problem import Problem
 from hopefear.lists.reading import ReaderOptions
-from hopefear.lists.weight_files import WeightsLike, load_weights, write_weights
-from hopefear.lists.weights import Weights, match_names
-from hopefear.metrics.metric import Scoring
-from hopefear.options.search import SearchOptions
+from hopefear.lists.settings import recalled_options
+from hopefear.lists.weight_files import write_weights
+from hopefear.options.declaring import ClusterOptions
+from hopefear.options.scoring import ScoringOptions
+from hopefear.options.search import GlossaryOptions, SearchOptions
+from hopefear.options.tuning import DecoderOptions, LoopOptions, TuneArguments
 from hopefear.runtime import storage
-from hopefear.runtime.parallel import Workers
-from hopefear.tuning.learning import Request, learn, make_task
+from hopefear.tuning.learning import Request
 from hopefear.tuning.objectives import Objective
 from hopefear.tuning.results import Tuning
-from hopefear.tuning.run_files import Files
-from hopefear.tuning.starting import Limits, begin
-
-_OF_LOOPS = {"source", "work_dir", "timeout", "glossary", "columns", *names_of(SearchOptions)}
-_OF_LOOPS |= {"sparse", "rounds", "nbest_size", "interpolation", "forests"}
+from hopefear.tuning.run_files import RunFiles
+from hopefear.tuning.with_lists import tune_lists
 
 
-@within(its_cluster)
-@within(its_encoding)
-def tune(
-    nbest: Nbest | Pool | None = None,
-    references: References | None = None,
-    *,
-    method: str = "auto",
-    init: WeightsLike | None = None,
-    seed: int = 0,
-    output: FilePath | None = None,
-    report: FilePath | None = None,
-    memory: str | None = None,
-    **options: Any,
-) -> Tuning:
+@verb(TuneArguments, further=learner_settings)
+def tune(arguments: TuneArguments) -> Tuning:
     """Learn the weights under which the lists' best candidates score best.
 
-    Args:
-        nbest: A path or several, which are pooled; a data frame; a list of `|||` lines or of
-            dictionaries; a list of texts for each sentence; or a `Pool`, which needs nothing else.
-        references: As for `score`. Not needed with `gain` or `loss`.
-        method: auto, mert, pro, mira, risk, perceptron or maxent.
-        init: Weights to start from, as for `rerank`.
-        seed: The same seed gives the same weights, on any number of threads.
-        output: Where to write the weights.
-        report: Where to write an HTML page about the run.
-        memory: Such as `8G`. Lists that are large for it go to temporary files.
-        options: The command line's, with underscores: those of `score` and `rerank`; `gain`,
-            `loss` and `group`; `fix`, `bound` and `sign`; and the method's, such as `restarts`.
-            In place of `nbest`, give `model` and `source`, or `decoder`, to decode in a loop.
+    `nbest` is a path or several, which are pooled; a data frame; a list of `|||` lines or of
+    dictionaries; a list of texts for each sentence; or a `Pool`, which needs nothing else. In its
+    place, `model` and `source`, or `decoder`, decode in a loop. `references` are as for `score`,
+    and are not needed with `gain` or `loss`.
     """
-    if callable(options.get("metric")):
-        options["gain"] = options.pop("metric")
-    given = None if init is None else load_weights(init)
-    reading = take_reading(options, given)
-    scoring = take(Scoring, options)
-    objective, limits = take(Objective, options), take(Limits, options)
-    workers = take(Workers, options)
-    check_at_least("--seed", seed, 0)
-    systems = [name for name in ("model", "decoder") if name in options]
-    if len(systems) + (nbest is not None) != 1:
-        raise InputError("give one of n-best lists, --model and --decoder")
-    if workers.cluster and systems != ["model"]:
-        raise InputError("--scheduler and --workers go with --model")
-    learner = learner_named(method, take_named(SETTINGS, options))
-    request = Request(method, learner, given, seed, scoring, objective, limits, workers)
-    inputs = [references, objective.own, objective.group]
-    if systems:
-        files = Files(
-            [*inputs, options.get("source"), options.get("glossary")], init, output, report
-        )
-        run = partial(_tune_system, request, references, reading, files, options)
-    else:
-        if stray := sorted(options.keys() & _OF_LOOPS):
-            raise InputError(f"{flag(stray[0])} goes with --model or --decoder")
-        check_all_taken(options)
-        Files([*inputs, nbest, reading.features], init, output, report).check(given)
-        run = partial(_tune_lists, request, nbest, references, reading)
-    with storage.within(memory):
-        tuning = run()
-    if output is not None:
-        write_weights(tuning.weights, output)
-    if report is not None:
-        from hopefear.report.page import write_report
+    _check_combination(arguments)
+    with workers_of(arguments) as workers, storage.within(arguments.memory):
+        request = request_of(arguments, arguments.method, workers)
+        reading = recalled_options(arguments, request.init)
+        inputs = [arguments.references, request.objective.custom, arguments.group]
+        inputs += [arguments.nbest, reading.features, arguments.source, arguments.glossary]
+        files = RunFiles(inputs, arguments.init, arguments.output, arguments.report)
+        if arguments.nbest is not None:
+            files.check(request.init)
+            tuning = _on_lists(arguments, request, reading)
+        elif arguments.references is None and request.objective.custom is None:
+            raise InputError("give references (--ref)")
+        elif reading.add or reading.features is not None:
+            raise InputError("--add and --feature cannot be used here: the decoder would lack them")
+        elif arguments.model is not None:
+            tuning = _with_model(arguments, Path(arguments.model), request, files)
+        else:
+            tuning = _with_command(arguments, request, reading, files)
+        if arguments.output is not None:
+            write_weights(tuning.weights, arguments.output)
+        if arguments.report is not None:
+            from hopefear.report.page import write_report
 
-        write_report(tuning, report, workers)
+            write_report(tuning, arguments.report, workers)
     return tuning
 
 
-def _tune_system(
-    request: Request,
-    references: References | None,
-    reading: ReaderOptions,
-    files: Files,
-    options: dict[str, Any],
-) -> Tuning:
-    if references is None and request.objective.own is None:
-        raise InputError("give references (--ref)")
-    if reading.add or reading.features is not None:
-        raise InputError("--add and --feature cannot be used here: the decoder would lack them")
-    # Tuning lists does not wait for the decoders to be imported.
-    from hopefear.tuning.with_command import tune_command
-    from hopefear.tuning.with_model import tune_folder
-
-    if "decoder" in options:
-        return tune_command(request, references, reading, files, options)
-    return tune_folder(request, references, files, options)
-
-
-def _tune_lists(
-    request: Request, nbest: Any, references: References | None, reading: ReaderOptions
-) -> Tuning:
-    method, learner, given, seed, scoring, objective, limits, workers = request
-    joined = dict(reading.features) if isinstance(reading.features, Mapping) else {}
-    if isinstance(nbest, Pool):
-        if references is not None or (scoring, objective) != (Scoring(), Objective()):
-            raise InputError("a pool has its metric already; pass the lists to score them anew")
-        problem = Problem.of_pool(nbest)
+def _check_combination(arguments: TuneArguments) -> None:
+    if sum(x is not None for x in (arguments.nbest, arguments.model, arguments.decoder)) != 1:
+        raise InputError("give one of n-best lists, --model and --decoder")
+    if arguments.nbest is not None:
+        arguments.refuse([DecoderOptions, LoopOptions], "goes with --model or --decoder")
+    if arguments.model is None:
+        of_models = SearchOptions, GlossaryOptions, ClusterOptions, "sparse"
+        arguments.refuse([*of_models, *["forests"] * bool(arguments.forests)], "goes with --model")
     else:
-        problem, reading = load_problem(nbest, references, reading, scoring, objective, workers)
-    if given is not None:
-        if reading.fields is None:
-            check_required(given, problem.pool.features.names, problem.source)
-        problem, given = _matched(problem, given, [*joined, *map(name_of, reading.add)])
-    problem, reading = tune_exponents(problem, reading, given, limits, workers)
-    if problem.lists:
-        settings = settings_of(reading, problem.lists)
-        problem = replace(problem, pool=replace(problem.pool, settings=settings))
-    beginning = begin(problem.pool, problem.source, problem.totals, given, limits)
-    groups = objective.groups(problem.lists) if problem.lists else None
-    task = make_task(problem, beginning, groups, seed, workers)
-    return learn(problem, beginning, task, method, learner)
+        arguments.refuse(["timeout"], "goes with --decoder")
 
 
-def _matched(problem: Problem, given: Weights, added: list[str]) -> tuple[Problem, Weights]:
-    """Features that this run adds start at 0, unless the weights know them."""
-    given, named = match_names(given, problem.pool.features)
-    new = {name: 0.0 for name in added if name not in given and name in named.names}
-    return replace(problem, pool=replace(problem.pool, features=named)), given.updated(new)
+def _on_lists(arguments: TuneArguments, request: Request, reading: ReaderOptions) -> Tuning:
+    nbest, references = arguments.nbest, arguments.references
+    assert nbest is not None
+    if not isinstance(nbest, Pool):
+        return tune_lists(*load_problem(nbest, references, reading, request), request)
+    is_plain = (request.scoring, request.objective) == (ScoringOptions(), Objective())
+    if references is not None or not is_plain:
+        raise InputError("a pool has its metric already; pass the lists to score them anew")
+    return tune_lists(Problem.of_pool(nbest), reading, request)
+
+
+def _with_model(
+    arguments: TuneArguments, folder: Path, request: Request, files: RunFiles
+) -> Tuning:
+    # Tuning lists does not wait for the decoders to be imported.
+    from hopefear.api.load import translator_of
+    from hopefear.tuning.with_model import ModelFolder
+
+    if arguments.source is None:
+        raise InputError("--model needs the text to translate (--source)")
+    work_dir = Path(arguments.work_dir) if arguments.work_dir else None
+    target = ModelFolder(folder, in_place=arguments.output is None, work_dir=work_dir)
+    target.check(files, request.init)
+    held_out = read_held_out(arguments.source, arguments.references)
+    with target.opened() as model:
+        translator = translator_of(arguments, model, request.init, request.workers)
+        sparse = arguments.sparse is not None
+        return target.tune(translator, request, arguments.part(LoopOptions), *held_out, sparse)
+
+
+def _with_command(
+    arguments: TuneArguments, request: Request, reading: ReaderOptions, files: RunFiles
+) -> Tuning:
+    from hopefear.tuning.command import Command
+    from hopefear.tuning.loop_tuner import LoopTuner
+    from hopefear.tuning.with_command import CommandTuner
+    from hopefear.tuning.work_folder import WorkFolder
+
+    if request.init is None or (arguments.work_dir or arguments.output) is None:
+        raise InputError("--decoder needs weights to start from (--init), and -o or --work-dir")
+    if not (arguments.source is None or is_path(arguments.source)):
+        raise InputError("--decoder needs a file as its --source")
+    source = None if arguments.source is None else Path(arguments.source)
+    tuner = CommandTuner(
+        LoopTuner(request, request.init, arguments.part(LoopOptions)),
+        Command(arguments.decoder or "", source, arguments.nbest_size, arguments.timeout),
+        replace(reading, ignore=request.objective.fields),
+        WorkFolder(Path(arguments.work_dir or f"{arguments.output}.work")),
+    )
+    tuner.check(files)
+    references = arguments.references
+    return tuner.run(
+        [] if references is None else load_references(references, None, arguments.keyed)
+    )

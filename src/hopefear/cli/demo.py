@@ -1,38 +1,35 @@
 """Train a translator from Middle English, and try it on verses that it has not seen."""
 
-from argparse import ArgumentParser
+from dataclasses import dataclass
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Annotated, Any
 
-from hopefear.cli.options import add_threads
 from hopefear.errors import InputError, listed
+from hopefear.options.declaring import PATH, Option, Options, Threads
 
 _ONE_IN, _VERSES_SHOWN, _LONGEST_SHOWN = 16, 4, 90
 _USUAL_FOLDER = Path("hopefear-demo")
 _QUICK_TUNING: dict[str, Any] = {"hold_out": 400, "rounds": 5}
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("-o", "--output", type=Path, metavar="DIR", help="default: hopefear-demo")
-    add("--lists", action="store_true", help="tune generated n-best lists instead")
-    add("--corpus", action="store_true", help="only write the verses, as the tutorial uses them")
-    add_threads(parser)
+@dataclass(frozen=True, kw_only=True)
+class DemoOptions(Options):
+    output: Annotated[
+        Path, Option("the folder", "DIR", PATH, usual=str(_USUAL_FOLDER), flags="-o --output")
+    ] = _USUAL_FOLDER
+    lists: Annotated[bool, Option("tune generated n-best lists instead")] = False
+    corpus: Annotated[bool, Option("only write the verses, as the tutorial uses them")] = False
+    threads: Threads = None
 
 
-def run(
-    output: Path = _USUAL_FOLDER,
-    lists: bool = False,
-    corpus: bool = False,
-    threads: int | None = None,
-) -> None:
-    if lists:
-        _tune_lists(threads)
-    elif corpus:
-        _write_corpus(output)
+def run_demo(options: DemoOptions) -> None:
+    if options.lists:
+        _tune_lists(options.threads)
+    elif options.corpus:
+        _write_corpus(options.output)
     else:
-        _train(output, threads)
+        _train(options.output, options.threads)
 
 
 def _write_corpus(folder: Path) -> None:

@@ -10,45 +10,16 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NoReturn
 
 from hopefear import __version__
-from hopefear.cli import (
-    align,
-    compare,
-    demo,
-    export,
-    force,
-    importing,
-    lm,
-    rerank,
-    score,
-    train,
-    translate,
-    tune,
-    weights,
-)
-from hopefear.cli.options import add_encoding, scripts_in
+from hopefear.cli.commands import COMMANDS
+from hopefear.cli.parser import add_options, scripts_in
 from hopefear.cli.streams import reopen_standard_streams
-from hopefear.errors import InputError, InputWarning
+from hopefear.errors import InputError, InputWarning, spelling
 
-_COMMANDS = {
-    "tune": tune,
-    "rerank": rerank,
-    "score": score,
-    "compare": compare,
-    "export": export,
-    "train": train,
-    "translate": translate,
-    "import": importing,
-    "force": force,
-    "weights": weights,
-    "align": align,
-    "lm": lm,
-    "demo": demo,
-}
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 _SECONDS_TO_TIDY_UP = 1.2
 
@@ -97,34 +68,33 @@ def main(arguments: Sequence[str]) -> int:
 
 
 def _run_command(arguments: Sequence[str]) -> None:
-    options = vars(_parser().parse_args(arguments or ["--help"]))
-    command = _COMMANDS[options.pop("command")]
+    options = vars(parser_for(arguments[:1]).parse_args(arguments or ["--help"]))
+    command = COMMANDS[options.pop("command")]
     if list(arguments).count("-") > 1:
         raise InputError("standard input can be read only once; put one input in a file")
     from hopefear.files.clashes import as_command
 
-    with _messages_on_stderr(), as_command(scripts_in(arguments)):
+    with _messages_on_stderr(), spelling(str), as_command(scripts_in(arguments)):
         command.run(**options)
 
 
-def _parser() -> argparse.ArgumentParser:
+def parser_for(names: Collection[str]) -> argparse.ArgumentParser:
+    """Every command is listed, but only these get their options."""
     parser = argparse.ArgumentParser(
         "hopefear", description="Learn the weights of linear translation and rescoring models."
     )
     parser.add_argument("--version", action="version", version=f"hopefear {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, module in _COMMANDS.items():
-        # An option that is not given is not passed on, so defaults live in the API alone.
-        command = commands.add_parser(
+    for name, command in COMMANDS.items():
+        # An option that is not given is not passed on, so that a model's or a learner's holds.
+        subparser = commands.add_parser(
             name,
-            help=module.__doc__,
-            description=module.__doc__,
+            help=command.run.__doc__,
+            description=command.run.__doc__,
             argument_default=argparse.SUPPRESS,
             allow_abbrev=False,
         )
-        module.add_arguments(command)
-        if module not in (demo, weights):
-            add_encoding(command)
+        add_options(subparser, command.options() if name in names else [])
     return parser
 
 

@@ -8,14 +8,14 @@ resampled, so close calls are averaged rather than decided.
 
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import chain, product
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from hopefear.errors import check_at_least
+from hopefear.learners.learner import Abilities, Learner
 from hopefear.learners.mert import MAX_FEATURES, Mert
 from hopefear.learners.mira import Mira
 from hopefear.learners.risk import ExpectedGain
@@ -24,6 +24,7 @@ from hopefear.learners.task import Learnt, Task
 from hopefear.learners.validation import Validation
 from hopefear.lists.groups import Groups
 from hopefear.metrics.significance import bootstrap_totals
+from hopefear.options.learners import AutoOptions
 from hopefear.runtime.arrays import Flags, Floats, Ints
 from hopefear.runtime.parallel import Workers
 
@@ -35,15 +36,10 @@ _VOTES = 1000
 _SENTENCES_TO_HOLD_OUT, _MOST_REPEATS = 4500, 4
 
 
-@dataclass(frozen=True)
-class Auto:
-    folds: int = 5
-    repeats: int | None = None  # of the whole cross-validation; None: 1 to 4, by the sentences
-    sentence_gain: str | None = None  # what it learns from; it always judges by the corpus score
-
-    def __post_init__(self) -> None:
-        check_at_least("--folds", self.folds, 2)
-        check_at_least("--repeats", self.repeats, 1)
+class Auto(AutoOptions, Learner):
+    @property
+    def abilities(self) -> Abilities:
+        return Abilities(validates=True)
 
     def __call__(self, task: Task) -> Learnt:
         apart = Groups.apart(task.pool.sentences)
@@ -66,9 +62,12 @@ class Auto:
         validation = Validation(_held_out_choices(task, fits, votes), groups)
         return Learnt(weights, history, validation if can_validate else None, groups)
 
-    def quickly(self, task: Task) -> Learnt:
+    def in_early_round(self, task: Task) -> Learnt:
         """One fit to all sentences, with no cross-validation."""
         return Learnt(task.start.settled(blend(task, self.sentence_gain)), [])
+
+    def for_last_round(self) -> Self:
+        return replace(self, repeats=self.repeats or 1)
 
     def _splits(self, task: Task, groups: Ints) -> list["_Split"]:
         random = np.random.default_rng(task.seed)

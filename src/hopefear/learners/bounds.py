@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from hopefear.learners.task import Learner, Learnt, Task
+from hopefear.learners.task import Learnt, Task
 from hopefear.runtime.arrays import Floats
 
 
 def learn_within_bounds(
-    learner: Learner, task: Task, rescaled: Callable[[Floats], Floats]
+    learner: Callable[[Task], Learnt], task: Task, rescaled: Callable[[Floats], Floats]
 ) -> Learnt:
     """Hold each weight that crosses a bound at that bound, and learn the rest again.
 

@@ -1,39 +1,27 @@
 """Maximum entropy (Och and Ney 2002): make the candidates nearest the references likely."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from hopefear.errors import check_at_least, check_choice
 from hopefear.learners.gradient import climb, with_prior
 from hopefear.learners.lbfgs import Function
+from hopefear.learners.learner import Learner
 from hopefear.learners.length import with_fitted_length
 from hopefear.learners.softmax import softmax
 from hopefear.learners.start import Start
 from hopefear.learners.task import Learnt, Task
 from hopefear.lists.features import Features
 from hopefear.lists.pool import Pool
+from hopefear.options.learners import MaxEntOptions
 from hopefear.runtime.arrays import Floats, Ints, owners_of
 
 _TOLERANCE = 1e-9  # per sentence
 _ITERATIONS = {"lbfgs": 200, "gis": 4000}
 
 
-@dataclass(frozen=True)
-class MaxEnt:
-    solver: str = "lbfgs"
-    pseudo_references: str = "nearest"  # to all references at once, or to "each" in turn
-    sentence_gain: str | None = None  # None: as for PRO
-    l2: float = 1.0  # GIS has no prior
-    iterations: int | None = None
-
-    def __post_init__(self) -> None:
-        check_choice("solver", self.solver, _ITERATIONS)
-        check_choice("kind of pseudo-reference", self.pseudo_references, ("nearest", "each"))
-        check_at_least("--l2", self.l2, 0)
-        check_at_least("--iterations", self.iterations, 1)
-
+class MaxEnt(MaxEntOptions, Learner):
     def __call__(self, task: Task) -> Learnt:
         targets, start = self.targets(task), task.start
         steps = self.iterations or _ITERATIONS[self.solver]

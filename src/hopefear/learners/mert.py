@@ -6,17 +6,19 @@ Draws and steps are in units of each feature's spread, so no feature's scale mat
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.errors import InputError, check_at_least, check_choice
+from hopefear.errors import InputError
 from hopefear.learners.envelope import PoolSpace, SearchSpace
+from hopefear.learners.learner import Abilities, Learner
 from hopefear.learners.line_search import Smoothing, best_step, error_surface
 from hopefear.learners.start import Start
 from hopefear.learners.task import Learnt, Task
+from hopefear.options.learners import MertOptions
 from hopefear.runtime.arrays import Floats
 from hopefear.runtime.parallel import Workers
 
@@ -34,21 +36,10 @@ _WORTHWHILE = 0.06
 _NEARBY, _MARGIN = 0.15, 0.3
 
 
-@dataclass(frozen=True)
-class Mert:
-    restarts: int | None = None  # None: 20, or 4 on forests
-    restart_from: str = "walk"  # or "uniform", for uniform draws throughout
-    directions: int | None = None  # random ones per round; None: 2 to 6
-    smooth: int = 0
-    smooth_by: str = "mean"
-    sentence_gain: str | None = None  # None: the corpus score
-
-    def __post_init__(self) -> None:
-        check_at_least("--restarts", self.restarts, 0)
-        check_at_least("--directions", self.directions, 0)
-        check_at_least("--smooth", self.smooth, 0)
-        check_choice("kind of restart", self.restart_from, ("walk", "uniform"))
-        check_choice("smoothing", self.smooth_by, ("mean", "min"))
+class Mert(MertOptions, Learner):
+    @property
+    def abilities(self) -> Abilities:
+        return Abilities(searches_forests=True, takes_forests=self.sentence_gain is None)
 
     def __call__(self, task: Task) -> Learnt:
         # Each list has only its one vote in an exact search, so outliers need no hiding.

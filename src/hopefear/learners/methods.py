@@ -1,38 +1,42 @@
 """The learners by name."""
 
+from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
 from hopefear.errors import choose, flag, listed, warn
 from hopefear.learners.auto import Auto
+from hopefear.learners.learner import Learner
 from hopefear.learners.maxent import MaxEnt
 from hopefear.learners.mert import Mert
 from hopefear.learners.mira import Mira
 from hopefear.learners.perceptron import Perceptron
 from hopefear.learners.pro import Pro
 from hopefear.learners.risk import Risk
-from hopefear.learners.task import Learner
+from hopefear.options.declaring import declared
+from hopefear.options.learners import LearnerOptions
 
-METHODS: dict[str, Any] = {
-    "auto": Auto,
-    "mert": Mert,
-    "pro": Pro,
-    "mira": Mira,
-    "risk": Risk,
-    "perceptron": Perceptron,
-    "maxent": MaxEnt,
+METHODS: dict[str, type[Learner]] = {
+    each.learner: each for each in (Auto, Mert, Pro, Mira, Risk, Perceptron, MaxEnt)
 }
-SETTINGS = {each.name for kind in METHODS.values() for each in fields(kind)}
 
 
-def learner_named(method: str, settings: dict[str, Any]) -> Learner:
-    kind = choose("method", method, METHODS)
-    own = {}
-    for name, value in settings.items():
-        owners = [key for key, each in METHODS.items() if name in {x.name for x in fields(each)}]
-        if method in owners:
-            own[name] = value
-        else:
-            warn(f"{flag(name)} has no effect on --method {method}; it is for {listed(owners, 9)}")
-    learner: Learner = kind(**own)
-    return learner
+def learner_settings() -> dict[str, list[str]]:
+    """Each setting, with the methods that have it."""
+    methods: dict[str, list[str]] = {}
+    for method, kind in METHODS.items():
+        for each in fields(kind):
+            methods.setdefault(each.name, []).append(method)
+    return methods
+
+
+def learner_named(method: str, options: Mapping[str, Any]) -> Learner:
+    """`options` may hold anything besides the settings of learners."""
+    kind, settings = choose("method", method, METHODS), {}
+    for name, methods in learner_settings().items():
+        if name in options and method in methods:
+            settings[name] = options[name]
+        elif name in options:
+            spelt = flag(name) if name in declared(LearnerOptions) else name
+            warn(f"{spelt} has no effect on --method {method}; it is for {listed(methods, 9)}")
+    return kind(**settings)

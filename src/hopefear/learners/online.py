@@ -11,13 +11,14 @@ import numpy as np
 from hopefear.learners.task import Task
 from hopefear.lists.features import Sparse, add_row_scores
 from hopefear.metrics.scores import Scorer, gain_of
+from hopefear.options.learners import MiraOptions
 from hopefear.runtime.arrays import Floats, Int32Array, Ints, longest_row
 from hopefear.runtime.kernel import inlined, kernel
 
 # The candidate with the highest score, score + gain, score - gain, or gain.
 BEST, HOPE, FEAR, ORACLE = range(4)
 # At half the spread of the gains, the first hopes are nearly oracles, whatever the start prefers.
-USUAL_SIZE, USUAL_STEP = 0.05, 0.003
+USUAL_SIZE = 0.05
 _DECAY = 0.999
 _VISITS = 20_000
 _LEAST_HELD = 1e-3
@@ -101,7 +102,7 @@ def sound_start(task: Task, size: float) -> Floats:
     by_chance = pool.scorer.gain((1 / np.diff(pool.starts)) @ sums)
     weights = start.weights
     if not start.size(weights) or pool.gain(weights) < by_chance:
-        hinge = Rule(ORACLE, FEAR, USUAL_STEP, aggressive=True)
+        hinge = Rule(ORACLE, FEAR, MiraOptions.step, aggressive=True)
         *_, weights = epochs(task, start.sized(start.held, USUAL_SIZE), hinge, None, 5)
     return start.sized(weights, size)
 

@@ -1,17 +1,18 @@
 """Pairwise ranking optimisation (Hopkins and May 2011): sample pairs, then classify them."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.errors import check_at_least, check_choice, warn
+from hopefear.errors import warn
 from hopefear.learners.gradient import climb, with_prior
 from hopefear.learners.lbfgs import Function
+from hopefear.learners.learner import Learner
 from hopefear.learners.length import with_fitted_length
 from hopefear.learners.task import Learnt, Task
 from hopefear.lists.features import Features
 from hopefear.metrics.scores import HYPOTHESIS_LENGTH
+from hopefear.options.learners import ProOptions
 from hopefear.runtime.arrays import Floats, Ints
 from hopefear.runtime.hashing import below, next_random
 from hopefear.runtime.kernel import as_int, inlined, kernel
@@ -35,21 +36,7 @@ SAMPLINGS = {
 }
 
 
-@dataclass(frozen=True)
-class Pro:
-    sampling: str = "top"
-    # In words. Against very long, very bad candidates ("monsters", Nakov et al. 2013).
-    max_length_difference: float = 10
-    sentence_gain: str | None = None  # None: the usual one, and then the length is fitted
-    l2: float = 1.0
-    iterations: int = 100
-
-    def __post_init__(self) -> None:
-        check_choice("sampling", self.sampling, SAMPLINGS)
-        check_at_least("--max-length-difference", self.max_length_difference, 0)
-        check_at_least("--l2", self.l2, 0)
-        check_at_least("--iterations", self.iterations, 1)
-
+class Pro(ProOptions, Learner):
     def __call__(self, task: Task) -> Learnt:
         pairs = self.pairs(task)
         if not len(pairs):

@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import chain
 
-from hopefear.errors import check_at_least
 from hopefear.learners.gradient import climb
+from hopefear.learners.learner import Learner
 from hopefear.learners.online import sound_start
 from hopefear.learners.softmax import softmax
 from hopefear.learners.start import Start
 from hopefear.learners.task import Learnt, Task
 from hopefear.lists.pool import Pool
+from hopefear.options.learners import RiskOptions
 from hopefear.runtime import storage
 from hopefear.runtime.arrays import Floats, Ints
 from hopefear.runtime.kernel import kernel
@@ -25,18 +26,7 @@ _ANNEALING = (2.0, 4.0, 8.0, 16.0, 32.0)
 _TOLERANCE = 1e-5
 
 
-@dataclass(frozen=True)
-class Risk:
-    alpha: float | None = None  # None: annealed
-    l2: float = 0.0  # the pull toward the start's direction
-    sentence_gain: str | None = None  # None: the corpus score of the expected statistics
-    iterations: int = 50  # for each alpha
-
-    def __post_init__(self) -> None:
-        check_at_least("--alpha", self.alpha, 1e-6)
-        check_at_least("--l2", self.l2, 0)
-        check_at_least("--iterations", self.iterations, 1)
-
+class Risk(RiskOptions, Learner):
     def __call__(self, task: Task) -> Learnt:
         own = task.for_sentences(self.sentence_gain)
         risk = ExpectedGain(own.pool, task.start, own.corpus_scale)

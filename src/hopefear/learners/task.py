@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 
@@ -103,9 +102,3 @@ class Learnt:
     history: list[float]  # the corpus gain at the start and after each step
     validation: Validation | None = None
     groups: Groups | None = None  # of a learner that validates, even if they were too few
-
-
-class Learner(Protocol):
-    """A frozen dataclass of settings. Its fields are the options of `tune`."""
-
-    def __call__(self, task: Task) -> Learnt: ...

@@ -10,7 +10,8 @@ import numpy as np
 from hopefear.errors import InputError, check_choice
 from hopefear.lists.lists import NbestLists
 from hopefear.metrics.consensus import consensus
-from hopefear.metrics.metric import METRICS, Scoring
+from hopefear.metrics.metric import METRICS, Metric
+from hopefear.options.scoring import ScoringOptions
 from hopefear.runtime.arrays import Floats, Ints
 from hopefear.runtime.parallel import Workers
 from hopefear.text.repairs import Repairs
@@ -69,7 +70,7 @@ def with_derived(
             column = values / lengths ** (1.0 if ratio.exponent is None else ratio.exponent)
         elif match := _CONSENSUS.fullmatch(request):
             options: Any = {"metric": match[1]} if match[1] else {"metric": "chrf", **scoring}
-            metric = Scoring(**options).settle(lists.texts, [lists.texts])
+            metric = Metric.of(ScoringOptions(**options), lists.texts, [lists.texts])
             metric = replace(metric, repairs=Repairs.needed(lists.texts, []))
             column = consensus(metric, lists.texts, lists.starts, lists.repeats, workers)
         elif request == "rank":

@@ -6,45 +6,25 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
-from hopefear.errors import check_at_least, check_choice
 from hopefear.lists.names import label_of
 from hopefear.lists.weights import Weights
+from hopefear.options.lists import FeatureOptions, FormatOptions
 
 
-@dataclass(frozen=True)
-class ReaderOptions:
-    format: str | None = None  # None: told from the content
-    id: str | None = None  # the field of the sentence id; None: one of the usual names
-    text: str | None = None  # the same for the candidate's text
-    fields: Sequence[str] | None = None  # the features to use; None: every numeric field
+@dataclass(frozen=True, kw_only=True)
+class ReaderOptions(FormatOptions, FeatureOptions):
+    """The caller's options, and what the verbs add to them."""
+
     ignore: Sequence[str] = ()  # fields that are never features
-    per_sentence: int | None = None  # rows have no ids, and so many in turn share a sentence
-    missing: str = "error"  # or "worst"
-    features: Any = None  # further scores: by name, a path or an array
-    add: Sequence[str] = ()  # features to derive
     scoring: Mapping[str, Any] = field(default_factory=dict)  # the metric's options, for consensus
     output: str | None = None  # the layout that `rerank` writes by default
     # If given, a reader may drop candidates that cannot win under these weights.
     winners_under: Mapping[str, float] | None = field(default=None, repr=False)
-    # Sparse features that their form does not show to be so, as names or shell patterns.
-    zero_if_absent: Sequence[str] = field(default=(), repr=False)
     # The tokeniser's flags that apply to the text before a language model scores it.
     lm_text: Sequence[str] = field(default=(), repr=False)
     # A field that these name is a feature, whatever its name suggests.
     weights: Weights | None = field(default=None, repr=False)
     reranks: bool = field(default=False, repr=False)  # the weights are final
-
-    def __post_init__(self) -> None:
-        check_choice("--missing", self.missing, ("error", "worst"))
-        check_at_least("--per-sentence", self.per_sentence, 1)
-        for name in ("fields", "ignore", "add", "zero_if_absent"):
-            if isinstance(value := getattr(self, name), str):
-                object.__setattr__(self, name, value.split(","))
-
-    @property
-    def lenient(self) -> bool:
-        """Whether a missing score is read as NaN rather than refused."""
-        return self.missing == "worst"
 
     def is_zero_if_absent(self, name: str) -> bool:
         label = label_of(name)

@@ -1,80 +1,110 @@
-"""Systems with several optimiser runs each, compared as Clark et al. (2011) propose."""
+"""Several systems' outputs, measured by several metrics and compared with the first system's."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
 from functools import partial
-from typing import NamedTuple
+from itertools import product
+from typing import Any
 
 import numpy as np
 
-from hopefear.errors import check_at_least, check_choice
-from hopefear.metrics.significance import bootstrap_totals, p_value, shuffled_totals
-from hopefear.runtime.arrays import Floats, Int32Array
+from hopefear.errors import warn
+from hopefear.files.pairing import pair_segments
+from hopefear.files.segments import Segments
+from hopefear.metrics.conventions import differences
+from hopefear.metrics.metric import Metric
+from hopefear.metrics.own import Measured
+from hopefear.metrics.runs import Figures, Measure, compare_runs
+from hopefear.metrics.scores import HYPOTHESIS_LENGTH, REFERENCE_LENGTH, Scorer
+from hopefear.options.scoring import ScoringOptions, SignificanceOptions
+from hopefear.runtime.arrays import Floats, starts_of
 from hopefear.runtime.parallel import Workers
-
-# From rows of summed statistics to a figure for each row.
-Measure = Callable[[Floats], Floats]
-
-
-class Figures(NamedTuple):
-    score: float  # the mean over runs
-    s_sel: float  # deviation over resampled test sentences, averaged over runs
-    s_test: float | None  # deviation over runs; None with one run
-    difference: float | None  # from the baseline; None for the baseline itself, as is `p`
-    p: float | None
-    runs: list[float]
+from hopefear.text.store import Texts
 
 
 @dataclass(frozen=True)
-class Test:
-    test: str = "randomization"  # or "bootstrap"
-    samples: int = 10_000
-    seed: int = 0
+class Comparison:
+    systems: dict[str, dict[str, Figures]]  # by name and metric; the first is the baseline
+    signatures: list[str]
+    test: SignificanceOptions
 
-    def __post_init__(self) -> None:
-        check_choice("test", self.test, ("randomization", "bootstrap"))
-        check_at_least("--samples", self.samples, 2)
-        check_at_least("--seed", self.seed, 0)
+    def as_dict(self) -> dict[str, Any]:
+        """Each system has the first metric's figures at its top level too."""
+        systems = [
+            {
+                "name": name,
+                **next(iter(by_metric.values()))._asdict(),
+                "metrics": {metric: figures._asdict() for metric, figures in by_metric.items()},
+            }
+            for name, by_metric in self.systems.items()
+        ]
+        return {"systems": systems, "signatures": self.signatures, **asdict(self.test)}
 
-    def __call__(
-        self, systems: Sequence[Int32Array], measures: Sequence[Measure], workers: Workers
-    ) -> list[list[Figures]]:
-        """Return figures by system and measure. A system is (sentences, runs, statistics)."""
-        # The same seed draws the same sentences for every system, which pairs the samples.
-        resampled = [self._resample(runs, workers) for runs in systems]
-        table = [[_figures(measure, systems[0], resampled[0]) for measure in measures]]
-        for runs, samples in zip(systems[1:], resampled[1:]):
-            totals = [each.sum(axis=(0, 1), dtype=np.float64)[None] for each in (systems[0], runs)]
-            if self.test == "bootstrap":
-                by_chance = [resampled[0].sum(axis=1), samples.sum(axis=1)]
-            else:
-                both = np.concatenate([systems[0], runs], axis=1)
-                dealt = shuffled_totals(both, systems[0].shape[1], self.samples, self.seed, workers)
-                by_chance = [dealt, sum(totals) - dealt]
-            test = partial(self._p_value, totals, by_chance)
-            own = [_figures(measure, runs, samples) for measure in measures]
-            table.append(
-                [
-                    figures._replace(difference=figures.score - baseline.score, p=test(measure))
-                    for figures, baseline, measure in zip(own, table[0], measures)
-                ]
-            )
-        return table
+    def latex(self) -> str:
+        from hopefear.report.comparison import comparison_in_latex
 
-    def _resample(self, runs: Int32Array, workers: Workers) -> Floats:
-        totals = bootstrap_totals(runs.reshape(len(runs), -1), self.samples, self.seed, workers)
-        return totals.reshape(self.samples, *runs.shape[1:])
+        return comparison_in_latex(self)
 
-    def _p_value(self, totals: list[Floats], by_chance: list[Floats], measure: Measure) -> float:
-        """Each list holds the baseline's statistics and the other system's, summed over runs."""
-        observed = float((measure(totals[1]) - measure(totals[0]))[0])
-        differences = measure(by_chance[1]) - measure(by_chance[0])
-        # Resampled differences centre on the observed one; chance alone would centre them on 0.
-        return p_value(observed, differences - observed * (self.test == "bootstrap"))
+    def __str__(self) -> str:
+        from hopefear.report.comparison import comparison_table
+
+        return comparison_table(self)
 
 
-def _figures(measure: Measure, runs: Int32Array, samples: Floats) -> Figures:
-    scores = measure(runs.sum(axis=0, dtype=np.float64))
-    s_sel = np.mean([measure(samples[:, run]).std(ddof=1) for run in range(len(scores))])
-    s_test = float(scores.std(ddof=1)) if len(scores) > 1 else None
-    return Figures(float(scores.mean()), float(s_sel), s_test, None, None, scores.tolist())
+def compare_systems(
+    systems: Mapping[str, Sequence[Segments]],
+    references: list[Segments],
+    scorings: Sequence[ScoringOptions],
+    test: SignificanceOptions,
+    lenient: bool,
+    workers: Workers,
+) -> Comparison:
+    """Each system has an output per run. If `lenient`, a sentence without output is empty."""
+    runs = [run for outputs in systems.values() for run in outputs]
+    lined_up, paired = pair_segments(runs, references, scorings[0].keyed, lenient)
+    # Every run's output for the first sentence, then for the second, and so on.
+    texts = Texts.joined(lined_up)
+    texts = texts.take(np.arange(len(texts)).reshape(len(runs), -1).T.ravel())
+    starts = np.arange(0, len(texts) + 1, len(runs))
+    metrics = [x.metric if callable(x.metric) else Metric.of(x, texts, paired) for x in scorings]
+    _warn_of_conventions([each for each in metrics if not callable(each)], runs, lined_up)
+    measured = [
+        Measured.by_function(each, texts, starts, paired)
+        if callable(each)
+        else Measured(
+            each.label, each.signature, each.scorer, each.statistics(texts, starts, workers)
+        )
+        for each in metrics
+    ]
+    bounds = starts_of([each.statistics.shape[1] for each in measured])
+    measures: dict[str, Measure] = {
+        each.label: partial(_score, each.scorer, slice(first, end))
+        for each, first, end in zip(measured, bounds, bounds[1:])
+    }
+    if with_lengths := [first for each, first in zip(metrics, bounds) if not callable(each)]:
+        measures["length"] = partial(_length, with_lengths[0])
+    statistics = np.hstack([x.statistics for x in measured]).reshape(len(paired[0]), -1, bounds[-1])
+    by_system = np.split(statistics, np.cumsum(list(map(len, systems.values())))[:-1], axis=1)
+    table = compare_runs(by_system, list(measures.values()), test, workers)
+    figures = {name: dict(zip(measures, row)) for name, row in zip(systems, table)}
+    return Comparison(figures, [each.signature for each in measured], test)
+
+
+def _warn_of_conventions(metrics: list[Metric], runs: list[Segments], texts: list[Texts]) -> None:
+    """Name each cause once, in the first run that has it."""
+    messages: dict[str, str] = {}
+    for (run, output), metric in product(zip(runs, texts), metrics):
+        for cause, message in differences(metric, output, known=messages).items():
+            messages[cause] = f"{run.source}: {message}"
+    for message in messages.values():
+        warn(message)
+
+
+def _score(scorer: Scorer, columns: slice, totals: Floats) -> Floats:
+    return scorer.sign * scorer.gains(totals[:, columns])
+
+
+def _length(first: int, totals: Floats) -> Floats:
+    totals = totals[:, first:]
+    ratios: Floats = 100 * totals[:, HYPOTHESIS_LENGTH] / np.maximum(totals[:, REFERENCE_LENGTH], 1)
+    return ratios

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from hopefear import __version__
-from hopefear.errors import check_choice
+from hopefear.errors import choose
 from hopefear.files.trn import Transcripts, has_markup
 from hopefear.metrics.batch import Batch
 from hopefear.metrics.error_rates import (
@@ -21,12 +21,13 @@ from hopefear.metrics.ngrams import bleu_statistics, chrf_statistics
 from hopefear.metrics.results import Score
 from hopefear.metrics.scores import BLEU, CHRF, ERROR_RATE, Scorer
 from hopefear.metrics.ter import ter_statistics
+from hopefear.options.scoring import ScoringOptions
 from hopefear.runtime import storage
 from hopefear.runtime.arrays import Int32Array, Ints, split_rows, starts_of
 from hopefear.runtime.parallel import Workers
 from hopefear.text.repairs import Repairs
 from hopefear.text.store import Texts
-from hopefear.text.tokenizers import TOKENIZERS, Tokenizer, suited_tokenizer
+from hopefear.text.tokenizers import Tokenizer, suited_tokenizer
 from hopefear.text.words import Tokens
 
 _SHARD_BYTES = 1 << 20
@@ -63,6 +64,26 @@ class Metric:
     references: Sequence[Texts]  # sets of references, each with one text per sentence
     repairs: Repairs
     has_markup: bool = False  # the references are trn, and either side has sclite's markup
+
+    @classmethod
+    def of(cls, options: ScoringOptions, hypotheses: Texts, references: Sequence[Texts]) -> Self:
+        """Settle what the options leave open, by these texts."""
+        definition = metric_named(str(options.metric or "bleu"))
+        tokenize = options.tokenize
+        if definition.tokenizer == "char" or tokenize is None:
+            tokenize = definition.tokenizer or suited_tokenizer(references[0])
+        spaced = (
+            suited_tokenizer(references[0]) == "13a" if options.spaces is None else options.spaces
+        )
+        lowercase = options.lowercase or definition.lowercase
+        count_spaces = spaced and definition.label == "CER"
+        tokenizer = Tokenizer(tokenize, lowercase, options.strip_punctuation, count_spaces)
+        repairs, sets = Repairs.needed(hypotheses, references), [hypotheses, *references]
+        if not definition.as_sacrebleu:
+            repairs = repairs.for_error_rates(sets, lowercase)
+        is_trn = any(isinstance(each, Transcripts) for each in references)
+        marked = is_trn and any(map(has_markup, sets))
+        return cls(definition, tokenizer, references, repairs, marked)
 
     @property
     def label(self) -> str:
@@ -149,42 +170,17 @@ class Metric:
         return self.definition.count(batch)
 
 
-@dataclass(frozen=True)
-class Scoring:
-    """How to score: the options that `score`, `tune` and `compare` share."""
+def metric_named(name: str) -> Definition:
+    return choose("metric", name.lower(), METRICS)
 
-    metric: str | None = None  # None: BLEU, unless the caller knows better
-    tokenize: str | None = None  # None: what suits the metric and the references' script
-    lowercase: bool = False
-    strip_punctuation: bool = False
-    spaces: bool | None = None  # whether CER counts them; None: unless the script has none
-    missing: str = "error"  # or "worst": a sentence without output is scored as empty
-    keyed: bool | None = None  # whether lines open with an id; None: told from the content
 
-    def __post_init__(self) -> None:
-        check_choice("metric", (self.metric or "bleu").lower(), METRICS)
-        check_choice("--missing", self.missing, ("error", "worst"))
-        if self.tokenize is not None:
-            check_choice("tokeniser", self.tokenize, TOKENIZERS)
-
-    def pinned(self, texts: Texts) -> dict[str, Any]:
-        """The options that decide a score, with those that the script decides made explicit."""
-        tokenizer = self.settle(texts, [texts]).tokenizer
-        options = vars(replace(self, tokenize=tokenizer.name, spaces=tokenizer.count_spaces))
-        return {name: value for name, value in options.items() if name not in ("missing", "keyed")}
-
-    def settle(self, hypotheses: Texts, references: Sequence[Texts]) -> Metric:
-        definition = METRICS[(self.metric or "bleu").lower()]
-        tokenize = self.tokenize
-        if definition.tokenizer == "char" or tokenize is None:
-            tokenize = definition.tokenizer or suited_tokenizer(references[0])
-        spaced = suited_tokenizer(references[0]) == "13a" if self.spaces is None else self.spaces
-        lowercase = self.lowercase or definition.lowercase
-        count_spaces = spaced and definition.label == "CER"
-        tokenizer = Tokenizer(tokenize, lowercase, self.strip_punctuation, count_spaces)
-        repairs, sets = Repairs.needed(hypotheses, references), [hypotheses, *references]
-        if not definition.as_sacrebleu:
-            repairs = repairs.for_error_rates(sets, lowercase)
-        is_trn = any(isinstance(each, Transcripts) for each in references)
-        marked = is_trn and any(map(has_markup, sets))
-        return Metric(definition, tokenizer, references, repairs, marked)
+def pinned(options: ScoringOptions, texts: Texts) -> dict[str, Any]:
+    """The options that decide a score, with those that the script decides made explicit."""
+    tokenizer = Metric.of(options, texts, [texts]).tokenizer
+    return {
+        "metric": options.metric,
+        "tokenize": tokenizer.name,
+        "lowercase": options.lowercase,
+        "strip_punctuation": options.strip_punctuation,
+        "spaces": tokenizer.count_spaces,
+    }

@@ -1,11 +1,11 @@
-"""A comparison of systems as a terminal table, JSON and LaTeX."""
+"""A comparison of systems as a terminal table and as LaTeX."""
 
 import re
-from dataclasses import dataclass
-from typing import Any
 
-from hopefear.metrics.comparison import Figures, Test
-from hopefear.report.terminal import printable, table
+from hopefear.errors import printable
+from hopefear.metrics.comparison import Comparison
+from hopefear.metrics.runs import Figures
+from hopefear.report.terminal import table
 
 _LATEX_WORDS = {
     "\\": "textbackslash",
@@ -17,56 +17,44 @@ _LATEX_WORDS = {
 }
 
 
-@dataclass(frozen=True)
-class Comparison:
-    systems: dict[str, dict[str, Figures]]  # by name and metric; the first is the baseline
-    signatures: list[str]
-    test: Test
+def comparison_in_latex(comparison: Comparison) -> str:
+    header = [
+        "Metric",
+        "System",
+        "Mean",
+        "$s_\\mathrm{sel}$",
+        "$s_\\mathrm{test}$",
+        "$\\Delta$",
+        "$p$",
+    ]
+    lines = [r"\begin{tabular}{llrrrrr}", r"\hline", " & ".join(header) + r" \\"]
+    for row in _rows(comparison):
+        cells = [*map(_escaped, row[:2]), *(cell.replace("-", "--") for cell in row[2:])]
+        lines += [r"\hline"] * bool(row[0]) + [" & ".join(cells) + r" \\"]
+    return "\n".join([*lines, r"\hline", r"\end{tabular}"])
 
-    def as_dict(self) -> dict[str, Any]:
-        """Each system has the first metric's figures at its top level too."""
-        systems = [
-            {
-                "name": name,
-                **next(iter(own.values()))._asdict(),
-                "metrics": {metric: figures._asdict() for metric, figures in own.items()},
-            }
-            for name, own in self.systems.items()
-        ]
-        return {"systems": systems, "signatures": self.signatures, **vars(self.test)}
 
-    def latex(self) -> str:
-        header = [
-            "Metric",
-            "System",
-            "Mean",
-            "$s_\\mathrm{sel}$",
-            "$s_\\mathrm{test}$",
-            "$\\Delta$",
-            "$p$",
-        ]
-        lines = [r"\begin{tabular}{llrrrrr}", r"\hline", " & ".join(header) + r" \\"]
-        for row in self._rows():
-            cells = [*map(_escaped, row[:2]), *(cell.replace("-", "--") for cell in row[2:])]
-            lines += [r"\hline"] * bool(row[0]) + [" & ".join(cells) + r" \\"]
-        return "\n".join([*lines, r"\hline", r"\end{tabular}"])
+def comparison_table(comparison: Comparison) -> str:
+    header = "metric", "system", "mean", "s_sel", "s_test", "difference", "p"
+    test = (
+        "paired bootstrap" if comparison.test.test == "bootstrap" else "approximate randomisation"
+    )
+    notes = [
+        "s_sel: deviation over test sentences. s_test: over runs; n/a with one run.",
+        f"p: against {printable(next(iter(comparison.systems)))}, by {test}, "
+        f"{comparison.test.samples:,} samples.",
+    ]
+    return "\n".join(
+        [table([header, *_rows(comparison)], "<<>>>>>"), "", *notes, *comparison.signatures]
+    )
 
-    def __str__(self) -> str:
-        header = "metric", "system", "mean", "s_sel", "s_test", "difference", "p"
-        test = "paired bootstrap" if self.test.test == "bootstrap" else "approximate randomisation"
-        notes = [
-            "s_sel: deviation over test sentences. s_test: over runs; n/a with one run.",
-            f"p: against {printable(next(iter(self.systems)))}, by {test}, "
-            f"{self.test.samples:,} samples.",
-        ]
-        return "\n".join([table([header, *self._rows()], "<<>>>>>"), "", *notes, *self.signatures])
 
-    def _rows(self) -> list[list[str]]:
-        return [
-            [metric if at == 0 else "", name, *_cells(own[metric])]
-            for metric in next(iter(self.systems.values()))
-            for at, (name, own) in enumerate(self.systems.items())
-        ]
+def _rows(comparison: Comparison) -> list[list[str]]:
+    return [
+        [metric if at == 0 else "", name, *_cells(by_metric[metric])]
+        for metric in next(iter(comparison.systems.values()))
+        for at, (name, by_metric) in enumerate(comparison.systems.items())
+    ]
 
 
 def _cells(figures: Figures) -> list[str]:

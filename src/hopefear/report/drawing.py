@@ -2,7 +2,7 @@
 
 from matplotlib.axes import Axes
 
-from hopefear.report.terminal import printable
+from hopefear.errors import printable
 
 BLUE, GREEN, RED, GREY = "#2563a8", "#1b8a5a", "#c8442d", "#b4bac2"
 _LONGEST_LABEL = 40

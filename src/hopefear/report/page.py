@@ -25,6 +25,7 @@ from hopefear.report.plots import (
     plot_rounds,
     plot_weights,
 )
+from hopefear.report.summaries import setting_of
 from hopefear.report.surfaces import ALPHAS, plot_line, plot_plane
 from hopefear.report.terminal import ratio
 from hopefear.report.trees import plot_tree, readable
@@ -69,6 +70,7 @@ def write_report(tuning: Tuning, path: FilePath, workers: Workers) -> None:
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     page = environment.from_string(template).render(
         tuning=tuning,
+        setting=setting_of(tuning),
         ratio=ratio,
         readable=readable,
         pictures={name: _picture(*how) for name, *how in workers.track(drawings, "drawing")},
@@ -102,7 +104,7 @@ def _drawings(tuning: Tuning, example: int, stride: int) -> Iterator[Any]:
         yield "tree", partial(plot_tree, tuning.example), (10.6, 3.2)
     if tuning.rounds:
         yield "rounds", partial(plot_rounds, tuning), (10.6, 2.6)
-    elif tuning.method != "auto":
+    elif not tuning.validates:
         yield "history", partial(plot_history, tuning), (5.2, 3.2)
     yield "before", partial(plot_candidates, pool, tuning.start_weights, example), (5.2, 3)
     yield "after", partial(plot_candidates, pool, weights, example), (5.2, 3)

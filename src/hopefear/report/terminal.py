@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from hopefear.errors import counted
+from hopefear.errors import counted, printable
 from hopefear.metrics.results import Score
 
 
@@ -31,8 +31,3 @@ def table(rows: Sequence[Sequence[str]], alignments: str) -> str:
         for row in shown
     )
     return "\n".join(line.rstrip() for line in lines)
-
-
-def printable(text: str) -> str:
-    """Names come from users' files, and must not reach a terminal as control codes."""
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)

@@ -4,7 +4,8 @@ import numpy as np
 
 from hopefear.lists.lists import best_rows
 from hopefear.metrics.consensus import consensus
-from hopefear.metrics.metric import Scoring
+from hopefear.metrics.metric import Metric
+from hopefear.options.scoring import ScoringOptions
 from hopefear.runtime.arrays import Floats, Ints, owners_of
 from hopefear.runtime.parallel import Workers
 from hopefear.text.store import Texts
@@ -17,5 +18,5 @@ def least_risky(texts: Texts, starts: Ints, log_probabilities: Floats) -> Ints:
     """Return the row of each list with the highest expected BLEU against the whole list."""
     highest = np.maximum.reduceat(log_probabilities, starts[:-1])[owners_of(starts)]
     votes = (_VOTES * np.exp(log_probabilities - highest)).astype(np.int64)
-    metric = Scoring(tokenize="none").settle(texts, [texts])
+    metric = Metric.of(ScoringOptions(tokenize="none"), texts, [texts])
     return best_rows(consensus(metric, texts, starts, votes, Workers(1)), starts)

@@ -1,13 +1,18 @@
 """How much of a corpus a model can produce."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from hopefear.report.terminal import table
-from hopefear.runtime.arrays import Ints
+from hopefear.files.parallel_corpus import ParallelText
+from hopefear.runtime.arrays import Floats, Ints
+from hopefear.runtime.parallel import Workers
+from hopefear.search.decoding import Decoding
+from hopefear.search.forced import force
+from hopefear.search.source import Sources, check_lengths, cut_into_shards
 
 _LENGTHS = (1, 6, 11, 21, 41)
 
@@ -15,34 +20,59 @@ _LENGTHS = (1, 6, 11, 21, 41)
 @dataclass(frozen=True)
 class Reachability:
     words: Ints  # per pair, on the source side
-    covered: Ints  # those in the longest opening that yields an opening of the reference
+    covered: Ints  # those in the longest prefix that yields a prefix of the reference
     whole: Ints  # 1 if the whole reference is reached
 
     def shares(self, low: int = 0, high: float = np.inf) -> dict[str, float]:
         """Per cent, among the pairs of `low` up to `high` words."""
-        own = (low <= self.words) & (self.words < high)
-        words = max(self.words[own].sum(), 1)
-        whole = self.whole[own]
+        within = (low <= self.words) & (self.words < high)
+        words = max(self.words[within].sum(), 1)
+        whole = self.whole[within]
         return {
-            "pairs": int(own.sum()),
-            "sentences": float(100 * whole.sum() / max(own.sum(), 1)),
-            "words": float(100 * (self.words[own] @ whole) / words),
-            "words_with_prefixes": float(100 * self.covered[own].sum() / words),
+            "pairs": int(within.sum()),
+            "sentences": float(100 * whole.sum() / max(within.sum(), 1)),
+            "words": float(100 * (self.words[within] @ whole) / words),
+            "words_with_prefixes": float(100 * self.covered[within].sum() / words),
         }
 
     def by_length(self) -> dict[str, dict[str, float]]:
         bands = {f"{low}-{high - 1}": self.shares(low, high) for low, high in pairwise(_LENGTHS)}
         bands[f"{_LENGTHS[-1]} or more"] = self.shares(_LENGTHS[-1])
-        return {name: own for name, own in bands.items() if own["pairs"]}
+        return {name: band for name, band in bands.items() if band["pairs"]}
 
     def as_dict(self) -> dict[str, Any]:
         return {**self.shares(), "by_length": self.by_length()}
 
     def __str__(self) -> str:
-        rows: list[tuple[str, ...]] = [
-            ("source words", "pairs", "reachable", "their words", "with prefixes")
-        ]
-        for name, own in (self.by_length() | {"all": self.shares()}).items():
-            pairs, *shares = own.values()
-            rows.append((name, f"{pairs:,}", *(f"{share:.1f}%" for share in shares)))
-        return table(rows, "<>>>>")
+        from hopefear.report.summaries import reachability_table
+
+        return reachability_table(self)
+
+
+@dataclass(frozen=True)
+class Forced(Reachability):
+    scores: Floats  # the best gold derivation's model score per source word, or NaN
+    numbers: Ints  # of the pairs' lines
+
+
+def force_pairs(decoding: Decoding, pairs: ParallelText, workers: Workers) -> Forced:
+    check_lengths(pairs.source, pairs.source_name, 1)
+    shards = [pairs.take(rows) for rows in cut_into_shards(pairs.source)]
+    parts = workers.map(partial(_of_shard, decoding), shards, "forced decoding", anywhere=True)
+    words, covered, whole, scores = np.concatenate([np.empty((0, 4)), *parts]).T
+    words, covered, whole = (each.astype(np.int64) for each in (words, covered, whole))
+    return Forced(words, covered, whole, scores, pairs.lines)
+
+
+def _of_shard(decoding: Decoding, pairs: ParallelText) -> Floats:
+    sources = Sources.of(decoding.model, pairs.source, decoding.search, None, pairs.target)
+    rows = []
+    for words, gold in zip(np.diff(sources.starts).tolist(), force(decoding, sources)):
+        score = np.nan
+        if gold.forest is not None and gold.whole:
+            best = decoding.decoder.k_best(
+                gold.forest, gold.forest.edge_scores(decoding.raw_weights), 1, False
+            )
+            score = decoding.model.layout.values(best.raw)[0] @ decoding.weights / max(words, 1)
+        rows.append((words, gold.source, gold.whole, score))
+    return np.array(rows, np.float64)

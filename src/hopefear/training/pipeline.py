@@ -6,26 +6,25 @@ from typing import Any
 
 import numpy as np
 
-from hopefear.api.translate import Translator
 from hopefear.errors import InputError, note, warn
 from hopefear.files.parallel_corpus import ParallelText
+from hopefear.metrics.metric import Metric
 from hopefear.metrics.results import Score
 from hopefear.models.folder import MANIFEST, load_model, save_model
 from hopefear.models.model import Model
 from hopefear.runtime.arrays import Flags, Ints
 from hopefear.search.source import Sources
 from hopefear.search.translations import Translations, Wanted
+from hopefear.search.translator import Translator
 from hopefear.text.store import Texts
 from hopefear.training.building import Builder
 from hopefear.training.holding_out import HeldOut, Split
-from hopefear.training.maxvio.settings import MaxViolation
-from hopefear.training.maxvio.stage import SparseJob
+from hopefear.training.maxvio.stage import SparseStage
+from hopefear.training.plan import Plan
 from hopefear.training.results import Testing, Training
-from hopefear.tuning.job import Job
 from hopefear.tuning.learning import Request
-from hopefear.tuning.loop import LoopOptions
+from hopefear.tuning.loop_tuner import LoopTuner
 from hopefear.tuning.with_model import scoring_for, tune_model
-from hopefear.tuning.work_folder import WorkFolder
 
 # Long sentences fill every stack, so decoding them again and again is most of a run.
 _LONG_SENTENCE, _POPS_IF_LONG = 20, 100
@@ -33,34 +32,30 @@ _LONG_SENTENCE, _POPS_IF_LONG = 20, 100
 
 @dataclass(frozen=True)
 class Pipeline:
+    plan: Plan
     pairs: ParallelText
     builder: Builder
-    work: WorkFolder
-    search: dict[str, Any]  # decoding options, which become the model's own
-    request: Request
-    looping: LoopOptions
-    exports: bool
-    templates: list[str]  # of sparse features that the n-best learner tunes
     split: Split
 
-    def run(self, sparse: MaxViolation | None) -> tuple[Model, Training]:
+    def run(self) -> tuple[Model, Training]:
         """The model that is returned has learnt from every usable pair."""
-        usable, request, (held, rows) = self.builder.material.usable, self.request, self.split
+        usable, (held, rows), plan = self.builder.material.usable, self.split, self.plan
+        request, sparse = plan.request, plan.max_violation
         if sparse and held is None:
             raise InputError("--method maxvio needs sentences to stop on; give --dev or --hold-out")
         model = self._model("model", rows, rows)
         search, model = model.search, replace(model, search=self._search_in_tuning(model))
-        translator = Translator(model, request.init, sparse=self.templates, **vars(request.workers))
+        translator = Translator(model, request.workers, request.init, sparse=plan.templates)
         model = replace(translator.model, weights=translator.weights)
         tuning = None
         learnt = None
         if held:
-            init = translator.all_weights() if self.templates else translator.weights
-            job = Job(request, init, self.looping)
-            tuning = tune_model(job, translator, *held, self.work, bool(self.templates))
+            init = translator.all_weights() if plan.templates else translator.weights
+            tuner = LoopTuner(request, init, plan.loop)
+            tuning = tune_model(tuner, translator, *held, plan.work, bool(plan.templates))
             model = replace(model, weights=tuning.weights)
             if sparse:
-                stage = SparseJob(sparse, job, held, self.work)
+                stage = SparseStage(sparse, tuner, held, plan.work)
                 pairs = self.pairs.take(np.flatnonzero(rows))
                 folds = stage.folds(model, pairs, self._fold)
                 trained, retuned, learnt = stage.run(model, folds)
@@ -72,7 +67,7 @@ class Pipeline:
             note("training again, on all pairs")
             whole = self._model("whole", usable, usable)
             model = replace(whole.with_sparse(model.sparse), weights=model.weights)
-        training = Training(self.work.path, int(usable.sum()), tuning, None, learnt)
+        training = Training(plan.folder, int(usable.sum()), tuning, None, learnt)
         return replace(model, search=search), training
 
     @property
@@ -94,21 +89,23 @@ class Pipeline:
 
     def _model(self, name: str, for_rules: Flags, for_words: Flags) -> Model:
         """It is used from disk, which frees its memory."""
-        folder = self.work.of_stage(name)
+        folder = self.plan.work.of_stage(name)
         if not (folder / MANIFEST).exists():
             saved = "whole" if self._builds_twice else "model"
-            alignments = self.work.of_stage(f"{saved}.alignments.npz")
-            export = self.work.of_stage("export") if self.exports and name == saved else None
+            alignments = self.plan.work.of_stage(f"{saved}.alignments.npz")
+            export = (
+                self.plan.work.of_stage("export") if self.plan.export and name == saved else None
+            )
             is_fold = name not in ("model", "whole")
             model = self.builder.build(for_rules, for_words, alignments, export, quiet=is_fold)
             folder.mkdir(exist_ok=True)
-            save_model(replace(model, search={**model.search, **self.search}), folder)
+            save_model(replace(model, search={**model.search, **self.plan.search}), folder)
         return load_model(folder)
 
 
 def test_model(model: Model, held: HeldOut, repeated: Flags, request: Request) -> Testing:
     """`repeated` marks the sentences that the model has learnt from."""
-    translator = Translator(model, **vars(request.workers))
+    translator = Translator(model, request.workers)
     decoding = translator.decoding
 
     def translated(sources: Sources, _: int) -> tuple[Texts, Ints]:
@@ -119,7 +116,7 @@ def test_model(model: Model, held: HeldOut, repeated: Flags, request: Request) -
     texts = Texts.joined(parts)
     unknown, tokens = np.sum(counts, axis=0).tolist()
     references = [each.texts for each in held.references]
-    metric = scoring_for(model, request.scoring).settle(texts, references)
+    metric = Metric.of(scoring_for(model, request.scoring), texts, references)
     unseen: Score | None = None
     if repeated.any() and not repeated.all():
         (rows,) = (~repeated).nonzero()

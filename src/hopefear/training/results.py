@@ -4,9 +4,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hopefear.errors import counted
 from hopefear.metrics.results import Score
-from hopefear.report.terminal import score_line
 from hopefear.search.reachability import Reachability
 from hopefear.training.maxvio.epochs import Epoch
 from hopefear.tuning.results import Tuning
@@ -27,16 +25,6 @@ class Testing:
             "repeats": self.repeats,
             "unseen": self.unseen and asdict(self.unseen),
         }
-
-    def __str__(self) -> str:
-        lines = [f"test: {score_line(self.score)}"]
-        if self.repeats:
-            pairs = counted(len(self.translations), "test pair")
-            lines.append(f"training repeats {self.repeats:,} of the {pairs}")
-        if self.unseen:
-            rest = len(self.translations) - self.repeats
-            lines[-1] += f"; on the other {rest:,}: {self.unseen.metric} {self.unseen.rounded}"
-        return "\n".join([*lines, f"unknown words: {self.unknown_rate:.1f}% of the source"])
 
 
 @dataclass(frozen=True)
@@ -72,6 +60,6 @@ class Training:
         }
 
     def __str__(self) -> str:
-        parts = [str(each) for each in (self.tuning, self.test) if each]
-        made = f"{self.model} is trained on {counted(self.pairs, 'pair')}"
-        return "\n\n".join([*parts, made + ("." if self.tuning else ", and not tuned.")])
+        from hopefear.report.summaries import training_summary
+
+        return training_summary(self)

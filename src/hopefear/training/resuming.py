@@ -4,15 +4,17 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from hopefear.api.surroundings import given_encoding
 from hopefear.files.lines import is_path
 from hopefear.files.parallel_corpus import ParallelText
 from hopefear.files.segments import Segments
+from hopefear.runtime.parallel import Workers
 from hopefear.training.holding_out import HeldOut, Split
 from hopefear.training.material import Material
+from hopefear.training.plan import Plan
 from hopefear.training.recipe import Recipe
+from hopefear.tuning.format_1 import as_format_1
 from hopefear.tuning.resume_keys import ResumeKeys, digest, digest_of_path
-from hopefear.tuning.work_folder import WorkFolder, recalled
+from hopefear.tuning.work_folder import recalled
 
 
 def further_inputs(recipe: Recipe) -> Iterator[tuple[str, object]]:
@@ -24,10 +26,8 @@ def further_inputs(recipe: Recipe) -> Iterator[tuple[str, object]]:
     yield from {"the alignment": recipe.alignment, "the dictionary": recipe.dictionary}.items()
 
 
-def resume_keys(
-    pairs: ParallelText, sets: Mapping[str, HeldOut], recipe: Recipe, settings: object
-) -> ResumeKeys:
-    keys = ResumeKeys()
+def resume_keys(plan: Plan, pairs: ParallelText, sets: Mapping[str, HeldOut]) -> ResumeKeys:
+    keys, recipe = ResumeKeys(), plan.recipe
     keys.add_text("the source", Segments(pairs.source_name, pairs.source))
     keys.add_text("the target", Segments(pairs.target_name, pairs.target))
     keys.add("the languages", list(pairs.columns))
@@ -36,11 +36,15 @@ def resume_keys(
         keys.add_references(f"{role} reference", held.references)
     for role, value in further_inputs(recipe):
         keys.add_input(role, value)
-    keys.add("the encoding", given_encoding.get())
+    keys.add("the encoding", plan.request.encoding)
     # A word group's feature is named after its file.
     groups = [is_path(source) and Path(source).name for source, _ in recipe.word_groups]
-    bare = replace(recipe, monolingual=(), lm=(), word_groups=(), alignment=None, dictionary=None)
-    keys.add("an option", bare, groups, settings)
+    bare = replace(recipe, monolingual=(), lm=(), word_group=(), alignment=None, dictionary=None)
+    request = plan.request._replace(workers=Workers())  # threads never change the result
+    settings = plan.aligner, plan.search, plan.loop, plan.max_violation, request
+    keys.add("an option", bare, groups, settings, plan.method, plan.templates, bool(plan.export))
+    printed = as_format_1((recipe, *settings, plan.export)), plan.method, plan.templates
+    keys.format_1 = lambda: format_1_digests(pairs, sets, recipe, plan.init, digest(*printed))
     return keys
 
 
@@ -59,15 +63,15 @@ def format_1_digests(
 
 
 def format_1_doubt(
-    work: WorkFolder, pairs: ParallelText, material: Material, test: HeldOut | None, split: Split
+    plan: Plan, pairs: ParallelText, material: Material, test: HeldOut | None, split: Split
 ) -> str | None:
     """`split` is the one that format 1 would have made of this run's inputs."""
     if test and test.repeats(pairs, material.usable)[1].any():
         return "left out the training pairs that --test repeats"
-    if given_encoding.get() and any(is_path(x) for _, x in further_inputs(material.recipe)):
+    if plan.request.encoding and any(is_path(x) for _, x in further_inputs(material.recipe)):
         return "kept no record of --encoding"
     # Its record does not tell --dev from --test, but the number of pairs that it aligned does.
-    alignments = recalled(work.of_stage("model.alignments.npz"))
+    alignments = recalled(plan.work.of_stage("model.alignments.npz"))
     if alignments is None or len(alignments[2]) - 1 != split.rows.sum():
         return "held out other pairs, as when --dev and --test change roles"
     return None

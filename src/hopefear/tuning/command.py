@@ -53,7 +53,7 @@ class Command:
             failure = "wrote no n-best list"
         if failure:
             line = self._filled({x: shlex.quote(str(path.resolve())) for x, path in paths.items()})
-            raise InputError(f"the decoder {failure} in iteration {number}{_account(line, log)}")
+            raise InputError(f"the decoder {failure} in iteration {number}", _account(line, log))
         return draft
 
     def _holds(self, placeholder: str) -> bool:

@@ -1,5 +1,6 @@
 """Running a learner on a problem, and gathering what it found."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -7,19 +8,22 @@ from typing import Any, NamedTuple
 from hopefear.errors import counted, note, warn
 from hopefear.learners.bounds import learn_within_bounds
 from hopefear.learners.importance import choices_alone, copies_of_label, judge_features
+from hopefear.learners.learner import Learner
 from hopefear.learners.outliers import without_outliers
-from hopefear.learners.task import Learner, Task
-from hopefear.lists.groups import Groups, find_groups
+from hopefear.learners.task import Learnt, Task
+from hopefear.lists.groups import find_groups
 from hopefear.lists.pool import Pool
 from hopefear.lists.problem import Problem
 from hopefear.lists.weights import Weights
 from hopefear.metrics.checks import warn_if_conventions_differ, warn_if_misaligned
-from hopefear.metrics.metric import Scoring
+from hopefear.options.scoring import ScoringOptions
+from hopefear.options.tuning import BoundOptions
+from hopefear.options.types import Encodings
 from hopefear.runtime.arrays import Floats
 from hopefear.runtime.parallel import Workers
 from hopefear.tuning.objectives import Objective
 from hopefear.tuning.results import Tuning
-from hopefear.tuning.starting import Beginning, Limits
+from hopefear.tuning.starting import Beginning
 
 
 class Request(NamedTuple):
@@ -29,18 +33,17 @@ class Request(NamedTuple):
     learner: Learner
     init: Weights | None
     seed: int
-    scoring: Scoring
+    scoring: ScoringOptions
     objective: Objective
-    limits: Limits
+    limits: BoundOptions
     workers: Workers
+    encoding: Encodings = None
 
 
 def make_task(
     problem: Problem,
     beginning: Beginning,
-    groups: Groups | None,
-    seed: int,
-    workers: Workers,
+    request: Request,
     checked: bool = True,
 ) -> Task:
     pool, start = problem.pool, beginning.start
@@ -51,9 +54,10 @@ def make_task(
         warn_if_conventions_differ(problem.metric, output)
     if checked and len(pool.outliers.rows):
         _note_outliers(problem)
+    groups = request.objective.groups(problem.lists) if problem.lists else None
     all_groups = cache(partial(find_groups, pool, problem.lists, groups))
     extras = all_groups, problem.tokens_per_word, problem.per_reference
-    return without_outliers(Task(pool, start, baseline, seed, workers, *extras))
+    return without_outliers(Task(pool, start, baseline, request.seed, request.workers, *extras))
 
 
 def _note_outliers(problem: Problem) -> None:
@@ -67,21 +71,24 @@ def _note_outliers(problem: Problem) -> None:
     )
 
 
-def learn(
+def learn(learner: Callable[[Task], Learnt], task: Task, beginning: Beginning) -> Learnt:
+    if _obstacle_to(task):
+        return task.follow([])
+    return learn_within_bounds(learner, task, partial(_on_the_right_scale, task.actual, beginning))
+
+
+def summarise(
     problem: Problem,
     beginning: Beginning,
     task: Task,
-    method: str,
-    learner: Learner,
+    learnt: Learnt,
+    request: Request,
     **decoded: Any,
 ) -> Tuning:
     """`decoded` has the parts of the result that a decoder's output gives, if there is one."""
     pool, sign = problem.pool, problem.pool.scorer.sign
-    if obstacle := obstacle_to(task):
+    if obstacle := _obstacle_to(task):
         warn(f"tuning cannot distinguish the candidates: {obstacle}. The weights are not tuned")
-        learnt = task.follow([])
-    else:
-        learnt = learn_within_bounds(learner, task, partial(on_the_right_scale, pool, beginning))
     chosen = pool.choose(learnt.weights)
     validation, groups = learnt.validation, learnt.groups
     alone, costs = judge_features(pool, learnt.weights)
@@ -97,7 +104,8 @@ def learn(
     weights = beginning.weights.updated(zip(pool.features.names, learnt.weights.tolist()))
     tuning = Tuning(
         weights=replace(weights, settings=pool.settings),
-        method=None if obstacle else method,
+        method=None if obstacle else request.method,
+        validates=request.learner.abilities.validates,
         start=problem.detailed_score(task.baseline),
         tuned=problem.detailed_score(chosen),
         oracle=problem.score(pool.oracle([task.baseline, chosen])),
@@ -138,7 +146,7 @@ def _warn_of_oddities(tuning: Tuning, alone: dict[str, float], beginning: Beginn
         )
 
 
-def obstacle_to(task: Task) -> str | None:
+def _obstacle_to(task: Task) -> str | None:
     pool = task.pool
     differences = pool.statistics[1:] != pool.statistics[:-1]
     differences[pool.starts[1:-1] - 1] = False
@@ -149,7 +157,7 @@ def obstacle_to(task: Task) -> str | None:
     return None if len(task.start.free) else "every feature that varies is fixed"
 
 
-def on_the_right_scale(pool: Pool, beginning: Beginning, learnt: Floats) -> Floats:
+def _on_the_right_scale(pool: Pool, beginning: Beginning, learnt: Floats) -> Floats:
     """Rescaling rounds, which can tip a near tie; the score counts for more than the scale."""
     rescaled = beginning.rescaled(learnt)
     return rescaled if pool.gain(rescaled) >= pool.gain(learnt) else learnt

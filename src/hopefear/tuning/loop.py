@@ -4,10 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
-from hopefear.errors import InputError, check_at_least, note, warn
+from hopefear.errors import note, warn
 from hopefear.lists.candidates import Candidates
 from hopefear.lists.weights import Weights
 from hopefear.metrics.results import Score
+from hopefear.options.tuning import LoopOptions
 from hopefear.tuning.growing_pool import GrowingPool
 from hopefear.tuning.ranking import misranked_share
 
@@ -19,20 +20,6 @@ _SMALL_MOVE = 0.03
 _PATIENCE, _SMALL_GAIN = 3, 0.001
 # Search errors and rounding may put another candidate ahead in this share of the lists.
 _FEW_MISRANKED = 0.02
-
-
-@dataclass(frozen=True)
-class LoopOptions:
-    rounds: int = 15  # the most; each optimises once and decodes the result
-    nbest_size: int = 100
-    interpolation: float = 0.7  # the share of a round's answer in the next weights
-    forests: bool | None = None  # learn from whole forests; None: if the learner is MERT
-
-    def __post_init__(self) -> None:
-        check_at_least("--rounds", self.rounds, 1)
-        check_at_least("--nbest-size", self.nbest_size, 2)
-        if not 0 < self.interpolation <= 1:
-            raise InputError("--interpolation must be above 0 and at most 1")
 
 
 class Round(NamedTuple):

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,46 +9,41 @@ import numpy as np
 
 from hopefear.errors import InputError, listed, quoted
 from hopefear.files.segment_files import read_segments
-from hopefear.lists.candidates import ABSENT
+from hopefear.lists.candidates import ABSENT, Candidates
 from hopefear.lists.features import MAX_MAGNITUDE
 from hopefear.lists.groups import Groups, id_prefixes
 from hopefear.lists.lists import NbestLists
 from hopefear.lists.order import per_candidate
 from hopefear.lists.problem import Problem
 from hopefear.metrics.own import as_numbers, name_of, results_of
+from hopefear.options.tuning import ObjectiveOptions
+from hopefear.options.types import FilePath
 from hopefear.runtime.arrays import Floats, Ints, owners_of
 from hopefear.text.store import Texts
+from hopefear.text.tokenizers import suited_tokenizer
 
 _GROUP_FIELDS = ("group", "speaker", "speaker_id", "spk", "document", "doc_id")
 
 
-@dataclass(frozen=True)
-class Objective:
-    gain: Any = None  # a field's name, a number per candidate, or a function
-    loss: Any = None  # the same, where lower is better
-    group: Any = None  # see `groups`; or a value per sentence
-
-    def __post_init__(self) -> None:
-        if self.gain is not None and self.loss is not None:
-            raise InputError("give --gain or --loss, not both")
-
+class Objective(ObjectiveOptions):
     @property
-    def own(self) -> Any:
+    def custom(self) -> Any:
+        """The gain or loss, if any: a field's name, a number per candidate or a function."""
         return self.gain if self.loss is None else self.loss
 
     @property
     def fields(self) -> list[str]:
-        return [name for name in (self.own, self.group) if isinstance(name, str)]
+        return [name for name in (self.custom, self.group) if isinstance(name, str)]
 
     def problem(self, lists: NbestLists, values: Floats) -> Problem:
         return Problem.of_values(lists, self._label, values, 1.0 if self.loss is None else -1.0)
 
     def values(self, lists: NbestLists, references: Sequence[Texts]) -> Floats:
-        if isinstance(self.own, str):
-            return _checked(lists, self.own, self._filled(lists, _field(lists, self.own)))
-        if callable(self.own):
-            return _checked(lists, self._label, _results(self.own, lists, references))
-        values: Floats = per_candidate(self._label, self.own, lists.pooled)[lists.origins, 0]
+        if isinstance(self.custom, str):
+            return _checked(lists, self.custom, self._filled(lists, _field(lists, self.custom)))
+        if callable(self.custom):
+            return _checked(lists, self._label, _results(self.custom, lists, references))
+        values: Floats = per_candidate(self._label, self.custom, lists.pooled)[lists.origins, 0]
         return values
 
     def _filled(self, lists: NbestLists, values: list[Any]) -> list[Any]:
@@ -62,16 +56,18 @@ class Objective:
 
     @property
     def _label(self) -> str:
-        if callable(self.own):
-            return name_of(self.own)
-        return self.own if isinstance(self.own, str) else "gain" if self.loss is None else "loss"
+        if callable(self.custom):
+            return name_of(self.custom)
+        return (
+            self.custom if isinstance(self.custom, str) else "gain" if self.loss is None else "loss"
+        )
 
     def groups(self, lists: NbestLists) -> Groups | None:
         """The groups that the user gave: by a field, an `id group` file, or the id's prefix."""
         group = self.group
         if group is None:
             return None
-        if not isinstance(group, str | Path):
+        if not isinstance(group, str | os.PathLike):
             if len(names := list(group)) != len(lists.ids):
                 raise InputError(f"`group` has {len(names)} values for {len(lists.ids)} sentences")
             return Groups.of_values(names, "group")
@@ -89,7 +85,7 @@ class Objective:
         return Groups.of_values(names, str(group))
 
 
-def _is_readable(path: str | Path) -> bool:
+def _is_readable(path: FilePath) -> bool:
     return str(path) == "-" or (os.access(path, os.F_OK) and not Path(path).is_dir())
 
 
@@ -122,3 +118,11 @@ def _checked(lists: NbestLists, label: str, values: list[Any]) -> Floats:
             f"{lists.source}; it must be a finite number"
         )
     return numbers
+
+
+def usual_metric(candidates: Candidates, has_references: bool) -> str:
+    if not has_references:
+        return "chrf"  # only consensus needs one then
+    if not candidates.speech:
+        return "bleu"
+    return "wer" if suited_tokenizer(candidates.texts) == "13a" else "cer"

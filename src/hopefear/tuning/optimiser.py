@@ -1,19 +1,16 @@
 """A learner as the outer loop uses it, and the loop's result as a tuning run."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 
 from hopefear.errors import note
-from hopefear.learners.auto import Auto
-from hopefear.learners.bounds import learn_within_bounds
-from hopefear.learners.mert import Mert
-from hopefear.learners.task import Learner, Learnt, Task
+from hopefear.learners.task import Learnt, Task
 from hopefear.lists.problem import Problem
 from hopefear.lists.weights import Weights, with_omitted_zeros
 from hopefear.runtime.arrays import Floats
 from hopefear.tuning.forest_pool import ForestPool
 from hopefear.tuning.growing_pool import GrowingPool
-from hopefear.tuning.learning import Request, learn, make_task, obstacle_to, on_the_right_scale
+from hopefear.tuning.learning import Request, learn, make_task, summarise
 from hopefear.tuning.loop import Loop
 from hopefear.tuning.results import Tuning
 from hopefear.tuning.starting import Beginning, begin
@@ -28,10 +25,8 @@ class PoolOptimiser:
     _last: tuple[Problem, Learnt] | None = None
 
     def step(self, weights: Weights, share: float) -> tuple[Weights, float]:
-        learner = self.request.learner
-        quick = learner.quickly if isinstance(learner, Auto) else learner
-        self._add_hopes_and_fears(quick, weights)
-        beginning, task, learnt = self._learn(quick, weights)
+        self._add_hopes_and_fears(weights)
+        beginning, task, learnt = self._learn(self.request.learner.in_early_round, weights)
         start = task.start
         # Scores fix only the direction, so the two are compared at one size.
         aim = learnt.weights
@@ -43,15 +38,10 @@ class PoolOptimiser:
         return _named(beginning, task, moved), start.size(way) / (start.size(aim) or 1.0)
 
     def conclude(self, weights: Weights) -> Weights:
-        learner = self.request.learner
-        self._add_hopes_and_fears(
-            learner.quickly if isinstance(learner, Auto) else learner, weights
-        )
-        if isinstance(learner, Auto):
-            # Cross-validation must set out from weights that never saw these sentences.
-            learner = replace(learner, repeats=learner.repeats or 1)
-            weights = self.init
-        beginning, task, learnt = self._learn(learner, weights)
+        learner = self.request.learner.for_last_round()
+        self._add_hopes_and_fears(weights)
+        start = self.init if learner.abilities.validates else weights
+        beginning, task, learnt = self._learn(learner, start)
         self._last = self.pool.problem, learnt
         return _named(beginning, task, learnt.weights)
 
@@ -70,12 +60,12 @@ class PoolOptimiser:
         elif best is history[0]:
             doubt = "no weights decoded better than the start's, which are kept"
         note(f"keeping the weights of iteration {1 + [x is best for x in history].index(True)}")
-        return learn(
+        return summarise(
             problem,
             beginning,
             task,
-            self.request.method,
-            lambda task: kept,
+            kept,
+            self.request,
             weights=best.weights,
             start=history[0].score,
             tuned=best.score,
@@ -84,36 +74,29 @@ class PoolOptimiser:
             doubt=doubt,
         )
 
-    def _add_hopes_and_fears(self, learner: Learner, weights: Weights) -> None:
+    def _add_hopes_and_fears(self, weights: Weights) -> None:
         """Search the forests under these weights, and again under what is learnt from that."""
-        metric = self.pool.problem.metric
-        if self.forests and metric and not isinstance(learner, Mert):
+        metric, learner = self.pool.problem.metric, self.request.learner
+        if self.forests and metric and not learner.abilities.searches_forests:
             self.pool.add(self.forests.hopes_and_fears(self.pool.problem.pool, metric, weights))
-            beginning, task, learnt = self._learn(learner, weights)
+            beginning, task, learnt = self._learn(learner.in_early_round, weights)
             weights = _named(beginning, task, learnt.weights)
             self.pool.add(self.forests.hopes_and_fears(task.pool, metric, weights))
 
-    def _learn(self, learner: Learner, weights: Weights) -> tuple[Beginning, Task, Learnt]:
+    def _learn(
+        self, learner: Callable[[Task], Learnt], weights: Weights
+    ) -> tuple[Beginning, Task, Learnt]:
         problem = self.pool.problem
         beginning, task = self._task(problem, weights, checked=False)
-        if self.forests and problem.metric and isinstance(learner, Mert):
-            task = replace(
-                task, forests=self.forests.space(task.pool.features.names, problem.metric)
-            )
-        if obstacle_to(task):
-            return beginning, task, task.follow([])
-        rescaled = partial(on_the_right_scale, task.actual, beginning)
-        return beginning, task, learn_within_bounds(learner, task, rescaled)
+        if self.forests and problem.metric and self.request.learner.abilities.searches_forests:
+            space = self.forests.space(task.pool.features.names, problem.metric)
+            task = replace(task, forests=space)
+        return beginning, task, learn(learner, task, beginning)
 
     def _task(self, problem: Problem, weights: Weights, checked: bool) -> tuple[Beginning, Task]:
         weights = with_omitted_zeros(weights, problem.pool.features)
-        beginning = begin(
-            problem.pool, problem.source, problem.totals, weights, self.request.limits
-        )
-        groups = self.request.objective.groups(problem.lists) if problem.lists else None
-        return beginning, make_task(
-            problem, beginning, groups, self.request.seed, self.request.workers, checked
-        )
+        beginning = begin(problem, weights, self.request.limits)
+        return beginning, make_task(problem, beginning, self.request, checked)
 
 
 def _named(beginning: Beginning, task: Task, weights: Floats) -> Weights:

@@ -1,25 +1,19 @@
 """What a tuning run found."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, field
-from heapq import nlargest
 from typing import TYPE_CHECKING, Any
 
-from hopefear.errors import counted
 from hopefear.lists.groups import Groups
 from hopefear.lists.pool import Pool
 from hopefear.lists.problem import Problem
 from hopefear.lists.weights import Weights
 from hopefear.metrics.results import Score
 from hopefear.metrics.significance import Interval
-from hopefear.report.terminal import edits, printable, ratio, table
-from hopefear.report.verdict import verdict_on
 from hopefear.runtime.arrays import Floats, Ints
+from hopefear.tuning.verdict import verdict_on
 
 if TYPE_CHECKING:
     from hopefear.search.translations import Translation
-
-_WEIGHTS_SHOWN = 40
 
 
 @dataclass(frozen=True)
@@ -34,6 +28,7 @@ class Tuning:
     best_single: tuple[str, float] | None  # the feature that scores best alone, and its score
     best_place: tuple[int, float]  # the same for always taking one place in the lists, from 1
     lead_over_single: Interval | None = field(repr=False)  # as `gain`, over that feature
+    validates: bool = field(repr=False)  # the learner estimates its gain, where it can
     groups: Groups | None = field(repr=False)  # of sentences, if there were to be folds
     drop_costs: dict[str, float] = field(repr=False)  # the gain lost when one weight is set to 0
     history: list[float] = field(repr=False)  # the score at the start and after each step
@@ -91,21 +86,6 @@ class Tuning:
         return {"start": self.start, "tuned": self.tuned, **held_out, "oracle": self.oracle}
 
     @property
-    def setting(self) -> str:
-        sizes = [
-            counted(self.pool.sentences, "sentence"),
-            counted(len(self.pool.features), "candidate"),
-        ]
-        if self.groups and self.groups.by:
-            by = printable(" and ".join(self.groups.by))
-            sizes[0] += f" in {counted(self.groups.size, 'group')} by {by}"
-        dropped = self.problem.duplicates
-        note = f" ({counted(dropped, 'duplicate')} dropped)" if dropped else ""
-        return (
-            f"{', '.join(sizes)}{note}; {f'method {self.method}' if self.method else 'not tuned'}"
-        )
-
-    @property
     def grouped_by(self) -> list[str]:
         """What the sentences that were kept within one fold have in common."""
         return list(self.groups.by) if self.groups else []
@@ -142,26 +122,6 @@ class Tuning:
         }
 
     def __str__(self) -> str:
-        digits = self.tuned.digits
-        rows = [(name, x.rounded, ratio(x), edits(x)) for name, x in self.scores.items()]
-        rows[1:1] = [(kind, f"{score:.{digits}f}", "", name) for kind, name, score in self.rivals]
-        parts = [
-            f"{self.setting}\n{self.tuned.signature}",
-            table([("", self.tuned.metric, "length ratio", ""), *rows], "<>><"),
-            self.verdict,
-            self._weights_table(),
-        ]
-        return "\n\n".join(parts)
+        from hopefear.report.summaries import tuning_summary
 
-    def _weights_table(self) -> str:
-        shown: Collection[tuple[str, float]] = self.weights.items()
-        if len(shown) > _WEIGHTS_SHOWN:
-            shown = nlargest(_WEIGHTS_SHOWN, shown, key=lambda item: abs(item[1]))
-        costs = {name: f"{cost:.{self.tuned.digits}f}" for name, cost in self.drop_costs.items()}
-        rows = [
-            (name, f"{weight: .6g}", costs.get(name, ""), self.untuned.get(name, ""))
-            for name, weight in shown
-        ]
-        rest = len(self.weights) - len(shown)
-        more = f"\nand {counted(rest, 'smaller weight')}" if rest else ""
-        return table([("feature", " weight", "cost of dropping", ""), *rows], "<<><") + more
+        return tuning_summary(self)

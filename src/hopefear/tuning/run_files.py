@@ -10,7 +10,7 @@ from hopefear.files.mentions import named_by_configuration
 from hopefear.lists.weights import Weights
 
 
-class Files(NamedTuple):
+class RunFiles(NamedTuple):
     inputs: Sequence[object]
     init: object
     output: FilePath | None

@@ -11,21 +11,14 @@ from hopefear.errors import InputError, choose, listed
 from hopefear.files.decimals import to_number
 from hopefear.learners.start import Start, recover_weights
 from hopefear.lists.names import by_label
-from hopefear.lists.pool import Pool
+from hopefear.lists.problem import Problem
 from hopefear.lists.weight_files import weights_of
 from hopefear.lists.weights import Weights, check_weights_fit
+from hopefear.options.tuning import BoundOptions, ByFeature
 from hopefear.runtime.arrays import Floats
 
-Settings = str | Iterable[str] | Mapping[str, Any]  # `NAME=VALUE` strings, or values by name
 MAX_DENSE = 10_000
 _SIGNS = dict.fromkeys(["+", "positive"], "0:") | dict.fromkeys(["-", "negative"], ":0")
-
-
-@dataclass(frozen=True)
-class Limits:
-    fix: Settings = ()
-    bound: Settings = ()
-    sign: Settings = ()
 
 
 @dataclass(frozen=True)
@@ -50,10 +43,9 @@ class Beginning:
         )
 
 
-def begin(
-    pool: Pool, source: str, totals: Floats, init: Weights | None, limits: Limits
-) -> Beginning:
-    """`totals` are the decoder's own scores, from which a start is recovered if there is none."""
+def begin(problem: Problem, init: Weights | None, limits: BoundOptions) -> Beginning:
+    """Without `init`, the start is recovered from the decoder's own totals."""
+    pool, source = problem.pool, problem.source
     if len(pool.features.dense) > MAX_DENSE:
         raise InputError(
             f"{source} has {len(pool.features.dense):,} dense features, past the limit of "
@@ -62,7 +54,9 @@ def begin(
     names, spreads = pool.features.names, pool.spreads
     held = _held(limits.fix, [*names, *(init or ())], init) if limits.fix else {}
     if init is None:
-        recovered = _scaled_to(Weights(held).vector(names), recover_weights(pool, totals), spreads)
+        recovered = _scaled_to(
+            Weights(held).vector(names), recover_weights(pool, problem.totals), spreads
+        )
         weights = Weights(dict(zip(names, recovered.tolist())) | held)
     else:
         weights = init.updated(held)
@@ -79,7 +73,7 @@ def begin(
     return Beginning(replace(start, weights=within), weights, init is not None, untuned)
 
 
-def with_limits(weights: Weights, limits: Limits) -> Weights:
+def with_limits(weights: Weights, limits: BoundOptions) -> Weights:
     """The weights with the values that `fix` gives, and within their bounds."""
     names = list(weights)
     weights = weights.updated(_held(limits.fix, names, weights) if limits.fix else {})
@@ -88,7 +82,7 @@ def with_limits(weights: Weights, limits: Limits) -> Weights:
     return weights.updated(dict(zip(names, weights.vector(names).clip(*bounds).tolist())))
 
 
-def _bounds(limits: Limits, names: Sequence[str]) -> Floats | None:
+def _bounds(limits: BoundOptions, names: Sequence[str]) -> Floats | None:
     if not limits.bound and not limits.sign:
         return None
     bounds = np.repeat([[-np.inf], [np.inf]], len(names), axis=1)
@@ -119,7 +113,7 @@ def _scaled_to(held: Floats, weights: Floats, spreads: Floats) -> Floats:
     return weights * float(wanted.sum() / max(sizes[wanted > 0].sum(), 0.1 * sizes.sum()))
 
 
-def _held(fix: Settings, names: list[str], init: Weights | None) -> dict[str, float]:
+def _held(fix: ByFeature, names: list[str], init: Weights | None) -> dict[str, float]:
     groups = _groups(names)
     held: dict[str, float] = {}
     for label, value in _requests(fix, groups):
@@ -143,7 +137,7 @@ def _groups(names: Sequence[str]) -> dict[str, list[str]]:
     return {name: [name] for name in names} | by_label(dict.fromkeys(names))
 
 
-def _requests(settings: Settings, groups: Mapping[str, list[str]]) -> list[tuple[str, Any]]:
+def _requests(settings: ByFeature, groups: Mapping[str, list[str]]) -> list[tuple[str, Any]]:
     """Return each feature named, with its value or None."""
     if isinstance(settings, Mapping):
         requests = list(settings.items())

@@ -1,20 +1,14 @@
 """`tune --model`: the loop around one of our own decoders."""
 
-from contextlib import ExitStack
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from hopefear.api.inputs import References, load_references
-from hopefear.api.options import take
-from hopefear.api.translate import Translator
 from hopefear.errors import InputError, note
-from hopefear.files.parallel_corpus import Lines, read_lines
 from hopefear.files.segments import Segments
-from hopefear.learners.mert import Mert
 from hopefear.lists.candidates import Candidates
 from hopefear.lists.weights import Weights
-from hopefear.metrics.metric import Scoring
 from hopefear.models.folder import (
     MANIFEST,
     PREVIOUS_WEIGHTS,
@@ -26,72 +20,82 @@ from hopefear.models.folder import (
     unless_kept,
 )
 from hopefear.models.model import Model
+from hopefear.options.scoring import ScoringOptions
+from hopefear.options.tuning import LoopOptions
 from hopefear.search.source import Sources
 from hopefear.search.translations import Translation, Translations, Wanted
+from hopefear.search.translator import Translator
 from hopefear.tuning.forest_pool import ForestPool
-from hopefear.tuning.job import Job
+from hopefear.tuning.format_1 import as_format_1
 from hopefear.tuning.learning import Request
-from hopefear.tuning.loop import LoopOptions
+from hopefear.tuning.loop_tuner import LoopTuner
 from hopefear.tuning.model_lists import ModelLists
 from hopefear.tuning.results import Tuning
 from hopefear.tuning.resume_keys import ResumeKeys, digest, digest_of_path
-from hopefear.tuning.run_files import Files
+from hopefear.tuning.run_files import RunFiles
 from hopefear.tuning.work_folder import WorkFolder, working_in
 
 _EXAMPLE_TOKENS = 14
 
 
-def tune_folder(
-    request: Request,
-    references: References | None,
-    files: Files,
-    options: dict[str, Any],
-) -> Tuning:
-    """The caller writes the weights' file and the report."""
-    looping = take(LoopOptions, options)
-    folder, source, work_dir = (options.pop(x, None) for x in ("model", "source", "work_dir"))
-    if source is None or "timeout" in options:
-        raise InputError("--model needs the text to translate (--source), and takes no --timeout")
-    in_place = files.output is None
-    folders = [WorkFolder(Path(work_dir)).output] if work_dir else []
-    if in_place:
-        files = files._replace(init=unless_kept(files.init, folder))
-        files.check(request.init, (), [*folders, model_output(folder)])
-    else:
-        files.check(request.init, model_files(folder), folders)
-    lines, sets = read_held_out(source, references)
-    with ExitStack() as stack:
-        if in_place:
-            stack.enter_context(claimed_for_model(folder))
-        translator = Translator(
-            load_model(folder), request.init, **vars(request.workers), **options
-        )
-        sparse = "sparse" in options
-        job = Job(request, translator.all_weights() if sparse else translator.weights, looping)
-        work = None
-        if work_dir:
-            keys = _resume_keys(job, translator, Path(folder), lines, sets)
-            work = stack.enter_context(working_in(Path(work_dir), keys))
-        tuning = tune_model(job, translator, lines, sets, work, sparse)
-        if in_place:
-            replace_weights(tuning.weights, folder)
-            note(f"{folder} has the new weights; the old are in {Path(folder, PREVIOUS_WEIGHTS)}")
-    return tuning
+@dataclass(frozen=True)
+class ModelFolder:
+    """A saved model to tune."""
+
+    path: Path
+    in_place: bool  # it gets the new weights
+    work_dir: Path | None
+
+    def check(self, files: RunFiles, init: Weights | None) -> None:
+        folders = [WorkFolder(self.work_dir).output] if self.work_dir else []
+        if self.in_place:
+            files = files._replace(init=unless_kept(files.init, self.path))
+            files.check(init, (), [*folders, model_output(self.path)])
+        else:
+            files.check(init, model_files(self.path), folders)
+
+    @contextmanager
+    def opened(self) -> Iterator[Model]:
+        with claimed_for_model(self.path) if self.in_place else nullcontext():
+            yield load_model(self.path)
+
+    def tune(
+        self,
+        translator: Translator,
+        request: Request,
+        options: LoopOptions,
+        lines: Segments,
+        sets: list[Segments],
+        sparse: bool,
+    ) -> Tuning:
+        init = translator.all_weights() if sparse else translator.weights
+        tuner = LoopTuner(request, init, options)
+        with ExitStack() as stack:
+            work = None
+            if self.work_dir:
+                keys = _resume_keys(tuner, translator, self.path, lines, sets)
+                work = stack.enter_context(working_in(self.work_dir, keys))
+            tuning = tune_model(tuner, translator, lines, sets, work, sparse)
+            if self.in_place:
+                replace_weights(tuning.weights, self.path)
+                kept = self.path / PREVIOUS_WEIGHTS
+                note(f"{self.path} has the new weights; the old are in {kept}")
+        return tuning
 
 
 def _resume_keys(
-    job: Job, translator: Translator, folder: Path, lines: Segments, sets: list[Segments]
+    tuner: LoopTuner, translator: Translator, folder: Path, lines: Segments, sets: list[Segments]
 ) -> ResumeKeys:
-    keys, decoding = job.resume_keys(sets), translator.decoding
+    keys, decoding = tuner.resume_keys(sets), translator.decoding
     keys.add_input("the model", folder / MANIFEST)
     keys.add_text("the source", lines)
     keys.add("a decoding option", decoding.search, decoding.model.layout.names)
     keys.add("the glossary", translator.glossary)
     keys.format_1 = lambda: (
-        job.format_1_digests(sets)
+        tuner.format_1_digests(sets)
         | {
             str(folder): digest_of_path(folder / MANIFEST),
-            "a decoding option": digest(decoding.search, translator.glossary),
+            "a decoding option": digest(as_format_1(decoding.search), translator.glossary),
             lines.source: digest(lines.texts.data),
         }
     )
@@ -99,7 +103,7 @@ def _resume_keys(
 
 
 def tune_model(
-    job: Job,
+    tuner: LoopTuner,
     translator: Translator,
     lines: Segments,
     sets: list[Segments],
@@ -107,9 +111,9 @@ def tune_model(
     sparse: bool = False,
 ) -> Tuning:
     shards = translator.shards_of(lines.texts, lines.source)
-    forests = ForestPool(shards, translator.workers) if _uses_forests(job, sparse) else None
+    forests = ForestPool(shards, translator.workers) if _uses_forests(tuner, sparse) else None
     lists = ModelLists(
-        translator.decoding, shards, job.looping.nbest_size, translator.workers, forests, sparse
+        translator.decoding, shards, tuner.options.nbest_size, translator.workers, forests, sparse
     )
 
     def decode(weights: Weights, number: int) -> Candidates:
@@ -117,20 +121,17 @@ def tune_model(
             folder.begin_round(number, weights)
         return lists(weights, folder.of_round(number, "npz") if folder else None)
 
-    request = job.request._replace(scoring=scoring_for(translator.model, job.request.scoring))
-    tuning = replace(job, request=request).run(decode, sets, forests)
+    request = tuner.request._replace(scoring=scoring_for(translator.model, tuner.request.scoring))
+    tuning = replace(tuner, request=request).run(decode, sets, forests)
     return replace(tuning, example=_example(translator, tuning.weights, shards[0]))
 
 
-def _uses_forests(job: Job, sparse: bool) -> bool:
-    learner = job.request.learner
-    suits = not sparse and job.request.objective.own is None
-    suits &= not isinstance(learner, Mert) or learner.sentence_gain is None
-    if job.looping.forests and not suits:
+def _uses_forests(tuner: LoopTuner, sparse: bool) -> bool:
+    abilities, wanted = tuner.request.learner.abilities, tuner.options.forests
+    suits = abilities.takes_forests and not sparse and tuner.request.objective.custom is None
+    if wanted and not suits:
         raise InputError("--forests needs a corpus metric of ours, and no --sparse")
-    return (
-        suits and isinstance(learner, Mert) if job.looping.forests is None else job.looping.forests
-    )
+    return suits and abilities.searches_forests if wanted is None else wanted
 
 
 def _example(translator: Translator, weights: Weights, sources: Sources) -> Translation:
@@ -142,18 +143,7 @@ def _example(translator: Translator, weights: Weights, sources: Sources) -> Tran
     )
 
 
-def scoring_for(model: Model, scoring: Scoring) -> Scoring:
+def scoring_for(model: Model, scoring: ScoringOptions) -> ScoringOptions:
     """Fill in what the user left open from the model: its text may be tokenised, or characters."""
     usual = {name: x for name, x in model.scoring.items() if getattr(scoring, name) is None}
     return replace(scoring, keyed=False, **usual)
-
-
-def read_held_out(source: Lines, references: References | None) -> tuple[Segments, list[Segments]]:
-    """Read sentences to translate, and check that each set of references has a line for each."""
-    lines = read_lines(source, "the source")
-    sets = [] if references is None else load_references(references, len(lines.texts), False)
-    texts = lines.trimmed(len(sets[0].texts)) if sets else lines.texts
-    if not len(texts):
-        raise InputError(f"{lines.source} is empty")
-    paired = [Segments(x.source, x.counted_as(len(texts), lines.source, "line")) for x in sets]
-    return Segments(lines.source, texts), paired

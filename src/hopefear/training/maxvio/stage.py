@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from hopefear.api.translate import Translator
 from hopefear.errors import InputError, note
 from hopefear.files.parallel_corpus import ParallelText
 from hopefear.learners.length import fit_length
@@ -16,14 +15,15 @@ from hopefear.models.sparse_weights import with_weights
 from hopefear.runtime.arrays import Flags
 from hopefear.search.reachability import Reachability
 from hopefear.search.source import Sources
+from hopefear.search.translator import Translator
 from hopefear.training.holding_out import HeldOut
 from hopefear.training.maxvio.epochs import Epochs
 from hopefear.training.maxvio.examples import Fold, examples_of, reached
 from hopefear.training.maxvio.settings import MaxViolation
 from hopefear.training.results import SparseTraining
 from hopefear.tuning.growing_pool import GrowingPool
-from hopefear.tuning.job import Job
 from hopefear.tuning.learning import make_task
+from hopefear.tuning.loop_tuner import LoopTuner
 from hopefear.tuning.model_lists import ModelLists
 from hopefear.tuning.results import Tuning
 from hopefear.tuning.starting import begin
@@ -34,9 +34,9 @@ _LENGTH_LIST = 50
 
 
 @dataclass(frozen=True)
-class SparseJob:
+class SparseStage:
     settings: MaxViolation
-    job: Job
+    tuner: LoopTuner
     held: HeldOut
     work: WorkFolder | None
 
@@ -53,7 +53,7 @@ class SparseJob:
         numbers = (pairs.source.hashes() >> np.uint64(32)) % np.uint64(count)
         if len(np.unique(numbers)) < 2:
             raise InputError("the corpus has too few distinct sentences for --folds; see --guard")
-        folds, workers = [], self.job.request.workers
+        folds, workers = [], self.tuner.request.workers
         for number in workers.track(np.unique(numbers).tolist(), "jackknifing", count):
             others = numbers != number
             built = build(
@@ -66,10 +66,10 @@ class SparseJob:
 
     def run(self, model: Model, folds: list[Fold]) -> tuple[Model, Tuning | None, SparseTraining]:
         """`model` has its tuned dense weights."""
-        settings, request = self.settings, self.job.request
+        settings, request = self.settings, self.tuner.request
         empty = with_weights(None, {}, settings.templates)
         start = model.with_sparse(empty)
-        translator = Translator(start, **vars(request.workers))
+        translator = Translator(start, request.workers)
         # Short lists are not searched for again.
         search = translator.decoding.search
         like = replace(translator.decoding, search=replace(search, beam=search.width, mbr=False))
@@ -86,26 +86,29 @@ class SparseJob:
         trained, history = epochs.run(start, self.work)
         tuning = None
         if settings.retune:
-            translator = Translator(trained, **vars(request.workers))
+            translator = Translator(trained, request.workers)
             tuning = tune_model(
-                replace(self.job, init=translator.weights), translator, *self.held, None
+                replace(self.tuner, init=translator.weights), translator, *self.held, None
             )
             trained = replace(trained, weights=tuning.weights)
         return trained, tuning, SparseTraining(reach, history)
 
     def _judge(self, shards: list[Sources], model: Model) -> tuple[Model, Score]:
         """Refit the length on short lists, and score what those weights choose there."""
-        request = self.job.request._replace(scoring=scoring_for(model, self.job.request.scoring))
-        translator = Translator(model, **vars(request.workers))
-        pool = GrowingPool(partial(replace(self.job, request=request).judge, self.held.references))
+        request = self.tuner.request._replace(
+            scoring=scoring_for(model, self.tuner.request.scoring)
+        )
+        translator = Translator(model, request.workers)
+        pool = GrowingPool(
+            partial(replace(self.tuner, request=request).judge, self.held.references)
+        )
         pool.add(
             ModelLists(translator.decoding, shards, _LENGTH_LIST, request.workers)(model.weights)
         )
         problem = pool.problem
-        beginning = begin(
-            problem.pool, problem.source, problem.totals, model.weights, request.limits
+        task = make_task(
+            problem, begin(problem, model.weights, request.limits), request, checked=False
         )
-        task = make_task(problem, beginning, None, request.seed, request.workers, checked=False)
         fitted = fit_length(task, task.start.weights)
         weights = model.weights.updated(dict(zip(problem.pool.features.names, fitted.tolist())))
         return replace(model, weights=weights), problem.score(problem.pool.choose(fitted))

@@ -7,17 +7,19 @@ from functools import partial
 from inspect import getsource
 from typing import Any
 
-from hopefear.api.problems import usual_metric
-from hopefear.api.surroundings import given_encoding
 from hopefear.files.segments import Segments, pair_with_lists
 from hopefear.lists.candidates import Candidates
 from hopefear.lists.lists import NbestLists
 from hopefear.lists.problem import Problem
 from hopefear.lists.weights import Weights
+from hopefear.metrics.metric import Metric
+from hopefear.options.tuning import LoopOptions
 from hopefear.tuning.forest_pool import ForestPool
+from hopefear.tuning.format_1 import as_format_1
 from hopefear.tuning.growing_pool import GrowingPool, Judge
 from hopefear.tuning.learning import Request
-from hopefear.tuning.loop import Loop, LoopOptions
+from hopefear.tuning.loop import Loop
+from hopefear.tuning.objectives import usual_metric
 from hopefear.tuning.optimiser import PoolOptimiser
 from hopefear.tuning.results import Tuning
 from hopefear.tuning.resume_keys import ResumeKeys, digest
@@ -25,10 +27,10 @@ from hopefear.tuning.starting import with_limits
 
 
 @dataclass(frozen=True)
-class Job:
+class LoopTuner:
     request: Request
     init: Weights
-    looping: LoopOptions
+    options: LoopOptions
 
     def run(
         self,
@@ -38,14 +40,14 @@ class Job:
     ) -> Tuning:
         pool = GrowingPool(partial(self.judge, sets))
         optimiser = PoolOptimiser(self.request, self.init, pool, forests)
-        loop = Loop(decode, pool, optimiser, self.looping)
+        loop = Loop(decode, pool, optimiser, self.options)
         loop.run(with_limits(self.init, self.request.limits))
         return optimiser.summary(loop)
 
     def resume_keys(self, sets: Sequence[Segments]) -> ResumeKeys:
         keys, init = ResumeKeys(), self.init
         keys.add("an option", self._settings)
-        keys.add("the encoding", given_encoding.get())
+        keys.add("the encoding", self.request.encoding)
         keys.add("the weights to start from", init, init.config, sorted(init.frozen))
         keys.add_name("the weights to start from", init.source)
         keys.add_references("reference", sets)
@@ -56,11 +58,14 @@ class Job:
         request = self.request
         objective = list(map(_as_written, vars(request.objective).values()))
         learning = request.learner, request.limits, request.seed
-        return *learning, objective, request.scoring, self.looping
+        return *learning, objective, request.scoring, self.options
 
     def format_1_digests(self, sets: Sequence[Segments]) -> dict[str, str]:
         init = self.init
-        found = {"an option": digest(self._settings), init.source: digest(init, init.config)}
+        found = {
+            "an option": digest(as_format_1(self._settings)),
+            init.source: digest(init, init.config),
+        }
         for each in sets:
             found[each.source] = digest(found.get(each.source), each.texts.data, each.ids)
         return found
@@ -70,13 +75,13 @@ class Job:
         objective = self.request.objective
         workers = self.request.workers
         paired = [pair_with_lists(each, lists.ids, lists.source, scoring.keyed) for each in sets]
-        if objective.own is not None:
-            return Judge(lambda own: objective.values(own, paired), objective.problem)
+        if objective.custom is not None:
+            return Judge(lambda rows: objective.values(rows, paired), objective.problem)
         name = scoring.metric or usual_metric(lists.pooled, True)
-        metric = replace(scoring, metric=name).settle(lists.texts, paired)
+        metric = Metric.of(replace(scoring, metric=name), lists.texts, paired)
         return Judge(
-            lambda own: metric.statistics(own.texts, own.starts, workers),
-            lambda own, statistics: Problem.of_statistics(own, metric, statistics),
+            lambda rows: metric.statistics(rows.texts, rows.starts, workers),
+            lambda rows, statistics: Problem.of_statistics(rows, metric, statistics),
         )
 
 

@@ -1,53 +1,26 @@
-"""`load` and `translate`: a model, ready to use."""
+"""A model, ready to translate."""
 
-import weakref
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar, overload
 
 import numpy as np
 
-from hopefear.api.options import check_all_taken, take
-from hopefear.api.surroundings import its_cluster, its_encoding, within
-from hopefear.errors import InputError, check_at_least
-from hopefear.files.corpora.sheet import Columns
-from hopefear.files.lines import FilePath, read_blocks
-from hopefear.files.term_files import Terms, read_terms
+from hopefear.errors import check_at_least, check_between
 from hopefear.lists.features import Features
-from hopefear.lists.weight_files import WeightsLike, load_weights
 from hopefear.lists.weights import Weights, check_weights_fit, match_names
-from hopefear.models.folder import load_model
 from hopefear.models.model import SPARSE_SUM, Model
 from hopefear.models.sparse_weights import is_sparse, templates_named
-from hopefear.options.search import SearchOptions
-from hopefear.report.translations import Output
+from hopefear.options.search import MAX_NBEST, SearchOptions
 from hopefear.runtime.parallel import Workers
 from hopefear.search.decoding import Decoding
 from hopefear.search.glossary import Glossary
 from hopefear.search.source import Sources, check_lengths, cut_into_shards
-from hopefear.search.translations import Translation, Translations
+from hopefear.search.translations import Translation, Translations, Wanted
 from hopefear.text.store import Texts
 
 Result = TypeVar("Result")
-
-
-@within(its_encoding)
-def load(model: FilePath, **options: Any) -> "Translator":
-    """Open a model folder.
-
-    Args:
-        options: `weights`, in place of the model's own; `glossary`, a path or a mapping of terms
-            to their translations, with its `columns`; `threads`, `scheduler` or `workers`; and the
-            decoding options of the command line, such as `pop_limit`.
-    """
-    with ExitStack() as stack:
-        opened = load_model(model)
-        stack.enter_context(its_cluster(options))
-        translator = Translator(opened, **options)
-        weakref.finalize(translator, stack.pop_all().close)
-    return translator
 
 
 class Translator:
@@ -56,25 +29,18 @@ class Translator:
     def __init__(
         self,
         model: Model,
-        weights: WeightsLike | None = None,
-        glossary: Terms | None = None,
+        workers: Workers,
+        weights: Weights | None = None,
+        search: Mapping[str, Any] | None = None,
+        glossary: Glossary | None = None,
         sparse: str | Iterable[str] = (),
-        columns: Columns = None,
-        **options: Any,
     ) -> None:
-        self.workers = take(Workers, options)
+        """`search` replaces decoding options of the model's, and `sparse` adds templates."""
+        self.workers, self.glossary = workers, glossary
         self.weights = weights_for(model, weights)
-        options = {**model.search, **options}
-        decoding = Decoding(model, np.empty(0), take(SearchOptions, options))
+        decoding = Decoding(model, np.empty(0), SearchOptions(**{**model.search, **(search or {})}))
         self.decoding = decoding.with_weights(self.weights, templates_named(sparse))
         self.model = self.decoding.model
-        check_all_taken(options)
-        self.glossary = None
-        if glossary is not None:
-            terms = read_terms(glossary, "the glossary", columns, model.languages)
-            self.glossary = Glossary.of(terms, model)
-        elif columns is not None:
-            raise InputError("--columns chooses within a --glossary, and there is none")
 
     @overload
     def translate(self, text: str) -> Translation: ...  # type: ignore[overload-overlap]
@@ -98,7 +64,7 @@ class Translator:
 
     def all_weights(self, top: int | None = None, match: str = "") -> Weights:
         """The dense weights, then in place of the sparse sum its parts, heaviest first."""
-        check_at_least("--top", top, 0)
+        check_at_least("top", top, 0)
         by_name = {x: self.weights[x] for x in self.model.layout.names if x != SPARSE_SUM}
         if sparse := self.model.sparse:
             values = self.weights.get(SPARSE_SUM, 1.0) * sparse.values
@@ -108,17 +74,6 @@ class Translator:
             by_name |= zip(names.take(rows[:top]), values[rows[:top]].tolist())
         return replace(self.weights, by_name=by_name)
 
-    def stream(self, path: FilePath, output: Output) -> Iterator[str]:
-        """Yield the output for a file, or for `-`, as its lines arrive."""
-        decoding = self.decoding if output.nbest is None else self._without_mbr()
-
-        def lines(sources: Sources, first_id: int) -> str:
-            return output.lines(Translations.of(decoding, sources, output.wanted), first_id)
-
-        for block in read_blocks(path, eager=True):
-            name = "standard input" if block.source == "-" else block.source
-            yield from self.map(lines, Texts.of_lines(block.data), name, block.first_line)
-
     def map(
         self, task: Callable[[Sources, int], Result], lines: Texts, name: str, first_line: int = 1
     ) -> Iterable[Result]:
@@ -126,9 +81,9 @@ class Translator:
         read = partial(Sources.of, self.model, search=self.decoding.search, glossary=self.glossary)
 
         def of_shard(rows: slice) -> Result:
-            own, first = lines.take(rows), first_line + rows.start
-            check_lengths(own, name, first)
-            return task(read(own), first - 1)
+            shard, first = lines.take(rows), first_line + rows.start
+            check_lengths(shard, name, first)
+            return task(read(shard), first - 1)
 
         return self.workers.stream(of_shard, cut_into_shards(lines), "translating", anywhere=True)
 
@@ -138,21 +93,19 @@ class Translator:
     def _lists(
         self, text: str | Iterable[str], count: int, distinct: bool
     ) -> list[list[Translation]]:
+        check_between("count", count, 1, MAX_NBEST)
         lines = Texts.checked([text] if isinstance(text, str) else text, "the text")
-        decoding, wanted = self.decoding, Output(count, distinct, alignment=True).wanted
+        decoding, wanted = self.decoding, Wanted(int(count), bool(distinct), True)
 
         def objects(sources: Sources, _: int) -> list[list[Translation]]:
             return list(Translations.of(decoding, sources, wanted).objects())
 
         return [each for shard in self.map(objects, lines, "the text") for each in shard]
 
-    def _without_mbr(self) -> Decoding:
-        return replace(self.decoding, search=replace(self.decoding.search, mbr=False))
 
-
-def weights_for(model: Model, weights: WeightsLike | None) -> Weights:
+def weights_for(model: Model, weights: Weights | None) -> Weights:
     """Check weights against a model. Those that are never tuned may be left out."""
-    given = model.weights if weights is None else load_weights(weights)
+    given = model.weights if weights is None else weights
     frozen = model.weights.frozen
     sparse = {name: value for name, value in given.items() if "|" in name and is_sparse(name)}
     usual = {**model.weights, SPARSE_SUM: 1.0}

@@ -2,8 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from hopefear.errors import counted
-from hopefear.report.terminal import printable
+from hopefear.errors import counted, printable
 
 if TYPE_CHECKING:
     from hopefear.tuning.results import Tuning
@@ -33,15 +32,15 @@ def verdict_on(tuning: "Tuning") -> str:
 
 def _without_estimate(tuning: "Tuning") -> str:
     groups = tuning.groups
-    if groups is None and tuning.method == "auto":
+    if groups is None and tuning.validates:
         return "Every weight is fixed or at a bound, so the gain cannot be estimated."
     if groups is None:
-        return "Expect less on new data: --method auto estimates how much."
+        return "Expect less on new data: the method auto estimates how much."
     if not groups.by:
         return f"With only {counted(groups.size, 'sentence')}, the gain cannot be estimated."
     return (
         f"With only {counted(groups.size, 'group')} by {printable(' and '.join(groups.by))}, the "
-        "gain cannot be estimated; if their sentences are independent, pass --group none."
+        "gain cannot be estimated; if their sentences are independent, set the group to none."
     )
 
 

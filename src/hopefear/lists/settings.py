@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from hopefear.api.options import names_of, take
 from hopefear.errors import InputError, listed
 from hopefear.files.lines import is_path
 from hopefear.lists.derived import name_of
@@ -12,7 +11,8 @@ from hopefear.lists.lists import NbestLists
 from hopefear.lists.missing import absent_scores
 from hopefear.lists.reading import ReaderOptions
 from hopefear.lists.weights import Weights, match_names
-from hopefear.metrics.metric import Scoring
+from hopefear.options.declaring import Arguments, declared
+from hopefear.options.scoring import ScoringOptions
 
 _REMEMBERED: dict[str, Any] = {
     "id": str,
@@ -30,11 +30,11 @@ _REMEMBERED: dict[str, Any] = {
 _FEATURE_LISTS = ("requires", "optional")
 
 
-def take_reading(options: dict[str, Any], weights: Weights | None) -> ReaderOptions:
+def recalled_options(arguments: Arguments, weights: Weights | None) -> ReaderOptions:
     """The options given, and for the rest those that `weights` were tuned with."""
     stored = {} if weights is None else weights.settings
     recalled = {name: stored[name] for name in _REMEMBERED if name in stored}
-    known = set(names_of(Scoring))
+    known = set(declared(ScoringOptions))
     lists = [stored.get(name, []) for name in (*_FEATURE_LISTS, "zero_if_absent", "lm_text")]
     if not (
         all(isinstance(value, _REMEMBERED[name]) for name, value in recalled.items())
@@ -42,8 +42,7 @@ def take_reading(options: dict[str, Any], weights: Weights | None) -> ReaderOpti
         and known.issuperset(recalled.get("scoring", ()))
     ):
         raise InputError(f"the settings in {weights and weights.source} are damaged; tune again")
-    given = set(options)
-    reading = take(ReaderOptions, options)
+    given, reading = arguments.given_of(ReaderOptions), arguments.part(ReaderOptions)
     add = {name_of(each): each for each in [*recalled.get("add", ()), *reading.add]}
     recalled = {name: value for name, value in recalled.items() if name not in given}
     if "id" in given:
@@ -51,7 +50,7 @@ def take_reading(options: dict[str, Any], weights: Weights | None) -> ReaderOpti
     return replace(replace(reading, **recalled), add=list(add.values()), weights=weights)
 
 
-def with_lm_text(reading: ReaderOptions, scoring: Scoring) -> ReaderOptions:
+def with_lm_text(reading: ReaderOptions, scoring: ScoringOptions) -> ReaderOptions:
     """A language model sees the text as the metric does, and so it must in `rerank`."""
     flags = [name for name in ("lowercase", "strip_punctuation") if getattr(scoring, name)]
     files = reading.features.values() if isinstance(reading.features, Mapping) else ()

@@ -1,0 +1,42 @@
+"""`load`: a model, ready to use."""
+
+import weakref
+from contextlib import ExitStack
+
+from hopefear.api.verb import verb, workers_of
+from hopefear.errors import InputError
+from hopefear.files.term_files import read_terms
+from hopefear.lists.weight_files import load_weights
+from hopefear.lists.weights import Weights
+from hopefear.models.folder import load_model
+from hopefear.models.model import Model
+from hopefear.options.declaring import Arguments
+from hopefear.options.search import GlossaryOptions, LoadArguments, SearchOptions
+from hopefear.runtime.parallel import Workers
+from hopefear.search.glossary import Glossary
+from hopefear.search.translator import Translator
+
+
+@verb(LoadArguments)
+def load(arguments: LoadArguments) -> Translator:
+    """Open a model folder. `glossary` is a path, or a mapping from terms to their translations."""
+    model = load_model(arguments.model)
+    weights = None if arguments.weights is None else load_weights(arguments.weights)
+    with ExitStack() as stack:
+        workers = stack.enter_context(workers_of(arguments))
+        translator = translator_of(arguments, model, weights, workers)
+        weakref.finalize(translator, stack.pop_all().close)
+    return translator
+
+
+def translator_of(
+    arguments: Arguments, model: Model, weights: Weights | None, workers: Workers
+) -> Translator:
+    options, glossary = arguments.part(GlossaryOptions), None
+    if options.glossary is not None:
+        terms = read_terms(options.glossary, "the glossary", options.columns, model.languages)
+        glossary = Glossary.of(terms, model)
+    elif options.columns is not None:
+        raise InputError("--columns chooses within a --glossary, and there is none")
+    search, sparse = arguments.given_of(SearchOptions), arguments.given.get("sparse") or ()
+    return Translator(model, workers, weights, search, glossary, sparse)

@@ -1,0 +1,34 @@
+"""What `tune` and `train` ask of a learner."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from hopefear.api.inputs import scoring_of
+from hopefear.learners.methods import learner_named
+from hopefear.lists.weight_files import load_weights
+from hopefear.options.tuning import BoundOptions, TuneArguments
+from hopefear.runtime.parallel import Workers
+from hopefear.tuning.learning import Request
+from hopefear.tuning.objectives import Objective
+
+if TYPE_CHECKING:
+    from hopefear.options.training import TrainArguments
+
+
+def request_of(
+    arguments: "TuneArguments | TrainArguments", method: str, workers: Workers
+) -> Request:
+    objective = arguments.part(Objective)
+    if callable(arguments.metric):
+        objective = replace(objective, gain=arguments.metric)
+    return Request(
+        method,
+        learner_named(method, arguments.given),
+        None if arguments.init is None else load_weights(arguments.init),
+        arguments.seed,
+        scoring_of(arguments),
+        objective,
+        arguments.part(BoundOptions),
+        workers,
+        arguments.encoding,
+    )
