@@ -57,6 +57,7 @@ msgstr[1] "dog & cat"
 #~ msgstr "old"
 """
 NOUNS = {"hund": "dog", "katze": "cat", "haus": "house", "garten": "garden", "café": "café"}
+NOUNS |= {"[X]": "[X]", "a|b": "|||", "vogel": "bird", "kind": "child", "baum": "tree"}
 VERBS = {"sieht": "sees", "malt": "paints", "kennt": "knows", "sucht": "seeks"}
 COLOURS = {"rot": "red", "blau": "blue", "gelb": "yellow", "alt": "old", "klein": "small"}
 

@@ -188,7 +188,7 @@ def test_a_short_write_fails(write, command):
 def test_closed_streams_give_no_traceback(command, status):
     outcome = shell(f"{HOPEFEAR} {command}")
     assert outcome.returncode == status
-    assert [line[:7] for line in outcome.stderr.splitlines()] == ["error: "] * status
+    assert (outcome.stderr.count("error: "), outcome.stderr.count("Traceback")) == (status, 0)
 
 
 @pytest.mark.parametrize("step", ["verify", "_load", "read_weights"])

@@ -59,7 +59,7 @@ def test_the_cache_notices_a_change_in_an_imported_module(tmp_path):
     script = "from hopefear.text.store import Texts; print(Texts.of(['a']).hashes())"
     options = {"cwd": tmp_path, "env": os.environ | {"HOPEFEAR_CACHE": str(tmp_path / "cache")}}
     before = run([sys.executable, "-B", "-c", script], **options).stdout
-    callee = tmp_path / "hopefear" / "hashing.py"
+    callee = tmp_path / "hopefear/runtime/hashing.py"
     callee.write_text(callee.read_text().replace("state ^ np.uint64", "state + np.uint64"))
     assert run([sys.executable, "-B", "-c", script], **options).stdout != before
 
@@ -79,11 +79,11 @@ def test_ctrl_c_ends_a_command_that_is_inside_a_kernel(write):
         "@kernel",
         "def spin(values):",
         "    while values[0] < 2: values[0] = values[0] * values[1] + values[2]",
-        "def run():",
+        "def run(options):",
         "    spin(numpy.full(3, 2.0))",
         "    print('spinning', flush=True)",
         "    spin(numpy.zeros(3))",
-        "demo.run = run",
+        "demo.run_demo = run",
         "signal.signal(signal.SIGINT, signal.default_int_handler)",
         "main.run()",
     )

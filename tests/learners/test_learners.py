@@ -243,7 +243,7 @@ def test_any_learner_takes_any_sentence_gain(generated, gain):
 def test_settings_are_checked(generated):
     with pytest.raises(hopefear.InputError, match="variant of BLEU"):
         tune(generated, method="pro", metric="wer", sentence_gain="grounded")
-    with pytest.warns(hopefear.InputWarning, match="--restarts has no effect on --method mira"):
+    with pytest.warns(hopefear.InputWarning, match="`restarts` has no effect on method=.mira"):
         tune(generated, method="mira", restarts=3)
     with pytest.raises(TypeError, match="restart"):
         tune(generated, restart=3)

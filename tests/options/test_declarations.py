@@ -88,7 +88,7 @@ def test_remedies_are_keywords_with_their_values_and_users_text_stays(write):
     with pytest.raises(hopefear.InputError, match="found 'try --missing worst'"):
         hopefear.rerank("list", {"f": 1})
     command = "echo no --seed >&2; false --rounds {weights}"
-    with pytest.raises(hopefear.InputError, match=r"(?s)false --rounds .*no --seed"):
+    with pytest.raises(hopefear.InputError, match=r"saying .no --seed.*false --rounds"):
         hopefear.tune(None, ["a"], decoder=command, init={"f": 1}, output="w")
 
 
@@ -100,4 +100,4 @@ def test_word_group_is_a_keyword_as_it_is_a_flag(cli, write):
     for name, given in {"pair": group, "pairs": [group]}.items():
         hopefear.train(*corpus, output=name, method="none", word_group=given)
         assert model_files(Path(name)) == model_files(Path("flag"))
-    assert any("dogs" in name for name in hopefear.load("pair").weights)
+    assert any("Dogs" in name for name in hopefear.load("pair").weights)

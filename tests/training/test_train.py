@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from samples import COLOURS, NOUNS, SOURCE, TARGET, TEST, model_files
+from samples import COLOURS, SOURCE, TARGET, TEST, model_files
 
 import hopefear
 from hopefear.files.folders import claimed
@@ -20,8 +20,6 @@ from hopefear.training import building
 from hopefear.tuning import model_lists
 
 pytestmark = pytest.mark.filterwarnings("ignore::hopefear.errors.InputWarning")
-
-NOUNS |= {"[X]": "[X]", "a|b": "|||", "vogel": "bird", "kind": "child", "baum": "tree"}
 
 
 @pytest.fixture

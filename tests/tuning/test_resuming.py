@@ -162,6 +162,6 @@ def test_format_1_stages_that_lack_the_test_pairs_are_not_saved(write):
     test = [SOURCE[:1], NOISY[:1]]
     with (
         patch.object(resuming, "format_1_digests", return_value=inputs),
-        pytest.warns(hopefear.InputWarning, match="--test repeats; starting afresh"),
+        pytest.warns(hopefear.InputWarning, match="`test` repeats; starting afresh"),
     ):
         assert train_stored("m", features="moses", test=test).pairs == 40

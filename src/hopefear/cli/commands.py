@@ -111,6 +111,7 @@ def weights(**options: Any) -> None:
     from hopefear.lists.weight_files import weight_lines
     from hopefear.options.search import WeightsArguments
 
+    _check_printing(options)
     given = WeightsArguments(**options)
     listed = hopefear.load(given.model).all_weights(given.top or None, given.match)
     sys.stdout.write(weight_lines(listed))

@@ -89,13 +89,12 @@ class Pipeline:
 
     def _model(self, name: str, for_rules: Flags, for_words: Flags) -> Model:
         """It is used from disk, which frees its memory."""
-        folder = self.plan.work.of_stage(name)
+        work = self.plan.work
+        folder = work.of_stage(name)
         if not (folder / MANIFEST).exists():
             saved = "whole" if self._builds_twice else "model"
-            alignments = self.plan.work.of_stage(f"{saved}.alignments.npz")
-            export = (
-                self.plan.work.of_stage("export") if self.plan.export and name == saved else None
-            )
+            alignments = work.of_stage(f"{saved}.alignments.npz")
+            export = work.of_stage("export") if self.plan.export and name == saved else None
             is_fold = name not in ("model", "whole")
             model = self.builder.build(for_rules, for_words, alignments, export, quiet=is_fold)
             folder.mkdir(exist_ok=True)
