@@ -85,7 +85,7 @@ class _Split(NamedTuple):
     seed: int
 
 
-class _Fit(NamedTuple):
+class _FoldFit(NamedTuple):
     split: _Split
     answers: Floats  # (3, features): the answer, the start and the leading feature, each of size 1
     choices: Ints  # (recipes, held-out sentences)
@@ -101,14 +101,14 @@ def blend(task: Task, sentence_gain: str | None) -> Floats:
     return start.sized(safe(mira + start.sized(risk, 1)), 1)
 
 
-def _fit(task: Task, sentence_gain: str | None, split: _Split) -> _Fit:
+def _fit(task: Task, sentence_gain: str | None, split: _Split) -> _FoldFit:
     part = task.take(np.flatnonzero(~split.held_out), split.seed)
     start, answer = task.start, blend(part, sentence_gain)
     answers = np.array([answer, start.sized(start.weights, 1), _leading_alone(start, answer)])
     (sentences,) = split.held_out.nonzero()
     rest = task.actual.take(sentences)
     shift = task.pool.starts[sentences] - rest.starts[:-1]
-    return _Fit(
+    return _FoldFit(
         split, answers, np.array([rest.choose(each) + shift for each in _RECIPES @ answers])
     )
 
@@ -128,7 +128,7 @@ def _last(steps: Iterable[Floats], first: Floats) -> Floats:
 class _Votes:
     """What every recipe chose for every sentence while that sentence was held out."""
 
-    def __init__(self, task: Task, fits: list[_Fit]) -> None:
+    def __init__(self, task: Task, fits: list[_FoldFit]) -> None:
         self._task = task
         shape = task.pool.sentences, len(_RECIPES), task.pool.statistics.shape[1]
         self._statistics = np.zeros(shape, np.int64)
@@ -145,7 +145,7 @@ class _Votes:
         return mixture
 
 
-def _held_out_choices(task: Task, fits: list[_Fit], votes: _Votes) -> Ints:
+def _held_out_choices(task: Task, fits: list[_FoldFit], votes: _Votes) -> Ints:
     """Each fold chooses by a mixture that its own sentences had no vote in."""
     rows = np.empty((fits[-1].split.repeat + 1, task.pool.sentences), np.int64)
     for (held_out, repeat, _), answers, _ in fits:

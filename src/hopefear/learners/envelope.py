@@ -116,21 +116,21 @@ class PoolSpace:
 def _rows_above(scores: Floats, starts: Ints, floors: Floats, rows: Ints, kept: Ints) -> None:
     count = np.uint64(0)
     for sentence in range(len(floors)):
-        own = scores[starts[sentence] : starts[sentence + 1]]
-        for row in range(len(own)):
+        list_scores = scores[starts[sentence] : starts[sentence + 1]]
+        for row in range(len(list_scores)):
             rows[count] = starts[sentence] + row
-            count += np.uint64(own[row] >= floors[sentence])
+            count += np.uint64(list_scores[row] >= floors[sentence])
         kept[sentence + 1] = count
 
 
 @kernel
 def _step_between(old: Floats, new: Floats, direction: Floats) -> float:
     """Return the step along `direction` from `old` to `new`, up to rounding, or NaN."""
-    step, leverage = 0.0, 0.0
+    step, best_precision = 0.0, 0.0
     for at in range(len(old)):
-        own = abs(direction[at]) / (abs(old[at]) + abs(new[at]))
-        if own > leverage:
-            step, leverage = (new[at] - old[at]) / direction[at], own
+        precision = abs(direction[at]) / (abs(old[at]) + abs(new[at]))
+        if precision > best_precision:
+            step, best_precision = (new[at] - old[at]) / direction[at], precision
     for at in range(len(old)):
         if abs(old[at] + step * direction[at] - new[at]) > 1e-15 * (abs(old[at]) + abs(new[at])):
             return np.nan

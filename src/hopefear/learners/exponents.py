@@ -25,9 +25,12 @@ def with_best_exponent(
         return replace(pool, features=replace(pool.features, dense=dense))
 
     def merit(exponent: float) -> float:
-        own = divided(exponent)
-        begun = replace(start, spreads=own.spreads, free=start.free[own.spreads[start.free] > 0])
-        return Risk()(without_outliers(Task(own, begun, own.choose(start.weights)))).history[-1]
+        trial = divided(exponent)
+        free = start.free[trial.spreads[start.free] > 0]
+        task = Task(
+            trial, replace(start, spreads=trial.spreads, free=free), trial.choose(start.weights)
+        )
+        return Risk()(without_outliers(task)).history[-1]
 
     merits = dict(zip(_COARSE, workers.map(merit, _COARSE, "trying exponents")))
     for step in _REFINEMENTS:

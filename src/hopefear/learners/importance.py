@@ -17,7 +17,7 @@ def judge_features(pool: Pool, weights: Floats) -> tuple[dict[str, float], dict[
     """Return each feature's gain alone, with its better sign, and the gain lost without it.
 
     Without it means with its weight at 0 and the others as they are. Of very many features,
-    those with most say are judged.
+    those with most influence are judged.
     """
 
     def gain(scores: Floats) -> float:

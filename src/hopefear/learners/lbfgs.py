@@ -30,18 +30,18 @@ def ascend(function: Function, point: Floats, steps: int, tolerance: float) -> I
             else gradient * (0.3 / np.linalg.norm(gradient))
         )
         for _ in range(_MOST_BACKTRACKS):
-            promised = float(gradient @ step)
+            predicted_rise = float(gradient @ step)
             new_value, new_gradient = function(point + step)
             rise = new_value - value
-            if rise >= _SUFFICIENT_RISE * promised:
+            if rise >= _SUFFICIENT_RISE * predicted_rise:
                 break
             # Go to the top of the parabola through what is known.
-            step = step * max(0.1, promised / (2 * (promised - rise)))
+            step = step * max(0.1, predicted_rise / (2 * (predicted_rise - rise)))
         else:
             return
-        bend = gradient - new_gradient
-        if (curvature := float(step @ bend)) > 1e-10 * promised:
-            memory.append((step, bend, curvature))
+        gradient_change = gradient - new_gradient
+        if (curvature := float(step @ gradient_change)) > 1e-10 * predicted_rise:
+            memory.append((step, gradient_change, curvature))
         point, value, gradient = point + step, new_value, new_gradient
         yield point
         if rise < tolerance and len(memory) > 1:
@@ -50,11 +50,11 @@ def ascend(function: Function, point: Floats, steps: int, tolerance: float) -> I
 
 def _newton_step(gradient: Floats, memory: deque[tuple[Floats, Floats, float]]) -> Floats:
     step, shares = gradient.copy(), []
-    for moved, bend, curvature in reversed(memory):
+    for moved, gradient_change, curvature in reversed(memory):
         shares.append(moved @ step / curvature)
-        step -= shares[-1] * bend
-    _, bend, curvature = memory[-1]
-    step *= curvature / (bend @ bend)
-    for (moved, bend, curvature), share in zip(memory, reversed(shares)):
-        step += (share - bend @ step / curvature) * moved
+        step -= shares[-1] * gradient_change
+    _, gradient_change, curvature = memory[-1]
+    step *= curvature / (gradient_change @ gradient_change)
+    for (moved, gradient_change, curvature), share in zip(memory, reversed(shares)):
+        step += (share - gradient_change @ step / curvature) * moved
     return step

@@ -40,8 +40,8 @@ class MaxEnt(MaxEntOptions, Learner):
         pool, sizes = task.pool, np.diff(task.pool.starts)
         shares = np.zeros(len(pool.features))
         for statistics, present in views or [(pool.statistics, np.ones(pool.sentences, bool))]:
-            own = replace(task, pool=replace(pool, statistics=statistics))
-            gains = own.gains(self.sentence_gain)
+            against_one = replace(task, pool=replace(pool, statistics=statistics))
+            gains = against_one.gains(self.sentence_gain)
             best = gains == np.repeat(np.maximum.reduceat(gains, pool.starts[:-1]), sizes)
             shares += _normalised(best * 1.0, pool.starts) * np.repeat(present, sizes)
         return _normalised(shares, task.pool.starts)
@@ -77,9 +77,9 @@ def iterative_scaling(
     most = (features.scores(units) - sentence_floors[owners_of(pool.starts)]).max()
 
     def counts(shares: Floats) -> Floats:
-        own = ((features.weighted_sums(shares) - floors) * units)[start.free]
+        sums = ((features.weighted_sums(shares) - floors) * units)[start.free]
         # A count of zero would send its weight to infinity in one step.
-        positive: Floats = np.maximum(np.append(own, most * pool.sentences - own.sum()), 1e-9)
+        positive: Floats = np.maximum(np.append(sums, most * pool.sentences - sums.sum()), 1e-9)
         return positive
 
     observed = counts(targets)

@@ -27,12 +27,12 @@ _RESTARTS, _RESTARTS_ON_FORESTS = 20, 4
 # The distance that each wave's walks cover, relative to the size of the weights.
 _WALK_RADII = (0.3, 0.18, 0.11, 0.07)
 _WALK_STEPS = 3
-# Random directions per round: over whole lines, which is dear, and near the weights.
+# Random directions per round: over whole lines, which is costly, and near the weights.
 _DIRECTIONS_AFAR, _DIRECTIONS_NEARBY = 2, 6
-# A climb ends when a round gains less than this share of its error surfaces' relief.
+# A climb ends when a round gains less than this share of the range of its error surfaces.
 _WORTHWHILE = 0.06
 # Near an optimum the best step is short, and only the few candidates close behind each winner
-# matter. Most rounds search so far, among those so far behind, relative to the weights' size.
+# matter. These are the longest step and the largest such gap, relative to the weights' size.
 _NEARBY, _MARGIN = 0.15, 0.3
 
 
@@ -134,8 +134,8 @@ class _Climber:
         best = Point(self._space.gain(weights), weights)
         while True:
             shortlist = self._space.near(best.weights, _MARGIN * self._start.size(best.weights))
-            found, relief = self._round(shortlist, best.weights, _NEARBY)
-            if found.gain - best.gain <= _WORTHWHILE * relief:
+            found, gain_range = self._round(shortlist, best.weights, _NEARBY)
+            if found.gain - best.gain <= _WORTHWHILE * gain_range:
                 return _highest([best, found])
             best = found
 
@@ -147,8 +147,8 @@ class _Climber:
         return self.climb(_highest([first, found]).weights)
 
     def _round(self, space: SearchSpace, weights: Floats, reach: float) -> tuple[Point, float]:
-        """Search each direction in turn. Also return the relief of the steepest surface."""
-        relief = 0.0
+        """Search each direction in turn. Also return the widest range of gains on any surface."""
+        gain_range = 0.0
         for direction in self._directions(reach):
             unit = self._start.unit(weights, direction)
             envelope = space.envelope(weights, direction, reach * unit)
@@ -156,9 +156,9 @@ class _Climber:
             allowed = surface.between(*self._start.room(weights, direction))
             step = best_step(allowed, unit, self._smoothing)
             weights = self._start.clipped(weights + step * direction)
-            relief = max(relief, surface.gains.max() - surface.gains.min())
-        # Only reranking is believed, so neither rounding nor the shortlist can mislead.
-        return Point(self._space.gain(weights), weights), relief
+            gain_range = max(gain_range, surface.gains.max() - surface.gains.min())
+        # The gain comes from a full reranking, since rounding or the shortlist may be wrong.
+        return Point(self._space.gain(weights), weights), gain_range
 
     def _directions(self, reach: float) -> Iterator[Floats]:
         for column in self._start.free:

@@ -11,7 +11,7 @@ from hopefear.learners.online import (
     USUAL_SIZE,
     Rule,
     epochs,
-    sound_start,
+    safe_start,
 )
 from hopefear.learners.task import Learnt, Task
 from hopefear.options.learners import MiraOptions
@@ -32,5 +32,5 @@ class Mira(MiraOptions, Learner):
 
     def epochs(self, task: Task) -> Iterator[Floats]:
         rule = Rule(*UPDATES[self.update], float(self.step), aggressive=True)
-        first = sound_start(task, USUAL_SIZE)
+        first = safe_start(task, USUAL_SIZE)
         return epochs(task, first, rule, self.sentence_gain, self.iterations)

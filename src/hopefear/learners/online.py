@@ -41,7 +41,7 @@ class Gains(NamedTuple):
     scale: float
 
 
-class Model(NamedTuple):
+class OnlineWeights(NamedTuple):
     weights: Floats
     lagged: Floats  # the sum of each update times the visits before it, for averaging
     metric: Floats  # 1 / spread², or 0 for a held weight: steps are taken in spreads
@@ -49,7 +49,7 @@ class Model(NamedTuple):
     held_columns: Ints  # where that is not zero
 
 
-class _Scratch(NamedTuple):
+class _EpochScratch(NamedTuple):
     scores: Floats
     gains: Floats
     totals: Floats
@@ -72,26 +72,26 @@ def epochs(
     count = count or min(max(_VISITS // pool.sentences, 10), 200)
     metric = start.spanning(1 / start.spreads[start.free])
     held = start.sized(start.held * (start.spreads > 0), 1)
-    model = Model(first.copy(), np.zeros(len(first)), metric, held, np.flatnonzero(held))
+    model = OnlineWeights(first.copy(), np.zeros(len(first)), metric, held, np.flatnonzero(held))
     dense, sparse = pool.features.dense, pool.features.sparse
     scores, own_gains = np.empty((2, longest_row(pool.starts)))
     columns = np.empty(len(dense) + 2 * longest_row(sparse.starts), np.int64)
     totals = np.empty_like(gains.document)
     chosen = np.empty(4, np.int64)
-    scratch = _Scratch(scores, own_gains, totals, chosen, np.zeros(len(first)), columns)
+    scratch = _EpochScratch(scores, own_gains, totals, chosen, np.zeros(len(first)), columns)
     for epoch in range(count):
         order = random.permutation(pool.sentences)
         visits = epoch * pool.sentences
         before = model.weights.copy()
         _epoch(dense, sparse, pool.starts, order, visits, rule, gains, model, scratch)
         if np.array_equal(before, model.weights):
-            # Nothing is left to correct, and the average would only creep toward this.
+            # No update was made, so the average would only converge to these weights.
             yield before
             return
         yield model.weights - model.lagged / (visits + pool.sentences)
 
 
-def sound_start(task: Task, size: float) -> Floats:
+def safe_start(task: Task, size: float) -> Floats:
     """The start at a given size, for learners that can only improve on where they begin.
 
     Zeros, or weights that do worse than choosing at random, are a trap for them. Those give way
@@ -123,21 +123,21 @@ def _epoch(
     visits: int,
     rule: Rule,
     gains: Gains,
-    model: Model,
-    scratch: _Scratch,
+    model: OnlineWeights,
+    scratch: _EpochScratch,
 ) -> None:
     for visit in range(len(order)):
         first, end = starts[order[visit]], starts[order[visit] + 1]
-        scores, own = scratch.scores[: end - first], scratch.gains[: end - first]
+        scores, list_gains = scratch.scores[: end - first], scratch.gains[: end - first]
         for row in range(len(scores)):
             scores[row] = 0
         add_row_scores(dense, sparse, model.weights, first, scores)
-        _fill_gains(gains, first, scratch.totals, own)
-        _hope_fear(scores, own, scratch.chosen)
+        _fill_gains(gains, first, scratch.totals, list_gains)
+        _hope_fear(scores, list_gains, scratch.chosen)
         toward, away = scratch.chosen[rule.toward], scratch.chosen[rule.away]
-        if own[toward] > own[away]:
+        if list_gains[toward] > list_gains[away]:
             count = _subtract(dense, sparse, first + toward, first + away, scratch)
-            loss = own[toward] - own[away] - (scores[toward] - scores[away])
+            loss = list_gains[toward] - list_gains[away] - (scores[toward] - scores[away])
             _update(model, rule, loss, scratch.difference, scratch.columns[:count], visits + visit)
         joining = gains.statistics[first + scratch.chosen[BEST]]
         for at in range(len(gains.document)):
@@ -145,14 +145,14 @@ def _epoch(
 
 
 @inlined
-def _fill_gains(gains: Gains, first: int, totals: Floats, own: Floats) -> None:
-    for row in range(len(own)):
+def _fill_gains(gains: Gains, first: int, totals: Floats, list_gains: Floats) -> None:
+    for row in range(len(list_gains)):
         if len(gains.fixed):
-            own[row] = gains.fixed[first + row]
+            list_gains[row] = gains.fixed[first + row]
         else:
             for at in range(len(totals)):
                 totals[at] = gains.document[at] + gains.statistics[first + row, at]
-            own[row] = gains.scale * gain_of(gains.scorer, totals)
+            list_gains[row] = gains.scale * gain_of(gains.scorer, totals)
 
 
 @inlined
@@ -170,7 +170,7 @@ def _hope_fear(scores: Floats, gains: Floats, chosen: Ints) -> None:
 
 
 @inlined
-def _subtract(dense: Floats, sparse: Sparse, toward: int, away: int, scratch: _Scratch) -> int:
+def _subtract(dense: Floats, sparse: Sparse, toward: int, away: int, scratch: _EpochScratch) -> int:
     """Fill in the pair's difference, and return how many columns it lists."""
     for column in range(len(dense)):
         scratch.difference[column] = dense[column, toward] - dense[column, away]
@@ -188,7 +188,7 @@ def _subtract(dense: Floats, sparse: Sparse, toward: int, away: int, scratch: _S
 
 @inlined
 def _update(
-    model: Model, rule: Rule, loss: float, difference: Floats, columns: Ints, visits: int
+    model: OnlineWeights, rule: Rule, loss: float, difference: Floats, columns: Ints, visits: int
 ) -> None:
     along_held = 0.0
     for column in model.held_columns:
@@ -208,6 +208,6 @@ def _update(
 
 
 @inlined
-def _move(model: Model, column: int, change: float, visits: int) -> None:
+def _move(model: OnlineWeights, column: int, change: float, visits: int) -> None:
     model.weights[column] += change
     model.lagged[column] += visits * change

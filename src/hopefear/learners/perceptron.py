@@ -1,7 +1,7 @@
 """The averaged k-best perceptron, with the local update of Liang et al. (2006)."""
 
 from hopefear.learners.learner import Learner
-from hopefear.learners.online import BEST, ORACLE, Rule, epochs, sound_start
+from hopefear.learners.online import BEST, ORACLE, Rule, epochs, safe_start
 from hopefear.learners.task import Learnt, Task
 from hopefear.options.learners import PerceptronOptions
 
@@ -9,7 +9,7 @@ from hopefear.options.learners import PerceptronOptions
 class Perceptron(PerceptronOptions, Learner):
     def __call__(self, task: Task) -> Learnt:
         rule = Rule(ORACLE, BEST, float(self.step), aggressive=False)
-        first = sound_start(task, 1)
+        first = safe_start(task, 1)
         return task.follow(
             epochs(task, first, rule, self.sentence_gain, self.iterations), keep_best=True
         )

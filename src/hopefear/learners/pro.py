@@ -59,26 +59,26 @@ class Pro(ProOptions, Learner):
         pairs = np.empty((pool.sentences * _ACCEPTED, 2), np.int64)
         limit = float(self.max_length_difference)
         sampling = SAMPLINGS[self.sampling]
-        merits = np.empty(_ACCEPTED)
-        return pairs[: _sample(gains, lengths, pool.starts, sampling, limit, state, merits, pairs)]
+        gaps = np.empty(_ACCEPTED)
+        return pairs[: _sample(gains, lengths, pool.starts, sampling, limit, state, gaps, pairs)]
 
 
 def pair_likelihood(features: Features, pairs: Ints) -> Function:
     """Logistic regression's log-likelihood that each pair is in order."""
     used = np.zeros(len(features), bool)
     used[pairs] = True
-    own = features.take(np.flatnonzero(used))
+    paired = features.take(np.flatnonzero(used))
     better, worse = (used.cumsum() - 1)[pairs.T]
 
     def objective(weights: Floats) -> tuple[float, Floats]:
-        scores = own.scores(weights)
+        scores = paired.scores(weights)
         margins = scores[better] - scores[worse]
         losses = np.maximum(-margins, 0) + np.log1p(np.exp(-np.abs(margins)))
-        doubts = -np.expm1(-losses)
-        shares = np.zeros(len(own))
-        np.add.at(shares, better, doubts)
-        np.subtract.at(shares, worse, doubts)
-        return -float(losses.sum()), own.weighted_sums(shares)
+        residuals = -np.expm1(-losses)
+        shares = np.zeros(len(paired))
+        np.add.at(shares, better, residuals)
+        np.subtract.at(shares, worse, residuals)
+        return -float(losses.sum()), paired.weighted_sums(shares)
 
     return objective
 
@@ -91,7 +91,7 @@ def _sample(
     sampling: Sampling,
     length_limit: float,
     state: np.uint64,
-    merits: Floats,
+    gaps: Floats,
     pairs: Ints,
 ) -> int:
     count = 0
@@ -99,30 +99,30 @@ def _sample(
         first = starts[sentence]
         size = starts[sentence + 1] - starts[sentence]
         gain, length, kept = gains[first:], lengths[first:], pairs[count:]
-        accepted, bar = 0, sampling.threshold
+        accepted, least_gap = 0, sampling.threshold
         for _ in range(min(_DRAWS, _DRAWS_PER_PAIR * size * (size - 1) // 2)):
             state, bits = next_random(state)
             one, other = below(bits, size), below(bits >> np.uint64(32), size)
-            merit = abs(gain[one] - gain[other])
-            if merit <= bar or abs(length[one] - length[other]) > length_limit:
+            gap = abs(gain[one] - gain[other])
+            if gap <= least_gap or abs(length[one] - length[other]) > length_limit:
                 continue
             better, worse = (one, other) if gain[one] > gain[other] else (other, one)
             # In a short list, repeats of the widest pair would crowd out all the others.
             if _holds(kept[:accepted], first + as_int(better), first + as_int(worse)):
                 continue
-            # Keep the accepted pairs in falling order of merit; the last makes way.
+            # Keep the accepted pairs in falling order of their gap in gain; the last makes way.
             at = min(accepted, _ACCEPTED - 1)
-            while at and merits[at - 1] < merit:
-                merits[at] = merits[at - 1]
+            while at and gaps[at - 1] < gap:
+                gaps[at] = gaps[at - 1]
                 kept[at, 0], kept[at, 1] = kept[at - 1, 0], kept[at - 1, 1]
                 at -= 1
-            merits[at] = merit
+            gaps[at] = gap
             kept[at, 0], kept[at, 1] = first + as_int(better), first + as_int(worse)
             accepted = min(accepted + 1, _ACCEPTED)
             if accepted == _ACCEPTED:
                 if sampling.at_random:
                     break  # the draws are independent, so the first are a uniform sample
-                bar = merits[_ACCEPTED - 1]
+                least_gap = gaps[_ACCEPTED - 1]
         count += accepted
     return count
 

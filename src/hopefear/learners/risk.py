@@ -11,7 +11,7 @@ from itertools import chain
 
 from hopefear.learners.gradient import climb
 from hopefear.learners.learner import Learner
-from hopefear.learners.online import sound_start
+from hopefear.learners.online import safe_start
 from hopefear.learners.softmax import softmax
 from hopefear.learners.start import Start
 from hopefear.learners.task import Learnt, Task
@@ -28,10 +28,10 @@ _TOLERANCE = 1e-5
 
 class Risk(RiskOptions, Learner):
     def __call__(self, task: Task) -> Learnt:
-        own = task.for_sentences(self.sentence_gain)
-        risk = ExpectedGain(own.pool, task.start, own.corpus_scale)
+        by_sentence = task.for_sentences(self.sentence_gain)
+        risk = ExpectedGain(by_sentence.pool, task.start, by_sentence.corpus_scale)
         alphas = _ANNEALING if self.alpha is None else [self.alpha]
-        first = sound_start(task, 1)
+        first = safe_start(task, 1)
         # With one feature that counts, only the sign is left to choose, and no step changes that.
         return task.follow(chain([first], risk.anneal(first, alphas, self.l2, self.iterations)))
 
@@ -75,8 +75,8 @@ class ExpectedGain:
         pool, scale = self.pool, self.scale * self.pool.sentences
         shares, totals = self.expectation(pool.features.scores(weights))
         # To first order the corpus gain is a sum over candidates, of these.
-        worths = self._statistics @ (scale * pool.scorer.gradient(totals))
-        _weigh_by_advantage(worths, pool.starts, shares)
+        linear_gains = self._statistics @ (scale * pool.scorer.gradient(totals))
+        _weigh_by_advantage(linear_gains, pool.starts, shares)
         return scale * pool.scorer.gain(totals), pool.features.weighted_sums(shares)
 
     @cached_property
@@ -87,12 +87,15 @@ class ExpectedGain:
 
 
 @kernel
-def _weigh_by_advantage(worths: Floats, starts: Ints, shares: Floats) -> None:
+def _weigh_by_advantage(linear_gains: Floats, starts: Ints, shares: Floats) -> None:
     """Turn each probability into the objective's derivative by that candidate's score."""
     for sentence in range(len(starts) - 1):
-        own, worth = shares[starts[sentence] : starts[sentence + 1]], worths[starts[sentence] :]
+        probabilities, list_gains = (
+            shares[starts[sentence] : starts[sentence + 1]],
+            linear_gains[starts[sentence] :],
+        )
         expected = 0.0
-        for row in range(len(own)):
-            expected += own[row] * worth[row]
-        for row in range(len(own)):
-            own[row] *= worth[row] - expected
+        for row in range(len(probabilities)):
+            expected += probabilities[row] * list_gains[row]
+        for row in range(len(probabilities)):
+            probabilities[row] *= list_gains[row] - expected

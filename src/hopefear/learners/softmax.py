@@ -24,16 +24,19 @@ def softmax(scores: Floats, starts: Ints) -> tuple[Floats, Floats]:
 @kernel
 def _shift(scores: Floats, starts: Ints, highest: Floats, shifted: Floats) -> None:
     for sentence in range(len(highest)):
-        own, out = scores[starts[sentence] : starts[sentence + 1]], shifted[starts[sentence] :]
+        list_scores, out = (
+            scores[starts[sentence] : starts[sentence + 1]],
+            shifted[starts[sentence] :],
+        )
         top = highest[sentence]
-        for row in range(len(own)):
-            out[row] = max(own[row] - top, _LOWEST)
+        for row in range(len(list_scores)):
+            out[row] = max(list_scores[row] - top, _LOWEST)
 
 
 @kernel
 def _divide(values: Floats, starts: Ints, sums: Floats) -> None:
     for sentence in range(len(sums)):
-        own = values[starts[sentence] : starts[sentence + 1]]
+        list_values = values[starts[sentence] : starts[sentence + 1]]
         share = 1 / sums[sentence]
-        for row in range(len(own)):
-            own[row] *= share
+        for row in range(len(list_values)):
+            list_values[row] *= share

@@ -104,7 +104,7 @@ def regress(features: Features, starts: Ints, spreads: Floats, targets: Floats) 
 
 
 def _solved(products: Floats, sums: Floats) -> Floats:
-    """Features may be collinear. Where they are many, a faint prior is the quicker cure."""
+    """Features may be collinear. Where they are many, a small ridge penalty is faster."""
     if len(sums) <= _FEW_FEATURES:
         return np.asarray(np.linalg.lstsq(products, sums, rcond=1e-10)[0], np.float64)
     products[np.diag_indices(len(sums))] += 1e-8 * products.max() or 1.0

@@ -44,7 +44,7 @@ _STYLE: Any = {
 }
 
 
-class Change(NamedTuple):
+class ChangedSentence(NamedTuple):
     id: str
     scores: list[float]  # of the sentence alone, before and after
     texts: list[list[tuple[str, bool]]]  # runs of words, and whether they differ
@@ -87,7 +87,7 @@ def write_report(tuning: Tuning, path: FilePath, workers: Workers) -> None:
 
 
 def _leading(tuning: Tuning) -> list[int]:
-    """The two features with most say."""
+    """The two features with most influence."""
     pool = tuning.pool
     return list(map(int, leading_features(pool, pool.vector(tuning.weights))[:2]))
 
@@ -126,13 +126,13 @@ def _picture(draw: Callable[..., object], size: tuple[float, float]) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()
 
 
-def _changes(tuning: Tuning, chosen: Ints, sentences: Ints) -> list[Change]:
+def _changes(tuning: Tuning, chosen: Ints, sentences: Ints) -> list[ChangedSentence]:
     lists, pool, changes = tuning.problem.lists, tuning.pool, []
     for sentence in sentences.tolist() if lists else ():
         assert lists
         rows = [tuning.baseline[sentence], chosen[sentence]]
         changes.append(
-            Change(
+            ChangedSentence(
                 lists.ids[sentence],
                 [pool.scorer.score(pool.statistics[row]) for row in rows],
                 _marked(*(lists.texts[row].split()[:_WORDS_SHOWN] for row in rows)),

@@ -17,7 +17,7 @@ _LINES_SHOWN = 300
 
 
 def plot_weights(tuning: Tuning, ax: Axes | None = None) -> Axes:
-    """Each weight times its feature's spread: how much say the feature has within a list."""
+    """Each weight times its feature's spread: its influence within a list."""
     ax, pool = axes_for(ax), tuning.pool
     start = Start.of(pool, tuning.start_weights)
     before, after = (
@@ -61,10 +61,10 @@ def plot_rounds(tuning: Tuning, ax: Axes | None = None) -> Axes:
 def plot_candidates(pool: Pool, weights: Any, sentence: int, ax: Axes | None = None) -> Axes:
     """One sentence's candidates, by model score and metric, with the hope and the fear marked."""
     ax = axes_for(ax)
-    own = pool.take(np.array([sentence]))
-    scores = own.features.scores(pool.vector(weights))
-    gains = own.scorer.gains(own.statistics)
-    values = own.scorer.sign * gains
+    one_list = pool.take(np.array([sentence]))
+    scores = one_list.features.scores(pool.vector(weights))
+    gains = one_list.scorer.gains(one_list.statistics)
+    values = one_list.scorer.sign * gains
     ax.scatter(scores, values, s=12, color=GREY, linewidths=0)
     score, gain = (each / (each.std() or 1) for each in (scores, gains))
     for name, merits, marker, colour in [
@@ -88,19 +88,19 @@ def plot_envelope(
 ) -> Axes:
     """One sentence's candidates as lines along `direction`, under their upper envelope."""
     ax = axes_for(ax)
-    own = pool.take(np.array([sentence]))
+    one_list = pool.take(np.array([sentence]))
     start = Start.of(pool, weights)
     along = pool.direction(direction)
     reach = start.unit(start.weights, along)
-    lefts, rows, *_ = PoolSpace(own).envelope(start.weights, along, reach)
+    lefts, rows, *_ = PoolSpace(one_list).envelope(start.weights, along, reach)
     # Scores relative to the present winner keep the picture level.
-    heights, slopes = own.features.scores(start.weights), own.features.scores(along)
+    heights, slopes = one_list.features.scores(start.weights), one_list.features.scores(along)
     heights, slopes = (each - each[heights.argmax()] for each in (heights, slopes))
     ends = np.array([-reach, reach])
     edges = np.append(lefts, np.inf).clip(-reach, reach)
     near = np.argsort(-heights)[:_LINES_SHOWN]
     ax.plot(ends, heights[near] + ends[:, None] * slopes[near], color=GREY, linewidth=0.4)
-    values = own.scorer.sign * own.scorer.gains(own.statistics[rows])
+    values = one_list.scorer.sign * one_list.scorer.gains(one_list.statistics[rows])
     for row, value, steps in zip(rows, values, np.column_stack([edges[:-1], edges[1:]])):
         ax.plot(steps, heights[row] + steps * slopes[row], linewidth=2.5, label=f"{value:.3g}")
     top = float((heights + ends[:, None] * slopes).max()) or float(heights.std()) or 1.0

@@ -22,7 +22,7 @@ from hopefear.runtime import storage
 from hopefear.runtime.arrays import Flags, Int32Array, places_in_rows, starts_of
 from hopefear.runtime.parallel import Workers
 from hopefear.text.vocabulary import Corpus
-from hopefear.training.material import Material
+from hopefear.training.material import PreparedCorpus
 from hopefear.training.recipe import CLASS_LM, GUESSES, POOLED
 from hopefear.training.systems import Aligned, hiero_system, phrase_system
 from hopefear.training.word_lists import WordLists
@@ -34,14 +34,14 @@ _POOLED_THRESHOLDS = (0.2, 0.6)
 
 @dataclass(frozen=True)
 class Builder:
-    material: Material
+    material: PreparedCorpus
     aligning: AlignerOptions
     workers: Workers
 
     def build(
         self,
         for_rules: Flags,
-        for_words: Flags,
+        for_lms: Flags,
         checkpoint: Path,
         export: Path | None,
         quiet: bool = False,
@@ -51,28 +51,28 @@ class Builder:
         All usable pairs are aligned once, whichever models are built. `checkpoint` keeps the links.
         """
         material, recipe, workers = self.material, self.material.recipe, self.workers
-        say = str if quiet else note
-        say(f"training on {counted(int(for_rules.sum()), 'pair')}")
+        announce = str if quiet else note
+        announce(f"training on {counted(int(for_rules.sum()), 'pair')}")
         lists = self._word_lists
         stored = storage.spilled(tuple(remembered(checkpoint, self._align)))
         alignments = [Links(*stored[at : at + 3]) for at in range(0, len(stored), 3)]
         if not (chosen := for_rules[material.usable]).all():
             alignments = [links.select(np.flatnonzero(chosen)) for links in alignments]
         source, target = corpus = material.pairs(np.flatnonzero(for_rules))
-        is_same = np.array_equal(for_rules, for_words)
-        text = target if is_same else material.target.select(np.flatnonzero(for_words))
+        is_same = np.array_equal(for_rules, for_lms)
+        text = target if is_same else material.target.select(np.flatnonzero(for_lms))
         if entries := lists.new_entries(source.vocabulary, recipe.max_phrase_length or 0):
             source, target = (Corpus.joined(each) for each in zip(corpus, entries))
             alignments = [Links.joined([links, _fully_linked(*entries)]) for links in alignments]
         sides = [source, target] if recipe.has("templates") else [target] * recipe.has(CLASS_LM)
         classes = workers.map(self._classes, sides, "finding word classes")
-        say("estimating language models")
+        announce("estimating language models")
         models, *others = self._word_models(text, target, classes)
         if export:
             export_corpus(export, corpus, alignments[0], [x.model.ngrams for x in models], workers)
         models = list(chain(models, *others))
         aligned = Aligned(source, target, alignments, classes, lists, models, material.by_character)
-        say("extracting rules")
+        announce("extracting rules")
         if recipe.model == "hiero":
             model = hiero_system(aligned, recipe, workers)
         else:

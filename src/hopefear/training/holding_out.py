@@ -10,7 +10,7 @@ from hopefear.files.screening import repeat_counts, same_pairs
 from hopefear.files.segments import Segments
 from hopefear.runtime.arrays import Flags, Ints
 from hopefear.text.vocabulary import split_tokens
-from hopefear.training.material import Material
+from hopefear.training.material import PreparedCorpus
 
 _MOST_HELD_OUT, _FEWEST_HELD_OUT, _PAIRS_PER_HELD_OUT = 1000, 20, 10
 # A development set can spare this share of its sentences, if so many remain. That saves building
@@ -44,7 +44,7 @@ class Split(NamedTuple):
     rows: Flags  # the pairs that the model in tuning may learn from
 
 
-def is_running_words(pairs: ParallelText, material: Material) -> bool:
+def is_running_words(pairs: ParallelText, material: PreparedCorpus) -> bool:
     """Whether the pairs are a text's words, one to a line, so that new text repeats them too."""
     (rows,) = material.usable.nonzero()
     tokens = material.source.sentences.lengths[rows]
@@ -59,7 +59,7 @@ def is_running_words(pairs: ParallelText, material: Material) -> bool:
 
 
 def split_for_tuning(
-    pairs: ParallelText, material: Material, dev: HeldOut | None, seed: int, as_format_1: bool
+    pairs: ParallelText, material: PreparedCorpus, dev: HeldOut | None, seed: int, as_format_1: bool
 ) -> Split:
     """A checkpoint of format 1 has a model that lacks every repeat of a held-out pair."""
     keeps_repeats = not as_format_1 and is_running_words(pairs, material)
@@ -76,7 +76,9 @@ def split_for_tuning(
     return Split(dev, left)
 
 
-def announce(split: Split, pairs: ParallelText, material: Material, dev: HeldOut | None) -> None:
+def announce(
+    split: Split, pairs: ParallelText, material: PreparedCorpus, dev: HeldOut | None
+) -> None:
     left_out = int(material.usable.sum() - split.rows.sum())
     if split.held is None:
         is_asked = material.recipe.hold_out == 0
@@ -93,7 +95,7 @@ def announce(split: Split, pairs: ParallelText, material: Material, dev: HeldOut
         )
 
 
-def _drawn(pairs: ParallelText, material: Material, seed: int, keeps_repeats: bool) -> Split:
+def _drawn(pairs: ParallelText, material: PreparedCorpus, seed: int, keeps_repeats: bool) -> Split:
     (rows,) = material.usable.nonzero()
     count = material.recipe.hold_out
     if count is None:

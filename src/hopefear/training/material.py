@@ -21,7 +21,7 @@ _SINGLE_CHARACTERS = 0.98
 
 
 @dataclass(frozen=True)
-class Material:
+class PreparedCorpus:
     """Both corpora have a row for each of the user's pairs, usable or not."""
 
     recipe: Recipe  # with its defaults settled
@@ -46,7 +46,7 @@ class Material:
         return self.source.select(rows), self.target.select(rows)
 
 
-def prepare(pairs: ParallelText, recipe: Recipe, workers: Workers) -> Material:
+def prepare(pairs: ParallelText, recipe: Recipe, workers: Workers) -> PreparedCorpus:
     tokenize, by_character = recipe.tokenize, recipe.tokenize == "char"
     if by_character and _in_characters(pairs.source) and _in_characters(pairs.target):
         note(f"{pairs.name}: the text is split into characters already")
@@ -64,7 +64,7 @@ def prepare(pairs: ParallelText, recipe: Recipe, workers: Workers) -> Material:
             raise InputError("--alignment needs --tokenize none, since links count tokens")
         links = read_pharaoh(recipe.alignment, (source, target))
     sides = source_text, target_text, source, target
-    return Material(recipe, by_character, *sides, links, usable, pairs.columns)
+    return PreparedCorpus(recipe, by_character, *sides, links, usable, pairs.columns)
 
 
 def _in_characters(texts: Texts) -> bool:

@@ -81,13 +81,13 @@ class Pipeline:
             return {"pop_limit": _POPS_IF_LONG, **model.search}
         return model.search
 
-    def _fold(self, name: str, for_rules: Flags, for_words: Flags) -> Model:
+    def _fold(self, name: str, for_rules: Flags, for_lms: Flags) -> Model:
         """The flags are for the pairs that are not held out."""
         parts = np.zeros((2, len(self.pairs)), bool)
-        parts[:, self.split.rows] = for_rules, for_words
+        parts[:, self.split.rows] = for_rules, for_lms
         return self._model(name, parts[0], parts[1])
 
-    def _model(self, name: str, for_rules: Flags, for_words: Flags) -> Model:
+    def _model(self, name: str, for_rules: Flags, for_lms: Flags) -> Model:
         """It is used from disk, which frees its memory."""
         work = self.plan.work
         folder = work.of_stage(name)
@@ -96,7 +96,7 @@ class Pipeline:
             alignments = work.of_stage(f"{saved}.alignments.npz")
             export = work.of_stage("export") if self.plan.export and name == saved else None
             is_fold = name not in ("model", "whole")
-            model = self.builder.build(for_rules, for_words, alignments, export, quiet=is_fold)
+            model = self.builder.build(for_rules, for_lms, alignments, export, quiet=is_fold)
             folder.mkdir(exist_ok=True)
             save_model(replace(model, search={**model.search, **self.plan.search}), folder)
         return load_model(folder)

@@ -9,7 +9,7 @@ from hopefear.files.parallel_corpus import ParallelText
 from hopefear.files.segments import Segments
 from hopefear.runtime.parallel import Workers
 from hopefear.training.holding_out import HeldOut, Split
-from hopefear.training.material import Material
+from hopefear.training.material import PreparedCorpus
 from hopefear.training.plan import Plan
 from hopefear.training.recipe import Recipe
 from hopefear.tuning.format_1 import as_format_1
@@ -63,7 +63,7 @@ def format_1_digests(
 
 
 def format_1_doubt(
-    plan: Plan, pairs: ParallelText, material: Material, test: HeldOut | None, split: Split
+    plan: Plan, pairs: ParallelText, material: PreparedCorpus, test: HeldOut | None, split: Split
 ) -> str | None:
     """`split` is the one that format 1 would have made of this run's inputs."""
     if test and test.repeats(pairs, material.usable)[1].any():

@@ -13,7 +13,7 @@ from hopefear.models.annotations import Annotations
 from hopefear.runtime.arrays import Flags, owners_of
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import UNKNOWN, Corpus, Sentences, Vocabulary
-from hopefear.training.material import Material
+from hopefear.training.material import PreparedCorpus
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class WordLists:
     groups: dict[str, tuple[Texts, Texts]]
 
     @classmethod
-    def of(cls, material: Material) -> Self:
+    def of(cls, material: PreparedCorpus) -> Self:
         def encoded(sources: Texts, targets: Texts) -> tuple[Texts, Texts]:
             looked_up = material.source_text.encode_source(sources)
             return looked_up, material.target_text.encode_terms(targets)

@@ -18,7 +18,7 @@ from hopefear.runtime.hashing import index_of, number_distinct, rows_in
 from hopefear.runtime.parallel import Workers
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Corpus, Sentences, Vocabulary
-from hopefear.training.material import Material
+from hopefear.training.material import PreparedCorpus
 
 _CLASS_ORDER, _BILINGUAL_ORDER, _BILINGUAL_CHARACTERS = 5, 3, 7
 
@@ -29,7 +29,7 @@ class Named(NamedTuple):
     weight: float  # to start from
 
 
-def further_models(material: Material, workers: Workers) -> list[Ngrams]:
+def further_models(material: PreparedCorpus, workers: Workers) -> list[Ngrams]:
     """One of all monolingual text, and one for each ARPA file."""
     recipe, order = material.recipe, material.recipe.order or 0
     found = []
@@ -43,7 +43,7 @@ def further_models(material: Material, workers: Workers) -> list[Ngrams]:
 
 
 def of_words(
-    material: Material, target: Corpus, further: list[Ngrams], workers: Workers
+    material: PreparedCorpus, target: Corpus, further: list[Ngrams], workers: Workers
 ) -> list[Named]:
     order = material.recipe.order or 0
     found = [estimate(target, order, workers, quiet=material.by_character), *further]

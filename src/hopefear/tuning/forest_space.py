@@ -67,8 +67,8 @@ class ForestSpace:
         """Each round has a forest per sentence, and `features` are those of their edges in turn."""
         bare = [
             x._replace(stateful=x.stateful[:, :0], local=x.local[:, :0])
-            for own in rounds
-            for x in own
+            for forests_of_round in rounds
+            for x in forests_of_round
         ]
         sentences = len(rounds[0])
         choices = _choices(len(rounds[0]), len(rounds))

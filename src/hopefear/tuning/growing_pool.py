@@ -14,7 +14,7 @@ from hopefear.lists.problem import Problem
 from hopefear.metrics.results import Score
 
 
-class Judge(NamedTuple):
+class Evaluator(NamedTuple):
     measure: Callable[[NbestLists], NDArray[Any]]  # a row for each candidate
     problem: Callable[[NbestLists, NDArray[Any]], Problem]
 
@@ -22,15 +22,15 @@ class Judge(NamedTuple):
 class Growth(NamedTuple):
     score: Score  # of the round's first candidates
     added: int
-    surprises: float  # the share of sentences whose first candidate the pool did not have
+    new_winners: float  # the share of sentences whose first candidate the pool did not have
 
 
 class GrowingPool:
     problem: Problem
 
-    def __init__(self, judge_for: Callable[[NbestLists], Judge]) -> None:
-        self._judge_for = judge_for
-        self._known: tuple[Candidates, NDArray[Any], Judge] | None = None
+    def __init__(self, evaluator_for: Callable[[NbestLists], Evaluator]) -> None:
+        self._evaluator_for = evaluator_for
+        self._known: tuple[Candidates, NDArray[Any], Evaluator] | None = None
 
     def add(self, new: Candidates) -> Growth:
         old = len(self._known[1]) if self._known else 0
@@ -39,21 +39,21 @@ class GrowingPool:
         firsts = np.sort(places[old + np.unique(new.sentences, return_index=True)[1]])
         is_new = lists.origins >= old
         if self._known is None:
-            judge = self._judge_for(lists)
-            measures = judge.measure(lists)
+            evaluator = self._evaluator_for(lists)
+            measures = evaluator.measure(lists)
         else:
-            _, known, judge = self._known
+            _, known, evaluator = self._known
             measures = known[np.where(is_new, 0, lists.origins)]
             # A metric needs a row for every sentence.
             lacking = np.add.reduceat(is_new, lists.starts[:-1]) == 0
             rows = np.sort(np.append(np.flatnonzero(is_new), lists.starts[:-1][lacking]))
-            measures[rows] = judge.measure(lists.with_rows(rows))
+            measures[rows] = evaluator.measure(lists.with_rows(rows))
         lists = replace(lists, repeats=np.ones_like(lists.repeats))
-        self._known = (lists.candidates(), measures, judge)
-        self.problem = judge.problem(lists, measures)
+        self._known = (lists.candidates(), measures, evaluator)
+        self.problem = evaluator.problem(lists, measures)
         score = self.problem.detailed_score(firsts)
         # Gaps stay in what is known, since a later round may bring rivals that have none.
         complete, rows = without_missing(lists)
         if complete is not lists:
-            self.problem = judge.problem(complete, measures[rows])
+            self.problem = evaluator.problem(complete, measures[rows])
         return Growth(score, int(is_new.sum()), is_new[firsts].mean())

@@ -23,7 +23,7 @@ from hopefear.runtime.arrays import Floats
 from hopefear.runtime.parallel import Workers
 from hopefear.tuning.objectives import Objective
 from hopefear.tuning.results import Tuning
-from hopefear.tuning.starting import Beginning
+from hopefear.tuning.starting import InitialWeights
 
 
 class Request(NamedTuple):
@@ -42,12 +42,12 @@ class Request(NamedTuple):
 
 def make_task(
     problem: Problem,
-    beginning: Beginning,
+    initial: InitialWeights,
     request: Request,
     checked: bool = True,
 ) -> Task:
-    pool, start = problem.pool, beginning.start
-    baseline = pool.choose(start.weights) if beginning.given else pool.starts[:-1]
+    pool, start = problem.pool, initial.start
+    baseline = pool.choose(start.weights) if initial.given else pool.starts[:-1]
     if checked and problem.metric and problem.lists:
         output = problem.lists.texts.take(baseline)
         warn_if_misaligned(problem.metric, output)
@@ -71,15 +71,15 @@ def _note_outliers(problem: Problem) -> None:
     )
 
 
-def learn(learner: Callable[[Task], Learnt], task: Task, beginning: Beginning) -> Learnt:
+def learn(learner: Callable[[Task], Learnt], task: Task, initial: InitialWeights) -> Learnt:
     if _obstacle_to(task):
         return task.follow([])
-    return learn_within_bounds(learner, task, partial(_on_the_right_scale, task.actual, beginning))
+    return learn_within_bounds(learner, task, partial(_on_the_right_scale, task.actual, initial))
 
 
 def summarise(
     problem: Problem,
-    beginning: Beginning,
+    initial: InitialWeights,
     task: Task,
     learnt: Learnt,
     request: Request,
@@ -101,7 +101,7 @@ def summarise(
             lead = validation.gain_over(choices_alone(pool, pool.column(best)), pool, task.seed)
     if groups and groups.by:
         note(f"folds keep together {counted(groups.size, 'group')} by {' and '.join(groups.by)}")
-    weights = beginning.weights.updated(zip(pool.features.names, learnt.weights.tolist()))
+    weights = initial.weights.updated(zip(pool.features.names, learnt.weights.tolist()))
     tuning = Tuning(
         weights=replace(weights, settings=pool.settings),
         method=None if obstacle else request.method,
@@ -120,20 +120,22 @@ def summarise(
         problem=problem,
         start_weights=task.start.weights,
         baseline=task.baseline,
-        untuned=beginning.untuned,
+        untuned=initial.untuned,
     )
     tuning = replace(tuning, **decoded)
     if not obstacle:
-        _warn_of_oddities(tuning, alone, beginning)
+        _warn_of_suspicious_results(tuning, alone, initial)
     return tuning
 
 
-def _warn_of_oddities(tuning: Tuning, alone: dict[str, float], beginning: Beginning) -> None:
-    if not beginning.start.size(tuning.weights.vector(tuning.pool.features.names)):
+def _warn_of_suspicious_results(
+    tuning: Tuning, alone: dict[str, float], initial: InitialWeights
+) -> None:
+    if not initial.start.size(tuning.weights.vector(tuning.pool.features.names)):
         warn("no weights beat the order that the lists came in, so all are left at 0")
     if tuning.tuned.gain < tuning.start.gain:
-        cause = "" if beginning.given else ", which may be ranked by a score that they do not list"
-        before = "the start" if beginning.given else "the lists' first candidates"
+        cause = "" if initial.given else ", which may be ranked by a score that they do not list"
+        before = "the start" if initial.given else "the lists' first candidates"
         warn(f"the tuned weights do worse than {before}{cause}")
     perfect = [name for name, gain in alone.items() if gain >= tuning.oracle.gain]
     # If every feature gets there, and so does the start, there was just nothing to choose.
@@ -157,7 +159,7 @@ def _obstacle_to(task: Task) -> str | None:
     return None if len(task.start.free) else "every feature that varies is fixed"
 
 
-def _on_the_right_scale(pool: Pool, beginning: Beginning, learnt: Floats) -> Floats:
+def _on_the_right_scale(pool: Pool, initial: InitialWeights, learnt: Floats) -> Floats:
     """Rescaling rounds, which can tip a near tie; the score counts for more than the scale."""
-    rescaled = beginning.rescaled(learnt)
+    rescaled = initial.rescaled(learnt)
     return rescaled if pool.gain(rescaled) >= pool.gain(learnt) else learnt

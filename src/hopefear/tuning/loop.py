@@ -13,10 +13,10 @@ from hopefear.tuning.growing_pool import GrowingPool
 from hopefear.tuning.ranking import misranked_share
 
 # The pool has settled when it held all but this share of the decoder's new choices.
-_FEW_SURPRISES = 0.002
+_FEW_NEW_WINNERS = 0.002
 # The weights have settled when a round moves them by less than this share of their size.
 _SMALL_MOVE = 0.03
-# And tuning has, when so many rounds in a row gain less than this share of the score.
+# Tuning has stalled when this many rounds in a row gain less than this share of the score.
 _PATIENCE, _SMALL_GAIN = 3, 0.001
 # Search errors and rounding may put another candidate ahead in this share of the lists.
 _FEW_MISRANKED = 0.02
@@ -53,10 +53,10 @@ class Loop:
         for number in range(1, self.settings.rounds):
             share = self.settings.interpolation
             weights, move = self.optimiser.step(weights, share)
-            surprises = self._try(weights)
+            new_winners = self._try(weights)
             if (
                 move < _SMALL_MOVE
-                or (number > 1 and surprises <= _FEW_SURPRISES)
+                or (number > 1 and new_winners <= _FEW_NEW_WINNERS)
                 or self._stalled()
             ):
                 break
@@ -67,11 +67,11 @@ class Loop:
             return 0.0
         number = len(self.history) + 1
         found = self.decode(weights, number)
-        score, added, surprises = self.pool.add(found)
+        score, added, new_winners = self.pool.add(found)
         self._check_ranking(found, weights, number)
         self.history.append(Round(weights, score))
         note(f"iteration {number}: {score.metric} {score.rounded}, {added:,} new candidates")
-        return surprises
+        return new_winners
 
     def _check_ranking(self, found: Candidates, weights: Weights, number: int) -> None:
         if not self.ranks_otherwise and (share := misranked_share(found, weights)) > _FEW_MISRANKED:
@@ -84,7 +84,7 @@ class Loop:
             )
 
     def _stalled(self) -> bool:
-        # The start is left out: a first step may fall far below it, and the climb back is no stall.
+        # The start is left out: a first step may fall far below it, and recovering from that is progress.
         gains = [each.score.gain for each in self.history[1:]]
         if len(gains) <= _PATIENCE:
             return False

@@ -16,7 +16,7 @@ from hopefear.metrics.metric import Metric
 from hopefear.options.tuning import LoopOptions
 from hopefear.tuning.forest_pool import ForestPool
 from hopefear.tuning.format_1 import as_format_1
-from hopefear.tuning.growing_pool import GrowingPool, Judge
+from hopefear.tuning.growing_pool import Evaluator, GrowingPool
 from hopefear.tuning.learning import Request
 from hopefear.tuning.loop import Loop
 from hopefear.tuning.objectives import usual_metric
@@ -38,7 +38,7 @@ class LoopTuner:
         sets: list[Segments],
         forests: ForestPool | None = None,
     ) -> Tuning:
-        pool = GrowingPool(partial(self.judge, sets))
+        pool = GrowingPool(partial(self.evaluator, sets))
         optimiser = PoolOptimiser(self.request, self.init, pool, forests)
         loop = Loop(decode, pool, optimiser, self.options)
         loop.run(with_limits(self.init, self.request.limits))
@@ -70,23 +70,23 @@ class LoopTuner:
             found[each.source] = digest(found.get(each.source), each.texts.data, each.ids)
         return found
 
-    def judge(self, sets: list[Segments], lists: NbestLists) -> Judge:
+    def evaluator(self, sets: list[Segments], lists: NbestLists) -> Evaluator:
         scoring = self.request.scoring
         objective = self.request.objective
         workers = self.request.workers
         paired = [pair_with_lists(each, lists.ids, lists.source, scoring.keyed) for each in sets]
         if objective.custom is not None:
-            return Judge(lambda rows: objective.values(rows, paired), objective.problem)
+            return Evaluator(lambda rows: objective.values(rows, paired), objective.problem)
         name = scoring.metric or usual_metric(lists.pooled, True)
         metric = Metric.of(replace(scoring, metric=name), lists.texts, paired)
-        return Judge(
+        return Evaluator(
             lambda rows: metric.statistics(rows.texts, rows.starts, workers),
             lambda rows, statistics: Problem.of_statistics(rows, metric, statistics),
         )
 
 
 def _as_written(option: Any) -> Any:
-    """A function goes by its source if that can be had, so that editing it counts as a change."""
+    """A function is identified by its source if available, so that editing it counts as a change."""
     with suppress(OSError, TypeError):
         return getsource(option)
     return getattr(option, "__qualname__", option)

@@ -82,9 +82,11 @@ def _of_shard(decoding: Decoding, wanted: Wanted, sources: Sources) -> Translati
 def _with_sparse(dense: Features, parts: Sequence[Translations]) -> Features:
     lists = []
     for part in parts:
-        for own, size in zip(part.sparse, np.diff(part.starts).tolist()):
-            entries = sparse_of_entries(own.rows, own.columns, own.values.astype(np.float64), size)
-            lists.append(Features(own.names, np.empty((0, size)), entries))
+        for counts, size in zip(part.sparse, np.diff(part.starts).tolist()):
+            entries = sparse_of_entries(
+                counts.rows, counts.columns, counts.values.astype(np.float64), size
+            )
+            lists.append(Features(counts.names, np.empty((0, size)), entries))
     sparse = stack_features(lists)
     columns = sparse.sparse.columns + np.int32(len(dense.names))
     return Features(

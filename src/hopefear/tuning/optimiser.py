@@ -13,7 +13,7 @@ from hopefear.tuning.growing_pool import GrowingPool
 from hopefear.tuning.learning import Request, learn, make_task, summarise
 from hopefear.tuning.loop import Loop
 from hopefear.tuning.results import Tuning
-from hopefear.tuning.starting import Beginning, begin
+from hopefear.tuning.starting import InitialWeights, initial_weights
 
 
 @dataclass
@@ -26,7 +26,7 @@ class PoolOptimiser:
 
     def step(self, weights: Weights, share: float) -> tuple[Weights, float]:
         self._add_hopes_and_fears(weights)
-        beginning, task, learnt = self._learn(self.request.learner.in_early_round, weights)
+        initial, task, learnt = self._learn(self.request.learner.in_early_round, weights)
         start = task.start
         # Scores fix only the direction, so the two are compared at one size.
         aim = learnt.weights
@@ -34,16 +34,16 @@ class PoolOptimiser:
             aim = start.sized(aim, start.size(start.weights) or 1.0)
         way = aim - start.weights
         moved = start.weights + share * way
-        moved = beginning.rescaled(moved)
-        return _named(beginning, task, moved), start.size(way) / (start.size(aim) or 1.0)
+        moved = initial.rescaled(moved)
+        return _named(initial, task, moved), start.size(way) / (start.size(aim) or 1.0)
 
     def conclude(self, weights: Weights) -> Weights:
         learner = self.request.learner.for_last_round()
         self._add_hopes_and_fears(weights)
         start = self.init if learner.abilities.validates else weights
-        beginning, task, learnt = self._learn(learner, start)
+        initial, task, learnt = self._learn(learner, start)
         self._last = self.pool.problem, learnt
-        return _named(beginning, task, learnt.weights)
+        return _named(initial, task, learnt.weights)
 
     def summary(self, loop: Loop) -> Tuning:
         assert self._last is not None
@@ -51,7 +51,7 @@ class PoolOptimiser:
         problem, learnt = self._last
         # Cross-validation's choices are rows of the pool as it was then.
         problem = problem if learnt.validation else self.pool.problem
-        beginning, task = self._task(problem, self.init, checked=True)
+        initial, task = self._task(problem, self.init, checked=True)
         kept = replace(learnt, weights=best.weights.vector(problem.pool.features.names))
         doubt = None
         if loop.ranks_otherwise:
@@ -62,7 +62,7 @@ class PoolOptimiser:
         note(f"keeping the weights of iteration {1 + [x is best for x in history].index(True)}")
         return summarise(
             problem,
-            beginning,
+            initial,
             task,
             kept,
             self.request,
@@ -79,25 +79,27 @@ class PoolOptimiser:
         metric, learner = self.pool.problem.metric, self.request.learner
         if self.forests and metric and not learner.abilities.searches_forests:
             self.pool.add(self.forests.hopes_and_fears(self.pool.problem.pool, metric, weights))
-            beginning, task, learnt = self._learn(learner.in_early_round, weights)
-            weights = _named(beginning, task, learnt.weights)
+            initial, task, learnt = self._learn(learner.in_early_round, weights)
+            weights = _named(initial, task, learnt.weights)
             self.pool.add(self.forests.hopes_and_fears(task.pool, metric, weights))
 
     def _learn(
         self, learner: Callable[[Task], Learnt], weights: Weights
-    ) -> tuple[Beginning, Task, Learnt]:
+    ) -> tuple[InitialWeights, Task, Learnt]:
         problem = self.pool.problem
-        beginning, task = self._task(problem, weights, checked=False)
+        initial, task = self._task(problem, weights, checked=False)
         if self.forests and problem.metric and self.request.learner.abilities.searches_forests:
             space = self.forests.space(task.pool.features.names, problem.metric)
             task = replace(task, forests=space)
-        return beginning, task, learn(learner, task, beginning)
+        return initial, task, learn(learner, task, initial)
 
-    def _task(self, problem: Problem, weights: Weights, checked: bool) -> tuple[Beginning, Task]:
+    def _task(
+        self, problem: Problem, weights: Weights, checked: bool
+    ) -> tuple[InitialWeights, Task]:
         weights = with_omitted_zeros(weights, problem.pool.features)
-        beginning = begin(problem, weights, self.request.limits)
-        return beginning, make_task(problem, beginning, self.request, checked)
+        initial = initial_weights(problem, weights, self.request.limits)
+        return initial, make_task(problem, initial, self.request, checked)
 
 
-def _named(beginning: Beginning, task: Task, weights: Floats) -> Weights:
-    return beginning.weights.updated(dict(zip(task.pool.features.names, weights.tolist())))
+def _named(initial: InitialWeights, task: Task, weights: Floats) -> Weights:
+    return initial.weights.updated(dict(zip(task.pool.features.names, weights.tolist())))

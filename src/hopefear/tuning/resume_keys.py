@@ -63,7 +63,7 @@ class ResumeKeys:
 
 
 def _without_defaults(value: object) -> object:
-    """So that a release which adds an option can resume its predecessor's runs."""
+    """Leave out options at their defaults, so that adding one keeps checkpoints valid."""
     if isinstance(value, tuple):
         return tuple(map(_without_defaults, value))
     if not is_dataclass(value):

@@ -22,7 +22,7 @@ _SIGNS = dict.fromkeys(["+", "positive"], "0:") | dict.fromkeys(["-", "negative"
 
 
 @dataclass(frozen=True)
-class Beginning:
+class InitialWeights:
     start: Start
     weights: Weights  # by name, with those that the lists do not use
     given: bool  # whether the user chose them
@@ -43,7 +43,7 @@ class Beginning:
         )
 
 
-def begin(problem: Problem, init: Weights | None, limits: BoundOptions) -> Beginning:
+def initial_weights(problem: Problem, init: Weights | None, limits: BoundOptions) -> InitialWeights:
     """Without `init`, the start is recovered from the decoder's own totals."""
     pool, source = problem.pool, problem.source
     if len(pool.features.dense) > MAX_DENSE:
@@ -70,7 +70,7 @@ def begin(problem: Problem, init: Weights | None, limits: BoundOptions) -> Begin
     for name in compress(names, within != start.weights):
         if name in held:
             raise InputError(f"{name} is fixed outside its bounds")
-    return Beginning(replace(start, weights=within), weights, init is not None, untuned)
+    return InitialWeights(replace(start, weights=within), weights, init is not None, untuned)
 
 
 def with_limits(weights: Weights, limits: BoundOptions) -> Weights:

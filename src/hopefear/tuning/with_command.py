@@ -92,7 +92,7 @@ class CommandTuner:
 
 
 def _watched(paths: list[Path], work: WorkFolder) -> list[str]:
-    """Files, and folders such as a model's, but none that changes merely because we run."""
+    """Files, and folders such as a model's, but none that changes because of this run."""
     busy = [work.path.resolve(), Path.cwd(), Path(tempfile.gettempdir()).resolve()]
     return [
         str(path)

@@ -12,7 +12,7 @@ from hopefear.lists.settings import check_required, settings_of
 from hopefear.lists.weights import Weights, match_names
 from hopefear.tuning.learning import Request, learn, make_task, summarise
 from hopefear.tuning.results import Tuning
-from hopefear.tuning.starting import begin
+from hopefear.tuning.starting import initial_weights
 
 
 def tune_lists(problem: Problem, reading: ReaderOptions, request: Request) -> Tuning:
@@ -24,9 +24,9 @@ def tune_lists(problem: Problem, reading: ReaderOptions, request: Request) -> Tu
     if problem.lists:
         settings = settings_of(reading, problem.lists)
         problem = replace(problem, pool=replace(problem.pool, settings=settings))
-    beginning = begin(problem, init, request.limits)
-    task = make_task(problem, beginning, request)
-    return summarise(problem, beginning, task, learn(request.learner, task, beginning), request)
+    initial = initial_weights(problem, init, request.limits)
+    task = make_task(problem, initial, request)
+    return summarise(problem, initial, task, learn(request.learner, task, initial), request)
 
 
 def _matched(problem: Problem, init: Weights, reading: ReaderOptions) -> tuple[Problem, Weights]:
@@ -44,7 +44,7 @@ def _tune_exponents(
     added = list(reading.add)
     for at, feature in enumerate(added):
         if problem.lists and (ratio := PerLength.parse(feature)) and ratio.exponent is None:
-            start = begin(problem, init, request.limits).start
+            start = initial_weights(problem, init, request.limits).start
             column, parts = problem.pool.column(ratio.name), ratio.parts(problem.lists)
             pool, exponent = with_best_exponent(
                 problem.pool, start, column, *parts, request.workers

@@ -26,7 +26,7 @@ from hopefear.tuning.learning import make_task
 from hopefear.tuning.loop_tuner import LoopTuner
 from hopefear.tuning.model_lists import ModelLists
 from hopefear.tuning.results import Tuning
-from hopefear.tuning.starting import begin
+from hopefear.tuning.starting import initial_weights
 from hopefear.tuning.with_model import scoring_for, tune_model
 from hopefear.tuning.work_folder import WorkFolder
 
@@ -100,14 +100,14 @@ class SparseStage:
         )
         translator = Translator(model, request.workers)
         pool = GrowingPool(
-            partial(replace(self.tuner, request=request).judge, self.held.references)
+            partial(replace(self.tuner, request=request).evaluator, self.held.references)
         )
         pool.add(
             ModelLists(translator.decoding, shards, _LENGTH_LIST, request.workers)(model.weights)
         )
         problem = pool.problem
         task = make_task(
-            problem, begin(problem, model.weights, request.limits), request, checked=False
+            problem, initial_weights(problem, model.weights, request.limits), request, checked=False
         )
         fitted = fit_length(task, task.start.weights)
         weights = model.weights.updated(dict(zip(problem.pool.features.names, fitted.tolist())))
