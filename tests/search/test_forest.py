@@ -10,7 +10,7 @@ from hopefear.search.envelopes import Envelopes
 from hopefear.search.forest import EDGE, LEFT, NO_TAIL, NODE, RIGHT, RULE, Forest
 from hopefear.search.kbest import KBest
 from hopefear.search.linear_bleu import ngram_keys, with_gains
-from hopefear.search.mbr import least_risky
+from hopefear.search.mbr import expected_bleu
 from hopefear.search.pruning import edges_near_best, joined, subforest
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Sentences
@@ -123,7 +123,7 @@ def test_linear_bleu_counts_ngrams_across_edges(seed):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_least_risk_equals_enumeration(seed):
+def test_expected_bleu_equals_enumeration(seed):
     from sacrebleu import corpus_bleu
 
     forest = random_forest(seed + 100)
@@ -136,5 +136,5 @@ def test_least_risk_equals_enumeration(seed):
     }
     expected = [np.exp(scores - scores[0]) @ [bleu[x, y] for y in texts] for x in texts]
     starts = np.array([0, 1, 1 + len(texts)])
-    other, row = least_risky(Texts.of(["a", *texts]), starts, np.append(900, scores))
-    assert (other, expected[row - 1]) == (0, pytest.approx(max(expected)))
+    found = expected_bleu(Texts.of(["a", *texts]), starts, np.append(900, scores))[1:]
+    assert found / found.max() == pytest.approx(np.divide(expected, max(expected)))

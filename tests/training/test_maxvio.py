@@ -7,9 +7,8 @@ from systems import HieroSystem, PhraseSystem, sentences
 
 import hopefear
 from hopefear.models.sparse_weights import keys_of, templates_named
-from hopefear.search.forced import force
+from hopefear.search.forced import force, forced_sources
 from hopefear.search.job import BEST_OF_GROUPS
-from hopefear.search.source import Sources
 from hopefear.search.sparse_lists import Lister
 from hopefear.text.store import Texts
 from hopefear.training.maxvio.perceptron import Perceptron
@@ -33,10 +32,8 @@ def model(request):
 
 def with_references(translator, lines, references):
     decoding = translator.decoding
-    sources = Sources.of(
-        decoding.model, Texts.of(lines), decoding.search, None, Texts.of(references)
-    )
-    return sources, list(force(decoding, sources))
+    sources = forced_sources(decoding.model, Texts.of(lines), decoding.search, Texts.of(references))
+    return sources.unforced(), list(force(decoding, sources))
 
 
 def test_forced_decoding_equals_enumeration(model):

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from hopefear.errors import InputError
 from hopefear.models.layout import RawWeights
 from hopefear.models.model import SPARSE_SUM, Model
 from hopefear.models.sparse_weights import SLOT, SparseTable, with_weights
@@ -49,13 +50,15 @@ class Decoder:
         self.k_best = KBest()
 
     def forest(self, job: Job) -> Forest:
-        forest = self.forced_forest(job)
-        assert forest is not None, "every word can be copied"
+        # Every word can be copied, so only a required target can be out of reach.
+        if (forest := self.forest_if_reachable(job)) is None:
+            raise InputError("the model has no derivation of a target that a constraint requires")
         return forest
 
-    def forced_forest(self, job: Job) -> Forest | None:
+    def forest_if_reachable(self, job: Job) -> Forest | None:
         nodes = self._workspace.run(lambda space: self._decode(job, *space))
-        if nodes == UNREACHABLE:
+        positions, _, reference = job.source
+        if nodes == UNREACHABLE or (job.limits.forced and len(reference) and not len(positions)):
             return None
         return self._workspace.space[1].opening(nodes, self._tally["rules"])
 
@@ -103,7 +106,7 @@ class Decoding:
         return replace(self, model=model, weights=model.layout.vector({SPARSE_SUM: 1.0, **weights}))
 
     @cached_property
-    def size(self) -> float:
+    def weight_norm(self) -> float:
         return self.model.layout.size(self.weights) or 1.0
 
     @cached_property
@@ -128,22 +131,23 @@ class Decoding:
         tools: dict[Any, Tool] = vars(self._local)
         return tools.get(kind) or tools.setdefault(kind, kind())
 
-    def jobs(self, sources: Sources, keep: int, forced: bool = False) -> Iterator[Job]:
+    def jobs(self, sources: Sources, keep: int) -> Iterator[Job]:
         model, search = self.model, self.search
         span = min(search.phrase_limit, sources.rules.longest[0])
-        beam = search.width * self.size
+        beam = search.width * self.weight_norm
         if model.kind == "hiero":
             beam *= _WIDER_FOR_HIERO
             span = min(search.span_limit, model.extraction.get("max_span", search.span_limit))
-        limits = Limits(
-            max(int(search.pop_limit), _FORCED_POPS) if forced else int(search.pop_limit),
-            inf if forced else beam,
-            _EVERY_RULE if forced else int(search.table_limit) or _EVERY_RULE,
-            max(int(span), 1),
-            int(search.longest_jump),
-            keep,
-            forced,
-            ends=True,
+        free = Limits(
+            pops=int(search.pop_limit),
+            beam=beam,
+            table=int(search.table_limit) or _EVERY_RULE,
+            span=max(int(span), 1),
+            jump=int(search.longest_jump),
+            keep=keep,
+        )
+        forced = free._replace(
+            pops=max(free.pops, _FORCED_POPS), beam=inf, table=_EVERY_RULE, forced=True
         )
         job = partial(
             Job,
@@ -154,8 +158,10 @@ class Decoding:
             model.source_vocabulary.spellings,
             model.target_vocabulary.spellings,
         )
-        has_long_terms = sources.positions["length"].max(initial=0) > limits.span
-        return (job(_widened(limits, each) if has_long_terms else limits, each) for each in sources)
+        has_long_spans = sources.positions["length"].max(initial=0) > free.span
+        for source, is_forced in zip(sources, sources.forced.tolist()):
+            limits = forced if is_forced else free
+            yield job(_fit_fixed_spans(limits, source) if has_long_spans else limits, source)
 
     def best(
         self, sources: Sources, count: int = 1, distinct: bool = True
@@ -173,8 +179,8 @@ class Decoding:
             yield job, forest, found
 
 
-def _widened(limits: Limits, source: Source) -> Limits:
-    """Make room for a sentence's longest term."""
+def _fit_fixed_spans(limits: Limits, source: Source) -> Limits:
+    """Raise the span limit to the sentence's longest fixed span."""
     return limits._replace(span=int(source.positions["length"].max(initial=limits.span)))
 
 

@@ -9,11 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hopefear.models.model import Model
+from hopefear.options.search import SearchOptions
+from hopefear.search.constraints import Constraints
 from hopefear.search.decoding import Decoding
 from hopefear.search.forest import Forest
 from hopefear.search.job import WHOLE, Job, Source
 from hopefear.search.pruning import subforest
-from hopefear.search.source import Sources
+from hopefear.search.source import Sources, token_lists
+from hopefear.text.store import Texts
+from hopefear.text.vocabulary import split_tokens
 
 _SHORTEST_PREFIX = 2
 
@@ -31,17 +36,23 @@ class Gold(NamedTuple):
         return job if self.whole else _opening(job, self.source, self.target)
 
 
+def forced_sources(model: Model, lines: Texts, search: SearchOptions, references: Texts) -> Sources:
+    """Constrain each line to be translated as its reference."""
+    targets = token_lists(*split_tokens(model.target_text.encode(references, lines)))
+    return Sources.of(model, lines, search, [lambda _: (Constraints(target=x) for x in targets)])
+
+
 def force(decoding: Decoding, sources: Sources) -> Iterator[Gold]:
-    """`sources` must have their references."""
+    """Every sentence must have a required target."""
     decoder = decoding.decoder
-    for job in decoding.jobs(sources, WHOLE, forced=True):
-        forest = decoder.forced_forest(job)
+    for job in decoding.jobs(sources, WHOLE):
+        forest = decoder.forest_if_reachable(job)
         sizes = (len(job.source.positions), len(job.source.reference))
-        whole = forest is not None and (sizes[0] > 0 or sizes[1] == 0)
+        whole = forest is not None
         if not whole:
             sizes = decoder.prefix
             long_enough = sizes[0] >= _SHORTEST_PREFIX and sizes[1] > 0
-            forest = decoder.forced_forest(_opening(job, *sizes)) if long_enough else None
+            forest = decoder.forest_if_reachable(_opening(job, *sizes)) if long_enough else None
         if forest is None:
             yield Gold(None, 0, 0, False)
         else:

@@ -1,14 +1,14 @@
 """A user's terms, which a translation must use."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import NamedTuple, Self
+from typing import Self
 
 from hopefear.errors import line_error, quoted
 from hopefear.files.term_files import Term
 from hopefear.models.model import Model
-from hopefear.runtime.arrays import Ints
+from hopefear.search.constraints import Constraints, FixedSpan, SourceSentence
+from hopefear.search.source import token_lists
 from hopefear.text.preparation.casing import as_written
 from hopefear.text.preparation.notation import surface
 from hopefear.text.store import Texts
@@ -16,12 +16,6 @@ from hopefear.text.vocabulary import split_tokens
 from hopefear.text.words import FIRST_UNSPACED
 
 _LONGEST_ACRONYM = 4
-
-
-class Match(NamedTuple):
-    start: int
-    end: int
-    target: list[str]
 
 
 @dataclass(frozen=True)
@@ -34,8 +28,11 @@ class Glossary:
     @classmethod
     def of(cls, terms: Iterable[Term], model: Model) -> Self:
         listed = list(terms)
-        sources = _tokens(model.source_text.encode_source(Texts.of(x.source for x in listed)))
-        targets = _tokens(model.target_text.encode_terms(Texts.of(x.target for x in listed)))
+        encoded = (
+            model.source_text.encode_source(Texts.of(term.source for term in listed)),
+            model.target_text.encode_terms(Texts.of(term.target for term in listed)),
+        )
+        sources, targets = (token_lists(*split_tokens(side)) for side in encoded)
         if model.target_text.casing:
             targets = list(map(as_written, targets))
         found: dict[tuple[str, ...], list[str]] = {}
@@ -58,25 +55,19 @@ class Glossary:
         ordered = {token: sorted(own, reverse=True) for token, own in lengths.items()}
         return cls(found, ordered, model.source_text.splitter.name == "char", acronyms)
 
-    def matches(self, tokens: Texts, originals: Texts, starts: Ints) -> Iterator[Match]:
-        """From left to right, and the longest term where several begin."""
-        words = list(tokens)
-        for first, end in pairwise(starts.tolist()):
-            sentence, done = words[first:end], 0
-            for at, word in enumerate(sentence):
-                for length in self.lengths.get(word, ()):
-                    target = (
-                        self.acronyms.get(surface(originals[first + at])) if length == 1 else None
-                    )
-                    if (
-                        not target
-                        and at <= len(sentence) - length
-                        and self._fits(sentence, at, length)
-                    ):
-                        target = self.terms[tuple(sentence[at : at + length])]
-                    if target is not None and done <= at:
-                        done = at + length
-                        yield Match(first + at, first + done, target)
+    def __call__(self, sentences: Sequence[SourceSentence]) -> Iterator[Constraints]:
+        return (Constraints(spans=list(self._matches(sentence))) for sentence in sentences)
+
+    def _matches(self, sentence: SourceSentence) -> Iterator[FixedSpan]:
+        """From left to right, and longest first, which is how overlaps are then settled."""
+        tokens = sentence.tokens
+        for at, token in enumerate(tokens):
+            for length in self.lengths.get(token, ()):
+                target = self.acronyms.get(surface(sentence.originals[at])) if length == 1 else None
+                if not target and at + length <= len(tokens) and self._fits(tokens, at, length):
+                    target = self.terms[tuple(tokens[at : at + length])]
+                if target is not None:
+                    yield FixedSpan(at, at + length, target)
 
     def _fits(self, sentence: list[str], at: int, length: int) -> bool:
         if tuple(sentence[at : at + length]) not in self.terms:
@@ -87,9 +78,3 @@ class Glossary:
         return not self.by_character or not any(
             all(each.isalnum() and each < FIRST_UNSPACED for each in seam) for seam in seams
         )
-
-
-def _tokens(texts: Texts) -> list[list[str]]:
-    tokens, starts = split_tokens(texts)
-    words = list(tokens)
-    return [words[first:end] for first, end in pairwise(starts.tolist())]

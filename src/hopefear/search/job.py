@@ -23,7 +23,7 @@ POSITION = np.dtype(
         ("first", "i4"),  # that translation's words
         ("last", "i4"),
         ("characters", "i4"),
-        ("forced", "?"),  # no rule may cover the word
+        ("fixed", "?"),  # no rule may cover the word
         ("passes", "?"),  # Hiero may copy the word even if a rule translates it
         ("wall", "?"),  # nothing after this word is translated before it
     ],
@@ -44,8 +44,8 @@ class Limits(NamedTuple):
     span: int  # the source words under a rule
     jump: int
     keep: int
-    forced: bool  # only derivations of the reference count
-    ends: bool  # the source is a whole sentence, not the opening of one
+    forced: bool = False  # only derivations of the reference count
+    ends: bool = True  # the source is a whole sentence, not the opening of one
 
 
 class Job(NamedTuple):

@@ -1,21 +1,33 @@
-"""Minimum-Bayes-risk selection (Kumar and Byrne 2004) among a forest's best derivations."""
+"""Minimum-Bayes-risk output (Kumar and Byrne 2004), as a second pass."""
 
 import numpy as np
 
-from hopefear.lists.lists import best_rows
 from hopefear.metrics.consensus import consensus
 from hopefear.metrics.metric import Scoring
 from hopefear.runtime.arrays import Floats, Ints, owners_of
 from hopefear.runtime.parallel import Workers
+from hopefear.search.second_pass import SecondPass
+from hopefear.search.translations import Translations
 from hopefear.text.store import Texts
 
-# `consensus` takes away a candidate's one vote for itself, which among so many is nothing.
+_INVERSE_TEMPERATURE = 2.0  # for weights of norm 1
+# `consensus` leaves out one vote of a candidate for itself. With so many, that is negligible.
 _VOTES = 1e9
 
 
-def least_risky(texts: Texts, starts: Ints, log_probabilities: Floats) -> Ints:
-    """Return the row of each list with the highest expected BLEU against the whole list."""
+def expected_bleu(texts: Texts, starts: Ints, log_probabilities: Floats) -> Floats:
+    """Each text's expected BLEU against the texts of its list."""
     highest = np.maximum.reduceat(log_probabilities, starts[:-1])[owners_of(starts)]
     votes = (_VOTES * np.exp(log_probabilities - highest)).astype(np.int64)
     metric = Scoring(tokenize="none").settle(texts, [texts])
-    return best_rows(consensus(metric, texts, starts, votes, Workers(1)), starts)
+    return consensus(metric, texts, starts, votes, Workers(1))
+
+
+def _rescore(batch: Translations) -> dict[str, Floats]:
+    texts = batch.sources.speller.tokens(batch.words)
+    log_probabilities = _INVERSE_TEMPERATURE / batch.weight_norm * batch.scores
+    return {"ExpectedBleu": expected_bleu(texts, batch.starts, log_probabilities)}
+
+
+# A text's probability is the sum over its derivations, so all of them are listed.
+MINIMUM_BAYES_RISK = SecondPass([_rescore], {"ExpectedBleu": 1.0}, candidates=200, distinct=False)

@@ -1,6 +1,6 @@
-"""Input as decoders take it: known words, and given translations for some spans."""
+"""Input as decoders take it: word ids, with each sentence's constraints laid out in arrays."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from typing import Any
@@ -17,12 +17,17 @@ from hopefear.runtime.arrays import (
     Int32Array,
     Ints,
     Records,
-    places_in_rows,
     read_only,
     split_rows,
     starts_of,
 )
-from hopefear.search.glossary import Glossary, Match
+from hopefear.search.constraints import (
+    Constrainer,
+    Constraints,
+    SourceSentence,
+    merged,
+    punctuation_walls,
+)
 from hopefear.search.job import POSITION, Source
 from hopefear.search.speller import Speller
 from hopefear.text.store import Texts
@@ -30,7 +35,6 @@ from hopefear.text.vocabulary import UNKNOWN, Sentences, Vocabulary, split_token
 
 MAX_LINE_BYTES = 1_000_000
 _SHARD_BYTES = 4000
-_PUNCTUATION = [*',.!?:;"，。！？：；、', "&quot;"]
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,8 @@ class Sources:
     starts: Ints
     positions: Records
     given: Int32Array
-    references: Sentences  # for forced decoding, or else empty
+    references: Sentences  # each sentence's required target, or no words
+    forced: Flags  # whether it must produce that target
     speller: Speller
     unknown: int  # how many tokens the model has never seen
     left_out: int | None = None  # the pair of a Hiero model's corpus that this one sentence is
@@ -54,21 +59,20 @@ class Sources:
         model: Model,
         lines: Texts,
         search: SearchOptions,
-        glossary: Glossary | None = None,
-        references: Texts | None = None,
+        constrainers: Sequence[Constrainer] = (),
     ) -> "Sources":
+        """Where `constrainers` conflict, the earlier one wins."""
         tokens, starts = split_tokens(model.source_text.encode_source(lines))
-        copies = originals = split_tokens(model.source_text.originals(lines))[0]
-        positions = _positions(model, tokens, starts, search)
+        originals = split_tokens(model.source_text.originals(lines))[0]
+        if search.monotone_at_punctuation and model.kind == "phrase":
+            constrainers = [*constrainers, punctuation_walls]
+        constraints = _constraints(constrainers, lines, tokens, originals, starts)
+        positions = _positions(model, tokens, search)
         origins = np.arange(len(tokens))
         unknown = int(np.count_nonzero(positions["word"] == UNKNOWN))
-        if glossary is not None:
-            copies = _with_terms(glossary.matches(tokens, originals, starts), positions, originals)
-        wanted = Sentences(np.empty(0, np.int32), np.zeros(len(starts), np.int64))
-        if references is not None:
-            words, bounds = split_tokens(model.target_text.encode(references, lines))
-            copies = Texts.joined([copies, words])
-            wanted = wanted._replace(starts=bounds)
+        span_words = _mark_constraints(constraints, positions, starts)
+        targets = [each.target or () for each in constraints]
+        copies = Texts.joined([originals, Texts.of(chain(span_words, *targets))])
         given = model.target_vocabulary.find(copies)
         if model.guesser and search.guess_unknown:
             # A word that the target language has too is a name, and is better copied.
@@ -77,9 +81,11 @@ class Sources:
         (outside,) = (given == UNKNOWN).nonzero()
         extra, numbers = Vocabulary.numbering(copies.take(outside))
         given[outside] = len(model.target_vocabulary) + numbers
-        wanted = wanted._replace(words=given[len(given) - wanted.starts[-1] :])
+        bounds = starts_of(list(map(len, targets)))
+        references = read_only(Sentences(given[len(given) - bounds[-1] :], bounds))
+        forced = np.array([each.target is not None for each in constraints], np.bool_)
         split = origins.searchsorted(starts)
-        arrays = starts, origins, split, positions, read_only(given), read_only(wanted)
+        arrays = starts, origins, split, positions, read_only(given), references, forced
         # Sparse weights are large, and would travel to a cluster with every shard.
         model = model if model.sparse is None else replace(model, sparse=None)
         return cls(originals, *arrays, Speller(model, extra, lines), unknown)
@@ -107,6 +113,10 @@ class Sources:
         ):
             yield Source(self.positions[start:end], self.given, words[low:high])
 
+    def unforced(self) -> "Sources":
+        """A copy whose targets are only references, which the search need not produce."""
+        return replace(self, forced=np.zeros_like(self.forced))
+
     def tokens_of(self, sentence: int) -> list[int]:
         """The place in the input of the token at each position."""
         own = self.origins[self.starts[sentence] : self.starts[sentence + 1]]
@@ -117,13 +127,18 @@ def cut_into_shards(lines: Texts) -> list[slice]:
     return split_rows(starts_of(lines.sizes + 1), _SHARD_BYTES)
 
 
+def token_lists(tokens: Texts, starts: Ints) -> list[list[str]]:
+    words = list(tokens)
+    return [words[first:end] for first, end in pairwise(starts.tolist())]
+
+
 def check_lengths(lines: Texts, name: str, first_line: int) -> None:
     if lines.sizes.max(initial=0) > MAX_LINE_BYTES:
         problem = f"longer than the limit of {MAX_LINE_BYTES:,} bytes; split it"
         raise line_error(name, first_line + int(lines.sizes.argmax()), problem)
 
 
-def _positions(model: Model, tokens: Texts, starts: Ints, search: SearchOptions) -> Records:
+def _positions(model: Model, tokens: Texts, search: SearchOptions) -> Records:
     positions = np.zeros(len(tokens), POSITION)
     positions["word"], positions["length"] = model.source_vocabulary.find(tokens), 1
     positions["first"] = np.arange(len(tokens))
@@ -131,15 +146,13 @@ def _positions(model: Model, tokens: Texts, starts: Ints, search: SearchOptions)
     if model.kind == "hiero":
         positions["characters"] = list(map(len, tokens))
         positions["passes"] = search.pass_through and not search.drop_unknown
-    if search.monotone_at_punctuation:
-        positions["wall"] = _walls(tokens, starts)
     return positions
 
 
 def _with_guesses(
     guesser: Guesser, tokens: Texts, positions: Records, foreign: Flags
 ) -> tuple[Records, Ints]:
-    (unknown,) = ((positions["word"] == UNKNOWN) & ~positions["forced"] & foreign).nonzero()
+    (unknown,) = ((positions["word"] == UNKNOWN) & ~positions["fixed"] & foreign).nonzero()
     readings = [own or [UNKNOWN] for own in guesser.readings(list(tokens.take(unknown)))]
     parts = np.ones(len(tokens), np.int64)
     parts[unknown] = list(map(len, readings))
@@ -149,22 +162,29 @@ def _with_guesses(
     return positions, origins
 
 
-def _with_terms(matches: Iterable[Match], positions: Records, copies: Texts) -> Texts:
+def _constraints(
+    constrainers: Sequence[Constrainer], lines: Texts, tokens: Texts, originals: Texts, starts: Ints
+) -> list[Constraints]:
+    if not constrainers:
+        return [Constraints()] * len(lines)
+    sentences = list(
+        map(SourceSentence, lines, token_lists(tokens, starts), token_lists(originals, starts))
+    )
+    found = zip(sentences, *(constrainer(sentences) for constrainer in constrainers), strict=True)
+    return [merged(sentence, parts) for sentence, *parts in found]
+
+
+def _mark_constraints(
+    constraints: Sequence[Constraints], positions: Records, starts: Ints
+) -> list[str]:
+    """Return the fixed spans' target words, which follow the copies in `Sources.given`."""
     words: list[str] = []
-    for start, end, target in matches:
-        span = positions[start:end]
-        first = len(copies) + len(words)
-        span["forced"], span["length"] = True, 0
-        span["length"][0], span["first"], span["last"] = end - start, first, first + len(target)
-        words += target
-    return Texts.joined([copies, Texts.of(words)])
-
-
-def _walls(tokens: Texts, starts: Ints) -> np.ndarray:
-    """As in Moses, a wall stands on each side of a mark, but not next to a sentence's ends."""
-    lengths = np.diff(starts)
-    places = places_in_rows(starts)
-    marks = Vocabulary.of(_PUNCTUATION).find(tokens) != UNKNOWN
-    walls: np.ndarray = marks & (places > 0) & (places < lengths.repeat(lengths) - 1)
-    walls[:-1] |= marks[1:] & (places[1:] > 1)
-    return walls
+    for (spans, walls, _), offset in zip(constraints, starts.tolist()):
+        for wall in walls:
+            positions["wall"][offset + wall - 1] = True
+        for start, end, target in spans:
+            span, first = positions[offset + start : offset + end], len(positions) + len(words)
+            span["fixed"], span["length"] = True, 0
+            span["length"][0], span["first"], span["last"] = end - start, first, first + len(target)
+            words += target
+    return words

@@ -37,6 +37,10 @@ class Counted(NamedTuple):
     columns: Ints
     values: Ints
 
+    def take(self, rows: Ints) -> "Counted":
+        items, starts = take_rows(self.rows.searchsorted(np.arange(rows.max() + 2)), rows)
+        return Counted(self.names, owners_of(starts), self.columns[items], self.values[items])
+
 
 class _Space(NamedTuple):
     keys: Hashes

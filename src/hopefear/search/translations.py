@@ -1,6 +1,6 @@
 """A batch of sentences, translated: texts and features, and whatever else was asked for."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import pairwise
@@ -22,8 +22,6 @@ from hopefear.text.vocabulary import Sentences
 
 # In units of the weights' size. It is less than the penalty for an unknown word.
 _WIDEST_MARGIN = 10.0
-# The inverse temperature is for weights of size 1.
-_MBR_DERIVATIONS, _MBR_SHARPNESS = 200, 2.0
 
 
 class Wanted(NamedTuple):
@@ -75,49 +73,26 @@ class Translations:
     starts: Ints
     words: Sentences
     features: Floats  # (rows, features)
-    scores: Floats
+    scores: Floats  # the model's, also after a second pass
+    weight_norm: float  # the scale of those scores
     tracings: list[Callable[[], Trace]]  # per row
     sparse: list[Counted]  # per sentence
     forests: list[Forest]
+    added: Mapping[str, Floats] = field(default_factory=dict)  # a second pass's columns
 
-    @classmethod
-    def of(cls, decoding: Decoding, sources: Sources, wanted: Wanted) -> Self:
-        by_risk = decoding.search.mbr and wanted.derivations == 1
-        layout = decoding.model.layout
-        # For the least risk, a string counts once for each of its derivations.
-        lists = (_MBR_DERIVATIONS, False) if by_risk else (wanted.derivations, wanted.distinct)
-        found, sparse, forests = [], [], []
-        tracings: list[Callable[[], Trace]] = []
-        for sentence, (job, forest, own) in enumerate(decoding.best(sources, *lists)):
-            found.append(own)
-            if wanted.traces:
-                tracer = Tracer(sources.rules, forest, own, sources.tokens_of(sentence))
-                tracings += (partial(tracer, row) for row in range(len(own.raw)))
-            if wanted.sparse and not by_risk:
-                sparse.append(decoding.tool(Lister).of_derivations(job, forest, own.edges))
-            if wanted.edges:
-                scores, margin = forest.edge_scores(job.weights), _WIDEST_MARGIN * decoding.size
-                kept = edges_near_best(forest, scores, 1, margin, wanted.edges)
-                forests.append(subforest(forest, kept))
-        words, _, raw = Derivations.joined(found)
-        features = layout.values(raw)
-        starts = starts_of([len(each.raw) for each in found])
-        scores = (features * decoding.weights).sum(1)
-        batch = cls(sources, starts, words, features, scores, tracings, sparse, forests)
-        return batch._least_risky(decoding) if by_risk else batch
-
-    def _least_risky(self, decoding: Decoding) -> Self:
-        from hopefear.search.mbr import least_risky  # which needs the metrics
-
-        texts = self.sources.speller.tokens(self.words)
-        rows = least_risky(texts, self.starts, _MBR_SHARPNESS / decoding.size * self.scores)
+    def take(self, rows: Ints) -> Self:
+        """`rows` are grouped by sentence, with at least one of each."""
+        starts = owners_of(self.starts)[rows].searchsorted(np.arange(len(self.starts)))
+        lists = zip(self.sparse, np.split(rows, starts[1:-1]), self.starts)
         return replace(
             self,
-            starts=np.arange(len(rows) + 1),
+            starts=starts,
             words=self.words.select(rows),
             features=self.features[rows],
             scores=self.scores[rows],
             tracings=[self.tracings[row] for row in rows if self.tracings],
+            sparse=[counts.take(kept - first) for counts, kept, first in lists],
+            added={name: column[rows] for name, column in self.added.items()},
         )
 
     @cached_property
@@ -154,3 +129,27 @@ class Translations:
                 )
                 for row in range(*rows)
             ]
+
+
+def first_pass(decoding: Decoding, sources: Sources, wanted: Wanted) -> Translations:
+    lists, sparse, forests = [], [], []
+    tracings: list[Callable[[], Trace]] = []
+    searches = decoding.best(sources, wanted.derivations, wanted.distinct)
+    for sentence, (job, forest, found) in enumerate(searches):
+        lists.append(found)
+        if wanted.traces:
+            tracer = Tracer(sources.rules, forest, found, sources.tokens_of(sentence))
+            tracings += (partial(tracer, row) for row in range(len(found.raw)))
+        if wanted.sparse:
+            sparse.append(decoding.tool(Lister).of_derivations(job, forest, found.edges))
+        if wanted.edges:
+            scores, margin = forest.edge_scores(job.weights), _WIDEST_MARGIN * decoding.weight_norm
+            kept = edges_near_best(forest, scores, 1, margin, wanted.edges)
+            forests.append(subforest(forest, kept))
+    words, _, raw = Derivations.joined(lists)
+    features = decoding.model.layout.values(raw)
+    starts = starts_of([len(each.raw) for each in lists])
+    scores = (features * decoding.weights).sum(1)
+    return Translations(
+        sources, starts, words, features, scores, decoding.weight_norm, tracings, sparse, forests
+    )

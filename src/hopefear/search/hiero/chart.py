@@ -105,6 +105,8 @@ def find_matches(job: Job, chart: Chart, start: int) -> bool:
     limit = min(start + job.limits.span, len(positions))
     for length in range(limit - start + 1):
         chart.by_end[length] = NONE
+    for at in range(start, limit):
+        limit = min(limit, at + 1) if positions[at].wall else limit
     root, done, count = matches[0], 0, 1
     root.key, root.end = EMPTY_HASH, start
     root.left_start = root.left_end = root.right_start = root.right_end = 0
@@ -115,7 +117,7 @@ def find_matches(job: Job, chart: Chart, start: int) -> bool:
         if count + limit - start + 1 > len(matches):
             return False
         for gaps in range(2):
-            if match.right_end if gaps else positions[match.end].forced:
+            if match.right_end if gaps else positions[match.end].fixed:
                 continue
             key = add_number(match.key, GAP if gaps else positions[match.end].word)
             slot = job.rules.slots[find_slot(job.rules.slots, key)]

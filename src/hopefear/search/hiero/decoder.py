@@ -82,7 +82,7 @@ def _fill_cell(job: Job, chart: Chart, forest: Forest, start: int, end: int) -> 
             return False
     position = job.source.positions[start]
     if end - start == position.length and (position.passes or not count):
-        row = GIVEN if position.forced else COPIED
+        row = GIVEN if position.fixed else COPIED
         words = job.source.given[position.first : position.last]
         rule = as_int(beam.tally[0].rules)
         if rule + next_symbol(forest, rule) + len(words) + 1 >= len(forest.symbols):

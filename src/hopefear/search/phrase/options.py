@@ -95,7 +95,7 @@ def collect_options(job: Job, own: Options, forest: Forest) -> int:
         key, matching = EMPTY_HASH, True
         for end in range(start + 1, min(start + band, len(positions)) + 1):
             first = last = 0
-            matching = matching and end - start <= job.limits.span and not positions[end - 1].forced
+            matching = matching and end - start <= job.limits.span and not positions[end - 1].fixed
             if matching:
                 key = add_number(key, positions[end - 1].word)
                 slot = slots[find_slot(slots, key)]
@@ -128,7 +128,7 @@ def _add_span(
         chosen = _within_beam(job, ranking[:best])
         own.pruned[0] |= chosen < best
     elif chosen:
-        ranking[0].which = GIVEN if opening.forced else COPIED
+        ranking[0].which = GIVEN if opening.fixed else COPIED
     span.first, span.last, span.future = count, count + chosen, -np.inf
     for at in range(chosen):
         estimate = _add_option(job, ranking[at].which, start, end, count + at, own, forest)

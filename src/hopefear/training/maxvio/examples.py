@@ -11,7 +11,7 @@ from hopefear.models.model import Model
 from hopefear.runtime.arrays import Ints
 from hopefear.runtime.parallel import Workers
 from hopefear.search.decoding import Decoding
-from hopefear.search.forced import Gold, force
+from hopefear.search.forced import Gold, force, forced_sources
 from hopefear.search.source import Sources
 
 BATCH = 16
@@ -33,7 +33,7 @@ class Fold:
 class Examples:
     model: Model
     bare: Sources
-    golds: Sequence[Gold] = ()
+    golds: Sequence[Gold]
 
     @property
     def sources(self) -> Sources:
@@ -55,12 +55,10 @@ def examples_of(
 
 
 def _prepare(like: Decoding, forced: bool, fold: Fold) -> Examples:
-    sources = Sources.of(fold.model, fold.pairs.source, like.search, None, fold.pairs.target)
-    left_out = None if fold.rows is None else int(fold.rows[0])
-    examples = Examples(fold.model, replace(sources, left_out=left_out))
-    if not forced:
-        return examples
-    return replace(examples, golds=list(force(replace(like, model=fold.model), examples.sources)))
+    sources = forced_sources(fold.model, fold.pairs.source, like.search, fold.pairs.target)
+    sources = replace(sources, left_out=None if fold.rows is None else int(fold.rows[0]))
+    golds = list(force(replace(like, model=fold.model), sources)) if forced else []
+    return Examples(fold.model, sources.unforced(), golds)
 
 
 def reached(examples: Sequence[Examples]) -> Ints:

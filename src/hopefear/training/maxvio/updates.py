@@ -99,7 +99,7 @@ def _within_lists(decoding: Decoding, sources: Sources, update: int) -> Iterator
             shares[gains.argmax()] += 1
             shares[0] -= 1
         else:
-            scores = found.raw @ np.concatenate(job.weights) * (_SHARPNESS / decoding.size)
+            scores = found.raw @ np.concatenate(job.weights) * (_SHARPNESS / decoding.weight_norm)
             chances = np.exp(scores - scores.max())
             chances /= chances.sum()
             shares = _PER_GAIN * chances * (gains - chances @ gains)
