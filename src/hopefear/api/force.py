@@ -13,8 +13,9 @@ from hopefear.files.parallel_corpus import Lines, ParallelText, read_parallel
 from hopefear.runtime.arrays import Floats, Ints
 from hopefear.search.decoding import Decoding
 from hopefear.search.forced import force as force_each
+from hopefear.search.forced import forced_sources
 from hopefear.search.reachability import Reachability
-from hopefear.search.source import Sources, check_lengths, cut_into_shards
+from hopefear.search.source import check_lengths, cut_into_shards
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def force(model: FilePath, source: Lines, target: Lines | None = None, **options
 
 
 def _of_shard(decoding: Decoding, pairs: ParallelText) -> Floats:
-    sources = Sources.of(decoding.model, pairs.source, decoding.search, None, pairs.target)
+    sources = forced_sources(decoding.model, pairs.source, decoding.search, pairs.target)
     rows = []
     for words, gold in zip(np.diff(sources.starts).tolist(), force_each(decoding, sources)):
         score = np.nan

@@ -26,8 +26,9 @@ from hopefear.report.translations import Output
 from hopefear.runtime.parallel import Workers
 from hopefear.search.decoding import Decoding
 from hopefear.search.glossary import Glossary
+from hopefear.search.second_pass import SecondPass, translate_batch
 from hopefear.search.source import Sources, check_lengths, cut_into_shards
-from hopefear.search.translations import Translation, Translations
+from hopefear.search.translations import Translation
 from hopefear.text.store import Texts
 
 Result = TypeVar("Result")
@@ -69,6 +70,11 @@ class Translator:
         self.decoding = decoding.with_weights(self.weights, templates_named(sparse))
         self.model = self.decoding.model
         check_all_taken(options)
+        self.second_pass: SecondPass | None = None
+        if self.decoding.search.mbr:
+            from hopefear.search.mbr import MINIMUM_BAYES_RISK  # the metrics are slow to import
+
+            self.second_pass = MINIMUM_BAYES_RISK
         self.glossary = None
         if glossary is not None:
             terms = read_terms(glossary, "the glossary", columns, model.languages)
@@ -110,10 +116,11 @@ class Translator:
 
     def stream(self, path: FilePath, output: Output) -> Iterator[str]:
         """Yield the output for a file, or for `-`, as its lines arrive."""
-        decoding = self.decoding if output.nbest is None else self._without_mbr()
+        decoding, second_pass = self.decoding, None if output.nbest else self.second_pass
 
         def lines(sources: Sources, first_id: int) -> str:
-            return output.lines(Translations.of(decoding, sources, output.wanted), first_id)
+            batch = translate_batch(decoding, sources, output.wanted, second_pass)
+            return output.lines(batch, first_id)
 
         for block in read_blocks(path, eager=True):
             name = "standard input" if block.source == "-" else block.source
@@ -123,7 +130,8 @@ class Translator:
         self, task: Callable[[Sources, int], Result], lines: Texts, name: str, first_line: int = 1
     ) -> Iterable[Result]:
         """Run a task on each shard of some lines, and on the number of its first, from 0."""
-        read = partial(Sources.of, self.model, search=self.decoding.search, glossary=self.glossary)
+        terms = [self.glossary] if self.glossary else []
+        read = partial(Sources.of, self.model, search=self.decoding.search, constrainers=terms)
 
         def of_shard(rows: slice) -> Result:
             own, first = lines.take(rows), first_line + rows.start
@@ -140,14 +148,12 @@ class Translator:
     ) -> list[list[Translation]]:
         lines = Texts.checked([text] if isinstance(text, str) else text, "the text")
         decoding, wanted = self.decoding, Output(count, distinct, alignment=True).wanted
+        second_pass = self.second_pass if count == 1 else None
 
         def objects(sources: Sources, _: int) -> list[list[Translation]]:
-            return list(Translations.of(decoding, sources, wanted).objects())
+            return list(translate_batch(decoding, sources, wanted, second_pass).objects())
 
         return [each for shard in self.map(objects, lines, "the text") for each in shard]
-
-    def _without_mbr(self) -> Decoding:
-        return replace(self.decoding, search=replace(self.decoding.search, mbr=False))
 
 
 def weights_for(model: Model, weights: WeightsLike | None) -> Weights:

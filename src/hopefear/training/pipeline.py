@@ -13,8 +13,9 @@ from hopefear.metrics.results import Score
 from hopefear.models.folder import MANIFEST, load_model, save_model
 from hopefear.models.model import Model
 from hopefear.runtime.arrays import Flags, Ints
+from hopefear.search.second_pass import translate_batch
 from hopefear.search.source import Sources
-from hopefear.search.translations import Translations, Wanted
+from hopefear.search.translations import Wanted
 from hopefear.text.store import Texts
 from hopefear.training.building import Builder
 from hopefear.training.holding_out import HeldOut, Split
@@ -109,10 +110,10 @@ class Pipeline:
 def test_model(model: Model, held: HeldOut, repeated: Flags, request: Request) -> Testing:
     """`repeated` marks the sentences that the model has learnt from."""
     translator = Translator(model, **vars(request.workers))
-    decoding = translator.decoding
+    decoding, second_pass = translator.decoding, translator.second_pass
 
     def translated(sources: Sources, _: int) -> tuple[Texts, Ints]:
-        found = Translations.of(decoding, sources, Wanted())
+        found = translate_batch(decoding, sources, Wanted(), second_pass)
         return found.texts, np.array([sources.unknown, len(sources.originals)])
 
     parts, counts = zip(*translator.map(translated, held.source.texts, held.source.source))

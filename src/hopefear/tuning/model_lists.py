@@ -15,7 +15,7 @@ from hopefear.runtime.arrays import owners_of, starts_of
 from hopefear.runtime.parallel import Workers
 from hopefear.search.decoding import Decoding
 from hopefear.search.source import Sources
-from hopefear.search.translations import Translations, Wanted
+from hopefear.search.translations import Translations, Wanted, first_pass
 from hopefear.text.store import Texts
 from hopefear.tuning.forest_pool import ForestPool
 from hopefear.tuning.work_folder import remembered
@@ -35,7 +35,7 @@ class ModelLists:
     def __call__(self, weights: Weights, keep: Path | None = None) -> Candidates:
         """`keep` is a file for plain lists, so that a resumed run need not decode them again."""
         # With the beam given, lists are not widened, so each opens with what `translate` writes.
-        search = replace(self.decoding.search, beam=self.decoding.search.width, mbr=False)
+        search = replace(self.decoding.search, beam=self.decoding.search.width)
         decoding = replace(self.decoding, search=search).with_weights(weights)
         wanted = Wanted(self.size, sparse=self.sparse, edges=_EDGES_KEPT if self.forests else 0)
         parts: list[Translations] = []
@@ -74,7 +74,7 @@ class ModelLists:
 
 
 def _of_shard(decoding: Decoding, wanted: Wanted, sources: Sources) -> Translations:
-    found = Translations.of(decoding, sources, wanted)
+    found = first_pass(decoding, sources, wanted)
     found.texts  # noqa: B018  (it is cached, and better made on this thread)
     return found
 

@@ -26,8 +26,9 @@ from hopefear.models.folder import (
     unless_kept,
 )
 from hopefear.models.model import Model
+from hopefear.search.second_pass import translate_batch
 from hopefear.search.source import Sources
-from hopefear.search.translations import Translation, Translations, Wanted
+from hopefear.search.translations import Translation, Wanted
 from hopefear.tuning.forest_pool import ForestPool
 from hopefear.tuning.job import Job
 from hopefear.tuning.learning import Request
@@ -136,7 +137,8 @@ def _uses_forests(job: Job, sparse: bool) -> bool:
 def _example(translator: Translator, weights: Weights, sources: Sources) -> Translation:
     """Of the first few translations, a short one in which rules nest."""
     decoding = translator.decoding.with_weights(weights)
-    found = [each[0] for each in Translations.of(decoding, sources, Wanted(traces=True)).objects()]
+    batch = translate_batch(decoding, sources, Wanted(traces=True), translator.second_pass)
+    found = [each[0] for each in batch.objects()]
     return max(
         found, key=lambda x: (len(x.tokens) <= _EXAMPLE_TOKENS, x.tree.height, -len(x.tokens))
     )

@@ -72,7 +72,7 @@ class SparseJob:
         translator = Translator(start, **vars(request.workers))
         # Short lists are not searched for again.
         search = translator.decoding.search
-        like = replace(translator.decoding, search=replace(search, beam=search.width, mbr=False))
+        like = replace(translator.decoding, search=replace(search, beam=search.width))
         folds = [replace(fold, model=fold.model.with_sparse(empty)) for fold in folds]
         examples = examples_of(folds, like, settings.is_forced, request.workers)
         reach = Reachability(*reached(examples).T) if settings.is_forced else None
