@@ -48,10 +48,10 @@ class NaiveLm:
 
     def write(self, path):
         by_order = [[x for x in self.entries if len(x) == n] for n in range(1, self.order + 1)]
-        lines = ["\\data\\", *(f"ngram {n}={len(own)}" for n, own in enumerate(by_order, 1))]
-        for n, own in enumerate(by_order, 1):
+        lines = ["\\data\\", *(f"ngram {n}={len(grams)}" for n, grams in enumerate(by_order, 1))]
+        for n, grams in enumerate(by_order, 1):
             lines += ["", f"\\{n}-grams:"]
-            for gram in own:
+            for gram in grams:
                 score, backoff = self.entries[gram]
                 lines.append(f"{score}\t{' '.join(gram)}" + (f"\t{backoff}" if backoff else ""))
         Path(path).write_text("\n".join([*lines, "", "\\end\\", ""]), "utf-8")
@@ -144,12 +144,12 @@ class PhraseSystem:
     def _score(self, path):
         values, before = dict.fromkeys(self.weights, 0.0), (-1, 0, None)
         for start, end, target, scores in path:
-            own, reordering = scores or ([1, 1], None)
+            probabilities, reordering = scores or ([1, 1], None)
             orientation = 0 if start == before[1] else 1 if end == before[0] else 2
             for source, column in ((reordering, orientation), (before[2], 3 + orientation)):
                 values[f"RO[{column}]"] += 0 if source is None else math.log(source[column])
             for at in (0, 1):
-                values[f"TM[{at}]"] += math.log(own[at])
+                values[f"TM[{at}]"] += math.log(probabilities[at])
             values["UnknownWordPenalty0"] -= 100 * (scores is None)
             values["WordPenalty0"] -= len(target)
             values["PhrasePenalty0"] += 1
@@ -231,7 +231,7 @@ class HieroSystem:
                     filled = dict(zip(["[1]", "[2]"], (output for _, output in parts)))
                     score = self.weights["One"] * one + self.weights["Two"] * two
                     output = [word for symbol in target for word in filled.get(symbol, [symbol])]
-                    yield score + sum(own for own, _ in parts), output
+                    yield score + sum(inside for inside, _ in parts), output
 
 
 def _matches(source, words):

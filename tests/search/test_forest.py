@@ -25,9 +25,9 @@ def random_forest(seed, size=5):
         first = len(edges)
         for _ in range(random.integers(1, 4)):
             tails = random.integers(node, size=random.integers(3)).tolist() if node else []
-            own = [*[LEFT, RIGHT][: len(tails)], *random.integers(3, size=random.integers(3))]
-            rules.append((len(symbols), len(symbols) + len(own), -1))
-            symbols += random.permutation(own).tolist()
+            target = [*[LEFT, RIGHT][: len(tails)], *random.integers(3, size=random.integers(3))]
+            rules.append((len(symbols), len(symbols) + len(target), -1))
+            symbols += random.permutation(target).tolist()
             edges.append((*[*tails, NO_TAIL, NO_TAIL][:2], len(edges), 0, 0))
         nodes.append((first, len(edges), 0, 0))
     # Whole numbers make ties.
@@ -41,17 +41,17 @@ def enumerated(forest, node=-1):
     found = []
     for at in range(*forest.nodes[node].item()[:2]):
         left, right, rule, _, _ = forest.edges[at].item()
-        own = np.append(forest.local[rule], forest.stateful[at])
+        columns = np.append(forest.local[rule], forest.stateful[at])
         for parts in product(*(enumerated(forest, x) for x in (left, right) if x != NO_TAIL)):
             symbols = forest.symbols[slice(*forest.rules[rule].item()[:2])].tolist()
             words = tuple(w for x in symbols for w in ([x] if x >= 0 else parts[-1 - x][0]))
-            found.append((words, own + sum(raw for _, raw in parts)))
+            found.append((words, columns + sum(raw for _, raw in parts)))
     return found
 
 
 def listed(found):
     words = np.split(found.words.words, found.words.starts[1:-1])
-    return [(tuple(own.tolist()), raw) for own, raw in zip(words, found.raw)]
+    return [(tuple(output.tolist()), raw) for output, raw in zip(words, found.raw)]
 
 
 def score(raw):
@@ -137,4 +137,4 @@ def test_expected_bleu_equals_enumeration(seed):
     expected = [np.exp(scores - scores[0]) @ [bleu[x, y] for y in texts] for x in texts]
     starts = np.array([0, 1, 1 + len(texts)])
     found = expected_bleu(Texts.of(["a", *texts]), starts, np.append(900, scores))[1:]
-    assert found / found.max() == pytest.approx(np.divide(expected, max(expected)))
+    assert found == pytest.approx(expected / np.exp(scores - scores[0]).sum())

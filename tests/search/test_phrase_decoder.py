@@ -162,12 +162,12 @@ def test_features_and_scores_equal_moses(multi30k_model, data):
         for name in ("test.de.xz", "moses/test.best.xz")
     )
     ours, shared, margin = hopefear.load(multi30k_model).translate(lines), 0, 0
-    for own, line in zip(ours, best, strict=True):
+    for found, line in zip(ours, best, strict=True):
         _, text, features, total = line.split(" ||| ")
-        margin += own.score - float(total)
+        margin += found.score - float(total)
         values = pytest.approx([float(x) for x in features.split() if x[-1] != "="], abs=1e-3)
-        if own.text == text.strip() and list(own.features.values())[1:] == values:
-            assert own.score == pytest.approx(float(total), abs=1e-3)
+        if found.text == text.strip() and list(found.features.values())[1:] == values:
+            assert found.score == pytest.approx(float(total), abs=1e-3)
             shared += 1
     assert shared > 950
     assert margin / len(lines) > -0.005

@@ -1,4 +1,4 @@
-"""A second pass that the package does not have, added from outside it; and its own."""
+"""A second pass that is added from outside the package, and minimum Bayes risk."""
 
 import numpy as np
 import pytest

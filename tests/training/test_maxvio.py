@@ -9,11 +9,11 @@ import hopefear
 from hopefear.models.sparse_weights import keys_of, templates_named
 from hopefear.search.forced import force, forced_sources
 from hopefear.search.job import BEST_OF_GROUPS
-from hopefear.search.sparse_lists import Lister
+from hopefear.search.sparse_lists import SparseLister
 from hopefear.text.store import Texts
-from hopefear.training.maxvio.perceptron import Perceptron
+from hopefear.training.maxvio.perceptron import AveragedPerceptron
 from hopefear.training.maxvio.settings import MAX_VIOLATION, STANDARD, UPDATES, MaxViolation
-from hopefear.training.maxvio.updates import changes
+from hopefear.training.maxvio.updates import compute_update
 from hopefear.training.maxvio.violations import Violations
 
 pytestmark = pytest.mark.filterwarnings("ignore::hopefear.errors.InputWarning")
@@ -50,7 +50,7 @@ def test_forced_decoding_equals_enumeration(model):
             scores = decoding.model.layout.values(found.raw) @ decoding.weights
             assert gold.whole
             assert scores.tolist() == pytest.approx(
-                [x for x, own in naive if own == text], abs=1e-4
+                [x for x, output in naive if output == text], abs=1e-4
             )
 
 
@@ -92,7 +92,7 @@ def test_sparse_weights_score_as_their_names_say(model, cli, write):
     for job, forest, found in translator.decoding.best(
         with_references(translator, lines, lines)[0]
     ):
-        fired = Lister().of_edges(job, forest, found.edges.words)
+        fired = SparseLister().of_edges(job, forest, found.edges.words)
         assert keys_of(fired.names).tolist() == fired.keys.tolist()
         total = sum(translator.weights.get(name, 0) for name in fired.names)
         assert translator.model.layout.values(found.raw)[0, -1] == pytest.approx(total, abs=1e-4)
@@ -100,7 +100,7 @@ def test_sparse_weights_score_as_their_names_say(model, cli, write):
 
 def test_an_n_best_learner_tunes_sparse_features(model, tmp_path):
     lines = sentences(5, 40, 5)
-    references = [own[-1].text for own in hopefear.load(model[0]).nbest(lines, 3)]
+    references = [found[-1].text for found in hopefear.load(model[0]).nbest(lines, 3)]
     options = {
         "model": model[0],
         "source": lines,
@@ -126,19 +126,17 @@ def test_train_tunes_word_pairs_on_lists(cli):
 
 def test_every_update_is_a_true_violation(model):
     translator, lines = hopefear.load(model[0], pop_limit=2), sentences(6, 60, 6)
-    references = [own[-1].text for own in hopefear.load(model[0]).nbest(lines, 8)]
+    references = [found[-1].text for found in hopefear.load(model[0]).nbest(lines, 8)]
     sources, golds = with_references(translator, lines, references)
     decoding, checked = translator.decoding, 0
     for job, gold in zip(decoding.jobs(sources, BEST_OF_GROUPS), golds):
         forest = decoding.decoder.forest(job)
         if found := Violations()(job, forest, gold.forest, MAX_VIOLATION):
             both = (gold.forest, found.gold), (forest, found.wrong)
-            right, wrong = (own.edge_scores(job.weights)[edges].sum() for own, edges in both)
+            right, wrong = (each.edge_scores(job.weights)[edges].sum() for each, edges in both)
             assert wrong - right == pytest.approx(found.amount)
             assert found.amount >= 0
-            heads = (
-                own.nodes[own.nodes["last"].searchsorted(edges[0], "right")] for own, edges in both
-            )
+            heads = (x.nodes[x.nodes["last"].searchsorted(edges[0], "right")] for x, edges in both)
             assert len({head.item()[2:] for head in heads}) == 1
             checked += 1
     assert checked > 30
@@ -169,13 +167,13 @@ def test_only_violations_converge_under_a_beam_of_one(write):
     sources, golds = with_references(translator, ["a a"], ["q p"])
 
     def last_updates(rule):
-        perceptron = Perceptron(translator.model, settings)
+        perceptron = AveragedPerceptron(translator.model, settings)
         for _ in range(200):
-            change = changes(
+            update = compute_update(
                 perceptron.decoding(translator.model, translator.decoding), sources, golds, rule
             )
-            perceptron.update(change)
-        return dict(zip(["updates", "invalid"], change.tally[1:].tolist()))
+            perceptron.update(update)
+        return dict(zip(["updates", "invalid"], update.counts[1:].tolist()))
 
     assert last_updates(MAX_VIOLATION) == {"updates": 0, "invalid": 0}
     assert last_updates(STANDARD) == {"updates": 1, "invalid": 1}

@@ -18,69 +18,69 @@ from hopefear.options.search import SearchOptions
 from hopefear.runtime.arrays import Floats, read_only
 from hopefear.search.derivations import Derivations
 from hopefear.search.forest import Forest
-from hopefear.search.job import BEST, WHOLE, Job, Limits, Source
+from hopefear.search.job import BEST, WHOLE, SearchJob, SearchLimits, Source
 from hopefear.search.kbest import KBest
 from hopefear.search.source import Sources
 from hopefear.search.workspace import UNREACHABLE, Workspace
 
-Tool = TypeVar("Tool")
+Instance = TypeVar("Instance")
 
-_EVERY_RULE = 1 << 31
-# Less is known of an item whose left context is open.
-_WIDER_FOR_HIERO = 1.3
-_FORCED_POPS = 5000
+_NO_TABLE_LIMIT = 1 << 31
+# The score of an item that lacks its left context is less certain, so it needs a wider beam.
+_HIERO_BEAM_FACTOR = 1.3
+_FORCED_POP_LIMIT = 5000
 # Short sentences have few derivations within the beam, so a long list may need a wider one.
-_WIDENINGS = (1.4, 2.5, inf)
+_WIDER_BEAMS = (1.4, 2.5, inf)
 _FIRST_CAPACITY = 1 << 14
 
 
 class Decoder:
-    """Serves one thread. A forest holds until the next."""
+    """Serves one thread. A forest is valid until the next search."""
 
     def __init__(self, model: Model) -> None:
         kernels = import_module(f"hopefear.search.{model.kind}.decoder")
         layout = model.layout
 
-        def new_space(capacity: int) -> tuple[Any, Forest]:
+        def new_buffers(capacity: int) -> tuple[Any, Forest]:
             forest = Forest.empty(capacity, layout.local, layout.stateful)
-            return kernels.new_space(model.tables.lms, forest), forest
+            return kernels.new_buffers(model.tables.lms, forest), forest
 
         self._decode = kernels.decode
-        self._workspace = Workspace(new_space, _FIRST_CAPACITY)
+        self._workspace = Workspace(new_buffers, _FIRST_CAPACITY)
         self.k_best = KBest()
 
-    def forest(self, job: Job) -> Forest:
+    def forest(self, job: SearchJob) -> Forest:
         # Every word can be copied, so only a required target can be out of reach.
         if (forest := self.forest_if_reachable(job)) is None:
             raise InputError("the model has no derivation of a target that a constraint requires")
         return forest
 
-    def forest_if_reachable(self, job: Job) -> Forest | None:
-        nodes = self._workspace.run(lambda space: self._decode(job, *space))
+    def forest_if_reachable(self, job: SearchJob) -> Forest | None:
+        nodes = self._workspace.run(lambda buffers: self._decode(job, *buffers))
         positions, _, reference = job.source
         if nodes == UNREACHABLE or (job.limits.forced and len(reference) and not len(positions)):
             return None
-        return self._workspace.space[1].opening(nodes, self._tally["rules"])
+        return self._workspace.buffers[1].trimmed(nodes, self._status["rules"])
 
     @property
     def pruned(self) -> bool:
         """Whether the last search left anything out."""
-        return bool(self._tally["pruned"])
+        return bool(self._status["pruned"])
 
     @property
     def prefix(self) -> tuple[int, int]:
-        """The longest openings of the source and the reference that a forced search connected."""
-        source, target = self._tally["prefix"].tolist()
+        """The lengths of the longest source and reference prefixes that a forced search reached."""
+        source, target = self._status["prefix"].tolist()
         return source, target
 
     @property
-    def _tally(self) -> Any:
-        return self._workspace.space[0].beam.tally[0]
+    def _status(self) -> Any:
+        return self._workspace.buffers[0].beam.status[0]
 
 
 class _PerThread(threading.local):
     def __reduce__(self) -> tuple[Any, ...]:
-        """On a cluster's worker, all copies are one, so workspaces last from task to task."""
+        """A cluster's worker unpickles every copy as one object, so tasks reuse workspaces."""
         return _of_worker, ()
 
 
@@ -101,7 +101,7 @@ class Decoding:
     def with_weights(
         self, weights: Mapping[str, float], templates: Sequence[str] = ()
     ) -> "Decoding":
-        """Sparse ones among them are laid over the model's."""
+        """Any sparse weights among them override the model's."""
         model = self.model.with_sparse(with_weights(self.model.sparse, weights, templates))
         return replace(self, model=model, weights=model.layout.vector({SPARSE_SUM: 1.0, **weights}))
 
@@ -120,37 +120,40 @@ class Decoding:
 
     @property
     def decoder(self) -> Decoder:
-        """This thread's."""
+        """This thread's decoder."""
         decoders: dict[Any, Decoder] = vars(self._local)
         model, orders = self.model, self.model.tables.lms.models["order"].tobytes()
         shape = model.kind, model.layout.local, model.layout.stateful, orders
         return decoders.get(shape) or decoders.setdefault(shape, Decoder(model))
 
-    def tool(self, kind: Callable[[], Tool]) -> Tool:
+    def per_thread(self, factory: Callable[[], Instance]) -> Instance:
         """This thread's instance of something that keeps a workspace."""
-        tools: dict[Any, Tool] = vars(self._local)
-        return tools.get(kind) or tools.setdefault(kind, kind())
+        instances: dict[Any, Instance] = vars(self._local)
+        return instances.get(factory) or instances.setdefault(factory, factory())
 
-    def jobs(self, sources: Sources, keep: int) -> Iterator[Job]:
+    def jobs(self, sources: Sources, keep: int) -> Iterator[SearchJob]:
         model, search = self.model, self.search
         span = min(search.phrase_limit, sources.rules.longest[0])
         beam = search.width * self.weight_norm
         if model.kind == "hiero":
-            beam *= _WIDER_FOR_HIERO
+            beam *= _HIERO_BEAM_FACTOR
             span = min(search.span_limit, model.extraction.get("max_span", search.span_limit))
-        free = Limits(
-            pops=int(search.pop_limit),
+        usual = SearchLimits(
+            pop_limit=int(search.pop_limit),
             beam=beam,
-            table=int(search.table_limit) or _EVERY_RULE,
+            table=int(search.table_limit) or _NO_TABLE_LIMIT,
             span=max(int(span), 1),
             jump=int(search.longest_jump),
             keep=keep,
         )
-        forced = free._replace(
-            pops=max(free.pops, _FORCED_POPS), beam=inf, table=_EVERY_RULE, forced=True
+        forced = usual._replace(
+            pop_limit=max(usual.pop_limit, _FORCED_POP_LIMIT),
+            beam=inf,
+            table=_NO_TABLE_LIMIT,
+            forced=True,
         )
         job = partial(
-            Job,
+            SearchJob,
             sources.rules,
             read_only(model.tables.lms),
             self.raw_weights,
@@ -158,32 +161,34 @@ class Decoding:
             model.source_vocabulary.spellings,
             model.target_vocabulary.spellings,
         )
-        has_long_spans = sources.positions["length"].max(initial=0) > free.span
+        has_long_spans = sources.positions["length"].max(initial=0) > usual.span
         for source, is_forced in zip(sources, sources.forced.tolist()):
-            limits = forced if is_forced else free
+            limits = forced if is_forced else usual
             yield job(_fit_fixed_spans(limits, source) if has_long_spans else limits, source)
 
     def best(
         self, sources: Sources, count: int = 1, distinct: bool = True
-    ) -> Iterator[tuple[Job, Forest, Derivations]]:
-        """Yield each sentence's best derivations, with a forest that holds until the next."""
+    ) -> Iterator[tuple[SearchJob, Forest, Derivations]]:
+        """Yield each sentence's best derivations, and a forest that is valid until the next."""
         decoder = self.decoder
-        widenings = _WIDENINGS if self.search.beam is None else ()
+        factors = _WIDER_BEAMS if self.search.beam is None else ()
         for job in self.jobs(sources, WHOLE if count > 1 else BEST):
-            forest, found = _ranked(decoder, job, count, distinct)
-            for factor in widenings:
+            forest, found = _k_best(decoder, job, count, distinct)
+            for factor in factors:
                 if len(found.raw) == count or not decoder.pruned:
                     break
                 wider = job._replace(limits=job.limits._replace(beam=factor * job.limits.beam))
-                forest, found = _ranked(decoder, wider, count, distinct)
+                forest, found = _k_best(decoder, wider, count, distinct)
             yield job, forest, found
 
 
-def _fit_fixed_spans(limits: Limits, source: Source) -> Limits:
+def _fit_fixed_spans(limits: SearchLimits, source: Source) -> SearchLimits:
     """Raise the span limit to the sentence's longest fixed span."""
     return limits._replace(span=int(source.positions["length"].max(initial=limits.span)))
 
 
-def _ranked(decoder: Decoder, job: Job, count: int, distinct: bool) -> tuple[Forest, Derivations]:
+def _k_best(
+    decoder: Decoder, job: SearchJob, count: int, distinct: bool
+) -> tuple[Forest, Derivations]:
     forest = decoder.forest(job)
     return forest, decoder.k_best(forest, forest.edge_scores(job.weights), count, distinct)

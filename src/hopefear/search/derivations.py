@@ -27,23 +27,23 @@ class Derivations(NamedTuple):
         return cls(Sentences.joined(words), Sentences.joined(edges), np.concatenate(raw))
 
 
-class _Space(NamedTuple):
+class _ReaderBuffers(NamedTuple):
     words: Int32Array
     edges: Int32Array
     frames: Records
 
 
-class Reader:
+class DerivationReader:
     """Serves one thread."""
 
     def __init__(self) -> None:
-        self._workspace = Workspace(_new_space, 1 << 12)
+        self._workspace = Workspace(_new_buffers, 1 << 12)
 
     def __call__(self, forest: Forest, steps: Records, roots: Int32Array) -> Derivations:
         starts = np.zeros((2, len(roots) + 1), np.int64)
         raw = np.empty((len(roots), forest.local.shape[1] + forest.stateful.shape[1]))
-        self._workspace.run(lambda space: _read(forest, steps, roots, space, starts, raw))
-        words, edges, _ = self._workspace.space
+        self._workspace.run(lambda buffers: _read(forest, steps, roots, buffers, starts, raw))
+        words, edges, _ = self._workspace.buffers
         return Derivations(
             Sentences(words[: starts[0, -1]].copy(), starts[0]),
             Sentences(edges[: starts[1, -1]].copy(), starts[1]),
@@ -51,13 +51,19 @@ class Reader:
         )
 
 
-def _new_space(size: int) -> _Space:
-    return _Space(np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, _FRAME))
+def _new_buffers(size: int) -> _ReaderBuffers:
+    words, edges = np.empty((2, size), np.int32)
+    return _ReaderBuffers(words, edges, np.empty(size, _FRAME))
 
 
 @kernel
 def _read(
-    forest: Forest, steps: Records, roots: Int32Array, space: _Space, starts: Ints, raw: Floats
+    forest: Forest,
+    steps: Records,
+    roots: Int32Array,
+    buffers: _ReaderBuffers,
+    starts: Ints,
+    raw: Floats,
 ) -> int:
     words = edges = 0
     for row in range(len(roots)):
@@ -65,13 +71,13 @@ def _read(
             raw[row, column] = 0
         depth, entering = 0, as_int(roots[row])
         while depth or entering != NO_TAIL:
-            if max(words, edges) == len(space.words):
+            if max(words, edges) == len(buffers.words):
                 return FULL
             if entering != NO_TAIL:
-                _enter(forest, steps, entering, space.frames[depth], raw[row])
-                space.edges[edges] = steps[entering].edge
+                _enter(forest, steps, entering, buffers.frames[depth], raw[row])
+                buffers.edges[edges] = steps[entering].edge
                 edges, depth, entering = edges + 1, depth + 1, NO_TAIL
-            frame = space.frames[depth - 1]
+            frame = buffers.frames[depth - 1]
             step = steps[frame.step]
             if frame.symbol == forest.rules[forest.edges[step.edge].rule].last:
                 depth -= 1
@@ -79,7 +85,7 @@ def _read(
             symbol = forest.symbols[frame.symbol]
             frame.symbol += 1
             if symbol >= 0:
-                space.words[words], words = symbol, words + 1
+                buffers.words[words], words = symbol, words + 1
             else:
                 entering = as_int(step.left if symbol == LEFT else step.right)
         starts[0, row + 1], starts[1, row + 1] = words, edges

@@ -11,7 +11,7 @@ import numpy as np
 from hopefear.learners.envelope import Scratch, upper_envelope
 from hopefear.runtime.arrays import Floats, Ints, Records
 from hopefear.runtime.kernel import as_int, inlined, kernel
-from hopefear.search.derivations import STEP, Derivations, Reader
+from hopefear.search.derivations import STEP, DerivationReader, Derivations
 from hopefear.search.forest import NO_TAIL, Forest
 from hopefear.search.workspace import FULL, Workspace
 
@@ -22,10 +22,10 @@ class _Lines(NamedTuple):
     slopes: Floats
 
 
-class _Space(NamedTuple):
+class _EnvelopeBuffers(NamedTuple):
     segments: _Lines
     lefts: Floats
-    rivals: _Lines  # for the node at hand
+    candidates: _Lines  # the lines of the current node's edges
     winners: Ints
     scratch: Scratch
 
@@ -34,7 +34,7 @@ class Envelopes:
     """Serves one thread."""
 
     def __init__(self) -> None:
-        self._workspace, self._read = Workspace(_new_space, 1 << 12), Reader()
+        self._workspace, self._read = Workspace(_new_buffers, 1 << 12), DerivationReader()
 
     def __call__(
         self, forest: Forest, goals: int, intercepts: Floats, slopes: Floats, reach: float
@@ -42,43 +42,52 @@ class Envelopes:
         """For the last nodes: where each segment begins, each node's first, and the derivations."""
         starts = np.zeros(len(forest.nodes) + 1, np.int64)
         self._workspace.run(
-            lambda space: _inside(forest, intercepts, slopes, float(reach), space, starts)
+            lambda buffers: _inside(forest, intercepts, slopes, float(reach), buffers, starts)
         )
-        space, starts = self._workspace.space, starts[-goals - 1 :]
+        buffers, starts = self._workspace.buffers, starts[-goals - 1 :]
         found = self._read(
-            forest, space.segments.steps, np.arange(starts[0], starts[-1], dtype=np.int32)
+            forest, buffers.segments.steps, np.arange(starts[0], starts[-1], dtype=np.int32)
         )
-        return space.lefts[starts[0] : starts[-1]].copy(), starts - starts[0], found
+        return buffers.lefts[starts[0] : starts[-1]].copy(), starts - starts[0], found
 
 
-def _new_space(size: int) -> _Space:
-    segments, rivals = (
+def _new_buffers(size: int) -> _EnvelopeBuffers:
+    segments, candidates = (
         _Lines(np.empty(size, STEP), np.empty(size), np.empty(size)) for _ in range(2)
     )
-    return _Space(segments, np.empty(size), rivals, np.empty(size, np.int64), Scratch.empty(size))
+    return _EnvelopeBuffers(
+        segments, np.empty(size), candidates, np.empty(size, np.int64), Scratch.empty(size)
+    )
 
 
 @kernel
 def _inside(
-    forest: Forest, intercepts: Floats, slopes: Floats, reach: float, space: _Space, starts: Ints
+    forest: Forest,
+    intercepts: Floats,
+    slopes: Floats,
+    reach: float,
+    buffers: _EnvelopeBuffers,
+    starts: Ints,
 ) -> int:
-    segments, rivals = space.segments, space.rivals
+    segments, candidates = buffers.segments, buffers.candidates
     for node in range(len(forest.nodes)):
         count, first = 0, starts[node]
         for edge in range(forest.nodes[node].first, forest.nodes[node].last):
             left = _span(starts, forest.edges[edge].left)
             right = _span(starts, forest.edges[edge].right)
-            if first + count + left[1] - left[0] + right[1] - right[0] > len(space.lefts):
+            if first + count + left[1] - left[0] + right[1] - right[0] > len(buffers.lefts):
                 return FULL
-            count = _add_products(space, count, edge, intercepts[edge], slopes[edge], left, right)
-        a, b = rivals.intercepts[:count], rivals.slopes[:count]
+            count = _add_products(buffers, count, edge, intercepts[edge], slopes[edge], left, right)
+        a, b = candidates.intercepts[:count], candidates.slopes[:count]
         if count == 1:
-            space.lefts[first], space.winners[0] = -np.inf, 0
+            buffers.lefts[first], buffers.winners[0] = -np.inf, 0
         else:
-            count = upper_envelope(a, b, reach, space.scratch, space.lefts[first:], space.winners)
+            count = upper_envelope(
+                a, b, reach, buffers.scratch, buffers.lefts[first:], buffers.winners
+            )
         for at in range(count):
-            winner, new = space.winners[at], first + at
-            segments.steps[new] = rivals.steps[winner]
+            winner, new = buffers.winners[at], first + at
+            segments.steps[new] = candidates.steps[winner]
             segments.intercepts[new], segments.slopes[new] = a[winner], b[winner]
         starts[node + 1] = first + count
     return 0
@@ -96,7 +105,7 @@ def _span(starts: Ints, tail: int) -> tuple[int, int]:
 
 @inlined
 def _add_products(
-    space: _Space,
+    buffers: _EnvelopeBuffers,
     count: int,
     edge: int,
     intercept: float,
@@ -104,16 +113,16 @@ def _add_products(
     left: tuple[int, int],
     right: tuple[int, int],
 ) -> int:
-    one, other, segments, rivals = left[0], right[0], space.segments, space.rivals
+    one, other, segments, candidates = left[0], right[0], buffers.segments, buffers.candidates
     while True:
-        step, a, b = rivals.steps[count], intercept, slope
+        step, a, b = candidates.steps[count], intercept, slope
         step.edge, step.left, step.right = edge, one, other
         for part in (one, other):
             if part != NO_TAIL:
                 a, b = a + segments.intercepts[part], b + segments.slopes[part]
-        rivals.intercepts[count], rivals.slopes[count], count = a, b, count + 1
-        one_ends = space.lefts[one + 1] if one + 1 < left[1] else np.inf
-        other_ends = space.lefts[other + 1] if other + 1 < right[1] else np.inf
+        candidates.intercepts[count], candidates.slopes[count], count = a, b, count + 1
+        one_ends = buffers.lefts[one + 1] if one + 1 < left[1] else np.inf
+        other_ends = buffers.lefts[other + 1] if other + 1 < right[1] else np.inf
         if min(one_ends, other_ends) == np.inf:
             return count
         one, other = one + (one_ends <= other_ends), other + (other_ends <= one_ends)

@@ -14,7 +14,7 @@ from hopefear.options.search import SearchOptions
 from hopefear.search.constraints import Constraints
 from hopefear.search.decoding import Decoding
 from hopefear.search.forest import Forest
-from hopefear.search.job import WHOLE, Job, Source
+from hopefear.search.job import WHOLE, SearchJob, Source
 from hopefear.search.pruning import subforest
 from hopefear.search.source import Sources, token_lists
 from hopefear.text.store import Texts
@@ -24,16 +24,16 @@ _SHORTEST_PREFIX = 2
 
 
 class Gold(NamedTuple):
-    """All derivations of a reference, or else of its longest opening that has any."""
+    """All derivations of a reference, or else of its longest reachable prefix."""
 
     forest: Forest | None
-    source: int  # the words that they cover
+    source: int  # how many words of each side they cover
     target: int
     whole: bool
 
-    def narrowed(self, job: Job) -> Job:
+    def narrowed(self, job: SearchJob) -> SearchJob:
         """The job for just those words."""
-        return job if self.whole else _opening(job, self.source, self.target)
+        return job if self.whole else _prefix_job(job, self.source, self.target)
 
 
 def forced_sources(model: Model, lines: Texts, search: SearchOptions, references: Texts) -> Sources:
@@ -52,14 +52,14 @@ def force(decoding: Decoding, sources: Sources) -> Iterator[Gold]:
         if not whole:
             sizes = decoder.prefix
             long_enough = sizes[0] >= _SHORTEST_PREFIX and sizes[1] > 0
-            forest = decoder.forest_if_reachable(_opening(job, *sizes)) if long_enough else None
+            forest = decoder.forest_if_reachable(_prefix_job(job, *sizes)) if long_enough else None
         if forest is None:
             yield Gold(None, 0, 0, False)
         else:
             yield Gold(subforest(forest, np.ones(len(forest.edges), np.bool_)), *sizes, whole)
 
 
-def _opening(job: Job, source: int, target: int) -> Job:
+def _prefix_job(job: SearchJob, source: int, target: int) -> SearchJob:
     positions, given, reference = job.source
-    opening = Source(positions[:source], given, reference[:target])
-    return job._replace(source=opening, limits=job.limits._replace(ends=False))
+    prefix = Source(positions[:source], given, reference[:target])
+    return job._replace(source=prefix, limits=job.limits._replace(ends_sentence=False))

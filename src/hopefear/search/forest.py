@@ -11,14 +11,14 @@ from hopefear.runtime.kernel import inlined, kernel
 NO_TAIL = -1
 # In a rule's symbols, these stand for what the edge's left and right tails yield.
 LEFT, RIGHT = -1, -2
-# In place of a row of the table: a copied word, a user's term, the start, and Hiero's glue.
-COPIED, GIVEN, OPENING, GLUED = -1, -2, -3, -4
+# In place of a row of the table: a copied word, a fixed span, the start, and Hiero's glue.
+COPIED, GIVEN, START, GLUED = -1, -2, -3, -4
 
 NODE = np.dtype(
     [
         ("first", "i4"),  # its edges
         ("last", "i4"),  # one past them
-        ("start", "i4"),  # its group: a span; or for glue, from -1; or twice the words covered
+        ("start", "i4"),  # its group: a span; (-1, end) for glue; (n, n) for stack n
         ("end", "i4"),
     ]
 )
@@ -35,7 +35,7 @@ RULE = np.dtype(
 class Forest(NamedTuple):
     """Tails come before their heads, and the last node is the goal. Any other may be a dead end.
 
-    A derivation's raw features are those of its edges' rules, then its edges' own.
+    A derivation's raw features are sums over its edges: the rule-local columns, then the stateful.
     """
 
     nodes: Records
@@ -56,8 +56,8 @@ class Forest(NamedTuple):
             np.empty(capacity, np.int32),
         )
 
-    def opening(self, nodes: int, rules: int) -> "Forest":
-        """The part of a workspace that is in use. It holds until the workspace is used again."""
+    def trimmed(self, nodes: int, rules: int) -> "Forest":
+        """The part of a workspace that is in use. It is valid until the next search."""
         edges, symbols = self.nodes[nodes - 1]["last"], self.rules[rules - 1]["last"]
         sizes = nodes, edges, edges, rules, rules, symbols
         arrays: tuple[Records, ...] = self
@@ -78,17 +78,17 @@ def dot(values: Floats, weights: Floats) -> float:
 
 
 @kernel
-def _score_edges(forest: Forest, weights: RawWeights, of_rules: Floats, scores: Floats) -> None:
-    score_edges(forest, weights, of_rules, scores)
+def _score_edges(forest: Forest, weights: RawWeights, rule_scores: Floats, scores: Floats) -> None:
+    score_edges(forest, weights, rule_scores, scores)
 
 
 @inlined
-def score_edges(forest: Forest, weights: RawWeights, of_rules: Floats, scores: Floats) -> None:
-    for rule in range(len(of_rules)):
-        of_rules[rule] = dot(forest.local[rule], weights.local)
+def score_edges(forest: Forest, weights: RawWeights, rule_scores: Floats, scores: Floats) -> None:
+    for rule in range(len(rule_scores)):
+        rule_scores[rule] = dot(forest.local[rule], weights.local)
     for edge in range(len(scores)):
-        own = dot(forest.stateful[edge], weights.stateful)
-        scores[edge] = of_rules[forest.edges[edge].rule] + own
+        stateful = dot(forest.stateful[edge], weights.stateful)
+        scores[edge] = rule_scores[forest.edges[edge].rule] + stateful
 
 
 @inlined
@@ -97,14 +97,14 @@ def viterbi(forest: Forest, scores: Floats, inside: Floats, best: Int32Array) ->
     for node in range(len(forest.nodes)):
         highest, winner = -np.inf, forest.nodes[node].first
         for edge in range(forest.nodes[node].first, forest.nodes[node].last):
-            score = through(forest, scores, inside, edge)
+            score = inside_through(forest, scores, inside, edge)
             if score > highest:
                 highest, winner = score, edge
         inside[node], best[node] = highest, winner
 
 
 @inlined
-def through(forest: Forest, scores: Floats, inside: Floats, edge: int) -> float:
+def inside_through(forest: Forest, scores: Floats, inside: Floats, edge: int) -> float:
     """The best score of a derivation whose last edge this is."""
     left, right = forest.edges[edge].left, forest.edges[edge].right
     score: float = scores[edge] + (inside[left] if left != NO_TAIL else 0.0)

@@ -21,9 +21,9 @@ _LONGEST_ACRONYM = 4
 @dataclass(frozen=True)
 class Glossary:
     terms: dict[tuple[str, ...], list[str]]
-    lengths: dict[str, list[int]]  # of the terms that open with a token, longest first
+    lengths: dict[str, list[int]]  # of the terms that start with a token, longest first
     by_character: bool
-    acronyms: dict[str, list[str]]  # which must not match the word that is spelt alike
+    acronyms: dict[str, list[str]]  # these match only in capitals
 
     @classmethod
     def of(cls, terms: Iterable[Term], model: Model) -> Self:
@@ -50,31 +50,32 @@ class Glossary:
             if first != target:
                 problem = f"{quoted(term.source)} has another translation above; keep one"
                 raise line_error(term.file, term.line, problem)
-            for opening in source[:1]:
-                lengths.setdefault(opening, set()).add(len(source))
-        ordered = {token: sorted(own, reverse=True) for token, own in lengths.items()}
+            for token in source[:1]:
+                lengths.setdefault(token, set()).add(len(source))
+        ordered = {token: sorted(sizes, reverse=True) for token, sizes in lengths.items()}
         return cls(found, ordered, model.source_text.splitter.name == "char", acronyms)
 
     def __call__(self, sentences: Sequence[SourceSentence]) -> Iterator[Constraints]:
         return (Constraints(spans=list(self._matches(sentence))) for sentence in sentences)
 
     def _matches(self, sentence: SourceSentence) -> Iterator[FixedSpan]:
-        """From left to right, and longest first, which is how overlaps are then settled."""
+        """In order of priority where they overlap: leftmost, then longest."""
         tokens = sentence.tokens
         for at, token in enumerate(tokens):
             for length in self.lengths.get(token, ()):
                 target = self.acronyms.get(surface(sentence.originals[at])) if length == 1 else None
-                if not target and at + length <= len(tokens) and self._fits(tokens, at, length):
+                if not target and at + length <= len(tokens) and self._has_term(tokens, at, length):
                     target = self.terms[tuple(tokens[at : at + length])]
                 if target is not None:
                     yield FixedSpan(at, at + length, target)
 
-    def _fits(self, sentence: list[str], at: int, length: int) -> bool:
-        if tuple(sentence[at : at + length]) not in self.terms:
+    def _has_term(self, tokens: list[str], at: int, length: int) -> bool:
+        """Whether a term is here. In a model of characters, it must not cut a word."""
+        if tuple(tokens[at : at + length]) not in self.terms:
             return False
-        seams = (
-            sentence[cut - 1 : cut + 1] for cut in (at, at + length) if 0 < cut < len(sentence)
+        boundaries = (
+            tokens[cut - 1 : cut + 1] for cut in (at, at + length) if 0 < cut < len(tokens)
         )
         return not self.by_character or not any(
-            all(each.isalnum() and each < FIRST_UNSPACED for each in seam) for seam in seams
+            all(each.isalnum() and each < FIRST_UNSPACED for each in pair) for pair in boundaries
         )

@@ -1,16 +1,16 @@
-"""Binary min-heaps of records that say which item has what key."""
+"""Binary min-heaps of (key, index) records."""
 
 import numpy as np
 
 from hopefear.runtime.arrays import Records
 from hopefear.runtime.kernel import inlined
 
-HEAP = np.dtype([("key", "f8"), ("which", "i8")], align=True)
+HEAP = np.dtype([("key", "f8"), ("index", "i8")], align=True)
 
 
 @inlined
-def sift_down(heap: Records, size: int, at: int, key: float, item: int) -> None:
-    """Put an entry in the hole at `at`, or as far below it as its key demands."""
+def sift_down(heap: Records, size: int, at: int, key: float, index: int) -> None:
+    """Put an entry in the hole at `at`, and move it down to its place."""
     while 2 * at + 1 < size:
         child = 2 * at + 1
         if child + 1 < size:
@@ -18,29 +18,29 @@ def sift_down(heap: Records, size: int, at: int, key: float, item: int) -> None:
         lower, hole = heap[np.uint64(child)], heap[np.uint64(at)]
         if lower.key >= key:
             break
-        hole.key, hole.which, at = lower.key, lower.which, child
-    heap[np.uint64(at)].key, heap[np.uint64(at)].which = key, item
+        hole.key, hole.index, at = lower.key, lower.index, child
+    heap[np.uint64(at)].key, heap[np.uint64(at)].index = key, index
 
 
 @inlined
 def pop(heap: Records, size: int) -> None:
     """Move the least entry to the last place, which leaves the heap."""
     last = heap[np.uint64(size - 1)]
-    key, item = last.key, last.which
-    last.key, last.which = heap[0].key, heap[0].which
+    key, index = last.key, last.index
+    last.key, last.index = heap[0].key, heap[0].index
     if size > 1:
-        sift_down(heap, size - 1, 0, key, item)
+        sift_down(heap, size - 1, 0, key, index)
 
 
 @inlined
 def heapify(heap: Records, size: int) -> None:
     for at in range(size // 2 - 1, -1, -1):
-        sift_down(heap, size, at, heap[at].key, heap[at].which)
+        sift_down(heap, size, at, heap[at].key, heap[at].index)
 
 
 @inlined
 def sort_descending(heap: Records, size: int) -> None:
-    """Sort entries that are in any order."""
+    """Heapsort. The entries need not be a heap yet."""
     heapify(heap, size)
     for left in range(size, 1, -1):
         pop(heap, left)

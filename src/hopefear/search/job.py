@@ -11,21 +11,21 @@ from hopefear.models.sparse_weights import SparseTable
 from hopefear.runtime.arrays import Int32Array, Records
 from hopefear.text.vocabulary import Spellings
 
-# What a forest keeps: the best derivation; all that reach the goal; or, though they may be dead
-# ends, the best derivation of each group's best item, or of every item.
+# What a forest keeps: the best derivation; all that reach the goal; the best derivation of each
+# group's best item; or that of every item. The last two include items that never reach the goal.
 BEST, WHOLE, BEST_OF_GROUPS, EVERY_ITEM = range(4)
 
 POSITION = np.dtype(
     [
         ("word", "i4"),
-        # The span from here that has a given translation: a copy of the word, or a user's term.
+        # The span from here that has a given translation: a copy of the word, or a fixed span.
         ("length", "i4"),
-        ("first", "i4"),  # that translation's words
+        ("first", "i4"),  # that translation is given[first:last]
         ("last", "i4"),
         ("characters", "i4"),
-        ("fixed", "?"),  # no rule may cover the word
-        ("passes", "?"),  # Hiero may copy the word even if a rule translates it
-        ("wall", "?"),  # nothing after this word is translated before it
+        ("fixed", "?"),  # it is in a fixed span, so no rule may cover it
+        ("pass_through", "?"),  # Hiero may copy the word even if a rule translates it
+        ("wall", "?"),  # a reordering wall follows the word
     ],
     align=True,
 )
@@ -33,27 +33,27 @@ POSITION = np.dtype(
 
 class Source(NamedTuple):
     positions: Records
-    given: Int32Array  # target words
+    given: Int32Array  # the target words of copies and fixed spans
     reference: Int32Array  # for forced decoding
 
 
-class Limits(NamedTuple):
-    pops: int
+class SearchLimits(NamedTuple):
+    pop_limit: int
     beam: float  # in units of the model score
-    table: int
+    table: int  # the rules per source side
     span: int  # the source words under a rule
-    jump: int
-    keep: int
+    jump: int  # the distortion limit
+    keep: int  # BEST, WHOLE, BEST_OF_GROUPS or EVERY_ITEM
     forced: bool = False  # only derivations of the reference count
-    ends: bool = True  # the source is a whole sentence, not the opening of one
+    ends_sentence: bool = True  # the source is a whole sentence, not a prefix
 
 
-class Job(NamedTuple):
+class SearchJob(NamedTuple):
     rules: RuleTable
     lms: LanguageModels
     weights: RawWeights
     sparse: SparseTable
     source_words: Spellings
     target_words: Spellings
-    limits: Limits
+    limits: SearchLimits
     source: Source

@@ -1,6 +1,6 @@
 """Hope and fear on a forest, under a gain that adds over edges (Tromble et al. 2008).
 
-N-grams cross edges. Each node lends them the outer words of its best derivation so far.
+An n-gram that crosses edges is counted with the boundary words of each tail's best derivation.
 """
 
 import numpy as np
@@ -9,7 +9,7 @@ from hopefear.metrics.scores import BLEU_ORDER
 from hopefear.runtime.arrays import Floats, Hashes, Int32Array
 from hopefear.runtime.hashing import EMPTY_HASH, add_number, hash_prefixes, is_among
 from hopefear.runtime.kernel import inlined, kernel
-from hopefear.search.forest import LEFT, NO_TAIL, Forest, through
+from hopefear.search.forest import LEFT, NO_TAIL, Forest, inside_through
 from hopefear.text.vocabulary import Sentences
 
 # A node keeps its first and last words, and between them a mark if it has more.
@@ -28,10 +28,11 @@ def ngram_keys(references: Sentences) -> Hashes:
 
 def with_gains(forest: Forest, scores: Floats, ngrams: Hashes, thetas: Floats) -> Floats:
     """Add thetas[0] for each word to the edges' scores, and thetas[n] for each matching n-gram."""
-    outer = np.empty((len(forest.nodes), _KEPT + 1), np.int32)
+    boundaries = np.empty((len(forest.nodes), _KEPT + 1), np.int32)
     longest = (forest.rules["last"] - forest.rules["first"]).max() + 2 * _KEPT
-    scores, inside, line = scores.copy(), np.empty(len(outer)), np.empty((2, longest), np.int32)
-    _add_gains(forest, ngrams, thetas, scores, inside, outer, line)
+    scores, inside = scores.copy(), np.empty(len(forest.nodes))
+    line = np.empty((2, longest), np.int32)
+    _add_gains(forest, ngrams, thetas, scores, inside, boundaries, line)
     return scores
 
 
@@ -42,31 +43,31 @@ def _add_gains(
     thetas: Floats,
     scores: Floats,
     inside: Floats,
-    outer: Int32Array,
+    boundaries: Int32Array,
     line: Int32Array,
 ) -> None:
-    """A row of `outer` ends with its length. `line` has an edge's words, and their symbols."""
+    """A row of `boundaries` ends with its length. `line` has an edge's words and their symbols."""
     for node in range(len(forest.nodes)):
         inside[node] = -np.inf
         for edge in range(forest.nodes[node].first, forest.nodes[node].last):
-            words = line[0, : _lay_out(forest, edge, outer, line)]
+            words = line[0, : _lay_out(forest, edge, boundaries, line)]
             scores[edge] += _gain(words, line[1], ngrams, thetas)
-            if through(forest, scores, inside, edge) > inside[node]:
-                inside[node] = through(forest, scores, inside, edge)
-                size = outer[node, _KEPT] = min(len(words), _KEPT)
+            if inside_through(forest, scores, inside, edge) > inside[node]:
+                inside[node] = inside_through(forest, scores, inside, edge)
+                size = boundaries[node, _KEPT] = min(len(words), _KEPT)
                 for at in range(size):
-                    outer[node, at] = words[at if at < _SIDE else at - size]
+                    boundaries[node, at] = words[at if at < _SIDE else at - size]
                 if size == _KEPT:
-                    outer[node, _SIDE] = _ELIDED
+                    boundaries[node, _SIDE] = _ELIDED
 
 
 @inlined
-def _lay_out(forest: Forest, number: int, outer: Int32Array, line: Int32Array) -> int:
+def _lay_out(forest: Forest, number: int, boundaries: Int32Array, line: Int32Array) -> int:
     edge, size = forest.edges[number], 0
     for symbol in forest.symbols[forest.rules[edge.rule].first : forest.rules[edge.rule].last]:
         tail = edge.left if symbol == LEFT else edge.right
-        for at in range(1 if symbol >= 0 else 0 if tail == NO_TAIL else outer[tail, _KEPT]):
-            line[0, size], line[1, size] = symbol if symbol >= 0 else outer[tail, at], symbol
+        for at in range(1 if symbol >= 0 else 0 if tail == NO_TAIL else boundaries[tail, _KEPT]):
+            line[0, size], line[1, size] = symbol if symbol >= 0 else boundaries[tail, at], symbol
             size += 1
     return size
 

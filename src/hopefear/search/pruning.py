@@ -6,7 +6,7 @@ import numpy as np
 
 from hopefear.runtime.arrays import Flags, Floats, Int32Array, Ints, starts_of, take_rows
 from hopefear.runtime.kernel import kernel
-from hopefear.search.forest import NO_TAIL, Forest, through, viterbi
+from hopefear.search.forest import NO_TAIL, Forest, inside_through, viterbi
 
 
 def edges_near_best(
@@ -17,13 +17,13 @@ def edges_near_best(
     The forest's last nodes are its `goals`.
     """
     inside, outside = np.empty((2, len(forest.nodes)))
-    best, merits = np.empty(len(forest.nodes), np.int32), np.empty(len(forest.edges))
-    _merits(forest, scores, goals, inside, outside, best, merits)
-    if most is not None and most < len(merits):
-        margin = min(margin, np.partition(-merits, most)[most])
-    kept, reached = np.zeros(len(merits), np.bool_), np.zeros(len(inside), np.bool_)
+    best, max_marginals = np.empty(len(forest.nodes), np.int32), np.empty(len(forest.edges))
+    _max_marginals(forest, scores, goals, inside, outside, best, max_marginals)
+    if most is not None and most < len(max_marginals):
+        margin = min(margin, np.partition(-max_marginals, most)[most])
+    kept, reached = np.zeros(len(max_marginals), np.bool_), np.zeros(len(inside), np.bool_)
     reached[-goals:] = True
-    _mark(forest, merits, -float(margin), best, reached, kept)
+    _mark(forest, max_marginals, -float(margin), best, reached, kept)
     return kept
 
 
@@ -65,37 +65,42 @@ def joined(forests: Sequence[Forest]) -> tuple[Forest, Ints]:
 
 
 @kernel
-def _merits(
+def _max_marginals(
     forest: Forest,
     scores: Floats,
     goals: int,
     inside: Floats,
     outside: Floats,
     best: Int32Array,
-    merits: Floats,
+    max_marginals: Floats,
 ) -> None:
-    """How far the best derivation through each edge is below the best of all."""
+    """The score of the best derivation through each edge, less that of the best of all."""
     viterbi(forest, scores, inside, best)
     for node in range(len(outside)):
         outside[node] = -inside[node] if node >= len(outside) - goals else -np.inf
     for node in range(len(outside) - 1, -1, -1):
         for edge in range(forest.nodes[node].first, forest.nodes[node].last):
-            merits[edge] = outside[node] + through(forest, scores, inside, edge)
+            max_marginals[edge] = outside[node] + inside_through(forest, scores, inside, edge)
             for tail in (forest.edges[edge].left, forest.edges[edge].right):
                 if tail != NO_TAIL:
-                    outside[tail] = max(outside[tail], merits[edge] - inside[tail])
+                    outside[tail] = max(outside[tail], max_marginals[edge] - inside[tail])
 
 
 @kernel
 def _mark(
-    forest: Forest, merits: Floats, least: float, best: Int32Array, reached: Flags, kept: Flags
+    forest: Forest,
+    max_marginals: Floats,
+    threshold: float,
+    best: Int32Array,
+    reached: Flags,
+    kept: Flags,
 ) -> None:
     for node in range(len(reached) - 1, -1, -1):
         if not reached[node]:
             continue
         for edge in range(forest.nodes[node].first, forest.nodes[node].last):
             # Rounding must not leave a node without its best edge.
-            if merits[edge] >= least or edge == best[node]:
+            if max_marginals[edge] >= threshold or edge == best[node]:
                 kept[edge] = True
                 for tail in (forest.edges[edge].left, forest.edges[edge].right):
                     if tail != NO_TAIL:

@@ -6,24 +6,24 @@ from hopefear.models.layout import COUNTS, FIRST_LM, GLUE, RULES, UNKNOWN_WORDS,
 from hopefear.models.lm.automaton import token_of
 from hopefear.runtime.arrays import Int32Array, Records
 from hopefear.runtime.kernel import as_int, inlined
-from hopefear.search.forest import COPIED, GLUED, OPENING, Forest, dot
+from hopefear.search.forest import COPIED, GLUED, START, Forest, dot
 from hopefear.search.heap import heapify, sift_down
-from hopefear.search.job import Job
+from hopefear.search.job import SearchJob
 
-# How far search expects words to get, from their score without context toward their best in any.
-# At 1 it would skip nothing that belongs in the beam; this skips little, at half the cost.
-HOPEFULNESS = 1 / 3
+# Headroom is how much higher words could score in the best context than in none. Upper bounds count
+# this share of it. At 1 they would be true bounds; a third loses little and halves the cost.
+HEADROOM_SHARE = 1 / 3
 _LENGTH_CLASS_RATIO = 1.6  # cdec's
 
 
 @inlined
-def choose_rules(job: Job, first: int, end: int, heap: Records) -> int:
+def choose_rules(job: SearchJob, first: int, end: int, heap: Records) -> int:
     """Leave in `heap`, in no order, the rows that score best without context. Return how many."""
     rules = job.rules
     weights = job.weights
-    room = min(end - first, job.limits.table)
+    capacity = min(end - first, job.limits.table)
     count = 0
-    of_scores = weights.local[COUNTS + len(job.lms.models) :]
+    score_weights = weights.local[COUNTS + len(job.lms.models) :]
     for row in range(first, end):
         target = rules.targets.words[rules.targets.starts[row] : rules.targets.starts[row + 1]]
         if job.limits.forced and not _occurs(target, job.source.reference):
@@ -32,12 +32,12 @@ def choose_rules(job: Job, first: int, end: int, heap: Records) -> int:
         for symbol in target:
             score += weights.local[WORDS] * (symbol >= 0)
         for column in range(rules.scores.shape[1]):
-            score += rules.scores[row, column] * of_scores[column]
+            score += rules.scores[row, column] * score_weights[column]
         for model in range(rules.estimates.shape[1]):
             score += rules.estimates[row, model] * weights.stateful[FIRST_LM + model]
-        if count < room:
-            heap[count].key, heap[count].which, count = score, row, count + 1
-            if count == room:
+        if count < capacity:
+            heap[count].key, heap[count].index, count = score, row, count + 1
+            if count == capacity:
                 heapify(heap, count)
         elif score > heap[0].key:
             sift_down(heap, count, 0, score, row)
@@ -56,12 +56,12 @@ def _occurs(target: Int32Array, reference: Int32Array) -> bool:
 
 
 @inlined
-def hope_of(job: Job, row: int) -> float:
-    """What a good context may add to a rule's score."""
-    hope = 0.0
+def headroom_of(job: SearchJob, row: int) -> float:
+    """How much a good context is expected to add to a rule's score, at most."""
+    headroom = 0.0
     for model in range(job.rules.headroom.shape[1] if row >= 0 else 0):
-        hope += abs(job.weights.stateful[FIRST_LM + model]) * job.rules.headroom[row, model]
-    return HOPEFULNESS * hope
+        headroom += abs(job.weights.stateful[FIRST_LM + model]) * job.rules.headroom[row, model]
+    return HEADROOM_SHARE * headroom
 
 
 @inlined
@@ -71,11 +71,11 @@ def next_symbol(forest: Forest, rule: int) -> int:
 
 @inlined
 def add_rule(
-    job: Job, forest: Forest, at: int, row: int, tails: int, target: Int32Array, position: int
+    job: SearchJob, forest: Forest, at: int, row: int, tails: int, target: Int32Array, position: int
 ) -> float:
     """Make rule `at` of the forest, and return its rule-local score.
 
-    Its symbols open with so many `tails`. `position` is that of the word, if it is a copy.
+    Its first symbols are its `tails`. `position` is that of the word, if it is a copy.
     """
     rule, local, lms = forest.rules[at], forest.local[at], job.lms
     rule.first, rule.row = next_symbol(forest, at), row
@@ -90,7 +90,7 @@ def add_rule(
             local[WORDS] += 1
             for model in range(len(lms.models)):
                 local[COUNTS + model] += token_of(lms, model, symbol) == lms.models[model].unseen
-    local[RULES], local[GLUE] = row != OPENING and row != GLUED, row == GLUED
+    local[RULES], local[GLUE] = row != START and row != GLUED, row == GLUED
     scores = COUNTS + len(lms.models)
     lengths = scores + job.rules.scores.shape[1]
     for column in range(scores, lengths if row >= 0 else scores):

@@ -25,9 +25,8 @@ class SecondPass:
         """Keep each sentence's best `count` candidates. Ties keep the decoder's order."""
         for rescorer in self.rescorers:
             batch = replace(batch, added={**batch.added, **rescorer(batch)})
-        columns = dict(
-            zip(batch.sources.speller.model.layout.names, batch.features.T), **batch.added
-        )
+        names = batch.sources.speller.model.layout.names
+        columns = dict(zip(names, batch.features.T), **batch.added)
         scores = np.sum([weight * columns[name] for name, weight in self.weights.items()], axis=0)
         order = np.lexsort((-scores, owners_of(batch.starts)))
         return batch.take(order[places_in_rows(batch.starts) < count])

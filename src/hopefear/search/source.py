@@ -75,7 +75,7 @@ class Sources:
         copies = Texts.joined([originals, Texts.of(chain(span_words, *targets))])
         given = model.target_vocabulary.find(copies)
         if model.guesser and search.guess_unknown:
-            # A word that the target language has too is a name, and is better copied.
+            # A word that is also in the target vocabulary is probably a name, so it is copied.
             foreign = given[: len(tokens)] == UNKNOWN
             positions, origins = _with_guesses(model.guesser, tokens, positions, foreign)
         (outside,) = (given == UNKNOWN).nonzero()
@@ -92,7 +92,7 @@ class Sources:
 
     @property
     def rules(self) -> RuleTable:
-        """Found once. Before Python 3.12, `cached_property` would make threads take turns."""
+        """Cached by hand: before Python 3.12, `cached_property` locks out other threads."""
         if "_rules" not in vars(self):
             words = Sentences(self.positions["word"].copy(), self.starts)
             vars(self)["_rules"] = self.speller.model.rules_for(words, self.left_out)
@@ -119,8 +119,8 @@ class Sources:
 
     def tokens_of(self, sentence: int) -> list[int]:
         """The place in the input of the token at each position."""
-        own = self.origins[self.starts[sentence] : self.starts[sentence + 1]]
-        return list((own - self.original_starts[sentence]).tolist())
+        origins = self.origins[self.starts[sentence] : self.starts[sentence + 1]]
+        return list((origins - self.original_starts[sentence]).tolist())
 
 
 def cut_into_shards(lines: Texts) -> list[slice]:
@@ -145,7 +145,7 @@ def _positions(model: Model, tokens: Texts, search: SearchOptions) -> Records:
     positions["last"] = positions["first"] + (not search.drop_unknown)
     if model.kind == "hiero":
         positions["characters"] = list(map(len, tokens))
-        positions["passes"] = search.pass_through and not search.drop_unknown
+        positions["pass_through"] = search.pass_through and not search.drop_unknown
     return positions
 
 
@@ -153,7 +153,7 @@ def _with_guesses(
     guesser: Guesser, tokens: Texts, positions: Records, foreign: Flags
 ) -> tuple[Records, Ints]:
     (unknown,) = ((positions["word"] == UNKNOWN) & ~positions["fixed"] & foreign).nonzero()
-    readings = [own or [UNKNOWN] for own in guesser.readings(list(tokens.take(unknown)))]
+    readings = [words or [UNKNOWN] for words in guesser.readings(list(tokens.take(unknown)))]
     parts = np.ones(len(tokens), np.int64)
     parts[unknown] = list(map(len, readings))
     origins = np.arange(len(tokens)).repeat(parts)

@@ -28,13 +28,13 @@ from hopefear.runtime.arrays import Bytes, Hashes, Int32Array, Ints
 from hopefear.runtime.hashing import EMPTY_HASH, add_symbol, below, combine, find_slot
 from hopefear.runtime.kernel import as_int, inlined, shared
 from hopefear.search.forest import NO_TAIL, Forest
-from hopefear.search.job import Job
+from hopefear.search.job import SearchJob
 from hopefear.text.vocabulary import Spellings
 
 MAX_KEYS = 2 * MAX_TEMPLATES
 _ATOM_BYTES, _MOST_SYMBOLS, _LONGEST = 200, 62, 9
 MAX_NAME_BYTES = (MAX_ATOMS + 1) * (_ATOM_BYTES + 5)
-# Stand-ins for symbols that are no words of the model. A target's gaps are -1 and -2.
+# Ids for symbols that are not words of the model. A target's gaps are -1 and -2.
 _SECOND_GAP, _GAP, _OUTSIDE, _UNKNOWN, _NOTHING = -2, -1, -3, -4, -5
 _MARKS = np.frombuffer(b"?#YX", np.uint8)
 _JOINER, _SLASH, _ZERO = b"~/0"
@@ -77,12 +77,12 @@ class Atoms(NamedTuple):
 
 
 @inlined
-def sparse_score(job: Job, use: Application, target: Int32Array, atoms: Atoms) -> float:
+def sparse_score(job: SearchJob, applied: Application, target: Int32Array, atoms: Atoms) -> float:
     total, slots = 0.0, job.sparse.slots
     if not len(job.sparse.templates):
         return total
-    keys = atoms.keys[: list_features(job, use, target, atoms)]
-    # A first look without branches lets the cache misses overlap.
+    keys = atoms.keys[: list_features(job, applied, target, atoms)]
+    # A first pass without branches lets the cache misses overlap.
     filled = np.uint64(0)
     for key in keys:
         filled |= slots[below(key, len(slots))].key
@@ -104,19 +104,19 @@ def application_of(forest: Forest, number: int) -> Application:
 
 
 @shared
-def list_features(job: Job, use: Application, target: Int32Array, atoms: Atoms) -> int:
+def list_features(job: SearchJob, applied: Application, target: Int32Array, atoms: Atoms) -> int:
     """Fill in the keys, and the names if they are wanted. Return how many there are."""
-    source = atoms.symbols[: _source_symbols(job, use, atoms.symbols)]
-    _describe(job, use, source, target, atoms)
+    source = atoms.symbols[: _source_symbols(job, applied, atoms.symbols)]
+    _describe(job, applied, source, target, atoms)
     count, per_link = 0, False
     for template in range(len(job.sparse.templates)):
         per_link |= job.sparse.templates[template].per_link
         if not job.sparse.templates[template].per_link:
             count = _emit(job, template, atoms, count)
-    if not per_link or use.row < 0:
+    if not per_link or applied.row < 0:
         return count
     links, linked_sources, linked_targets = job.rules.links, 0, 0
-    for link in links.words[links.starts[use.row] : links.starts[use.row + 1]]:
+    for link in links.words[links.starts[applied.row] : links.starts[applied.row + 1]]:
         i, j = link // LINK_BASE, link % LINK_BASE
         if i < len(source) and j < min(len(target), _MOST_SYMBOLS):
             linked_sources, linked_targets = linked_sources | 1 << i, linked_targets | 1 << j
@@ -131,7 +131,7 @@ def list_features(job: Job, use: Application, target: Int32Array, atoms: Atoms) 
 
 
 @inlined
-def _word_at(job: Job, position: int) -> int:
+def _word_at(job: SearchJob, position: int) -> int:
     if not 0 <= position < len(job.source.positions):
         return _OUTSIDE
     word = as_int(job.source.positions[position].word)
@@ -139,13 +139,13 @@ def _word_at(job: Job, position: int) -> int:
 
 
 @inlined
-def _source_symbols(job: Job, use: Application, symbols: Int32Array) -> int:
-    at, count = use.start, 0
-    while at < use.end and count < len(symbols):
-        if at == use.left_start < use.left_end:
-            symbols[count], at = _GAP, use.left_end
-        elif at == use.right_start < use.right_end:
-            symbols[count], at = _SECOND_GAP, use.right_end
+def _source_symbols(job: SearchJob, applied: Application, symbols: Int32Array) -> int:
+    at, count = applied.start, 0
+    while at < applied.end and count < len(symbols):
+        if at == applied.left_start < applied.left_end:
+            symbols[count], at = _GAP, applied.left_end
+        elif at == applied.right_start < applied.right_end:
+            symbols[count], at = _SECOND_GAP, applied.right_end
         else:
             symbols[count], at = _word_at(job, at), at + 1
         count += 1
@@ -154,7 +154,7 @@ def _source_symbols(job: Job, use: Application, symbols: Int32Array) -> int:
 
 @inlined
 def _describe(
-    job: Job, use: Application, source: Int32Array, target: Int32Array, atoms: Atoms
+    job: SearchJob, applied: Application, source: Int32Array, target: Int32Array, atoms: Atoms
 ) -> None:
     for atom in range(len(atoms.sizes)):
         atoms.sizes[atom], atoms.hashes[atom] = 0, EMPTY_HASH
@@ -163,10 +163,10 @@ def _describe(
     for symbol in target:
         _append_word(job.target_words, symbol, atoms, TARGET)
     places = (
-        (FIRST, use.start),
-        (LAST, use.end - 1),
-        (PRECEDING, use.start - 1),
-        (FOLLOWING, use.end),
+        (FIRST, applied.start),
+        (LAST, applied.end - 1),
+        (PRECEDING, applied.start - 1),
+        (FOLLOWING, applied.end),
     )
     for atom, position in places:
         _append_word(job.source_words, _word_at(job, position), atoms, atom)
@@ -183,7 +183,7 @@ def _describe(
         start -= 1
     for byte in last[start:]:
         _append(byte, atoms, FINAL)
-    _append(_ZERO + min(use.end - use.start, _LONGEST), atoms, LENGTH)
+    _append(_ZERO + min(applied.end - applied.start, _LONGEST), atoms, LENGTH)
 
 
 @inlined
@@ -220,7 +220,7 @@ def _append_word(words: Spellings, symbol: int, atoms: Atoms, atom: int) -> None
 
 
 @shared
-def _emit_pair(job: Job, source: int, target: int, atoms: Atoms, count: int) -> int:
+def _emit_pair(job: SearchJob, source: int, target: int, atoms: Atoms, count: int) -> int:
     for atom in (LINKED_SOURCE, LINKED_TARGET):
         atoms.sizes[atom], atoms.hashes[atom] = 0, EMPTY_HASH
     _append_word(job.source_words, source, atoms, LINKED_SOURCE)
@@ -232,7 +232,7 @@ def _emit_pair(job: Job, source: int, target: int, atoms: Atoms, count: int) -> 
 
 
 @inlined
-def _emit(job: Job, number: int, atoms: Atoms, count: int) -> int:
+def _emit(job: SearchJob, number: int, atoms: Atoms, count: int) -> int:
     template = job.sparse.templates[number]
     key = template.key
     for at in range(template.count):

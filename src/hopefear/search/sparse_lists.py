@@ -7,8 +7,8 @@ import numpy as np
 from hopefear.runtime.arrays import Bytes, Hashes, Int32Array, Ints, owners_of, take_rows
 from hopefear.runtime.hashing import number_distinct
 from hopefear.runtime.kernel import inlined, kernel
-from hopefear.search.forest import GLUED, NO_TAIL, OPENING, Forest
-from hopefear.search.job import Job
+from hopefear.search.forest import GLUED, NO_TAIL, START, Forest
+from hopefear.search.job import SearchJob
 from hopefear.search.sparse_features import (
     MAX_KEYS,
     MAX_NAME_BYTES,
@@ -21,7 +21,7 @@ from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Sentences
 
 
-class Fired(NamedTuple):
+class FiredFeatures(NamedTuple):
     """Row r fired the features starts[r]:starts[r + 1], some of them more than once."""
 
     keys: Hashes
@@ -29,7 +29,7 @@ class Fired(NamedTuple):
     starts: Ints
 
 
-class Counted(NamedTuple):
+class SparseCounts(NamedTuple):
     """A sparse matrix, in order of its rows."""
 
     names: list[str]
@@ -37,36 +37,36 @@ class Counted(NamedTuple):
     columns: Ints
     values: Ints
 
-    def take(self, rows: Ints) -> "Counted":
+    def take(self, rows: Ints) -> "SparseCounts":
         items, starts = take_rows(self.rows.searchsorted(np.arange(rows.max() + 2)), rows)
-        return Counted(self.names, owners_of(starts), self.columns[items], self.values[items])
+        return SparseCounts(self.names, owners_of(starts), self.columns[items], self.values[items])
 
 
-class _Space(NamedTuple):
+class _ListerBuffers(NamedTuple):
     keys: Hashes
     names: Bytes
     name_starts: Ints
     atoms: Atoms
 
 
-class Lister:
+class SparseLister:
     """Serves one thread."""
 
     def __init__(self) -> None:
-        self._workspace = Workspace(_new_space, 2 * MAX_KEYS)
+        self._workspace = Workspace(_new_buffers, 2 * MAX_KEYS)
 
-    def of_edges(self, job: Job, forest: Forest, edges: Int32Array) -> Fired:
+    def of_edges(self, job: SearchJob, forest: Forest, edges: Int32Array) -> FiredFeatures:
         starts = np.zeros(len(edges) + 1, np.int64)
-        count = self._workspace.run(lambda space: _list(job, forest, edges, space, starts))
-        keys, names, bounds, _ = self._workspace.space
+        count = self._workspace.run(lambda buffers: _list(job, forest, edges, buffers, starts))
+        keys, names, bounds, _ = self._workspace.buffers
         bounds = bounds[: count + 1].copy()
-        return Fired(
+        return FiredFeatures(
             keys[:count].copy(),
             Texts.between(names[: bounds[-1]].tobytes(), bounds),
             starts,
         )
 
-    def of_derivations(self, job: Job, forest: Forest, edges: Sentences) -> Counted:
+    def of_derivations(self, job: SearchJob, forest: Forest, edges: Sentences) -> SparseCounts:
         distinct, places = np.unique(edges.words, return_inverse=True)
         fired = self.of_edges(job, forest, distinct)
         numbers, firsts = number_distinct(fired.keys)
@@ -74,40 +74,42 @@ class Lister:
         cells = owners_of(edges.starts).repeat(np.diff(starts)) * len(firsts) + numbers[items]
         cells, counts = np.unique(cells, return_counts=True)
         rows, columns = np.divmod(cells, max(len(firsts), 1))
-        return Counted(list(fired.names.take(firsts)), rows, columns, counts)
+        return SparseCounts(list(fired.names.take(firsts)), rows, columns, counts)
 
 
-def _new_space(size: int) -> _Space:
+def _new_buffers(size: int) -> _ListerBuffers:
     names = np.empty(size * MAX_NAME_BYTES // 16 + MAX_KEYS * MAX_NAME_BYTES, np.uint8)
-    return _Space(
+    return _ListerBuffers(
         np.empty(size, np.uint64), names, np.zeros(size + 1, np.int64), Atoms.empty(named=True)
     )
 
 
 @inlined
-def features_of_edge(job: Job, forest: Forest, edge: int, atoms: Atoms) -> int:
+def features_of_edge(job: SearchJob, forest: Forest, edge: int, atoms: Atoms) -> int:
     rule = forest.rules[forest.edges[edge].rule]
-    use = application_of(forest, edge)
-    if rule.row == OPENING or rule.row == GLUED:
+    applied = application_of(forest, edge)
+    if rule.row == START or rule.row == GLUED:
         return 0
-    # A phrase's symbols open with the hypothesis that it extends.
-    extends = forest.edges[edge].left != NO_TAIL and use.left_start == use.left_end
-    return list_features(job, use, forest.symbols[rule.first + extends : rule.last], atoms)
+    # A phrase's symbols start with the hypothesis that it extends.
+    extends = forest.edges[edge].left != NO_TAIL and applied.left_start == applied.left_end
+    return list_features(job, applied, forest.symbols[rule.first + extends : rule.last], atoms)
 
 
 @kernel
-def _list(job: Job, forest: Forest, edges: Int32Array, space: _Space, starts: Ints) -> int:
-    count, atoms = 0, space.atoms
+def _list(
+    job: SearchJob, forest: Forest, edges: Int32Array, buffers: _ListerBuffers, starts: Ints
+) -> int:
+    count, atoms = 0, buffers.atoms
     for at in range(len(edges)):
-        size = space.name_starts[count]
+        size = buffers.name_starts[count]
         new = features_of_edge(job, forest, edges[at], atoms)
-        if count + new > len(space.keys) or size + atoms.name_ends[new] > len(space.names):
+        if count + new > len(buffers.keys) or size + atoms.name_ends[new] > len(buffers.names):
             return FULL
         for place in range(atoms.name_ends[new]):
-            space.names[size + place] = atoms.names[place]
-        for own in range(new):
-            space.keys[count] = atoms.keys[own]
-            space.name_starts[count + 1] = size + atoms.name_ends[own + 1]
+            buffers.names[size + place] = atoms.names[place]
+        for feature in range(new):
+            buffers.keys[count] = atoms.keys[feature]
+            buffers.name_starts[count + 1] = size + atoms.name_ends[feature + 1]
             count += 1
         starts[at + 1] = count
     return count

@@ -16,7 +16,7 @@ _SPACE, _LINE_FEED = b" \n"
 @dataclass(frozen=True)
 class Speller:
     model: Model
-    extra: Vocabulary  # the words that are numbered on from the model's
+    extra: Vocabulary  # words that the model lacks, whose ids follow its vocabulary's
     lines: Texts  # the raw source, which guides the casing
 
     def tokens(self, outputs: Sentences) -> Texts:
@@ -28,7 +28,7 @@ class Speller:
         return Texts(data.tobytes(), np.append(0, ends + 1)[:-1], ends)
 
     def text(self, outputs: Sentences, sentences: Ints) -> Texts:
-        """The outputs as people read them. `sentences` says which each translates."""
+        """The outputs as raw text. `sentences` says which each translates."""
         return self.model.target_text.decode(self.tokens(outputs), self.lines.take(sentences))
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from hopefear.models.rule_table import RuleTable
 from hopefear.models.rules import LINK_BASE
 from hopefear.search.derivations import Derivations
-from hopefear.search.forest import COPIED, GLUED, NO_TAIL, OPENING, Forest
+from hopefear.search.forest import COPIED, GLUED, NO_TAIL, START, Forest
 from hopefear.search.pruning import subforest
 
-Links = list[tuple[int, int]]
+WordLinks = list[tuple[int, int]]
 _BRACKETS = str.maketrans({"(": "-LRB-", ")": "-RRB-"})
 
 
@@ -38,39 +38,39 @@ class Tree(NamedTuple):
 
 class Trace(NamedTuple):
     tree: Tree
-    links: Links
+    links: WordLinks
     unknown: list[int]
 
 
-class _Rule(NamedTuple):
+class _TracedRule(NamedTuple):
     span: tuple[int, int] | None  # of tokens. None: it only joins others
     symbols: list[list[int] | None]  # the source tokens of each word, and None for each tail
-    holds_tails: bool
+    has_gaps: bool
     copied: list[int]
 
 
-class _Open(NamedTuple):
+class _OpenRule(NamedTuple):
     """A rule that is being written out."""
 
     tree: Tree | None
     symbols: Iterator[list[int] | None]
     siblings: list[Tree | int]  # where its tree goes
-    holds_tails: bool
+    has_gaps: bool
 
     @classmethod
-    def of(cls, rule: _Rule, siblings: list[Tree | int]) -> "_Open":
+    def of(cls, rule: _TracedRule, siblings: list[Tree | int]) -> "_OpenRule":
         tree = Tree(*rule.span, []) if rule.span else None
-        return cls(tree, iter(rule.symbols), siblings, rule.holds_tails)
+        return cls(tree, iter(rule.symbols), siblings, rule.has_gaps)
 
 
 class Tracer:
-    """It keeps the little that one sentence's derivations use, and traces them when asked."""
+    """Keeps only the edges that one sentence's derivations use, and traces them on demand."""
 
     def __init__(
         self, table: RuleTable, forest: Forest, found: Derivations, tokens: list[int]
     ) -> None:
         """`tokens` has the input token at each source position."""
-        self._tokens, self._rules = tokens, dict[int, _Rule]()
+        self._tokens, self._rules = tokens, dict[int, _TracedRule]()
         used = np.zeros(len(forest.edges), np.bool_)
         used[found.edges.words] = True
         self._forest = subforest(forest, used)
@@ -83,16 +83,16 @@ class Tracer:
         first, end = self._edges.starts[derivation : derivation + 2]
         rules = list(map(self._rule, self._edges.words[first:end].tolist()))
         root = Tree(0, self._tokens[-1] + 1 if self._tokens else 0, [])
-        links: Links = []
+        links: WordLinks = []
         waiting, written = iter(rules), 0
-        open_rules = [_Open.of(next(waiting), root.children)]
+        open_rules = [_OpenRule.of(next(waiting), root.children)]
         while open_rules:
-            tree, symbols, siblings, holds_tails = open_rules[-1]
+            tree, symbols, siblings, has_gaps = open_rules[-1]
             children = tree.children if tree else siblings
             for linked in symbols:
                 if linked is None:
                     open_rules.append(
-                        _Open.of(next(waiting), children if holds_tails else siblings)
+                        _OpenRule.of(next(waiting), children if has_gaps else siblings)
                     )
                     break
                 links += [(source, written) for source in linked]
@@ -101,18 +101,18 @@ class Tracer:
             else:
                 siblings += [tree] if tree else []
                 open_rules.pop()
-        return Trace(root, sorted(set(links)), sorted({x for own in rules for x in own.copied}))
+        return Trace(root, sorted(set(links)), sorted({x for rule in rules for x in rule.copied}))
 
-    def _rule(self, edge: int) -> _Rule:
+    def _rule(self, edge: int) -> _TracedRule:
         return self._rules.get(edge) or self._rules.setdefault(edge, self._new_rule(edge))
 
-    def _new_rule(self, edge: int) -> _Rule:
+    def _new_rule(self, edge: int) -> _TracedRule:
         forest, tokens = self._forest, self._tokens
         left, right, rule, start, end = forest.edges[edge].item()
         first, last, row = forest.rules[rule].item()
         tails = [forest.nodes[tail].item()[2:] for tail in (left, right) if tail != NO_TAIL]
-        if row in (OPENING, GLUED):
-            return _Rule(None, [None] * len(tails), False, [])
+        if row in (START, GLUED):
+            return _TracedRule(None, [None] * len(tails), False, [])
         # A gap counts as one source symbol. A phrase's tail is no gap, but the text before it.
         sources = [tokens[at] for at in range(start, end) if not any(a < at < b for a, b in tails)]
         has_gaps = any(low < high for low, high in tails)
@@ -122,7 +122,7 @@ class Tracer:
         ]
         low, high = self._links.starts[self._links_of[rule] :][:2] if row >= 0 else (0, 0)
         for link in self._links.words[low:high].tolist():
-            if (own := symbols[link % LINK_BASE + (bool(tails) and not has_gaps)]) is not None:
-                own.append(sources[link // LINK_BASE])
+            if (linked := symbols[link % LINK_BASE + (bool(tails) and not has_gaps)]) is not None:
+                linked.append(sources[link // LINK_BASE])
         span = tokens[start], tokens[end - 1] + 1
-        return _Rule(span, symbols, has_gaps, [tokens[start]] * (row == COPIED))
+        return _TracedRule(span, symbols, has_gaps, [tokens[start]] * (row == COPIED))

@@ -14,13 +14,13 @@ from hopefear.search.derivations import Derivations
 from hopefear.search.forest import Forest
 from hopefear.search.pruning import edges_near_best, subforest
 from hopefear.search.source import Sources
-from hopefear.search.sparse_lists import Counted, Lister
-from hopefear.search.traces import Links, Trace, Tracer, Tree
+from hopefear.search.sparse_lists import SparseCounts, SparseLister
+from hopefear.search.traces import Trace, Tracer, Tree, WordLinks
 from hopefear.text.preparation.notation import surface
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Sentences
 
-# In units of the weights' size. It is less than the penalty for an unknown word.
+# In units of the weights' norm. It is less than the penalty for an unknown word.
 _WIDEST_MARGIN = 10.0
 
 
@@ -39,7 +39,7 @@ class Translation:
     features: dict[str, float] = field(repr=False)
     source_tokens: list[str] = field(repr=False)
     tokens: list[str] = field(repr=False)
-    # Few of a long list are ever looked into, so the rest is worked out when first asked for.
+    # Few candidates of a long list are ever inspected, so the trace is computed on first use.
     _tracing: Callable[[], Trace] = field(repr=False, compare=False)
     _surface: Callable[[str], str] = field(repr=False, compare=False)
 
@@ -48,7 +48,7 @@ class Translation:
         return self._tracing()
 
     @property
-    def alignment(self) -> Links:
+    def alignment(self) -> WordLinks:
         """Places in `source_tokens` and in `tokens`."""
         return self._trace.links
 
@@ -76,7 +76,7 @@ class Translations:
     scores: Floats  # the model's, also after a second pass
     weight_norm: float  # the scale of those scores
     tracings: list[Callable[[], Trace]]  # per row
-    sparse: list[Counted]  # per sentence
+    sparse: list[SparseCounts]  # per sentence
     forests: list[Forest]
     added: Mapping[str, Floats] = field(default_factory=dict)  # a second pass's columns
 
@@ -141,7 +141,9 @@ def first_pass(decoding: Decoding, sources: Sources, wanted: Wanted) -> Translat
             tracer = Tracer(sources.rules, forest, found, sources.tokens_of(sentence))
             tracings += (partial(tracer, row) for row in range(len(found.raw)))
         if wanted.sparse:
-            sparse.append(decoding.tool(Lister).of_derivations(job, forest, found.edges))
+            sparse.append(
+                decoding.per_thread(SparseLister).of_derivations(job, forest, found.edges)
+            )
         if wanted.edges:
             scores, margin = forest.edge_scores(job.weights), _WIDEST_MARGIN * decoding.weight_norm
             kept = edges_near_best(forest, scores, 1, margin, wanted.edges)

@@ -1,4 +1,4 @@
-"""Memory for kernels, which cannot allocate: they say that it is full, and it grows."""
+"""Memory for kernels, which cannot allocate. When one returns FULL, it is rerun with more."""
 
 from collections.abc import Callable
 from typing import Generic, TypeVar
@@ -6,18 +6,18 @@ from typing import Generic, TypeVar
 FULL = -1
 UNREACHABLE = -2  # what a forced search returns if it finds nothing
 
-Space = TypeVar("Space")
+Buffers = TypeVar("Buffers")
 
 
-class Workspace(Generic[Space]):
+class Workspace(Generic[Buffers]):
     """Serves one thread. `build` makes the arrays for a capacity."""
 
-    def __init__(self, build: Callable[[int], Space], capacity: int) -> None:
+    def __init__(self, build: Callable[[int], Buffers], capacity: int) -> None:
         self._build, self._capacity = build, capacity
-        self.space = build(capacity)
+        self.buffers = build(capacity)
 
-    def run(self, attempt: Callable[[Space], int]) -> int:
-        while (result := attempt(self.space)) == FULL:
+    def run(self, attempt: Callable[[Buffers], int]) -> int:
+        while (result := attempt(self.buffers)) == FULL:
             self._capacity *= 4
-            self.space = self._build(self._capacity)
+            self.buffers = self._build(self._capacity)
         return result

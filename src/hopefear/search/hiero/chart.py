@@ -10,8 +10,8 @@ from hopefear.runtime.hashing import EMPTY_HASH, add_number, find_slot
 from hopefear.runtime.kernel import as_int, inlined, shared
 from hopefear.search.beam import NONE, Beam
 from hopefear.search.heap import HEAP, sort_descending
-from hopefear.search.job import Job
-from hopefear.search.rule_choice import choose_rules, hope_of
+from hopefear.search.job import SearchJob
+from hopefear.search.rule_choice import choose_rules, headroom_of
 from hopefear.search.sparse_features import Atoms
 
 # A source side, or a prefix of one, that matches from the current start.
@@ -30,7 +30,7 @@ _MATCH = np.dtype(
     align=True,
 )
 _SIDE = np.dtype([("key", "u8"), ("first", "i4"), ("last", "i4")])
-# What a ranked row becomes when the search first reaches it.
+# A ranked row's score and its rule in the forest, which are set when the search first uses it.
 _PREPARED = np.dtype([("score", "f8"), ("rule", "i8")])
 _COUNTS = np.dtype([("sides", "i8"), ("slots", "i8"), ("ranked", "i8")])
 _SIDES_PER_WORD = 128
@@ -43,9 +43,9 @@ class Chart(NamedTuple):
     matches: Records
     by_end: Int32Array  # the first match of each length
     sides: Records  # a hash table of the source sides whose rules are ranked
-    ranking: Records  # each side's rows, by what they may add
+    ranking: Records  # each side's rows, by their upper bounds
     prepared: Records
-    corners: Records  # a cell's cubes, by their best estimates
+    corners: Records  # a cell's cubes, by the upper bounds of their corners
     counts: Records  # (1,)
     width: Ints  # (1,): of a state, per language model
     atoms: Atoms
@@ -71,21 +71,21 @@ class Chart(NamedTuple):
 
 
 @inlined
-def cell_at(job: Job, start: int, end: int) -> int:
+def cell_at(job: SearchJob, start: int, end: int) -> int:
     return start * job.limits.span + end - start - 1
 
 
 @inlined
-def items_of(job: Job, chart: Chart, start: int, end: int) -> int:
+def items_of(job: SearchJob, chart: Chart, start: int, end: int) -> int:
     """The best item over a span, from which the rest are linked; or NONE."""
     return as_int(chart.cells[cell_at(job, start, end)]) if start < end else NONE
 
 
 @inlined
-def clear(job: Job, chart: Chart) -> bool:
+def clear(job: SearchJob, chart: Chart) -> bool:
     """False if there is no room."""
     words, counts = len(job.source.positions), chart.counts[0]
-    # The table has room to spare, and more of it once the workspace has had to grow.
+    # Only as much of the hash table is cleared and used as the sentence is likely to need.
     counts.slots = min(
         (words + 1) * _SIDES_PER_WORD * (1 + (len(chart.sides) >> 16)), len(chart.sides)
     )
@@ -96,17 +96,19 @@ def clear(job: Job, chart: Chart) -> bool:
 
 
 @shared
-def find_matches(job: Job, chart: Chart, start: int) -> bool:
+def find_matches(job: SearchJob, chart: Chart, start: int) -> bool:
     """List the rules that match from `start`, by their ends. False if there is no room.
 
-    Later starts have their items. A gap at this one may yet prove to have none.
+    Cells with a later start are already filled. A gap at this start may still turn out empty.
     """
     positions, matches = job.source.positions, chart.matches
     limit = min(start + job.limits.span, len(positions))
     for length in range(limit - start + 1):
         chart.by_end[length] = NONE
     for at in range(start, limit):
-        limit = min(limit, at + 1) if positions[at].wall else limit
+        if positions[at].wall:
+            limit = at + 1
+            break
     root, done, count = matches[0], 0, 1
     root.key, root.end = EMPTY_HASH, start
     root.left_start = root.left_end = root.right_start = root.right_end = 0
@@ -149,7 +151,7 @@ def _advance(
 
 
 @inlined
-def _ranked(job: Job, chart: Chart, slot: Record) -> Record:
+def _ranked(job: SearchJob, chart: Chart, slot: Record) -> Record:
     """Return a source side's entry, with its rules ranked; or an empty one if there is no room."""
     counts = chart.counts[0]
     side = chart.sides[find_slot(chart.sides[: counts.slots], slot.key)]
@@ -159,7 +161,7 @@ def _ranked(job: Job, chart: Chart, slot: Record) -> Record:
     ranking = chart.ranking[counts.ranked :]
     chosen = choose_rules(job, slot.first, slot.end, ranking)
     for at in range(chosen):
-        ranking[at].key += hope_of(job, ranking[at].which)
+        ranking[at].key += headroom_of(job, ranking[at].index)
         chart.prepared[counts.ranked + at].rule = NONE
     sort_descending(ranking, chosen)
     side.key, side.first, side.last = slot.key, counts.ranked, counts.ranked + chosen

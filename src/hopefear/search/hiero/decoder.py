@@ -10,39 +10,46 @@ from hopefear.models.layout import SPARSE
 from hopefear.models.lm.automaton import LanguageModels
 from hopefear.runtime.arrays import Record
 from hopefear.runtime.kernel import as_int, inlined, kernel, shared
-from hopefear.search.beam import NONE, begin, close_group, is_below_floor, link_forest, open_group
-from hopefear.search.forest import COPIED, GIVEN, GLUED, OPENING, Forest
+from hopefear.search.beam import (
+    NONE,
+    begin,
+    close_group,
+    is_below_threshold,
+    link_forest,
+    open_group,
+)
+from hopefear.search.forest import COPIED, GIVEN, GLUED, START, Forest
 from hopefear.search.heap import sort_descending
 from hopefear.search.hiero.chart import Chart, cell_at, clear, find_matches, items_of
-from hopefear.search.hiero.cubes import Layer, combine_states, outlook_of, walk
+from hopefear.search.hiero.cubes import CubeRule, combine_states, priority_of, walk
 from hopefear.search.hiero.fragments import begin_sentence, state_width
-from hopefear.search.job import Job
+from hopefear.search.job import SearchJob
 from hopefear.search.rule_choice import add_rule, next_symbol
 from hopefear.search.sparse_features import Application, application_of, sparse_score
 from hopefear.search.workspace import FULL, UNREACHABLE
 
 # The forest's first rules. Only the joins after the first count as glue, as in cdec.
-_START, _FIRST_GLUE, _GLUE, _FIXED_RULES = range(4)
+_START_RULE, _FIRST_GLUE_RULE, _GLUE_RULE, _BUILT_IN_RULES = range(4)
 
 
-def new_space(lms: LanguageModels, forest: Forest) -> Chart:
+def new_buffers(lms: LanguageModels, forest: Forest) -> Chart:
     return Chart.empty(len(forest.edges), len(lms.models), state_width(lms))
 
 
 @kernel
-def decode(job: Job, chart: Chart, forest: Forest) -> int:
+def decode(job: SearchJob, chart: Chart, forest: Forest) -> int:
     """Return the number of nodes, or FULL or UNREACHABLE."""
     words, beam = len(job.source.positions), chart.beam
     if not clear(job, chart):
         return FULL
     begin(beam)
-    beam.extensions[0].from_word = NONE
+    beam.extensions[0].group_start = NONE
     for model in range(len(job.lms.models)):
         begin_sentence(job.lms, model, beam.states[0, model * chart.width[0] :])
-    nothing, beam.tally[0].rules, chart.glued[0] = job.source.given[:0], _FIXED_RULES, 0
-    add_rule(job, forest, _START, OPENING, 0, nothing, 0)
-    add_rule(job, forest, _FIRST_GLUE, OPENING, 2, nothing, 0)
-    per_glue = add_rule(job, forest, _GLUE, GLUED, 2, nothing, 0)
+    no_words, beam.status[0].rules, chart.glued[0] = job.source.given[:0], _BUILT_IN_RULES, 0
+    add_rule(job, forest, _START_RULE, START, 0, no_words, 0)
+    add_rule(job, forest, _FIRST_GLUE_RULE, START, 2, no_words, 0)
+    per_glue = add_rule(job, forest, _GLUE_RULE, GLUED, 2, no_words, 0)
     for start in range(words - 1, -1, -1):
         if not find_matches(job, chart, start):
             return FULL
@@ -62,7 +69,7 @@ def decode(job: Job, chart: Chart, forest: Forest) -> int:
 
 
 @shared
-def _fill_cell(job: Job, chart: Chart, forest: Forest, start: int, end: int) -> bool:
+def _fill_cell(job: SearchJob, chart: Chart, forest: Forest, start: int, end: int) -> bool:
     """False if there is no room."""
     beam, count, number = chart.beam, 0, chart.by_end[end - start]
     open_group(beam)
@@ -70,46 +77,46 @@ def _fill_cell(job: Job, chart: Chart, forest: Forest, start: int, end: int) -> 
         match = chart.matches[number]
         left, right = _tails(job, chart, match)
         if left != NONE or not match.left_end:
-            outlook = outlook_of(beam, left) + outlook_of(beam, right)
-            chart.corners[count].key = chart.ranking[match.first].key + outlook
-            chart.corners[count].which, count = number, count + 1
+            priority = priority_of(beam, left) + priority_of(beam, right)
+            chart.corners[count].key = chart.ranking[match.first].key + priority
+            chart.corners[count].index, count = number, count + 1
         number = match.next
     sort_descending(chart.corners, count)
     for at in range(count):
-        if is_below_floor(beam, chart.corners[at].key):
+        if is_below_threshold(beam, chart.corners[at].key):
             break
-        if not _walk_cube(job, chart, forest, start, chart.matches[chart.corners[at].which]):
+        if not _walk_cube(job, chart, forest, start, chart.matches[chart.corners[at].index]):
             return False
     position = job.source.positions[start]
-    if end - start == position.length and (position.passes or not count):
+    if end - start == position.length and (position.pass_through or not count):
         row = GIVEN if position.fixed else COPIED
         words = job.source.given[position.first : position.last]
-        rule = as_int(beam.tally[0].rules)
+        rule = as_int(beam.status[0].rules)
         if rule + next_symbol(forest, rule) + len(words) + 1 >= len(forest.symbols):
             return False
-        beam.tally[0].rules = rule + 1
+        beam.status[0].rules = rule + 1
         score = add_rule(job, forest, rule, row, 0, words, start)
-        use = Application(row, start, end, 0, 0, 0, 0)
-        layer = Layer(rule, score, math.inf, use, NONE, NONE, False)
-        walk(job, chart, layer, words, forest.stateful[0])
-    first = beam.tally[0].extensions
-    chart.cells[cell_at(job, start, end)] = first if beam.tally[0].cells else NONE
+        applied = Application(row, start, end, 0, 0, 0, 0)
+        cube_rule = CubeRule(rule, score, math.inf, applied, NONE, NONE, False)
+        walk(job, chart, cube_rule, words, forest.stateful[0])
+    first = beam.status[0].extensions
+    chart.cells[cell_at(job, start, end)] = first if beam.status[0].candidates else NONE
     return close_group(job.limits, beam)
 
 
 @inlined
-def _tails(job: Job, chart: Chart, match: Record) -> tuple[int, int]:
+def _tails(job: SearchJob, chart: Chart, match: Record) -> tuple[int, int]:
     left = items_of(job, chart, match.left_start, match.left_end)
     return left, items_of(job, chart, match.right_start, match.right_end)
 
 
 @inlined
-def _walk_cube(job: Job, chart: Chart, forest: Forest, start: int, match: Record) -> bool:
-    tally = chart.beam.tally[0]
+def _walk_cube(job: SearchJob, chart: Chart, forest: Forest, start: int, match: Record) -> bool:
+    status = chart.beam.status[0]
     targets = job.rules.targets
     end = as_int(match.end)
     left, right = _tails(job, chart, match)
-    outlook = outlook_of(chart.beam, left) + outlook_of(chart.beam, right)
+    priority = priority_of(chart.beam, left) + priority_of(chart.beam, right)
     gaps = (
         as_int(match.left_start),
         as_int(match.left_end),
@@ -117,53 +124,54 @@ def _walk_cube(job: Job, chart: Chart, forest: Forest, start: int, match: Record
         as_int(match.right_end),
     )
     for rank in range(match.first, match.last):
-        estimate = chart.ranking[rank].key
-        row = as_int(chart.ranking[rank].which)
+        upper_bound = chart.ranking[rank].key
+        row = as_int(chart.ranking[rank].index)
         prepared = chart.prepared[rank]
-        if is_below_floor(chart.beam, estimate + outlook):
+        if is_below_threshold(chart.beam, upper_bound + priority):
             break
         symbols = targets.words[targets.starts[row] : targets.starts[row + 1]]
         if prepared.rule == NONE:
-            if tally.rules + next_symbol(forest, tally.rules) + len(symbols) >= len(forest.symbols):
+            needed = status.rules + next_symbol(forest, status.rules) + len(symbols)
+            if needed >= len(forest.symbols):
                 return False
-            prepared.score = add_rule(job, forest, tally.rules, row, 0, symbols, start)
-            prepared.rule, tally.rules = tally.rules, tally.rules + 1
-        use = Application(row, start, end, gaps[0], gaps[1], gaps[2], gaps[3])
-        layer = Layer(prepared.rule, prepared.score, estimate, use, left, right, False)
-        walk(job, chart, layer, symbols, forest.stateful[0])
+            prepared.score = add_rule(job, forest, status.rules, row, 0, symbols, start)
+            prepared.rule, status.rules = status.rules, status.rules + 1
+        applied = Application(row, start, end, gaps[0], gaps[1], gaps[2], gaps[3])
+        rule = CubeRule(prepared.rule, prepared.score, upper_bound, applied, left, right, False)
+        walk(job, chart, rule, symbols, forest.stateful[0])
     return True
 
 
 @inlined
-def _glue(job: Job, chart: Chart, forest: Forest, end: int, per_glue: float) -> bool:
+def _glue(job: SearchJob, chart: Chart, forest: Forest, end: int, per_glue: float) -> bool:
     beam, count, corners = chart.beam, 0, chart.corners
     open_group(beam)
     for start in range(max(end - job.limits.span, 0), end):
         left = chart.glued[start]
         right = items_of(job, chart, start, end)
         if left != NONE and right != NONE:
-            corners[count].key = outlook_of(beam, left) + outlook_of(beam, right)
-            corners[count].which, count = start, count + 1
+            corners[count].key = priority_of(beam, left) + priority_of(beam, right)
+            corners[count].index, count = start, count + 1
     sort_descending(corners, count)
     for at in range(count):
-        start = corners[at].which
-        rule, score = _GLUE if start else _FIRST_GLUE, per_glue if start else 0.0
+        start = corners[at].index
+        rule, score = _GLUE_RULE if start else _FIRST_GLUE_RULE, per_glue if start else 0.0
         left = as_int(chart.glued[start])
         right = items_of(job, chart, start, end)
         symbols = forest.symbols[forest.rules[rule].first : forest.rules[rule].last]
-        use = Application(GLUED, 0, end, 0, 0, 0, 0)
-        layer = Layer(rule, score, score, use, left, right, True)
-        walk(job, chart, layer, symbols, forest.stateful[0])
-    chart.glued[end] = beam.tally[0].extensions if beam.tally[0].cells else NONE
+        applied = Application(GLUED, 0, end, 0, 0, 0, 0)
+        cube_rule = CubeRule(rule, score, score, applied, left, right, True)
+        walk(job, chart, cube_rule, symbols, forest.stateful[0])
+    chart.glued[end] = beam.status[0].extensions if beam.status[0].candidates else NONE
     return close_group(job.limits, beam)
 
 
 @inlined
-def _replay(job: Job, chart: Chart, forest: Forest, edge: int) -> None:
-    own, raw = chart.beam.extensions[chart.beam.origins[edge]], forest.stateful[edge]
-    symbols = forest.symbols[forest.rules[own.rule].first : forest.rules[own.rule].last]
-    if own.rule != _START:
-        completes = own.rule < _FIXED_RULES and own.end == len(job.source.positions)
-        combine_states(job, chart, symbols, own.left, own.right, completes, raw)
-    if own.rule >= _FIXED_RULES:
+def _replay(job: SearchJob, chart: Chart, forest: Forest, edge: int) -> None:
+    extension, raw = chart.beam.extensions[chart.beam.origins[edge]], forest.stateful[edge]
+    symbols = forest.symbols[forest.rules[extension.rule].first : forest.rules[extension.rule].last]
+    if extension.rule != _START_RULE:
+        completes = extension.rule < _BUILT_IN_RULES and extension.end == len(job.source.positions)
+        combine_states(job, chart, symbols, extension.left, extension.right, completes, raw)
+    if extension.rule >= _BUILT_IN_RULES:
         raw[SPARSE] = sparse_score(job, application_of(forest, edge), symbols, chart.atoms)

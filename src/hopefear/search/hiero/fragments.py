@@ -1,7 +1,7 @@
 """Language-model scores of text whose left context is not known yet (Heafield et al. 2011).
 
 A fragment's state has its first words, as far as they begin an n-gram that extends to the left;
-their score so far, to take back once the context is known; and the state after its last word.
+their provisional score, to subtract once the context is known; and the state after its last word.
 """
 
 import numpy as np

@@ -9,8 +9,8 @@ from hopefear.runtime.arrays import Records
 from hopefear.runtime.kernel import as_int, inlined
 from hopefear.search.beam import Beam
 from hopefear.search.forest import Forest
-from hopefear.search.job import Job
-from hopefear.search.phrase.options import Options, reordering_score
+from hopefear.search.job import SearchJob
+from hopefear.search.phrase.options import TranslationOptions, reordering_score
 
 
 @inlined
@@ -29,7 +29,7 @@ def score_phrase(
         state = as_int(lms.entries[np.uint64(entry)].state)
         total = total + score
         if state == words[place].state:
-            # The context has worn off, so the rest is known.
+            # The LM state no longer depends on the left context: use the precomputed score.
             state = as_int(words[np.uint64(len(words) - 1)].state)
             total = total + words[place].rest
             break
@@ -39,15 +39,18 @@ def score_phrase(
 
 
 @inlined
-def replay(job: Job, own: Options, beam: Beam, forest: Forest, edge: int) -> None:
+def replay(
+    job: SearchJob, options: TranslationOptions, beam: Beam, forest: Forest, edge: int
+) -> None:
     """Fill in an edge's raw columns."""
     new, raw = beam.extensions[beam.origins[edge]], forest.stateful[edge]
-    last, option = beam.extensions[new.left], own.options[new.rule]
+    last, option = beam.extensions[new.left], options.records[new.rule]
     orientation = orientation_of(last.start, last.end, new.start, new.end)
     raw[SPARSE], raw[JUMP] = option.sparse, abs(new.start - last.end)
     for column, rule in ((BEFORE + orientation, new.rule), (AFTER + orientation, last.rule)):
         raw[column] = reordering_score(job, forest.rules[rule].row, column)
-    completes = job.limits.ends and new.gap == len(job.source.positions)
+    completes = job.limits.ends_sentence and new.gap == len(job.source.positions)
     for model in range(len(job.lms.models)):
-        state, words = beam.states[new.left, model], own.words[model, option.first : option.last]
+        state = beam.states[new.left, model]
+        words = options.words[model, option.first : option.last]
         raw[FIRST_LM + model] = score_phrase(job.lms, model, state, words, completes)[0]

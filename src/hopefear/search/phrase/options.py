@@ -1,4 +1,4 @@
-"""A sentence's translation options, with all that can be known of them before the search."""
+"""A sentence's translation options, with the scores that can be computed before the search."""
 
 from typing import NamedTuple
 
@@ -11,28 +11,28 @@ from hopefear.models.rules import DISCONTINUOUS, MONOTONE, ORIENTATIONS, SWAP
 from hopefear.runtime.arrays import Flags, Floats, Int32Array, Record, Records
 from hopefear.runtime.hashing import EMPTY_HASH, add_number, combine, find_slot
 from hopefear.runtime.kernel import as_int, inlined, shared
-from hopefear.search.forest import COPIED, GIVEN, OPENING, Forest
+from hopefear.search.forest import COPIED, GIVEN, START, Forest
 from hopefear.search.heap import HEAP, sort_descending
-from hopefear.search.job import Job
-from hopefear.search.rule_choice import add_rule, choose_rules, hope_of, next_symbol
+from hopefear.search.job import SearchJob
+from hopefear.search.rule_choice import add_rule, choose_rules, headroom_of, next_symbol
 from hopefear.search.sparse_features import Application, Atoms, sparse_score
 from hopefear.search.workspace import FULL
 
 # Option n is the forest's rule n. Scores here are weighted.
 _OPTION = np.dtype(
     [
-        ("score", "f8"),  # of all that needs no state
-        ("hope", "f8"),  # that, plus what the language models may add in a good context
-        ("before", "f8", ORIENTATIONS),
-        ("after", "f8", ORIENTATIONS),
-        ("afterwards", "u8"),  # a hash of `after`, which is part of the search's state
+        ("score", "f8"),  # of the features that need no state
+        ("upper_bound", "f8"),  # that, plus the language models' score in a good context
+        ("before", "f8", ORIENTATIONS),  # reordering scores, toward the previous phrase
+        ("after", "f8", ORIENTATIONS),  # and toward the next
+        ("after_hash", "u8"),  # `after` is part of a hypothesis's state
         ("first", "i4"),  # its words
         ("last", "i4"),
         ("sparse", "f8"),  # raw
     ],
     align=True,
 )
-# What a language model makes of an option's word without the words before the option.
+# An option's word without left context: the LM state after it, and the score of the later words.
 _WORD = np.dtype([("token", "i4"), ("state", "i4"), ("rest", "f8")], align=True)
 _SPAN = np.dtype(
     [
@@ -44,18 +44,18 @@ _SPAN = np.dtype(
 )
 
 
-class Options(NamedTuple):
-    options: Records
-    ranking: Records  # each span's options, by what they may add to a hypothesis
+class TranslationOptions(NamedTuple):
+    records: Records  # one per option
+    ranking: Records  # each span's options, by their upper bounds
     words: Records  # (language models, symbols)
     spans: Records  # see `span_at`
-    to_end: Floats  # the estimated score of translating the rest of the sentence
-    band: Int32Array  # (1,): the longest span that is listed
+    future_to_end: Floats  # the estimated score of translating the rest of the sentence
+    max_span: Int32Array  # (1,): the longest span that is listed
     pruned: Flags  # (1,): whether the beam left any out
     atoms: Atoms
 
     @classmethod
-    def empty(cls, capacity: int, language_models: int) -> "Options":
+    def empty(cls, capacity: int, language_models: int) -> "TranslationOptions":
         return cls(
             np.empty(capacity, _OPTION),
             np.empty(capacity, HEAP),
@@ -69,86 +69,95 @@ class Options(NamedTuple):
 
 
 @inlined
-def span_at(own: Options, start: int, length: int) -> Record:
-    return own.spans[np.uint64(start * own.band[0] + length - 1)]
+def span_at(options: TranslationOptions, start: int, length: int) -> Record:
+    return options.spans[np.uint64(start * options.max_span[0] + length - 1)]
 
 
 @inlined
-def future_of(own: Options, start: int, end: int, words: int) -> float:
+def future_of(options: TranslationOptions, start: int, end: int, words: int) -> float:
     if start == end:
         return 0.0
-    return float(own.to_end[start] if end == words else span_at(own, start, end - start).future)
+    if end == words:
+        return float(options.future_to_end[start])
+    return float(span_at(options, start, end - start).future)
 
 
 @shared
-def collect_options(job: Job, own: Options, forest: Forest) -> int:
-    """Return how many there are. The first is empty, and opens every derivation."""
+def collect_options(job: SearchJob, options: TranslationOptions, forest: Forest) -> int:
+    """Return how many there are. The first is empty, and starts every derivation."""
     positions, slots = job.source.positions, job.rules.slots
-    band = own.band[0] = max(job.limits.span, job.limits.jump)
-    if (len(positions) + 1) * band > len(own.spans):
+    max_span = options.max_span[0] = max(job.limits.span, job.limits.jump)
+    if (len(positions) + 1) * max_span > len(options.spans):
         return FULL
-    add_rule(job, forest, 0, OPENING, 1, job.source.given[:0], 0)
+    add_rule(job, forest, 0, START, 1, job.source.given[:0], 0)
     for orientation in range(ORIENTATIONS):
-        own.options[0].after[orientation] = 0
-    count, own.pruned[0] = 1, False
+        options.records[0].after[orientation] = 0
+    count, options.pruned[0] = 1, False
     for start in range(len(positions)):
         key, matching = EMPTY_HASH, True
-        for end in range(start + 1, min(start + band, len(positions)) + 1):
+        for end in range(start + 1, min(start + max_span, len(positions)) + 1):
             first = last = 0
             matching = matching and end - start <= job.limits.span and not positions[end - 1].fixed
             if matching:
                 key = add_number(key, positions[end - 1].word)
                 slot = slots[find_slot(slots, key)]
                 matching, first, last = slot.key != 0, slot.first, slot.end
-            count = _add_span(job, start, end, first, last, count, own, forest)
+            count = _add_span(job, start, end, first, last, count, options, forest)
             if count == FULL:
                 return FULL
-    _estimate_futures(own, len(positions))
+    _estimate_futures(options, len(positions))
     return count
 
 
 @inlined
 def _add_span(
-    job: Job, start: int, end: int, first: int, last: int, count: int, own: Options, forest: Forest
+    job: SearchJob,
+    start: int,
+    end: int,
+    first: int,
+    last: int,
+    count: int,
+    options: TranslationOptions,
+    forest: Forest,
 ) -> int:
     """The span's rules are rows `first` to `last`. With none, it may have a given translation."""
-    span = span_at(own, start, end - start)
-    opening = job.source.positions[start]
-    ranking = own.ranking[count:]
+    span = span_at(options, start, end - start)
+    position = job.source.positions[start]
+    ranking = options.ranking[count:]
     chosen = (
         min(last - first, job.limits.table)
         if first < last
-        else as_int(end - start == opening.length)
+        else as_int(end - start == position.length)
     )
-    longest = max(job.rules.longest[1], opening.last - opening.first) + 1
+    longest = max(job.rules.longest[1], position.last - position.first) + 1
     if next_symbol(forest, count) + chosen * longest > len(forest.symbols):
         return FULL
     if first < last:
         best = choose_rules(job, first, last, ranking)
         chosen = _within_beam(job, ranking[:best])
-        own.pruned[0] |= chosen < best
+        options.pruned[0] |= chosen < best
     elif chosen:
-        ranking[0].which = GIVEN if opening.fixed else COPIED
+        ranking[0].index = GIVEN if position.fixed else COPIED
     span.first, span.last, span.future = count, count + chosen, -np.inf
     for at in range(chosen):
-        estimate = _add_option(job, ranking[at].which, start, end, count + at, own, forest)
-        option = own.options[count + at]
+        estimate = _add_option(job, ranking[at].index, start, end, count + at, options, forest)
+        option = options.records[count + at]
         reordering = _highest(option.before) + _highest(option.after)
-        ranking[at].key, ranking[at].which = option.hope + reordering, count + at
+        ranking[at].key, ranking[at].index = option.upper_bound + reordering, count + at
         span.future = max(span.future, estimate + reordering)
     sort_descending(ranking, chosen)
     return count + chosen
 
 
 @inlined
-def _within_beam(job: Job, rules: Records) -> int:
+def _within_beam(job: SearchJob, rules: Records) -> int:
     """Keep the rules that a good context could bring near the best. Return how many."""
     best, count = -np.inf, 0
     for rule in rules:
         best = max(best, rule.key)
     for rule in rules:
-        hopeful = rule.key + hope_of(job, rule.which) >= best - job.limits.beam
-        rules[count].which, count = rule.which, count + hopeful
+        is_kept = rule.key + headroom_of(job, rule.index) >= best - job.limits.beam
+        rules[count].index, count = rule.index, count + is_kept
     return count
 
 
@@ -159,41 +168,48 @@ def _highest(scores: Floats) -> float:
 
 @inlined
 def _add_option(
-    job: Job, row: int, start: int, end: int, at: int, own: Options, forest: Forest
+    job: SearchJob,
+    row: int,
+    start: int,
+    end: int,
+    at: int,
+    options: TranslationOptions,
+    forest: Forest,
 ) -> float:
     """Return its score without context."""
-    option, weights, targets = own.options[at], job.weights.stateful, job.rules.targets
-    opening = job.source.positions[start]
-    words = job.source.given[opening.first : opening.last]
+    option, weights, targets = options.records[at], job.weights.stateful, job.rules.targets
+    position = job.source.positions[start]
+    words = job.source.given[position.first : position.last]
     if row >= 0:
         words = targets.words[targets.starts[row] : targets.starts[row + 1]]
     option.score = add_rule(job, forest, at, row, 1, words, start)
     option.first, option.last = forest.rules[at].first + 1, forest.rules[at].last
-    option.sparse = sparse_score(job, Application(row, start, end, 0, 0, 0, 0), words, own.atoms)
+    applied = Application(row, start, end, 0, 0, 0, 0)
+    option.sparse = sparse_score(job, applied, words, options.atoms)
     option.score += weights[SPARSE] * option.sparse
-    option.afterwards = EMPTY_HASH
+    option.after_hash = EMPTY_HASH
     for orientation in range(ORIENTATIONS):
         before, after = BEFORE + orientation, AFTER + orientation
         value = reordering_score(job, row, after)
         option.before[orientation] = weights[before] * reordering_score(job, row, before)
         option.after[orientation] = weights[after] * value
-        option.afterwards = combine(option.afterwards, np.float64(value).view(np.uint64))
+        option.after_hash = combine(option.after_hash, np.float64(value).view(np.uint64))
     estimate = option.score
     for model in range(len(job.lms.models)):
-        scored = own.words[model, option.first :]
+        scored = options.words[model, option.first :]
         estimate += weights[FIRST_LM + model] * _score_alone(job, model, row, words, scored)
-    option.hope = estimate + hope_of(job, row)
+    option.upper_bound = estimate + headroom_of(job, row)
     return float(estimate)
 
 
 @inlined
-def reordering_score(job: Job, row: int, column: int) -> float:
+def reordering_score(job: SearchJob, row: int, column: int) -> float:
     scores = job.rules.reordering
     return float(scores[row, column - BEFORE]) if row >= 0 and scores.shape[1] else 0.0
 
 
 @inlined
-def _score_alone(job: Job, model: int, row: int, words: Int32Array, scored: Records) -> float:
+def _score_alone(job: SearchJob, model: int, row: int, words: Int32Array, scored: Records) -> float:
     state, total = 0, 0.0
     for place in range(len(words)):
         token = token_at(job.rules, job.lms, model, row, place, words[place])
@@ -206,15 +222,15 @@ def _score_alone(job: Job, model: int, row: int, words: Int32Array, scored: Reco
 
 
 @inlined
-def _estimate_futures(own: Options, words: int) -> None:
-    own.to_end[words] = 0
+def _estimate_futures(options: TranslationOptions, words: int) -> None:
+    options.future_to_end[words] = 0
     for start in range(words - 1, -1, -1):
-        longest, best = min(own.band[0], words - start), -np.inf
+        longest, best = min(options.max_span[0], words - start), -np.inf
         # From the longest down, so that the shorter spans still hold single options.
         for length in range(longest, 0, -1):
-            span = span_at(own, start, length)
-            best = max(best, span.future + own.to_end[start + length])
+            span = span_at(options, start, length)
+            best = max(best, span.future + options.future_to_end[start + length])
             for head in range(1, length):
-                rest = span_at(own, start + head, length - head).future
-                span.future = max(span.future, span_at(own, start, head).future + rest)
-        own.to_end[start] = best
+                rest = span_at(options, start + head, length - head).future
+                span.future = max(span.future, span_at(options, start, head).future + rest)
+        options.future_to_end[start] = best

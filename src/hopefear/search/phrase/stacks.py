@@ -2,7 +2,7 @@
 
 Stack n holds the hypotheses that cover n words. A cube is the hypotheses with one coverage and
 last position, times a span's options. Both are sorted, so a cube is walked from its corner only
-while a hopeful estimate of the score stays above the stack's floor.
+while an upper bound on the score stays above the stack's threshold.
 """
 
 from typing import NamedTuple
@@ -20,35 +20,35 @@ from hopefear.search.beam import (
     admit,
     begin,
     close_group,
-    is_below_floor,
+    is_below_threshold,
     open_group,
-    spare_cell,
+    spare_candidate,
 )
-from hopefear.search.job import Job
+from hopefear.search.job import SearchJob
 from hopefear.search.phrase.features import orientation_of, score_phrase
-from hopefear.search.phrase.options import Options, future_of, span_at
+from hopefear.search.phrase.options import TranslationOptions, future_of, span_at
 from hopefear.search.workspace import FULL, UNREACHABLE
 
 
 class Stacks(NamedTuple):
-    options: Options
+    options: TranslationOptions
     symbols: Int32Array  # the forest's
     beam: Beam  # a state has a column per language model
-    starts: Int32Array  # stack n owns the beam's kinds starts[n]:starts[n + 1]
+    starts: Int32Array  # stack n owns the beam's cube rows starts[n]:starts[n + 1]
 
 
 class _Cube(NamedTuple):
     start: int
     end: int
     gap: int
-    window: int
+    coverage: int
     covered: int
-    jump: float  # the score of getting there
+    jump: float  # the distortion score
     future: float
 
 
 @shared
-def search(job: Job, stacks: Stacks) -> int:
+def search(job: SearchJob, stacks: Stacks) -> int:
     """Return the hypothesis that covers everything."""
     words = len(job.source.positions)
     beam = stacks.beam
@@ -58,53 +58,51 @@ def search(job: Job, stacks: Stacks) -> int:
     begin(beam)
     for model in range(len(job.lms.models)):
         beam.states[0, model] = job.lms.models[model].begin
-    starts[0], starts[1], beam.tally[0].pruned = 0, 1, stacks.options.pruned[0]
+    starts[0], starts[1], beam.status[0].pruned = 0, 1, stacks.options.pruned[0]
     for covered in range(1, words + 1):
         open_group(beam)
-        rank, busy = 0, True
-        # The best of each earlier stack go first, which raises the floor early.
-        while busy:
-            busy = False
+        rank, has_more = 0, True
+        # The best of each earlier stack go first, which raises the threshold early.
+        while has_more:
+            has_more = False
             for earlier in range(covered - 1, max(covered - job.limits.span, 0) - 1, -1):
                 if starts[earlier] + rank < starts[earlier + 1]:
-                    _extend(job, stacks, beam.kinds[starts[earlier] + rank].first, covered)
-                    busy = True
+                    _extend(job, stacks, beam.cube_rows[starts[earlier] + rank].first, covered)
+                    has_more = True
             rank += 1
         if not close_group(job.limits, beam):
             return FULL
-        starts[covered + 1] = beam.tally[0].kinds
-    return (
-        as_int(beam.kinds[starts[words]].first)
-        if starts[words] < starts[words + 1]
-        else UNREACHABLE
-    )
+        starts[covered + 1] = beam.status[0].cube_rows
+    if starts[words] == starts[words + 1]:
+        return UNREACHABLE
+    return as_int(beam.cube_rows[starts[words]].first)
 
 
 @inlined
-def _extend(job: Job, stacks: Stacks, first: int, covered: int) -> None:
-    """Walk the cubes of some hypotheses and each span that would put them in this stack."""
+def _extend(job: SearchJob, stacks: Stacks, first: int, covered: int) -> None:
+    """Walk the cube of a row of hypotheses with each span that takes them to this stack."""
     best = stacks.beam.extensions[np.uint64(first)]
     limit = job.limits.jump
     per_jump = job.weights.stateful[JUMP]
     words = len(job.source.positions)
-    length = covered - best.to_word
+    length = covered - best.group_end
     for start in range(best.gap, min(best.gap + max(limit, length), words) - length + 1):
         end, offset = start + length, start - best.gap
         if offset and _has_wall(job.source.positions, best.gap, end - 1):
             break
         span = span_at(stacks.options, start, length)
         taken = (1 << min(length, 63)) - 1 << offset
-        if span.first == span.last or best.window & taken or abs(start - best.end) > limit:
+        if span.first == span.last or best.coverage & taken or abs(start - best.end) > limit:
             continue
-        gap, window = as_int(best.gap), best.window | taken
+        gap, coverage = as_int(best.gap), best.coverage | taken
         if not offset:
-            gap, window = end, best.window >> min(length, 63)
-            while window & 1:
-                gap, window = gap + 1, window >> 1
+            gap, coverage = end, best.coverage >> min(length, 63)
+            while coverage & 1:
+                gap, coverage = gap + 1, coverage >> 1
         future = 0.0
         if not job.limits.forced:
-            future = _future(stacks.options, words, gap, window, end, min(per_jump, 0.0))
-        cube = _Cube(start, end, gap, window, covered, per_jump * abs(start - best.end), future)
+            future = _future(stacks.options, words, gap, coverage, end, min(per_jump, 0.0))
+        cube = _Cube(start, end, gap, coverage, covered, per_jump * abs(start - best.end), future)
         _walk(job, stacks, first, cube, stacks.options.ranking[span.first : span.last])
 
 
@@ -117,91 +115,93 @@ def _has_wall(positions: Records, start: int, end: int) -> bool:
 
 
 @inlined
-def _future(own: Options, words: int, gap: int, window: int, end: int, per_jump: float) -> float:
+def _future(
+    options: TranslationOptions, words: int, gap: int, coverage: int, end: int, per_jump: float
+) -> float:
     """Estimate the score of what is left, with the jumps that it forces (Moore and Quirk 2007)."""
     if gap == words:
         return 0.0
-    future, hole, at = per_jump * abs(end - gap), gap, gap
-    while window:
-        if window & 1:
-            future += future_of(own, hole, at, words) + per_jump
-            hole = at + 1
-        at, window = at + 1, window >> 1
-    return future + future_of(own, hole, words, words)
+    future, uncovered, at = per_jump * abs(end - gap), gap, gap
+    while coverage:
+        if coverage & 1:
+            future += future_of(options, uncovered, at, words) + per_jump
+            uncovered = at + 1
+        at, coverage = at + 1, coverage >> 1
+    return future + future_of(options, uncovered, words, words)
 
 
 @inlined
 def _is_free(cube: _Cube, word: int, words: int) -> bool:
-    return cube.gap <= word < words and not cube.window >> min(word - cube.gap, 63) & 1
+    return cube.gap <= word < words and not cube.coverage >> min(word - cube.gap, 63) & 1
 
 
 @inlined
-def _walk(job: Job, stacks: Stacks, first: int, cube: _Cube, ranking: Records) -> None:
-    own = stacks.options
+def _walk(job: SearchJob, stacks: Stacks, first: int, cube: _Cube, ranking: Records) -> None:
+    options = stacks.options
     beam = stacks.beam
     words = len(job.source.positions)
     tail = first
-    ahead, completes = cube.jump + cube.future, cube.gap == words
-    may_go_on, may_swap = _is_free(cube, cube.end, words), _is_free(cube, cube.start - 1, words)
+    jump_and_future, completes = cube.jump + cube.future, cube.gap == words
+    may_follow, may_swap = _is_free(cube, cube.end, words), _is_free(cube, cube.start - 1, words)
     while tail != NONE:
         last = beam.extensions[np.uint64(tail)]
-        if is_below_floor(beam, last.outlook + ahead + ranking[0].key):
+        if is_below_threshold(beam, last.priority + jump_and_future + ranking[0].key):
             return
         orientation = orientation_of(last.start, last.end, cube.start, cube.end)
-        base = last.score + own.options[np.uint64(last.rule)].after[orientation]
+        base = last.score + options.records[np.uint64(last.rule)].after[orientation]
         for rank in range(len(ranking)):
-            if is_below_floor(beam, base + ahead + ranking[rank].key):
+            if is_below_threshold(beam, base + jump_and_future + ranking[rank].key):
                 break
-            option = own.options[np.uint64(ranking[rank].which)]
+            option = options.records[np.uint64(ranking[rank].index)]
             after = option.after[DISCONTINUOUS]
-            after = max(after, option.after[MONOTONE]) if may_go_on else after
+            after = max(after, option.after[MONOTONE]) if may_follow else after
             after = max(after, option.after[SWAP]) if may_swap else after
             after = 0.0 if completes else after
             score = base + option.before[orientation]
-            if is_below_floor(beam, score + option.hope + after + ahead):
+            if is_below_threshold(beam, score + option.upper_bound + after + jump_and_future):
                 continue
-            if job.limits.forced and not _follows_reference(job, stacks, last.high, option, cube):
+            if job.limits.forced and not _fits_reference(job, stacks, last.ref_end, option, cube):
                 continue
-            state = beam.cell_states[np.uint64(spare_cell(beam))]
+            state = beam.candidate_states[np.uint64(spare_candidate(beam))]
             score += option.score + cube.jump
             for model in range(len(state)):
                 before = beam.states[np.uint64(tail), model]
-                scored = own.words[model, option.first : option.last]
+                scored = options.words[model, option.first : option.last]
                 value, state[model] = score_phrase(
-                    job.lms, model, before, scored, completes and job.limits.ends
+                    job.lms, model, before, scored, completes and job.limits.ends_sentence
                 )
                 score += job.weights.stateful[FIRST_LM + model] * value
-            if is_below_floor(beam, score + after + cube.future):
+            if is_below_threshold(beam, score + after + cube.future):
                 continue
-            cell = admit(job.limits, beam, score + after + cube.future)
-            cell.score, cell.outlook, cell.rule = score, score + after, ranking[rank].which
-            cell.left, cell.right = tail, NONE
-            cell.high = last.high + option.last - option.first if job.limits.forced else 0
-            _place(cell, cube, completes, may_swap, option.afterwards, state)
+            new = admit(job.limits, beam, score + after + cube.future)
+            new.score, new.priority, new.rule = score, score + after, ranking[rank].index
+            new.left, new.right = tail, NONE
+            new.ref_end = last.ref_end + option.last - option.first if job.limits.forced else 0
+            _set_state(new, cube, completes, may_swap, option.after_hash, state)
         tail = as_int(last.next)
 
 
 @inlined
-def _place(
-    cell: Record,
+def _set_state(
+    new: Record,
     cube: _Cube,
     completes: bool,
     may_swap: bool,
-    afterwards: np.uint64,
+    after_hash: np.uint64,
     state: Int32Array,
 ) -> None:
-    cell.start, cell.end, cell.gap, cell.window = cube.start, cube.end, cube.gap, cube.window
-    cell.from_word = cell.to_word = cube.covered
-    cell.kind = add_number(add_number(EMPTY_HASH, cube.window), cube.gap << 32 | cube.end)
-    key = add_number(cell.kind, (cube.start if may_swap else NONE) << 32 | cell.high)
+    new.start, new.end, new.gap, new.coverage = cube.start, cube.end, cube.gap, cube.coverage
+    new.group_start = new.group_end = cube.covered
+    new.cube_row = add_number(add_number(EMPTY_HASH, cube.coverage), cube.gap << 32 | cube.end)
+    key = add_number(new.cube_row, (cube.start if may_swap else NONE) << 32 | new.ref_end)
     for number in state:
         key = add_number(key, number)
-    cell.key = EMPTY_HASH if completes else combine(key, afterwards)
+    new.key = EMPTY_HASH if completes else combine(key, after_hash)
 
 
 @inlined
-def _follows_reference(job: Job, stacks: Stacks, done: int, option: Record, cube: _Cube) -> bool:
-    rest, prefix = job.source.reference[done:], stacks.beam.tally[0].prefix
+def _fits_reference(job: SearchJob, stacks: Stacks, done: int, option: Record, cube: _Cube) -> bool:
+    rest, prefix = job.source.reference[done:], stacks.beam.status[0].prefix
     if option.last - option.first > len(rest):
         return False
     for at in range(option.last - option.first):
@@ -209,6 +209,6 @@ def _follows_reference(job: Job, stacks: Stacks, done: int, option: Record, cube
             return False
     if cube.gap == len(job.source.positions):
         return bool(option.last - option.first == len(rest))
-    if not cube.window and cube.gap > prefix[0]:
+    if not cube.coverage and cube.gap > prefix[0]:
         prefix[0], prefix[1] = cube.gap, done + option.last - option.first
     return True

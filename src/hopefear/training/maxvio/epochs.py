@@ -14,9 +14,9 @@ from hopefear.models.model import Model
 from hopefear.runtime.parallel import Workers
 from hopefear.search.decoding import Decoding
 from hopefear.training.maxvio.examples import Examples
-from hopefear.training.maxvio.perceptron import Perceptron
+from hopefear.training.maxvio.perceptron import AveragedPerceptron
 from hopefear.training.maxvio.settings import UPDATES, MaxViolation
-from hopefear.training.maxvio.updates import Change, changes
+from hopefear.training.maxvio.updates import WeightUpdate, compute_update
 from hopefear.tuning.work_folder import WorkFolder, remembered
 
 
@@ -24,7 +24,7 @@ class Epoch(NamedTuple):
     score: float  # on the development set, of the averaged weights with their length refitted
     sentences: int
     updates: int
-    invalid: int  # updates that were no violation
+    invalid: int  # updates that were not violations
     features: int
     seconds: float
 
@@ -33,21 +33,22 @@ class Epoch(NamedTuple):
 class Epochs:
     settings: MaxViolation
     examples: Sequence[Examples]
-    like: Decoding  # its settings, and its threads' workspaces
-    judge: Callable[[Model], tuple[Model, Score]]  # it refits the length
+    decoding: Decoding  # gives the search options and the threads' workspaces
+    evaluate: Callable[[Model], tuple[Model, Score]]  # refits the length, and scores the result
     seed: int
     workers: Workers
 
     def run(self, start: Model, work: WorkFolder | None) -> tuple[Model, list[Epoch]]:
         """Return the best epoch's model."""
-        perceptron, history = Perceptron(start, self.settings), []
+        perceptron, history = AveragedPerceptron(start, self.settings), []
         best = -np.inf, 0, start
         for number in range(1, self.settings.epochs + 1):
-            keep = work.of_stage(f"epoch{number}.npz") if work else None
-            tally, seconds, *state = remembered(keep, partial(self._epoch, perceptron, number))
+            checkpoint = work.of_stage(f"epoch{number}.npz") if work else None
+            epoch = partial(self._epoch, perceptron, number)
+            counts, seconds, *state = remembered(checkpoint, epoch)
             perceptron.restore(state)
-            model, score = self.judge(perceptron.averaged())
-            sentences, updates, invalid = tally.tolist()
+            model, score = self.evaluate(perceptron.averaged())
+            sentences, updates, invalid = counts.tolist()
             features = perceptron.features
             history.append(
                 Epoch(score.score, sentences, updates, invalid, features, float(seconds))
@@ -61,22 +62,25 @@ class Epochs:
                 break
         return best[2], history
 
-    def _epoch(self, perceptron: Perceptron, number: int) -> list[np.ndarray]:
-        began, tally = perf_counter(), np.zeros(3, np.int64)
+    def _epoch(self, perceptron: AveragedPerceptron, number: int) -> list[np.ndarray]:
+        began, counts = perf_counter(), np.zeros(3, np.int64)
         order = np.random.default_rng([self.seed, number]).permutation(len(self.examples))
-        size = max(self.settings.minibatch // max(len(each.bare) for each in self.examples), 1)
+        per_batch = max(len(each.without_rules) for each in self.examples)
+        size = max(self.settings.minibatch // per_batch, 1)
         minibatches = [order[first : first + size] for first in range(0, len(order), size)]
-        learn = partial(_learn, perceptron, self.like, UPDATES[self.settings.update])
+        learn = partial(_learn, perceptron, self.decoding, UPDATES[self.settings.update])
         with self.workers.kept() as workers, workers.sharing(perceptron) as update:
             for chosen in self.workers.track(minibatches, f"epoch {number}", len(minibatches)):
-                own = [self.examples[at] for at in chosen]
-                change = Change.summed(workers.map(learn, own, "", anywhere=True))
-                update(change)
-                tally += change.tally
-        return [tally, np.array(perf_counter() - began), *perceptron.stored()]
+                batches = [self.examples[at] for at in chosen]
+                summed = WeightUpdate.summed(workers.map(learn, batches, "", anywhere=True))
+                update(summed)
+                counts += summed.counts
+        return [counts, np.array(perf_counter() - began), *perceptron.stored()]
 
 
-def _learn(perceptron: Perceptron, like: Decoding, rule: int, examples: Examples) -> Change:
-    return changes(
-        perceptron.decoding(examples.model, like), examples.sources, examples.golds, rule
+def _learn(
+    perceptron: AveragedPerceptron, decoding: Decoding, rule: int, examples: Examples
+) -> WeightUpdate:
+    return compute_update(
+        perceptron.decoding(examples.model, decoding), examples.sources, examples.golds, rule
     )

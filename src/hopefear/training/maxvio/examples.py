@@ -32,17 +32,17 @@ class Fold:
 @dataclass(frozen=True)
 class Examples:
     model: Model
-    bare: Sources
+    without_rules: Sources
     golds: Sequence[Gold]
 
     @property
     def sources(self) -> Sources:
         """A copy, since a Hiero model's rules for the whole corpus are too many to keep."""
-        return replace(self.bare)
+        return replace(self.without_rules)
 
 
 def examples_of(
-    folds: Sequence[Fold], like: Decoding, forced: bool, workers: Workers
+    folds: Sequence[Fold], decoding: Decoding, forced: bool, workers: Workers
 ) -> list[Examples]:
     sizes = [BATCH if fold.rows is None else 1 for fold in folds]
     shards = [
@@ -51,13 +51,13 @@ def examples_of(
         for first in range(0, len(fold.pairs), size)
     ]
     label = "forced decoding" if forced else "reading"
-    return workers.map(partial(_prepare, like, forced), shards, label, anywhere=True)
+    return workers.map(partial(_prepare, decoding, forced), shards, label, anywhere=True)
 
 
-def _prepare(like: Decoding, forced: bool, fold: Fold) -> Examples:
-    sources = forced_sources(fold.model, fold.pairs.source, like.search, fold.pairs.target)
+def _prepare(decoding: Decoding, forced: bool, fold: Fold) -> Examples:
+    sources = forced_sources(fold.model, fold.pairs.source, decoding.search, fold.pairs.target)
     sources = replace(sources, left_out=None if fold.rows is None else int(fold.rows[0]))
-    golds = list(force(replace(like, model=fold.model), sources)) if forced else []
+    golds = list(force(replace(decoding, model=fold.model), sources)) if forced else []
     return Examples(fold.model, sources.unforced(), golds)
 
 
@@ -65,7 +65,7 @@ def reached(examples: Sequence[Examples]) -> Ints:
     """(sentences, 3): the source words, those that gold derivations cover, and if that is all."""
     rows = [
         (words, gold.source, gold.whole)
-        for own in examples
-        for words, gold in zip(np.diff(own.bare.starts).tolist(), own.golds)
+        for batch in examples
+        for words, gold in zip(np.diff(batch.without_rules.starts).tolist(), batch.golds)
     ]
     return np.array(rows, np.int64).reshape(-1, 3)

@@ -13,15 +13,16 @@ from hopefear.runtime.kernel import kernel
 from hopefear.search.decoding import Decoding
 from hopefear.text.store import Texts
 from hopefear.training.maxvio.settings import MaxViolation
-from hopefear.training.maxvio.updates import Change
+from hopefear.training.maxvio.updates import WeightUpdate
 
-# A weight; the sum of each of its steps times the steps before, for averaging; its squared updates.
-_WEIGHT, _LAGGED, _SQUARES = range(3)
+# Columns: the weight; for averaging, the sum of its steps, each times the updates before it; and
+# for AdaGrad, the sum of its squared updates.
+_WEIGHT, _TIMED_STEPS, _SQUARES = range(3)
 _FIRST_CAPACITY = 1 << 12
 
 
-class Perceptron:
-    """Rows of `values` are the model's features, and then the sparse ones as they came."""
+class AveragedPerceptron:
+    """Rows of `values` are the model's features, and then the sparse ones in order of arrival."""
 
     def __init__(self, model: Model, settings: MaxViolation) -> None:
         """`model` has a feature for the sparse sum, and weights to start from."""
@@ -31,11 +32,11 @@ class Perceptron:
         start /= layout.size(start) or 1.0
         start[layout.names.index(SPARSE_SUM)] = 1
         self._units = np.array([each.spread or 1.0 for each in layout.features])
-        held = np.array(
+        frozen = np.array(
             [name in model.weights.frozen or name == SPARSE_SUM for name in layout.names]
         )
-        self._dense_steps = settings.dense_step * ~held / self._units
-        self._template = SparseTable.of(settings.templates, np.zeros(1, SLOT))
+        self._dense_steps = settings.dense_step * ~frozen / self._units
+        self._empty_table = SparseTable.of(settings.templates, np.zeros(1, SLOT))
         values, none = np.zeros((self._dense, 3)), Texts.of([])
         values[:, _WEIGHT] = start
         self.restore(
@@ -54,32 +55,32 @@ class Perceptron:
         self._steps, self.features = int(steps[0]), len(self._keys)
         self._grow(0)
 
-    def decoding(self, model: Model, like: Decoding) -> Decoding:
-        """A model with the present weights, which hold until the next update."""
+    def decoding(self, model: Model, base: Decoding) -> Decoding:
+        """A model with the present weights, which are valid until the next update."""
         sparse = SparseWeights(self._table, np.empty(0, np.uint8), np.zeros(1, np.int64))
         weights = self._values[: self._dense, _WEIGHT].copy()
-        return replace(like, model=model.with_sparse(sparse), weights=weights)
+        return replace(base, model=model.with_sparse(sparse), weights=weights)
 
-    def update(self, change: Change) -> None:
-        if self.features + len(change.keys) > len(self._keys):
-            self._grow(len(change.keys))
-        numbers = np.empty(len(change.keys), np.int64)
+    def update(self, update: WeightUpdate) -> None:
+        if self.features + len(update.keys) > len(self._keys):
+            self._grow(len(update.keys))
+        numbers = np.empty(len(update.keys), np.int64)
         places = np.empty_like(numbers)
-        count = _number(self._table.slots, change.keys, self.features, places, numbers)
+        count = _number_keys(self._table.slots, update.keys, self.features, places, numbers)
         (new,) = (numbers >= self.features).nonzero()
-        self._keys[self.features : count], self.features = change.keys[new], count
-        self._names.append(change.names.take(new).compacted())
+        self._keys[self.features : count], self.features = update.keys[new], count
+        self._names.append(update.names.take(new).compacted())
         layout = self._model.layout
-        dense = change.raw[layout.columns] * layout.scales / self._units
-        self._move(np.arange(self._dense), dense, self._dense_steps)
-        self._table.slots["weight"][places] = self._move(
-            self._dense + numbers, change.amounts, self._settings.step
+        dense = update.raw[layout.columns] * layout.scales / self._units
+        self._step(np.arange(self._dense), dense, self._dense_steps)
+        self._table.slots["weight"][places] = self._step(
+            self._dense + numbers, update.amounts, self._settings.step
         )
         self._steps += 1
 
     def averaged(self) -> Model:
         values = self._values[: self._dense + self.features]
-        mean = values[:, _WEIGHT] - values[:, _LAGGED] / max(self._steps, 1)
+        mean = values[:, _WEIGHT] - values[:, _TIMED_STEPS] / max(self._steps, 1)
         (used,) = mean[self._dense :].nonzero()
         sparse = SparseWeights.of(
             self._all_names().take(used), mean[self._dense :][used], self._settings.templates
@@ -89,21 +90,22 @@ class Perceptron:
         )
         return replace(self._model, sparse=sparse, weights=weights)
 
-    def _move(self, rows: Ints, amounts: Floats, step: Floats | float) -> Floats:
-        own = self._values.take(rows, axis=0)
-        own[:, _SQUARES] += amounts * amounts
-        # With the 1, a first update that is tiny does not make a whole step.
-        steps = step * amounts / (np.sqrt(1 + own[:, _SQUARES]) if self._settings.adaptive else 1)
-        own[:, _WEIGHT] += steps
-        own[:, _LAGGED] += self._steps * steps
-        self._values[rows] = own
-        return own[:, _WEIGHT]
+    def _step(self, rows: Ints, amounts: Floats, step: Floats | float) -> Floats:
+        values = self._values.take(rows, axis=0)
+        values[:, _SQUARES] += amounts * amounts
+        # Adding 1 keeps a tiny first update from making a full step.
+        damping = np.sqrt(1 + values[:, _SQUARES]) if self._settings.adaptive else 1
+        steps = step * amounts / damping
+        values[:, _WEIGHT] += steps
+        values[:, _TIMED_STEPS] += self._steps * steps
+        self._values[rows] = values
+        return values[:, _WEIGHT]
 
     def _grow(self, more: int) -> None:
-        room = max(2 * (self.features + more), _FIRST_CAPACITY) - self.features
-        self._values = np.pad(self._values[: self._dense + self.features], ((0, room), (0, 0)))
-        self._keys = np.pad(self._keys[: self.features], (0, room))
-        self._table = self._template._replace(slots=np.zeros(3 * len(self._keys) // 2, SLOT))
+        spare = max(2 * (self.features + more), _FIRST_CAPACITY) - self.features
+        self._values = np.pad(self._values[: self._dense + self.features], ((0, spare), (0, 0)))
+        self._keys = np.pad(self._keys[: self.features], (0, spare))
+        self._table = self._empty_table._replace(slots=np.zeros(3 * len(self._keys) // 2, SLOT))
         weights = self._values[self._dense :, _WEIGHT].copy()
         fill_slots(self._keys[: self.features], weights, self._table.slots)
 
@@ -113,7 +115,7 @@ class Perceptron:
 
 
 @kernel
-def _number(slots: Records, keys: Hashes, count: int, places: Ints, numbers: Ints) -> int:
+def _number_keys(slots: Records, keys: Hashes, count: int, places: Ints, numbers: Ints) -> int:
     for at in range(len(keys)):
         places[at] = find_slot(slots, keys[at])
         slot = slots[places[at]]

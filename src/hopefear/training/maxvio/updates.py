@@ -1,4 +1,4 @@
-"""What a few sentences ask of the weights, under each update rule."""
+"""The weight update for a batch of sentences, under each update rule."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -16,46 +16,48 @@ from hopefear.search.decoding import Decoding
 from hopefear.search.derivations import Derivations
 from hopefear.search.forced import Gold
 from hopefear.search.forest import Forest
-from hopefear.search.job import BEST, BEST_OF_GROUPS, EVERY_ITEM, Job
+from hopefear.search.job import BEST, BEST_OF_GROUPS, EVERY_ITEM, SearchJob
 from hopefear.search.source import Sources
-from hopefear.search.sparse_lists import Lister
+from hopefear.search.sparse_lists import SparseLister
 from hopefear.text.store import Texts
 from hopefear.text.words import Tokens
 from hopefear.training.maxvio.settings import BOLD, EARLY, LOCAL, MAX_VIOLATION
 from hopefear.training.maxvio.violations import Violations
 
-_LIST_SIZE, _SHARPNESS = 30, 2.0
+_LIST_SIZE, _INVERSE_TEMPERATURE = 30, 2.0
 # Gains of BLEU+1 differ by about a tenth, and this makes such a step like a perceptron's.
-_PER_GAIN = 10.0
+_RISK_SCALE = 10.0
 _NEGLIGIBLE = 1e-3
 
 
-class Change(NamedTuple):
+class WeightUpdate(NamedTuple):
     """The sum of some updates."""
 
     raw: Floats  # per raw column
     keys: Hashes  # of sparse features, each once
     amounts: Floats
     names: Texts
-    tally: Ints  # sentences, updates, and those of them that were no violation
+    counts: Ints  # sentences, updates, and updates that were not violations
 
     @classmethod
-    def summed(cls, parts: Sequence["Change"]) -> "Change":
-        raw, keys, amounts, names, tallies = zip(*parts)
+    def summed(cls, parts: Sequence["WeightUpdate"]) -> "WeightUpdate":
+        raw, keys, amounts, names, counts = zip(*parts)
         numbers, firsts = number_distinct(all_keys := np.concatenate(keys))
         sums = np.bincount(numbers, np.concatenate(amounts), len(firsts)).astype(np.float64)
         # Most of what two derivations have in common cancels.
         (kept,) = (np.abs(sums) > _NEGLIGIBLE).nonzero()
         named = Texts.joined(names).take(firsts[kept]).compacted()
         return cls(
-            np.sum(raw, axis=0), all_keys[firsts[kept]], sums[kept], named, np.sum(tallies, axis=0)
+            np.sum(raw, axis=0), all_keys[firsts[kept]], sums[kept], named, np.sum(counts, axis=0)
         )
 
 
-def changes(decoding: Decoding, sources: Sources, golds: Sequence[Gold], update: int) -> Change:
+def compute_update(
+    decoding: Decoding, sources: Sources, golds: Sequence[Gold], rule: int
+) -> WeightUpdate:
     """Without `golds`, updates are within k-best lists."""
     layout = decoding.model.layout
-    nothing = Change(
+    zero = WeightUpdate(
         np.zeros(layout.local + layout.stateful),
         np.empty(0, np.uint64),
         np.empty(0),
@@ -63,51 +65,52 @@ def changes(decoding: Decoding, sources: Sources, golds: Sequence[Gold], update:
         np.zeros(3, np.int64),
     )
     found = (
-        _toward_gold(decoding, sources, golds, update)
+        _toward_gold(decoding, sources, golds, rule)
         if golds
-        else _within_lists(decoding, sources, update)
+        else _within_lists(decoding, sources, rule)
     )
-    return Change.summed(
-        [nothing, *(part or nothing._replace(tally=np.array([1, 0, 0])) for part in found)]
+    return WeightUpdate.summed(
+        [zero, *(part or zero._replace(counts=np.array([1, 0, 0])) for part in found)]
     )
 
 
 def _toward_gold(
-    decoding: Decoding, sources: Sources, golds: Sequence[Gold], update: int
-) -> Iterator[Change | None]:
-    keep = {MAX_VIOLATION: BEST_OF_GROUPS, EARLY: EVERY_ITEM}.get(update, BEST)
-    violations = decoding.tool(Violations)
+    decoding: Decoding, sources: Sources, golds: Sequence[Gold], rule: int
+) -> Iterator[WeightUpdate | None]:
+    keep = {MAX_VIOLATION: BEST_OF_GROUPS, EARLY: EVERY_ITEM}.get(rule, BEST)
+    violations = decoding.per_thread(Violations)
     for whole, gold in zip(decoding.jobs(sources, keep), golds):
-        if gold.forest is None or (update == BOLD and not gold.whole):
+        if gold.forest is None or (rule == BOLD and not gold.whole):
             continue
         job = gold.narrowed(whole)
         forest = decoding.decoder.forest(job)
-        if (found := violations(job, forest, gold.forest, update)) is None:
+        if (found := violations(job, forest, gold.forest, rule)) is None:
             yield None
             continue
-        yield _change(decoding, job, gold.forest, found.gold, np.ones(len(found.gold)), [0, 0, 0])
-        yield _change(
+        yield _of_edges(decoding, job, gold.forest, found.gold, np.ones(len(found.gold)), [0, 0, 0])
+        yield _of_edges(
             decoding, job, forest, found.wrong, -np.ones(len(found.wrong)), [1, 1, found.amount < 0]
         )
 
 
-def _within_lists(decoding: Decoding, sources: Sources, update: int) -> Iterator[Change | None]:
+def _within_lists(decoding: Decoding, sources: Sources, rule: int) -> Iterator[WeightUpdate | None]:
     for job, forest, found in decoding.best(sources, _LIST_SIZE):
         gains = _gains(found, job.source.reference)
-        shares = np.zeros(len(found.raw))
-        if update == LOCAL:
-            shares[gains.argmax()] += 1
-            shares[0] -= 1
+        coefficients = np.zeros(len(found.raw))
+        if rule == LOCAL:
+            coefficients[gains.argmax()] += 1
+            coefficients[0] -= 1
         else:
-            scores = found.raw @ np.concatenate(job.weights) * (_SHARPNESS / decoding.weight_norm)
-            chances = np.exp(scores - scores.max())
-            chances /= chances.sum()
-            shares = _PER_GAIN * chances * (gains - chances @ gains)
-        per_edge = shares[owners_of(found.edges.starts)]
+            scale = _INVERSE_TEMPERATURE / decoding.weight_norm
+            scores = found.raw @ np.concatenate(job.weights) * scale
+            probabilities = np.exp(scores - scores.max())
+            probabilities /= probabilities.sum()
+            coefficients = _RISK_SCALE * probabilities * (gains - probabilities @ gains)
+        per_edge = coefficients[owners_of(found.edges.starts)]
         amounts = np.bincount(found.edges.words, per_edge).astype(float)
         edges = np.flatnonzero(np.abs(amounts) > _NEGLIGIBLE).astype(np.int32)
-        change = partial(_change, decoding, job, forest, edges, amounts[edges], [1, 1, 0])
-        yield change() if len(edges) else None
+        update = partial(_of_edges, decoding, job, forest, edges, amounts[edges], [1, 1, 0])
+        yield update() if len(edges) else None
 
 
 def _gains(found: Derivations, reference: Int32Array) -> Floats:
@@ -117,16 +120,16 @@ def _gains(found: Derivations, reference: Int32Array) -> Floats:
     return sentence_gains("grounded", Scorer(BLEU), statistics, np.zeros(statistics.shape[1]))
 
 
-def _change(
+def _of_edges(
     decoding: Decoding,
-    job: Job,
+    job: SearchJob,
     forest: Forest,
     edges: Int32Array,
     amounts: Floats,
-    tally: list[int],
-) -> Change:
-    fired = decoding.tool(Lister).of_edges(job, forest, edges)
+    counts: list[int],
+) -> WeightUpdate:
+    fired = decoding.per_thread(SparseLister).of_edges(job, forest, edges)
     columns = forest.local[forest.edges["rule"][edges]], forest.stateful[edges]
     raw = np.concatenate([amounts @ each for each in columns])
     each_key = amounts.repeat(fired.starts[1:] - fired.starts[:-1])
-    return Change(raw, fired.keys, each_key, fired.names, np.array(tally))
+    return WeightUpdate(raw, fired.keys, each_key, fired.names, np.array(counts))

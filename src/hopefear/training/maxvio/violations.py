@@ -1,4 +1,4 @@
-"""Where a search went wrong: a gold and a wrong derivation of one group, to update between."""
+"""Violations: a gold and a wrong derivation in one stack or cell, to update between."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from hopefear.runtime.arrays import Floats, Int32Array, Record, Records
 from hopefear.runtime.hashing import EMPTY_HASH, add_number, find_slot
 from hopefear.runtime.kernel import as_int, inlined, kernel, shared
 from hopefear.search.forest import NO_TAIL, Forest, score_edges, viterbi
-from hopefear.search.job import Job
+from hopefear.search.job import SearchJob
 from hopefear.search.sparse_features import Atoms
 from hopefear.search.sparse_lists import features_of_edge
 from hopefear.search.workspace import FULL, Workspace
@@ -25,7 +25,7 @@ class Violation(NamedTuple):
     wrong: Int32Array
 
 
-class _Scored(NamedTuple):
+class _ForestScores(NamedTuple):
     rules: Floats
     edges: Floats
     inside: Floats
@@ -33,20 +33,14 @@ class _Scored(NamedTuple):
     path: Int32Array  # the edges of the chosen derivation
 
     @classmethod
-    def empty(cls, size: int) -> "_Scored":
-        return cls(
-            np.empty(size),
-            np.empty(size),
-            np.empty(size),
-            np.empty(size, np.int32),
-            np.empty(size, np.int32),
-        )
+    def empty(cls, size: int) -> "_ForestScores":
+        return cls(*np.empty((3, size)), *np.empty((2, size), np.int32))
 
 
-class _Space(NamedTuple):
-    gold: _Scored
-    found: _Scored
-    twins: Int32Array  # per node of the search: the gold node that has its derivation
+class _ViolationBuffers(NamedTuple):
+    gold: _ForestScores
+    found: _ForestScores
+    gold_nodes: Int32Array  # per node of the search: the gold node that has its derivation
     edges: Records  # a hash table of the gold edges, with their heads
     groups: Records  # and one of the gold groups, with their best nodes
     atoms: Atoms
@@ -57,62 +51,65 @@ class Violations:
     """Serves one thread."""
 
     def __init__(self) -> None:
-        self._workspace = Workspace(_new_space, 1 << 12)
+        self._workspace = Workspace(_new_buffers, 1 << 12)
 
-    def __call__(self, job: Job, forest: Forest, gold: Forest, update: int) -> Violation | None:
+    def __call__(self, job: SearchJob, forest: Forest, gold: Forest, rule: int) -> Violation | None:
         """Each node of `forest` has one edge. The gold forest's sparse scores are refreshed."""
-        if not self._workspace.run(lambda space: _find(job, forest, gold, update, space)):
+        if not self._workspace.run(lambda buffers: _find(job, forest, gold, rule, buffers)):
             return None
-        space = self._workspace.space
-        amount, right, wrong = space.result.tolist()
-        return Violation(amount, space.gold.path[: int(right)], space.found.path[: int(wrong)])
+        buffers = self._workspace.buffers
+        amount, gold_edges, wrong_edges = buffers.result.tolist()
+        return Violation(
+            amount, buffers.gold.path[: int(gold_edges)], buffers.found.path[: int(wrong_edges)]
+        )
 
 
-def _new_space(size: int) -> _Space:
+def _new_buffers(size: int) -> _ViolationBuffers:
     edges, groups = np.empty((2, 2 * size), _SLOT)
-    twins = np.empty(size, np.int32)
-    return _Space(
-        _Scored.empty(size), _Scored.empty(size), twins, edges, groups, Atoms.empty(), np.empty(3)
-    )
+    gold, found = _ForestScores.empty(size), _ForestScores.empty(size)
+    gold_nodes = np.empty(size, np.int32)
+    return _ViolationBuffers(gold, found, gold_nodes, edges, groups, Atoms.empty(), np.empty(3))
 
 
 @kernel
-def _find(job: Job, forest: Forest, gold: Forest, update: int, space: _Space) -> int:
+def _find(
+    job: SearchJob, forest: Forest, gold: Forest, rule: int, buffers: _ViolationBuffers
+) -> int:
     """Return whether there is an update to make."""
-    if max(len(forest.edges), len(forest.rules), len(gold.edges)) >= len(space.twins):
+    if max(len(forest.edges), len(forest.rules), len(gold.edges)) >= len(buffers.gold_nodes):
         return FULL
     for edge in range(len(gold.edges)):
         gold.stateful[edge, SPARSE] = 0
-        for at in range(features_of_edge(job, gold, edge, space.atoms)):
-            slot = job.sparse.slots[find_slot(job.sparse.slots, space.atoms.keys[at])]
+        for at in range(features_of_edge(job, gold, edge, buffers.atoms)):
+            slot = job.sparse.slots[find_slot(job.sparse.slots, buffers.atoms.keys[at])]
             gold.stateful[edge, SPARSE] += slot.weight
-    _score(job, gold, space.gold)
-    _score(job, forest, space.found)
-    edges, groups = space.edges[: 2 * len(gold.edges)], space.groups[: 2 * len(gold.nodes)]
-    _index_gold(gold, space.gold.inside, edges, groups)
-    _match(forest, space, edges, groups)
-    right = wrong = NO_TAIL
+    _score(job, gold, buffers.gold)
+    _score(job, forest, buffers.found)
+    edges, groups = buffers.edges[: 2 * len(gold.edges)], buffers.groups[: 2 * len(gold.nodes)]
+    _index_gold(gold, buffers.gold.inside, edges, groups)
+    _match(forest, buffers, edges, groups)
+    correct = wrong = NO_TAIL
     largest, goal = -np.inf, len(forest.nodes) - 1
-    for node in range(0 if update in (MAX_VIOLATION, EARLY) else goal, goal + 1):
+    for node in range(0 if rule in (MAX_VIOLATION, EARLY) else goal, goal + 1):
         group = groups[find_slot(groups, _group_key(forest.nodes[node]))]
         if not group.key or group.wrong != node:
             continue
-        amount = space.found.inside[node] - space.gold.inside[group.node]
-        if amount < 0 and update in (MAX_VIOLATION, EARLY, SKIP):
+        amount = buffers.found.inside[node] - buffers.gold.inside[group.node]
+        if amount < 0 and rule in (MAX_VIOLATION, EARLY, SKIP):
             continue
-        if amount > largest and not (update == EARLY and group.in_beam):
-            right, wrong, largest = as_int(group.node), node, amount
-            if update == EARLY:
+        if amount > largest and not (rule == EARLY and group.in_beam):
+            correct, wrong, largest = as_int(group.node), node, amount
+            if rule == EARLY:
                 break
     if wrong == NO_TAIL:
         return 0
-    space.result[0], space.result[1] = largest, _follow(gold, right, space.gold)
-    space.result[2] = _follow(forest, wrong, space.found)
+    buffers.result[0], buffers.result[1] = largest, _trace_best(gold, correct, buffers.gold)
+    buffers.result[2] = _trace_best(forest, wrong, buffers.found)
     return 1
 
 
 @shared
-def _score(job: Job, forest: Forest, scored: _Scored) -> None:
+def _score(job: SearchJob, forest: Forest, scored: _ForestScores) -> None:
     score_edges(
         forest, job.weights, scored.rules[: len(forest.rules)], scored.edges[: len(forest.edges)]
     )
@@ -149,15 +146,15 @@ def _index_gold(gold: Forest, inside: Floats, edges: Records, groups: Records) -
 
 
 @inlined
-def _match(forest: Forest, space: _Space, edges: Records, groups: Records) -> None:
+def _match(forest: Forest, buffers: _ViolationBuffers, edges: Records, groups: Records) -> None:
     """Find which of the search's derivations are gold, and each group's best that is not."""
-    twins, inside = space.twins, space.found.inside
+    gold_nodes, inside = buffers.gold_nodes, buffers.found.inside
     for node in range(len(forest.nodes)):
         edge = forest.edges[forest.nodes[node].first]
-        left = NO_TAIL if edge.left == NO_TAIL else twins[edge.left]
-        right = NO_TAIL if edge.right == NO_TAIL else twins[edge.right]
+        left = NO_TAIL if edge.left == NO_TAIL else gold_nodes[edge.left]
+        right = NO_TAIL if edge.right == NO_TAIL else gold_nodes[edge.right]
         slot = edges[find_slot(edges, _edge_key(forest, edge, left, right))]
-        twins[node] = slot.node if slot.key else _NOT_GOLD
+        gold_nodes[node] = slot.node if slot.key else _NOT_GOLD
         group = groups[find_slot(groups, _group_key(forest.nodes[node]))]
         if group.key and slot.key:
             group.in_beam = True
@@ -166,7 +163,7 @@ def _match(forest: Forest, space: _Space, edges: Records, groups: Records) -> No
 
 
 @inlined
-def _follow(forest: Forest, node: int, scored: _Scored) -> int:
+def _trace_best(forest: Forest, node: int, scored: _ForestScores) -> int:
     scored.path[0], done, count = scored.best[node], 0, 1
     while done < count:
         edge, done = forest.edges[scored.path[done]], done + 1
