@@ -13,7 +13,7 @@ from hopefear.runtime.arrays import Floats, Int32Array, Ints, owners_of, starts_
 from hopefear.runtime.hashing import hash_rows
 from hopefear.runtime.parallel import Workers
 from hopefear.search.envelopes import Envelopes
-from hopefear.search.forest import EDGE, LEFT, NO_TAIL, NODE, OPENING, RULE, Forest
+from hopefear.search.forest import EDGE, LEFT, NO_TAIL, NODE, RULE, START, Forest
 from hopefear.search.pruning import edges_near_best, joined, subforest
 from hopefear.search.speller import Speller
 from hopefear.text.vocabulary import Sentences
@@ -105,5 +105,5 @@ def _choices(sentences: int, rounds: int) -> Forest:
     nodes, edges = np.zeros(sentences, NODE), np.zeros(sentences * rounds, EDGE)
     nodes["first"] = np.arange(sentences) * rounds
     nodes["last"], edges["left"], edges["right"] = nodes["first"] + rounds, NO_TAIL, NO_TAIL
-    rules, symbols = np.array([(0, 1, OPENING)], RULE), np.array([LEFT], np.int32)
+    rules, symbols = np.array([(0, 1, START)], RULE), np.array([LEFT], np.int32)
     return Forest(nodes, edges, np.empty((len(edges), 0)), rules, np.empty((1, 0)), symbols)
