@@ -27,7 +27,7 @@ class Derivations(NamedTuple):
         return cls(Sentences.joined(words), Sentences.joined(edges), np.concatenate(raw))
 
 
-class _ReaderBuffers(NamedTuple):
+class _ReadBuffers(NamedTuple):
     words: Int32Array
     edges: Int32Array
     frames: Records
@@ -51,19 +51,14 @@ class DerivationReader:
         )
 
 
-def _new_buffers(size: int) -> _ReaderBuffers:
+def _new_buffers(size: int) -> _ReadBuffers:
     words, edges = np.empty((2, size), np.int32)
-    return _ReaderBuffers(words, edges, np.empty(size, _FRAME))
+    return _ReadBuffers(words, edges, np.empty(size, _FRAME))
 
 
 @kernel
 def _read(
-    forest: Forest,
-    steps: Records,
-    roots: Int32Array,
-    buffers: _ReaderBuffers,
-    starts: Ints,
-    raw: Floats,
+    forest: Forest, steps: Records, roots: Int32Array, out: _ReadBuffers, starts: Ints, raw: Floats
 ) -> int:
     words = edges = 0
     for row in range(len(roots)):
@@ -71,13 +66,13 @@ def _read(
             raw[row, column] = 0
         depth, entering = 0, as_int(roots[row])
         while depth or entering != NO_TAIL:
-            if max(words, edges) == len(buffers.words):
+            if max(words, edges) == len(out.words):
                 return FULL
             if entering != NO_TAIL:
-                _enter(forest, steps, entering, buffers.frames[depth], raw[row])
-                buffers.edges[edges] = steps[entering].edge
+                _enter(forest, steps, entering, out.frames[depth], raw[row])
+                out.edges[edges] = steps[entering].edge
                 edges, depth, entering = edges + 1, depth + 1, NO_TAIL
-            frame = buffers.frames[depth - 1]
+            frame = out.frames[depth - 1]
             step = steps[frame.step]
             if frame.symbol == forest.rules[forest.edges[step.edge].rule].last:
                 depth -= 1
@@ -85,7 +80,7 @@ def _read(
             symbol = forest.symbols[frame.symbol]
             frame.symbol += 1
             if symbol >= 0:
-                buffers.words[words], words = symbol, words + 1
+                out.words[words], words = symbol, words + 1
             else:
                 entering = as_int(step.left if symbol == LEFT else step.right)
         starts[0, row + 1], starts[1, row + 1] = words, edges

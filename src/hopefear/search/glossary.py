@@ -39,19 +39,16 @@ class Glossary:
         acronyms: dict[str, list[str]] = {}
         lengths: dict[str, set[int]] = {}
         for term, source, target in zip(listed, sources, targets):
-            if (
-                len(source) == 1
-                and term.source.isupper()
-                and 1 < len(term.source) <= _LONGEST_ACRONYM
-            ):
+            is_acronym = term.source.isupper() and 1 < len(term.source) <= _LONGEST_ACRONYM
+            if is_acronym and len(source) == 1:
                 first = acronyms.setdefault(term.source, target)
             else:
                 first = found.setdefault(tuple(source), target) if source else target
             if first != target:
                 problem = f"{quoted(term.source)} has another translation above; keep one"
                 raise line_error(term.file, term.line, problem)
-            for token in source[:1]:
-                lengths.setdefault(token, set()).add(len(source))
+            if source:
+                lengths.setdefault(source[0], set()).add(len(source))
         ordered = {token: sorted(sizes, reverse=True) for token, sizes in lengths.items()}
         return cls(found, ordered, model.source_text.splitter.name == "char", acronyms)
 

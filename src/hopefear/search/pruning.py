@@ -17,13 +17,13 @@ def edges_near_best(
     The forest's last nodes are its `goals`.
     """
     inside, outside = np.empty((2, len(forest.nodes)))
-    best, max_marginals = np.empty(len(forest.nodes), np.int32), np.empty(len(forest.edges))
-    _max_marginals(forest, scores, goals, inside, outside, best, max_marginals)
-    if most is not None and most < len(max_marginals):
-        margin = min(margin, np.partition(-max_marginals, most)[most])
-    kept, reached = np.zeros(len(max_marginals), np.bool_), np.zeros(len(inside), np.bool_)
+    best, marginals = np.empty(len(forest.nodes), np.int32), np.empty(len(forest.edges))
+    _max_marginals(forest, scores, goals, inside, outside, best, marginals)
+    if most is not None and most < len(marginals):
+        margin = min(margin, np.partition(-marginals, most)[most])
+    kept, reached = np.zeros(len(marginals), np.bool_), np.zeros(len(inside), np.bool_)
     reached[-goals:] = True
-    _mark(forest, max_marginals, -float(margin), best, reached, kept)
+    _mark(forest, marginals, -float(margin), best, reached, kept)
     return kept
 
 
@@ -72,7 +72,7 @@ def _max_marginals(
     inside: Floats,
     outside: Floats,
     best: Int32Array,
-    max_marginals: Floats,
+    marginals: Floats,
 ) -> None:
     """The score of the best derivation through each edge, less that of the best of all."""
     viterbi(forest, scores, inside, best)
@@ -80,27 +80,22 @@ def _max_marginals(
         outside[node] = -inside[node] if node >= len(outside) - goals else -np.inf
     for node in range(len(outside) - 1, -1, -1):
         for edge in range(forest.nodes[node].first, forest.nodes[node].last):
-            max_marginals[edge] = outside[node] + inside_through(forest, scores, inside, edge)
+            marginals[edge] = outside[node] + inside_through(forest, scores, inside, edge)
             for tail in (forest.edges[edge].left, forest.edges[edge].right):
                 if tail != NO_TAIL:
-                    outside[tail] = max(outside[tail], max_marginals[edge] - inside[tail])
+                    outside[tail] = max(outside[tail], marginals[edge] - inside[tail])
 
 
 @kernel
 def _mark(
-    forest: Forest,
-    max_marginals: Floats,
-    threshold: float,
-    best: Int32Array,
-    reached: Flags,
-    kept: Flags,
+    forest: Forest, marginals: Floats, lowest: float, best: Int32Array, reached: Flags, kept: Flags
 ) -> None:
     for node in range(len(reached) - 1, -1, -1):
         if not reached[node]:
             continue
         for edge in range(forest.nodes[node].first, forest.nodes[node].last):
             # Rounding must not leave a node without its best edge.
-            if max_marginals[edge] >= threshold or edge == best[node]:
+            if marginals[edge] >= lowest or edge == best[node]:
                 kept[edge] = True
                 for tail in (forest.edges[edge].left, forest.edges[edge].right):
                     if tail != NO_TAIL:

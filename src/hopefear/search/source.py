@@ -108,9 +108,8 @@ class Sources:
 
     def __iter__(self) -> Iterator[Source]:
         words, bounds = self.references
-        for (start, end), (low, high) in zip(
-            pairwise(self.starts.tolist()), pairwise(bounds.tolist())
-        ):
+        spans = zip(pairwise(self.starts.tolist()), pairwise(bounds.tolist()))
+        for (start, end), (low, high) in spans:
             yield Source(self.positions[start:end], self.given, words[low:high])
 
     def unforced(self) -> "Sources":

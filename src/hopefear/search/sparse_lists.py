@@ -60,11 +60,8 @@ class SparseLister:
         count = self._workspace.run(lambda buffers: _list(job, forest, edges, buffers, starts))
         keys, names, bounds, _ = self._workspace.buffers
         bounds = bounds[: count + 1].copy()
-        return FiredFeatures(
-            keys[:count].copy(),
-            Texts.between(names[: bounds[-1]].tobytes(), bounds),
-            starts,
-        )
+        texts = Texts.between(names[: bounds[-1]].tobytes(), bounds)
+        return FiredFeatures(keys[:count].copy(), texts, starts)
 
     def of_derivations(self, job: SearchJob, forest: Forest, edges: Sentences) -> SparseCounts:
         distinct, places = np.unique(edges.words, return_inverse=True)

@@ -143,11 +143,11 @@ def _try_pair(
 
 @inlined
 def _fit_reference(
-    job: SearchJob, beam: Beam, rule: CubeRule, symbols: Int32Array, left: int, right: int, at: int
+    job: SearchJob, beam: Beam, rule: CubeRule, target: Int32Array, left: int, right: int, at: int
 ) -> int:
     """Return where in the reference the rule ends if it begins `at`, or NONE."""
     reference = job.source.reference
-    for symbol in symbols:
+    for symbol in target:
         if symbol < 0:
             tail = beam.extensions[left if symbol == LEFT else right]
             if tail.ref_start != at:

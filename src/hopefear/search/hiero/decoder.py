@@ -117,12 +117,8 @@ def _walk_cube(job: SearchJob, chart: Chart, forest: Forest, start: int, match: 
     end = as_int(match.end)
     left, right = _tails(job, chart, match)
     priority = priority_of(chart.beam, left) + priority_of(chart.beam, right)
-    gaps = (
-        as_int(match.left_start),
-        as_int(match.left_end),
-        as_int(match.right_start),
-        as_int(match.right_end),
-    )
+    left_gap = as_int(match.left_start), as_int(match.left_end)
+    right_gap = as_int(match.right_start), as_int(match.right_end)
     for rank in range(match.first, match.last):
         upper_bound = chart.ranking[rank].key
         row = as_int(chart.ranking[rank].index)
@@ -136,7 +132,7 @@ def _walk_cube(job: SearchJob, chart: Chart, forest: Forest, start: int, match: 
                 return False
             prepared.score = add_rule(job, forest, status.rules, row, 0, symbols, start)
             prepared.rule, status.rules = status.rules, status.rules + 1
-        applied = Application(row, start, end, gaps[0], gaps[1], gaps[2], gaps[3])
+        applied = Application(row, start, end, left_gap[0], left_gap[1], right_gap[0], right_gap[1])
         rule = CubeRule(prepared.rule, prepared.score, upper_bound, applied, left, right, False)
         walk(job, chart, rule, symbols, forest.stateful[0])
     return True

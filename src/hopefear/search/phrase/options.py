@@ -124,11 +124,8 @@ def _add_span(
     span = span_at(options, start, end - start)
     position = job.source.positions[start]
     ranking = options.ranking[count:]
-    chosen = (
-        min(last - first, job.limits.table)
-        if first < last
-        else as_int(end - start == position.length)
-    )
+    has_given = as_int(end - start == position.length)
+    chosen = min(last - first, job.limits.table) if first < last else has_given
     longest = max(job.rules.longest[1], position.last - position.first) + 1
     if next_symbol(forest, count) + chosen * longest > len(forest.symbols):
         return FULL
@@ -140,7 +137,8 @@ def _add_span(
         ranking[0].index = GIVEN if position.fixed else COPIED
     span.first, span.last, span.future = count, count + chosen, -np.inf
     for at in range(chosen):
-        estimate = _add_option(job, ranking[at].index, start, end, count + at, options, forest)
+        applied = Application(ranking[at].index, start, end, 0, 0, 0, 0)
+        estimate = _add_option(job, applied, count + at, options, forest)
         option = options.records[count + at]
         reordering = _highest(option.before) + _highest(option.after)
         ranking[at].key, ranking[at].index = option.upper_bound + reordering, count + at
@@ -168,23 +166,16 @@ def _highest(scores: Floats) -> float:
 
 @inlined
 def _add_option(
-    job: SearchJob,
-    row: int,
-    start: int,
-    end: int,
-    at: int,
-    options: TranslationOptions,
-    forest: Forest,
+    job: SearchJob, applied: Application, at: int, options: TranslationOptions, forest: Forest
 ) -> float:
     """Return its score without context."""
     option, weights, targets = options.records[at], job.weights.stateful, job.rules.targets
-    position = job.source.positions[start]
+    row, position = applied.row, job.source.positions[applied.start]
     words = job.source.given[position.first : position.last]
     if row >= 0:
         words = targets.words[targets.starts[row] : targets.starts[row + 1]]
-    option.score = add_rule(job, forest, at, row, 1, words, start)
+    option.score = add_rule(job, forest, at, row, 1, words, applied.start)
     option.first, option.last = forest.rules[at].first + 1, forest.rules[at].last
-    applied = Application(row, start, end, 0, 0, 0, 0)
     option.sparse = sparse_score(job, applied, words, options.atoms)
     option.score += weights[SPARSE] * option.sparse
     option.after_hash = EMPTY_HASH
