@@ -10,7 +10,7 @@ from hopefear.search.envelopes import Envelopes
 from hopefear.search.forest import EDGE, LEFT, NO_TAIL, NODE, RIGHT, RULE, Forest
 from hopefear.search.kbest import KBest
 from hopefear.search.linear_bleu import ngram_keys, with_gains
-from hopefear.search.mbr import least_risky
+from hopefear.search.mbr import expected_bleu
 from hopefear.search.pruning import edges_near_best, joined, subforest
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Sentences
@@ -25,9 +25,9 @@ def random_forest(seed, size=5):
         first = len(edges)
         for _ in range(random.integers(1, 4)):
             tails = random.integers(node, size=random.integers(3)).tolist() if node else []
-            own = [*[LEFT, RIGHT][: len(tails)], *random.integers(3, size=random.integers(3))]
-            rules.append((len(symbols), len(symbols) + len(own), -1))
-            symbols += random.permutation(own).tolist()
+            target = [*[LEFT, RIGHT][: len(tails)], *random.integers(3, size=random.integers(3))]
+            rules.append((len(symbols), len(symbols) + len(target), -1))
+            symbols += random.permutation(target).tolist()
             edges.append((*[*tails, NO_TAIL, NO_TAIL][:2], len(edges), 0, 0))
         nodes.append((first, len(edges), 0, 0))
     # Whole numbers make ties.
@@ -41,17 +41,17 @@ def enumerated(forest, node=-1):
     found = []
     for at in range(*forest.nodes[node].item()[:2]):
         left, right, rule, _, _ = forest.edges[at].item()
-        own = np.append(forest.local[rule], forest.stateful[at])
+        columns = np.append(forest.local[rule], forest.stateful[at])
         for parts in product(*(enumerated(forest, x) for x in (left, right) if x != NO_TAIL)):
             symbols = forest.symbols[slice(*forest.rules[rule].item()[:2])].tolist()
             words = tuple(w for x in symbols for w in ([x] if x >= 0 else parts[-1 - x][0]))
-            found.append((words, own + sum(raw for _, raw in parts)))
+            found.append((words, columns + sum(raw for _, raw in parts)))
     return found
 
 
 def listed(found):
     words = np.split(found.words.words, found.words.starts[1:-1])
-    return [(tuple(own.tolist()), raw) for own, raw in zip(words, found.raw)]
+    return [(tuple(output.tolist()), raw) for output, raw in zip(words, found.raw)]
 
 
 def score(raw):
@@ -123,7 +123,7 @@ def test_linear_bleu_counts_ngrams_across_edges(seed):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_least_risk_equals_enumeration(seed):
+def test_expected_bleu_equals_enumeration(seed):
     from sacrebleu import corpus_bleu
 
     forest = random_forest(seed + 100)
@@ -136,5 +136,5 @@ def test_least_risk_equals_enumeration(seed):
     }
     expected = [np.exp(scores - scores[0]) @ [bleu[x, y] for y in texts] for x in texts]
     starts = np.array([0, 1, 1 + len(texts)])
-    other, row = least_risky(Texts.of(["a", *texts]), starts, np.append(900, scores))
-    assert (other, expected[row - 1]) == (0, pytest.approx(max(expected)))
+    found = expected_bleu(Texts.of(["a", *texts]), starts, np.append(900, scores))[1:]
+    assert found == pytest.approx(expected / np.exp(scores - scores[0]).sum())

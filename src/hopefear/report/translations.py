@@ -1,7 +1,6 @@
 """Translations as lines: plain, or in the layout of Moses' n-best lists."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -11,6 +10,7 @@ from hopefear.lists.names import by_label
 from hopefear.models.model import SPARSE_SUM
 from hopefear.options.search import TranslateOptions
 from hopefear.runtime.arrays import owners_of
+from hopefear.search.second_pass import translate_batch
 from hopefear.search.source import Sources
 from hopefear.search.translations import Translations, Wanted
 from hopefear.search.translator import Translator
@@ -21,13 +21,12 @@ def translated_lines(
     translator: Translator, options: TranslateOptions, sparse: bool
 ) -> Iterator[str]:
     """Yield the output as lines arrive. `sparse` lists such features, in place of their sum."""
-    decoding = translator.decoding
-    if options.nbest:
-        decoding = replace(decoding, search=replace(decoding.search, mbr=False))
+    decoding, second_pass = translator.decoding, None if options.nbest else translator.second_pass
     wanted = Wanted(options.nbest or 1, options.distinct, options.alignment or options.tree, sparse)
 
     def lines(sources: Sources, first_id: int) -> str:
-        return _lines(Translations.of(decoding, sources, wanted), first_id, options, sparse)
+        batch = translate_batch(decoding, sources, wanted, second_pass)
+        return _lines(batch, first_id, options, sparse)
 
     for block in read_blocks(options.source, eager=True):
         name = "standard input" if block.source == "-" else block.source

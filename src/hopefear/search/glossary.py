@@ -1,14 +1,14 @@
 """A user's terms, which a translation must use."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import NamedTuple, Self
+from typing import Self
 
 from hopefear.errors import line_error, quoted
 from hopefear.files.term_files import Term
 from hopefear.models.model import Model
-from hopefear.runtime.arrays import Ints
+from hopefear.search.constraints import Constraints, FixedSpan, SourceSentence
+from hopefear.search.source import token_lists
 from hopefear.text.preparation.casing import as_written
 from hopefear.text.preparation.notation import surface
 from hopefear.text.store import Texts
@@ -18,78 +18,61 @@ from hopefear.text.words import FIRST_UNSPACED
 _LONGEST_ACRONYM = 4
 
 
-class Match(NamedTuple):
-    start: int
-    end: int
-    target: list[str]
-
-
 @dataclass(frozen=True)
 class Glossary:
     terms: dict[tuple[str, ...], list[str]]
-    lengths: dict[str, list[int]]  # of the terms that open with a token, longest first
+    lengths: dict[str, list[int]]  # of the terms that start with a token, longest first
     by_character: bool
-    acronyms: dict[str, list[str]]  # which must not match the word that is spelt alike
+    acronyms: dict[str, list[str]]  # these match only in capitals
 
     @classmethod
     def of(cls, terms: Iterable[Term], model: Model) -> Self:
         listed = list(terms)
-        sources = _tokens(model.source_text.encode_source(Texts.of(x.source for x in listed)))
-        targets = _tokens(model.target_text.encode_terms(Texts.of(x.target for x in listed)))
+        encoded = (
+            model.source_text.encode_source(Texts.of(term.source for term in listed)),
+            model.target_text.encode_terms(Texts.of(term.target for term in listed)),
+        )
+        sources, targets = (token_lists(*split_tokens(side)) for side in encoded)
         if model.target_text.casing:
             targets = list(map(as_written, targets))
         found: dict[tuple[str, ...], list[str]] = {}
         acronyms: dict[str, list[str]] = {}
         lengths: dict[str, set[int]] = {}
         for term, source, target in zip(listed, sources, targets):
-            if (
-                len(source) == 1
-                and term.source.isupper()
-                and 1 < len(term.source) <= _LONGEST_ACRONYM
-            ):
+            is_acronym = term.source.isupper() and 1 < len(term.source) <= _LONGEST_ACRONYM
+            if is_acronym and len(source) == 1:
                 first = acronyms.setdefault(term.source, target)
             else:
                 first = found.setdefault(tuple(source), target) if source else target
             if first != target:
                 problem = f"{quoted(term.source)} has another translation above; keep one"
                 raise line_error(term.file, term.line, problem)
-            for opening in source[:1]:
-                lengths.setdefault(opening, set()).add(len(source))
-        ordered = {token: sorted(own, reverse=True) for token, own in lengths.items()}
+            if source:
+                lengths.setdefault(source[0], set()).add(len(source))
+        ordered = {token: sorted(sizes, reverse=True) for token, sizes in lengths.items()}
         return cls(found, ordered, model.source_text.splitter.name == "char", acronyms)
 
-    def matches(self, tokens: Texts, originals: Texts, starts: Ints) -> Iterator[Match]:
-        """From left to right, and the longest term where several begin."""
-        words = list(tokens)
-        for first, end in pairwise(starts.tolist()):
-            sentence, done = words[first:end], 0
-            for at, word in enumerate(sentence):
-                for length in self.lengths.get(word, ()):
-                    target = (
-                        self.acronyms.get(surface(originals[first + at])) if length == 1 else None
-                    )
-                    if (
-                        not target
-                        and at <= len(sentence) - length
-                        and self._fits(sentence, at, length)
-                    ):
-                        target = self.terms[tuple(sentence[at : at + length])]
-                    if target is not None and done <= at:
-                        done = at + length
-                        yield Match(first + at, first + done, target)
+    def __call__(self, sentences: Sequence[SourceSentence]) -> Iterator[Constraints]:
+        return (Constraints(spans=list(self._matches(sentence))) for sentence in sentences)
 
-    def _fits(self, sentence: list[str], at: int, length: int) -> bool:
-        if tuple(sentence[at : at + length]) not in self.terms:
+    def _matches(self, sentence: SourceSentence) -> Iterator[FixedSpan]:
+        """In order of priority where they overlap: leftmost, then longest."""
+        tokens = sentence.tokens
+        for at, token in enumerate(tokens):
+            for length in self.lengths.get(token, ()):
+                target = self.acronyms.get(surface(sentence.originals[at])) if length == 1 else None
+                if not target and at + length <= len(tokens) and self._has_term(tokens, at, length):
+                    target = self.terms[tuple(tokens[at : at + length])]
+                if target is not None:
+                    yield FixedSpan(at, at + length, target)
+
+    def _has_term(self, tokens: list[str], at: int, length: int) -> bool:
+        """Whether a term is here. In a model of characters, it must not cut a word."""
+        if tuple(tokens[at : at + length]) not in self.terms:
             return False
-        seams = (
-            sentence[cut - 1 : cut + 1] for cut in (at, at + length) if 0 < cut < len(sentence)
+        boundaries = (
+            tokens[cut - 1 : cut + 1] for cut in (at, at + length) if 0 < cut < len(tokens)
         )
         return not self.by_character or not any(
-            all(each.isalnum() and each < FIRST_UNSPACED for each in seam) for seam in seams
+            all(each.isalnum() and each < FIRST_UNSPACED for each in pair) for pair in boundaries
         )
-
-
-def _tokens(texts: Texts) -> list[list[str]]:
-    tokens, starts = split_tokens(texts)
-    words = list(tokens)
-    return [words[first:end] for first, end in pairwise(starts.tolist())]

@@ -11,8 +11,8 @@ from hopefear.files.parallel_corpus import ParallelText
 from hopefear.runtime.arrays import Floats, Ints
 from hopefear.runtime.parallel import Workers
 from hopefear.search.decoding import Decoding
-from hopefear.search.forced import force
-from hopefear.search.source import Sources, check_lengths, cut_into_shards
+from hopefear.search.forced import force, forced_sources
+from hopefear.search.source import check_lengths, cut_into_shards
 
 _LENGTHS = (1, 6, 11, 21, 41)
 
@@ -65,7 +65,7 @@ def force_pairs(decoding: Decoding, pairs: ParallelText, workers: Workers) -> Fo
 
 
 def _of_shard(decoding: Decoding, pairs: ParallelText) -> Floats:
-    sources = Sources.of(decoding.model, pairs.source, decoding.search, None, pairs.target)
+    sources = forced_sources(decoding.model, pairs.source, decoding.search, pairs.target)
     rows = []
     for words, gold in zip(np.diff(sources.starts).tolist(), force(decoding, sources)):
         score = np.nan

@@ -16,8 +16,9 @@ from hopefear.options.search import MAX_NBEST, SearchOptions
 from hopefear.runtime.parallel import Workers
 from hopefear.search.decoding import Decoding
 from hopefear.search.glossary import Glossary
+from hopefear.search.second_pass import SecondPass, translate_batch
 from hopefear.search.source import Sources, check_lengths, cut_into_shards
-from hopefear.search.translations import Translation, Translations, Wanted
+from hopefear.search.translations import Translation, Wanted
 from hopefear.text.store import Texts
 
 Result = TypeVar("Result")
@@ -41,6 +42,11 @@ class Translator:
         decoding = Decoding(model, np.empty(0), SearchOptions(**{**model.search, **(search or {})}))
         self.decoding = decoding.with_weights(self.weights, templates_named(sparse))
         self.model = self.decoding.model
+        self.second_pass: SecondPass | None = None
+        if self.decoding.search.mbr:
+            from hopefear.search.mbr import MINIMUM_BAYES_RISK  # the metrics are slow to import
+
+            self.second_pass = MINIMUM_BAYES_RISK
 
     @overload
     def translate(self, text: str) -> Translation: ...  # type: ignore[overload-overlap]
@@ -78,7 +84,8 @@ class Translator:
         self, task: Callable[[Sources, int], Result], lines: Texts, name: str, first_line: int = 1
     ) -> Iterable[Result]:
         """Run a task on each shard of some lines, and on the number of its first, from 0."""
-        read = partial(Sources.of, self.model, search=self.decoding.search, glossary=self.glossary)
+        terms = [self.glossary] if self.glossary else []
+        read = partial(Sources.of, self.model, search=self.decoding.search, constrainers=terms)
 
         def of_shard(rows: slice) -> Result:
             shard, first = lines.take(rows), first_line + rows.start
@@ -96,9 +103,10 @@ class Translator:
         check_between("count", count, 1, MAX_NBEST)
         lines = Texts.checked([text] if isinstance(text, str) else text, "the text")
         decoding, wanted = self.decoding, Wanted(int(count), bool(distinct), True)
+        second_pass = self.second_pass if count == 1 else None
 
         def objects(sources: Sources, _: int) -> list[list[Translation]]:
-            return list(Translations.of(decoding, sources, wanted).objects())
+            return list(translate_batch(decoding, sources, wanted, second_pass).objects())
 
         return [each for shard in self.map(objects, lines, "the text") for each in shard]
 

@@ -84,7 +84,7 @@ class Loop:
             )
 
     def _stalled(self) -> bool:
-        # The start is left out: a first step may fall far below it, and recovering from that is progress.
+        # The start is left out: a first step may fall far below it, and recovery is progress.
         gains = [each.score.gain for each in self.history[1:]]
         if len(gains) <= _PATIENCE:
             return False

@@ -86,7 +86,7 @@ class LoopTuner:
 
 
 def _as_written(option: Any) -> Any:
-    """A function is identified by its source if available, so that editing it counts as a change."""
+    """A function is identified by its source, so that editing it counts as a change."""
     with suppress(OSError, TypeError):
         return getsource(option)
     return getattr(option, "__qualname__", option)

@@ -22,8 +22,9 @@ from hopefear.models.folder import (
 from hopefear.models.model import Model
 from hopefear.options.scoring import ScoringOptions
 from hopefear.options.tuning import LoopOptions
+from hopefear.search.second_pass import translate_batch
 from hopefear.search.source import Sources
-from hopefear.search.translations import Translation, Translations, Wanted
+from hopefear.search.translations import Translation, Wanted
 from hopefear.search.translator import Translator
 from hopefear.tuning.forest_pool import ForestPool
 from hopefear.tuning.format_1 import as_format_1
@@ -137,7 +138,8 @@ def _uses_forests(tuner: LoopTuner, sparse: bool) -> bool:
 def _example(translator: Translator, weights: Weights, sources: Sources) -> Translation:
     """Of the first few translations, a short one in which rules nest."""
     decoding = translator.decoding.with_weights(weights)
-    found = [each[0] for each in Translations.of(decoding, sources, Wanted(traces=True)).objects()]
+    batch = translate_batch(decoding, sources, Wanted(traces=True), translator.second_pass)
+    found = [each[0] for each in batch.objects()]
     return max(
         found, key=lambda x: (len(x.tokens) <= _EXAMPLE_TOKENS, x.tree.height, -len(x.tokens))
     )
