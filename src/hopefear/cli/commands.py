@@ -3,28 +3,25 @@
 import json
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import hopefear
 from hopefear.errors import InputError
-from hopefear.options.declaring import Option, Options, declared
+from hopefear.options.declaring import Options, declared, option
 
 _FILE_OPTIONS = (
     "nbest", "hypotheses", "references", "features", "source", "target", "weights", "glossary",
 )  # fmt: skip
 
 
-@dataclass(frozen=True, kw_only=True)
 class JsonOptions(Options):
-    as_json: Annotated[bool, Option("print one JSON object", flags="--json")] = False
+    as_json: bool = option(False, "print one JSON object", flags="--json")
 
 
-@dataclass(frozen=True, kw_only=True)
 class LatexOptions(JsonOptions):
-    latex: Annotated[bool, Option("print a LaTeX table")] = False
+    latex: bool = option(False, "print a LaTeX table")
 
 
 def tune(as_json: bool = False, **options: Any) -> None:

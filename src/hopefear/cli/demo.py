@@ -1,26 +1,24 @@
 """Train a translator from Middle English, and try it on verses that it has not seen."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from random import Random
-from typing import Annotated, Any
+from typing import Any
 
 from hopefear.errors import InputError, listed
-from hopefear.options.declaring import PATH, Option, Options, Threads
+from hopefear.options.declaring import PATH, THREADS, Options, option
 
 _ONE_IN, _VERSES_SHOWN, _LONGEST_SHOWN = 16, 4, 90
 _USUAL_FOLDER = Path("hopefear-demo")
 _QUICK_TUNING: dict[str, Any] = {"hold_out": 400, "rounds": 5}
 
 
-@dataclass(frozen=True, kw_only=True)
 class DemoOptions(Options):
-    output: Annotated[
-        Path, Option("the folder", "DIR", PATH, usual=str(_USUAL_FOLDER), flags="-o --output")
-    ] = _USUAL_FOLDER
-    lists: Annotated[bool, Option("tune generated n-best lists instead")] = False
-    corpus: Annotated[bool, Option("only write the verses, as the tutorial uses them")] = False
-    threads: Threads = None
+    output: Path = option(
+        _USUAL_FOLDER, "the folder", "DIR", PATH, usual=str(_USUAL_FOLDER), flags="-o --output"
+    )
+    lists: bool = option(False, "tune generated n-best lists instead")
+    corpus: bool = option(False, "only write the verses, as the tutorial uses them")
+    threads: int | None = option(None, THREADS)
 
 
 def run_demo(options: DemoOptions) -> None:

@@ -14,7 +14,7 @@ class Abilities(NamedTuple):
 
 
 class Learner(Options, ABC):
-    """A frozen dataclass, whose fields are options of `tune` and `train`."""
+    """Its fields are options of `tune` and `train`."""
 
     @property
     def abilities(self) -> Abilities:

@@ -1,7 +1,7 @@
 """How to read n-best lists: the options that `tune`, `rerank` and `export` share."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
@@ -11,7 +11,6 @@ from hopefear.lists.weights import Weights
 from hopefear.options.lists import FeatureOptions, FormatOptions
 
 
-@dataclass(frozen=True, kw_only=True)
 class ReaderOptions(FormatOptions, FeatureOptions):
     """The caller's options, and what the verbs add to them."""
 

@@ -1,6 +1,6 @@
-"""How an option is declared: as a dataclass field with a type, an `Option` and a default.
+"""How an option is declared: as a typed field of an `Options` class, set to `option(...)`.
 
-A field without an `Option` belongs to the engine, and no caller can set it.
+Any other field belongs to the engine, and no caller can set it.
 """
 
 from collections.abc import Iterable, Mapping
@@ -9,11 +9,20 @@ from dataclasses import MISSING, dataclass, field
 from functools import cache
 from inspect import get_annotations
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, NamedTuple, Self, TypeVar, get_args
+from typing import (
+    Any,
+    ClassVar,
+    NamedTuple,
+    Self,
+    TypeVar,
+    dataclass_transform,
+    get_args,
+)
 
 from hopefear.errors import InputError, check_at_least, check_between, check_choice, flag
 from hopefear.options.types import Encodings
 
+Value = TypeVar("Value")
 Group = TypeVar("Group", bound="Options")
 
 # How the command line gathers a value, as keywords of `add_argument`.
@@ -35,7 +44,21 @@ class Option(NamedTuple):
     flags: str | None = ""  # if they are not the keyword's; None for Python alone
 
 
-Threads = Annotated[int | None, Option("threads to use", "N", usual="every core", least=1)]
+THREADS = Option("threads to use", "N", usual="every core", least=1)
+
+
+def option(default: Value, about: str | Option, *details: Any, **more: Any) -> Value:
+    """A keyword. `about` is an `Option`, or the help with which one's arguments open."""
+    declared: Value = argument(about, *details, default=default, kw_only=True, **more)
+    return declared
+
+
+def argument(
+    about: str | Option, *details: Any, default: Any = MISSING, kw_only: bool, **more: Any
+) -> Any:
+    """As `option`, for what may be passed by position or has no default."""
+    found = Option(about, *details, **more) if isinstance(about, str) else about._replace(**more)
+    return field(default=default, kw_only=kw_only, metadata={"option": found})
 
 
 class Declared(NamedTuple):
@@ -85,11 +108,14 @@ def _shown(default: object) -> str:
     return default if isinstance(default, str) else ""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(argument, field))
 class Options:
-    """A group of options, which checks its values as it is made."""
+    """Every subclass is a frozen dataclass, which checks its values as it is made."""
 
     title: ClassVar[str] = ""  # its heading in `--help`
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True, kw_only=True)(cls)
 
     def __post_init__(self) -> None:
         for each in self._checked():
@@ -105,15 +131,12 @@ class Options:
 @cache
 def _declarations(kind: Any) -> list[Declared]:
     """Those of a class and then of its bases. Several groups may declare one name."""
-    found = []
-    for group in kind.__mro__:
-        for name, annotation in get_annotations(group).items():
-            if hasattr(annotation, "__metadata__"):
-                value_type, option = get_args(annotation)
-                kw_only = group.__dataclass_fields__[name].kw_only
-                default = getattr(group, name, MISSING)
-                found.append(Declared(name, value_type, default, option, group, not kw_only))
-    return found
+    return [
+        Declared(each.name, each.type, each.default, found, group, not each.kw_only)
+        for group in kind.__mro__
+        for each in map(vars(group).get("__dataclass_fields__", {}).get, get_annotations(group))
+        if each and (found := each.metadata.get("option"))
+    ]
 
 
 def descriptions(kind: Any) -> dict[str, str]:
@@ -136,45 +159,35 @@ def declared(kind: Any) -> dict[str, Declared]:
     return found
 
 
-@dataclass(frozen=True, kw_only=True)
 class RunOptions(Options):
     title = "running"
 
-    encoding: Annotated[
-        Encodings,
-        Option(
-            "the encoding of one input file, or of all",
-            "[FILE=]NAME",
-            REPEATED,
-            usual="UTF-8, or UTF-16 by its byte-order mark",
-        ),
-    ] = None
-    threads: Threads = None
-    progress: Annotated[bool, Option("show long work on stderr", flags=None)] = False
+    encoding: Encodings = option(
+        None,
+        "the encoding of one input file, or of all",
+        "[FILE=]NAME",
+        REPEATED,
+        usual="UTF-8, or UTF-16 by its byte-order mark",
+    )
+    threads: int | None = option(None, THREADS)
+    progress: bool = option(False, "show long work on stderr", flags=None)
 
 
-@dataclass(frozen=True, kw_only=True)
 class ClusterOptions(Options):
     title = "a Dask cluster, in place of threads alone"
 
-    scheduler: Annotated[
-        Any, Option("a running cluster, on a network that you trust", "ADDRESS")
-    ] = None
-    workers: Annotated[
-        int | None, Option("start so many here, each with --threads, or one", "N", least=1)
-    ] = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class MemoryOptions(Options):
-    title = RunOptions.title
-
-    memory: Annotated[str | None, Option("go to disk to stay within this", "SIZE", usual="3G")] = (
-        None
+    scheduler: Any = option(None, "a running cluster, on a network that you trust", "ADDRESS")
+    workers: int | None = option(
+        None, "start so many here, each with --threads, or one", "N", least=1
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+class MemoryOptions(Options):
+    title = RunOptions.title
+
+    memory: str | None = option(None, "go to disk to stay within this", "SIZE", usual="3G")
+
+
 class Arguments(RunOptions):
     """All that one verb takes: its own fields, and those of the groups that it inherits."""
 

@@ -1,9 +1,8 @@
 """The settings of each learner. The learner is a subclass, in `hopefear.learners`."""
 
-from dataclasses import dataclass
-from typing import Annotated, ClassVar
+from typing import ClassVar
 
-from hopefear.options.declaring import Option, Options
+from hopefear.options.declaring import Option, Options, option
 
 _SENTENCE_GAINS = (
     "document", "sentence", "lin-och", "plus-one", "unsmoothed", "grounded", "smoothed-bp",
@@ -11,113 +10,96 @@ _SENTENCE_GAINS = (
 )  # fmt: skip
 _STEP = Option("the size of an update", "X", least=1e-12)
 _STEPS = Option("the most steps", "N", least=1)
-_Passes = Annotated[int | None, Option("passes", "N", usual="enough for 20,000 visits", least=1)]
-_Prior = Annotated[float, Option("the strength of the prior", "X", least=0)]
+_PASSES = Option("passes", "N", usual="enough for 20,000 visits", least=1)
+_PRIOR = Option("the strength of the prior", "X", least=0)
 
 
-@dataclass(frozen=True, kw_only=True)
 class MethodOptions(Options):
     title = "settings of the methods"
     learner: ClassVar[str] = ""  # the name of the one that they are for
 
-    sentence_gain: Annotated[
-        str | None, Option("optimise a gain per sentence", "GAIN", choices=_SENTENCE_GAINS)
-    ] = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class AutoOptions(MethodOptions):
-    learner = "auto"
-
-    folds: Annotated[int, Option("folds of cross-validation", "N", least=2)] = 5
-    repeats: Annotated[
-        int | None,
-        Option("runs of cross-validation", "N", usual="1 to 4, by the sentences", least=1),
-    ] = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class MertOptions(MethodOptions):
-    learner = "mert"
-
-    restarts: Annotated[
-        int | None, Option("further starting points", "N", usual="20; 4 on forests", least=0)
-    ] = None
-    restart_from: Annotated[
-        str, Option("how restarts are drawn", "HOW", choices=("walk", "uniform"))
-    ] = "walk"
-    directions: Annotated[
-        int | None, Option("random directions per round", "N", usual="2 to 6", least=0)
-    ] = None
-    smooth: Annotated[int, Option("judge plateaus with K neighbours each side", "K", least=0)] = 0
-    smooth_by: Annotated[str, Option("how those are combined", "HOW", choices=("mean", "min"))] = (
-        "mean"
+    sentence_gain: str | None = option(
+        None, "optimise a gain per sentence", "GAIN", choices=_SENTENCE_GAINS
     )
 
 
-@dataclass(frozen=True, kw_only=True)
+class AutoOptions(MethodOptions):
+    learner = "auto"
+
+    folds: int = option(5, "folds of cross-validation", "N", least=2)
+    repeats: int | None = option(
+        None, "runs of cross-validation", "N", usual="1 to 4, by the sentences", least=1
+    )
+
+
+class MertOptions(MethodOptions):
+    learner = "mert"
+
+    restarts: int | None = option(
+        None, "further starting points", "N", usual="20; 4 on forests", least=0
+    )
+    restart_from: str = option("walk", "how restarts are drawn", "HOW", choices=("walk", "uniform"))
+    directions: int | None = option(
+        None, "random directions per round", "N", usual="2 to 6", least=0
+    )
+    smooth: int = option(0, "judge plateaus with K neighbours each side", "K", least=0)
+    smooth_by: str = option("mean", "how those are combined", "HOW", choices=("mean", "min"))
+
+
 class ProOptions(MethodOptions):
     learner = "pro"
 
-    sampling: Annotated[
-        str,
-        Option(
-            "how pairs are sampled",
-            "HOW",
-            choices=("top", "select-all", "random-accept", "select-all-random-accept"),
-        ),
-    ] = "top"
-    max_length_difference: Annotated[
-        float, Option("the most within a pair; inf lifts this guard", "WORDS", least=0)
-    ] = 10
-    l2: _Prior = 1.0
-    iterations: Annotated[int, _STEPS] = 100
+    sampling: str = option(
+        "top",
+        "how pairs are sampled",
+        "HOW",
+        choices=("top", "select-all", "random-accept", "select-all-random-accept"),
+    )
+    max_length_difference: float = option(
+        10, "the most within a pair; inf lifts this guard", "WORDS", least=0
+    )
+    l2: float = option(1.0, _PRIOR)
+    iterations: int = option(100, _STEPS)
 
 
-@dataclass(frozen=True, kw_only=True)
 class RiskOptions(MethodOptions):
     learner = "risk"
 
-    alpha: Annotated[
-        float | None, Option("a fixed sharpness", "X", usual="annealed from 2 to 32", least=1e-6)
-    ] = None
-    l2: _Prior = 0.0
-    iterations: Annotated[int, _STEPS._replace(help="the most steps for each alpha")] = 50
+    alpha: float | None = option(
+        None, "a fixed sharpness", "X", usual="annealed from 2 to 32", least=1e-6
+    )
+    l2: float = option(0.0, _PRIOR)
+    iterations: int = option(50, _STEPS, help="the most steps for each alpha")
 
 
-@dataclass(frozen=True, kw_only=True)
 class MiraOptions(MethodOptions):
     learner = "mira"
 
-    update: Annotated[
-        str, Option("the loss", "LOSS", choices=("hope-fear", "hope", "fear", "hinge"))
-    ] = "hope-fear"
-    step: Annotated[float, _STEP] = 0.003  # Cherry and Foster's C, in standard units
-    iterations: _Passes = None
+    update: str = option(
+        "hope-fear", "the loss", "LOSS", choices=("hope-fear", "hope", "fear", "hinge")
+    )
+    step: float = option(0.003, _STEP)  # Cherry and Foster's C, in standard units
+    iterations: int | None = option(None, _PASSES)
 
 
-@dataclass(frozen=True, kw_only=True)
 class PerceptronOptions(MethodOptions):
     learner = "perceptron"
 
-    step: Annotated[float, _STEP] = 0.001  # relative to the size of the starting weights
-    iterations: _Passes = None
+    step: float = option(0.001, _STEP)  # relative to the size of the starting weights
+    iterations: int | None = option(None, _PASSES)
 
 
-@dataclass(frozen=True, kw_only=True)
 class MaxEntOptions(MethodOptions):
     learner = "maxent"
 
-    solver: Annotated[str, Option("the optimiser", choices=("lbfgs", "gis"))] = "lbfgs"
-    pseudo_references: Annotated[
-        str,
-        Option("by all references at once, or each in turn", "HOW", choices=("nearest", "each")),
-    ] = "nearest"
-    l2: _Prior = 1.0
-    iterations: Annotated[int | None, _STEPS._replace(usual="200; 4,000 for gis")] = None
+    solver: str = option("lbfgs", "the optimiser", choices=("lbfgs", "gis"))
+    pseudo_references: str = option(
+        "nearest", "by all references at once, or each in turn", "HOW", choices=("nearest", "each")
+    )
+    l2: float = option(1.0, _PRIOR)
+    iterations: int | None = option(None, _STEPS, usual="200; 4,000 for gis")
 
 
-@dataclass(frozen=True, kw_only=True)
 class LearnerOptions(
     AutoOptions, MertOptions, ProOptions, RiskOptions, MiraOptions, PerceptronOptions, MaxEntOptions
 ):

@@ -1,8 +1,7 @@
 """The options of `tune`."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 from hopefear.errors import InputError
 from hopefear.options.declaring import (
@@ -13,10 +12,12 @@ from hopefear.options.declaring import (
     MemoryOptions,
     Option,
     Options,
+    argument,
+    option,
 )
 from hopefear.options.learners import METHOD_NAMES, LearnerOptions
 from hopefear.options.lists import NBEST, FeatureOptions, FormatOptions
-from hopefear.options.scoring import REFERENCES, ScoringOptions, Seed
+from hopefear.options.scoring import REFERENCES, SEED, ScoringOptions
 from hopefear.options.search import GlossaryOptions, SearchOptions
 from hopefear.options.types import FilePath, Lines, Nbest, References, WeightsLike
 
@@ -25,27 +26,22 @@ if TYPE_CHECKING:
 
 ByFeature = str | Iterable[str] | Mapping[str, Any]  # `NAME=VALUE` strings, or values by name
 METHOD = Option("the learner", choices=METHOD_NAMES, is_open=True)
-Report = Annotated[
-    FilePath | None, Option("write a page of scores, plots and changes", "FILE.html")
-]
+REPORT = Option("write a page of scores, plots and changes", "FILE.html")
 
 
-@dataclass(frozen=True, kw_only=True)
 class ObjectiveOptions(Options):
     """In Python a gain or loss may also be an array or a function, and groups a list."""
 
-    gain: Annotated[Any, Option("in place of references, a field to maximise", "FIELD")] = None
-    loss: Annotated[Any, Option("in place of references, a field to minimise", "FIELD")] = None
-    group: Annotated[
-        FilePath | Iterable[Any] | None,
-        Option(
-            "what stays within one fold: a field, an `id group` file, or one of these",
-            "FIELD",
-            usual="a field such as `speaker`",
-            choices=("prefix", "none"),
-            is_open=True,
-        ),
-    ] = None
+    gain: Any = option(None, "in place of references, a field to maximise", "FIELD")
+    loss: Any = option(None, "in place of references, a field to minimise", "FIELD")
+    group: FilePath | Iterable[Any] | None = option(
+        None,
+        "what stays within one fold: a field, an `id group` file, or one of these",
+        "FIELD",
+        usual="a field such as `speaker`",
+        choices=("prefix", "none"),
+        is_open=True,
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -53,63 +49,50 @@ class ObjectiveOptions(Options):
             raise InputError("give --gain or --loss, not both")
 
 
-@dataclass(frozen=True, kw_only=True)
 class BoundOptions(Options):
     title = "limits on weights; each may be repeated"
 
-    fix: Annotated[ByFeature, Option("hold a weight", "NAME[=VALUE]", REPEATED)] = ()
-    bound: Annotated[
-        ByFeature,
-        Option("keep a weight within these; either end may be left out", "NAME=LOW:HIGH", REPEATED),
-    ] = ()
-    sign: Annotated[ByFeature, Option("keep a weight on one side of 0", "NAME=+|-", REPEATED)] = ()
+    fix: ByFeature = option((), "hold a weight", "NAME[=VALUE]", REPEATED)
+    bound: ByFeature = option(
+        (), "keep a weight within these; either end may be left out", "NAME=LOW:HIGH", REPEATED
+    )
+    sign: ByFeature = option((), "keep a weight on one side of 0", "NAME=+|-", REPEATED)
 
 
-@dataclass(frozen=True, kw_only=True)
 class LoopOptions(Options):
     title = "decoding in a loop"
 
-    rounds: Annotated[int, Option("the most times to optimise", "N", least=1)] = 15
-    nbest_size: Annotated[int, Option("candidates per sentence and round", "K", least=2)] = 100
-    interpolation: Annotated[
-        float, Option("how far a round moves toward its answer", "SHARE", least=1e-6, most=1)
-    ] = 0.7
-    forests: Annotated[bool | None, Option("learn from whole forests", usual="for mert")] = None
+    rounds: int = option(15, "the most times to optimise", "N", least=1)
+    nbest_size: int = option(100, "candidates per sentence and round", "K", least=2)
+    interpolation: float = option(
+        0.7, "how far a round moves toward its answer", "SHARE", least=1e-6, most=1
+    )
+    forests: bool | None = option(None, "learn from whole forests", usual="for mert")
 
 
-@dataclass(frozen=True, kw_only=True)
 class DecoderOptions(Options):
     title = LoopOptions.title
 
-    model: Annotated[
-        FilePath | None,
-        Option("in place of lists, a model; without -o, its weights are replaced", cli=PATH),
-    ] = None
-    decoder: Annotated[
-        str | None, Option("in place of lists, a shell command with {weights} and {nbest}", "CMD")
-    ] = None
-    source: Annotated[
-        Lines | None, Option("the text that the references translate", "SRC", PATH)
-    ] = None
-    sparse: Annotated[
-        Sequence[str] | None,
-        Option("tune sparse features too: rule, word-pairs, word-edges", "SETS"),
-    ] = None
-    work_dir: Annotated[
-        FilePath | None,
-        Option(
-            "a folder that keeps each round, for resuming",
-            "D",
-            PATH,
-            usual="WEIGHTS.work for --decoder",
-        ),
-    ] = None
-    timeout: Annotated[float | None, Option("the limit for each run of --decoder", "SECONDS")] = (
-        None
+    model: FilePath | None = option(
+        None, "in place of lists, a model; without -o, its weights are replaced", cli=PATH
     )
+    decoder: str | None = option(
+        None, "in place of lists, a shell command with {weights} and {nbest}", "CMD"
+    )
+    source: Lines | None = option(None, "the text that the references translate", "SRC", PATH)
+    sparse: Sequence[str] | None = option(
+        None, "tune sparse features too: rule, word-pairs, word-edges", "SETS"
+    )
+    work_dir: FilePath | None = option(
+        None,
+        "a folder that keeps each round, for resuming",
+        "D",
+        PATH,
+        usual="WEIGHTS.work for --decoder",
+    )
+    timeout: float | None = option(None, "the limit for each run of --decoder", "SECONDS")
 
 
-@dataclass(frozen=True)
 class TuneArguments(
     ObjectiveOptions,
     FormatOptions,
@@ -125,16 +108,16 @@ class TuneArguments(
     MemoryOptions,
     Arguments,
 ):
-    nbest: Annotated["Nbest | Pool | None", NBEST._replace(cli={**NBEST.cli, "nargs": "*"})] = None
-    references: Annotated[References | None, REFERENCES] = None
-    _: KW_ONLY
-    output: Annotated[
-        FilePath | None,
-        Option("write `name value` lines, or .json or .ini", "WEIGHTS", flags="-o --output"),
-    ] = None
-    method: Annotated[str, METHOD] = "auto"
-    init: Annotated[
-        WeightsLike | None, Option("start here", "WEIGHTS", usual="as the lists are ranked")
-    ] = None
-    seed: Seed = 0
-    report: Report = None
+    nbest: "Nbest | Pool | None" = argument(
+        NBEST, cli={**NBEST.cli, "nargs": "*"}, default=None, kw_only=False
+    )
+    references: References | None = argument(REFERENCES, default=None, kw_only=False)
+    output: FilePath | None = option(
+        None, "write `name value` lines, or .json or .ini", "WEIGHTS", flags="-o --output"
+    )
+    method: str = option("auto", METHOD)
+    init: WeightsLike | None = option(
+        None, "start here", "WEIGHTS", usual="as the lists are ranked"
+    )
+    seed: int = option(0, SEED)
+    report: FilePath | None = option(None, REPORT)
