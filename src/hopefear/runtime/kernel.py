@@ -34,12 +34,12 @@ def kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """Compile `function` into the kernels that call it. Python must not call it."""
-    return cast(Function, _Part(function, forceinline=True))
+    return cast(Function, _Callee(function, forceinline=True))
 
 
 def shared(function: Function) -> Function:
     """As `inlined`, for a function so large that a copy at each call would slow compiling."""
-    return cast(Function, _Part(function, forceinline=False))
+    return cast(Function, _Callee(function, forceinline=False))
 
 
 def _prefetch(typing: Any, array: Any, index: Any) -> Any:
@@ -101,14 +101,16 @@ class _Kernel:
         return self._dispatcher(*arguments)
 
 
-class _Part:
+class _Callee:
+    """A function that only kernels call. Its attributes are named as in Numba's dispatchers."""
+
     def __init__(self, function: Callable[..., Any], forceinline: bool) -> None:
-        self.py_func, self._forceinline = function, forceinline
+        self.py_func = function
+        self.targetoptions = _OPTIONS | {"forceinline": forceinline, "no_cpython_wrapper": True}
 
     @cached_property
     def _dispatcher(self) -> Any:
-        options = _OPTIONS | {"forceinline": self._forceinline, "no_cpython_wrapper": True}
-        compiled = numba.njit(**options)(self.py_func)
+        compiled = numba.njit(**self.targetoptions)(self.py_func)
         template = compiled.get_call_template
         # Left alone, Numba compiles it anew for each constant and each width of integer.
         compiled.get_call_template = lambda given, named: template(_widened(given), named)

@@ -8,7 +8,6 @@ entry is one file, named by everything its code depends on and renamed into plac
 import hashlib
 import os
 import pickle
-import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -22,8 +21,7 @@ from numba.core.compiler import CompileResult
 from numba.misc.appdirs import user_cache_dir
 
 from hopefear.errors import note
-
-_PACKAGE_IMPORT = re.compile(rb"^from (hopefear\.[\w.]+) import", re.MULTILINE)
+from hopefear.runtime.fingerprint import fingerprint
 
 
 def cache_folder() -> Path:
@@ -59,7 +57,8 @@ class KernelCache:
     def _entry(self, signature: Any, codegen: Any) -> Path:
         module, name = self._function.__module__, self._function.__qualname__
         versions = (sys.version, numba.__version__, numba.config.BOUNDSCHECK)
-        key = (_source_stamp(module), str(signature), codegen.magic_tuple(), versions)
+        code = fingerprint(self._function, signature), _compiler_fingerprint()
+        key = (code, codegen.magic_tuple(), versions)
         digest = hashlib.sha256(repr(key).encode()).hexdigest()[:24]
         return self.cache_path / f"{module}.{name}.{digest}.bin"
 
@@ -74,11 +73,10 @@ def _names_only(bitcode: bytes) -> bytes:
 
 
 @cache
-def _source_stamp(module: str) -> str:
-    """Hash a module's source with that of every module of ours that it imports."""
-    source = Path(str(sys.modules[module].__file__)).read_bytes()
-    imported = "".join(_source_stamp(name.decode()) for name in _PACKAGE_IMPORT.findall(source))
-    return hashlib.sha256(source + imported.encode()).hexdigest()
+def _compiler_fingerprint() -> str:
+    """These two files hold the compiler's options, the intrinsics and the format of an entry."""
+    files = Path(__file__), Path(__file__).with_name("kernel.py")
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
 
 
 @cache
