@@ -75,8 +75,8 @@ def test_error_rates_count_against_the_nearest_reference(metric, split, distance
     hypotheses = [naive.sentence(random) for _ in range(60)]
     references = [[naive.sentence(random, shortest=1) for _ in range(60)] for _ in range(sets)]
     nearest = [
-        min((distance(split(text), split(each)), -len(split(each))) for each in own)
-        for text, *own in zip(hypotheses, *references)
+        min((distance(split(text), split(each)), -len(split(each))) for each in wanted)
+        for text, *wanted in zip(hypotheses, *references)
     ]
     errors, length = np.abs(np.sum(nearest, axis=0))
     assert score(hypotheses, references, metric=metric) == pytest.approx(100 * errors / length)

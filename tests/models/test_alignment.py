@@ -111,8 +111,8 @@ def test_word_pairs_sum_like_a_dense_table():
     for _ in range(3):
         words, weights = rng.integers(0, 90, (2, 3000), np.int32), rng.random((2, 3000), np.float32)
         pairs.add(*words, *weights)
-        for table, own in zip(dense, weights):
-            np.add.at(table, tuple(words), own)
+        for table, values in zip(dense, weights):
+            np.add.at(table, tuple(words), values)
     found = np.zeros_like(dense)
     for key, *weights in pairs.slots[pairs.slots["key"] != 0].tolist():
         found[:, *words_of.py_func(key)] = weights
@@ -181,7 +181,9 @@ def invented():
 
 
 def error_rate(links, truth):
-    right = sum(len(own & set(found)) for own, found in zip(truth, links, strict=True))
+    right = sum(
+        len(true_links & set(found)) for true_links, found in zip(truth, links, strict=True)
+    )
     return 1 - 2 * right / (sum(map(len, truth)) + len(links.sources))
 
 
@@ -191,9 +193,9 @@ def test_each_model_improves_on_the_one_before(invented):
     models["hmm"] = {}
     found = {
         name: aligner.align_directions(
-            corpus(sources), corpus(targets), AlignerOptions(**own), Workers()
+            corpus(sources), corpus(targets), AlignerOptions(**options), Workers()
         )
-        for name, own in models.items()
+        for name, options in models.items()
     }
     joined = (found[model].links("grow-diag-final-and", 0, Workers()) for model in models)
     errors = [error_rate(links, truth) for links in joined]

@@ -72,11 +72,11 @@ def naive_rules(pair, terminals, inner_gaps, settings):
 
     def image(start, end):
         """The target span of a consistent source span, or None."""
-        own = [j for i, j in links if start <= i < end]
-        if not own or max(end - start, max(own) + 1 - min(own)) > settings.max_span:
+        covered = [j for i, j in links if start <= i < end]
+        if not covered or max(end - start, max(covered) + 1 - min(covered)) > settings.max_span:
             return None
-        inside = all(start <= i < end for i, j in links if min(own) <= j <= max(own))
-        return (min(own), max(own) + 1) if inside else None
+        inside = all(start <= i < end for i, j in links if min(covered) <= j <= max(covered))
+        return (min(covered), max(covered) + 1) if inside else None
 
     first, last = terminals[0], terminals[-1] + 1
     around = [x for x in product(range(first + 1), range(last, len(source) + 1)) if image(*x)]
@@ -263,9 +263,9 @@ def test_results_depend_on_neither_batch_nor_shards_nor_threads(corpus, monkeypa
     assert other.entries.tobytes() == index.entries.tobytes()
     batch, union = table_of(extract_rules(index, sentences, settings)), {}
     for words in rows_of(sentences):
-        own = table_of(extract_rules(other, sentences_of(words), settings))
-        assert all(batch[sides] == rule for sides, rule in own.items())
-        union |= own
+        alone = table_of(extract_rules(other, sentences_of(words), settings))
+        assert all(batch[sides] == rule for sides, rule in alone.items())
+        union |= alone
     assert union == batch
 
 

@@ -60,16 +60,16 @@ def naive_model(lines, order):
     last = max(raw, key=lambda ngram: [ranks[word] for word in reversed(ngram)])
     probabilities, weights = {(): 1 / (len(ranks) - 1)}, {}
     for n in range(1, order + 1):
-        own = {ngram: count for ngram, count in counts.items() if len(ngram) == n}
-        discounts = naive_discounts(raw[x] if x == last[-n:] else own[x] for x in own)
+        of_order = {ngram: count for ngram, count in counts.items() if len(ngram) == n}
+        discounts = naive_discounts(raw[x] if x == last[-n:] else of_order[x] for x in of_order)
         continuations = defaultdict(list)
-        for ngram in own:
+        for ngram in of_order:
             continuations[ngram[:-1]].append(ngram)
         for context, ngrams in continuations.items():
-            total = sum(own[x] for x in ngrams)
-            weights[context] = sum(discounts[min(own[x], 3)] for x in ngrams) / total
+            total = sum(of_order[x] for x in ngrams)
+            weights[context] = sum(discounts[min(of_order[x], 3)] for x in ngrams) / total
             for x in ngrams:
-                kept = (own[x] - discounts[min(own[x], 3)]) / total
+                kept = (of_order[x] - discounts[min(of_order[x], 3)]) / total
                 probabilities[x] = kept + weights[context] * probabilities[x[1:]]
     probabilities["<s>",] = 1
     return {" ".join(x): (log10(probabilities[x]), log10(weights.get(x, 1))) for x in counts}

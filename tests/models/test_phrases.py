@@ -16,14 +16,14 @@ from hopefear.models.alignment.pharaoh import read_pharaoh
 from hopefear.models.foreign.moses_writer import write_moses_tables
 from hopefear.models.phrases import extraction, lexicon
 from hopefear.models.phrases.extraction import extract_phrases
-from hopefear.models.phrases.settings import FEATURES, Extracting
+from hopefear.models.phrases.settings import FEATURES, PhraseSettings
 from hopefear.models.rules import LINK_BASE
 from hopefear.runtime.parallel import Workers
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Corpus
 
 LONGEST = 4
-EVERYTHING = Extracting(LONGEST, features=tuple(FEATURES))
+EVERYTHING = PhraseSettings(LONGEST, features=tuple(FEATURES))
 
 
 @pytest.fixture(autouse=True)
@@ -92,9 +92,9 @@ def naive_lexicon(rows, side):
     """Return p(word of this side | word of the other, or None)."""
     counts, totals = Counter(), Counter()
     for *words, links in rows:
-        own, other = words[side], words[1 - side]
-        pairs = [(own[link[side]], other[link[1 - side]]) for link in links]
-        pairs += [(x, None) for at, x in enumerate(own) if all(y[side] != at for y in links)]
+        produced, other = words[side], words[1 - side]
+        pairs = [(produced[link[side]], other[link[1 - side]]) for link in links]
+        pairs += [(x, None) for at, x in enumerate(produced) if all(y[side] != at for y in links)]
         pairs += [(None, x) for at, x in enumerate(other) if all(y[1 - side] != at for y in links)]
         counts.update(pairs)
         totals.update(given for _, given in pairs)
@@ -114,7 +114,7 @@ def naive_table(*versions, prior=0):
         templates.update([(*classes, inner), *enumerate(classes)])
         for key in (tuple(pair), *enumerate(pair), "all"):
             turns[key][[before, 3 + after]] += 1 / copies
-    count = {key: own[:3].sum() for key, own in turns.items()}
+    count = {key: each[:3].sum() for key, each in turns.items()}
     seen = {pair: math.ceil(count[pair] - 1e-9) for pair in variants}
     rivals = Counter(key for pair in variants for key in enumerate(pair))
     n = Counter(seen.values())
@@ -134,9 +134,10 @@ def naive_table(*versions, prior=0):
             weight, other = lexicons[side], pair[1 - side]
             linked = zip(phrase, partners(best[side], side, len(phrase)))
             means = [
-                np.mean([weight(x, other[i]) for i in own] or weight(x, None)) for x, own in linked
+                np.mean([weight(x, other[i]) for i in each] or weight(x, None))
+                for x, each in linked
             ]
-            unlinked = [not own for own in partners(best[1], side, len(phrase))]
+            unlinked = [not each for each in partners(best[1], side, len(phrase))]
             scores["moses"] += np.log(
                 [count[pair] * smoothed / count[phrases[1 - side]], np.prod(means)]
             ).tolist()
@@ -161,7 +162,7 @@ def naive_table(*versions, prior=0):
 def assert_same(found, expected):
     assert found.keys() == expected.keys()
     assert [found[pair][0] for pair in found] == [expected[pair][0] for pair in found]
-    scores = ([own[pair][1] for pair in found] for own in (found, expected))
+    scores = ([rules[pair][1] for pair in found] for rules in (found, expected))
     np.testing.assert_allclose(*scores, atol=2e-5)
 
 
@@ -192,13 +193,13 @@ def test_limits_drop_rare_pairs_and_change_no_score():
     few = table(extract(rows, settings=replace(EVERYTHING, max_translations=3)))
     assert few == {pair: whole[pair] for pair in few}
     for source in {source for source, _ in whole}:
-        kept, every = (sorted(counts[x] for x in own if x[0] == source) for own in (few, whole))
+        kept, every = (sorted(counts[x] for x in pairs if x[0] == source) for pairs in (few, whole))
         assert kept == every[-3:]
 
 
 def test_a_single_link_among_many_unlinked_words():
     rows = [(tuple("abcdefghijklm"), tuple("nopqrstuvwxyz"), {(6, 6)})]
-    rules = extract(rows, settings=Extracting(reordering=False))
+    rules = extract(rows, settings=PhraseSettings(reordering=False))
     assert (len(rules), rules.reordering.shape[1]) == (28 * 28, 0)
     assert np.isfinite(rules.scores).all()
 
@@ -240,7 +241,7 @@ def test_written_tables_are_sorted_and_hold_the_rules():
 @pytest.mark.usefixtures("write")
 def test_a_separator_as_a_word_breaks_no_line():
     write_moses_tables(
-        extract([(["|||"], ["x"], {(0, 0)})], settings=Extracting()), "t", None, Workers()
+        extract([(["|||"], ["x"], {(0, 0)})], settings=PhraseSettings()), "t", None, Workers()
     )
     assert Path("t").read_text() == "&#124;&#124;&#124; ||| x ||| 1 1 1 1 ||| 0-0 ||| ||| |||\n"
 
@@ -250,7 +251,7 @@ def test_tables_equal_those_of_moses(data, tmp_path):
     text = read_parallel(folder / "train.de.xz", folder / "train.en.xz")
     corpus = Corpus.of(text.source), Corpus.of(text.target)
     links = read_pharaoh(folder / "moses/train.alignment.xz", corpus)
-    rules = extract_phrases(*corpus, links, Extracting(), Workers())
+    rules = extract_phrases(*corpus, links, PhraseSettings(), Workers())
     assert len(rules) == 791_324
     write_moses_tables(rules, tmp_path / "phrase", tmp_path / "reordering", Workers())
     for name in ("phrase", "reordering"):

@@ -58,7 +58,7 @@ def client(launch):
         yield client
 
 
-def parcels(client):
+def broadcasts(client):
     return client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.worker_plugins))
 
 
@@ -66,10 +66,10 @@ def test_translations_are_the_same_and_the_model_travels_once(multi30k_model, cl
     lines = ["ein mann mit einem hut ."] * 400
     translator = hopefear.load(multi30k_model, scheduler=client)
     assert hopefear.load(multi30k_model).translate(lines) == translator.translate(lines)
-    cargo = translator.workers.cluster.cargo
-    first = cargo.traffic
+    broadcaster = translator.workers.cluster.broadcaster
+    first = broadcaster.traffic
     translator.translate(lines)
-    assert cargo.traffic - first < first / 20
+    assert broadcaster.traffic - first < first / 20
 
 
 @pytest.mark.parametrize(
@@ -84,11 +84,11 @@ def test_training_gives_the_same_bytes(cli, write, client, options):
     noisy = [x.replace("sees", "looks at") if at % 3 else x for at, x in enumerate(TARGET)]
     write("src", *SOURCE), write("tgt", *noisy), write("dsrc", *TEST[0]), write("dref", *TEST[1])
     command = f"train src tgt --dev dsrc dref --rounds 2 {options} -o"
-    before = parcels(client)
+    before = broadcasts(client)
     assert cli(command, "here").status == 0
     assert cli(command, "there", "--scheduler", client.scheduler.address).status == 0
     assert model_files(Path("there")) == model_files(Path("here"))
-    assert parcels(client) == before
+    assert broadcasts(client) == before
 
 
 def test_a_killed_worker_changes_nothing_and_a_new_one_catches_up(client, launch, tmp_path):
@@ -160,15 +160,15 @@ def test_a_run_stops_when_all_workers_stay_paused(client, limit_memory, small_mo
 
 
 def test_a_killed_driver_leaves_nothing_on_the_cluster(small_model, client):
-    before = parcels(client)
+    before = broadcasts(client)
     command = [sys.executable, "-m", "hopefear", "translate", small_model, "--scheduler"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([*command, client.scheduler.address], **pipes) as driver:
         driver.stdin.write(b"a b\n"), driver.stdin.flush()
         assert driver.stdout.readline().strip()
-        assert parcels(client) > before
+        assert broadcasts(client) > before
         driver.kill()
-    wait_until(lambda: parcels(client) == before)
+    wait_until(lambda: broadcasts(client) == before)
 
 
 def test_local_workers_listen_on_loopback_alone(small_model):

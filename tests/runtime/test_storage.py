@@ -31,7 +31,9 @@ def lists(write, generated):
     write("ref", *generated.references)
     lines = []
     for sentence, at in np.ndindex(150, 12):
-        dense = " ".join(f"{name}= {own[sentence, at]}" for name, own in generated.features.items())
+        dense = " ".join(
+            f"{name}= {values[sentence, at]}" for name, values in generated.features.items()
+        )
         text = generated.candidates[sentence][at]
         lines.append(f"{sentence} ||| é {text} ||| {dense} first_{text.split()[0]}= 1 ||| 0")
     return write("list", *lines, *lines[::7])
@@ -67,7 +69,9 @@ def test_released_pages_keep_their_values():
     assert isinstance(values.base, mmap.mmap)
     storage._release()
     assert values.tolist() == list(range(100_000))
-    assert [(own[-1], name) for own, name in shards] == [(10_000 + at, "name") for at in range(5)]
+    assert [(array[-1], name) for array, name in shards] == [
+        (10_000 + at, "name") for at in range(5)
+    ]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux takes pages back")

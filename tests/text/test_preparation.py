@@ -151,9 +151,9 @@ def test_turkish_capitals():
 
 
 @pytest.mark.parametrize("tokenize", [None, "none", "char"])
-@pytest.mark.parametrize(("own", "other"), [("NFD", "NFC"), ("NFC", "NFD")])
-def test_input_takes_the_corpus_unicode_form(tokenize, own, other):
-    known, typed = (unicodedata.normalize(form, "café") for form in (own, other))
+@pytest.mark.parametrize(("corpus_form", "input_form"), [("NFD", "NFC"), ("NFC", "NFD")])
+def test_input_takes_the_corpus_unicode_form(tokenize, corpus_form, input_form):
+    known, typed = (unicodedata.normalize(form, "café") for form in (corpus_form, input_form))
     side = learnt([known], tokenize)
     assert applied(side.encode_source, typed) == applied(side.encode_source, known)
     assert applied(side.encode, typed) == applied(side.encode, known)

@@ -14,7 +14,7 @@ from hopefear.text.tokenizers import Tokenizer
 
 _SAMPLE = 200
 _FEWEST_SENTENCES = 4
-# Output in the right order scores several times as high as output against strangers' references.
+# Output in the right order scores several times as high as output against unrelated references.
 _ABOVE_CHANCE = 1.2
 
 
@@ -44,7 +44,7 @@ def warn_if_misaligned(metric: Metric, hypotheses: Texts) -> None:
                     f"{direction} reference better than their own; look for a lost or added line"
                 )
                 return
-    # Where many references are the same, or short labels, strangers fit as a matter of course.
+    # Where many references are the same, or short labels, unrelated ones fit well too.
     varied = 2 * len(set(metric.references[0].take(rows))) > len(rows)
     if varied and in_place.mean() <= min(_ABOVE_CHANCE * far.mean(), 50):
         warn(

@@ -55,13 +55,13 @@ def _of_shard(metric: Metric, texts: Texts, starts: Ints, votes: Floats, shard: 
         # Every list that is long enough is scored against its candidate in this place.
         if place == 0 or place in sizes:
             (sentences,) = (sizes > place).nonzero()
-            own, own_starts = take_rows(starts, sentences)
-            hypotheses = _take(tokens, own)
-        judges = starts[sentences] + place
-        batch = Batch(hypotheses, own_starts, _take(tokens, judges))
+            scored, scored_starts = take_rows(starts, sentences)
+            hypotheses = _take(tokens, scored)
+        pseudo_references = starts[sentences] + place
+        batch = Batch(hypotheses, scored_starts, _take(tokens, pseudo_references))
         scores = metric.scorer.gains(metric.definition.count(batch))
-        judge = judges[batch.sentences]
-        sums[own] += scores * (votes[judge] - (judge == own))
+        reference = pseudo_references[batch.sentences]
+        sums[scored] += scores * (votes[reference] - (reference == scored))
     others = np.repeat(np.add.reduceat(votes, starts[:-1]), sizes) - 1
     means: Floats = sums / np.maximum(others, 1)
     return means

@@ -1,4 +1,4 @@
-"""Differences between output and references that count as errors, though nobody meant them."""
+"""Warnings of differences in convention between output and references, which count as errors."""
 
 import re
 from collections import Counter
@@ -17,14 +17,14 @@ from hopefear.text.repairs import INVISIBLE, are_composed, may_compose
 from hopefear.text.store import Texts
 from hopefear.text.tokenizers import suited_tokenizer
 
-_UNSEEN = re.compile(f"{INVISIBLE.pattern}|[\u200c\u200d\x01-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]")
+_UNPRINTED = re.compile(f"{INVISIBLE.pattern}|[\u200c\u200d\x01-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]")
 _OPENS_TAG = set("[<{")
 _TAG = re.compile(r"\[[^\W\d][\w -]{0,30}\]|<[/|]?[^\W\d][\w-]{0,30}[/|]?>|\{[^\W\d]{2,30}\}")
 _SPEECH_TAG = re.compile(
     r"[\[<](unk|sil|\w*noise|laugh\w*|music|applause|inaudible|cough|breath)[\]>]", re.IGNORECASE
 )
 _STOP = re.compile(r"[.,?!](?!\w)|[。，？！]")
-_OPENING = slice(200)
+_FIRST_LINES = slice(200)
 _DELETE = "delete them from both files"
 _CONVERT = "convert both files to {}, as with Python's unicodedata.normalize"
 
@@ -79,7 +79,7 @@ def _of_whole_files(
 
 
 def _case_of(texts: Texts, alphabet: set[str]) -> str | None:
-    """Outside tags, such as the `<unk>` of a text in capitals."""
+    """The cases that the letters have outside tags, since a text in capitals may have `<unk>`."""
     cases = {
         "lower": set(filter(str.islower, alphabet)),
         "upper": set(filter(str.isupper, alphabet)),
@@ -96,7 +96,7 @@ def _has_outside_tags(texts: Texts, letters: set[str]) -> bool:
 
 
 def _only_punctuated(one: Texts, other: Texts) -> bool:
-    lines = list(one.take(_OPENING))
+    lines = list(one.take(_FIRST_LINES))
     is_punctuated = 2 * sum(map(bool, map(_STOP.search, lines))) > len(lines)
     return is_punctuated and not any(_STOP.search(other[row]) for row in range(len(other)))
 
@@ -107,8 +107,8 @@ def _causes(metric: Metric, sets: list[Texts], characters: set[str]) -> Iterator
     variants = {x for x in characters if not is_normalized("NFKC", x) and x.isalnum()}
     name, plain = "ligatures or wide letters", partial(normalised, "NFKC")
     yield _Cause(name, variants, plain, _CONVERT.format("NFKC"), alone=True)
-    unseen = set(_UNSEEN.findall("".join(characters)))
-    yield _Cause("invisible characters", unseen, partial(_UNSEEN.sub, ""), _DELETE)
+    unprinted = set(_UNPRINTED.findall("".join(characters)))
+    yield _Cause("invisible characters", unprinted, partial(_UNPRINTED.sub, ""), _DELETE)
     tags = _Cause("tags", characters & _OPENS_TAG, partial(_TAG.sub, " "), _DELETE)
     if metric.definition.as_sacrebleu:
         # In translations most tags are part of the text.

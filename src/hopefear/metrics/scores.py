@@ -1,6 +1,6 @@
 """Scores of summed statistics, on the 0-100 scale.
 
-Every row of statistics opens with the hypothesis length and the reference length. Then come:
+Every row of statistics begins with the hypothesis length and the reference length. Then come:
 
     BLEU        matches of orders 1-4, hypothesis n-grams of orders 1-4
     chrF        matches, hypothesis n-grams and reference n-grams, each of orders 1-6

@@ -62,11 +62,11 @@ def _shards(trials: int) -> list[range]:
     return [range(first, min(first + _TRIALS_PER_SHARD, trials)) for first in firsts]
 
 
-def _sum_draws(statistics: Ints, dealt: int, seed: int, trials: range) -> Floats:
+def _sum_draws(statistics: Ints, first_runs: int, seed: int, trials: range) -> Floats:
     state = np.random.default_rng([seed, trials.start]).integers(2**64, dtype=np.uint64)
     totals = np.zeros((len(trials), statistics.shape[-1]), np.int64)
-    if dealt:
-        _deal(statistics, dealt, state, np.arange(statistics.shape[1]), totals)
+    if first_runs:
+        _shuffle(statistics, first_runs, state, np.arange(statistics.shape[1]), totals)
     else:
         _resample(statistics, state, totals)
     return totals.astype(np.float64)
@@ -84,19 +84,19 @@ def _resample(statistics: Ints, state: np.uint64, totals: Ints) -> None:
 
 
 @kernel
-def _deal(runs: Ints, dealt: int, state: np.uint64, deck: Ints, totals: Ints) -> None:
-    ours, theirs = deck[:dealt], deck[dealt:]
+def _shuffle(runs: Ints, first_runs: int, state: np.uint64, order: Ints, totals: Ints) -> None:
+    ours, theirs = order[:first_runs], order[first_runs:]
     longer = ours if len(ours) > len(theirs) else theirs
     for trial in range(len(totals)):
         sums = totals[trial]
         for sentence in range(len(runs)):
-            for card in range(len(longer) - 1):
+            for place in range(len(longer) - 1):
                 state, bits = next_random(state)
-                other = card + np.int64(below(bits, len(longer) - card))
-                longer[card], longer[other] = longer[other], longer[card]
-            for card in range(dealt):
+                other = place + np.int64(below(bits, len(longer) - place))
+                longer[place], longer[other] = longer[other], longer[place]
+            for place in range(first_runs):
                 state, bits = next_random(state)
-                swap = below(bits, 2 if card < len(theirs) else 1)
-                row = runs[sentence, deck[card + dealt * np.int64(swap)]]
+                swap = below(bits, 2 if place < len(theirs) else 1)
+                row = runs[sentence, order[place + first_runs * np.int64(swap)]]
                 for column in range(len(sums)):
                     sums[column] += row[column]

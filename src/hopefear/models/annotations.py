@@ -32,16 +32,13 @@ class Annotations(NamedTuple):
 
     def added_to(self, rules: Rules) -> Rules:
         """Per rule: the entries that it holds, then for each group how far its counts differ."""
-        sources = rules.sources
-        targets = rules.targets
+        sources, targets = rules.sources, rules.targets
         dictionary = int(self.has_dictionary[0])
-        scores = np.zeros(
-            (dictionary + len(self.source_groups), len(sources.starts) - 1), np.float32
-        )
+        scores = np.zeros((dictionary + len(self.source_groups), len(rules)), np.float32)
         if dictionary and len(self.entries):
             _count_entries(self.terms, self.entries, sources, targets, scores[0])
-        for own, *members in zip(scores[dictionary:], self.source_groups, self.target_groups):
-            own[:] = np.abs(_members(sources, members[0]) - _members(targets, members[1]))
+        for column, *members in zip(scores[dictionary:], self.source_groups, self.target_groups):
+            column[:] = np.abs(_members(sources, members[0]) - _members(targets, members[1]))
         return replace(rules, scores=np.hstack([rules.scores, scores.T]))
 
 

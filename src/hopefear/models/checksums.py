@@ -1,7 +1,7 @@
 """Finding damage in a model's files. Kernels check no bounds, so a changed byte could crash them.
 
 A large model must still open at once, so the user's cache remembers the files that were found
-sound, by what the file system says of them.
+intact, by their inodes, sizes and times.
 """
 
 import hashlib
@@ -25,7 +25,7 @@ def checksum(path: Path) -> int:
 
 
 def verify(checksums: Mapping[Path, int]) -> None:
-    if (receipt := _receipt(checksums)) and receipt.exists():
+    if (marker := _marker_file(checksums)) and marker.exists():
         return
     for path, expected in checksums.items():
         if checksum(path) != expected:
@@ -34,15 +34,15 @@ def verify(checksums: Mapping[Path, int]) -> None:
 
 
 def remember(checksums: Mapping[Path, int]) -> None:
-    if receipt := _receipt(checksums):
+    if marker := _marker_file(checksums):
         with suppress(OSError):
-            receipt.parent.mkdir(parents=True, exist_ok=True)
-            receipt.touch()
+            marker.parent.mkdir(parents=True, exist_ok=True)
+            marker.touch()
 
 
-def _receipt(checksums: Mapping[Path, int]) -> Path | None:
+def _marker_file(checksums: Mapping[Path, int]) -> Path | None:
     files = [(path.stat(), expected) for path, expected in checksums.items()]
-    if sum(own.st_size for own, _ in files) < _WORTH_REMEMBERING:
+    if sum(status.st_size for status, _ in files) < _WORTH_REMEMBERING:
         return None
     facts = [(x.st_ino, x.st_size, x.st_mtime_ns, x.st_ctime_ns, total) for x, total in files]
     return cache_folder() / "sound" / hashlib.sha256(repr(facts).encode()).hexdigest()[:24]

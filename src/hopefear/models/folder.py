@@ -99,7 +99,7 @@ def _model_of(manifest: dict[str, Any], folder: Path) -> Model:
 
 
 def _weights_of(folder: Path, arrays: Path) -> Weights:
-    """New weights wait with the arrays until their writer, if it lives, moves them up."""
+    """New weights are written beside the arrays, and stay there if the writer is killed."""
     with suppress(InputError):
         return read_weights(arrays / WEIGHTS)
     return read_weights(folder / WEIGHTS)
@@ -118,7 +118,7 @@ def claimed_for_model(path: FilePath) -> Iterator[None]:
 
 
 def _holds_other_files(folder: Path) -> bool:
-    """Of a folder with no manifest. Where a run has begun, only those in a model's way count."""
+    """For a folder with no manifest. Once a run has begun, only clashing names count."""
     others = {each.name for each in set(folder.iterdir()).difference(_array_folders(folder))}
     if LOCK in others or (folder / UNFINISHED / RUN_RECORD).exists():
         return bool(others & {WEIGHTS, PREVIOUS_WEIGHTS})
@@ -126,7 +126,7 @@ def _holds_other_files(folder: Path) -> bool:
 
 
 def _array_folders(folder: Path) -> list[Path]:
-    """Those of this model and of stopped writers, but not a user's folder of a like name."""
+    """Those of this model and of interrupted runs, but not a user's with such a name."""
     return [
         each
         for each in OutputFolder(folder, _ARRAYS).entries()
@@ -135,7 +135,7 @@ def _array_folders(folder: Path) -> list[Path]:
 
 
 def _remove_files(folder: Path, names: re.Pattern[str]) -> None:
-    """And then the folder, unless it has others. A link to a folder keeps what it points to."""
+    """Remove these files, then the folder if it is empty. Of a link, remove only the link."""
     with suppress(OSError):
         if folder.is_symlink():
             folder.unlink()
@@ -274,7 +274,7 @@ def _load(kind: Any, name: str, arrays: Path, stored: Collection[str]) -> Any:
     if get_origin(kind) in (Union, UnionType):
         is_stored = any(each.startswith(f"{name}.") for each in stored)
         return _load(get_args(kind)[0], name, arrays, stored) if is_stored else None
-    # How NumPy spells an array's type varies with its version, so arrays are what is left.
+    # How NumPy spells an array's type varies with its version, so anything else is an array.
     if not (is_dataclass(kind) or hasattr(kind, "_fields")):
         return np.asarray(np.load(arrays / f"{name}.npy", mmap_mode="r", allow_pickle=False))
     kinds = get_type_hints(kind)

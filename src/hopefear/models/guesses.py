@@ -15,7 +15,7 @@ _SHORTEST_PART, _SHORTEST_STEM, _LONGEST_ENDING, _LONGEST_WORD = 3, 4, 2, 40
 # A reading costs 1 for each part, more for each letter ignored, and less for a common word.
 _PER_LETTER, _PER_LOG_COUNT = 0.35, 0.04
 # The most that a reading may cost, per letter of the word.
-_DEAREST = 0.27
+_MOST_COST = 0.27
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Guesser:
     def readings(self, words: list[str]) -> list[list[int]]:
         """Return the known words to read each as; none, if nothing is close."""
         pieces = {word: _pieces(word) for word in words}
-        distinct = list({stem for own in pieces.values() for *_, stem, _ in own})
+        distinct = list({stem for spans in pieces.values() for *_, stem, _ in spans})
         numbers = self.stems.find(Texts.of(distinct)).tolist()
         known = {stem: number for stem, number in zip(distinct, numbers) if number != UNKNOWN}
         return [self._cheapest(word, pieces[word], known) for word in words]
@@ -54,9 +54,8 @@ class Guesser:
                 if cost < paths.get(end, (inf,))[0]:
                     paths[end] = cost, [*paths[start][1], int(self.words[known[stem]])]
         cost, parts = paths.get(len(word), (inf, []))
-        return (
-            parts if cost <= _DEAREST * len(word) or (parts and word[0] >= FIRST_UNSPACED) else []
-        )
+        is_close = cost <= _MOST_COST * len(word) or (parts and word[0] >= FIRST_UNSPACED)
+        return parts if is_close else []
 
 
 def _stems(word: str) -> list[tuple[str, float]]:

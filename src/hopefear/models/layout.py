@@ -15,10 +15,10 @@ import numpy as np
 from hopefear.models.rules import ORIENTATIONS
 from hopefear.runtime.arrays import Floats, Ints
 
-# Rule-local columns open with these counts; then come unseen words per LM, then the scores,
+# Rule-local columns begin with these counts; then come unseen words per LM, then the scores,
 # and last, for Hiero, a copied word's class of length.
 RULES, WORDS, UNKNOWN_WORDS, GLUE, COUNTS = range(5)
-# Stateful columns open with these; then comes each LM's score.
+# Stateful columns begin with these; then comes each LM's score.
 SPARSE, JUMP, BEFORE = range(3)
 AFTER, FIRST_LM = BEFORE + ORIENTATIONS, BEFORE + 2 * ORIENTATIONS
 COPY_LENGTHS = 6
@@ -31,7 +31,7 @@ class Feature(NamedTuple):
     kind: str  # see `Layout.columns`
     place: int = 0  # among those of its kind
     scale: float = 1.0
-    spread: float = 0.0  # how far rival translations differ in it; the beam is measured in these
+    spread: float = 0.0  # its typical range among a phrase's translations; scales the beam
     offset: float = 0.0  # added once to a sentence
 
 
@@ -96,5 +96,5 @@ class Layout:
         return raw.take(self.columns, axis=1) * self.scales + offsets
 
     def size(self, weights: Floats) -> float:
-        """About how far `weights` spread the scores of rival translations of a phrase."""
+        """About how far `weights` spread the scores of competing translations of a phrase."""
         return float(np.linalg.norm(weights * [feature.spread for feature in self.features]))

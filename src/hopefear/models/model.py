@@ -23,7 +23,7 @@ from hopefear.runtime.arrays import Int32Array
 from hopefear.text.preparation import Preparation
 from hopefear.text.vocabulary import Sentences, Vocabulary
 
-# Typical differences between rival translations of a phrase, in raw units.
+# Typical differences between competing translations of a phrase, in raw units.
 _SPREADS = {
     "rules": 0.5,
     "glue": 0.5,
@@ -58,7 +58,7 @@ class Model:
     languages: Sequence[str] = ()  # what the corpus called its two sides
     guesser: Guesser | None = None
     sparse: SparseWeights | None = None
-    # With these, a Hiero model extracts the rules for each input, and its table is a mere sample.
+    # With these, a Hiero model extracts the rules for each input, and its table is only a sample.
     corpus: CorpusIndex | None = None
     annotations: Annotations | None = None
     extraction: Mapping[str, Any] = field(default_factory=dict)  # `GrammarSettings`
@@ -91,12 +91,12 @@ class Model:
 
 
 class WordModel(NamedTuple):
-    """An n-gram model of the target words, or of something that each of them stands for."""
+    """An n-gram model of the target words, or of labels for them such as classes."""
 
     ngrams: Ngrams
     words: Vocabulary
-    labels: Int32Array | None = None  # for each of those, the n-gram model's word; None: the same
-    stream: Int32Array | None = None  # in their place, its word for each target word of the rules
+    labels: Int32Array | None = None  # the n-gram model's id for each word; None: the same
+    stream: Int32Array | None = None  # or else its id for each target symbol of the rules
 
 
 def build_model(
@@ -107,8 +107,8 @@ def build_model(
         [rules.target_vocabulary, *(each.words for each in word_models)]
     )
     labels = np.full((len(word_models), len(vocabulary)), -1, np.int32)
-    for own, move, each in zip(labels, moves, word_models):
-        own[move] = np.arange(len(move)) if each.labels is None else each.labels
+    for row, move, each in zip(labels, moves, word_models):
+        row[move] = np.arange(len(move)) if each.labels is None else each.labels
     carried = {at: each.stream for at, each in enumerate(word_models) if each.stream is not None}
     streams = [[*carried].index(at) if at in carried else -1 for at in range(len(word_models))]
     lms = build_language_models([each.ngrams for each in word_models], labels, streams)

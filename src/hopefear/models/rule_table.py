@@ -31,7 +31,7 @@ class RuleTable(NamedTuple):
     slots: Records
     scores: Singles  # (rules, scores)
     estimates: Singles  # (rules, language models): of the target words without context
-    headroom: Singles  # how much higher the best of contexts could make each of those
+    headroom: Singles  # the most that any left context can add to each estimate
     reordering: Singles  # (rules, 6 or 0)
     targets: Sentences
     streams: Int32Array  # (streams, target symbols): tokens that depend on more than the word
@@ -51,9 +51,9 @@ def build_rule_table(
     prefixes = prefixes[number_distinct(prefixes)[1]]
     index = np.zeros(int(_SLOTS_PER_SOURCE * len(prefixes)) + 1, SOURCE)
     _fill_index(prefixes, hash_rows(*sources), starts, index)
-    carried = storage.zeros((len(streams), len(targets.words)), np.int32)
-    for own, tokens in zip(carried, streams):
-        own[:] = rules.targets._replace(words=tokens).select(order).words
+    rule_tokens = storage.zeros((len(streams), len(targets.words)), np.int32)
+    for row, tokens in zip(rule_tokens, streams):
+        row[:] = rules.targets._replace(words=tokens).select(order).words
     estimates, headroom = storage.zeros((2, len(rules), len(lms.models)), np.float32)
     table = RuleTable(
         index,
@@ -62,7 +62,7 @@ def build_rule_table(
         headroom,
         storage.taken(rules.reordering, order),
         targets,
-        carried,
+        rule_tokens,
         storage.spilled(rules.links.select(order)),
         np.array([longest_row(sources.starts), longest_row(targets.starts)]),
     )
@@ -102,7 +102,7 @@ def _estimate(rules: RuleTable, lms: LanguageModels) -> None:
                     continue
                 token = token_at(rules, lms, model, row, place, words[place])
                 score, entry = advance(lms, state, token)
-                # Once the model has forgotten the first word, earlier ones cannot matter either.
+                # Left context can change the score only while the state holds all words so far.
                 if lms.depths[state] == known:
                     headroom += max(lms.ceilings[entry] - score, 0)
                 state = lms.entries[entry].state

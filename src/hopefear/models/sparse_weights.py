@@ -142,7 +142,7 @@ class SparseWeights:
 def with_weights(
     stored: SparseWeights | None, weights: Mapping[str, float], templates: Sequence[str] = ()
 ) -> SparseWeights | None:
-    """Lay the sparse ones among `weights` over those that a model has."""
+    """Return a model's sparse weights, overridden by the sparse ones among `weights`."""
     given = {name: value for name, value in weights.items() if "|" in name and is_sparse(name)}
     if not given and not templates:
         return stored

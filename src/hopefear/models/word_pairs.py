@@ -14,7 +14,7 @@ _TARGET_BITS = 32
 _BATCH = 512
 
 
-class Search(NamedTuple):
+class BatchLookup(NamedTuple):
     """Working space in which many keys are looked up together."""
 
     keys: Ints
@@ -38,7 +38,7 @@ class WordPairs:
         self, sources: Int32Array, targets: Int32Array, forward: Singles, reverse: Singles
     ) -> None:
         columns = (sources, targets, forward, reverse)
-        search = Search.of_size(_BATCH)
+        lookup = BatchLookup.of_size(_BATCH)
         while len(columns[0]):
             room = len(self.slots) // 2 - self._filled
             if room <= 0:
@@ -46,7 +46,7 @@ class WordPairs:
                 self.slots = np.zeros(2 * len(self.slots), _SLOT)
                 _move(full, self.slots)
                 continue
-            added, new = _add(self.slots, room, *columns, search)
+            added, new = _add(self.slots, room, *columns, lookup)
             columns = tuple(column[added:] for column in columns)  # type: ignore[assignment]
             self._filled += new
 
@@ -60,13 +60,13 @@ def slot_of(slots: Records, source: int, target: int) -> int:
 
 @inlined
 def find_all_pairs(
-    slots: Records, sources: Int32Array, targets: Int32Array, search: Search
+    slots: Records, sources: Int32Array, targets: Int32Array, lookup: BatchLookup
 ) -> None:
-    """Leave the slot of source i and target j in search.places[i * len(targets) + j]."""
+    """Leave the slot of source i and target j in lookup.places[i * len(targets) + j]."""
     for i in range(len(sources)):
         for j in range(len(targets)):
-            search.keys[np.uint64(i * len(targets) + j)] = _key(sources[i], targets[j])
-    _find(slots, search, len(sources) * len(targets))
+            lookup.keys[np.uint64(i * len(targets) + j)] = _key(sources[i], targets[j])
+    _find(slots, lookup, len(sources) * len(targets))
 
 
 @inlined
@@ -99,9 +99,9 @@ def _probe(slots: Records, key: int, slot: int) -> int:
 
 
 @inlined
-def _find(slots: Records, search: Search, count: int) -> None:
+def _find(slots: Records, lookup: BatchLookup, count: int) -> None:
     """Probe once for every key, then again for those left: with no branch, cache misses overlap."""
-    keys, places, pending = search
+    keys, places, pending = lookup
     for each in range(count):
         places[each], pending[each] = _home(slots, keys[each]), each
     while count:
@@ -123,20 +123,20 @@ def _add(
     targets: Int32Array,
     forward: Singles,
     reverse: Singles,
-    search: Search,
+    lookup: BatchLookup,
 ) -> tuple[int, int]:
     """Add until about `room` pairs were new. Return how many were added, and how many were new."""
     added = new = 0
     while added < len(sources) and new < room:
         batch = min(_BATCH, len(sources) - added)
         for at in range(batch):
-            search.keys[at] = _key(sources[added + at], targets[added + at])
-        _find(slots, search, batch)
+            lookup.keys[at] = _key(sources[added + at], targets[added + at])
+        _find(slots, lookup, batch)
         for at in range(batch):
             # An earlier pair of the batch may have taken the empty slot.
-            slot = slots[_probe(slots, search.keys[at], search.places[at])]
+            slot = slots[_probe(slots, lookup.keys[at], lookup.places[at])]
             new += slot.key == 0
-            slot.key = search.keys[at]
+            slot.key = lookup.keys[at]
             slot.forward += forward[added + at]
             slot.reverse += reverse[added + at]
         added += batch

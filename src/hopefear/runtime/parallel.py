@@ -89,21 +89,21 @@ class Workers:
 
     @contextmanager
     def kept(self) -> Iterator["Workers"]:
-        """Silent workers whose threads, and so their workspaces, last from `map` to `map`."""
+        """Workers without progress whose threads, and so workspaces, last from `map` to `map`."""
         with _executor(self.threads or _usable_cores()) as pool:
             yield replace(self, progress=False, pool=pool)
 
     @contextmanager
     def sharing(self, state: Any) -> Iterator[Callable[[Any], None]]:
         """Yield a stand-in for `state.update`, so that only the changes travel to a cluster."""
-        cargo = self.cluster and self.cluster.cargo
+        broadcaster = self.cluster and self.cluster.broadcaster
 
         def update(change: Any) -> None:
             state.update(change)
-            if cargo:
-                cargo.update(state, change)
+            if broadcaster:
+                broadcaster.update(state, change)
 
-        with cargo.holding(state) if cargo else nullcontext():
+        with broadcaster.broadcast(state) if broadcaster else nullcontext():
             yield update
 
     def track(

@@ -33,12 +33,12 @@ from hopefear.errors import InputError
 Value = TypeVar("Value")
 
 _SIZE = re.compile(r"\s*([0-9]+\.?[0-9]*)\s*([KMGT])(i?B)?\s*", re.IGNORECASE)
-_USUAL_LIMIT, _ROOM_FOR_LARGEST = 3 << 30, 2.7
+_DEFAULT_LIMIT, _ROOM_FOR_LARGEST = 3 << 30, 2.7
 # Shares of the limit: for one array in memory, for a sequence of shards, and for a file of them.
-_ARRAY, _SHARDS, _SHELF = 1 / 48, 1 / 16, 1 / 16
+_ARRAY, _SHARDS, _FILE = 1 / 48, 1 / 16, 1 / 16
 _NEARLY_FULL, _WORTH_RELEASING = 0.7, 0.2
 _LEAST_RELEASED = 1 << 28
-_SECONDS_BETWEEN_LOOKS = 0.004
+_POLL_SECONDS = 0.004
 _ALIGNMENT = 64
 
 
@@ -49,15 +49,15 @@ class _Budget:
 
     @property
     def limit(self) -> int:
-        return self.given or _USUAL_LIMIT
+        return self.given or _DEFAULT_LIMIT
 
     def limit_for(self, largest_array: int) -> float:
-        """Unasked, we never hold a job so tightly that it reads the same pages again and again."""
-        return self.given or max(_USUAL_LIMIT, _ROOM_FOR_LARGEST * largest_array)
+        """The default grows with the largest array, so that its pages are not read repeatedly."""
+        return self.given or max(_DEFAULT_LIMIT, _ROOM_FOR_LARGEST * largest_array)
 
 
-_USUAL_BUDGET = _Budget()
-_budget = ContextVar("budget", default=_USUAL_BUDGET)
+_DEFAULT_BUDGET = _Budget()
+_budget = ContextVar("budget", default=_DEFAULT_BUDGET)
 _maps: weakref.WeakKeyDictionary[mmap.mmap, _Budget] = weakref.WeakKeyDictionary()
 _lock = threading.Lock()
 
@@ -114,25 +114,25 @@ def taken(array: NDArray[Any], rows: NDArray[Any], axis: int = 0) -> NDArray[Any
 def joined_bytes(parts: Sequence[Any]) -> bytes | mmap.mmap:
     if not _is_large(size := sum(map(len, parts))):
         return b"".join(parts)
-    with _new_file(size) as file, _explained():
+    with _new_file(size) as file, _reporting_disk_errors():
         file.writelines(parts)
         return _mapped(file, mmap.ACCESS_READ)
 
 
 def spilling(shards: Iterable[Value]) -> Iterator[Value]:
     """Yield the shards, the later ones with their arrays on disk, and their bytes as views."""
-    with closing(_Shelf(int(_SHARDS * _budget.get().limit))) as shelf:
+    with closing(_SpillFile(int(_SHARDS * _budget.get().limit))) as file:
         for number, shard in enumerate(shards):
-            yield shelf.put(shard) if number else shard
+            yield file.put(shard) if number else shard
 
 
 def spilled(value: Value) -> Value:
     """The same value, with its arrays on disk if together they are large."""
-    with closing(_Shelf(int(_ARRAY * _budget.get().limit))) as shelf:
-        return cast(Value, shelf.put(value))
+    with closing(_SpillFile(int(_ARRAY * _budget.get().limit))) as file:
+        return cast(Value, file.put(value))
 
 
-class _Shelf:
+class _SpillFile:
     """Many arrays share a file, since every map holds a descriptor."""
 
     def __init__(self, kept_in_memory: int) -> None:
@@ -164,11 +164,11 @@ class _Shelf:
     def _written(self, data: Any, size: int) -> memoryview:
         if self._file is None or size > len(self._pages):
             self.close()
-            self._file = _new_file(max(size, int(_SHELF * _budget.get().limit), 1 << 24))
+            self._file = _new_file(max(size, int(_FILE * _budget.get().limit), 1 << 24))
             self._pages = memoryview(_mapped(self._file, mmap.ACCESS_WRITE))
         padding = -size % _ALIGNMENT
         # Writing is several times as fast as filling mapped pages.
-        with _explained():
+        with _reporting_disk_errors():
             self._file.write(data)
             self._file.seek(padding, os.SEEK_CUR)
             self._file.flush()
@@ -177,8 +177,8 @@ class _Shelf:
 
 
 def _new_file(size: int) -> IO[bytes]:
-    """Its room is claimed now, since writing to a map on a full disk would kill the process."""
-    with _explained():
+    """Its space is allocated now, since writing to a map on a full disk would kill the process."""
+    with _reporting_disk_errors():
         file = tempfile.TemporaryFile(dir=_budget.get().folder)  # noqa: SIM115
         try:
             file.truncate(size)
@@ -201,7 +201,7 @@ def _mapped(file: IO[bytes], access: int) -> mmap.mmap:
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _reporting_disk_errors() -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -219,14 +219,14 @@ def _start_watching() -> None:
 def _watch() -> None:
     # glibc keeps the freed memory of small arrays, which is of no use to large ones.
     trim = getattr(ctypes.CDLL(None), "malloc_trim", int)
-    others = trimmed = 0  # the mapped bytes that are not ours to release
+    others = trimmed = 0  # the mapped bytes of other files, such as libraries
     while True:
-        time.sleep(_SECONDS_BETWEEN_LOOKS if _maps else 0.2)
+        time.sleep(_POLL_SECONDS if _maps else 0.2)
         resident, mapped = _resident()
         others, trimmed = min(others, mapped), min(trimmed, resident - mapped)
         if not _maps_to_release(resident):
             continue
-        # If the rest alone fills the limit, pages must still stay for long enough to be of use.
+        # Release pages in large batches, even if other memory alone fills the limit.
         worthwhile = max(_WORTH_RELEASING * resident, _LEAST_RELEASED)
         if mapped - others > worthwhile:
             _release(resident)
@@ -237,7 +237,7 @@ def _watch() -> None:
 
 
 def _maps_to_release(resident: float) -> list[mmap.mmap]:
-    """Those of the calls whose limit a process of this size is near."""
+    """The maps whose memory limit a process of this size has nearly reached."""
     with _lock:
         live = list(_maps.items())
     largest = max((len(pages) for pages, _ in live), default=0)

@@ -1,4 +1,4 @@
-"""Undoing what is no part of the text: subword pieces, and differences that nobody sees."""
+"""Normalising text before it is scored: subword pieces, Unicode form and invisible characters."""
 
 import re
 import unicodedata
@@ -20,7 +20,7 @@ INVISIBLE = re.compile(
     "\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\U000e0000-\U000e0fff]"
 )
 _SAMPLE = 1000
-# In Turkish a third of the letters i are these, and in a text that only names İzmir next to none.
+# The share of İ and ı among İ, ı, I and i: a third in Turkish, near 0 if a text only names İzmir.
 _TURKISH_SHARE = 0.05
 
 
@@ -38,7 +38,7 @@ class Repairs(NamedTuple):
         return cls(markers, any(map(_is_decomposed, [hypotheses, *references])))
 
     def for_error_rates(self, sets: Sequence[Texts], lowercase: bool) -> "Repairs":
-        """These need not agree with sacreBLEU, so even one line is worth repairing."""
+        """Error rates need not agree with sacreBLEU, so a single line is enough for a repair."""
         characters = characters_in(each for each in sets if not _is_ascii(each))
         compose = not are_composed(sets, characters)
         invisible = bool(INVISIBLE.search("".join(characters)))
@@ -87,8 +87,7 @@ def _is_ascii(texts: Texts) -> bool:
 def _turkish_capitals(sets: Sequence[Texts], characters: set[str]) -> str:
     if characters.isdisjoint("İı\u0307"):
         return ""
-    lines = (x for each in sets for x in each.take(slice(None, None, 1 + len(each) // _SAMPLE)))
-    sample = normalised("NFC", " ".join(lines))
+    sample = normalised("NFC", " ".join(line for each in sets for line in each.sample(_SAMPLE)))
     if sum(map(sample.count, "İı")) > _TURKISH_SHARE * sum(map(sample.count, "İıIi")):
         return "İI"
     return "İ"

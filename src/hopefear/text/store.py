@@ -88,6 +88,10 @@ class Texts:
         starts, ends = (np.ascontiguousarray(ends[rows]) for ends in (self.starts, self.ends))
         return Texts(self.data, starts, ends)
 
+    def sample(self, size: int) -> "Texts":
+        """At most `size` texts, evenly spaced."""
+        return self.take(slice(None, None, 1 + len(self) // size))
+
     def compacted(self) -> "Texts":
         """The same texts in a buffer of their own, so that the old one can be freed."""
         bounds = starts_of(self.sizes)

@@ -32,7 +32,7 @@ _VISIBLE_SPACE = "\x00"
 
 def suited_tokenizer(texts: Texts) -> str:
     """Choose `zh` for Chinese, `char` for other unspaced scripts and `13a` for the rest."""
-    sample = " ".join(texts.take(slice(None, None, 1 + len(texts) // _SCRIPT_SAMPLE)))
+    sample = " ".join(texts.sample(_SCRIPT_SAMPLE))
     if sample.isascii():
         return "13a"
     han, other = (sum(map(len, re.findall(script, sample))) for script in (_HAN, _OTHER_UNSPACED))

@@ -11,7 +11,7 @@ from hopefear.models.alignment.directions import Directions, decode
 from hopefear.models.alignment.expectation import (
     FINEST,
     Direction,
-    Model,
+    Parameters,
     Shard,
     Statistics,
     WeightedLinks,
@@ -28,7 +28,7 @@ from hopefear.runtime.parallel import Workers
 from hopefear.text.vocabulary import UNKNOWN, Corpus, Sentences
 
 _CELLS_PER_SHARD = 300_000
-# A word's links are counted in about so many steps over the corpus, and at worst in halves.
+# A word's expected counts are quantised to about this many steps, each at most half a link.
 _SAMPLES_PER_WORD, _COARSEST = 500, 2
 # Every word counts as unlinked a little. Otherwise, where nearly all are linked, as in text split
 # into characters, "no link" comes to mean one particular word and takes all its links away.
@@ -91,12 +91,12 @@ class Aligner:
         if len(source) != len(target):
             raise ValueError(f"{len(source)} source sentences, but {len(target)} target sentences")
         source, target = (
-            stemmed(own, settings.stem, settings.lowercase) for own in (source, target)
+            stemmed(side, settings.stem, settings.lowercase) for side in (source, target)
         )
         self._settings, self._workers = settings, workers
         self._shards = _shards(source.sentences, target.sentences)
         self._sizes = len(source.vocabulary), len(target.vocabulary)
-        self._twins = target.vocabulary.find(source.vocabulary.texts)
+        self._same_spelling = target.vocabulary.find(source.vocabulary.texts)
         self._pairs = WordPairs()
         self._directions = [
             _first_direction(*sides, settings.smoothing)
@@ -106,10 +106,10 @@ class Aligner:
     def learn(self, model: str) -> tuple[float, float]:
         """Make a pass of EM. Return each direction's log likelihood before it."""
         pairs, forward, reverse = self._count(model)
-        twinned = np.flatnonzero(self._twins != UNKNOWN).astype(np.int32)
-        bonus = np.full(len(twinned), self._settings.same_spelling, np.float32)
-        pairs.add(twinned, self._twins[twinned], bonus, bonus)
-        # The first counts are all small, and say nothing yet of which pairs are spurious.
+        shared = np.flatnonzero(self._same_spelling != UNKNOWN).astype(np.int32)
+        bonus = np.full(len(shared), self._settings.same_spelling, np.float32)
+        pairs.add(shared, self._same_spelling[shared], bonus, bonus)
+        # After the first pass all counts are small, so a small one does not mark a spurious pair.
         sparsity = float(self._settings.sparsity if len(self._pairs) else 0)
         _sum_and_sharpen(pairs.slots, sparsity, forward.given, reverse.given)
         self._pairs = pairs
@@ -138,13 +138,14 @@ class Aligner:
             reverse.add(shard.source, of_sources)
         return pairs, forward, reverse
 
-    def _model(self, model: str, agreement: bool) -> Model:
+    def _model(self, model: str, agreement: bool) -> Parameters:
         forward, reverse = (
-            own._replace(tension=0.0) if model == MODEL1 else own for own in self._directions
+            direction._replace(tension=0.0) if model == MODEL1 else direction
+            for direction in self._directions
         )
         smoothing, null = float(self._settings.smoothing), float(self._settings.null)
         slots = self._pairs.slots
-        return Model(slots, forward, reverse, smoothing, null, model == HMM, agreement)
+        return Parameters(slots, forward, reverse, smoothing, null, model == HMM, agreement)
 
 
 def _first_direction(given: Corpus, produced: Corpus, smoothing: float) -> Direction:
@@ -167,7 +168,7 @@ def _rows(sentences: Sentences, rows: slice) -> Sentences:
     return Sentences(sentences.words[starts[0] : starts[-1]], starts - starts[0])
 
 
-def _expect_words(model: Model, shard: Shard) -> tuple[WeightedLinks, Statistics, Statistics]:
+def _expect_words(model: Parameters, shard: Shard) -> tuple[WeightedLinks, Statistics, Statistics]:
     """Like `expect`, but the links hold words in place of their indices."""
     links, forward, reverse = expect(model, shard)
     sources = shard.source.words.take(links.sources)

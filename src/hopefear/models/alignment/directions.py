@@ -6,14 +6,14 @@ from typing import Self
 
 import numpy as np
 
-from hopefear.models.alignment.expectation import FINEST, Model, Shard, expect
+from hopefear.models.alignment.expectation import FINEST, Parameters, Shard, expect
 from hopefear.models.alignment.links import Links
 from hopefear.models.alignment.symmetrize import symmetrize
 from hopefear.options.alignment import FORWARD, POSTERIOR, REVERSE
 from hopefear.runtime.arrays import Flags, Int32Array, Singles, owners_of
 from hopefear.runtime.parallel import Workers
 
-# More than the weight of a link that only stands for many lighter ones.
+# Above 1 / FINEST, the weight that `expect` gives to a sample of the lighter links.
 _UNLIKELY = 2 / FINEST
 
 
@@ -53,10 +53,10 @@ class Directions:
         return symmetrize(self.forward, self.reverse, symmetrisation, workers)
 
 
-def decode(model: Model, shard: Shard) -> Directions:
+def decode(model: Parameters, shard: Shard) -> Directions:
     fine = [
-        own._replace(resolutions=np.full_like(own.resolutions, FINEST))
-        for own in (model.forward, model.reverse)
+        direction._replace(resolutions=np.full_like(direction.resolutions, FINEST))
+        for direction in (model.forward, model.reverse)
     ]
     links, forward, reverse = expect(model._replace(forward=fine[0], reverse=fine[1]), shard)
     likely = np.flatnonzero(np.maximum(links.forward, links.reverse) > _UNLIKELY)

@@ -11,12 +11,12 @@ import numpy as np
 
 from hopefear.models.alignment.diagonal import MOMENTS, diagonal_posteriors
 from hopefear.models.alignment.hmm import JUMP_TABLE, Trellis, hmm_posteriors
-from hopefear.models.word_pairs import Search, find_all_pairs
+from hopefear.models.word_pairs import BatchLookup, find_all_pairs
 from hopefear.runtime.arrays import Floats, Int32Array, Ints, Records, Singles, longest_row
 from hopefear.runtime.kernel import inlined, kernel
 from hopefear.text.vocabulary import Sentences
 
-FINEST = 64  # resolution
+FINEST = 64  # the highest resolution, in steps per link
 _WHOLE = 1 << 20  # a link, in fixed point
 _STAGGER = int(0.618034 * _WHOLE)
 
@@ -26,12 +26,12 @@ class Direction(NamedTuple):
 
     scales: Singles  # (given words,): what turns a pair's smoothed count into a probability
     nulls: Singles  # (produced words,): probabilities given no link
-    resolutions: Singles  # (given words,): a link weighs at least one over the finer of its two
+    resolutions: Singles  # (given words,): steps per link; a pair of words takes the higher
     tension: float
     jumps: Singles
 
 
-class Model(NamedTuple):
+class Parameters(NamedTuple):
     pairs: Records  # the slots of `WordPairs`
     forward: Direction
     reverse: Direction
@@ -47,7 +47,7 @@ class Shard(NamedTuple):
 
 
 class Statistics(NamedTuple):
-    """What a direction expects of a shard, apart from links."""
+    """A direction's expected counts in a shard, apart from links."""
 
     unlinked: Singles  # (produced words in the shard,): posteriors
     likelihood: Floats  # (1,): logarithm
@@ -68,8 +68,8 @@ class WeightedLinks(NamedTuple):
     reverse: Singles
 
 
-class _Side(NamedTuple):
-    """Sentences, with what belongs to the direction that produces them."""
+class _Output(NamedTuple):
+    """One side's sentences, with the grid and counts of the direction that produces them."""
 
     words: Int32Array
     starts: Int32Array
@@ -77,19 +77,19 @@ class _Side(NamedTuple):
     statistics: Statistics
 
 
-def expect(model: Model, shard: Shard) -> tuple[WeightedLinks, Statistics, Statistics]:
+def expect(model: Parameters, shard: Shard) -> tuple[WeightedLinks, Statistics, Statistics]:
     """Return the likely links, and the statistics of the forward and the reverse direction."""
     longest = max(longest_row(sentences.starts) for sentences in shard)
     grids = np.zeros((2, longest + 1, longest + 2), np.float32)
     source, target = (
-        _Side(words, starts.astype(np.int32), grid, Statistics.zeros(len(words)))
+        _Output(words, starts.astype(np.int32), grid, Statistics.zeros(len(words)))
         for (words, starts), grid in zip(shard, grids)
     )
     cells = shard.source.lengths * shard.target.lengths
-    # A word's posteriors sum to 1, and each sentence pair starts with less than a link to spend.
+    # A word's posteriors sum to 1, and each sentence pair starts with a carry below one link.
     room = min(cells.sum(), (len(source.words) + len(target.words)) * FINEST + len(cells)) + 1
     ends, weights = np.empty((2, room), np.int32), np.empty((2, room), np.float32)
-    spaces = Search.of_size(cells.max(initial=0)), Trellis.for_sentences(longest)
+    spaces = BatchLookup.of_size(cells.max(initial=0)), Trellis.for_sentences(longest)
     count = _expect(model, source, target, *spaces, WeightedLinks(*ends, *weights))
     links = WeightedLinks(*ends[:, :count], *weights[:, :count])
     return links, target.statistics, source.statistics
@@ -97,10 +97,10 @@ def expect(model: Model, shard: Shard) -> tuple[WeightedLinks, Statistics, Stati
 
 @kernel
 def _expect(
-    model: Model,
-    source: _Side,
-    target: _Side,
-    search: Search,
+    model: Parameters,
+    source: _Output,
+    target: _Output,
+    lookup: BatchLookup,
     trellis: Trellis,
     links: WeightedLinks,
 ) -> int:
@@ -109,8 +109,8 @@ def _expect(
         sources = source.words[source.starts[pair] : source.starts[pair + 1]]
         targets = target.words[target.starts[pair] : target.starts[pair + 1]]
         if len(sources) and len(targets):
-            find_all_pairs(model.pairs, sources, targets, search)
-            _fill_emissions(model, sources, targets, search.places, target.grid, source.grid)
+            find_all_pairs(model.pairs, sources, targets, lookup)
+            _fill_emissions(model, sources, targets, lookup.places, target.grid, source.grid)
             _infer(model, model.forward, sources, target, pair, trellis)
             _infer(model, model.reverse, targets, source, pair, trellis)
             count = _collect(model, source, target, pair, links, count)
@@ -119,7 +119,7 @@ def _expect(
 
 @inlined
 def _fill_emissions(
-    model: Model,
+    model: Parameters,
     sources: Int32Array,
     targets: Int32Array,
     places: Ints,
@@ -131,9 +131,9 @@ def _fill_emissions(
         forward[j, 0] = model.forward.nulls[target]
     for i in range(len(sources)):
         reverse[i, 0], scale = model.reverse.nulls[sources[i]], model.forward.scales[sources[i]]
-        own = places[i * len(targets) :]
+        row = places[i * len(targets) :]
         for j in range(len(targets)):
-            slot = model.pairs[np.uint64(own[j])]
+            slot = model.pairs[np.uint64(row[j])]
             word = np.uint32(targets[j])
             forward[j, i + 1] = (slot.forward + smoothing) * scale
             reverse[i, j + 1] = (slot.reverse + smoothing) * model.reverse.scales[word]
@@ -141,7 +141,12 @@ def _fill_emissions(
 
 @inlined
 def _infer(
-    model: Model, direction: Direction, given: Int32Array, side: _Side, pair: int, trellis: Trellis
+    model: Parameters,
+    direction: Direction,
+    given: Int32Array,
+    side: _Output,
+    pair: int,
+    trellis: Trellis,
 ) -> None:
     unlinked, likelihood, moments, jumps = side.statistics
     first = side.starts[pair]
@@ -160,9 +165,9 @@ def _infer(
 
 @inlined
 def _collect(
-    model: Model, source: _Side, target: _Side, pair: int, links: WeightedLinks, count: int
+    model: Parameters, source: _Output, target: _Output, pair: int, links: WeightedLinks, count: int
 ) -> int:
-    """List a sentence pair's links. Those too light pass their weight on until one has enough.
+    """List a sentence pair's links. Those below the resolution are sampled systematically.
 
     That keeps the table of word pairs small and quick, and each expected count right on average.
     """

@@ -110,7 +110,7 @@ def _set_transitions(given: Int32Array, jumps: Singles, trellis: Trellis) -> Non
 
 @inlined
 def _convolve(weights: Singles, padded: Singles, end: int, out: Singles) -> None:
-    # Running on to a whole number of vectors is quicker than stopping at the end.
+    # Rounding up to whole SIMD vectors is faster than a scalar tail.
     for position in range((end + _LANES) & -_LANES):
         total = np.float32(0)
         for jump in range(NEAR_JUMPS):
@@ -169,7 +169,7 @@ def _backward(
             jumping = trellis.spread[position] + jumped
             later[position] = jumping + unlinked * later[position]
             if mass * jumping > _UNLIKELY:
-                own = counts[_row_of(given, position)]
+                jumps = counts[_row_of(given, position)]
                 for jump in range(NEAR_JUMPS):
-                    own[jump] += mass * trellis.leaving[jump, position] * onward[position + jump]
-                own[ANYWHERE] += mass * jumped
+                    jumps[jump] += mass * trellis.leaving[jump, position] * onward[position + jump]
+                jumps[ANYWHERE] += mass * jumped

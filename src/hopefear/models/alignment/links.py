@@ -51,8 +51,8 @@ class Links:
 
     def part(self, rows: slice) -> "Links":
         starts = self.starts[rows.start : rows.stop + 1]
-        own = slice(starts[0], starts[-1])
-        return Links(self.sources[own], self.targets[own], starts - starts[0])
+        span = slice(starts[0], starts[-1])
+        return Links(self.sources[span], self.targets[span], starts - starts[0])
 
     def keeping(self, kept: Flags) -> "Links":
         """The same sentence pairs with only the flagged links."""
@@ -68,7 +68,8 @@ class Links:
             )
         pairs = self.pairs
         outside = (self.sources >= source_lengths[pairs]) | (self.targets >= target_lengths[pairs])
-        for link in np.flatnonzero(outside)[:1]:
+        if outside.any():
+            link = outside.argmax()
             pair = pairs[link]
             problem = (
                 f"link {self.sources[link]}-{self.targets[link]} lies outside a pair of "
@@ -82,8 +83,8 @@ class Links:
 
     def __getitem__(self, pair: int) -> list[tuple[int, int]]:
         row = range(len(self))[pair]
-        own = slice(self.starts[row], self.starts[row + 1])
-        return list(zip(self.sources[own].tolist(), self.targets[own].tolist()))
+        span = slice(self.starts[row], self.starts[row + 1])
+        return list(zip(self.sources[span].tolist(), self.targets[span].tolist()))
 
     def __iter__(self) -> Iterator[list[tuple[int, int]]]:
         links = list(zip(self.sources.tolist(), self.targets.tolist()))

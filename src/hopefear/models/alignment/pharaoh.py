@@ -42,16 +42,15 @@ def read_pharaoh(
 def write_pharaoh(links: Links, path: FilePath) -> None:
     """Write the whole file or nothing, compressed if its suffix asks for that."""
     with writing(path) as file:
-        for block in pharaoh_blocks(links):
-            file.write(block)
+        file.writelines(pharaoh_blocks(links))
 
 
 def pharaoh_blocks(links: Links) -> Iterator[bytes]:
     size = int(max(links.sources.max(initial=0), links.targets.max(initial=0))) + 1
-    # A link is two pieces: the source, after a space unless it opens the line, then the rest.
+    # A link is two pieces: the source, after a space unless it begins the line, then the rest.
     forms = ("{}", " {}", "-{}")
     pieces = Texts.of([*(form.format(number) for form in forms for number in range(size)), "\n"])
-    for own in map(links.part, split_rows(links.starts, _LINKS_PER_BLOCK)):
-        spaced = np.diff(own.pairs, prepend=-1) == 0
-        chosen = np.stack([own.sources + size * spaced, own.targets + 2 * size], 1).ravel()
-        yield pieces.take(np.insert(chosen, 2 * own.starts[1:], 3 * size)).compacted().data[:]
+    for part in map(links.part, split_rows(links.starts, _LINKS_PER_BLOCK)):
+        spaced = np.diff(part.pairs, prepend=-1) == 0
+        chosen = np.stack([part.sources + size * spaced, part.targets + 2 * size], 1).ravel()
+        yield pieces.take(np.insert(chosen, 2 * part.starts[1:], 3 * size)).compacted().data[:]

@@ -1,4 +1,4 @@
-"""Coarser words for the aligner, so that the forms of a rare word share what little is known."""
+"""Coarser words for the aligner, so that the forms of a rare word share their counts."""
 
 import numpy as np
 

@@ -40,7 +40,7 @@ class _Union(NamedTuple):
     starts: Ints
     origins: Bytes
     chosen: Flags
-    grown: Flags  # a neighbour that could not join then never can, so once is enough
+    grown: Flags  # whether its neighbours were tried; one that failed cannot join later
 
 
 def symmetrize(forward: Links, reverse: Links, heuristic: str, workers: Workers) -> Links:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hopefear.errors import line_error, quoted, warn
 from hopefear.lists.ini import Line
-from hopefear.models.foreign.configuration import is_set, whatever_their_values
+from hopefear.models.foreign.configuration import is_set, with_any_value
 from hopefear.models.foreign.hiero import HieroSystem
 from hopefear.models.layout import COPY_LENGTHS, LN_10, Feature
 
@@ -15,11 +15,11 @@ PASS_THROUGHS = [Feature(f"PassThrough_{x + 1}", "copy length", x) for x in rang
 _NUMBERS = {"scfg_max_span_limit": "span_limit", "cubepruning_pop_limit": "pop_limit"}
 # Settings that change no translation, or that only tune a search that we do not share. cdec turns
 # a switch on whatever its value, so `false` makes none harmless.
-_INERT = {
+_HARMLESS = {
     "formalism": "scfg",
     "scfg_default_nt": "X",
     "goal": "(?!X$).*",
-    **whatever_their_values(
+    **with_any_value(
         """input quiet k_best unique_k_best intersection_strategy beam_prune density_prune
         scale_prune_srclen freeze_feature_set warn_0_weight show_config show_weights
         show_feature_dictionary show_tree_structure show_expected_length show_partition
@@ -52,10 +52,10 @@ def read_cdec(path: Path, lines: list[Line]) -> HieroSystem:
             if value and not is_set(value):
                 warn(f"{path}, line {number}: {line} turns them on, as in cdec; remove it for none")
         elif key == "add_extra_pass_through_features":
-            system.check_inert(number, f"{key}=", value, f"0|{COPY_LENGTHS}")
+            system.check_harmless(number, f"{key}=", value, f"0|{COPY_LENGTHS}")
             system.features += PASS_THROUGHS[: int(value)]
         else:
-            system.check_inert(number, f"{key}=", value, _INERT.get(key))
+            system.check_harmless(number, f"{key}=", value, _HARMLESS.get(key))
     return system
 
 

@@ -1,4 +1,4 @@
-"""What reading any toolkit's configuration takes: its files, its numbers, and refusals."""
+"""The parts of reading a configuration that Moses, cdec and Joshua share."""
 
 import os
 import re
@@ -68,8 +68,8 @@ class Configuration:
             models.append(WordModel(ngrams, ngrams.vocabulary))
         return models
 
-    def check_inert(self, line: int, setting: str, value: str, pattern: str | None) -> None:
-        """Refuse a setting that we do not honour, unless its value is known to change nothing."""
+    def check_harmless(self, line: int, setting: str, value: str, pattern: str | None) -> None:
+        """Refuse a setting that we do not support, unless its value is known to change nothing."""
         if pattern is None or not re.fullmatch(pattern, " ".join(value.split()), re.IGNORECASE):
             raise self.refusal(line, f"hopefear lacks {setting}{value}".rstrip())
 
@@ -86,5 +86,5 @@ def is_set(value: str | None) -> bool:
     return (value or "").lower() in ("1", "true", "yes", "y")
 
 
-def whatever_their_values(names: str) -> dict[str, str]:
+def with_any_value(names: str) -> dict[str, str]:
     return dict.fromkeys(names.split(), ANY)

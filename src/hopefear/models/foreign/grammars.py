@@ -26,27 +26,25 @@ _NONTERMINAL = re.compile(r"\[(?:([^\],]+),)?([0-9]+)\]|\[([^\],]+)\]")
 _LAYOUT = "expected `[X] ||| source ||| target ||| features`"
 
 
-class Unnamed(NamedTuple):
-    """What becomes of values without names: they are numbered after a prefix."""
+class UnnamedScores(NamedTuple):
+    """How scores without names are named: by a prefix and their number."""
 
     prefix: str
     sign: float
     counts_named: bool  # whether a value's number counts the named ones before it
 
 
-class _Part(NamedTuple):
+class _RuleBlock(NamedTuple):
     keys: Hashes
     sources: Corpus
     targets: Corpus
-    gaps: tuple[
-        Int32Array, Int32Array
-    ]  # per symbol of each side: what stands for it, or 0 for a word
+    gaps: tuple[Int32Array, Int32Array]  # per symbol of each side: its nonterminal, or 0
     links: Sentences
     names: list[str]
     scores: Singles
 
 
-def read_grammars(files: Sequence[tuple[FilePath, Unnamed]], workers: Workers) -> Rules:
+def read_grammars(files: Sequence[tuple[FilePath, UnnamedScores]], workers: Workers) -> Rules:
     """A rule that several files give alike, as per-sentence grammars do, is kept once."""
     blocks = ((block, unnamed) for path, unnamed in files for block in read_blocks(path))
     parts = workers.map(_read, blocks, "reading rules")
@@ -79,7 +77,7 @@ def _check_dense(where: str, names: int) -> None:
         )
 
 
-def _widened(names: list[str], part: _Part) -> Singles:
+def _widened(names: list[str], part: _RuleBlock) -> Singles:
     scores = np.zeros((len(part.keys), len(names)), np.float32)
     # One name may be both written out and given to unnamed values.
     for name, column in zip(part.names, part.scores.T):
@@ -87,7 +85,7 @@ def _widened(names: list[str], part: _Part) -> Singles:
     return scores
 
 
-def _read(shard: tuple[Block, Unnamed]) -> _Part:
+def _read(shard: tuple[Block, UnnamedScores]) -> _RuleBlock:
     lines = TokenLines.of(shard[0])
     lines = lines.take(
         np.flatnonzero(lines.tokens.array[lines.tokens.starts[lines.starts[:-1]]] != ord("#"))
@@ -103,7 +101,7 @@ def _read(shard: tuple[Block, Unnamed]) -> _Part:
     sides = source.corpus(), target.corpus()
     gaps = _gaps(source, target, sides)
     inner = read_links(links, source, target)
-    return _Part(pair_keys(source, target), *sides, gaps, inner, *_scores(features, shard[1]))
+    return _RuleBlock(pair_keys(source, target), *sides, gaps, inner, *_scores(features, shard[1]))
 
 
 def _gaps(
@@ -149,7 +147,7 @@ def _split_at_semicolons(field: TokenLines) -> TokenLines:
     return TokenLines(field.source, field.numbers, *split_tokens(spaced))
 
 
-def _scores(field: TokenLines, unnamed: Unnamed) -> tuple[list[str], Singles]:
+def _scores(field: TokenLines, unnamed: UnnamedScores) -> tuple[list[str], Singles]:
     field = _split_at_semicolons(field)
     tokens, rules = field.tokens, owners_of(field.starts)
     signs = np.append(-1, np.flatnonzero(tokens.array == ord("=")))

@@ -8,7 +8,7 @@ from hopefear.errors import InputError, listed, warn
 from hopefear.lists.weight_files import read_weights
 from hopefear.lists.weights import Weights
 from hopefear.models.foreign.configuration import INSTEAD, Configuration
-from hopefear.models.foreign.grammars import Unnamed, read_grammars
+from hopefear.models.foreign.grammars import UnnamedScores, read_grammars
 from hopefear.models.layout import Feature
 from hopefear.models.model import Model, build_model
 from hopefear.runtime.parallel import Workers
@@ -16,7 +16,7 @@ from hopefear.runtime.parallel import Workers
 
 @dataclass
 class HieroSystem(Configuration):
-    grammars: list[tuple[Path, Unnamed]] = field(default_factory=list)
+    grammars: list[tuple[Path, UnnamedScores]] = field(default_factory=list)
     weights: dict[str, float] = field(default_factory=dict)
     weight_file: Path | None = None
 
@@ -42,7 +42,7 @@ class HieroSystem(Configuration):
         for path in paths:
             found = sorted(path.glob("[!.]*")) if path.is_dir() else [path]
             self.grammars += [
-                (file, Unnamed("PhraseModel_", 1.0, counts_named=True)) for file in found
+                (file, UnnamedScores("PhraseModel_", 1.0, counts_named=True)) for file in found
             ]
 
     def _fitted(self, given: Mapping[str, float], features: list[Feature]) -> Weights:

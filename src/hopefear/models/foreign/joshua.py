@@ -9,8 +9,8 @@ from hopefear.files.decimals import to_number
 from hopefear.files.lines import filled_lines, read_blocks
 from hopefear.lists.ini import Line
 from hopefear.models.foreign.cdec import WORD_PENALTY
-from hopefear.models.foreign.configuration import whatever_their_values
-from hopefear.models.foreign.grammars import Unnamed
+from hopefear.models.foreign.configuration import with_any_value
+from hopefear.models.foreign.grammars import UnnamedScores
 from hopefear.models.foreign.hiero import HieroSystem
 from hopefear.models.layout import Feature
 
@@ -29,12 +29,12 @@ _LANGUAGE_MODELS = ("LanguageModel", "LanguageModelFF", "StateMinimizingLanguage
 _NUMBERS = {"poplimit": "pop_limit", "numtranslationoptions": "table_limit"}
 _SWITCHES = "markoovs trueoovsonly parse constrainparse useposlabels fuzzymatching"
 # Settings that change no translation. `lowercase` and some others are on whatever their values.
-_INERT = {
+_HARMLESS = {
     "search": "cky",
     "inputtype": "plain",
     "defaultnonterminal": r"\[?X\]?",
     **dict.fromkeys(_SWITCHES.split(), "false"),
-    **whatever_their_values(
+    **with_any_value(
         """v c config goalsymbol maxlen threads numparalleldecoders topn outputformat nbestlist
         useuniquenbest includealignindex inputfile weightfile filtergrammar amortize nodotchart
         cachedrulessize servertype serverport reorderinglimit rescoreforestweight fragmentmap
@@ -72,7 +72,7 @@ def read_joshua(path: Path, lines: list[Line]) -> HieroSystem:
         elif key == "weightsfile":
             system.weight_file = system.file(number, value)
         else:
-            system.check_inert(number, f"{name} = ", value, _INERT.get(key))
+            system.check_harmless(number, f"{name} = ", value, _HARMLESS.get(key))
     # Older releases, which listed no feature functions, supplied the penalties themselves.
     system.features[:0] = [x for x in _PENALTIES.values() if x.name in functions or not functions]
     if not any(feature.kind == "glue" for feature in system.features):
@@ -107,7 +107,7 @@ def _add_grammar(system: HieroSystem, line: int, form: str, options: dict[str, s
     if (span := system.number(line, options.get("maxspan", "20"))) >= 0:
         if system.search.setdefault("span_limit", span) != span:
             raise system.refusal(line, "hopefear has one -maxspan for all grammars")
-        system.grammars.append((path, Unnamed(prefix, -1.0, counts_named=False)))
+        system.grammars.append((path, UnnamedScores(prefix, -1.0, counts_named=False)))
     elif options.get("owner") != "glue":
         # Joshua would add its own glue grammar beside this one.
         raise system.refusal(line, "hopefear takes -maxspan -1 only with -owner glue")

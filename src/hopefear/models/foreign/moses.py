@@ -11,7 +11,7 @@ from hopefear.lists.weight_files import parse_weights
 from hopefear.lists.weights import Weights
 from hopefear.models.foreign.configuration import OFF, Configuration, is_set
 from hopefear.models.foreign.moses_settings import OPTIONS, PRUNING, SECTIONS
-from hopefear.models.foreign.moses_tables import Table, read_moses_tables
+from hopefear.models.foreign.moses_tables import TableFile, read_moses_tables
 from hopefear.models.layout import LN_10, Feature
 from hopefear.models.model import Model, build_model
 from hopefear.runtime.parallel import Workers
@@ -37,18 +37,18 @@ _FLAGS = {
     "monotone-at-punctuation": "monotone_at_punctuation",
     "minimum-bayes-risk": "mbr",
 }
-_HONOURED = {"feature", "weight", "weight-file", *_NUMBERS, *_FLAGS}
+_SUPPORTED = {"feature", "weight", "weight-file", *_NUMBERS, *_FLAGS}
 
 
 @dataclass
 class _System(Configuration):
-    phrases: Table | None = None
-    reordering: Table | None = None
+    phrases: TableFile | None = None
+    reordering: TableFile | None = None
 
     def add(self, function: FeatureFunction) -> None:
         for option in ("factor", "input-factor", "output-factor"):
             if function.options.get(option, "0") != "0":
-                raise self._lacking(function, "uses factors, which hopefear lacks")
+                raise self._refused(function, "uses factors, which hopefear lacks")
         if function.kind in PENALTIES:
             kind, scale = PENALTIES[function.kind]
             self.features.append(Feature(function.name, kind, scale=scale))
@@ -59,12 +59,12 @@ class _System(Configuration):
         elif function.kind == "LexicalReordering":
             self._add_reordering(function)
         elif function.kind in _BINARY_TABLES:
-            raise self._lacking(function, "is a binarised table; import the text table")
+            raise self._refused(function, "is a binarised table; import the text table")
         else:
-            raise self._lacking(function, "is a feature function that hopefear lacks")
+            raise self._refused(function, "is a feature function that hopefear lacks")
         for option, value in function.options.items():
             setting = f"{function.kind}'s {option}="
-            self.check_inert(function.line, setting, value, OPTIONS.get(option))
+            self.check_harmless(function.line, setting, value, OPTIONS.get(option))
         if is_set(function.options.get("drop")):
             self.search["drop_unknown"] = True
 
@@ -77,7 +77,7 @@ class _System(Configuration):
 
     def _add_phrases(self, function: FeatureFunction) -> None:
         if self.phrases:
-            raise self._lacking(function, "is a second phrase table, and hopefear takes one")
+            raise self._refused(function, "is a second phrase table, and hopefear takes one")
         options = function.options
         width = self.number(function.line, options.get("num-features", "4"))
         self.phrases = self._table(function, "score", list(range(width)))
@@ -85,21 +85,21 @@ class _System(Configuration):
 
     def _add_reordering(self, function: FeatureFunction) -> None:
         if self.reordering:
-            raise self._lacking(function, "is a second reordering table, and hopefear takes one")
+            raise self._refused(function, "is a second reordering table, and hopefear takes one")
         if "property-index" in function.options:
-            raise self._lacking(function, "is part of a binarised table; import the text table")
+            raise self._refused(function, "is part of a binarised table; import the text table")
         if not (match := _REORDERING.fullmatch(kind := function.options.get("type", ""))):
-            raise self._lacking(
+            raise self._refused(
                 function, f"has type {quoted(kind)}, and hopefear has only msd-*-fe"
             )
         self.reordering = self._table(function, "reordering", list(_REORDERING_COLUMNS[match[1]]))
 
-    def _table(self, function: FeatureFunction, kind: str, columns: list[int]) -> Table:
+    def _table(self, function: FeatureFunction, kind: str, columns: list[int]) -> TableFile:
         names = column_names(function.name, len(columns))
         self.features += [Feature(name, kind, column) for name, column in zip(names, columns)]
-        return Table(self.file(function.line, function.options.get("path", "")), names, columns)
+        return TableFile(self.file(function.line, function.options.get("path", "")), names, columns)
 
-    def _lacking(self, function: FeatureFunction, cause: str) -> InputError:
+    def _refused(self, function: FeatureFunction, cause: str) -> InputError:
         return self.refusal(function.line, f"{function.kind} ({function.name}) {cause}")
 
 
@@ -128,8 +128,8 @@ def _configured(path: Path, lines: list[str]) -> _System:
         if not bodies[section] and (section in _FLAGS or SECTIONS.get(section) == OFF):
             problem = f"[{section}] has no value, so Moses ignores it; remove it, or add a line `1`"
             raise line_error(path, line, problem)
-        for number, value in () if section in _HONOURED else bodies[section]:
-            system.check_inert(number, f"[{section}] ", value, SECTIONS.get(section))
+        for number, value in () if section in _SUPPORTED else bodies[section]:
+            system.check_harmless(number, f"[{section}] ", value, SECTIONS.get(section))
     if unused := [f"[{section}]" for section in PRUNING if bodies.get(section)]:
         note(f"{path}: hopefear prunes by --pop-limit and --table-limit, not {listed(unused)}")
     for section, option in _NUMBERS.items():

@@ -1,13 +1,13 @@
 """Moses' settings that change no translation, each with a pattern for the values that do not.
 
-Any other setting is either honoured or refused. The names are from Moses' `Parameter.cpp` and
+Any other setting is either supported or refused. The names are from Moses' `Parameter.cpp` and
 from its feature functions, and from those of Moses2.
 """
 
-from hopefear.models.foreign.configuration import OFF, whatever_their_values
+from hopefear.models.foreign.configuration import OFF, with_any_value
 
 # These tune a search that we do not share.
-PRUNING = whatever_their_values(
+PRUNING = with_any_value(
     """stack stack-diversity beam-threshold early-discarding-threshold disable-discarding
     cube-pruning-diversity cube-pruning-lazy-scoring cube-pruning-deterministic-search
     max-partial-trans-opt max-trans-opt-per-coverage translation-option-threshold
@@ -32,7 +32,7 @@ _SWITCHES = """mark-unknown consensus-decoding lminimum-bayes-risk early-distort
     report-segmentation report-segmentation-enriched"""
 SECTIONS = {
     **PRUNING,
-    **whatever_their_values(f"{_RUNNING} {_OTHER_FILES} {_DETAILS_OF_REFUSED}"),
+    **with_any_value(f"{_RUNNING} {_OTHER_FILES} {_DETAILS_OF_REFUSED}"),
     **dict.fromkeys(_SWITCHES.split(), OFF),
     "inputtype": "0",
     "input-factors": "0",
@@ -45,7 +45,7 @@ SECTIONS = {
 }
 # Of feature functions. Those that are read, such as `path`, are here too.
 OPTIONS = {
-    **whatever_their_values(
+    **with_any_value(
         """name num-features tuneable tuneable-components verbosity filterable cache-size lazyken
         load require-sorting-after-source-context factor input-factor output-factor path type
         order oov-feature table-limit drop"""

@@ -18,13 +18,13 @@ _LOWEST_LOG = -100.0
 _MIXER = np.uint64(0xBF58476D1CE4E5B9)
 
 
-class Table(NamedTuple):
+class TableFile(NamedTuple):
     path: FilePath
     names: list[str]  # of its scores
     columns: list[int]  # where they go
 
 
-class _Part(NamedTuple):
+class _PhraseBlock(NamedTuple):
     keys: Hashes  # of the phrase pairs
     scores: Singles
     sources: Corpus
@@ -32,7 +32,7 @@ class _Part(NamedTuple):
     links: Sentences
 
 
-def read_moses_tables(phrases: Table, reordering: Table | None, workers: Workers) -> Rules:
+def read_moses_tables(phrases: TableFile, reordering: TableFile | None, workers: Workers) -> Rules:
     parts = workers.map(
         partial(_phrases, len(phrases.names)), read_blocks(phrases.path), "reading phrases"
     )
@@ -52,7 +52,7 @@ def read_moses_tables(phrases: Table, reordering: Table | None, workers: Workers
     )
 
 
-def _phrases(width: int, block: Block) -> _Part:
+def _phrases(width: int, block: Block) -> _PhraseBlock:
     source, target, scores, links, _, sparse = TokenLines.of(block).fields(6)
     values = _logarithms(scores, width)
     source.check(source.lengths > 0, "the source phrase is empty")
@@ -60,10 +60,10 @@ def _phrases(width: int, block: Block) -> _Part:
     source.check(longest <= MAX_PHRASE_WORDS, f"a phrase has over {MAX_PHRASE_WORDS} words")
     sparse.check(sparse.lengths == 0, "sparse scores cannot be imported; use `tune --decoder`")
     inner = read_links(links, source, target)
-    return _Part(pair_keys(source, target), values, source.corpus(), target.corpus(), inner)
+    return _PhraseBlock(pair_keys(source, target), values, source.corpus(), target.corpus(), inner)
 
 
-def _reordering(table: Table | None, phrases: Hashes, workers: Workers) -> Singles:
+def _reordering(table: TableFile | None, phrases: Hashes, workers: Workers) -> Singles:
     """A pair that the table lacks scores zero."""
     scores = np.zeros((len(phrases), 2 * ORIENTATIONS if table else 0), np.float32)
     if table is None:

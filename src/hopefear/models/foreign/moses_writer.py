@@ -48,8 +48,7 @@ def write_moses_tables(
             if path is not None:
                 file = files.enter_context(writing(path))
                 task = partial(_lines, rules, source, target, scores, links)
-                for block in workers.stream(task, shards, f"writing {path}"):
-                    file.write(block)
+                file.writelines(workers.stream(task, shards, f"writing {path}"))
 
 
 def _spell(vocabulary: Vocabulary) -> tuple[Spellings, Ints]:

@@ -26,15 +26,11 @@ class Bitext(NamedTuple):
     target: Int32Array
     source_reach: Records
     target_reach: Records
-    link_starts: (
-        Int32Array  # target position p is linked to partners[link_starts[p]:link_starts[p+1]]
-    )
+    link_starts: Int32Array  # per target position: where its links start in `partners`
     partners: Int32Array
     rooms: Bytes  # per source position: how wide a match may be
     phrases: Int32Array  # per source position: bit n says that the next n words are a tight phrase
-    cores: (
-        Int32Array  # likewise, that they are consistent once any phrases at their edges are added
-    )
+    cores: Int32Array  # likewise, that they are consistent once phrases at their edges are added
     bounds: Ints  # (pairs, 4), in their given order: source start and end, target start and end
     limits: Records  # (1,)
 
@@ -100,9 +96,9 @@ def _mark_spans(
     for start in range(len(rooms)):
         low, high, back_start, back_end = _FAR, 0, start, 0
         for end in range(start + 1, start + as_int(rooms[start]) + 1):
-            own = source[end - 1]
-            if own.high and (own.low < low or own.high > high):
-                low, high = min(low, own.low), max(high, own.high)
+            linked = source[end - 1]
+            if linked.high and (linked.low < low or linked.high > high):
+                low, high = min(low, linked.low), max(high, linked.high)
                 if high - low > span:
                     break
                 back_start, back_end = project(target, low, high)
@@ -121,8 +117,8 @@ def project(reach: Records, start: int, end: int) -> tuple[int, int]:
     """Return the span on the other side that a span's links cover."""
     low, high = _FAR, 0
     for position in range(start, end):
-        own = reach[np.uint64(position)]
-        low, high = min(low, own.low), max(high, own.high)
+        linked = reach[np.uint64(position)]
+        low, high = min(low, linked.low), max(high, linked.high)
     return as_int(low), as_int(high)
 
 

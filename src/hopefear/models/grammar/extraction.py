@@ -53,22 +53,22 @@ def _extract(
     index: CorpusIndex,
     sentences: Sentences,
     settings: GrammarSettings,
-    own_start: int,
-    own_links: Records,
+    left_out_start: int,
+    left_out_links: Records,
 ) -> Grammar:
     dropping = settings.drop_singletons or bool(index.text.limits["drop_singletons"][0])
     limit = settings.max_translations or sys.maxsize
-    rules = count_rules(index, sentences, limit, dropping, own_start)
+    rules = count_rules(index, sentences, limit, dropping, left_out_start)
     starts = [starts_of(rules[size]) for size in ("source_length", "target_length", "link_count")]
     sources, targets, links = (Sentences(np.full(x[-1], GAP, np.int32), x) for x in starts)
-    _spell(index.text, index.shapes, rules, sources, targets, links)
-    lexical = lexical_probabilities(index.lexicon, own_links, sources, targets)
+    _copy_rules(index.text, index.shapes, rules, sources, targets, links)
+    lexical = lexical_probabilities(index.lexicon, left_out_links, sources, targets)
     scores = score_rules(rules, lexical, (sources, targets, links), settings)
     return Grammar(sources, targets, links, settings.score_names, scores)
 
 
 @kernel
-def _spell(
+def _copy_rules(
     text: Bitext,
     shapes: Shapes,
     rules: Records,
@@ -81,9 +81,10 @@ def _spell(
         shape = as_int(rule.shape)
         first = sources.starts[row] + (rule.edges & BEFORE)
         while shape >= 0:
-            own = shapes.records[shape]
-            sources.words[first + own.symbols - 1] = text.source[rule.position + own.width - 1]
-            shape = own.parent
+            record = shapes.records[shape]
+            last_word = text.source[rule.position + record.width - 1]
+            sources.words[first + record.symbols - 1] = last_word
+            shape = record.parent
         at = as_int(rule.low)
         for place in range(rule.target_length):
             symbol, following = target_symbol(text, rule, at)

@@ -1,7 +1,7 @@
 """An index from each source pattern to those of its sampled matches that yield rules.
 
 A suffix array has to intersect long lists to find a pattern with gaps, and most of the matches
-then yield nothing. Here that work is done once for the whole corpus, an opening pair of words at a
+then yield nothing. Here that work is done once for the whole corpus, one two-word prefix at a
 time, so that the tables in use stay in the cache. Matches that yield the same rules share an
 entry, which makes frequent patterns cheap, and no rule is spelt out until a sentence needs it.
 """
@@ -16,7 +16,7 @@ from hopefear.models.alignment.links import Links
 from hopefear.models.grammar.bitext import Bitext, is_phrase, lay_out_bitext
 from hopefear.models.grammar.lexicon import count_links
 from hopefear.models.grammar.occurrences import RULE, VARIANTS, is_candidate, rules_at
-from hopefear.models.grammar.patterns import Shapes, check_of, hash_matches, list_openings
+from hopefear.models.grammar.patterns import Shapes, check_of, hash_matches, list_prefixes
 from hopefear.models.grammar.settings import MAX_SAMPLES, GrammarSettings
 from hopefear.models.phrases.sides import BOUNDARY, grouped
 from hopefear.runtime.arrays import (
@@ -48,8 +48,8 @@ _OUTCOME = np.dtype(
     [("key", "u8"), *((x, "i4") for x in ("pattern", "weight", "position", "shape"))]
 )
 _SHARD_POSITIONS = 1 << 14
-_SIEVE_MASK = (1 << 18) - 1
-# An opening is sorted as one number: its pair of words, its position and its distance.
+_FILTER_MASK = (1 << 18) - 1
+# A prefix is sorted as one number: its pair of words, its position and its distance.
 _DISTANCE_BITS, _PLACE_BITS = 5, 35
 
 
@@ -58,15 +58,15 @@ class CorpusIndex(NamedTuple):
     shapes: Shapes
     lexicon: Records
     vocabulary: Ints  # (1,): the number of source words
-    pairs: Ints  # of the `Openings` that have entries, sorted
+    pairs: Ints  # of the `Prefixes` that have entries, sorted
     starts: Ints  # the first entry of each
     entries: Records  # by pair, then by `check`
 
 
-class _Tables(NamedTuple):
+class _HashTables(NamedTuple):
     patterns: Records
     outcomes: Records
-    sieve: Flags  # by some bits of a key: whether `patterns` may hold it
+    bloom: Flags  # by some bits of a key: whether `patterns` may hold it
     keys: Hashes  # by shape
     found: Records
 
@@ -90,12 +90,12 @@ def index_corpus(
     sizes = [np.empty(0, np.int64)]
     entries = np.empty(0, _ENTRY)
     parts = workers.stream(task, shards, "indexing rules", anywhere=True)
-    for own_pairs, own_sizes, own_entries in parts:
-        pairs.append(own_pairs)
-        sizes.append(own_sizes)
+    for shard_pairs, shard_sizes, shard_entries in parts:
+        pairs.append(shard_pairs)
+        sizes.append(shard_sizes)
         # Growing in place remaps pages, where joining the parts would hold everything twice.
-        entries.resize(len(entries) + len(own_entries), refcheck=False)
-        entries[len(entries) - len(own_entries) :] = own_entries
+        entries.resize(len(entries) + len(shard_entries), refcheck=False)
+        entries[len(entries) - len(shard_entries) :] = shard_entries
     table = np.concatenate(pairs), starts_of(np.concatenate(sizes)), entries
     return read_only(CorpusIndex(text, shapes, lexicon, np.array([vocabulary]), *table))
 
@@ -104,15 +104,15 @@ def _index_shard(
     text: Bitext, shapes: Shapes, vocabulary: int, shard: Int32Array
 ) -> tuple[Ints, Ints, Records]:
     """Index the patterns that begin at these positions, which are all those of some words."""
-    places, least = _sorted_openings(text, shard.astype(np.int64), vocabulary)
+    places, least = _sorted_prefixes(text, shard.astype(np.int64), vocabulary)
     pairs = places >> _PLACE_BITS
     starts = np.append(np.flatnonzero(np.diff(pairs, prepend=-1)), len(pairs))
     candidates = np.zeros(len(starts) - 1, np.int64)
     _count_candidates(text, shapes, places, starts, candidates)
     slots = 2 * candidates.max() + 1
     keys, found = np.empty(len(shapes.records), np.uint64), np.empty(VARIANTS, RULE)
-    sieve = np.zeros(_SIEVE_MASK + 1, np.bool_)
-    tables = _Tables(np.empty(slots, _PATTERN), np.empty(slots, _OUTCOME), sieve, keys, found)
+    bloom = np.zeros(_FILTER_MASK + 1, np.bool_)
+    tables = _HashTables(np.empty(slots, _PATTERN), np.empty(slots, _OUTCOME), bloom, keys, found)
     entries = np.empty(2 * candidates.sum(), _ENTRY)
     sizes = np.zeros_like(candidates)
     _index_pairs(text, shapes, places, starts, candidates, tables, entries, sizes)
@@ -121,13 +121,13 @@ def _index_shard(
     return pairs[starts[:-1][sizes > 0]] + least, sizes[sizes > 0], entries.take(order)
 
 
-def _sorted_openings(text: Bitext, positions: Ints, vocabulary: int) -> tuple[Ints, int]:
-    """Also return what was taken from the numbers of the pairs to make them fit."""
+def _sorted_prefixes(text: Bitext, positions: Ints, vocabulary: int) -> tuple[Ints, int]:
+    """Also return the offset subtracted from the pairs' numbers to fit them in their bits."""
     least = int(text.source[positions[0]]) * (vocabulary + 1)
     parts = []
     for first in range(0, len(positions), _SHARD_POSITIONS):
         part = positions[first : first + _SHARD_POSITIONS]
-        pairs, at, distances = list_openings(text.source, part, text.rooms[part], vocabulary)
+        pairs, at, distances = list_prefixes(text.source, part, text.rooms[part], vocabulary)
         parts.append(pairs - least << _PLACE_BITS | at << _DISTANCE_BITS | distances)
     places = np.concatenate(parts)
     places.sort()
@@ -175,7 +175,7 @@ def _index_pairs(
     places: Ints,
     starts: Ints,
     candidates: Ints,
-    tables: _Tables,
+    tables: _HashTables,
     entries: Records,
     sizes: Ints,
 ) -> None:
@@ -183,26 +183,26 @@ def _index_pairs(
     for pair in range(len(candidates)):
         if candidates[pair]:
             slots = 2 * candidates[pair] + 1
-            own = places[starts[pair] : starts[pair + 1]]
+            of_pair = places[starts[pair] : starts[pair + 1]]
             patterns, outcomes = tables.patterns[:slots], tables.outcomes[:slots]
             for slot in range(slots):
                 patterns[slot].key = outcomes[slot].key = 0
-            sized = _Tables(patterns, outcomes, tables.sieve, tables.keys, tables.found)
-            _enter_patterns(text, shapes, own, sized)
-            _sample_matches(text, shapes, own, sized)
+            sized = _HashTables(patterns, outcomes, tables.bloom, tables.keys, tables.found)
+            _enter_patterns(text, shapes, of_pair, sized)
+            _sample_matches(text, shapes, of_pair, sized)
             sizes[pair] = _write_entries(text, sized, entries[count:])
             count += sizes[pair]
             for pattern in patterns:
-                tables.sieve[_mesh(pattern.key)] = False
+                tables.bloom[_filter_slot(pattern.key)] = False
 
 
 @inlined
-def _mesh(key: np.uint64) -> np.uint64:
-    return key >> np.uint64(32) & np.uint64(_SIEVE_MASK)
+def _filter_slot(key: np.uint64) -> np.uint64:
+    return key >> np.uint64(32) & np.uint64(_FILTER_MASK)
 
 
 @inlined
-def _enter_patterns(text: Bitext, shapes: Shapes, places: Ints, tables: _Tables) -> None:
+def _enter_patterns(text: Bitext, shapes: Shapes, places: Ints, tables: _HashTables) -> None:
     """Only patterns that may have a rule are worth counting."""
     for place in places:
         position, distance = _unpack(place)
@@ -213,18 +213,18 @@ def _enter_patterns(text: Bitext, shapes: Shapes, places: Ints, tables: _Tables)
                 if is_candidate(text, shapes, position, shape):
                     pattern = tables.patterns[find_slot(tables.patterns, tables.keys[shape])]
                     pattern.key, pattern.matches, pattern.weight = tables.keys[shape], 0, 0
-                    tables.sieve[_mesh(pattern.key)] = True
+                    tables.bloom[_filter_slot(pattern.key)] = True
 
 
 @inlined
-def _sample_matches(text: Bitext, shapes: Shapes, places: Ints, tables: _Tables) -> None:
+def _sample_matches(text: Bitext, shapes: Shapes, places: Ints, tables: _HashTables) -> None:
     for place in places:
         position, distance = _unpack(place)
         room = _room(text, position)
         end = hash_matches(shapes, text.source, position, distance, room, tables.keys)
         for shape in range(shapes.starts[distance], end):
             key = tables.keys[np.uint64(shape)]
-            if not tables.sieve[_mesh(key)]:
+            if not tables.bloom[_filter_slot(key)]:
                 continue
             slot = find_slot(tables.patterns, key)
             pattern = tables.patterns[np.uint64(slot)]
@@ -240,7 +240,7 @@ def _sample_matches(text: Bitext, shapes: Shapes, places: Ints, tables: _Tables)
 
 
 @inlined
-def _add_outcome(rules: int, slot: int, tables: _Tables) -> None:
+def _add_outcome(rules: int, slot: int, tables: _HashTables) -> None:
     if not rules:
         return
     pattern = tables.patterns[slot]
@@ -256,7 +256,7 @@ def _add_outcome(rules: int, slot: int, tables: _Tables) -> None:
 
 
 @inlined
-def _write_entries(text: Bitext, tables: _Tables, entries: Records) -> int:
+def _write_entries(text: Bitext, tables: _HashTables, entries: Records) -> int:
     limits, count = text.limits[0], 0
     for outcome in tables.outcomes:
         if outcome.key:

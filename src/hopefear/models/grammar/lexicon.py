@@ -59,8 +59,8 @@ def lexical_probabilities(
 def _counts(counts: Records, left_out: Records, source: int, target: int) -> tuple[float, float]:
     slot = counts[np.uint64(slot_of(counts, source, target))]
     if len(left_out) > 1 and slot.key:
-        own = left_out[np.uint64(slot_of(left_out, source, target))]
-        return slot.forward - own.forward, slot.reverse - own.reverse
+        removed = left_out[np.uint64(slot_of(left_out, source, target))]
+        return slot.forward - removed.forward, slot.reverse - removed.reverse
     return slot.forward, slot.reverse
 
 

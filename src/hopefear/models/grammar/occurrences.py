@@ -31,27 +31,28 @@ RULE = np.dtype(
 @inlined
 def is_candidate(text: Bitext, shapes: Shapes, position: int, shape: int) -> bool:
     """A quick test that every match with a rule passes, and few others."""
-    own = shapes.records[np.uint64(shape)]
-    first = is_phrase(text.phrases, position + own.first_start, position + own.first_end)
-    second = is_phrase(text.phrases, position + own.second_start, position + own.second_end)
-    widths = text.cores if own.spare or text.limits[0].loose else text.phrases
-    return bool((first + second == own.gaps) & is_phrase(widths, position, position + own.width))
+    record = shapes.records[np.uint64(shape)]
+    first = is_phrase(text.phrases, position + record.first_start, position + record.first_end)
+    second = is_phrase(text.phrases, position + record.second_start, position + record.second_end)
+    widths = text.cores if record.spare or text.limits[0].loose else text.phrases
+    whole = is_phrase(widths, position, position + record.width)
+    return bool((first + second == record.gaps) & whole)
 
 
 @shared
 def rules_at(text: Bitext, shapes: Shapes, position: int, shape: int, found: Records) -> int:
     """Fill `found` with the rules of a match that is a candidate, and return their number."""
-    limits, own, reach = text.limits[0], shapes.records[shape], text.source_reach
+    limits, record, reach = text.limits[0], shapes.records[shape], text.source_reach
     if not _has_linked_terminal(reach, shapes, position, shape):
         return 0
-    end = position + own.width
+    end = position + record.width
     # Words whose translations lie among the pattern's own can only be nonterminals at its edges.
     inner_start, inner_end = _closure(text, position, end, BEFORE | AFTER)
     forced = BEFORE * (inner_start < position) | AFTER * (inner_end > end)
     count = 0
     for edges in range(VARIANTS):
         before, after, added = edges & BEFORE, edges >> 1, edges & ~forced
-        if edges & forced != forced or before + after > own.spare:
+        if edges & forced != forced or before + after > record.spare:
             continue
         start, stop = inner_start - (added & BEFORE), inner_end + (added >> 1)
         if not reach[start].high and (before or not limits.loose):
@@ -64,12 +65,12 @@ def rules_at(text: Bitext, shapes: Shapes, position: int, shape: int, found: Rec
                 continue
         rule = found[count]
         rule.position, rule.shape, rule.edges = position, shape, edges
-        rule.source_length = own.symbols + before + after
+        rule.source_length = record.symbols + before + after
         rule.low, rule.high = project(reach, start, stop)
         rule.first_low = rule.second_low = 0
         _add_gap(reach, start, position, rule)
-        _add_gap(reach, position + own.first_start, position + own.first_end, rule)
-        _add_gap(reach, position + own.second_start, position + own.second_end, rule)
+        _add_gap(reach, position + record.first_start, position + record.first_end, rule)
+        _add_gap(reach, position + record.second_start, position + record.second_end, rule)
         _add_gap(reach, end, stop, rule)
         _hash_target(text, shapes, rule)
         count += 1

@@ -65,8 +65,8 @@ class Shapes(NamedTuple):
         return cls(records, starts_of(np.bincount(distances, minlength=settings.max_span)), symbols)
 
 
-class Openings(NamedTuple):
-    """The first two terminals of matches."""
+class Prefixes(NamedTuple):
+    """The first two terminals of matches, which the index is sorted by."""
 
     pairs: Ints  # a number for the two words, which ascends with the first
     positions: Ints
@@ -80,11 +80,11 @@ def rooms_of(starts: Ints, span: int) -> Bytes:
     return rooms.clip(max=span).astype(np.uint8)
 
 
-def list_openings(words: Int32Array, positions: Ints, rooms: Bytes, vocabulary: int) -> Openings:
+def list_prefixes(words: Int32Array, positions: Ints, rooms: Bytes, vocabulary: int) -> Prefixes:
     starts = starts_of(rooms)
     distances, positions = places_in_rows(starts), positions[owners_of(starts)]
     seconds = np.where(distances > 0, words[positions + distances], vocabulary)
-    return Openings(words[positions] * np.int64(vocabulary + 1) + seconds, positions, distances)
+    return Prefixes(words[positions] * np.int64(vocabulary + 1) + seconds, positions, distances)
 
 
 @inlined
@@ -94,11 +94,11 @@ def hash_matches(
     """Hash the pattern of each shape of that distance that fits, and return where those end."""
     keys[0] = _hash_terminal(words[position], 1)
     for shape in range(max(shapes.starts[distance], 1), shapes.starts[distance + 1]):
-        own = shapes.records[np.uint64(shape)]
-        if own.width > room:
+        record = shapes.records[np.uint64(shape)]
+        if record.width > room:
             return shape
-        last = _hash_terminal(words[np.uint64(position + own.width - 1)], own.symbols)
-        keys[np.uint64(shape)] = keys[np.uint64(own.parent)] + last
+        last = _hash_terminal(words[np.uint64(position + record.width - 1)], record.symbols)
+        keys[np.uint64(shape)] = keys[np.uint64(record.parent)] + last
     return as_int(shapes.starts[distance + 1])
 
 
@@ -106,9 +106,9 @@ def hash_matches(
 def hash_match(shapes: Shapes, words: Int32Array, position: int, shape: int) -> np.uint64:
     key = np.uint64(0)
     while shape >= 0:
-        own = shapes.records[shape]
-        key += _hash_terminal(words[position + own.width - 1], own.symbols)
-        shape = own.parent
+        record = shapes.records[shape]
+        key += _hash_terminal(words[position + record.width - 1], record.symbols)
+        shape = record.parent
     return key
 
 

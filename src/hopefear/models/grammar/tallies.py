@@ -7,11 +7,11 @@ import numpy as np
 from hopefear.models.grammar.index import CorpusIndex
 from hopefear.models.grammar.occurrences import RULE, VARIANTS, is_candidate, rules_at
 from hopefear.models.grammar.patterns import (
-    Openings,
+    Prefixes,
     check_of,
     hash_match,
     hash_matches,
-    list_openings,
+    list_prefixes,
     rooms_of,
 )
 from hopefear.runtime.arrays import Bytes, Hashes, Int32Array, Ints, Record, Records, starts_of
@@ -29,22 +29,26 @@ _TALLIES_PER_ENTRY = 2 * VARIANTS
 _PATTERNS_FETCHED = 32
 
 
-class _Scratch(NamedTuple):
+class _Buffers(NamedTuple):
     tallies: Records
     found: Records
     totals: Ints  # per variant: how often its source side was extracted
-    floors: Ints  # the count at which the limit on translations cuts
+    thresholds: Ints  # the count at which the limit on translations cuts
     places: Ints  # and how many rules with just that count may stay
 
 
 def count_rules(
-    index: CorpusIndex, sentences: Sentences, limit: int, drop_singletons: bool, own_start: int = 0
+    index: CorpusIndex,
+    sentences: Sentences,
+    limit: int,
+    drop_singletons: bool,
+    left_out_start: int = 0,
 ) -> Records:
     """Return RULE records. To leave out the only sentence, say where it starts in the corpus."""
     matches = _find_matches(index, sentences)
     patterns, firsts = number_distinct(np.ascontiguousarray(matches["key"]))
-    if own_start:
-        matches["position"] += own_start
+    if left_out_start:
+        matches["position"] += left_out_start
         matches = matches.take(patterns.argsort(kind="stable"))
         starts = starts_of(np.bincount(patterns))
     else:
@@ -52,11 +56,11 @@ def count_rules(
         starts = np.arange(len(firsts) + 1)
     sizes = (matches["end"] - matches["first"])[starts[:-1]]
     tallies = np.empty(_TALLIES_PER_ENTRY * sizes.max(initial=0) + 1, _TALLY)
-    scratch = _Scratch(tallies, np.empty(VARIANTS, RULE), *np.empty((3, VARIANTS), np.int64))
+    buffers = _Buffers(tallies, np.empty(VARIANTS, RULE), *np.empty((3, VARIANTS), np.int64))
     rules = np.empty(VARIANTS * sizes.sum(), RULE)
-    return rules[
-        : _count(index, matches, starts, own_start > 0, limit, drop_singletons, scratch, rules)
-    ]
+    leaving_out = left_out_start > 0
+    count = _count(index, matches, starts, leaving_out, limit, drop_singletons, buffers, rules)
+    return rules[:count]
 
 
 def _find_matches(index: CorpusIndex, sentences: Sentences) -> Records:
@@ -64,15 +68,15 @@ def _find_matches(index: CorpusIndex, sentences: Sentences) -> Records:
     vocabulary = int(index.vocabulary[0])
     words[words >= vocabulary] = -1
     rooms = rooms_of(sentences.starts, index.text.limits["span"][0])
-    pairs, positions, distances = list_openings(words, np.arange(len(words)), rooms, vocabulary)
+    pairs, positions, distances = list_prefixes(words, np.arange(len(words)), rooms, vocabulary)
     if not len(index.pairs):
         return np.empty(0, _MATCH)
     places = index.pairs.searchsorted(pairs).clip(max=len(index.pairs) - 1)
     known = (index.pairs[places] == pairs) & (words[positions + distances] >= 0)
-    openings = Openings(places[known], positions[known], distances[known])
-    matches = np.empty(np.diff(index.shapes.starts)[openings.distances].sum(), _MATCH)
+    prefixes = Prefixes(places[known], positions[known], distances[known])
+    matches = np.empty(np.diff(index.shapes.starts)[prefixes.distances].sum(), _MATCH)
     keys = np.empty(len(index.shapes.records), np.uint64)
-    return matches[: _look_up(index, words, rooms, openings, keys, matches)]
+    return matches[: _look_up(index, words, rooms, prefixes, keys, matches)]
 
 
 @kernel
@@ -80,13 +84,13 @@ def _look_up(
     index: CorpusIndex,
     words: Int32Array,
     rooms: Bytes,
-    openings: Openings,
+    prefixes: Prefixes,
     keys: Hashes,
     found: Records,
 ) -> int:
     count = 0
-    for at, pair in enumerate(openings.pairs):
-        position, distance = openings.positions[at], openings.distances[at]
+    for at, pair in enumerate(prefixes.pairs):
+        position, distance = prefixes.positions[at], prefixes.distances[at]
         end = hash_matches(index.shapes, words, position, distance, as_int(rooms[position]), keys)
         low, high = index.starts[pair], index.starts[pair + 1]
         for shape in range(index.shapes.starts[distance], end):
@@ -120,38 +124,38 @@ def _count(
     leaving_out: bool,
     limit: int,
     drop_singletons: bool,
-    scratch: _Scratch,
+    buffers: _Buffers,
     rules: Records,
 ) -> int:
     text, shapes, count = index.text, index.shapes, 0
     for pattern in range(len(starts) - 1):
         if pattern % _PATTERNS_FETCHED == 0:
             # The result is stored only so that the compiler keeps the loads.
-            scratch.totals[0] = _fetch(index, matches, starts[pattern:-1][:_PATTERNS_FETCHED])
+            buffers.totals[0] = _fetch(index, matches, starts[pattern:-1][:_PATTERNS_FETCHED])
         match = matches[starts[pattern]]
-        own = matches[starts[pattern] : starts[pattern + leaving_out]]
+        left_out = matches[starts[pattern] : starts[pattern + leaving_out]]
         entries = index.entries[match.first : match.end]
-        tallies = scratch.tallies[: _TALLIES_PER_ENTRY * len(entries) + 1]
+        tallies = buffers.tallies[: _TALLIES_PER_ENTRY * len(entries) + 1]
         for tally in tallies:
             tally.key = 0
-        total, last_sampled = _extent(index, entries, match.key)
+        total, last_sampled = _sample_size(index, entries, match.key)
         if not total:
             continue
-        # What is left out goes first: counts then only grow, so the best alignment can be tracked.
-        for each in own:
+        # Subtract left-out matches first: counts then only grow, so the best alignment is tracked.
+        for each in left_out:
             position, shape = as_int(each.position), as_int(each.shape)
             if _rank(each) <= last_sampled and is_candidate(text, shapes, position, shape):
-                for rule in scratch.found[: rules_at(text, shapes, position, shape, scratch.found)]:
+                for rule in buffers.found[: rules_at(text, shapes, position, shape, buffers.found)]:
                     _tally_of(tallies, rule.key).seen -= 1
                     _tally_of(tallies, rule.links_key).seen -= 1
         end = count
         for entry in entries:
             position, shape = as_int(entry.position), as_int(entry.shape)
             if entry.weight and hash_match(shapes, text.source, position, shape) == match.key:
-                for rule in scratch.found[: rules_at(text, shapes, position, shape, scratch.found)]:
+                for rule in buffers.found[: rules_at(text, shapes, position, shape, buffers.found)]:
                     end = _add(rule, as_int(entry.weight), tallies, rules, end)
-        sampled = min(total - len(own), text.limits[0].samples)
-        count += _select(rules[count:end], sampled, limit, drop_singletons, scratch)
+        sampled = min(total - len(left_out), text.limits[0].samples)
+        count += _select(rules[count:end], sampled, limit, drop_singletons, buffers)
     return count
 
 
@@ -178,7 +182,7 @@ def _rank(match: Record) -> int:
 
 
 @inlined
-def _extent(index: CorpusIndex, entries: Records, key: np.uint64) -> tuple[int, int]:
+def _sample_size(index: CorpusIndex, entries: Records, key: np.uint64) -> tuple[int, int]:
     """Return the pattern's number of matches, and the rank of the last sampled one."""
     total, last_sampled = 0, 1 << 62
     for entry in entries:
@@ -215,31 +219,31 @@ def _add(rule: Record, weight: int, tallies: Records, rules: Records, end: int) 
 
 @inlined
 def _select(
-    rules: Records, sampled: int, limit: int, drop_singletons: bool, scratch: _Scratch
+    rules: Records, sampled: int, limit: int, drop_singletons: bool, buffers: _Buffers
 ) -> int:
     """Complete a pattern's rules, move those that stay to the front, and count them."""
     for edges in range(VARIANTS):
-        scratch.totals[edges], scratch.floors[edges] = 0, 0
+        buffers.totals[edges], buffers.thresholds[edges] = 0, 0
         if len(rules) > limit:
-            scratch.floors[edges], scratch.places[edges] = _cut(rules, edges, limit)
+            buffers.thresholds[edges], buffers.places[edges] = _threshold(rules, edges, limit)
     for rule in rules:
-        scratch.totals[rule.edges] += rule.seen
+        buffers.totals[rule.edges] += rule.seen
     count = 0
     for rule in rules:
         edges = rule.edges
         if drop_singletons and rule.seen == 1 and rule.source_length + rule.target_length > 2:
             continue
-        scratch.places[edges] -= rule.seen == scratch.floors[edges]
-        if rule.seen >= scratch.floors[edges] + (scratch.places[edges] < 0):
-            rule.source_seen, rule.sampled = scratch.totals[edges], sampled
+        buffers.places[edges] -= rule.seen == buffers.thresholds[edges]
+        if rule.seen >= buffers.thresholds[edges] + (buffers.places[edges] < 0):
+            rule.source_seen, rule.sampled = buffers.totals[edges], sampled
             rules[count] = rule
             count += 1
     return count
 
 
 @inlined
-def _cut(rules: Records, edges: int, limit: int) -> tuple[int, int]:
-    """Return the least count that at most `limit` rules exceed, and the places that they leave."""
+def _threshold(rules: Records, edges: int, limit: int) -> tuple[int, int]:
+    """Return the least count that at most `limit` rules exceed, and how many more may stay."""
     low, high = 0, 1
     # Most counts are small, so the bound doubles before the range halves.
     while _count_above(rules, edges, high) > limit:
@@ -254,8 +258,8 @@ def _cut(rules: Records, edges: int, limit: int) -> tuple[int, int]:
 
 
 @inlined
-def _count_above(rules: Records, edges: int, floor: int) -> int:
+def _count_above(rules: Records, edges: int, threshold: int) -> int:
     count = 0
     for rule in rules:
-        count += (rule.edges == edges) & (rule.seen > floor)
+        count += (rule.edges == edges) & (rule.seen > threshold)
     return count

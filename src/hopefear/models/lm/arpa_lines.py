@@ -35,12 +35,12 @@ def read_level(block: Block, order: int, vocabulary: Records) -> Level:
     level = Level(*arrays, np.empty(most, np.int64))
     level = level.keeping(slice(_scan(data, vocabulary, block.first_line, level)))
     if not (level.values < -IMPOSSIBLE).all() or level.words.min(initial=0) < 0:
-        _settle(block, level)
+        _reparse(block, level)
     level.values.clip(min=IMPOSSIBLE, out=level.values)
     return level
 
 
-def _settle(block: Block, level: Level) -> None:
+def _reparse(block: Block, level: Level) -> None:
     """Read the numbers that the kernel could not, or say what is wrong with a line."""
     lines, order = block.data.split(b"\n"), level.words.shape[1]
     doubtful = ~(level.values < -IMPOSSIBLE).all(axis=1) | (level.words < 0).any(axis=1)
@@ -50,8 +50,8 @@ def _settle(block: Block, level: Level) -> None:
             if len(tokens) - order not in (1, 2):
                 raise ValueError(f"expected a probability, a {order}-gram, a back-off")
             level.values[row] = _logarithm(tokens[0]), _logarithm([*tokens, "0"][order + 1])
-            for word in np.flatnonzero(level.words[row] < 0):
-                raise ValueError(f"{quoted(tokens[word + 1])} is not among the 1-grams")
+            if (unknown := level.words[row] < 0).any():
+                raise ValueError(f"{quoted(tokens[unknown.argmax() + 1])} is not among the 1-grams")
         except ValueError as error:
             raise line_error(block.source, level.lines[row], str(error)) from None
 
@@ -64,7 +64,7 @@ def _logarithm(token: str) -> float:
 
 @kernel
 def _scan(data: Bytes, vocabulary: Records, line: int, level: Level) -> int:
-    """Return the number of n-grams. A line that is in doubt gets NaN for a value."""
+    """Return the number of n-grams. A line that it cannot parse gets NaN for a value."""
     at = count = 0
     while at < len(data):
         at = _after_spaces(data, at)

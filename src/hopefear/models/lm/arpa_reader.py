@@ -39,11 +39,11 @@ def binary_fault(path: FilePath) -> str | None:
     if not Path(path).is_file():
         return None
     with Path(path).open("rb") as file:
-        opening = file.read(len(_KENLM_BINARY))
+        magic = file.read(len(_KENLM_BINARY))
     fault = f"{path} is a binarised language model; give its ARPA file"
-    if opening.startswith(_IRSTLM_BINARY):
+    if magic.startswith(_IRSTLM_BINARY):
         return f"{fault}, or {_FROM_IRSTLM}"
-    return fault if opening == _KENLM_BINARY else None
+    return fault if magic == _KENLM_BINARY else None
 
 
 def text_blocks(path: FilePath) -> Iterator[Block]:
@@ -62,24 +62,24 @@ def parse_arpa(
 ) -> Ngrams:
     """Given a `text`, keep only the n-grams that it has, so a model of any size can score it."""
     sections = _sections(source, blocks)
-    promised: Counter[int] = Counter()
-    opening = []
+    announced: Counter[int] = Counter()
+    first_sections = []
     for order, block in sections:
         if order == 0:
-            promised.update(_promises(block))
+            announced.update(_announced_counts(block))
             continue
-        opening.append((order, block))
+        first_sections.append((order, block))
         if order > 1:
             break
-    vocabulary, index = _vocabulary([block for order, block in opening if order == 1])
-    wanted = {} if text is None else _ngrams_of(text, vocabulary, max(promised, default=0))
+    vocabulary, index = _vocabulary([block for order, block in first_sections if order == 1])
+    wanted = {} if text is None else _ngrams_of(text, vocabulary, max(announced, default=0))
     found: Counter[int] = Counter()
     parts: dict[int, list[Level]] = {}
     task = partial(_read, index, wanted)
-    for count, level in workers.stream(task, chain(opening, sections), f"reading {source}"):
+    for count, level in workers.stream(task, chain(first_sections, sections), f"reading {source}"):
         found[level.words.shape[1]] += count
         parts.setdefault(level.words.shape[1], []).append(level)
-    _check_counts(source, promised, +found)
+    _check_counts(source, announced, +found)
     levels = [Level(*map(np.concatenate, zip(*parts.pop(order)))) for order in sorted(+found)]
     levels[0] = _unigram_level(source, vocabulary, levels[0])
     return linked(source, vocabulary, levels, workers)
@@ -108,18 +108,18 @@ def _sections(source: str, blocks: Iterable[Block]) -> Iterator[tuple[int, Block
 
 
 def _at_headings(block: Block) -> Iterator[tuple[str, Block]]:
-    """Cut a block at the lines that open with a backslash. Each part comes with its heading."""
+    """Cut a block at the lines that begin with a backslash. Each part comes with its heading."""
     data, title, start, line = block.data, "", 0, block.first_line
     for found in _BACKSLASH.finditer(data) if b"\\" in data else ():
-        opening = data.rfind(b"\n", 0, found.start()) + 1
-        if not data[opening : found.start()].strip():
-            yield title, Block(block.source, line, data[start:opening])
+        line_start = data.rfind(b"\n", 0, found.start()) + 1
+        if not data[line_start : found.start()].strip():
+            yield title, Block(block.source, line, data[start:line_start])
             line += data.count(b"\n", start, found.end())
             title, start = found[0].decode().strip(), found.end()
     yield title, Block(block.source, line, data[start:])
 
 
-def _promises(block: Block) -> dict[int, int]:
+def _announced_counts(block: Block) -> dict[int, int]:
     counts = {}
     for number, line in filled_lines([block]):
         if not (match := _COUNT.fullmatch(line)):
@@ -164,11 +164,11 @@ def _read(
     return len(level.lines), level.keeping(rows_in(wanted[order], keys) >= 0)
 
 
-def _check_counts(source: str, promised: Counter[int], found: Counter[int]) -> None:
-    for order in sorted({*promised, *found}):
-        if promised[order] != found[order]:
+def _check_counts(source: str, announced: Counter[int], found: Counter[int]) -> None:
+    for order in sorted({*announced, *found}):
+        if announced[order] != found[order]:
             raise InputError(
-                f"{source} announces {promised[order]:,} {order}-grams but lists "
+                f"{source} announces {announced[order]:,} {order}-grams but lists "
                 f"{found[order]:,}; estimate or copy it again"
             )
     if not found or len(found) < max(found):
@@ -180,9 +180,8 @@ def _unigram_level(source: str, vocabulary: Vocabulary, listed: Level) -> Level:
     check_once(source, listed)
     values = np.full((len(vocabulary), 2), np.nan, np.float32)
     values[UNSEEN], values[listed.words[:, 0]] = (IMPOSSIBLE, 0), listed.values
-    for marker in np.flatnonzero(np.isnan(values[:, 0])):
-        raise InputError(
-            f"{source} has no 1-gram {MARKERS[marker]}; estimate it with sentence ends"
-        )
+    if (missing := np.isnan(values[:, 0])).any():
+        marker = MARKERS[missing.argmax()]
+        raise InputError(f"{source} has no 1-gram {marker}; estimate it with sentence ends")
     words: Int32Array = np.arange(len(values), dtype=np.int32)[:, None]
     return Level(words, values, listed.lines)

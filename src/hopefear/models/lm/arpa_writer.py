@@ -25,8 +25,7 @@ _TAB, _NEWLINE, _SPACE, _MINUS, _POINT, _ZERO = b"\t\n -.0"
 def write_arpa(ngrams: Ngrams, path: FilePath, workers: Workers) -> None:
     """Write the whole file or nothing, compressed if its suffix asks for that."""
     with writing(path) as file:
-        for block in arpa_blocks(ngrams, workers):
-            file.write(block)
+        file.writelines(arpa_blocks(ngrams, workers))
 
 
 def arpa_blocks(ngrams: Ngrams, workers: Workers) -> Iterator[bytes | memoryview]:
@@ -41,13 +40,13 @@ def arpa_blocks(ngrams: Ngrams, workers: Workers) -> Iterator[bytes | memoryview
 
 
 def _lines(ngrams: Ngrams, order: int, shard: range) -> memoryview:
-    own = slice(shard.start, shard.stop)
+    rows = slice(shard.start, shard.stop)
     words = np.empty((len(shard), order), np.int32)
     starts = ngrams.vocabulary.starts
     size = _spell_out(ngrams.words, ngrams.contexts, starts, shard.start, words)
     text = np.empty(size + len(shard) * 2 * _NUMBER_BYTES + _SHORT_WORD, np.uint8)
-    probabilities = ngrams.probabilities[own].clip(*_LIMITS)
-    backoffs = ngrams.backoffs[own if order < ngrams.order else slice(0)].clip(*_LIMITS)
+    probabilities = ngrams.probabilities[rows].clip(*_LIMITS)
+    backoffs = ngrams.backoffs[rows if order < ngrams.order else slice(0)].clip(*_LIMITS)
     size = _write_lines(ngrams.vocabulary.data, starts, words, probabilities, backoffs, text)
     return text[:size].data
 

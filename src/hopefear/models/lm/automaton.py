@@ -16,24 +16,19 @@ from hopefear.runtime.hashing import EMPTY_HASH, add_number, below, find_slot
 from hopefear.runtime.kernel import as_int, inlined, kernel, prefetch
 
 ENTRY = np.dtype([("key", "u8"), ("score", "f4"), ("state", "i4")])
-STATE = np.dtype(
-    [
-        ("followers", "i8"),  # see `_may_follow`
-        ("backoff", "f4"),
-        ("shorter", "i4"),
-    ]
-)
+# `followers` is explained in `_may_follow`; `shorter` is the state to back off to.
+STATE = np.dtype([("followers", "i8"), ("backoff", "f4"), ("shorter", "i4")])
 MODEL = np.dtype(
     [
         ("order", "i4"),
         ("begin", "i4"),  # a state
         ("end", "i4"),  # tokens
         ("unseen", "i4"),
-        ("stream", "i4"),  # if it reads tokens that rules carry, which; or else -1
+        ("stream", "i4"),  # its row of `RuleTable.streams`, or -1 if it has none
     ]
 )
 _SLOTS_PER_NGRAM = 1.6
-_AHEAD = 16  # n-grams whose places are being fetched
+_AHEAD = 16  # how many n-grams ahead to prefetch
 _FEW_FOLLOWERS, _BITS_PER_FOLLOWER = 6, 16
 
 
@@ -45,7 +40,7 @@ class LanguageModels(NamedTuple):
     states: Records
     filters: Ints
     depths: Int32Array  # the words in each state
-    unigrams: Ints  # (1,): how many of the entries they are
+    unigrams: Ints  # (1,): the number of unigram entries
 
 
 @inlined
@@ -64,7 +59,7 @@ def advance(lms: LanguageModels, state: int, token: int) -> tuple[float, int]:
 
 @inlined
 def _may_follow(lms: LanguageModels, followers: int, token: int) -> bool:
-    """Most lookups would fail, and a small filter says so without a cache miss.
+    """Most lookups would fail, and a small Bloom filter says so without a cache miss.
 
     An odd `followers` is the filter itself. An even one has the place and size of a longer one.
     """
@@ -117,24 +112,24 @@ def build_language_models(
     lms.states["followers"] = followers
     for at, (ngrams, offset) in enumerate(zip(models, offsets.tolist())):
         lms.tokens[at] = tokens_from(offset, np.append(words[at], np.int32(UNSEEN)))
-        landings = _add_states(lms, ngrams, is_state[at], first_states[at])
-        arrays = ngrams.contexts, ngrams.words + np.int32(offset), landings
+        next_states = _add_states(lms, ngrams, is_state[at], first_states[at])
+        arrays = ngrams.contexts, ngrams.words + np.int32(offset), next_states
         _add_entries(lms, *arrays, ngrams.probabilities, _ceilings(ngrams))
-        marks = landings[BEGIN], offset + END, offset + UNSEEN
+        marks = next_states[BEGIN], offset + END, offset + UNSEEN
         lms.models[at] = ngrams.order, *marks, streams[at]
     return lms
 
 
 def tokens_from(first: int, words: Int32Array) -> Int32Array:
-    """Turn a model's own words into tokens. One that merely looks like a marker is unseen."""
+    """Turn a model's own words into tokens. A literal marker in the text is unseen."""
     return np.where(words < len(MARKERS), np.int32(UNSEEN), words) + np.int32(first)
 
 
 def _empty_filters(models: Sequence[Ngrams], is_state: list[Flags]) -> tuple[Ints, int]:
     """Return each state's `followers`, and the length of the long filters together."""
     counts = [
-        np.bincount(ngrams.contexts[ngrams.starts[1] :], minlength=len(own))[own]
-        for ngrams, own in zip(models, is_state)
+        np.bincount(ngrams.contexts[ngrams.starts[1] :], minlength=len(states))[states]
+        for ngrams, states in zip(models, is_state)
     ]
     followers = np.concatenate([[0], *counts])
     (many,) = (followers > _FEW_FOLLOWERS).nonzero()
@@ -154,15 +149,15 @@ def _is_state(ngrams: Ngrams) -> Flags:
 def _add_states(lms: LanguageModels, ngrams: Ngrams, is_state: Flags, first: int) -> Int32Array:
     """Return the state that each n-gram leads to."""
     # The extra item is the empty n-gram, which row -1 stands for.
-    landings = np.append(np.where(is_state, first + is_state.cumsum() - 1, 0), 0).astype(np.int32)
+    next_states = np.append(is_state * (first + is_state.cumsum() - 1), 0).astype(np.int32)
     for order, (start, end) in enumerate(pairwise(ngrams.starts), 1):
-        own, kept = landings[start:end], is_state[start:end]
-        shorter = landings[ngrams.suffixes[start:end]]
-        lms.states["shorter"][own[kept]] = shorter[kept]
-        lms.states["backoff"][own[kept]] = ngrams.backoffs[start:end][kept]
-        lms.depths[own[kept]] = order
-        own[~kept] = shorter[~kept]
-    return landings
+        of_order, kept = next_states[start:end], is_state[start:end]
+        shorter = next_states[ngrams.suffixes[start:end]]
+        lms.states["shorter"][of_order[kept]] = shorter[kept]
+        lms.states["backoff"][of_order[kept]] = ngrams.backoffs[start:end][kept]
+        lms.depths[of_order[kept]] = order
+        of_order[~kept] = shorter[~kept]
+    return next_states
 
 
 def _ceilings(ngrams: Ngrams) -> Singles:
@@ -178,7 +173,7 @@ def _add_entries(
     lms: LanguageModels,
     contexts: Int32Array,
     tokens: Int32Array,
-    landings: Int32Array,
+    next_states: Int32Array,
     scores: Singles,
     ceilings: Singles,
 ) -> None:
@@ -186,14 +181,14 @@ def _add_entries(
     for row in range(len(tokens)):
         ahead = row + _AHEAD
         if ahead < len(tokens):
-            state = landings[contexts[ahead]]
+            state = next_states[contexts[ahead]]
             home = lms.unigrams[0] + as_int(below(_key(state, tokens[ahead]), len(table)))
             prefetch(lms.entries, home)
             prefetch(lms.ceilings, home)
             prefetch(lms.states, state)
         at = as_int(tokens[row])
         if contexts[row] >= 0:
-            state = landings[contexts[row]]
+            state = next_states[contexts[row]]
             followers = lms.states[state].followers
             bit = 1 << (tokens[row] & 63)
             if followers & 1:
@@ -202,5 +197,5 @@ def _add_entries(
                 lms.filters[_filter_word(followers, tokens[row])] |= bit
             at = lms.unigrams[0] + find_slot(table, _key(state, tokens[row]))
             lms.entries[at].key = _key(state, tokens[row])
-        lms.entries[at].score, lms.entries[at].state = scores[row], landings[row]
+        lms.entries[at].score, lms.entries[at].state = scores[row], next_states[row]
         lms.ceilings[at] = ceilings[row]

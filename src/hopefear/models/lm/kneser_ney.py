@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hopefear.errors import InputError, check_between, listed, warn
-from hopefear.models.lm.ngram_counts import Counted, count_ngrams
+from hopefear.models.lm.ngram_counts import NgramCounts, count_ngrams
 from hopefear.models.lm.ngrams import BEGIN, MARKERS, MAX_ORDER, UNSEEN, Ngrams
 from hopefear.runtime import storage
 from hopefear.runtime.arrays import Floats, Int32Array, Ints, Singles, starts_of
@@ -37,17 +37,17 @@ def estimate(corpus: Corpus, order: int, workers: Workers, *, quiet: bool = Fals
     for n, (ngrams, discounts) in enumerate(workers.track(orders, "language model", order), 1):
         if discounts is None and len(ngrams.words):
             fixed.append(n)
-        own = np.empty(len(ngrams.words), np.float32)
+        higher = np.empty(len(ngrams.words), np.float32)
         weights = np.ones_like(lower)
         _interpolate(
-            ngrams, FIXED_DISCOUNTS if discounts is None else discounts, lower, own, weights
+            ngrams, FIXED_DISCOUNTS if discounts is None else discounts, lower, higher, weights
         )
         words.append(ngrams.words)
         contexts.append(ngrams.contexts + np.int32(first_lower_row))
         suffixes.append(ngrams.suffixes + np.int32(first_lower_row))
-        probabilities.append(np.log10(own))
+        probabilities.append(np.log10(higher))
         backoffs.append(np.log10(weights))
-        lower, first_lower_row = own, first_lower_row + len(lower)
+        lower, first_lower_row = higher, first_lower_row + len(lower)
     if fixed and not quiet:
         warn(
             f"the text is too small or too repetitive to estimate Kneser-Ney discounts for order "
@@ -79,14 +79,14 @@ def _renumbered(corpus: Corpus) -> tuple[Vocabulary, Sentences]:
     return vocabulary, corpus.sentences._replace(words=renumbering[words])
 
 
-def _adjusted(orders: Iterator[Counted]) -> Iterator[tuple[Counted, Floats | None]]:
+def _adjusted(orders: Iterator[NgramCounts]) -> Iterator[tuple[NgramCounts, Floats | None]]:
     """Yield each order with Kneser and Ney's counts, and the discounts that those give."""
     ngrams = next(orders)
     ngrams = ngrams._replace(counts=np.where(ngrams.words == BEGIN, np.int32(0), ngrams.counts))
     last = ngrams.words[-1:].astype(np.int64)
     for longer in orders:
         preceding = np.bincount(longer.suffixes, minlength=len(ngrams.words)).astype(np.int32)
-        # Nothing precedes an n-gram that opens with <s>, so it keeps its own count.
+        # Nothing precedes an n-gram that begins with <s>, so it keeps its own count.
         adjusted = np.where(preceding > 0, preceding, ngrams.counts)
         # lmplz tallies the raw count of the n-gram that sorts last when read backwards.
         tallied = adjusted.copy()
@@ -116,7 +116,7 @@ def discounts_for(tallies: Ints) -> Floats | None:
 
 @kernel
 def _interpolate(
-    ngrams: Counted, discounts: Floats, lower: Singles, probabilities: Singles, weights: Singles
+    ngrams: NgramCounts, discounts: Floats, lower: Singles, probabilities: Singles, weights: Singles
 ) -> None:
     """Give each context's discounted mass, its entry in `weights`, to the lower order."""
     # Fetching these first lets their cache misses overlap.
@@ -137,7 +137,7 @@ def _interpolate(
 
 
 def _drained(parts: list[NDArray[Any]]) -> NDArray[Any]:
-    """Concatenate and let go of the parts, so that only one field is ever held twice."""
+    """Concatenate and free the parts, so that only one field is ever held twice."""
     whole = np.concatenate(parts)
     parts.clear()
     return whole

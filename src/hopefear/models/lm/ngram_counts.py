@@ -18,7 +18,7 @@ from hopefear.text.vocabulary import Sentences
 _MOST_TOKENS = np.iinfo(np.int32).max
 
 
-class Counted(NamedTuple):
+class NgramCounts(NamedTuple):
     """The distinct n-grams of one order, sorted by context. Unigram w is row w."""
 
     words: Int32Array  # each n-gram's last
@@ -35,12 +35,12 @@ class _Occurrences(NamedTuple):
     rows: Int32Array  # the n-gram that starts one place on; after `_extend`, the longer n-gram
 
 
-def count_ngrams(sentences: Sentences, vocabulary_size: int, order: int) -> Iterator[Counted]:
+def count_ngrams(sentences: Sentences, vocabulary_size: int, order: int) -> Iterator[NgramCounts]:
     """Yield orders 1 to `order`. Each sentence is put between BEGIN and END, which it must lack."""
     text = with_markers(sentences)
     counts = np.bincount(text, minlength=vocabulary_size).astype(np.int32)
     root = np.zeros(vocabulary_size, np.int32)
-    counted = Counted(np.arange(vocabulary_size, dtype=np.int32), root, root, counts)
+    counted = NgramCounts(np.arange(vocabulary_size, dtype=np.int32), root, root, counts)
     yield counted
     places, following, rows, regrouped = (np.empty_like(text) for _ in range(4))
     _group_by_word(text, np.cumsum(counts, dtype=np.int32) - counts, places)
@@ -50,11 +50,11 @@ def count_ngrams(sentences: Sentences, vocabulary_size: int, order: int) -> Iter
     for length in range(1, order):
         found = _Occurrences(places[:live], following[:live], rows[:live])
         _look_ahead(cells, length, found)
-        longer = Counted(*(np.empty(live, np.int32) for _ in Counted._fields))
+        longer = NgramCounts(*(np.empty(live, np.int32) for _ in NgramCounts._fields))
         latest = np.full(vocabulary_size, -1, np.int32)
         cursors = np.empty(vocabulary_size, "i4")
         size, live = _extend(counted, found, longer, regrouped, latest, cursors)
-        counted = Counted(*(field[:size] for field in longer))
+        counted = NgramCounts(*(field[:size] for field in longer))
         yield counted
         if length + 1 < order:
             _record_rows(found, cells)
@@ -96,9 +96,9 @@ def _record_rows(found: _Occurrences, cells: Int32Array) -> None:
 
 @kernel
 def _extend(
-    shorter: Counted,
+    shorter: NgramCounts,
     found: _Occurrences,
-    longer: Counted,
+    longer: NgramCounts,
     regrouped: Int32Array,
     latest: Int32Array,
     cursors: Int32Array,

@@ -1,4 +1,4 @@
-"""What an ARPA model makes of whole sentences."""
+"""Scoring whole sentences with an ARPA model."""
 
 import re
 from collections.abc import Iterator
@@ -17,9 +17,8 @@ from hopefear.text.tokenizers import Tokenizer
 from hopefear.text.vocabulary import UNKNOWN, Corpus, Sentences
 
 _MOST_UNSEEN = 0.3  # of the words
-_FIRST_WORD = re.compile(
-    r"^[ \t]*-?\d\S*[ \t]+([^\s<\[]\S*)", re.MULTILINE
-)  # but not <s> or [noise]
+# Of an n-gram, unless it is a tag such as <s> or [noise].
+_FIRST_WORD = re.compile(r"^[ \t]*-?\d\S*[ \t]+([^\s<\[]\S*)", re.MULTILINE)
 
 
 def sentence_scores(
@@ -27,8 +26,7 @@ def sentence_scores(
 ) -> Floats:
     """The log10 probability of each text and its end, as KenLM's `query` gives it."""
     first, blocks = peeked(blocks)
-    if tokenizer.lowercase or tokenizer.strip_punctuation:
-        texts = tokenizer.normalized(texts)
+    texts = tokenizer.normalized(texts)
     if tokenizer.lowercase and _is_in_capitals(first):
         texts = Texts.of(map(str.upper, texts))
     corpus = Corpus.of(texts)

@@ -35,7 +35,7 @@ class _Neighbours(NamedTuple):
     repeats: Int32Array  # (words,): how often each follows itself
 
 
-class _Model(NamedTuple):
+class _Clustering(NamedTuple):
     """Its last class is the edge of a sentence."""
 
     classes: Int32Array  # (words,)
@@ -94,7 +94,7 @@ def _neighbours(corpus: Corpus) -> _Neighbours:
     )
 
 
-def _model_of(neighbours: _Neighbours, classes: Int32Array, count: int) -> _Model:
+def _model_of(neighbours: _Neighbours, classes: Int32Array, count: int) -> _Clustering:
     words, sides = np.divmod(owners_of(neighbours.starts), 2)
     bigrams = np.zeros((2, count, count), np.int32)
     np.add.at(bigrams, (sides, classes[neighbours.words], classes[words]), neighbours.counts)
@@ -102,13 +102,13 @@ def _model_of(neighbours: _Neighbours, classes: Int32Array, count: int) -> _Mode
         np.add.at(side, (classes, classes), neighbours.repeats)
     sizes = np.bincount(classes, neighbours.frequencies, count).astype(np.int32)
     table = np.empty(min(_TABLE_SIZE, int(sizes.sum()) + 2))
-    model = _Model(classes, sizes, bigrams, np.empty(bigrams.shape), table)
+    model = _Clustering(classes, sizes, bigrams, np.empty(bigrams.shape), table)
     _tabulate(model)
     return model
 
 
 @kernel
-def _tabulate(model: _Model) -> None:
+def _tabulate(model: _Clustering) -> None:
     for n in range(len(model.table)):
         model.table[n] = n * log(max(n, 1))
     for one in range(len(model.sizes)):
@@ -118,16 +118,16 @@ def _tabulate(model: _Model) -> None:
 
 @kernel
 def _exchange(
-    neighbours: _Neighbours, model: _Model, words: Ints, profile: _Profile, gains: Floats
+    neighbours: _Neighbours, model: _Clustering, words: Ints, profile: _Profile, gains: Floats
 ) -> float:
     """Move each of `words` to its best class, and return the gain in log likelihood."""
     total = 0.0
     for word in words:
         frequency, repeats = neighbours.frequencies[word], neighbours.repeats[word]
-        _describe(neighbours, model.classes, word, profile)
+        _profile(neighbours, model.classes, word, profile)
         best = old = model.classes[word]
         _add(model, profile, frequency, repeats, old, -1)
-        _weigh_classes(model, profile, frequency, repeats, gains)
+        _class_gains(model, profile, frequency, repeats, gains)
         for candidate in range(len(gains)):
             if gains[candidate] > gains[best] + _ROUNDING:
                 best = candidate
@@ -138,7 +138,7 @@ def _exchange(
 
 
 @inlined
-def _describe(neighbours: _Neighbours, classes: Int32Array, word: int, profile: _Profile) -> None:
+def _profile(neighbours: _Neighbours, classes: Int32Array, word: int, profile: _Profile) -> None:
     for side in range(2):
         counts, present, length = profile.counts[side], profile.present[side], 0
         for other in present[: profile.lengths[side]]:
@@ -155,50 +155,54 @@ def _describe(neighbours: _Neighbours, classes: Int32Array, word: int, profile: 
 
 @shared
 def _add(
-    model: _Model, profile: _Profile, frequency: int, repeats: int, own: int, sign: int
+    model: _Clustering, profile: _Profile, frequency: int, repeats: int, label: int, sign: int
 ) -> None:
-    """Put a word's counts into the class `own`, or with a `sign` of -1 take them out."""
-    model.sizes[own] += sign * frequency
-    _count_bigram(model, _AFTER, own, own, sign * repeats)
+    """Put a word's counts into a class, or with a `sign` of -1 take them out."""
+    model.sizes[label] += sign * frequency
+    _count_bigram(model, _AFTER, label, label, sign * repeats)
     for side in range(2):
         for other in profile.present[side, : profile.lengths[side]]:
-            _count_bigram(model, side, other, own, sign * profile.counts[side, other])
+            _count_bigram(model, side, other, label, sign * profile.counts[side, other])
 
 
 @inlined
-def _count_bigram(model: _Model, side: int, other: int, own: int, change: int) -> None:
-    count = model.bigrams[side, other, own] + change
-    model.bigrams[side, other, own] = model.bigrams[1 - side, own, other] = count
-    model.steps[side, other, own] = model.steps[1 - side, own, other] = _rise(model.table, count, 1)
+def _count_bigram(model: _Clustering, side: int, other: int, label: int, change: int) -> None:
+    count = model.bigrams[side, other, label] + change
+    model.bigrams[side, other, label] = model.bigrams[1 - side, label, other] = count
+    model.steps[side, other, label] = model.steps[1 - side, label, other] = _delta(
+        model.table, count, 1
+    )
 
 
 @inlined
-def _weigh_classes(
-    model: _Model, profile: _Profile, frequency: int, repeats: int, gains: Floats
+def _class_gains(
+    model: _Clustering, profile: _Profile, frequency: int, repeats: int, gains: Floats
 ) -> None:
     """Find the gain from putting a word, which is now in no class, into each."""
     table = model.table
-    for own in range(len(gains)):
-        gains[own] = -2 * _rise(table, model.sizes[own], frequency)
-        after, before = profile.counts[_AFTER, own], profile.counts[_BEFORE, own]
+    for label in range(len(gains)):
+        gains[label] = -2 * _delta(table, model.sizes[label], frequency)
+        after, before = profile.counts[_AFTER, label], profile.counts[_BEFORE, label]
         if repeats or (after and before):
-            # These all land in one cell, which the loop below takes for two.
-            cell = model.bigrams[_AFTER, own, own]
-            gains[own] += _rise(table, cell + after, before + repeats) - _rise(table, cell, before)
+            # The loop below counts the class's bigram with itself as two cells: correct that.
+            cell = model.bigrams[_AFTER, label, label]
+            gains[label] += _delta(table, cell + after, before + repeats) - _delta(
+                table, cell, before
+            )
     for side in range(2):
         for other in profile.present[side, : profile.lengths[side]]:
             count = profile.counts[side, other]
             cells, steps = model.bigrams[side, other], model.steps[side, other]
             if count == 1:
-                for own in range(len(gains)):
-                    gains[own] += steps[own]
+                for label in range(len(gains)):
+                    gains[label] += steps[label]
             else:
-                for own in range(len(gains)):
-                    gains[own] += _rise(table, cells[own], count)
+                for label in range(len(gains)):
+                    gains[label] += _delta(table, cells[label], count)
 
 
 @inlined
-def _rise(table: Floats, count: int, added: int) -> float:
+def _delta(table: Floats, count: int, added: int) -> float:
     """Return f(count + added) - f(count)."""
     total = count + added
     if total < len(table):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hopefear.models.phrases.lexicon import Lexicon
-from hopefear.models.phrases.settings import Extracting
+from hopefear.models.phrases.settings import PhraseSettings
 from hopefear.models.phrases.sides import Side
 from hopefear.models.phrases.spans import Occurrences, Spans, find_occurrences, inner_links
 from hopefear.models.phrases.tallies import Tally
@@ -31,7 +31,7 @@ class AlignedCorpus:
     source: Side
     target: Side
     lexicon: Lexicon
-    alignments: int  # each votes for the occurrences that it allows
+    alignments: int  # how many are pooled; a vote is an occurrence in one of them
     classes: tuple[Int32Array, Int32Array] | None  # per position
 
     def occurrences(self, votes: Int32Array) -> Int32Array:
@@ -47,7 +47,7 @@ class Templates(NamedTuple):
     pairs: Tally
 
 
-class Counted(NamedTuple):
+class PairCounts(NamedTuple):
     """The pairs of a shard that are kept, with totals that include the others."""
 
     sources: Spans  # an occurrence with the most frequent inner alignment
@@ -67,7 +67,7 @@ class Counted(NamedTuple):
         )
 
 
-def count_pairs(corpus: AlignedCorpus, settings: Extracting, firsts: Int32Array) -> Counted:
+def count_pairs(corpus: AlignedCorpus, settings: PhraseSettings, firsts: Int32Array) -> PairCounts:
     source, target = corpus.source, corpus.target
     found = find_occurrences(source, target, firsts, settings.max_length)
     source_keys = found.sources.hashes(source.words)
@@ -87,7 +87,7 @@ def count_pairs(corpus: AlignedCorpus, settings: Extracting, firsts: Int32Array)
         keep[_surplus(by_source, counts[:, VOTES], weights, settings.max_translations)] = False
     kept = np.flatnonzero(keep)
     best = best[kept]
-    return Counted(
+    return PairCounts(
         found.sources.take(best),
         found.targets.take(best),
         counts[:, ORIENTATION_COLUMNS][kept],
@@ -96,7 +96,7 @@ def count_pairs(corpus: AlignedCorpus, settings: Extracting, firsts: Int32Array)
         by_target.of_items(kept),
         corpus.classes and _templates(corpus.classes, found, link_keys, best),
         np.bincount(seen.clip(max=_MOST_DISCOUNTED + 1), minlength=_MOST_DISCOUNTED + 2),
-        np.concatenate([np.bincount(own, minlength=ORIENTATIONS) for own in found[2:]]),
+        np.concatenate([np.bincount(side, minlength=ORIENTATIONS) for side in found[2:]]),
     )
 
 
@@ -120,13 +120,17 @@ def _best_alignments(
 
 
 def _not_too_rare(
-    corpus: AlignedCorpus, settings: Extracting, sources: Spans, targets: Spans, seen: Int32Array
+    corpus: AlignedCorpus,
+    settings: PhraseSettings,
+    sources: Spans,
+    targets: Spans,
+    seen: Int32Array,
 ) -> Flags:
-    plain = sources.lengths <= (settings.max_singleton_length or settings.max_length)
+    allowed = sources.lengths <= (settings.max_singleton_length or settings.max_length)
     if settings.max_singleton_edges is not None:
         edges = sources.unlinked_edges(corpus.source) + targets.unlinked_edges(corpus.target)
-        plain &= edges <= settings.max_singleton_edges
-    return plain | (seen > 1)
+        allowed &= edges <= settings.max_singleton_edges
+    return allowed | (seen > 1)
 
 
 def _surplus(by_source: Tally, votes: Int32Array, weights: Singles, limit: int) -> Ints:
@@ -145,7 +149,7 @@ def _templates(
     sources, targets = found.sources.hashes(classes[0]), found.targets.hashes(classes[1])
     keys = sources, targets, _joined(_joined(sources, targets), link_keys)
     ones = np.ones((len(sources), 1), np.int32)
-    return Templates(*(Tally.of(own, ones).of_items(kept) for own in keys))
+    return Templates(*(Tally.of(each, ones).of_items(kept) for each in keys))
 
 
 @kernel
@@ -159,25 +163,25 @@ def _count(found: Occurrences, pairs: Ints, counts: Int32Array) -> None:
 
 @kernel
 def _choose_alignments(
-    side: Side, own: Spans, other: Spans, pairs: Ints, votes: Ints, best: Ints
+    side: Side, spans: Spans, others: Spans, pairs: Ints, votes: Ints, best: Ints
 ) -> None:
     """Replace each pair's occurrence by any whose inner links have more votes."""
-    for rival, pair in enumerate(pairs):
-        lead = votes[rival] - votes[best[pair]]
-        if lead > 0 or (lead == 0 and _sorts_later(side, own, other, rival, best[pair])):
-            best[pair] = rival
+    for occurrence, pair in enumerate(pairs):
+        lead = votes[occurrence] - votes[best[pair]]
+        if lead > 0 or (lead == 0 and _sorts_later(side, spans, others, occurrence, best[pair])):
+            best[pair] = occurrence
 
 
 @inlined
-def _sorts_later(side: Side, own: Spans, other: Spans, one: int, two: int) -> bool:
+def _sorts_later(side: Side, spans: Spans, others: Spans, one: int, two: int) -> bool:
     """Break ties as Moses does, by comparing the lists of each word's partners in turn."""
-    for offset in range(own.lengths[one] if one != two else 0):
-        here, there = own.firsts[one] + offset, own.firsts[two] + offset
+    for offset in range(spans.lengths[one] if one != two else 0):
+        here, there = spans.firsts[one] + offset, spans.firsts[two] + offset
         ours = side.partners[side.starts[here] : side.starts[here + 1]]
         theirs = side.partners[side.starts[there] : side.starts[there + 1]]
         for our, their in zip(ours, theirs):
-            if our - other.firsts[one] != their - other.firsts[two]:
-                return bool(our - other.firsts[one] > their - other.firsts[two])
+            if our - others.firsts[one] != their - others.firsts[two]:
+                return bool(our - others.firsts[one] > their - others.firsts[two])
         if len(ours) != len(theirs):
             return len(ours) > len(theirs)
     return False

@@ -7,10 +7,10 @@ import numpy as np
 
 from hopefear.errors import InputError
 from hopefear.models.alignment.links import Links
-from hopefear.models.phrases.counting import AlignedCorpus, Counted, count_pairs
+from hopefear.models.phrases.counting import AlignedCorpus, PairCounts, count_pairs
 from hopefear.models.phrases.lexicon import Lexicon
 from hopefear.models.phrases.scoring import Totals, score_pairs
-from hopefear.models.phrases.settings import Extracting
+from hopefear.models.phrases.settings import PhraseSettings
 from hopefear.models.phrases.sides import BOUNDARY, Side, grouped, lay_out
 from hopefear.models.phrases.spans import Spans, inner_links
 from hopefear.models.phrases.tallies import share_totals
@@ -27,7 +27,7 @@ def extract_phrases(
     source: Corpus,
     target: Corpus,
     alignments: Links | Sequence[Links],
-    settings: Extracting,
+    settings: PhraseSettings,
     workers: Workers,
     classes: tuple[Int32Array, Int32Array] | None = None,
 ) -> Rules:
@@ -52,9 +52,10 @@ def extract_phrases(
     scores = storage.zeros((rules, len(names)), np.float32)
     reordering = storage.zeros((rules, 2 * ORIENTATIONS * settings.reordering), np.float32)
     done = 0
-    for own_scores, own_reordering in workers.stream(score, _drained(shards), "scoring phrases"):
-        rows = slice(done, done := done + len(own_scores))
-        scores[rows], reordering[rows] = own_scores, own_reordering
+    scored = workers.stream(score, _drained(shards), "scoring phrases")
+    for shard_scores, shard_reordering in scored:
+        rows = slice(done, done := done + len(shard_scores))
+        scores[rows], reordering[rows] = shard_scores, shard_reordering
     return Rules(
         source.vocabulary,
         target.vocabulary,
@@ -71,19 +72,19 @@ def _aligned_corpus(
     source: Corpus,
     target: Corpus,
     alignments: Sequence[Links],
-    settings: Extracting,
+    settings: PhraseSettings,
     classes: tuple[Int32Array, Int32Array] | None,
 ) -> AlignedCorpus:
     if not any(len(links.sources) for links in alignments):
         raise InputError("the alignment has no links, so there are no phrases to extract")
-    one, other = lay_out(source.sentences, target.sentences, alignments)
+    sides = lay_out(source.sentences, target.sentences, alignments)
     labels = None
     if "templates" in settings.features:
         sizes = [len(source.vocabulary), len(target.vocabulary)]
-        if classes is None or [len(own) for own in classes] != sizes:
+        if classes is None or [len(side) for side in classes] != sizes:
             raise ValueError("templates need a class for each source word and each target word")
-        labels = one.relabelled(classes[0]), other.relabelled(classes[1])
-    return AlignedCorpus(one, other, Lexicon.of(one, other), len(alignments), labels)
+        labels = sides[0].relabelled(classes[0]), sides[1].relabelled(classes[1])
+    return AlignedCorpus(*sides, Lexicon.of(*sides), len(alignments), labels)
 
 
 def _shards(source: Side) -> list[Int32Array]:
@@ -94,7 +95,7 @@ def _shards(source: Side) -> list[Int32Array]:
     return [positions[starts[words.start] : starts[words.stop]] for words in runs]
 
 
-def _drained(shards: list[Counted]) -> Iterator[Counted]:
-    """Let go of each shard's counts, so that they and the scores never both fill memory."""
+def _drained(shards: list[PairCounts]) -> Iterator[PairCounts]:
+    """Free each shard's counts, so that they and the scores never both fill memory."""
     while shards:
         yield shards.pop(0)

@@ -18,7 +18,7 @@ _POSITIONS_AT_A_TIME = 1 << 20
 
 class _Language(NamedTuple):
     words: Int32Array  # per position, counting the boundary as word 0
-    shares: Floats  # per word: one over its number of links, those to nothing included
+    shares: Floats  # per word: one over its number of links, those to NULL included
     nulls: Floats  # per word: its probability given no link
 
     @classmethod
@@ -64,16 +64,16 @@ class Lexicon(NamedTuple):
 
 @kernel
 def _running_weights(
-    pairs: Records, is_source: bool, side: Side, own: _Language, other: _Language, sums: Floats
+    pairs: Records, is_source: bool, side: Side, language: _Language, other: _Language, sums: Floats
 ) -> None:
-    for position, word in enumerate(own.words):
+    for position, word in enumerate(language.words):
         partners = side.partners[side.starts[position] : side.starts[position + 1]]
         total = 0.0
         for partner in partners:
             given = other.words[partner]
             slot = slot_of(pairs, word, given) if is_source else slot_of(pairs, given, word)
             total += _rounded(pairs[slot].forward * other.shares[given])
-        mean = total / len(partners) if len(partners) else _rounded(own.nulls[word])
+        mean = total / len(partners) if len(partners) else _rounded(language.nulls[word])
         sums[position + 1] = sums[position] + math.log(max(mean, 1 / _STEPS))
 
 

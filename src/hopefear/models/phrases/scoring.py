@@ -12,9 +12,9 @@ from hopefear.models.phrases.counting import (
     PARTNERS,
     VOTES,
     AlignedCorpus,
-    Counted,
+    PairCounts,
 )
-from hopefear.models.phrases.settings import Extracting
+from hopefear.models.phrases.settings import PhraseSettings
 from hopefear.models.phrases.sides import Side
 from hopefear.models.phrases.spans import Spans
 from hopefear.models.rules import ORIENTATIONS
@@ -33,7 +33,7 @@ class Totals(NamedTuple):
     orientations: Floats  # (6,): probabilities
 
     @classmethod
-    def of(cls, shards: Sequence[Counted]) -> Self:
+    def of(cls, shards: Sequence[PairCounts]) -> Self:
         counts_of_counts = np.sum([shard.counts_of_counts for shard in shards], axis=0)
         orientations = np.sum([shard.all_orientations for shard in shards], axis=0) + 1
         shares = orientations / orientations[:ORIENTATIONS].sum()
@@ -46,7 +46,7 @@ def _discounts(seen: Ints) -> Floats:
 
 
 def score_pairs(
-    corpus: AlignedCorpus, settings: Extracting, totals: Totals, pairs: Counted
+    corpus: AlignedCorpus, settings: PhraseSettings, totals: Totals, pairs: PairCounts
 ) -> tuple[Singles, Singles]:
     """Return the scores and the reordering scores of a shard's pairs."""
     of_source, of_target = _kneser_ney(corpus, totals, pairs)
@@ -59,8 +59,8 @@ def score_pairs(
     return scores, _reordering(corpus, settings.reordering_prior, totals, pairs)
 
 
-def _kneser_ney(corpus: AlignedCorpus, totals: Totals, pairs: Counted) -> _Columns:
-    """Foster, Kuhn and Johnson (2006). Pooled alignments scale it by the share that vote."""
+def _kneser_ney(corpus: AlignedCorpus, totals: Totals, pairs: PairCounts) -> _Columns:
+    """Foster, Kuhn and Johnson (2006). With several alignments, a count is their mean."""
     votes = pairs.votes
     seen = corpus.occurrences(votes)
     shared = pairs.by_source.column(PARTNERS) / totals.pairs * pairs.by_target.column(PARTNERS)
@@ -68,7 +68,7 @@ def _kneser_ney(corpus: AlignedCorpus, totals: Totals, pairs: Counted) -> _Colum
     return [np.log(smoothed / given.column(VOTES)) for given in (pairs.by_target, pairs.by_source)]
 
 
-def _reordering(corpus: AlignedCorpus, prior: float, totals: Totals, pairs: Counted) -> Singles:
+def _reordering(corpus: AlignedCorpus, prior: float, totals: Totals, pairs: PairCounts) -> Singles:
     if not prior:
         uniform = np.full(2 * ORIENTATIONS, 1 / ORIENTATIONS, np.float32)
         return np.log(_smoothed(pairs.orientations, uniform, 1.5 * corpus.alignments))
@@ -88,40 +88,40 @@ def _smoothed(orientations: Int32Array, prior: Singles, weight: float) -> Single
     return np.asarray((votes + weight * prior) / total[:, None], np.float32)
 
 
-def _counts(corpus: AlignedCorpus, pairs: Counted) -> _Columns:
+def _counts(corpus: AlignedCorpus, pairs: PairCounts) -> _Columns:
     votes = pairs.votes
     seen = corpus.occurrences(votes)
     return seen == 1, seen == 2, np.log(votes / corpus.alignments)
 
 
-def _frequencies(corpus: AlignedCorpus, pairs: Counted) -> _Columns:
+def _frequencies(corpus: AlignedCorpus, pairs: PairCounts) -> _Columns:
     phrases = pairs.by_source, pairs.by_target
     return [np.log(phrase.column(VOTES) / corpus.alignments) for phrase in phrases]
 
 
-def _templates(_: AlignedCorpus, pairs: Counted) -> _Columns:
+def _templates(_: AlignedCorpus, pairs: PairCounts) -> _Columns:
     assert pairs.templates
     sources, targets, both = (tally.column(VOTES) for tally in pairs.templates)
     return np.log(both / targets), np.log(both / sources)
 
 
-def _lexicon(corpus: AlignedCorpus, pairs: Counted) -> _Columns:
+def _lexicon(corpus: AlignedCorpus, pairs: PairCounts) -> _Columns:
     return list(corpus.lexicon.model1(pairs.sources, pairs.targets))
 
 
-def _unlinked(corpus: AlignedCorpus, pairs: Counted) -> _Columns:
+def _unlinked(corpus: AlignedCorpus, pairs: PairCounts) -> _Columns:
     return [spans.total(side.unlinked_before) for side, spans in _sides(corpus, pairs)]
 
 
-def _edges(corpus: AlignedCorpus, pairs: Counted) -> _Columns:
+def _edges(corpus: AlignedCorpus, pairs: PairCounts) -> _Columns:
     return [spans.unlinked_edges(side) for side, spans in _sides(corpus, pairs)]
 
 
-def _sides(corpus: AlignedCorpus, pairs: Counted) -> list[tuple[Side, Spans]]:
+def _sides(corpus: AlignedCorpus, pairs: PairCounts) -> list[tuple[Side, Spans]]:
     return [(corpus.source, pairs.sources), (corpus.target, pairs.targets)]
 
 
-_FEATURES: dict[str, Callable[[AlignedCorpus, Counted], _Columns]] = {
+_FEATURES: dict[str, Callable[[AlignedCorpus, PairCounts], _Columns]] = {
     "counts": _counts,
     "frequencies": _frequencies,
     "templates": _templates,

@@ -17,7 +17,7 @@ FEATURES = {
 
 
 @dataclass(frozen=True)
-class Extracting:
+class PhraseSettings:
     """The defaults give the tables that Moses makes with Kneser-Ney and msd-bidirectional-fe."""
 
     max_length: int = 7

@@ -7,7 +7,7 @@ import numpy as np
 
 from hopefear.errors import InputError
 from hopefear.models.alignment.links import Links
-from hopefear.runtime.arrays import Int32Array, Ints, owners_of, starts_of
+from hopefear.runtime.arrays import Int32Array, Ints, starts_of
 from hopefear.text.vocabulary import Sentences
 
 BOUNDARY = -1
@@ -53,14 +53,12 @@ def _positions(
         raise InputError(f"{len(words):,} words are too many to extract from; use fewer")
     boundaries = np.flatnonzero(words == BOUNDARY)
     firsts = boundaries[:-1].reshape(len(alignments), -1) + 1
-    linked = [
-        own[owners_of(links.starts)] + end for own, links, end in zip(firsts, alignments, ends)
-    ]
+    linked = [first[links.pairs] + end for first, links, end in zip(firsts, alignments, ends)]
     return words, np.concatenate([boundaries, *linked])
 
 
-def _side(words: Int32Array, own: Ints, other: Ints) -> Side:
-    starts, partners = grouped(own, other, len(words))
+def _side(words: Int32Array, positions: Ints, linked_to: Ints) -> Side:
+    starts, partners = grouped(positions, linked_to, len(words))
     return Side(words, starts, partners, starts_of(np.diff(starts) == 0).astype(np.int32))
 
 

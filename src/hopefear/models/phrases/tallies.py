@@ -27,11 +27,11 @@ class Tally(NamedTuple):
         return cls(keys[firsts], totals, rows.astype(np.int32))
 
     def of_items(self, items: Ints) -> "Tally":
-        """Forget the other items, but not what they added to the totals."""
+        """Keep only these items. The totals still include the others."""
         return self._replace(rows=self.rows[items])
 
     def completed(self) -> "Tally":
-        """Free the keys, and the totals of no item, when no other shard can add to them."""
+        """Free the keys, and the totals that no item uses, once no other shard can add to them."""
         used = np.bincount(self.rows, minlength=len(self.keys)) > 0
         rows = (used.cumsum(dtype=np.int32) - 1)[self.rows]
         return Tally(self.keys[:0].copy(), self.totals.compress(used, axis=0), rows)

@@ -8,7 +8,7 @@ from typing import Any
 
 from hopefear.errors import InputError, listed, warn
 
-SECONDS_BETWEEN_LOOKS = 1.0
+POLL_SECONDS = 1.0
 _SECONDS_TO_RESUME = 10.0
 _REMEDY = "start workers with --memory-limit 0, or give them more memory"
 
@@ -17,15 +17,15 @@ class PauseWatch:
     def __init__(self, client: Any) -> None:
         self._client = client
         self._reported: set[str] = set()
-        self._last_look = -SECONDS_BETWEEN_LOOKS
+        self._last_poll = -POLL_SECONDS
         self._all_paused_since: float | None = None
 
     def stranded_tasks(self) -> set[str]:
         """Return the keys of tasks that wait on a paused worker while another could run them."""
         now = monotonic()
-        if now - self._last_look < SECONDS_BETWEEN_LOOKS:
+        if now - self._last_poll < POLL_SECONDS:
             return set()
-        self._last_look = now
+        self._last_poll = now
         workers = self._client.scheduler_info(n_workers=-1).get("workers", {})
         paused = sorted(name for name, worker in workers.items() if worker["status"] == "paused")
         if unreported := [name for name in paused if name not in self._reported]:

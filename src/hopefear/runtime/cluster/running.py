@@ -12,9 +12,9 @@ from distributed import Client, KilledWorker, LocalCluster
 
 from hopefear import __version__
 from hopefear.errors import InputError, counted, note
-from hopefear.runtime.cluster.cargo import Cargo
-from hopefear.runtime.cluster.parcels import run_shards
-from hopefear.runtime.cluster.pauses import SECONDS_BETWEEN_LOOKS, PauseWatch
+from hopefear.runtime.cluster.broadcasts import Broadcaster
+from hopefear.runtime.cluster.pauses import POLL_SECONDS, PauseWatch
+from hopefear.runtime.cluster.worker import run_shards
 
 _SECONDS_TO_CONNECT = 5
 # Shards are sent in batches of about this much work, beside which Dask's own cost is small.
@@ -29,18 +29,18 @@ class _Batch(NamedTuple):
 
 class Cluster:
     def __init__(self, client: Any) -> None:
-        self._client, self.cargo = client, Cargo(client)
+        self._client, self.broadcaster = client, Broadcaster(client)
         self._pauses = PauseWatch(client)
 
     def stream(
         self, task: Callable[[Any], Any], shards: Iterable[Any], total: int | None
     ) -> Iterator[Any]:
         with ExitStack() as stack:
-            stack.enter_context(self._explained())
-            data = self.cargo.pack(task)
+            stack.enter_context(self._reporting_failures())
+            data = self.broadcaster.dumps(task)
             if len(data) > _LARGEST_INLINE:
-                stack.enter_context(self.cargo.holding(task, data))
-                data = self.cargo.pack(task)
+                stack.enter_context(self.broadcaster.broadcast(task, data))
+                data = self.broadcaster.dumps(task)
             yield from self._results(data, iter(shards), total)
 
     def _results(self, task: bytes, shards: Iterator[Any], total: int | None) -> Iterator[Any]:
@@ -55,13 +55,13 @@ class Cluster:
             self._await_first(task, running)
             future, batch = running.popleft()
             results, seconds = future.result()
-            yield from self.cargo.unpack(results)
+            yield from self.broadcaster.loads(results)
             size = min(2 * size, int(len(batch) * _SECONDS_PER_BATCH / seconds))
             # Batches shrink toward the end, so that the workers finish together.
             size = max(size if left is None else min(size, left // (4 * threads)), 1)
 
     def _submit(self, task: bytes, shards: list[Any]) -> Any:
-        arguments = __version__, task, self.cargo.pack(shards)
+        arguments = __version__, task, self.broadcaster.dumps(shards)
         return self._client.submit(run_shards, *arguments, pure=False)
 
     def _await_first(self, task: bytes, running: deque[_Batch]) -> None:
@@ -75,7 +75,7 @@ class Cluster:
             if running[0].future.done():
                 return
             with suppress(TimeoutError):
-                running[0].future.exception(SECONDS_BETWEEN_LOOKS)
+                running[0].future.exception(POLL_SECONDS)
 
     def _threads(self) -> int:
         if not (threads := sum(self._client.nthreads().values())):
@@ -83,7 +83,7 @@ class Cluster:
         return max(threads, 1)
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _reporting_failures(self) -> Iterator[None]:
         try:
             yield
         except KilledWorker:
@@ -102,7 +102,7 @@ def connected(scheduler: Any, workers: int | None, threads: int | None) -> Itera
         if not isinstance(scheduler, Client):
             scheduler = stack.enter_context(_client_of(scheduler))
         cluster = Cluster(scheduler)
-        stack.callback(cluster.cargo.close)
+        stack.callback(cluster.broadcaster.close)
         yield cluster
 
 

@@ -1,7 +1,7 @@
 """The text side of a model: raw text to the tokens that it knows, and its output to raw text.
 
 Target tokens are reversible, since output is made of them. Source tokens are only looked up, so
-they shed whatever would make one word look like several: joiners, case and typographic variants.
+they lose whatever would make one word look like several: joiners, case and typographic variants.
 """
 
 from collections.abc import Callable, Mapping
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from hopefear.runtime.arrays import split_rows, starts_of
 from hopefear.runtime.parallel import Workers
 from hopefear.text.normal_forms import normalised
-from hopefear.text.preparation.casing import Casing, Openings, counts_inside_sentences
+from hopefear.text.preparation.casing import Casing, InitialCase, counts_inside_sentences
 from hopefear.text.preparation.notation import JOINER, SPACE, Tokenised
 from hopefear.text.preparation.splitter import Splitter
 from hopefear.text.store import Texts
@@ -33,7 +33,7 @@ class Preparation:
     """One language's tokeniser and casing. The default is for text that is already tokenised.
 
     `sources`, wherever it occurs, holds the raw source sentence of each text. A model trained on
-    text such as verses, which may open in mid-sentence, takes the first letter's case from it.
+    text such as verses, which may begin in mid-sentence, takes the first letter's case from it.
     """
 
     splitter: Splitter = field(default_factory=Splitter)
@@ -45,11 +45,11 @@ class Preparation:
     ) -> Self:
         """Learn the target side."""
         splitter = Splitter.learn(texts, tokenize)
-        openings = Openings.learn(texts, sources) if splitter.name == "spaced" else None
-        if openings is None:
+        initial_case = InitialCase.learn(texts, sources) if splitter.name == "spaced" else None
+        if initial_case is None:
             return cls(splitter)
         counts = workers.map(partial(_count_cases, splitter), _shards(texts, None), "truecasing")
-        return cls(splitter, Casing.of_counts(openings, counts))
+        return cls(splitter, Casing.of_counts(initial_case, counts))
 
     @classmethod
     def learn_source(cls, texts: Texts, tokenize: str | None) -> Self:
@@ -63,7 +63,7 @@ class Preparation:
         return self._tokenised(_encode, texts, sources, workers)
 
     def encode_terms(self, terms: Texts) -> Texts:
-        """As `encode`, for texts that do not open a sentence and so keep their case."""
+        """As `encode`, for texts that do not begin a sentence and so keep their case."""
         return Preparation(self.splitter).encode(terms)
 
     def decode(self, texts: Texts, sources: Texts | None = None) -> Texts:
@@ -108,7 +108,7 @@ class Preparation:
         settings: dict[str, Any] = {"splitter": asdict(self.splitter)}
         if self.casing is None:
             return settings, {}
-        settings |= {"openings": asdict(self.casing.openings), "dotted_i": self.casing.dotted_i}
+        settings |= {"openings": asdict(self.casing.initial_case), "dotted_i": self.casing.dotted_i}
         return settings, dict(vars(self.casing.usually_lower))
 
     @classmethod
@@ -117,8 +117,8 @@ class Preparation:
         splitter = Splitter(**settings["splitter"])
         if "openings" not in settings:
             return cls(splitter)
-        openings = Openings(**settings["openings"])
-        return cls(splitter, Casing(openings, settings["dotted_i"], Vocabulary(**arrays)))
+        initial_case = InitialCase(**settings["openings"])
+        return cls(splitter, Casing(initial_case, settings["dotted_i"], Vocabulary(**arrays)))
 
 
 def _shards(texts: Texts, sources: Texts | None) -> list[_Shard]:

@@ -1,4 +1,4 @@
-"""Truecasing: a word that opens a sentence takes the case that it usually has inside one.
+"""Truecasing: the first word of a sentence takes the case that it usually has inside one.
 
 Output gets its capitals back at the start of a line and after a full stop. Where the text has
 none there, as in `etc. and`, a token says so.
@@ -24,14 +24,14 @@ _PUNCTUATION, _WORD, _FULL_STOP = range(3)
 _UNCASED, _LOWER, _CAPITAL = range(3)
 _FIRST_LETTER = re.compile(r"[^\w%<{]*(\w?)")
 _ADDRESS_MARKS = frozenset("./@_|")
-# The user's own line is the guide unless it is wrong in this share more of the training lines.
+# The source's first letter decides, unless a fixed rule's error rate is lower by more than this.
 _TRUST_IN_SOURCE = 0.02
 _FEWEST_CAPITALS = 0.1  # of the lines; with fewer, the corpus is taken to be in lower case
 
 
 @dataclass(frozen=True)
-class Openings:
-    """Whether a line opens with a capital."""
+class InitialCase:
+    """Whether a line begins with a capital."""
 
     capital: bool
     follows_source: bool  # wherever its first letter has a case
@@ -39,7 +39,7 @@ class Openings:
     @classmethod
     def learn(cls, texts: Texts, sources: Texts | None) -> Self | None:
         """Return None for a corpus that does not capitalise its lines."""
-        cases = _opening_cases(texts)
+        cases = _initial_cases(texts)
         cased = cases != _UNCASED
         capitals = cases[cased] == _CAPITAL
         if capitals.sum() <= _FEWEST_CAPITALS * len(cases):
@@ -58,18 +58,18 @@ class Openings:
     def capitals(self, lines: int, sources: Texts | None) -> Flags:
         if sources is None or not self.follows_source:
             return np.full(lines, self.capital)
-        cases = _opening_cases(sources)
+        cases = _initial_cases(sources)
         return np.where(cases == _UNCASED, self.capital, cases == _CAPITAL)
 
 
 @dataclass(frozen=True)
 class Casing:
-    openings: Openings
+    initial_case: InitialCase
     dotted_i: bool  # as in Turkish, where the capital of i is İ
     usually_lower: Vocabulary
 
     @classmethod
-    def of_counts(cls, openings: Openings, shards: Iterable[Mapping[str, int]]) -> Self:
+    def of_counts(cls, initial_case: InitialCase, shards: Iterable[Mapping[str, int]]) -> Self:
         counts: Counter[str] = Counter()
         for shard in shards:
             counts.update(shard)
@@ -81,19 +81,19 @@ class Casing:
             if (capital := _capitalised(word, dotted_i)) != word
             and times >= max(counts[capital], 1)
         ]
-        return cls(openings, dotted_i, Vocabulary.of(lower))
+        return cls(initial_case, dotted_i, Vocabulary.of(lower))
 
     def truecase(self, tokens: Tokenised, sources: Texts | None) -> Tokenised:
-        places, opening = self._capital_places(tokens, sources)
-        lowered = [_lowered(word, self.dotted_i) for word in opening.spellings]
+        places, initial = self._capital_places(tokens, sources)
+        lowered = [_lowered(word, self.dotted_i) for word in initial.spellings]
         usual = self.usually_lower.find(Texts.of(lowered)) != UNKNOWN
         true = [
             lower if known and _capitalised(lower, self.dotted_i) == word else word
-            for word, lower, known in zip(opening.spellings, lowered, usual)
+            for word, lower, known in zip(initial.spellings, lowered, usual)
         ]
-        spellings, (words, starts) = _replaced(tokens, places, opening.respelled(true))
+        spellings, (words, starts) = _replaced(tokens, places, initial.respelled(true))
         exceptions = places[
-            opening.per_token(_capitalised(x, self.dotted_i) != x for x in opening.spellings)
+            initial.per_token(_capitalised(x, self.dotted_i) != x for x in initial.spellings)
         ]
         marked = np.insert(words, exceptions, len(spellings))
         return Tokenised(
@@ -101,15 +101,16 @@ class Casing:
         )
 
     def restore(self, tokens: Tokenised, sources: Texts | None) -> Tokenised:
-        places, opening = self._capital_places(tokens, sources)
-        capitals = opening.respelled(_capitalised(x, self.dotted_i) for x in opening.spellings)
+        places, initial = self._capital_places(tokens, sources)
+        capitals = initial.respelled(_capitalised(x, self.dotted_i) for x in initial.spellings)
         tokens = _replaced(tokens, places, capitals)
         return tokens.only(tokens.per_token(x != KEEPS_LOWER for x in tokens.spellings))
 
     def _capital_places(self, tokens: Tokenised, sources: Texts | None) -> tuple[Ints, Tokenised]:
         """Return where output has capitals, and the tokens there as one sentence."""
         lines = len(tokens.sentences.starts) - 1
-        places = np.flatnonzero(_sentence_openings(tokens, self.openings.capitals(lines, sources)))
+        capitals = self.initial_case.capitals(lines, sources)
+        places = np.flatnonzero(_sentence_initial(tokens, capitals))
         distinct, numbers = np.unique(tokens.sentences.words[places], return_inverse=True)
         spellings = [tokens.spellings[word] for word in distinct.tolist()]
         found = Sentences(numbers.astype(np.int32), np.array([0, len(places)]))
@@ -117,13 +118,13 @@ class Casing:
 
 
 def as_written(term: list[str]) -> list[str]:
-    """Keep a full stop within a term, as in `e.g.`, from opening a sentence."""
+    """Keep a full stop within a term, as in `e.g.`, from ending a sentence."""
     return [x for token in term for x in (token, *[KEEPS_LOWER] * (_role(token) == _FULL_STOP))]
 
 
 def counts_inside_sentences(tokens: Tokenised) -> dict[str, int]:
     words, starts = tokens.sentences
-    inside = ~_sentence_openings(tokens, np.full(len(starts) - 1, True))
+    inside = ~_sentence_initial(tokens, np.full(len(starts) - 1, True))
     counts = np.bincount(words[inside], minlength=len(tokens.spellings))
     return dict(zip(tokens.spellings, counts.tolist()))
 
@@ -146,7 +147,7 @@ def _lowered(word: str, dotted_i: bool) -> str:
     return ("ı" if dotted_i and word[0] == "I" else word[0].lower()[0]) + word[1:]
 
 
-def _opening_cases(texts: Texts) -> Bytes:
+def _initial_cases(texts: Texts) -> Bytes:
     numbers, distinct = texts.distinct()
     letters = [found[1] if (found := _FIRST_LETTER.match(text)) else "" for text in distinct]
     cases = [_CAPITAL if x.istitle() else _LOWER if x.islower() else _UNCASED for x in letters]
@@ -160,20 +161,20 @@ def _role(token: str) -> int:
     return _FULL_STOP if piece == "." or piece.endswith(("!", "?")) else _PUNCTUATION
 
 
-def _sentence_openings(tokens: Tokenised, lines: Flags) -> Flags:
+def _sentence_initial(tokens: Tokenised, lines: Flags) -> Flags:
     """Mark the first word after each full stop, and that of each of the marked `lines`."""
     roles = np.fromiter(map(_role, tokens.spellings), np.uint8, len(tokens.spellings))
-    openings = np.zeros(len(tokens.sentences.words), np.bool_)
-    _mark_openings(roles, tokens.sentences, lines, openings)
-    return openings
+    is_initial = np.zeros(len(tokens.sentences.words), np.bool_)
+    _mark_initial(roles, tokens.sentences, lines, is_initial)
+    return is_initial
 
 
 @kernel
-def _mark_openings(roles: Bytes, sentences: Sentences, lines: Flags, openings: Flags) -> None:
+def _mark_initial(roles: Bytes, sentences: Sentences, lines: Flags, is_initial: Flags) -> None:
     for line in range(len(lines)):
         awaited = lines[line]
         for at in range(sentences.starts[line], sentences.starts[line + 1]):
             role = roles[sentences.words[at]]
             if role != _PUNCTUATION:
-                openings[at] = awaited and role == _WORD
+                is_initial[at] = awaited and role == _WORD
                 awaited = role == _FULL_STOP

@@ -1,7 +1,7 @@
 """How tokens record the spaces between them, so that joining them restores the text.
 
 Where words are spaced, a joiner marks each missing space: `(￭ well ￭-￭ known ￭)`. Elsewhere each
-space is a token: `你 好 ▁ Tom`. Tokens that open with `▁` are ours, and text never yields one.
+space is a token: `你 好 ▁ Tom`. Tokens that begin with `▁` are reserved, and escaped in text.
 """
 
 from collections.abc import Iterable, Sequence
@@ -76,7 +76,7 @@ def with_joiners(pieces: Sequence[str]) -> list[str]:
 
 
 def is_latin(character: str) -> bool:
-    """Even in unspaced text, a space between two such characters goes without saying."""
+    """Even in unspaced text, a space between two such characters is implied."""
     return character.isascii() and character.isalnum()
 
 

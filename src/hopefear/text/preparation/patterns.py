@@ -34,8 +34,8 @@ def spaced_cutter(clitics: Clitics) -> Cutter:
 
 def unspaced_cutter(whole_runs: bool) -> Cutter:
     """Cut a line into characters, or into runs for a segmenter. Foreign words stay whole."""
-    own = rf"{_UNSPACED}[{_UNSPACED}\p{{M}}]*" if whole_runs else _SYLLABLE
-    return _finder(own, _word(f"[{_LETTER}--{_UNSPACED}]", None), _SPACE, _PLACEHOLDER, _SYMBOL)
+    native = rf"{_UNSPACED}[{_UNSPACED}\p{{M}}]*" if whole_runs else _SYLLABLE
+    return _finder(native, _word(f"[{_LETTER}--{_UNSPACED}]", None), _SPACE, _PLACEHOLDER, _SYMBOL)
 
 
 def usual_clitics(sample: str) -> Clitics:

@@ -51,9 +51,9 @@ class Splitter:
     def learn(cls, texts: Texts, tokenize: str | None) -> Self:
         check_choice("tokeniser", tokenize or "auto", CHOICES)
         if tokenize == "none":
-            # Words that the user made are left alone, unless all agree.
-            return cls("none", _form_of(map(bytes.decode, texts.encoded()), 0))
-        sample = texts.take(slice(None, None, 1 + len(texts) // _SAMPLE_LINES))
+            # The user's tokens are normalised only if all are in one Unicode form.
+            return cls("none", _form_of(texts, 0))
+        sample = texts.sample(_SAMPLE_LINES)
         text = "\n".join(sample)
         name = "char" if tokenize == "char" else _suited_name(sample, tokenize)
         if name in SEGMENTERS:
@@ -124,9 +124,9 @@ def _is_cjk(piece: str) -> bool:
 
 
 def _form_of(texts: Iterable[str], tolerance: float) -> Form:
-    telling = [text for text in texts if not text.isascii()]
+    non_ascii = [text for text in texts if not text.isascii()]
     not_composed, not_decomposed = (
-        sum(not unicodedata.is_normalized(form, text) for text in telling)
+        sum(not unicodedata.is_normalized(form, text) for text in non_ascii)
         for form in ("NFC", "NFD")
     )
     if not_composed == not_decomposed:

@@ -11,68 +11,68 @@ from uuid import uuid4
 
 import numpy as np
 
-from hopefear.runtime.cluster.parcels import Janitor, Parcel, Reference, packed, unpacked
+from hopefear.runtime.cluster.worker import Broadcast, Cleanup, Reference, pickled, unpickled
 
 _LEAST_BYTES = 1024
 _TRIES = 5
 
 
-class Cargo:
+class Broadcaster:
     """Memory-mapped arrays are sent when first met, and stay while the driver has them."""
 
     def __init__(self, client: Any) -> None:
-        client.register_plugin(Janitor())
+        client.register_plugin(Cleanup())
         self._client, self._lock = client, threading.RLock()
         self._references: dict[int, Reference] = {}  # by the id of the object
         self._objects: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
-        self.traffic = 0  # bytes packed and unpacked
+        self.traffic = 0  # bytes pickled and unpickled
 
-    def pack(self, value: Any) -> bytes:
+    def dumps(self, value: Any) -> bytes:
         with self._lock:
             for key, reference in list(self._references.items()):
                 if reference.name not in self._objects:
-                    self._withdraw(key)
-            data = packed(value, self._reference_to)
+                    self._remove(key)
+            data = pickled(value, self._reference_to)
             self.traffic += len(data)
         return data
 
-    def unpack(self, data: bytes) -> Any:
+    def loads(self, data: bytes) -> Any:
         self.traffic += len(data)
-        return unpacked(data, lambda reference: self._objects[reference.name])
+        return unpickled(data, lambda reference: self._objects[reference.name])
 
     @contextmanager
-    def holding(self, value: Any, data: bytes | None = None) -> Iterator[None]:
-        """Let the workers keep an object for a while. `data` is what `pack` made of it."""
-        self._hold(value, data or self.pack(value))
+    def broadcast(self, value: Any, data: bytes | None = None) -> Iterator[None]:
+        """Let the workers keep an object for a while. `data` is what `dumps` made of it."""
+        self._add(value, data or self.dumps(value))
         try:
             yield
         finally:
-            self._withdraw(id(value))
+            self._remove(id(value))
 
     def update(self, value: Any, change: Any) -> None:
         """Have each copy of a held object call its `update` with this."""
         reference = self._references[id(value)]
-        self._send(reference.of_update(reference.updates), self.pack(change))
+        self._send(reference.of_update(reference.updates), self.dumps(change))
         self._references[id(value)] = reference._replace(updates=reference.updates + 1)
 
     def close(self) -> None:
         for key in list(self._references):
-            self._withdraw(key)
+            self._remove(key)
 
     def _reference_to(self, value: Any) -> Reference | None:
         reference = self._references.get(id(value))
         if reference and self._objects.get(reference.name) is value:
             return reference
-        if isinstance(value, np.ndarray) and value.nbytes >= _LEAST_BYTES and _is_stored(value):
-            data = packed(value, lambda _: None)
+        if isinstance(value, np.ndarray) and value.nbytes >= _LEAST_BYTES and _is_mapped(value):
+            data = pickled(value, lambda _: None)
             self.traffic += len(data)
-            return self._hold(value, data)
+            return self._add(value, data)
         return None
 
-    def _hold(self, value: Any, data: bytes) -> Reference:
-        # The client's id tells the janitor whose it is.
+    def _add(self, value: Any, data: bytes) -> Reference:
+        # The client's id tells `Cleanup` whose it is.
         reference = Reference(f"{self._client.id}.{uuid4().hex}")
-        self._withdraw(id(value))
+        self._remove(id(value))
         self._send(reference.name, data)
         self._references[id(value)], self._objects[reference.name] = reference, value
         return reference
@@ -81,19 +81,19 @@ class Cargo:
         # A worker may die while it is being sent to.
         for _ in range(_TRIES - 1):
             with suppress(OSError):
-                self._client.register_plugin(Parcel(data), name=name)
+                self._client.register_plugin(Broadcast(data), name=name)
                 return
             sleep(0.2)
-        self._client.register_plugin(Parcel(data), name=name)
+        self._client.register_plugin(Broadcast(data), name=name)
 
-    def _withdraw(self, key: int) -> None:
+    def _remove(self, key: int) -> None:
         if (reference := self._references.pop(key, None)) and self._client.status == "running":
             for name in (reference.name, *map(reference.of_update, range(reference.updates))):
                 with suppress(OSError, ValueError):
                     self._client.unregister_worker_plugin(name)
 
 
-def _is_stored(array: np.ndarray) -> bool:
+def _is_mapped(array: np.ndarray) -> bool:
     """Whether it is a view of a file that is open only for reading, and so never changes."""
     base: Any = array
     while isinstance(base.base, np.ndarray):

@@ -1,4 +1,4 @@
-"""A user's own metric: the mean of one number per output."""
+"""A custom metric: the mean of one number per output."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self
@@ -38,7 +38,8 @@ class Measured(NamedTuple):
     ) -> Self:
         label, results = name_of(function), results_of(function, texts, starts, references)
         values = as_numbers(results)
-        for row in np.flatnonzero(~np.isfinite(values))[:1].tolist():
+        if not (finite := np.isfinite(values)).all():
+            row = int(finite.argmin())
             where = f"sentence {owners_of(starts)[row] + 1}, {quoted(texts[row])}"
             raise InputError(
                 f"{label} is {quoted(str(results[row]))} for {where}; it must be a finite number"
