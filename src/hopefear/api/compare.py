@@ -17,8 +17,8 @@ from hopefear.files.pairing import pair_segments
 from hopefear.files.segments import Segments
 from hopefear.metrics.comparison import Measure, Test
 from hopefear.metrics.conventions import differences
+from hopefear.metrics.custom import Function, Measured
 from hopefear.metrics.metric import Metric, Scoring
-from hopefear.metrics.own import Function, Measured
 from hopefear.metrics.scores import HYPOTHESIS_LENGTH, REFERENCE_LENGTH, Scorer
 from hopefear.report.comparison import Comparison
 from hopefear.runtime.arrays import Floats, Ints, starts_of

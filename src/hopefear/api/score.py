@@ -15,8 +15,8 @@ from hopefear.api.options import check_all_taken, take
 from hopefear.api.surroundings import its_encoding, within
 from hopefear.files.pairing import pair_segments
 from hopefear.metrics.checks import warn_if_conventions_differ
+from hopefear.metrics.custom import Measured
 from hopefear.metrics.metric import Scoring
-from hopefear.metrics.own import Measured
 from hopefear.metrics.results import Score
 from hopefear.runtime.parallel import Workers
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from hopefear.lists.lists import NbestLists
 from hopefear.lists.pool import Pool
+from hopefear.metrics.custom import Measured
 from hopefear.metrics.metric import Metric
-from hopefear.metrics.own import Measured
 from hopefear.metrics.results import Score
 from hopefear.metrics.scores import BLEU, CHRF, ERROR_RATE, MEAN
 from hopefear.runtime.arrays import Flags, Floats, Int32Array, Ints, places_in_rows

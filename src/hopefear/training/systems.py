@@ -20,7 +20,7 @@ from hopefear.models.layout import LN_10, Feature
 from hopefear.models.model import Model, build_model
 from hopefear.models.phrases.extraction import extract_phrases
 from hopefear.models.phrases.settings import FEATURES as PHRASE_FEATURES
-from hopefear.models.phrases.settings import Extracting
+from hopefear.models.phrases.settings import PhraseSettings
 from hopefear.runtime.arrays import Int32Array
 from hopefear.runtime.parallel import Workers
 from hopefear.text.vocabulary import Corpus
@@ -62,7 +62,7 @@ def phrase_system(aligned: Aligned, recipe: Recipe, export: Path | None, workers
     source, target, alignments, classes, lists, models, by_character = aligned
     prunes = bool(recipe.features) and not by_character
     longest_singleton = _LONGEST_SINGLETON if prunes else None
-    settings = Extracting(
+    settings = PhraseSettings(
         recipe.max_phrase_length or 0,
         tuple(filter(recipe.has, PHRASE_FEATURES)),
         reordering=not by_character,

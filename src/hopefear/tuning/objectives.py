@@ -16,7 +16,7 @@ from hopefear.lists.groups import Groups, id_prefixes
 from hopefear.lists.lists import NbestLists
 from hopefear.lists.order import per_candidate
 from hopefear.lists.problem import Problem
-from hopefear.metrics.own import as_numbers, name_of, results_of
+from hopefear.metrics.custom import as_numbers, name_of, results_of
 from hopefear.runtime.arrays import Floats, Ints, owners_of
 from hopefear.text.store import Texts
 
