@@ -48,7 +48,8 @@ def differences(metric: Metric, hypotheses: Texts, known: Collection[str] = ()) 
     for cause in _causes(metric, sets, set().union(*alphabets)):
         if not cause.signs or cause.name in known or cause.name in found:
             continue
-        rows = np.flatnonzero(np.any([rows_with(x, cause.signs) for x in sets], axis=0)).tolist()
+        marked = [rows_with(x, cause.signs & alphabet) for x, alphabet in zip(sets, alphabets)]
+        rows = np.flatnonzero(np.any(marked, axis=0)).tolist()
         pairs = ((row, (sets[0][row], each[row])) for row in rows for each in sets[1:])
         if first := next((x for x in pairs if _explains(cause, metric, *x[1])), None):
             found[cause.name] = (
@@ -91,8 +92,10 @@ def _case_of(texts: Texts, alphabet: set[str]) -> str | None:
 
 
 def _has_outside_tags(texts: Texts, letters: set[str]) -> bool:
-    rows = np.flatnonzero(rows_with(texts, letters)).tolist()
-    return any(not letters.isdisjoint(_TAG.sub("", texts[row])) for row in rows)
+    # The first lines nearly always settle it, without a pass over the rest.
+    parts = texts.take(_FIRST_LINES), texts
+    lines = (x[row] for x in parts for row in np.flatnonzero(rows_with(x, letters)).tolist())
+    return any(not letters.isdisjoint(_TAG.sub("", line)) for line in lines)
 
 
 def _only_punctuated(one: Texts, other: Texts) -> bool:

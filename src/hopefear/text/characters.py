@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 import numpy as np
 
 from hopefear.runtime.arrays import Bytes, Flags, Ints
-from hopefear.runtime.kernel import kernel
+from hopefear.runtime.kernel import inlined, kernel
 from hopefear.text.store import Texts
 from hopefear.text.words import decode_at
 
@@ -31,20 +31,23 @@ def rows_with(texts: Texts, characters: Collection[str]) -> Flags:
 @kernel
 def _mark_seen(data: Bytes, starts: Ints, ends: Ints, seen: Flags) -> None:
     for row in range(len(starts)):
-        at, end = starts[row], ends[row]
-        while at < end:
-            point, size = decode_at(data, at)
-            seen[point] = True
-            at += size
+        text = data[starts[row] : ends[row]]
+        for at in range(len(text)):
+            if not _is_continuation(text[at]):
+                seen[np.uint64(decode_at(text, at)[0])] = True
 
 
 @kernel
 def _find(data: Bytes, starts: Ints, ends: Ints, wanted: Flags, found: Flags) -> None:
     for row in range(len(starts)):
-        at, end = starts[row], ends[row]
-        while at < end:
-            point, size = decode_at(data, at)
-            if wanted[point]:
+        text = data[starts[row] : ends[row]]
+        for at in range(len(text)):
+            if not _is_continuation(text[at]) and wanted[np.uint64(decode_at(text, at)[0])]:
                 found[row] = True
                 break
-            at += size
+
+
+@inlined
+def _is_continuation(byte: int) -> bool:
+    """Skipping these is faster than stepping by each character's size."""
+    return byte & 0xC0 == 0x80

@@ -19,7 +19,7 @@ INVISIBLE = re.compile(
     "[\u00ad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b\u200e\u200f\u202a-\u202e"
     "\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\U000e0000-\U000e0fff]"
 )
-_SAMPLE = 1000
+_SAMPLE, _FIRST_BYTES = 1000, 1 << 16
 # The share of İ and ı among İ, ı, I and i: a third in Turkish, near 0 if a text only names İzmir.
 _TURKISH_SHARE = 0.05
 
@@ -100,6 +100,9 @@ def _uses(sets: Iterable[Texts], marker: bytes) -> bool:
 
 def _is_decomposed(texts: Texts) -> bool:
     """A stray combining accent does not count: such files score as they do in sacreBLEU."""
+    # The beginning nearly always settles it, without decoding the rest.
+    if not unicodedata.is_normalized("NFD", texts.data[:_FIRST_BYTES].decode(errors="ignore")):
+        return False
     differs = False
     for text in (piece.decode(errors="ignore") for piece in texts.pieces() if not piece.isascii()):
         if not unicodedata.is_normalized("NFD", text):

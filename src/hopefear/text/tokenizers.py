@@ -73,17 +73,20 @@ class Tokenizer:
             places[tokens.starts[:-1][filled]] |= _OPENS_LINE
             places[tokens.starts[1:][filled] - 1] |= _CLOSES_LINE
         numbers, firsts = number_distinct(tokens.keys + places)
-        distinct = zip(words.take(firsts).encoded(), places[firsts].tolist())
-        pieces, _ = split_words(Texts.of_bytes(self._rewrite(list(distinct))), _roles("none"))
+        rewritten = self._rewrite(words.take(firsts).encoded(), places[firsts].tolist())
+        pieces, _ = split_words(Texts.of_bytes(rewritten), _roles("none"))
         items, word_starts = take_rows(pieces.starts, numbers)
         return Tokens(pieces.keys[items], word_starts[tokens.starts])
 
-    def _rewrite(self, words: list[tuple[bytes, int]]) -> list[bytes]:
+    def _rewrite(self, words: list[bytes], places: list[int]) -> list[bytes]:
         known = self._rewritten
-        new = [each for each in words if not each[0].isalnum() and each not in known]
+        marked = {at: (word, places[at]) for at, word in enumerate(words) if not word.isalnum()}
+        new = [each for each in marked.values() if each not in known]
         lines = b"\n".join([_BEFORE[place] + word + _AFTER[place] for word, place in new])
         known.update(zip(new, _RULES[self.name](lines.decode()).encode().split(b"\n")))
-        return [known.get(each, each[0]) for each in words]
+        for at, each in marked.items():
+            words[at] = known[each]
+        return words
 
 
 def _without_hyphenation(texts: Texts) -> Texts:
