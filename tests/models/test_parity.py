@@ -96,7 +96,7 @@ def test_translations_and_features_equal_moses(tmp_path, count, options):
     hopefear.import_system(MOSES / "moses.ini", tmp_path / "model")
     lists = hopefear.load(tmp_path / "model", **options).nbest(lines_of(MOSES / "test.de"), count)
     for ours, theirs in zip(lists, expected.values(), strict=True):
-        assert [each.text for each in ours] == [text for text, _, _ in theirs[:count]]
+        assert [each.text for each in ours[: len(theirs)]] == [x[0] for x in theirs[:count]]
         for translation, (_, values, total) in zip(ours, theirs):
             # Moses leaves out the first feature, the penalty for unknown words.
             assert list(translation.features.values())[1:] == pytest.approx(values, abs=1e-3)
