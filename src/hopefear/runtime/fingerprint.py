@@ -6,24 +6,40 @@ constants however they were imported, reads no source file, and ignores the rest
 
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
-from types import CodeType, ModuleType
+from functools import cache
+from types import CodeType, ModuleType, NoneType
 from typing import Any
 
 import numpy as np
 from numba import types
 
-_CONSTANTS = (int, float, complex, str, bytes, slice, range, np.generic, np.dtype, types.Type)
+_CONSTANTS = (int, float, complex, str, bytes, slice, range, np.generic, np.dtype, NoneType)
+# What kernels can see of anything else: a library's function, a named tuple's class, an enum.
+_IDENTITY = ("__module__", "__name__", "_fields", "_field_defaults", "__members__")
 
 
 def fingerprint(function: Callable[..., Any], signature: tuple[Any, ...]) -> str:
-    # Describing a function appends its callees, so the loop reaches them all, each once.
-    functions: list[Any] = [function]
-    parts = [_describe(signature, functions)]
+    functions, parts = [function], [_describe(signature, [])]
+    # The loop visits what it appends, so it reaches every callee once.
     for each in functions:
-        closure = tuple(cell.cell_contents for cell in each.__closure__ or ())
-        named = tuple(_look_up(_names_in(each.__code__), each.__globals__))
-        parts.append(_describe((each.__code__, each.__defaults__, closure, named), functions))
-    return hashlib.sha256(repr(parts).encode()).hexdigest()
+        digest, callees = _inspect(each)
+        functions += [callee for callee in callees if callee not in functions]
+        parts += [digest, [*map(functions.index, callees)]]
+    return _digest(parts)
+
+
+@cache
+def _inspect(function: Any) -> tuple[str, list[Any]]:
+    """Return a hash of a function's code and constants, and the functions that it calls."""
+    code, callees = function.__code__, list[Any]()
+    closure = tuple(cell.cell_contents for cell in function.__closure__ or ())
+    named = dict(_look_up(_names_in(code), function.__globals__))
+    used = code, function.__defaults__, closure, *named.values()
+    return _digest(([*named], _describe(used, callees))), callees
+
+
+def _digest(description: Any) -> str:
+    return hashlib.sha256(repr(description).encode()).hexdigest()
 
 
 def _names_in(code: CodeType) -> list[str]:
@@ -38,27 +54,29 @@ def _look_up(names: list[str], namespace: Mapping[str, Any]) -> Iterator[tuple[s
         yield name, namespace[name]
         # NumPy's attributes vary with what the process has imported.
         if isinstance(namespace[name], ModuleType) and namespace[name] is not np:
-            yield from _look_up([x for x in names if x != name], vars(namespace[name]))
+            attributes = _look_up([x for x in names if x != name], vars(namespace[name]))
+            yield from ((f"{name}.{attribute}", value) for attribute, value in attributes)
 
 
-def _describe(value: Any, functions: list[Any]) -> Any:
-    """Return something whose `repr` is the same in every process. Add callees to `functions`."""
-    if isinstance(value, tuple):
-        return getattr(value, "_fields", ()), [_describe(each, functions) for each in value]
-    if isinstance(value, types.BaseTuple):
-        # Numba's name for a named tuple leaves out its fields.
-        return _describe((getattr(value, "instance_class", None), *value.types), functions)
+def _describe(value: Any, callees: list[Any]) -> Any:
+    """Return something whose `repr` is the same in every process. Collect the `callees`."""
     if isinstance(value, _CONSTANTS):
         return value
+    if isinstance(value, tuple):
+        return getattr(value, "_fields", ()), [_describe(each, callees) for each in value]
     if isinstance(value, np.ndarray):
         return value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest()
     if isinstance(value, CodeType):
         arguments = value.co_varnames[: value.co_argcount]
-        return value.co_code, value.co_names, arguments, _describe(value.co_consts, functions)
+        return value.co_code, value.co_names, arguments, _describe(value.co_consts, callees)
     if isinstance(value, ModuleType):
         return value.__name__
     if callee := getattr(value, "py_func", None):
-        if callee not in functions:
-            functions.append(callee)
-        return functions.index(callee), callee.__module__, value.targetoptions
-    return [getattr(value, name, None) for name in ("__module__", "__name__", "_fields")]
+        callees.append(callee)
+        return callee.__module__, value.targetoptions
+    if isinstance(value, types.BaseTuple):
+        # Numba's name for a named tuple leaves out its fields.
+        return _describe((getattr(value, "instance_class", None), *value.types), callees)
+    if isinstance(value, types.Type):
+        return str(value)
+    return [getattr(value, name, None) for name in _IDENTITY]
