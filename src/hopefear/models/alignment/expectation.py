@@ -68,7 +68,7 @@ class WeightedLinks(NamedTuple):
     reverse: Singles
 
 
-class _Output(NamedTuple):
+class _Text(NamedTuple):
     """One side's sentences, with the grid and counts of the direction that produces them."""
 
     words: Int32Array
@@ -82,7 +82,7 @@ def expect(model: Parameters, shard: Shard) -> tuple[WeightedLinks, Statistics, 
     longest = max(longest_row(sentences.starts) for sentences in shard)
     grids = np.zeros((2, longest + 1, longest + 2), np.float32)
     source, target = (
-        _Output(words, starts.astype(np.int32), grid, Statistics.zeros(len(words)))
+        _Text(words, starts.astype(np.int32), grid, Statistics.zeros(len(words)))
         for (words, starts), grid in zip(shard, grids)
     )
     cells = shard.source.lengths * shard.target.lengths
@@ -98,8 +98,8 @@ def expect(model: Parameters, shard: Shard) -> tuple[WeightedLinks, Statistics, 
 @kernel
 def _expect(
     model: Parameters,
-    source: _Output,
-    target: _Output,
+    source: _Text,
+    target: _Text,
     lookup: BatchLookup,
     trellis: Trellis,
     links: WeightedLinks,
@@ -144,7 +144,7 @@ def _infer(
     model: Parameters,
     direction: Direction,
     given: Int32Array,
-    side: _Output,
+    side: _Text,
     pair: int,
     trellis: Trellis,
 ) -> None:
@@ -165,7 +165,7 @@ def _infer(
 
 @inlined
 def _collect(
-    model: Parameters, source: _Output, target: _Output, pair: int, links: WeightedLinks, count: int
+    model: Parameters, source: _Text, target: _Text, pair: int, links: WeightedLinks, count: int
 ) -> int:
     """List a sentence pair's links. Those below the resolution are sampled systematically.
 
