@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 import numpy as np
 
 from hopefear.runtime.arrays import Bytes, Flags, Ints
-from hopefear.runtime.kernel import inlined, kernel
+from hopefear.runtime.kernel import kernel
 from hopefear.text.store import Texts
 from hopefear.text.words import decode_at
 
@@ -24,7 +24,9 @@ def rows_with(texts: Texts, characters: Collection[str]) -> Flags:
     wanted, found = np.zeros(_CODE_POINTS, np.bool_), np.zeros(len(texts), np.bool_)
     if characters:
         wanted[list(map(ord, characters))] = True
-        _find(texts.array, texts.starts, texts.ends, wanted, found)
+        # Only a byte that begins one of the characters is worth decoding.
+        leads = np.isin(np.arange(256), [character.encode()[0] for character in characters])
+        _find(texts.array, texts.starts, texts.ends, leads, wanted, found)
     return found
 
 
@@ -33,21 +35,17 @@ def _mark_seen(data: Bytes, starts: Ints, ends: Ints, seen: Flags) -> None:
     for row in range(len(starts)):
         text = data[starts[row] : ends[row]]
         for at in range(len(text)):
-            if not _is_continuation(text[at]):
+            if text[at] < 0x80:
+                seen[text[at]] = True
+            elif text[at] >= 0xC0:
                 seen[np.uint64(decode_at(text, at)[0])] = True
 
 
 @kernel
-def _find(data: Bytes, starts: Ints, ends: Ints, wanted: Flags, found: Flags) -> None:
+def _find(data: Bytes, starts: Ints, ends: Ints, leads: Flags, wanted: Flags, found: Flags) -> None:
     for row in range(len(starts)):
         text = data[starts[row] : ends[row]]
         for at in range(len(text)):
-            if not _is_continuation(text[at]) and wanted[np.uint64(decode_at(text, at)[0])]:
+            if leads[text[at]] and wanted[np.uint64(decode_at(text, at)[0])]:
                 found[row] = True
                 break
-
-
-@inlined
-def _is_continuation(byte: int) -> bool:
-    """Skipping these is faster than stepping by each character's size."""
-    return byte & 0xC0 == 0x80
