@@ -6,8 +6,8 @@ from hopefear.api.inputs import check_row_orders, load_output, load_references, 
 from hopefear.api.verb import threads_of, verb
 from hopefear.files.pairing import pair_segments
 from hopefear.metrics.checks import warn_if_conventions_differ
+from hopefear.metrics.custom import Measured
 from hopefear.metrics.metric import Metric
-from hopefear.metrics.own import Measured
 from hopefear.metrics.results import Score
 from hopefear.options.scoring import ScoreArguments
 

@@ -12,8 +12,8 @@ from hopefear.errors import warn
 from hopefear.files.pairing import pair_segments
 from hopefear.files.segments import Segments
 from hopefear.metrics.conventions import differences
+from hopefear.metrics.custom import Measured
 from hopefear.metrics.metric import Metric
-from hopefear.metrics.own import Measured
 from hopefear.metrics.runs import Figures, Measure, compare_runs
 from hopefear.metrics.scores import HYPOTHESIS_LENGTH, REFERENCE_LENGTH, Scorer
 from hopefear.options.scoring import ScoringOptions, SignificanceOptions

@@ -24,27 +24,28 @@ def rows_with(texts: Texts, characters: Collection[str]) -> Flags:
     wanted, found = np.zeros(_CODE_POINTS, np.bool_), np.zeros(len(texts), np.bool_)
     if characters:
         wanted[list(map(ord, characters))] = True
-        _find(texts.array, texts.starts, texts.ends, wanted, found)
+        # Only a byte that begins one of the characters is worth decoding.
+        leads = np.isin(np.arange(256), [character.encode()[0] for character in characters])
+        _find(texts.array, texts.starts, texts.ends, leads, wanted, found)
     return found
 
 
 @kernel
 def _mark_seen(data: Bytes, starts: Ints, ends: Ints, seen: Flags) -> None:
     for row in range(len(starts)):
-        at, end = starts[row], ends[row]
-        while at < end:
-            point, size = decode_at(data, at)
-            seen[point] = True
-            at += size
+        text = data[starts[row] : ends[row]]
+        for at in range(len(text)):
+            if text[at] < 0x80:
+                seen[text[at]] = True
+            elif text[at] >= 0xC0:
+                seen[np.uint64(decode_at(text, at)[0])] = True
 
 
 @kernel
-def _find(data: Bytes, starts: Ints, ends: Ints, wanted: Flags, found: Flags) -> None:
+def _find(data: Bytes, starts: Ints, ends: Ints, leads: Flags, wanted: Flags, found: Flags) -> None:
     for row in range(len(starts)):
-        at, end = starts[row], ends[row]
-        while at < end:
-            point, size = decode_at(data, at)
-            if wanted[point]:
+        text = data[starts[row] : ends[row]]
+        for at in range(len(text)):
+            if leads[text[at]] and wanted[np.uint64(decode_at(text, at)[0])]:
                 found[row] = True
                 break
-            at += size

@@ -1,4 +1,4 @@
-"""Undoing what is no part of the text: subword pieces, and differences that nobody sees."""
+"""Normalising text before it is scored: subword pieces, Unicode form and invisible characters."""
 
 import re
 import unicodedata
@@ -19,8 +19,8 @@ INVISIBLE = re.compile(
     "[\u00ad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b\u200e\u200f\u202a-\u202e"
     "\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\U000e0000-\U000e0fff]"
 )
-_SAMPLE = 1000
-# In Turkish a third of the letters i are these, and in a text that only names İzmir next to none.
+_SAMPLE, _FIRST_BYTES = 1000, 1 << 16
+# The share of İ and ı among İ, ı, I and i: a third in Turkish, near 0 if a text only names İzmir.
 _TURKISH_SHARE = 0.05
 
 
@@ -38,7 +38,7 @@ class Repairs(NamedTuple):
         return cls(markers, any(map(_is_decomposed, [hypotheses, *references])))
 
     def for_error_rates(self, sets: Sequence[Texts], lowercase: bool) -> "Repairs":
-        """These need not agree with sacreBLEU, so even one line is worth repairing."""
+        """Error rates need not agree with sacreBLEU, so a single line is enough for a repair."""
         characters = characters_in(each for each in sets if not _is_ascii(each))
         compose = not are_composed(sets, characters)
         invisible = bool(INVISIBLE.search("".join(characters)))
@@ -87,8 +87,7 @@ def _is_ascii(texts: Texts) -> bool:
 def _turkish_capitals(sets: Sequence[Texts], characters: set[str]) -> str:
     if characters.isdisjoint("İı\u0307"):
         return ""
-    lines = (x for each in sets for x in each.take(slice(None, None, 1 + len(each) // _SAMPLE)))
-    sample = normalised("NFC", " ".join(lines))
+    sample = normalised("NFC", " ".join(line for each in sets for line in each.sample(_SAMPLE)))
     if sum(map(sample.count, "İı")) > _TURKISH_SHARE * sum(map(sample.count, "İıIi")):
         return "İI"
     return "İ"
@@ -101,6 +100,9 @@ def _uses(sets: Iterable[Texts], marker: bytes) -> bool:
 
 def _is_decomposed(texts: Texts) -> bool:
     """A stray combining accent does not count: such files score as they do in sacreBLEU."""
+    # The beginning nearly always settles it, without decoding the rest.
+    if not unicodedata.is_normalized("NFD", texts.data[:_FIRST_BYTES].decode(errors="ignore")):
+        return False
     differs = False
     for text in (piece.decode(errors="ignore") for piece in texts.pieces() if not piece.isascii()):
         if not unicodedata.is_normalized("NFD", text):
