@@ -96,11 +96,9 @@ class Problem:
         return replace(score, sentences=self.pool.sentences)
 
     def detailed_score(self, rows: Ints) -> Score:
-        if self.metric is None or self.lists is None:
-            return self.score(rows)
-        return replace(
-            self.score(rows), edits=self.metric.edits(self.lists.texts.take(rows), Workers(1))
-        )
+        if self.metric and self.metric.has_edits and self.lists:
+            return self.metric.score(self.lists.texts.take(rows), Workers(1))
+        return self.score(rows)
 
     def per_reference(self) -> list[tuple[Int32Array, Flags]]:
         """Per set of references: the statistics against it alone, and where it is not blank."""

@@ -90,27 +90,18 @@ class Metric:
         return self.definition.label
 
     def score(self, hypotheses: Texts, workers: Workers) -> Score:
-        """Score one hypothesis per sentence."""
-        statistics = self.statistics(hypotheses, np.arange(len(hypotheses) + 1), workers)
+        """Score one hypothesis per sentence. WER also counts its errors by kind."""
+        metric = self
+        if self.has_edits:
+            count = partial(edit_statistics, substitutions=True)
+            metric = replace(self, definition=replace(self.definition, count=count))
+        statistics = metric.statistics(hypotheses, np.arange(len(hypotheses) + 1), workers)
         score = Score.of(self.label, self.signature, self.scorer, statistics)
-        return replace(score, edits=self.edits(hypotheses, workers))
+        return replace(score, edits=_edits(statistics)) if self.has_edits else score
 
-    def edits(self, hypotheses: Texts, workers: Workers) -> dict[str, int] | None:
-        """WER's errors by kind, for one hypothesis per sentence."""
-        if not self.label.endswith("WER"):
-            return None
-        detailed = replace(self.definition, count=partial(edit_statistics, substitutions=True))
-        starts = np.arange(len(hypotheses) + 1)
-        statistics = replace(self, definition=detailed).statistics(hypotheses, starts, workers)
-        length, words, errors, _, swaps = statistics.sum(axis=0).tolist()
-        insertions = (errors - swaps + length - words) // 2
-        deletions = errors - swaps - insertions
-        return {
-            "substitutions": swaps,
-            "insertions": insertions,
-            "deletions": deletions,
-            "words": words,
-        }
+    @property
+    def has_edits(self) -> bool:
+        return self.label.endswith("WER")
 
     def tokenize(self, texts: Texts) -> Tokens:
         return self.tokenizer(self.repairs(texts))
@@ -168,6 +159,18 @@ class Metric:
             ours, theirs = (Networks.of(self.repairs(each), self.tokenizer) for each in texts)
             batch = replace(batch, networks=(ours, theirs))
         return self.definition.count(batch)
+
+
+def _edits(statistics: Int32Array) -> dict[str, int]:
+    length, words, errors, _, swaps = statistics.sum(axis=0).tolist()
+    insertions = (errors - swaps + length - words) // 2
+    deletions = errors - swaps - insertions
+    return {
+        "substitutions": swaps,
+        "insertions": insertions,
+        "deletions": deletions,
+        "words": words,
+    }
 
 
 def metric_named(name: str) -> Definition:
