@@ -4,6 +4,8 @@ import csv
 import io
 import json
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +17,9 @@ from hypothesis import strategies as st
 
 import hopefear
 from hopefear.files.decimals import parse_numbers
+from hopefear.files.dialects import Dialect
 from hopefear.files.lines import Block
-from hopefear.files.tables import split_table
+from hopefear.files.tables import read_table
 from hopefear.text.store import Texts
 
 LISTS = ["id,text,am", "u1,a,0", "u1,b,0", "u2,c,0", "u2,d,0"]
@@ -24,18 +27,70 @@ PIECES = ['"', '""', ",", " ", "\n", "\r\n", "a", "é", "b" * 31, "c," * 150]
 
 
 @settings(derandomize=True, deadline=None, max_examples=600)
-@given(st.lists(st.sampled_from(PIECES), max_size=14))
-def test_cells_are_those_of_the_csv_module(pieces):
+@given(st.lists(st.sampled_from(PIECES), max_size=14), st.integers(1, 3))
+def test_cells_are_those_of_the_csv_module(pieces, width):
     text = "".join(pieces) + "\n"
+    block, dialect = Block("", 1, text.encode()), Dialect(",", width, is_quoted=True)
     reader = csv.reader(io.StringIO(text.replace("\r", "")), skipinitialspace=True, strict=True)
     try:
         expected = [(cells or [""], reader.line_num + 1) for cells in reader]
     except csv.Error:
         with pytest.raises(hopefear.InputError, match="quotation marks"):
-            split_table(Block("", 1, text.encode()), ",")
+            read_table(block, dialect)
         return
     rows, ends = zip(*expected)
-    assert list(split_table(Block("", 1, text.encode()), ",")) == list(zip([1, *ends], rows))
+    # An empty line is a row of blanks.
+    found = [(line, cells if any(cells) else []) for line, cells in read_table(block, dialect)]
+    assert found == [(line, cells if any(cells) else []) for line, cells in zip([1, *ends], rows)]
+
+
+@pytest.mark.parametrize("width", [1, 2, 3])
+def test_a_stray_carriage_return_ends_no_row(width):
+    block = Block("", 1, b'a\\,b\rc\r\n"d\re"\r,f\r\r\n')
+    rows = read_table(block, Dialect(",", width, is_quoted=True))
+    assert list(rows) == [(1, ["a\\", "b\rc"]), (2, ["d\re", "f\r"])]
+
+
+@pytest.mark.parametrize("delimiter", ",\t")
+@pytest.mark.parametrize(
+    ("last", "named"),
+    [("9,z,x", "f is 'x'"), ("9,z,1,1", "4 fields"), ('9,"z,1', "a quoted cell does not end")],
+)
+def test_lines_are_counted_past_cells_that_span_them(write, monkeypatch, delimiter, last, named):
+    rows = ['"id",text,f', *(f'{at},"a\n\nb""",1' for at in range(9)), last]
+    write("list", "Title", *(row.replace(",", delimiter) for row in rows))
+    for size in (30, 47, 1000):
+        monkeypatch.setattr("hopefear.files.lines._BLOCK_BYTES", size)
+        with pytest.raises(hopefear.InputError, match=f"list, line 30: {named}"):
+            hopefear.rerank("list", {"f": 1})
+
+
+def test_late_decimal_commas_do_not_change_what_dropped_rows_meant(write, monkeypatch):
+    monkeypatch.setattr("hopefear.files.lines._BLOCK_BYTES", 50)
+    write("list", "id;text;f", "0;a;1.200", "0;b;3", *["1;c;1"] * 20, "2;d;0,5")
+    with pytest.raises(hopefear.InputError, match="line 24: f '0,5' has a decimal comma"):
+        hopefear.rerank("list", {"f": 1})
+
+
+def test_words_stay_words_when_the_winners_have_numbers(write):
+    rows = ["0,a,1,x", "0,b,1,y", "0,c,2,7", "1,d,0,x", "1,e,1,z"]
+    winners = hopefear.rerank(write("list", "id,text,f,note", *rows), {"f": 1})
+    assert [record["note"] for record in winners.records] == ["7", "z"]
+
+
+def test_pyarrow_is_imported_only_for_tables_and_pandas_never(write):
+    write("moses", "0 ||| a ||| am= 1 ||| 0", "0 ||| b ||| am= 2 ||| 0")
+    write("weights", "am\t1", "lm\t0,5"), write("lm", "-1,5", "2"), write("ref", "a, b")
+    pd.read_csv(write("csv", *LISTS)).to_parquet("parquet")
+    script = """
+import sys, hopefear
+hopefear.rerank("moses", "weights", features={"lm": "lm"})
+hopefear.score("ref", "ref", metric="wer")
+assert "pyarrow" not in sys.modules
+hopefear.rerank("csv", {"am": 1}), hopefear.rerank("parquet", {"am": 1})
+assert "pyarrow" in sys.modules and "pandas" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_long_decimals_are_rounded_as_python_rounds_them():
@@ -84,7 +139,9 @@ def test_options_find_a_header_in_any_case_and_a_loss_with_commas(cli, write):
         ["Scores of the model", "", "lm", "-1.5", "2", "3", "-4"],
         [",0", "0,-1.5", "1,2", "2,3", "3,-4"],
         ["text,score", "a,-1.5", "b,2", "c,3", "d,-4"],
+        ["text,score", "a a,-1.5", "b b,2", "c c,3", "d d,-4"],
         ["[-1.5, 2, 3, -4]"],
+        ["  u2  1     3", "  u2  2    -4", "  u1  1  -1.5", "  u1  2     2"],
         ["Rank;LM;ID;Note", "2;-4;u2;x", "1;3;u2;", ";;;", "1;-1,5;u1;", "2;2;u1;"],
         ['"u2","2.0","-4",', '"u2","1.0","3",', '"u1","1.0","-1,5",', '"u1","2.0","2",'],
         ["u2-2,-4", "u2-1,3", "u1-2,2", "u1-1,-1.5"],
@@ -139,6 +196,8 @@ def test_text_that_opens_with_a_number_is_no_table(write, lines):
         ["lm,0.5", "tm,-1"],
         ["Tuned weights;", ";", "Name;Value", '"lm";0,5', "tm;-1;"],
         ["feature\tweight", "lm\t0,5", "tm\t-1"],
+        ['"lm"\t"0.5"', '"tm"\t"-1"'],
+        ["lm 0,5", "tm -1"],
         ['{"lm": "0.5", "tm": -1}'],
     ],
 )

@@ -1,10 +1,15 @@
 """Bytes and decimal numbers inside kernels."""
 
+import re
+
 import numpy as np
 
 from hopefear.runtime.arrays import Bytes, Floats, Ints
 from hopefear.runtime.kernel import as_int, inlined, kernel
 from hopefear.text.store import Texts
+
+DECIMAL_COMMA = re.compile(r"\s*[-+−]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][-+]?\d+)?\s*")
+COMMA_GROUPS = re.compile(r"\s*[-+−]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?\s*")
 
 _DOT, _MINUS, _PLUS, _ZERO, _LOWER_E = b".-+0e"
 _CASE_BIT = 0x20
@@ -22,10 +27,15 @@ def to_number(text: str) -> float | None:
         return None
 
 
+def is_number(text: str) -> bool:
+    """Whether this is a number, with a decimal point or a decimal comma."""
+    return to_number(text) is not None or bool(DECIMAL_COMMA.fullmatch(text))
+
+
 def parse_numbers(words: Texts) -> Floats:
-    """Return NaN for what is no number. The words are views of lines that end in line feeds."""
+    """Return NaN for what is no number."""
     values = np.empty(len(words))
-    _parse_numbers(words.array, words.starts, words.ends, values)
+    _parse_numbers(np.append(words.array, np.uint8(0)), words.starts, words.ends, values)
     (hard,) = np.isnan(values).nonzero()
     values[hard] = np.array(list(map(to_number, words.take(hard))), np.float64)
     return values
@@ -34,7 +44,11 @@ def parse_numbers(words: Texts) -> Floats:
 @kernel
 def _parse_numbers(data: Bytes, starts: Ints, ends: Ints, values: Floats) -> None:
     for at in range(len(values)):
+        # Words may lie end to end, so each is terminated while it is scanned.
+        following = byte_at(data, ends[at])
+        put_byte(0, data, ends[at])
         value, stop = scan_number(data, starts[at])
+        put_byte(following, data, ends[at])
         values[at] = value if stop == ends[at] else np.nan
 
 

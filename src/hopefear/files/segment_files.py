@@ -4,11 +4,12 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice, product
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from hopefear.errors import InputError, line_error, listed, note
+from hopefear.files.dialects import TITLE_LINES, Dialect, has_quoting, possible_headers
 from hopefear.files.fields import (
     ID_FIELDS,
     TEXT_FIELDS,
@@ -20,7 +21,7 @@ from hopefear.files.fields import (
 from hopefear.files.ids import ID_MARK, Evidence, evidence_of
 from hopefear.files.lines import Block, FilePath, filled_lines, read_whole
 from hopefear.files.segments import Layout, Segments
-from hopefear.files.tables import TITLE_LINES, Table, cells_of, has_quoting, split_table
+from hopefear.files.tables import TextTable, read_table
 from hopefear.files.trn import trn_layout
 from hopefear.text.store import Texts
 
@@ -58,27 +59,26 @@ def sets_of(source: str, texts: Sequence[Sequence[str]], ids: list[str] | None) 
 
 def _under_header(block: Block, fields: Sequence[str]) -> list[Segments]:
     """Read a table whose header names the texts, and perhaps the ids."""
-    sample = list(islice(filled_lines([block.sample()]), TITLE_LINES))
     named = _delimiter_by_name(block)
-    for (number, line), delimiter in product(sample, "\t,;"):
-        is_first = number == sample[0][0]
-        is_alone = is_first and delimiter == named and not re.search("[\t,;]", line)
-        names = cells_of(line, delimiter) if delimiter in line or is_alone else []
+    for header in possible_headers(block):
+        line, names, delimiter = header.text, header.names, header.delimiter
+        is_alone = header.is_first and delimiter == named and not re.search("[\t,;]", line)
+        if delimiter not in line and not is_alone:
+            continue
         if not (name := find_field(names, [*fields, *TEXT_FIELDS])):
             continue
         key = find_field(set(names) - {name}, ID_FIELDS[:-2])
         # Without an id to name, a header must not read like prose.
         is_bare = " " not in line.strip() and all(map(_COLUMN_NAME.fullmatch, names))
-        if key or (is_first and (named or is_bare)):
-            is_quoted = '"' in line or has_quoting([block], delimiter)
-            table = split_table(block.from_line(number), delimiter, is_quoted).take(slice(1, None))
+        if key or (header.is_first and (named or is_bare)):
+            table = read_table(block.from_line(header.line), header.dialect).take(slice(1, None))
             if rival := _rival_of(name, names):
-                ours, theirs = (list(table.column(names.index(x))) for x in (name, rival))
+                ours, theirs = (list(table.columns[names.index(x)]) for x in (name, rival))
                 if ours != theirs:
                     raise _two_texts(block.source, name, rival, fields)
             note(_fields_taken(block.source, name, key))
             at = names.index(key) if key else None
-            return [_of_rows(table, len(names), at, names.index(name))]
+            return [_of_rows(table, at, names.index(name))]
     return []
 
 
@@ -90,14 +90,14 @@ def _delimiter_by_name(block: Block) -> str | None:
 def _cells_layout(block: Block) -> Layout | None:
     """Each line of a table without a header opens with an id in a cell."""
     sample = islice(filled_lines([block.sample()]), TITLE_LINES)
-    openings = [_ID_CELL.match(line) for _, line in sample]
-    cells = [found for found in openings if found]
+    matches = [_ID_CELL.match(line) for _, line in sample]
+    cells = [found for found in matches if found]
     marks = {found[2] for found in cells}
-    if len(marks) != 1 or len(cells) < len(openings) - 1 or len({x[1] for x in cells}) < 2:
+    if len(marks) != 1 or len(cells) < len(matches) - 1 or len({x[1] for x in cells}) < 2:
         return None
     delimiter = marks.pop()
     # A bare tab is one more space between an id and its text.
-    if not has_quoting([block], delimiter):
+    if delimiter == "\t" and not has_quoting([block]):
         return None
     keys = [found[1] for found in map(_ID_CELL.match, block.lines()) if found]
     evidence = Evidence.CERTAIN if _delimiter_by_name(block) else evidence_of(keys)
@@ -105,17 +105,17 @@ def _cells_layout(block: Block) -> Layout | None:
 
 
 def _of_cells(block: Block, delimiter: str) -> Segments:
-    return _of_rows(split_table(block, delimiter), 2, 0, 1)
+    return _of_rows(read_table(block, Dialect(delimiter, 2, is_quoted=True)), 0, 1)
 
 
-def _of_rows(table: Table, width: int, key: int | None, text: int) -> Segments:
+def _of_rows(table: TextTable, key: int | None, text: int) -> Segments:
     if key is None:
         # Rows pair by their place, so an empty one is a sentence too.
-        table.check_width(1, width, "the table has")
-        return Segments(table.source, Texts.of(map(str.strip, table.column(text))), is_file=True)
-    table = table.take(table.widths > 0)
-    table.check_width(key + 1, width, "the table has")
-    ids, texts = ([cell.strip() for cell in table.column(at)] for at in (key, text))
+        table.check_width(1, "the table has")
+        return Segments(table.source, Texts.of(map(str.strip, table.columns[text])), is_file=True)
+    table = table.without(table.blank_rows())
+    table.check_width(key + 1, "the table has")
+    ids, texts = ([cell.strip() for cell in table.columns[at]] for at in (key, text))
     rows = zip(table.lines.tolist(), ids, ([each] for each in texts))
     return _by_id(table.source, rows, True)[0]
 

@@ -1,243 +1,222 @@
-"""The cells of TSV and CSV, as programs and spreadsheets write them."""
+"""The reader of TSV and CSV: PyArrow's, with line numbers and strict quoting added."""
 
-import csv
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, groupby, islice
+from operator import attrgetter
+from typing import Any
 
 import numpy as np
 
 from hopefear.errors import InputError, counted, line_error
-from hopefear.files.decimals import byte_at
-from hopefear.files.lines import Block
-from hopefear.runtime.arrays import Bytes, Flags, Ints
-from hopefear.runtime.kernel import WINDOW, as_int, bytes_before, inlined, kernel
+from hopefear.files.dialects import Dialect, has_quoting
+from hopefear.files.lines import MAX_LINE_BYTES, Block
+from hopefear.runtime.arrays import Bytes, Ints, starts_of
 from hopefear.text.store import Texts
 
-TITLE_LINES = 20  # the most that may stand above a header
-_QUOTED, _NEEDS_QUOTES = re.compile(r'"([^"]|"")*"'), re.compile(r'[",;]')
-_QUOTE, _SPACE, _LINE_FEED, _RETURN = b'" \n\r'
-_RUN = 128  # bytes whose count fits in a byte, so that many are counted at once
+_QUOTED = rb'"[^"]*+(?:""[^"]*+)*+"'
+_SPACE, _LINE_FEED = b" \n"
+_BLOCKS_TO_TELL_QUOTING = 16
+_ARROW_BLOCK_BYTES = 1 << 30
 
 
 @dataclass(frozen=True)
-class Table:
-    """Row r owns cells firsts[r]:ends[r]."""
+class TextTable:
+    """Cells as text, without the spaces that precede them. A short row is filled with blanks."""
 
     source: str
-    cells: Texts  # without the spaces that open them
-    firsts: Ints
-    ends: Ints
-    lines: Ints
+    columns: Sequence[Texts]
+    lines: Ints  # where each row starts
+    ragged: Mapping[int, list[str]] = field(default_factory=dict)  # by line: rows of other widths
+
+    @classmethod
+    def joined(cls, parts: Sequence["TextTable"]) -> "TextTable":
+        columns = [Texts.joined(pieces) for pieces in zip(*(part.columns for part in parts))]
+        ragged = {line: cells for part in parts for line, cells in part.ragged.items()}
+        return cls(parts[0].source, columns, np.concatenate([x.lines for x in parts]), ragged)
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def __getitem__(self, row: int) -> list[str]:
-        return list(self.cells.take(slice(self.firsts[row], self.ends[row])))
+        return self.ragged.get(self.lines[row]) or [column[row] for column in self.columns]
 
     def __iter__(self) -> Iterator[tuple[int, list[str]]]:
         """Each row with its line."""
-        cells = list(self.cells)
-        rows = zip(self.lines.tolist(), self.firsts.tolist(), self.ends.tolist())
-        return ((line, cells[first:end]) for line, first, end in rows)
+        rows = zip(self.lines.tolist(), zip(*self.columns))
+        return ((line, self.ragged.get(line) or list(cells)) for line, cells in rows)
 
-    def take(self, rows: Ints | Flags | slice) -> "Table":
-        return Table(self.source, self.cells, self.firsts[rows], self.ends[rows], self.lines[rows])
+    def take(self, rows: Ints | slice) -> "TextTable":
+        lines = self.lines[rows]
+        kept = lines[np.isin(lines, list(self.ragged))].tolist() if self.ragged else []
+        ragged = {line: self.ragged[line] for line in kept}
+        return TextTable(self.source, [x.take(rows) for x in self.columns], lines, ragged)
 
-    def column(self, at: int) -> Texts:
-        """A row that is too short has an empty cell."""
-        starts, ends = np.zeros((2, len(self)), np.int64)
-        _gather(self.cells.starts, self.cells.ends, self.firsts, self.ends, at, starts, ends)
-        return Texts(self.cells.data, starts, ends)
+    def without(self, rows: Sequence[int]) -> "TextTable":
+        return self.take(np.delete(np.arange(len(self)), rows)) if rows else self
 
-    @cached_property
-    def widths(self) -> Ints:
-        """Each row's cells, up to the last that is not blank."""
-        widths = np.empty(len(self), np.int64)
-        cells = self.cells.array, self.cells.starts, self.cells.ends
-        _measure(*cells, self.firsts, self.ends, widths)
-        return widths
+    def blank_rows(self) -> list[int]:
+        rows = np.flatnonzero(_first_bytes(self.columns[0]) <= _SPACE)
+        for column in self.columns[1:] if len(rows) else ():
+            rows = rows[_first_bytes(column.take(rows)) <= _SPACE]
+        return [row for row in rows.tolist() if not any(map(str.strip, self[row]))]
 
-    def check_width(self, least: int, most: int, reason: str) -> None:
-        """A row of another width has lost or gained a separator, so its columns are unsure."""
-        sizes = self.ends - self.firsts
-        for row in np.flatnonzero((sizes < least) | (self.widths > most))[:1]:
-            problem = f"{counted(sizes[row], 'field')} where {reason} {most}"
-            raise self.error(row, f"{problem}; correct or remove the line")
+    def check_width(self, least: int, reason: str) -> None:
+        """A row of another width has lost or gained a delimiter, so its columns are unsure."""
+        width = len(self.columns)
+        for line, cells in self.ragged.items():
+            if len(cells) < least or any(map(str.strip, cells[width:])):
+                problem = f"{counted(len(cells), 'field')} where {reason} {width}"
+                raise line_error(self.source, line, f"{problem}; correct or remove the line")
 
     def error(self, row: int, problem: str) -> InputError:
         return line_error(self.source, self.lines[row], problem)
 
 
-def cells_of(line: str, delimiter: str) -> list[str]:
-    """A lenient reading of one line, to tell a table's layout from."""
-    head = line[: csv.field_size_limit()].replace("\r", " ")
-    cells = next(csv.reader([head], delimiter=delimiter, skipinitialspace=True))
-    return [cell.strip() for cell in cells]
+def read_table(block: Block, dialect: Dialect) -> TextTable:
+    """Read a whole file's rows, of which the header, if any, is the first."""
+    (whole,) = row_blocks(iter([block]), dialect)
+    return split_cells(*whole)
 
 
-def delimiter_of(sample: Sequence[str]) -> str:
-    """Tabs if a good part of the lines have one; or else the mark that divides them most evenly."""
-
-    def evenness(delimiter: str) -> int:
-        widths = Counter(len(cells_of(line, delimiter)) for line in sample)
-        return max((count for width, count in widths.items() if width > 1), default=0)
-
-    best = max(";,", key=evenness)
-    tabbed = sum("\t" in line for line in sample)
-    return "\t" if 2 * tabbed >= evenness(best) or 2 * evenness(best) <= len(sample) else best
-
-
-def split_table(block: Block, delimiter: str, is_quoted: bool = True) -> Table:
-    data = np.frombuffer(block.data, np.uint8)
-    lines, marks = (_occurrences(data, byte) for byte in (_LINE_FEED, ord(delimiter)))
-    spans, rows = np.empty((2, lines + marks), np.int64), np.empty((2, lines), np.int64)
-    escapes = np.empty(lines + marks, np.int64)
-    found = spans[0], spans[1], rows[0], rows[1], escapes
-    count, cells, escaped = _split(data, ord(delimiter), is_quoted, *found)
-    if cells < 0:
-        problem = "a quoted cell does not end at a separator; check the line's quotation marks"
-        raise line_error(block.source, block.first_line + rows[1, count], problem)
-    texts = _unescaped(Texts(block.data, spans[0, :cells], spans[1, :cells]), escapes[:escaped])
-    starts = np.append(rows[0, :count], cells)
-    return Table(block.source, texts, starts[:-1], starts[1:], block.first_line + rows[1, :count])
+def row_blocks(blocks: Iterator[Block], dialect: Dialect) -> Iterator[tuple[Block, Dialect]]:
+    """Regroup lines into blocks of whole rows, which `split_cells` can take in any order."""
+    for block in blocks:
+        if b'"' in block.data:
+            sample = [block, *islice(blocks, 0 if dialect.is_quoted else _BLOCKS_TO_TELL_QUOTING)]
+            dialect = dialect._replace(is_quoted=dialect.is_quoted or has_quoting(sample))
+            rest: Iterator[Block] = chain(sample, blocks)
+            if dialect.is_quoted:
+                rest = _cut_between_rows(rest, dialect.delimiter)
+            yield from ((each, dialect) for each in rest)
+        else:
+            yield block, dialect
 
 
-def _unescaped(cells: Texts, rows: Ints) -> Texts:
-    if not len(rows):
-        return cells
-    escaped = cells.take(rows).encoded()
-    plain = Texts.of_bytes(
-        [x.replace(b'""', b'"').replace(b"\r\n", b"\n") + b"\n" for x in escaped]
+def _cut_between_rows(blocks: Iterator[Block], delimiter: str) -> Iterator[Block]:
+    """Also refuse a quoted cell that never ends or has text after it, as PyArrow does not."""
+    mark = re.escape(delimiter).encode()
+    # A quotation mark is text after a word and up to two spaces. After more, it opens a cell.
+    in_text = b"|".join(rb"(?<=[^%b\n ] {%d})" % (mark, spaces) for spaces in range(3))
+    well_quoted = re.compile(
+        rb'(?:[^"]++|(?<!%b)(?:%b)"|%b\r?[%b\n])*+' % (mark, in_text, _QUOTED, mark)
     )
-    size = len(cells.data)
-    cells.starts[rows], cells.ends[rows] = size + plain.starts, size + plain.ends - 1
-    return Texts(b"".join([cells.data, plain.data]), cells.starts, cells.ends)
+    rest = None
+    for block in blocks:
+        if rest:
+            block = Block(rest.source, rest.first_line, rest.data + block.data)
+        data, end = block.data, len(block.data)
+        while (match := well_quoted.match(data, 0, end)) and match.end() < end:
+            end = data.rfind(b"\n", 0, match.end()) + 1
+        rest = None
+        if end < len(data):
+            rest = Block(block.source, block.first_line + data.count(b"\n", 0, end), data[end:])
+        if end:
+            yield Block(block.source, block.first_line, data[:end])
+        if len(data) - end > MAX_LINE_BYTES:
+            break
+    if rest:
+        problem = "a quoted cell does not end at a separator; check the line's quotation marks"
+        raise line_error(rest.source, rest.first_line, problem)
 
 
-def has_quoting(blocks: Sequence[Block], delimiter: str) -> bool:
-    """Whether quotation marks enclose cells, which in TSV the content decides."""
-    if delimiter != "\t":
-        return True
-    has_marks = any(b'"' in block.data for block in blocks)
-    return has_marks and not _quotes_are_text([x for block in blocks for x in block.lines()])
+def split_cells(block: Block, dialect: Dialect) -> TextTable:
+    data = block.data.replace(b"\r\n", b"\n") if b"\r" in block.data else block.data
+    dialect = dialect._replace(is_quoted=dialect.is_quoted and b'"' in data)
+    columns, ragged = _parse(data, dialect)
+    # `paste` leaves a carriage return between a closing quotation mark and the next delimiter.
+    if _has_padding(columns, ragged, dialect.delimiter) or (dialect.is_quoted and b"\r" in data):
+        columns, ragged = _parse(_without_padding(data, dialect), dialect)
+    heights = np.ones(len(columns[0]), np.int64)
+    for column in columns if dialect.is_quoted else ():
+        if b"\n" in column.data:
+            feeds = np.flatnonzero(column.array == _LINE_FEED)
+            heights += feeds.searchsorted(column.ends) - feeds.searchsorted(column.starts)
+    if ragged:
+        rows = list(ragged.values())
+        places = np.array(list(ragged)) - np.arange(len(rows))
+        order = np.insert(np.arange(len(heights)), places, len(heights) + np.arange(len(rows)))
+        heights = np.insert(heights, places, [1 + "".join(row).count("\n") for row in rows])
+        added = (Texts.of("".join(row[at : at + 1]) for row in rows) for at in range(dialect.width))
+        columns = [Texts.joined(pair).take(order) for pair in zip(columns, added)]
+    lines = block.first_line + starts_of(heights)[:-1]
+    return TextTable(block.source, columns, lines, {int(lines[x]): ragged[x] for x in ragged})
 
 
-def _quotes_are_text(lines: list[str]) -> bool:
-    """Programs write TSV without quoting, while spreadsheets and pandas quote where they must."""
-    tabs = next((line.count("\t") for line in lines if "\t" in line), 0)
-    marked = [line for line in lines if '"' in line]
-    opens_a_cell = (line for line in marked if line.startswith('"') or '\t"' in line)
-    if any(line.count("\t") != tabs and line.count('"') % 2 for line in opens_a_cell):
-        return False
-    cells = [cell for line in marked for cell in line.split("\t") if '"' in cell]
-    if all(map(_QUOTED.fullmatch, cells)):
-        needless = [cell for cell in cells if not _NEEDS_QUOTES.search(cell[1:-1])]
-        return not cells or (bool(needless) and not any('"' in cell[1:-1] for cell in cells))
-    # A row whose last cell spans lines has all its tabs on the first, and none on the last.
-    return not any("\t" not in line and line.endswith('"') for line in marked)
+def _parse(data: bytes, dialect: Dialect) -> tuple[list[Texts], dict[int, list[str]]]:
+    """Return the columns of the rows that have the dialect's width, and the others by number."""
+    delimiter, width, is_quoted = dialect
+    # A lone column, such as a score on each line, is not worth importing PyArrow for.
+    if not data or (width == 1 and not is_quoted and delimiter.encode() not in data):
+        return [Texts.of_lines(data)] * width, {}
+    from pyarrow import csv, large_string, py_buffer
+
+    # PyArrow would end a row at a stray carriage return.
+    escape = b"\r" in data and "\\"
+    if escape:
+        data = data.replace(b"\\", b"\\\\").replace(b"\r", b"\\\r")
+    skipped: list[Any] = []
+
+    def skip(row: Any) -> str:
+        skipped.append(row)
+        return "skip"
+
+    def read(data: bytes, width: int) -> list[Texts]:
+        names = list(map(str, range(width)))
+        table = csv.read_csv(
+            py_buffer(data),
+            csv.ReadOptions(column_names=names, use_threads=False, block_size=_ARROW_BLOCK_BYTES),
+            csv.ParseOptions(
+                delimiter=delimiter,
+                quote_char=is_quoted and '"',
+                escape_char=escape,
+                newlines_in_values=len(data) > _ARROW_BLOCK_BYTES,
+                ignore_empty_lines=False,
+                invalid_row_handler=skip,
+            ),
+            csv.ConvertOptions(column_types=dict.fromkeys(names, large_string()), check_utf8=False),
+        )
+        return list(map(texts_of_arrow, table.columns))
+
+    columns, width_of = read(data, width), attrgetter("actual_columns")
+    ragged: dict[int, list[str]] = {}
+    for size, group in groupby(sorted(skipped, key=width_of), width_of):
+        rows = list(group)
+        # A row's text comes without its last carriage return, even one that is escaped.
+        cells = zip(*read("".join(f"{row.text}\r\n" for row in rows).encode(), size))
+        ragged |= {row.number - 1: list(found) for row, found in zip(rows, cells)}
+    return columns, dict(sorted(ragged.items()))
 
 
-@kernel
-def _occurrences(data: Bytes, byte: int) -> int:
-    count = 0
-    for start in range(0, len(data), _RUN):
-        run, part = data[start : start + _RUN], np.uint8(0)
-        for at in range(len(run)):
-            part = np.uint8(part + (run[at] == np.uint8(byte)))
-        count += as_int(part)
-    return count
+def _has_padding(columns: list[Texts], ragged: dict[int, list[str]], delimiter: str) -> bool:
+    """Whether spaces precede any cell. Where they are the delimiter, they make empty cells."""
+    cells = [*columns, Texts.of(chain.from_iterable(ragged.values()))]
+    if delimiter == " ":
+        return not all(each.sizes.all() for each in cells)
+    return any(b" " in each.data and _SPACE in _first_bytes(each) for each in cells)
 
 
-@kernel
-def _split(
-    data: Bytes,
-    delimiter: int,
-    is_quoted: bool,
-    starts: Ints,
-    ends: Ints,
-    firsts: Ints,
-    lines: Ints,
-    escapes: Ints,
-) -> tuple[int, int, int]:
-    """Count the rows, the cells (or -1 if the next row is broken) and those to be unescaped."""
-    at = rows = cells = escaped = line = 0
-    while at < len(data):
-        firsts[rows], lines[rows], ending = cells, line, delimiter
-        while ending != _LINE_FEED:
-            while byte_at(data, at) == _SPACE:
-                at += 1
-            if is_quoted and byte_at(data, at) == _QUOTE:
-                starts[cells] = at + 1
-                at, feeds, is_escaped = _closing_quote(data, at + 1)
-                ends[cells], escapes[escaped] = at, cells
-                at, line, escaped = at + 1, line + feeds, escaped + is_escaped
-                if at >= len(data):
-                    return rows, -1, 0
-                at += byte_at(data, at) == _RETURN
-            else:
-                starts[cells], at = at, _next_separator(data, at, delimiter)
-                has_return = at > starts[cells] and byte_at(data, at - 1) == _RETURN
-                ends[cells] = at - (has_return and byte_at(data, at) == _LINE_FEED)
-            ending, cells, at = byte_at(data, at), cells + 1, at + 1
-            if ending != delimiter and ending != _LINE_FEED:
-                return rows, -1, 0
-        rows, line = rows + 1, line + 1
-    return rows, cells, escaped
+def _without_padding(data: bytes, dialect: Dialect) -> bytes:
+    cell = rb"(?:(%b)\r?)?" % _QUOTED if dialect.is_quoted else b"()"
+    mark = re.escape(dialect.delimiter).encode()
+    return re.sub(rb'(?<![^%b\n])(?=[ "]) *+%b' % (mark, cell), rb"\1", data)
 
 
-@inlined
-def _next_separator(data: Bytes, at: int, delimiter: int) -> int:
-    while at + WINDOW <= len(data):
-        passed = bytes_before(data, at, delimiter, _LINE_FEED)
-        if passed < WINDOW:
-            return at + passed
-        at += WINDOW
-    while byte_at(data, at) != delimiter and byte_at(data, at) != _LINE_FEED:
-        at += 1
-    return at
+def _first_bytes(cells: Texts) -> Bytes:
+    """That of an empty cell is 0."""
+    if not cells.data:
+        return np.zeros(len(cells), np.uint8)
+    found: Bytes = cells.array.take(cells.starts, mode="clip") * (cells.starts < cells.ends)
+    return found
 
 
-@inlined
-def _closing_quote(data: Bytes, at: int) -> tuple[int, int, bool]:
-    """Also return the line feeds before it, and whether the cell has those or doubled quotes."""
-    feeds, doubled = 0, False
-    while at < len(data):
-        if byte_at(data, at) == _QUOTE:
-            if byte_at(data, at + 1) != _QUOTE:
-                break
-            at, doubled = at + 1, True
-        at, feeds = at + 1, feeds + (byte_at(data, at) == _LINE_FEED)
-    return at, feeds, doubled or feeds > 0
-
-
-@kernel
-def _gather(
-    starts: Ints, ends: Ints, firsts: Ints, lasts: Ints, column: int, froms: Ints, tos: Ints
-) -> None:
-    for row in range(len(firsts)):
-        cell = firsts[row] + column
-        if cell < lasts[row]:
-            froms[row], tos[row] = starts[cell], ends[cell]
-
-
-@kernel
-def _measure(
-    data: Bytes, starts: Ints, ends: Ints, firsts: Ints, lasts: Ints, widths: Ints
-) -> None:
-    for row in range(len(widths)):
-        cell = lasts[row] - 1
-        while cell >= firsts[row] and _is_blank(data[starts[cell] : ends[cell]]):
-            cell -= 1
-        widths[row] = cell + 1 - firsts[row]
-
-
-@inlined
-def _is_blank(text: Bytes) -> bool:
-    at = 0
-    while at < len(text) and text[at] <= _SPACE:
-        at += 1
-    return at == len(text)
+def texts_of_arrow(column: Any) -> Texts:
+    """Take Arrow's strings, which must have no nulls, without making an object of each."""
+    parts = []
+    for chunk in filter(len, column.chunks):
+        _, offsets, data = chunk.buffers()
+        kind = np.int64 if str(chunk.type) == "large_string" else np.int32
+        bounds = np.frombuffer(offsets, kind)[chunk.offset :][: len(chunk) + 1].astype(np.int64)
+        parts.append(Texts.between(data[bounds[0] : bounds[-1]].to_pybytes(), bounds - bounds[0]))
+    return parts[0] if len(parts) == 1 else Texts.joined(parts or [Texts.of([])])

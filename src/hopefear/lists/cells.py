@@ -7,26 +7,31 @@ from typing import Any
 
 import numpy as np
 
-from hopefear.files.decimals import byte_at, parse_numbers, to_number
-from hopefear.files.tables import Table
+from hopefear.files.decimals import (
+    COMMA_GROUPS,
+    DECIMAL_COMMA,
+    byte_at,
+    is_number,
+    parse_numbers,
+    to_number,
+)
+from hopefear.files.tables import TextTable
 from hopefear.lists.numbers import is_no_value
 from hopefear.runtime.arrays import Bytes, Ints
 from hopefear.runtime.kernel import kernel
 from hopefear.text.store import Texts
 
 _OPENS_NUMBER = np.isin(np.arange(256), list("0123456789+-−.,nNiI#<".encode()))
-DECIMAL_COMMA = re.compile(r"\s*[-+−]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][-+]?\d+)?\s*")
-COMMA_GROUPS = re.compile(r"\s*[-+−]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?\s*")
 _POINT_GROUPS = re.compile(r"\s*[-+−]?[1-9]\d{0,2}(\.\d{3})+\s*")
 
 
-def numeric_columns(table: Table, columns: Mapping[str, Texts]) -> dict[str, Any]:
+def numeric_columns(table: TextTable, columns: Mapping[str, Texts]) -> dict[str, Any]:
     """Parse the columns in which at least half of the values are numbers.
 
     A column is an array; or if some cell is no number, a list that keeps such cells as text.
     """
-    plain = {name: parse_numbers(own) for name, own in columns.items() if may_be_numeric(own)}
-    odd = {name: list(columns[name]) for name, own in plain.items() if np.isnan(own).any()}
+    plain = {name: parse_numbers(cells) for name, cells in columns.items() if may_be_numeric(cells)}
+    odd = {name: list(columns[name]) for name, values in plain.items() if np.isnan(values).any()}
     has_commas = any(map(_is_surely_decimal_comma, chain.from_iterable(odd.values())))
     found: dict[str, Any] = {}
     for name, values in plain.items():
@@ -36,14 +41,20 @@ def numeric_columns(table: Table, columns: Mapping[str, Texts]) -> dict[str, Any
         cells = odd.get(name) or list(columns[name])
         numbers = list(map(to_number, _with_points(table, name, cells, has_commas)))
         filled = sum(not is_no_value(cell) for cell in cells)
-        numeric = sum(
-            x is not None or bool(DECIMAL_COMMA.fullmatch(y)) for x, y in zip(numbers, cells)
-        )
+        numeric = sum(x is not None or is_number(cell) for x, cell in zip(numbers, cells))
         if 2 * numeric >= max(filled, 1):
             found[name] = [
                 cell if number is None else number for cell, number in zip(cells, numbers)
             ]
     return found
+
+
+def check_no_decimal_commas(table: TextTable, columns: Mapping[str, Texts]) -> None:
+    for name, cells in columns.items():
+        for row, cell in enumerate(cells if b"," in cells.data else ()):
+            if _is_surely_decimal_comma(cell):
+                problem = f"{name} {cell!r} has a decimal comma, but other rows have points"
+                raise table.error(row, f"{problem}; use decimal points, and no other mark")
 
 
 def may_be_numeric(cells: Texts) -> bool:
@@ -63,7 +74,7 @@ def _is_surely_decimal_comma(cell: str) -> bool:
     return "," in cell and bool(DECIMAL_COMMA.fullmatch(cell)) and not COMMA_GROUPS.fullmatch(cell)
 
 
-def _with_points(table: Table, name: str, cells: list[str], has_commas: bool) -> list[str]:
+def _with_points(table: TextTable, name: str, cells: list[str], has_commas: bool) -> list[str]:
     """Respell a column as Python spells numbers. `has_commas`: the table has decimal commas."""
     points = [row for row, cell in enumerate(cells) if "." in cell and to_number(cell) is not None]
     groups = [row for row, cell in enumerate(cells) if "," in cell and COMMA_GROUPS.fullmatch(cell)]
@@ -76,7 +87,8 @@ def _with_points(table: Table, name: str, cells: list[str], has_commas: bool) ->
             x.replace(".", "").replace(",", ".") if is_respelt and _is_figure(x) else x
             for x in cells
         ]
-    for row in groups or (points if has_commas and not has_points else ()):
+    if ambiguous := groups or (points if has_commas and not has_points else []):
+        row = ambiguous[0]
         problem = f"the {'comma' if groups else 'point'} in {name} {cells[row]!r} may mark decimals"
         raise table.error(row, f"{problem} or thousands; use decimal points, and no other mark")
     return cells

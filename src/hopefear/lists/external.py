@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hopefear.errors import InputError, counted, line_error, listed, quoted
-from hopefear.files.decimals import to_number
+from hopefear.files.decimals import is_number
+from hopefear.files.dialects import TITLE_LINES, dialect_of
 from hopefear.files.fields import ID_FIELDS, TEXT_FIELDS, find_field, is_json, json_records
 from hopefear.files.lines import Block, filled_lines
-from hopefear.files.tables import TITLE_LINES, Table, split_table
+from hopefear.files.tables import TextTable, read_table
 from hopefear.lists.candidates import Candidates, number_ids_as_text, places_by_sentence
-from hopefear.lists.cells import DECIMAL_COMMA, numeric_columns
+from hopefear.lists.cells import numeric_columns
 from hopefear.lists.numbers import feature_values
 from hopefear.lists.order import check_order
 from hopefear.lists.readers.scored_lines import opens_with_scores
@@ -22,7 +23,7 @@ _LAYOUTS = "expected a score, `id score`, `id rank score` or `id-rank score`"
 _RANKS = ("rank", "hyp_id", "hypothesis_id", "candidate_id", "sample_id", "sample_idx")
 
 
-class _Entries(NamedTuple):
+class _ScoreRows(NamedTuple):
     lines: Any
     values: Any
     ids: Any = None
@@ -39,7 +40,7 @@ def read_scores(
         entries = _of_json(name, block)
     elif opens_with_scores(block.sample().lines()):
         filled = dict(filled_lines([block]))
-        entries = _Entries(list(filled), [line.partition("|||")[0] for line in filled.values()])
+        entries = _ScoreRows(list(filled), [line.partition("|||")[0] for line in filled.values()])
     else:
         entries = _of_table(name, block, len(candidates.texts))
     values = feature_values(entries.values, name, source, entries.lines, lenient)
@@ -56,7 +57,7 @@ def read_scores(
     return values
 
 
-def _have_texts_of(source: str, entries: _Entries, candidates: Candidates) -> bool:
+def _have_texts_of(source: str, entries: _ScoreRows, candidates: Candidates) -> bool:
     """Whether the texts beside the scores are the candidates', which settles the order."""
     theirs, ours = ([str(x).strip() for x in texts] for texts in (entries.texts, candidates.texts))
     if theirs != ours and sorted(theirs) == sorted(ours):
@@ -70,7 +71,7 @@ def _have_texts_of(source: str, entries: _Entries, candidates: Candidates) -> bo
     return theirs == ours
 
 
-def _of_json(name: str, block: Block) -> _Entries:
+def _of_json(name: str, block: Block) -> _ScoreRows:
     lines, records = [], []
     for line, value in json_records(iter([block])):
         for each in value if isinstance(value, list) else [value]:
@@ -91,69 +92,56 @@ def _of_json(name: str, block: Block) -> _Entries:
         return [str(record[field]) for record in records]
 
     values, texts = ([record.get(field) for record in records] for field in (score, text))
-    return _Entries(lines, values, labels(key), labels(key and rank), text and texts)
+    return _ScoreRows(lines, values, labels(key), labels(key and rank), text and texts)
 
 
-def _of_table(name: str, block: Block, expected: int) -> _Entries:
-    table = _split(block)
-    (filled,) = table.widths.nonzero()
+def _of_table(name: str, block: Block, expected: int) -> _ScoreRows:
+    table = read_table(block, dialect_of(block, of_numbers=True))
+    filled = np.delete(np.arange(len(table)), table.blank_rows())
     if not len(filled):
-        return _Entries([], [])
+        return _ScoreRows([], [])
     first = next((at for at, row in enumerate(filled[:TITLE_LINES]) if _is_data(table[row])), 0)
     names = [cell.strip() for cell in table[filled[first - 1]]] if first else []
-    width = int(table.widths[filled[first:]].max())
+    body = table.take(filled[first:])
+    body.check_width(1, "the first rows have")
+    width = max(at for at, column in enumerate(body.columns, 1) if column.sizes.any())
     if width == 1:
         # A first row that is no number may be a bad score, and a blank row a missing one.
         has_blanks = len(filled) < expected and expected in (len(table), filled[-1] + 1)
         is_whole = len(filled) == expected
         table = table.take(slice(expected) if has_blanks else filled[0 if is_whole else first :])
-        return _Entries(table.lines, _scores(table, name, 0))
-    table = table.take(filled[first:])
+        return _ScoreRows(table.lines, _scores(table, name, 0))
     key, rank, score = (find_field(names, x) for x in (ID_FIELDS, _RANKS, [name, "score"]))
-    values = _scores(table, name, names.index(score) if score else width - 1)
+    values = _scores(body, name, names.index(score) if score else width - 1)
+    named = dict(zip(names, body.columns))
     if key:
-        ranks = table.column(names.index(rank)) if rank else None
-        return _Entries(table.lines, values, table.column(names.index(key)), ranks)
+        return _ScoreRows(body.lines, values, named[key], named[rank] if rank else None)
     if len(names) >= width and (score or not names[0]):
         text = find_field(names, TEXT_FIELDS)  # or other columns, or the row numbers of pandas
-        return _Entries(table.lines, values, texts=text and table.column(names.index(text)))
+        return _ScoreRows(body.lines, values, texts=text and named[text])
     if width > 3:
-        raise table.error(int(table.widths.argmax()), _LAYOUTS)
-    return _Entries(table.lines, values, table.column(0), table.column(1) if width == 3 else None)
-
-
-def _split(block: Block) -> Table:
-    """Commas separate cells only if nothing else does, and they are not those of decimals."""
-    sample = [line.strip() for line in block.sample().lines() if line.strip()] or [""]
-    last = [sample[0], *(line for line in sample if re.search(r"\d", line))][-1]
-    marks = [mark for mark in "\t;" if mark in last]
-    if " " in last and ", " not in last and last.count(",") < 2:
-        marks.append(" ")
-    if not all(DECIMAL_COMMA.fullmatch(line) for line in sample if "," in line):
-        marks.append(",")
-    return split_table(block, [*marks, ";"][0])
+        raise body.error(int((body.columns[width - 1].sizes > 0).argmax()), _LAYOUTS)
+    return _ScoreRows(body.lines, values, body.columns[0], body.columns[1] if width == 3 else None)
 
 
 def _is_data(cells: list[str]) -> bool:
     """A title or a header has no number, but for the name `0` that pandas gives a column."""
-    return cells != ["", "0"] and any(
-        to_number(cell) is not None or DECIMAL_COMMA.fullmatch(cell) for cell in cells
-    )
+    return cells != ["", "0"] and any(map(is_number, cells))
 
 
-def _scores(table: Table, name: str, column: int) -> Any:
-    cells = table.column(column)
+def _scores(table: TextTable, name: str, column: int) -> Any:
+    cells = table.columns[column]
     return numeric_columns(table, {name: cells}).get(name, cells)
 
 
 def _by_id_and_rank(
-    source: str, entries: _Entries, candidates: Candidates, lenient: bool
+    source: str, entries: _ScoreRows, candidates: Candidates, lenient: bool
 ) -> Floats:
     """Without ranks, an id's scores are in the order of its candidates."""
     numbers, ids = number_ids_as_text(entries.ids)
     sentences, ranks = {key: at for at, key in enumerate(candidates.ids)}, entries.ranks
     if ranks is None and sentences.keys().isdisjoint(ids) and all("-" in key for key in ids):
-        ids, ranks = (list(own) for own in zip(*(key.rpartition("-")[::2] for key in ids)))
+        ids, ranks = map(list, zip(*(key.rpartition("-")[::2] for key in ids)))
         ranks = [ranks[number] for number in numbers.tolist()]
     is_ranked = ranks is not None
     ranks = _ranks(source, entries.lines, ranks) if is_ranked else places_by_sentence(numbers) + 1
@@ -171,14 +159,15 @@ def _by_id_and_rank(
     places = starts[owners[used]] + ranks[used] - first
     rows = np.full(starts[-1], -1)
     rows[places[::-1]] = used[::-1]
-    for row in used[rows[places] != used][:1]:
+    if len(repeated := used[rows[places] != used]):
+        row = repeated[0]
         problem = f"id {ids[numbers[row]]}, rank {ranks[row]} has a score already; keep one"
         raise line_error(source, entries.lines[row], problem)
-    own_ranks = candidates.ranks
-    rows = rows[starts[candidates.sentences] + own_ranks]
+    list_ranks = candidates.ranks
+    rows = rows[starts[candidates.sentences] + list_ranks]
     if len(lacking := np.flatnonzero(rows < 0)) > (len(rows) - 1 if lenient else 0):
         keys = (candidates.ids[candidates.sentences[row]] for row in lacking)
-        named = (f"{key} rank {rank}" for key, rank in zip(keys, own_ranks[lacking] + first))
+        named = (f"{key} rank {rank}" for key, rank in zip(keys, list_ranks[lacking] + first))
         raise InputError(
             f"{source} has no score for id {listed(named)} of {candidates.source}; "
             "add it, or pass --missing worst"

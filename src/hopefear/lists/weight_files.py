@@ -13,12 +13,11 @@ from typing import Any
 import numpy as np
 
 from hopefear.errors import InputError, line_error, quoted
-from hopefear.files.decimals import to_number
+from hopefear.files.decimals import COMMA_GROUPS, is_number, to_number
+from hopefear.files.dialects import cells_of, dialect_of, possible_headers
 from hopefear.files.fields import parse_json
-from hopefear.files.lines import FilePath, read_whole
+from hopefear.files.lines import Block, FilePath, read_whole
 from hopefear.files.output import write_text
-from hopefear.files.tables import TITLE_LINES
-from hopefear.lists.cells import COMMA_GROUPS
 from hopefear.lists.ini import (
     SECTION,
     FeatureFunction,
@@ -39,11 +38,7 @@ _SETTINGS, _SETTINGS_LINE = "hopefear settings", "# hopefear settings: "
 _QUOTED_NAME = re.compile(r'("(?:[^"\\]|\\.)*")\s+(\S+)')
 _LABELLED = re.compile(r"(\S+?)\s*[=:](?=\s|$)(.*)")
 _HEADER = re.compile(r"\W*(name|feature)s?\W+(value|weight)s?\W*", re.IGNORECASE)
-_ROW = re.compile(
-    r"""(?: "([^"\\]+)" | ([^\s\d"\#,;][^\s",;]*(?<![=:])) ) (?: [ ]*[\t,;][ ]* | [ ]+ )
-    "? ([-+−]? \d* [.,]? \d+ (?:[eE][-+]?\d+)?) "? [\s,;]*""",
-    re.VERBOSE,
-)
+_NAME_CELL = re.compile(r'[^\s\d"#]\S*(?<![=:])')
 _PLAIN_NAME = re.compile(r'[^\s#"{\[|][^\s|]*(?<![=:])')
 
 
@@ -69,7 +64,7 @@ def parse_weights(source: str, lines: list[str]) -> Weights:
         settings = values.pop(_SETTINGS) if _has_settings(values) else None
         weights = weights_of(values, source)
     else:
-        weights = _read_lines(source, _out_of_table(lines))
+        weights = _read_lines(source, _out_of_table(Block(source, 1, f"{text}\n".encode())))
     if not weights:
         raise InputError(f"{source} has no weights; expected `name value` lines")
     if settings is None:
@@ -123,14 +118,20 @@ def _spelt(name: str) -> str:
     return name if plain else json.dumps(name, ensure_ascii=False)
 
 
-def _out_of_table(lines: list[str]) -> Iterator[Line]:
+def _out_of_table(block: Block) -> Iterator[Line]:
     """Turn a spreadsheet's rows into `name value` lines, and drop its header and any title."""
-    headers = [at for at, line in enumerate(lines[:TITLE_LINES], 1) if _HEADER.fullmatch(line)]
-    first = max(headers, default=0)
-    for number, line in enumerate(lines[first:], first + 1):
-        if row := _ROW.fullmatch(line):
-            value = row[3] if COMMA_GROUPS.fullmatch(row[3]) else row[3].replace(",", ".")
-            line = f"{json.dumps(row[1] or row[2])} {value}"
+    headers = [x.line for x in possible_headers(block) if _HEADER.fullmatch(x.text)]
+    block = block.from_line(max(headers, default=0) + 1)
+    delimiter = dialect_of(block, of_numbers=True).delimiter
+    for number, line in enumerate(block.lines(), block.first_line):
+        cells = list(filter(None, cells_of(line, delimiter))) if line else []
+        name, value = cells if len(cells) == 2 else ("", "")
+        # A backslash is an escape in a name that is quoted as in JSON.
+        is_quoted = line.startswith(f'"{name}"') and "\\" not in name
+        is_bare = line.startswith(name) and _NAME_CELL.fullmatch(name)
+        if (is_quoted or is_bare) and is_number(value):
+            value = value if COMMA_GROUPS.fullmatch(value) else value.replace(",", ".")
+            line = f"{json.dumps(name)} {value}"
         yield number, line.strip(",;")
 
 
@@ -155,7 +156,7 @@ def _read_lines(source: str, lines: Iterable[Line]) -> Weights:
         if "|||" in line and "Fix" in line.split("|||")[1].split():
             frozen.add(name)
         previous = name
-    columns = (name for label, own in values.items() for name in column_names(label, len(own)))
+    columns = (name for label in values for name in column_names(label, len(values[label])))
     return Weights(
         dict(zip(columns, chain.from_iterable(values.values()))), source, frozenset(frozen)
     )

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from hopefear.errors import line_error, listed, warn
 from hopefear.files.corpora.sheet import SOURCE_FIELDS, TARGET_FIELDS, Sheet, is_called, is_language
+from hopefear.files.dialects import Header, dialect_of, possible_headers
 from hopefear.files.fields import is_one_of
 from hopefear.files.lines import Block
-from hopefear.files.tables import TITLE_LINES, delimiter_of, has_quoting, split_table
+from hopefear.files.tables import read_table
 
 _SAMPLE_LINES = 200
 _SIDES = (*SOURCE_FIELDS, *TARGET_FIELDS)
@@ -22,35 +23,37 @@ def read_delimited(
     block: Block, columns: Sequence[str] | None, like: Sequence[str], has_notes: bool = False
 ) -> Sheet:
     """Blank rows, and any title above a header, are left out. `like` are the corpus's columns."""
-    sample = [line for line in block.sample().lines()[:_SAMPLE_LINES] if line.strip()]
-    delimiter = delimiter_of(sample)
-    is_quoted = len(sample) > 1 and all(line.endswith('"') for line in sample)
-    table = split_table(block, delimiter, is_quoted or has_quoting([block], delimiter))
-    rows = list(table.take(table.widths > 0))
-    sheet = _under_header(Sheet(block.source, [], rows), columns, like)
+    dialect = dialect_of(block)
+    wanted = [name for name in columns or () if not name.isdecimal()]
+    # Names of languages are also words, so they cannot settle the delimiter.
+    if header := _find_header(block, dialect.delimiter, wanted):
+        block, dialect = block.from_line(header.line), header.dialect
+    table = read_table(block, dialect)
+    rows = list(table.without(table.blank_rows()))
+    sheet = Sheet(block.source, [], rows)
+    if header:
+        names = [cell.strip() for cell in rows[0][1]]
+        sheet = Sheet(block.source, names, [row for row in rows if row[1] != rows[0][1]])
+        if not _has_all(names, wanted) and not sheet.matching(like):
+            _check_not_words(sheet, header.line)
     # A further tab opens a note, but a further comma may be part of the text.
-    return sheet if has_notes and delimiter == "\t" else sheet.rectangular()
+    return sheet if has_notes and dialect.delimiter == "\t" else sheet.rectangular()
 
 
-def _under_header(sheet: Sheet, columns: Sequence[str] | None, like: Sequence[str]) -> Sheet:
-    for at, (line, cells) in enumerate(sheet.rows[:TITLE_LINES]):
-        names = [cell.strip() for cell in cells]
-        is_named = _has_all(names, [x for x in columns or () if not x.isdecimal()])
+def _find_header(block: Block, delimiter: str, wanted: list[str]) -> Header | None:
+    for header in possible_headers(block, delimiter):
+        names = header.names
         known = {x.lower() for x in names if is_one_of(x, _SIDES) or is_language(x)}
-        if is_named or len(known) > 1:
-            rows = [row for row in sheet.rows[at + 1 :] if row[1] != cells]
-            headed = Sheet(sheet.source, names, rows)
-            if not is_named and not headed.matching(like):
-                _check_not_words(headed, line)
-            return headed
+        if _has_all(names, wanted) or len(known) > 1:
+            return header
         if sum(map(bool, names)) > 1 and not names[0].endswith(":"):
             if any(len(name) > _LONGEST_CODE for name in known):
                 warn(
-                    f"{sheet.source}, line {line}: {listed(names)} is read as text; "
+                    f"{block.source}, line {header.line}: {listed(names)} is read as text; "
                     "if it is a header, name two of its columns with --columns"
                 )
             break
-    return sheet
+    return None
 
 
 def _has_all(names: list[str], wanted: list[str]) -> bool:

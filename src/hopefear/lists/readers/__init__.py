@@ -15,7 +15,7 @@ from hopefear.lists.readers.frames import read_parquet
 from hopefear.lists.readers.moses import read_moses
 from hopefear.lists.readers.nested import read_nested
 from hopefear.lists.readers.scored_lines import has_alignments, opens_with_scores, read_scored_lines
-from hopefear.lists.readers.table import find_header, read_table
+from hopefear.lists.readers.table import find_header, read_delimited_lists
 from hopefear.lists.reading import ReaderOptions
 from hopefear.runtime.parallel import Workers
 
@@ -60,7 +60,7 @@ def parse_candidates(
         return read_nested(source, json_batches(blocks), reading)
     if family == "fairseq":
         return read_fairseq(blocks, reading)
-    return read_table(blocks, reading, workers)
+    return read_delimited_lists(blocks, reading, workers)
 
 
 def _within_limit(block: Block) -> Block:

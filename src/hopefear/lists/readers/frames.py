@@ -1,4 +1,4 @@
-"""Parquet files, and the tables of Arrow, pandas and Polars, none of which we depend on."""
+"""Parquet files, and the tables of Arrow, pandas and Polars."""
 
 from array import array
 from functools import partial
@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from hopefear.errors import InputError, missing_extra
+from hopefear.errors import InputError
 from hopefear.files.lines import FilePath
+from hopefear.files.tables import texts_of_arrow
 from hopefear.lists.candidates import Candidates
 from hopefear.lists.readers.nested import SCALARS, read_nested
 from hopefear.lists.readers.records import Records, candidates_of, may_be_scores, text_and_id
@@ -15,21 +16,18 @@ from hopefear.lists.readers.runs import Runs, contenders
 from hopefear.lists.reading import ReaderOptions
 from hopefear.runtime.arrays import starts_of
 from hopefear.runtime.parallel import Workers
-from hopefear.text.store import Texts
 
 _ROWS_AT_A_TIME = 1 << 16
 _NUMERIC = ("int", "float", "double")  # how the names of such types begin
 
 
 def read_parquet(path: FilePath, reading: ReaderOptions, workers: Workers) -> Candidates:
-    try:
-        from pyarrow import ArrowException, Table, concat_tables, parquet
-    except ImportError:
-        raise missing_extra(f"{path} is a Parquet file, which needs PyArrow", "parquet") from None
+    from pyarrow import ArrowException, Table, concat_tables, parquet
+
     try:
         with parquet.ParquetFile(path) as file:
             batches = (Table.from_batches([each]) for each in file.iter_batches(_ROWS_AT_A_TIME))
-            parts = workers.map(partial(_thinned, reading), batches, f"reading {path}")
+            parts = workers.map(partial(_without_losers, reading), batches, f"reading {path}")
     except (ArrowException, OSError) as error:
         raise InputError(f"cannot read {path}: it is damaged or truncated ({error})") from None
     if not parts:
@@ -38,7 +36,7 @@ def read_parquet(path: FilePath, reading: ReaderOptions, workers: Workers) -> Ca
     return read_frame(str(path), concat_tables(tables), reading, Runs.joined(runs))
 
 
-def _thinned(reading: ReaderOptions, table: Any) -> tuple[Any, Runs]:
+def _without_losers(reading: ReaderOptions, table: Any) -> tuple[Any, Runs]:
     """Only a flat table without gaps loses rows, so that no mistake goes unreported."""
     from pyarrow import Array, int64, py_buffer
 
@@ -51,6 +49,7 @@ def _thinned(reading: ReaderOptions, table: Any) -> tuple[Any, Runs]:
         scores = {name: _numbers(table[name]) for name in numeric}
     rows, runs = contenders(_column(table[key]) if scores else range(len(table)), scores, reading)
     if len(rows) < len(table):
+        # `pyarrow.array` would import pandas.
         table = table.take(Array.from_buffers(int64(), len(rows), [None, py_buffer(rows)]))
     table.validate(full=True)
     return table, runs
@@ -86,7 +85,7 @@ def _column(series: Any) -> Any:
         series = series.array.__arrow_array__()
     is_arrow = hasattr(series, "to_pylist")
     if is_arrow and str(series.type).endswith("string") and len(series) and not series.null_count:
-        return Texts.joined([_strings(each) for each in series.chunks if len(each)])
+        return texts_of_arrow(series)
     dtype = str(series.type if is_arrow else series.dtype).lower()
     if dtype.startswith(_NUMERIC):
         values = _numbers(series) if is_arrow and not series.null_count else np.asarray(series)
@@ -98,15 +97,5 @@ def _column(series: Any) -> Any:
 
 
 def _numbers(column: Any) -> Any:
-    """Arrow's own conversions to and from NumPy import pandas, which outlasts most reading."""
-    kind = "float32" if str(column.type) == "float" else str(column.type)
-    chunks = (each for each in column.chunks if len(each))
-    parts = (np.frombuffer(x.buffers()[1], kind, x.offset + len(x))[x.offset :] for x in chunks)
-    return np.concatenate([np.empty(0, kind), *parts])
-
-
-def _strings(chunk: Any) -> Texts:
-    _, offsets, data = chunk.buffers()
-    width = np.int64 if str(chunk.type) == "large_string" else np.int32
-    bounds = np.frombuffer(offsets, width)[chunk.offset :][: len(chunk) + 1].astype(np.int64)
-    return Texts.between(data[bounds[0] : bounds[-1]].to_pybytes(), bounds - bounds[0])
+    """Arrow's `to_numpy` imports pandas, which takes longer than most reading."""
+    return np.from_dlpack(column.combine_chunks())

@@ -5,7 +5,6 @@ from array import array
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 from numbers import Number
 from typing import Any
 
@@ -14,9 +13,7 @@ import numpy as np
 from hopefear.errors import InputError, counted, line_error, listed, note, quoted
 from hopefear.files.decimals import to_number
 from hopefear.files.fields import ID_FIELDS, TEXT_FIELDS, find_field
-from hopefear.files.tables import Table
 from hopefear.lists.candidates import Candidates, number_ids_as_text
-from hopefear.lists.cells import numeric_columns
 from hopefear.lists.columns import ABSENT, PartialColumn, entries_of
 from hopefear.lists.features import Features, sparse_of_entries
 from hopefear.lists.missing import Entries, check_gaps, is_for_a_few_lists, left_out, sparse_fields
@@ -94,11 +91,6 @@ class Records:
             if isinstance(column, PartialColumn) or len(column) < len(self.lines):
                 self.columns[name] = column = _as_partial(column)
                 column.size = len(self.lines)
-
-
-def records_of_table(table: Table, names: list[str]) -> Records:
-    columns = {name: table.column(at) for at, name in enumerate(names)}
-    return Records(table.source, table.lines, columns, partial(numeric_columns, table))
 
 
 def check_fields(source: str, count: int) -> None:

@@ -22,6 +22,10 @@ class Runs(NamedTuple):
     places: Ints
 
     @classmethod
+    def of_all(cls, rows: int) -> "Runs":
+        return cls(np.ones(rows, np.int64), np.zeros(rows, np.int64))
+
+    @classmethod
     def joined(cls, parts: Sequence["Runs"]) -> "Runs":
         return cls(*map(np.concatenate, zip(*parts)))
 
@@ -35,7 +39,7 @@ def contenders(ids: Any, scores: Mapping[str, Any], reading: ReaderOptions) -> t
     columns = [np.asarray(column, np.float64) for column in scores.values()]
     is_named = weights and {name for name, value in weights.items() if value} <= scores.keys()
     if not (is_named and len(ids) and columns and np.abs(columns).max() <= MAX_MAGNITUDE):
-        return np.arange(len(ids)), Runs(np.ones(len(ids), np.int64), np.zeros(len(ids), np.int64))
+        return np.arange(len(ids)), Runs.of_all(len(ids))
     starts = np.flatnonzero(np.diff(number_ids_as_text(ids)[0], prepend=-1, append=-1))
     vector = np.array([weights.get(name, 0.0) for name in scores])
     rows = best_rows(Features.of_columns(list(scores), columns).scores(vector), starts)

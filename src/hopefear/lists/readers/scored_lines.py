@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from hopefear.errors import InputError, counted, line_error, quoted
 from hopefear.files.decimals import to_number
 from hopefear.files.lines import Block
-from hopefear.files.tables import Table
+from hopefear.files.tables import TextTable
 from hopefear.lists.candidates import Candidates
+from hopefear.lists.cells import numeric_columns
 from hopefear.lists.names import column_names
-from hopefear.lists.readers.records import Records, candidates_of, records_of_table
+from hopefear.lists.readers.records import Records, candidates_of
 from hopefear.lists.reading import ReaderOptions
 from hopefear.text.store import Texts
 
@@ -59,9 +61,10 @@ def read_scored_lines(block: Block, reading: ReaderOptions) -> Candidates:
         if len(cells) != width:
             raise line_error(block.source, number, f"expected {layout}")
     texts = Texts.of_lines("".join(f"{x}\n" for cells in rows.values() for x in cells).encode())
-    starts = np.arange(len(rows) + 1) * width
-    table = Table(block.source, texts, starts[:-1], starts[1:], np.array(list(rows)))
-    records = records_of_table(table, ["text", *column_names("score", width - 1)])
+    names = ["text", *column_names("score", width - 1)]
+    columns = {name: texts.take(slice(at, None, width)) for at, name in enumerate(names)}
+    table = TextTable(block.source, list(columns.values()), np.array(list(rows)))
+    records = Records(block.source, table.lines, columns, partial(numeric_columns, table))
     _check_scores(records, layout)
     return candidates_of(records, reading)
 
