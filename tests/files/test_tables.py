@@ -162,6 +162,12 @@ def test_files_of_scores(write, scores):
         assert [record["lm"] for record in winners.records] == expected
 
 
+def test_ranks_are_not_taken_for_scores(write):
+    features = {"lm": write("lm", "id,rank", "u1,1", "u1,2", "u2,1", "u2,2")}
+    with pytest.raises(hopefear.InputError, match="lm, line 1: expected a column lm or score"):
+        hopefear.rerank(write("list", *LISTS), {"am": 0, "lm": 1}, features=features)
+
+
 @pytest.mark.parametrize("scores", [["", "-2", "3", "4"], ["u1\t2\t-2", "u1\t1\t", "u2\t2\t4"]])
 def test_a_blank_score_is_missing(cli, write, scores):
     write("list", *LISTS), write("lm", *scores), write("weights", "am 0", "lm 1")
@@ -175,6 +181,8 @@ def test_a_blank_score_is_missing(cli, write, scores):
     [
         ['u2,"x, y"', "u1,a b"],
         ["u2;x, y", "u1;a b"],
+        ['"u2"\t"x, y"', '"u1"\t"a b"'],
+        ["u1\ta b", 'u2\t"x,\ty"'],
         ['u2\t"x, y"', "u1\ta b"],
         ["Test set", "", "ID\tText", "u1\ta b", "u2\tx, y"],
         ["source;reference;utt_id", "p;x, y;u2", ";;", "q;a b;u1"],
@@ -198,6 +206,7 @@ def test_text_that_opens_with_a_number_is_no_table(write, lines):
         ["feature\tweight", "lm\t0,5", "tm\t-1"],
         ['"lm"\t"0.5"', '"tm"\t"-1"'],
         ["lm 0,5", "tm -1"],
+        ["Weight, Remarks, Feature", " 0.5 , a b, lm ", "-1,,tm"],
         ['{"lm": "0.5", "tm": -1}'],
     ],
 )

@@ -92,7 +92,9 @@ def has_quoting(blocks: Sequence[Block]) -> bool:
     tabs = next((line.count("\t") for line in lines if "\t" in line), 0)
     marked = [line for line in lines if '"' in line]
     opens_a_cell = (line for line in marked if line.startswith('"') or '\t"' in line)
-    if any(line.count("\t") != tabs and line.count('"') % 2 for line in opens_a_cell):
+    uneven = [line for line in opens_a_cell if line.count("\t") != tabs]
+    # A quoted cell holds a line break, or the tabs that are too many.
+    if any(x.count('"') % 2 or _QUOTED.sub("", x).count("\t") == tabs for x in uneven):
         return True
     cells = [cell for line in marked for cell in line.split("\t") if '"' in cell]
     if all(map(_QUOTED.fullmatch, cells)):

@@ -97,7 +97,7 @@ def _cells_layout(block: Block) -> Layout | None:
         return None
     delimiter = marks.pop()
     # A bare tab is one more space between an id and its text.
-    if delimiter == "\t" and not has_quoting([block]):
+    if delimiter == "\t" and not cells[0][0].startswith('"') and not has_quoting([block]):
         return None
     keys = [found[1] for found in map(_ID_CELL.match, block.lines()) if found]
     evidence = Evidence.CERTAIN if _delimiter_by_name(block) else evidence_of(keys)

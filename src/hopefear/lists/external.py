@@ -112,6 +112,8 @@ def _of_table(name: str, block: Block, expected: int) -> _ScoreRows:
         table = table.take(slice(expected) if has_blanks else filled[0 if is_whole else first :])
         return _ScoreRows(table.lines, _scores(table, name, 0))
     key, rank, score = (find_field(names, x) for x in (ID_FIELDS, _RANKS, [name, "score"]))
+    if not score and names[width - 1 : width] == [rank]:
+        raise table.error(filled[first - 1], f"expected a column {name} or score")
     values = _scores(body, name, names.index(score) if score else width - 1)
     named = dict(zip(names, body.columns))
     if key:

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from hopefear.errors import InputError, line_error, quoted
-from hopefear.files.decimals import COMMA_GROUPS, is_number, to_number
-from hopefear.files.dialects import cells_of, dialect_of, possible_headers
-from hopefear.files.fields import parse_json
+from hopefear.files.decimals import COMMA_GROUPS, DECIMAL_COMMA, is_number, to_number
+from hopefear.files.dialects import Header, cells_of, dialect_of, possible_headers
+from hopefear.files.fields import find_field, parse_json
 from hopefear.files.lines import Block, FilePath, read_whole
 from hopefear.files.output import write_text
 from hopefear.lists.ini import (
@@ -120,19 +120,38 @@ def _spelt(name: str) -> str:
 
 def _out_of_table(block: Block) -> Iterator[Line]:
     """Turn a spreadsheet's rows into `name value` lines, and drop its header and any title."""
-    headers = [x.line for x in possible_headers(block) if _HEADER.fullmatch(x.text)]
-    block = block.from_line(max(headers, default=0) + 1)
-    delimiter = dialect_of(block, of_numbers=True).delimiter
+    headers = [x for x in possible_headers(block) if _columns(x) or _HEADER.fullmatch(x.text)]
+    header = max(headers, key=_columns, default=None)
+    block = block.from_line(header.line + 1 if header else 1)
+    columns = _columns(header) if header else []
+    dialect = header.dialect if header and columns else dialect_of(block, of_numbers=True)
     for number, line in enumerate(block.lines(), block.first_line):
-        cells = list(filter(None, cells_of(line, delimiter))) if line else []
-        name, value = cells if len(cells) == 2 else ("", "")
-        # A backslash is an escape in a name that is quoted as in JSON.
-        is_quoted = line.startswith(f'"{name}"') and "\\" not in name
-        is_bare = line.startswith(name) and _NAME_CELL.fullmatch(name)
-        if (is_quoted or is_bare) and is_number(value):
-            value = value if COMMA_GROUPS.fullmatch(value) else value.replace(",", ".")
-            line = f"{json.dumps(name)} {value}"
+        cells = cells_of(line, dialect.delimiter)
+        filled = list(filter(None, cells))
+        if columns and max(columns) < len(cells) and cells[columns[0]] and line[0] != "#":
+            line = _weight_line(block.source, number, *(cells[at] for at in columns))
+        elif len(filled) == 2 and _starts_with_name(line, filled[0]) and is_number(filled[1]):
+            line = _weight_line(block.source, number, *filled)
         yield number, line.strip(",;")
+
+
+def _columns(header: Header) -> list[int]:
+    """Those of the names and of the values, if the header has both."""
+    found = [find_field(header.names, x) for x in (("name", "feature"), ("weight", "value"))]
+    return [header.names.index(name) for name in found if name] if all(found) else []
+
+
+def _starts_with_name(line: str, name: str) -> bool:
+    if line.startswith(f'"{name}"'):
+        return "\\" not in name  # which would be an escape, as in JSON
+    return line.startswith(name) and bool(_NAME_CELL.fullmatch(name))
+
+
+def _weight_line(source: str, number: int, name: str, value: str) -> str:
+    if DECIMAL_COMMA.fullmatch(value) and not COMMA_GROUPS.fullmatch(value):
+        value = value.replace(".", "").replace(",", ".")
+    weight = feature_value(value, f"the weight of {name}", source, number, None)
+    return f"{json.dumps(name)} {weight!r}"
 
 
 def _read_lines(source: str, lines: Iterable[Line]) -> Weights:
