@@ -121,7 +121,7 @@ def _spelt(name: str) -> str:
 def _out_of_table(block: Block) -> Iterator[Line]:
     """Turn a spreadsheet's rows into `name value` lines, and drop its header and any title."""
     headers = [x for x in possible_headers(block) if _columns(x) or _HEADER.fullmatch(x.text)]
-    header = max(headers, key=_columns, default=None)
+    header = max(reversed(headers), key=lambda x: bool(_columns(x)), default=None)
     block = block.from_line(header.line + 1 if header else 1)
     columns = _columns(header) if header else []
     dialect = header.dialect if header and columns else dialect_of(block, of_numbers=True)
@@ -138,7 +138,8 @@ def _out_of_table(block: Block) -> Iterator[Line]:
 def _columns(header: Header) -> list[int]:
     """Those of the names and of the values, if the header has both."""
     found = [find_field(header.names, x) for x in (("name", "feature"), ("weight", "value"))]
-    return [header.names.index(name) for name in found if name] if all(found) else []
+    is_header = all(found) and not header.text.startswith("#")
+    return [header.names.index(name) for name in found if name] if is_header else []
 
 
 def _starts_with_name(line: str, name: str) -> bool:
