@@ -8,11 +8,11 @@ import pytest
 import hopefear
 
 LISTS = {"u1": [("a x", -1.0), ("a b", -2.0)], "u2": [("c", -3.0), ("c d", -4.0)]}
-ROWS = [{"id": key, "text": text, "score": x} for key, own in LISTS.items() for text, x in own]
+ROWS = [{"id": key, "text": text, "score": x} for key, beams in LISTS.items() for text, x in beams]
 
 
-def objects(own):
-    return [{"text": text, "score": score} for text, score in own]
+def objects(beams):
+    return [{"text": text, "score": score} for text, score in beams]
 
 
 def lines(records):
@@ -27,16 +27,16 @@ def lines(records):
         [json.dumps(ROWS, indent=2)],
         lines({"id": x["id"], "text": x["text"], "scores": {"score": x["score"]}} for x in ROWS),
         lines(x | {"words": [{"text": "w"}], "answers": ["z"], "logprobs": [-1, -2]} for x in ROWS),
-        lines({"id": key, "text": "ref", "nbest": objects(own)} for key, own in LISTS.items()),
+        lines({"id": key, "text": "ref", "nbest": objects(beams)} for key, beams in LISTS.items()),
         lines(
-            {"qid": key, "rollouts": [x | {"id": 7} for x in objects(own)]}
-            for key, own in LISTS.items()
+            {"qid": key, "rollouts": [x | {"id": 7} for x in objects(beams)]}
+            for key, beams in LISTS.items()
         ),
         lines(
-            {"utt_id": key, "hyps": [x for x, _ in own], "score": [x for _, x in own]}
-            for key, own in LISTS.items()
+            {"utt_id": key, "hyps": [x for x, _ in beams], "score": [x for _, x in beams]}
+            for key, beams in LISTS.items()
         ),
-        [json.dumps({key: objects(own) for key, own in LISTS.items()}, indent=1)],
+        [json.dumps({key: objects(beams) for key, beams in LISTS.items()}, indent=1)],
         [json.dumps([ROWS[:2], ROWS[2:]])],
         [pd.DataFrame(ROWS).to_json()],
         [pd.DataFrame(ROWS).to_json(orient="split")],
@@ -45,16 +45,16 @@ def lines(records):
                 "id": key,
                 "choices": [
                     {"index": at, "message": {"content": text}, "score": x}
-                    for at, (text, x) in enumerate(own)
+                    for at, (text, x) in enumerate(beams)
                 ],
             }
-            for key, own in LISTS.items()
+            for key, beams in LISTS.items()
         ),
         [
             json.dumps(
                 {
-                    key: {"ref": "r", **dict(zip(["hyp_1", "hyp_2"], objects(own)))}
-                    for key, own in LISTS.items()
+                    key: {"ref": "r", **dict(zip(["hyp_1", "hyp_2"], objects(beams)))}
+                    for key, beams in LISTS.items()
                 }
             )
         ],
@@ -88,11 +88,11 @@ def test_a_nemo_manifest_holds_beams_and_references(cli, write):
         {
             "audio_filepath": "a.wav",
             "duration": 1.5,
-            "text": own[1][0],
-            "pred_text": own[0][0],
-            "beams": own,
+            "text": beams[1][0],
+            "pred_text": beams[0][0],
+            "beams": beams,
         }
-        for own in LISTS.values()
+        for beams in LISTS.values()
     ]
     write("manifest.json", *lines(entries))
     tuned = cli("tune manifest.json --ref manifest.json -o weights --json").json

@@ -102,7 +102,7 @@ def test_weights_that_do_not_fit(cli, write, lines, named, command):
     cli(command, write("weights", *lines)).fails_naming(*named)
 
 
-def test_case_matters_only_between_rivals(cli, write):
+def test_case_matters_only_if_names_differ_in_nothing_else(cli, write):
     write("list", "ID,Text,LM", "0,a,0", "0,b,1")
     assert cli("rerank list --weights", write("weights", "lm 1")).out == "b\n"
     write("list", "ID,Text,LM,lm", "0,a,0,0", "0,b,1,0")

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from hopefear.errors import InputError
 
-LOCK = ".hopefear.lock"  # some releases of filelock delete it, so it shows no more than a claim
+LOCK = ".hopefear.lock"  # some releases of filelock delete it on release
 RUN_RECORD = "hopefear-run.json"
 
 
 @contextmanager
 def claimed(folder: Path) -> Iterator[None]:
-    """Create the folder if need be, and keep other runs out. A killed run's claim lapses."""
+    """Create the folder if need be, and keep other runs out. A killed run's lock is freed."""
     from filelock import FileLock, Timeout
 
     is_new = not folder.exists()

@@ -64,7 +64,7 @@ def share_in_form_of(keys: Sequence[str], words: Sequence[str]) -> float:
 
 
 def evidence_of(keys: Sequence[str]) -> Evidence:
-    """Go by the shape of most keys, so that one odd line changes nothing."""
+    """Judge by the form of most keys, so that one odd line changes nothing."""
     distinct = set(keys)
     if 2 * len(distinct) <= len(keys):
         return Evidence.NONE
@@ -79,12 +79,12 @@ def evidence_of(keys: Sequence[str]) -> Evidence:
             return Evidence.NONE
         return Evidence.STRONG if _most(_COMPOUND, keys) else Evidence.WEAK
     if len(keys) >= _MANY_NUMBERS or _counts_up(keys):
-        is_spoken = _most(_QUANTITY, keys) or _most(_BRAND, keys)
-        return Evidence.IN_ORDER if is_spoken else Evidence.STRONG
+        may_be_words = _most(_QUANTITY, keys) or _most(_BRAND, keys)
+        return Evidence.IN_ORDER if may_be_words else Evidence.STRONG
     return Evidence.IN_ORDER if all("_" in key for key in keys) else Evidence.WEAK
 
 
-def evidence_in_openings(keys: Sequence[str], lines: Sequence[str]) -> Evidence:
+def evidence_in_first_words(keys: Sequence[str], lines: Sequence[str]) -> Evidence:
     """`keys` are all the first words, and `lines` the first few that are not blank."""
     if not (evidence := evidence_of(keys)):
         return evidence

@@ -52,7 +52,7 @@ class Block:
         return Block(self.source, line, self.data[start:])
 
     def sample(self) -> "Block":
-        """Enough of the opening lines to tell the format from."""
+        """Enough of the first lines to tell the format from."""
         start = len(self.data) - len(self.data.lstrip())
         end = self.data.find(b"\n", start + _SAMPLE_BYTES) + 1
         return Block(self.source, self.first_line, self.data[: end or None])

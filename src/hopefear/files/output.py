@@ -58,6 +58,7 @@ def _descriptor(path: FilePath) -> int | None:
 
 @contextmanager
 def explained(path: FilePath) -> Iterator[None]:
+    """Turn an `OSError` into a message that names the path."""
     try:
         yield
     except OSError as error:

@@ -10,8 +10,8 @@ from hopefear.files.segments import (
     KEYS_TAKEN,
     SAY_WHICH,
     Segments,
+    first_lines,
     joins_by_id,
-    opening_lines,
     split_key,
 )
 from hopefear.text.store import Texts
@@ -70,7 +70,7 @@ def _both_keyed(one: Segments, other: Segments) -> bool:
     plain, marked = sorted((one, other), key=lambda each: each.evidence)
     evidence = marked.evidence
     if not evidence:
-        _note_same_openings(one, other)
+        _note_same_first_words(one, other)
         return False
     if not are_shared(one.keys, other.keys):
         if plain.evidence == Evidence.CERTAIN and len(marked.keys) > 1:
@@ -101,9 +101,9 @@ def _check_in_order(known: Segments, plain: Segments) -> None:
             )
 
 
-def _note_same_openings(one: Segments, other: Segments) -> None:
+def _note_same_first_words(one: Segments, other: Segments) -> None:
     ours, theirs = (
-        sorted(key for key, text in map(split_key, opening_lines(each.texts)) if text)
+        sorted(key for key, text in map(split_key, first_lines(each.texts)) if text)
         for each in (one, other)
     )
     if ours == theirs and 1 < len(ours) == len(set(ours)):

@@ -24,15 +24,15 @@ def merge_ranges(pairs: ParallelText) -> ParallelText:
     if _RANGE not in pairs.source.data and _RANGE not in pairs.target.data:
         return pairs
     sides = pairs.source.encoded(), pairs.target.encoded()
-    opening = merged = 0
+    first_verse = merged = 0
     for row, verses in enumerate(zip(*sides)):
         if all(verse.strip() != _RANGE for verse in verses):
-            opening = row
+            first_verse = row
             continue
         merged += 1
         for side, verse in zip(sides, verses):
             if verse.strip() != _RANGE:
-                side[opening] = side[opening].rstrip() + b" " + verse
+                side[first_verse] = side[first_verse].rstrip() + b" " + verse
             side[row] = b""
     if merged:
         note(f"{pairs.name}: merged {counted(merged, '<range> line')} into the verses above")

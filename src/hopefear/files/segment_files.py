@@ -20,7 +20,7 @@ from hopefear.files.fields import (
 )
 from hopefear.files.ids import ID_MARK, Evidence, evidence_of
 from hopefear.files.lines import Block, FilePath, filled_lines, read_whole
-from hopefear.files.segments import Layout, Segments
+from hopefear.files.segments import IdLayout, Segments
 from hopefear.files.tables import TextTable, read_table
 from hopefear.files.trn import trn_layout
 from hopefear.text.store import Texts
@@ -30,7 +30,7 @@ _ID_CELL = re.compile(rf'"?((?=[^,;\t]*{ID_MARK})\w[\w.:/#+-]*)"?(\t|;(?! )|,(?!
 _COLUMN_NAME = re.compile(r"([^\W\d][\w.-]*)?")
 _DELIMITERS = {".csv": ",", ".tsv": "\t"}
 # Beside one of these, `text` may as well be the source or the prompt.
-_RIVALS_OF_TEXT = ("translation", "output", "response", "completion", "generation")
+_OUTPUT_FIELDS = ("translation", "output", "response", "completion", "generation")
 
 
 def read_segments(path: FilePath, fields: Sequence[str], keyed: bool | None) -> list[Segments]:
@@ -72,10 +72,10 @@ def _under_header(block: Block, fields: Sequence[str]) -> list[Segments]:
         is_bare = " " not in line.strip() and all(map(_COLUMN_NAME.fullmatch, names))
         if key or (header.is_first and (named or is_bare)):
             table = read_table(block.from_line(header.line), header.dialect).take(slice(1, None))
-            if rival := _rival_of(name, names):
-                ours, theirs = (list(table.columns[names.index(x)]) for x in (name, rival))
+            if other := _other_text_field(name, names):
+                ours, theirs = (list(table.columns[names.index(x)]) for x in (name, other))
                 if ours != theirs:
-                    raise _two_texts(block.source, name, rival, fields)
+                    raise _two_texts(block.source, name, other, fields)
             note(_fields_taken(block.source, name, key))
             at = names.index(key) if key else None
             return [_of_rows(table, at, names.index(name))]
@@ -87,7 +87,7 @@ def _delimiter_by_name(block: Block) -> str | None:
     return next((_DELIMITERS[each] for each in suffixes if each in _DELIMITERS), None)
 
 
-def _cells_layout(block: Block) -> Layout | None:
+def _cells_layout(block: Block) -> IdLayout | None:
     """Each line of a table without a header opens with an id in a cell."""
     sample = islice(filled_lines([block.sample()]), TITLE_LINES)
     matches = [_ID_CELL.match(line) for _, line in sample]
@@ -101,7 +101,7 @@ def _cells_layout(block: Block) -> Layout | None:
         return None
     keys = [found[1] for found in map(_ID_CELL.match, block.lines()) if found]
     evidence = Evidence.CERTAIN if _delimiter_by_name(block) else evidence_of(keys)
-    return Layout("open", keys, evidence, partial(_of_cells, block, delimiter))
+    return IdLayout("open", keys, evidence, partial(_of_cells, block, delimiter))
 
 
 def _of_cells(block: Block, delimiter: str) -> Segments:
@@ -120,15 +120,15 @@ def _of_rows(table: TextTable, key: int | None, text: int) -> Segments:
     return _by_id(table.source, rows, True)[0]
 
 
-def _rival_of(name: str, names: Collection[str]) -> str | None:
+def _other_text_field(name: str, names: Collection[str]) -> str | None:
     # The records that `rerank` writes have a rank, and their `text` is the winner.
-    is_open = is_one_of(name, ("text",)) and "rank" not in names
-    return find_field(names, _RIVALS_OF_TEXT) if is_open else None
+    is_ambiguous = is_one_of(name, ("text",)) and "rank" not in names
+    return find_field(names, _OUTPUT_FIELDS) if is_ambiguous else None
 
 
-def _two_texts(source: str, name: str, rival: str, fields: Sequence[str]) -> InputError:
+def _two_texts(source: str, name: str, other: str, fields: Sequence[str]) -> InputError:
     return InputError(
-        f"{source} has both {name} and {rival}, which differ; name the one to score {fields[0]}"
+        f"{source} has both {name} and {other}, which differ; name the one to score {fields[0]}"
     )
 
 
@@ -160,8 +160,10 @@ def _of_json(block: Block, fields: Sequence[str]) -> list[Segments]:
             f"{source} is JSON with no field for the text among {listed(names, 20)}; name one "
             f"{listed(fields)}, or pass --no-keyed if each line is itself the text"
         )
-    if (rival := _rival_of(name, names)) and any(x.get(name) != x.get(rival) for _, x in records):
-        raise _two_texts(source, name, rival, fields)
+    if (other := _other_text_field(name, names)) and any(
+        x.get(name) != x.get(other) for _, x in records
+    ):
+        raise _two_texts(source, name, other, fields)
     key = find_field(names.keys() - {name}, ID_FIELDS)
     rows = []
     for at, (line, record) in enumerate(records):

@@ -13,7 +13,7 @@ from hopefear.files.ids import (
     SAMPLE,
     Evidence,
     are_shared,
-    evidence_in_openings,
+    evidence_in_first_words,
     evidence_of,
     nearly_all,
     share_in_form_of,
@@ -32,8 +32,8 @@ def split_key(line: str) -> tuple[str, str]:
     return key, "".join(text).rstrip()
 
 
-class Layout(NamedTuple):
-    """A way to read a file with ids, which only the file beside it can confirm."""
+class IdLayout(NamedTuple):
+    """Where a file's ids may be. The file that it is paired with confirms that they are ids."""
 
     verb: str  # whether lines "open" or "end" with the keys
     keys: list[str]
@@ -48,7 +48,7 @@ class Segments:
     source: str
     texts: Texts
     ids: Sequence[str] | None = None  # known when they came apart from the text
-    layout: Layout | None = None  # where ids would be, if not in the first words
+    layout: IdLayout | None = None  # where ids would be, if not in the first words
     is_file: bool = False  # so that blank lines at the end may be an editor's
 
     @cached_property
@@ -66,10 +66,10 @@ class Segments:
             return Evidence.CERTAIN
         if self.layout:
             return self.layout.evidence
-        lines = opening_lines(self.texts)
-        # Prose shows in the first lines, which saves splitting the rest.
-        found = evidence_in_openings([split_key(line)[0] for line in lines], lines)
-        return found and evidence_in_openings(self.keys, lines)
+        lines = first_lines(self.texts)
+        # The first lines are enough to rule out prose, which saves splitting the rest.
+        found = evidence_in_first_words([split_key(line)[0] for line in lines], lines)
+        return found and evidence_in_first_words(self.keys, lines)
 
     @property
     def described(self) -> str:
@@ -133,7 +133,7 @@ def repeated_id(source: str, line: int, key: str) -> InputError:
     return line_error(source, line, f"id {key} occurs twice; keep one")
 
 
-def opening_lines(texts: Texts) -> list[str]:
+def first_lines(texts: Texts) -> list[str]:
     return [line for line in texts.take(np.flatnonzero(texts.sizes)[:SAMPLE]) if line.strip()]
 
 
@@ -182,19 +182,19 @@ def joins_by_id(
         # Lists that are merely numbered pair in order with texts that have ids of their own.
         return not are_numbers(ids) or not set(ids).isdisjoint(lines.ids)
     keys, evidence = lines.keys, lines.evidence
-    sample = [split_key(line) for line in opening_lines(lines.texts)]
+    sample = [split_key(line) for line in first_lines(lines.texts)]
     # A line of one word, such as a number that answers a question, is more than an id.
     has_text = bool(lines.layout) or any(text for _, text in sample)
     has_text = has_text or evidence_of(keys) == Evidence.CERTAIN
     is_shared = has_text and are_shared(keys, ids)
-    is_echoed = not lines.layout and texts is not None and _open_alike(texts, sample)
+    texts_start_alike = not lines.layout and texts is not None and _start_like_keys(texts, sample)
     if are_numbers(ids):
         is_shared = is_shared and nearly_all(len(set(keys)), len(keys))
-        if is_shared and is_echoed:
+        if is_shared and texts_start_alike:
             raise InputError(f"{lines.described}, and so do the texts; {SAY_WHICH}")
     elif evidence == Evidence.CERTAIN:
         return True
-    if not is_shared and not is_echoed and evidence >= Evidence.IN_ORDER:
+    if not is_shared and not texts_start_alike and evidence >= Evidence.IN_ORDER:
         raise InputError(
             f"{lines.described}, but the sentences' ids are {listed(ids, 3)}; give both the same "
             "ids, or pass --no-keyed if they are text"
@@ -202,9 +202,9 @@ def joins_by_id(
     return is_shared
 
 
-def _open_alike(texts: Texts, keyed: list[tuple[str, str]]) -> bool:
+def _start_like_keys(texts: Texts, keyed: list[tuple[str, str]]) -> bool:
     """Whether `texts` open with words like the keys far more often than the keyed texts do."""
-    spread = opening_lines(texts.take(slice(None, None, 1 + len(texts) // SAMPLE)))
+    spread = first_lines(texts.take(slice(None, None, 1 + len(texts) // SAMPLE)))
     ours, theirs = (
         share_in_form_of([key for key, _ in keyed], [split_key(x)[0] for x in each if x])
         for each in (spread, [text for _, text in keyed])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hopefear.errors import line_error, quoted
 from hopefear.files.ids import SAMPLE, Evidence, evidence_in_parentheses, nearly_all
-from hopefear.files.segments import Layout, Segments, repeated_id
+from hopefear.files.segments import IdLayout, Segments, repeated_id
 from hopefear.text.store import Texts
 
 NULL_WORD = "@"
@@ -20,11 +20,11 @@ class Transcripts(Texts):
     """Texts from a trn file, in which parentheses and braces are markup."""
 
 
-def trn_layout(lines: Segments) -> Layout | None:
+def trn_layout(lines: Segments) -> IdLayout | None:
     """How to read the lines as trn, unless they are plainly something else."""
     is_named = ".trn" in Path(lines.source.lower()).suffixes[-2:]
-    opening = [line.strip() for line in lines.texts.take(slice(SAMPLE))]
-    sample = [line for line in opening if line and not line.startswith(_COMMENTS)]
+    head = [line.strip() for line in lines.texts.take(slice(SAMPLE))]
+    sample = [line for line in head if line and not line.startswith(_COMMENTS)]
     if 2 * sum(line.endswith(")") for line in sample) < len(sample):
         return None
     records = _records(lines)
@@ -33,9 +33,9 @@ def trn_layout(lines: Segments) -> Layout | None:
         return None
     keys, texts = [key for key, _ in rows], [text for _, text in rows]
     read = partial(_read, lines)
-    is_marked = any(line.startswith(";;") or _ALTERNATION.search(line) for line in opening)
+    is_marked = any(line.startswith(";;") or _ALTERNATION.search(line) for line in head)
     if is_named or (is_marked and lines.evidence < Evidence.CERTAIN):
-        return Layout("end", keys, Evidence.CERTAIN, read)
+        return IdLayout("end", keys, Evidence.CERTAIN, read)
     if 2 * sum(" " in key for key in keys) > len(keys):
         return None
     evidence = evidence_in_parentheses(keys, texts)
@@ -45,7 +45,9 @@ def trn_layout(lines: Segments) -> Layout | None:
     # One line is no evidence, but the other file may have its id.
     is_possible = evidence or len(records) == 1
     return (
-        Layout("end", keys, evidence, read) if is_possible and is_likelier and is_regular else None
+        IdLayout("end", keys, evidence, read)
+        if is_possible and is_likelier and is_regular
+        else None
     )
 
 

@@ -91,7 +91,7 @@ def number_ids_as_text(ids: Any) -> tuple[Ints, list[str]]:
 def stack_candidates(
     source: str, parts: Sequence[Candidates], features: Features | None = None
 ) -> Candidates:
-    """`features` are the parts' own, if the caller has stacked them already."""
+    """`features` are those of all the parts, if the caller has stacked them already."""
     if len(parts) == 1:
         return parts[0] if features is None else replace(parts[0], features=features)
     numbers, ids = number_ids([key for part in parts for key in part.ids])

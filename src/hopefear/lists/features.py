@@ -86,10 +86,10 @@ class Features:
 
     def keeping(self, kept: Flags) -> "Features":
         """Drop the columns that are not flagged."""
-        sparse, own = self.sparse, kept[self.sparse.columns]
-        columns = (kept.cumsum() - 1)[sparse.columns[own]]
+        sparse, entries = self.sparse, kept[self.sparse.columns]
+        columns = (kept.cumsum() - 1)[sparse.columns[entries]]
         rest = sparse_of_entries(
-            owners_of(sparse.starts)[own], columns, sparse.values[own], len(self)
+            owners_of(sparse.starts)[entries], columns, sparse.values[entries], len(self)
         )
         return Features(list(compress(self.names, kept)), self.dense[kept[: len(self.dense)]], rest)
 
@@ -157,7 +157,7 @@ def stack_columns(
     if len(names) == dense_count:
         return Features.of_columns(names, dense)
     starts = starts_of(np.concatenate([np.diff(piece.starts) for piece in pieces]))
-    columns, values = (storage.joined(own) for own in list(zip(*pieces))[1:])
+    columns, values = (storage.joined(arrays) for arrays in list(zip(*pieces))[1:])
     return Features(names, dense, Sparse(starts, columns, values))
 
 

@@ -79,9 +79,9 @@ def _record(key: str | int, text: str, fields: Record) -> Record:
     """A field that a reader could take for the id or the text, and is not, gets a prefix."""
     record: Record = {"id": key, "text": text}
     for name, value in fields.items():
-        rival = any(
+        is_confusable = any(
             is_one_of(name, usual[: usual.index(ours) + 1]) and str(value) != str(record[ours])
             for ours, usual in (("id", ID_FIELDS), ("text", TEXT_FIELDS))
         )
-        record.setdefault(f"input.{name}" if rival else name, value)
+        record.setdefault(f"input.{name}" if is_confusable else name, value)
     return record

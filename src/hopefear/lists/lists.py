@@ -139,10 +139,10 @@ def best_rows(scores: Floats, starts: Ints) -> Ints:
 @kernel
 def _best_rows(scores: Floats, starts: Ints, best: Ints) -> None:
     for sentence in range(len(best)):
-        own = scores[starts[sentence] : starts[sentence + 1]]
-        winner, highest = 0, own[0]
-        for row in range(len(own)):
+        list_scores = scores[starts[sentence] : starts[sentence + 1]]
+        winner, highest = 0, list_scores[0]
+        for row in range(len(list_scores)):
             # Strict, so ties keep the decoder's order.
-            if own[row] > highest:
-                winner, highest = row, own[row]
+            if list_scores[row] > highest:
+                winner, highest = row, list_scores[row]
         best[sentence] = starts[sentence] + winner

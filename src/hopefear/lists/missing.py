@@ -62,8 +62,8 @@ def sparse_fields(
 ) -> set[str]:
     """Of the fields that some of `count` records leave out, those that are 0 there.
 
-    Records have no mark for them. But unlike scores, they count something that is mostly there
-    once or not at all, or come by the dozen.
+    Records do not mark sparse features. Unlike scores, they are counts that are mostly 1, or
+    many of them share a prefix.
     """
     rare = {name for name, (rows, _) in fields.items() if 2 * len(rows) < count}
     counts, indicators = set(), set()
@@ -78,7 +78,7 @@ def sparse_fields(
     counted = (families | set(map(prefix_of, indicators))) - {""}
     sparse = indicators | {name for name in rare if prefix_of(name) in families}
     sparse |= {name for name in counts if prefix_of(name) in counted}
-    # Weights remember which features were sparse, so a few lists are read as many were.
+    # The weights record which features were sparse, which a few new lists may not show.
     sparse = {name for name in sparse if not reading.was_dense(name)}
     for name in fields.keys() - sparse:
         is_doubtful = name not in rare and name not in counts
@@ -95,9 +95,9 @@ def sparse_fields(
 
 
 def is_for_a_few_lists(rows: Ints, sentences: Ints, sizes: Ints) -> bool:
-    """Whether a field belongs to some sentences only, as a speaker's own feature does.
+    """Whether a field belongs to some sentences only, as a feature of one speaker does.
 
-    No candidate then has it while its rival lacks it.
+    In each list, all candidates then have it or none does.
     """
     lists, found = np.unique(sentences[rows], return_counts=True)
     return 2 * len(lists) <= len(sizes) and bool((found == sizes[lists]).all())
@@ -127,8 +127,8 @@ def absent_scores(
 def without_missing(lists: NbestLists) -> tuple[NbestLists, Ints]:
     """Rank candidates that lack a score last, whatever the weights, by setting them aside.
 
-    Each list keeps those that lack the fewest. No value is made up for what they still lack: a
-    score that tells the others apart sets them aside too, and any other decides nothing.
+    Each list keeps the candidates that lack the fewest scores. If a score varies among those,
+    the ones that lack it are set aside too; if it is constant, they are given that constant.
     Also return the rows that are kept.
     """
     features, sentences, firsts = lists.features, owners_of(lists.starts), lists.starts[:-1]

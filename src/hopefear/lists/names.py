@@ -19,7 +19,7 @@ def label_of(name: str) -> str:
 
 
 def by_label(names: Iterable[str]) -> dict[str, list[str]]:
-    """Group column names under their labels; one that completes no label is its own."""
+    """Group column names under their labels; any other name is a label by itself."""
     groups: dict[str, list[str]] = {}
     for name in names:
         groups.setdefault(label_of(name), []).append(name)

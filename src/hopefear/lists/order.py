@@ -92,7 +92,7 @@ def check_order(source: str, values: Floats, candidates: Candidates, warns: bool
     moved[other] = values
     rows = rows[:_SAMPLE]
     lists, sizes = candidates.sentences[rows], candidates.texts.sizes[rows]
-    as_read, otherwise = (_Fit.of(each[rows], lists, sizes) for each in (values, moved))
+    as_read, otherwise = (_OrderEvidence.of(each[rows], lists, sizes) for each in (values, moved))
     if as_read.beats(otherwise, _CONFIRMS):
         return
     if is_in_order:
@@ -111,30 +111,33 @@ def check_order(source: str, values: Floats, candidates: Candidates, warns: bool
         warn(f"{source} has no ids and {candidates.source} {stored}, so its scores must {remedy}")
 
 
-class _Fit(NamedTuple):
-    """Signs that scores are in place. The first two are in standard deviations above chance."""
+class _OrderEvidence(NamedTuple):
+    """Signs that scores are in the right order. The first two are z-scores."""
 
-    lengths: float  # they go with the texts' lengths
+    lengths: float  # they correlate with the texts' lengths
     jumps: float  # they differ more from one list to the next than within one
     step: float  # by how much they differ within one
 
     @classmethod
     def of(cls, values: Floats, lists: Ints, sizes: Ints) -> Self:
-        is_next, places = np.diff(lists) != 0, _places(np.nan_to_num(values))
-        if is_next.all() or not is_next.any():
+        is_boundary, ranks = np.diff(lists) != 0, _ranks(np.nan_to_num(values))
+        if is_boundary.all() or not is_boundary.any():
             return cls(0.0, 0.0, 0.0)
-        steps = np.abs(np.diff(places))
-        lengths = abs(_correlation(places, _places(sizes))) * np.sqrt(is_next.sum())
-        jumps = _correlation(steps, is_next) * np.sqrt(len(steps))
-        is_usual = 2 * np.count_nonzero(steps[is_next] > steps[~is_next].mean()) > is_next.sum()
-        return cls(lengths, jumps * is_usual, steps[~is_next].mean())
+        steps = np.abs(np.diff(ranks))
+        lengths = abs(_correlation(ranks, _ranks(sizes))) * np.sqrt(is_boundary.sum())
+        jumps = _correlation(steps, is_boundary) * np.sqrt(len(steps))
+        is_usual = (
+            2 * np.count_nonzero(steps[is_boundary] > steps[~is_boundary].mean())
+            > is_boundary.sum()
+        )
+        return cls(lengths, jumps * is_usual, steps[~is_boundary].mean())
 
-    def beats(self, other: "_Fit", margin: float) -> bool:
+    def beats(self, other: "_OrderEvidence", margin: float) -> bool:
         by_jumps = self.jumps > margin and self.step < 0.8 * other.step
         return by_jumps or self.lengths > max(margin, 2 * other.lengths)
 
 
-def _places(values: Any) -> Any:
+def _ranks(values: Any) -> Any:
     return np.searchsorted(np.sort(values), values)
 
 

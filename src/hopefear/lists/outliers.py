@@ -12,7 +12,7 @@ from hopefear.lists.features import Features
 from hopefear.runtime import storage
 from hopefear.runtime.arrays import Flags, Floats, Ints, owners_of, starts_of, take_rows
 
-# An outlier is this many times as far out as this quantile of the values that are not.
+# An outlier's distance is over _FAR times this quantile of the ordinary distances.
 _FAR, _QUANTILE = 8.0, 0.9
 # A whole list this many limits from the others would drown their sums in rounding.
 _FAR_LIST = 1e9
@@ -58,16 +58,16 @@ def outlying_rows(values: Floats, starts: Ints) -> tuple[Ints, Floats]:
     """Return the rows that lie far from their list's median, and an ordinary value for each."""
     firsts, sizes = values[starts[:-1]], np.diff(starts)
     distances = np.abs(values - firsts.repeat(sizes))
-    reaches = np.maximum.reduceat(distances, starts[:-1])
+    farthest = np.maximum.reduceat(distances, starts[:-1])
     centre = _medians(firsts, np.array([0, len(firsts)]))[0]
-    if np.count_nonzero(reaches) > (len(sizes) >= _MANY_LISTS):
+    if np.count_nonzero(farthest) > (len(sizes) >= _MANY_LISTS):
         distances = distances[distances > 0]
         sample = np.sort(distances[:: 1 + len(distances) // _SAMPLE])
         limit = _limits(sample, np.array([0, len(sample)]))[0]
     else:
-        limit = 0.0  # a feature that varies in just one list of many is a constant with a fault
+        limit = 0.0  # if it varies in just one list of many, the variation is the outlier
     list_limit = _FAR_LIST * (limit or max(abs(centre), 1.0))
-    (lists,) = ((reaches > limit) | (np.abs(firsts - centre) > list_limit)).nonzero()
+    (lists,) = ((farthest > limit) | (np.abs(firsts - centre) > list_limit)).nonzero()
     rows, bounds = take_rows(starts, lists)
     medians = _medians(values[rows], bounds).repeat(sizes[lists])
     medians[np.abs(medians - centre) > list_limit] = centre

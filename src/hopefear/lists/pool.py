@@ -37,7 +37,7 @@ class Pool:
                 candidate; or a mapping from names to such arrays.
             gains: An array per sentence, with a number per candidate. Higher is better.
         """
-        sizes = [np.size(own) if np.ndim(own) == 1 else 0 for own in gains]
+        sizes = [np.size(values) if np.ndim(values) == 1 else 0 for values in gains]
         if not sizes or 0 in sizes:
             raise InputError("`gains` must hold a list of one or more numbers for each sentence")
         statistics, scorer = mean_statistics(table_of("gains", gains, sizes)[:, 0], 0, 1.0)

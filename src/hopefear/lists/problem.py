@@ -110,9 +110,7 @@ class Problem:
         filled[0] |= ~filled.any(axis=0)
         alone = (replace(self.metric, references=[each]) for each in self.references)
         texts, starts = self.lists.texts, self.lists.starts
-        return [
-            (each.statistics(texts, starts, Workers()), own) for each, own in zip(alone, filled)
-        ]
+        return list(zip((metric.statistics(texts, starts, Workers()) for metric in alone), filled))
 
 
 def _rows_as_read(lists: NbestLists) -> tuple[Ints, Ints]:
@@ -124,6 +122,6 @@ def _rows_as_read(lists: NbestLists) -> tuple[Ints, Ints]:
     rows[lists.origins] = np.arange(len(lists.origins))
     rows = rows[leading]
     keys = pooled.texts.take(leading).hashes() + pooled.sentences[leading].astype(np.uint64)
-    twins, firsts = number_distinct(keys)
-    rows = np.where(rows < 0, rows[firsts][twins], rows)
+    duplicate_of, firsts = number_distinct(keys)
+    rows = np.where(rows < 0, rows[firsts][duplicate_of], rows)
     return rows[rows >= 0], places[leading][rows >= 0]

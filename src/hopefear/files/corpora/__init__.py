@@ -14,7 +14,7 @@ _XML = re.compile(
     rb"[\s\xbb-\xff]*+(?:<\?xml\s|(?:<[?!].*?)?<(?:\w+:)?(?:tmx|xliff)[\s>])", re.DOTALL
 )
 _PO = re.compile(rb'^(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[ \t]*msgid\s*"', re.MULTILINE)
-_OPENING_BYTES = 1 << 18
+_HEAD_BYTES = 1 << 18
 SEPARATOR = b"|||"
 
 
@@ -22,12 +22,12 @@ def read_corpus(path: FilePath, columns: list[str] | None, like: Sequence[str]) 
     """Lines of `source ||| target` come as they are."""
     source, chunks = str(path), list(read_chunks(path))
     # XML and PO name their own encodings, so their readers get the bytes.
-    opening = b"".join(chunks[:1])[:_OPENING_BYTES].replace(b"\0", b"")
-    if _XML.match(opening):
+    head = b"".join(chunks[:1])[:_HEAD_BYTES].replace(b"\0", b"")
+    if _XML.match(head):
         from hopefear.files.corpora.memories import read_xml
 
         return read_xml(source, b"".join(chunks))
-    if b"msgid" in opening and _PO.search(opening):
+    if b"msgid" in head and _PO.search(head):
         from hopefear.files.corpora.catalogues import read_po
 
         return read_po(source, b"".join(chunks))

@@ -37,7 +37,7 @@ def request_numbers(ids: Sequence[str]) -> list[int] | None:
 
 
 def is_conversation(items: Any) -> bool:
-    """Whether these are messages in turn, and so no rival candidates."""
+    """Whether these are the turns of one conversation, rather than candidates."""
     if not (len(items) and _item(items[0], "role")):
         return False
     return any(_item(each, "role") != "assistant" for each in items)

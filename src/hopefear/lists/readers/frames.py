@@ -12,7 +12,7 @@ from hopefear.files.tables import texts_of_arrow
 from hopefear.lists.candidates import Candidates
 from hopefear.lists.readers.nested import SCALARS, read_nested
 from hopefear.lists.readers.records import Records, candidates_of, may_be_scores, text_and_id
-from hopefear.lists.readers.runs import Runs, contenders
+from hopefear.lists.readers.runs import Runs, possible_winners
 from hopefear.lists.reading import ReaderOptions
 from hopefear.runtime.arrays import starts_of
 from hopefear.runtime.parallel import Workers
@@ -47,7 +47,9 @@ def _without_losers(reading: ReaderOptions, table: Any) -> tuple[Any, Runs]:
         kind_of = dict(zip(names, kinds))
         numeric = (x for x in may_be_scores(names, reading) if kind_of[x].startswith(_NUMERIC))
         scores = {name: _numbers(table[name]) for name in numeric}
-    rows, runs = contenders(_column(table[key]) if scores else range(len(table)), scores, reading)
+    rows, runs = possible_winners(
+        _column(table[key]) if scores else range(len(table)), scores, reading
+    )
     if len(rows) < len(table):
         # `pyarrow.array` would import pandas.
         table = table.take(Array.from_buffers(int64(), len(rows), [None, py_buffer(rows)]))

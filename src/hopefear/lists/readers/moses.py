@@ -14,7 +14,7 @@ from hopefear.files.decimals import to_number
 from hopefear.files.lines import Block, filled_lines, peeked
 from hopefear.lists.candidates import Candidates, number_ids_as_text, stack_candidates
 from hopefear.lists.features import MAX_MAGNITUDE, Features
-from hopefear.lists.readers.moses_features import Labelled, block_features, join_features
+from hopefear.lists.readers.moses_features import BlockFeatures, block_features, join_features
 from hopefear.lists.readers.moses_scan import (
     ID_END,
     ID_START,
@@ -22,7 +22,7 @@ from hopefear.lists.readers.moses_scan import (
     TEXT_END,
     TOTAL_END,
     TOTAL_START,
-    Layout,
+    LineLayout,
     Scan,
     scan_lines,
 )
@@ -56,16 +56,18 @@ def read_moses(blocks: Iterator[Block], reading: ReaderOptions, workers: Workers
     return replace(stack_candidates(first.source, parts, joined), kind=kind)
 
 
-def _layout(lines: list[str]) -> Layout:
+def _layout(lines: list[str]) -> LineLayout:
     """Most lines decide where the features are, so that a damaged line shows as damaged."""
     layouts = [_line_layout(line) for line in lines if line.count("|||") >= 2]
     if not layouts:
-        return Layout(0, 1, False)
+        return LineLayout(0, 1, False)
     before, after = Counter(layout[:2] for layout in layouts).most_common(1)[0][0]
-    return Layout(before, after, any(each.unlabelled for each in layouts if each.after == after))
+    return LineLayout(
+        before, after, any(each.unlabelled for each in layouts if each.after == after)
+    )
 
 
-def _line_layout(line: str) -> Layout:
+def _line_layout(line: str) -> LineLayout:
     fields = [field.strip() for field in line.split("|||")]
     totals = [at for at in range(3, len(fields)) if to_number(fields[at]) is not None]
     filled = [at for at in range(2, len(fields)) if fields[at]]
@@ -78,10 +80,12 @@ def _line_layout(line: str) -> Layout:
     if at - before > 2 and _MARIAN_FEATURES.match(fields[at]):
         before += bool(_MARIAN_ALIGNMENT.fullmatch(fields[at - before - 1]))
     unlabelled = to_number("".join(fields[at].split()[:1])) is not None
-    return Layout(before, len(fields) - 1 - at, unlabelled)
+    return LineLayout(before, len(fields) - 1 - at, unlabelled)
 
 
-def _parse(block: Block, layout: Layout, reading: ReaderOptions) -> tuple[Candidates, Labelled]:
+def _parse(
+    block: Block, layout: LineLayout, reading: ReaderOptions
+) -> tuple[Candidates, BlockFeatures]:
     scan = _scan(block, layout)
     lines = scan.rows[:, LINE] + block.first_line
     spans = scan.rows.T.copy()
@@ -96,11 +100,11 @@ def _parse(block: Block, layout: Layout, reading: ReaderOptions) -> tuple[Candid
     labelled = block_features(block, scan, lines, reading)
     text_starts = np.append(0, spans[TEXT_END])
     texts = Texts.between(scan.text[: text_starts[-1]].tobytes(), text_starts)
-    later = Features.none(0)
+    later = Features.none(0)  # `join_features` makes them, once all blocks are read
     return Candidates(block.source, ids, sentences, texts, later, scan.totals), labelled
 
 
-def _scan(block: Block, layout: Layout) -> Scan:
+def _scan(block: Block, layout: LineLayout) -> Scan:
     lines = Texts.of_lines(block.data)
     most = len(block.data) // 2 + 1  # tokens
     scan = Scan(
@@ -118,7 +122,7 @@ def _scan(block: Block, layout: Layout) -> Scan:
     return Scan(scan.rows[:rows], scan.text, *used)
 
 
-def _malformed(block: Block, index: int, layout: Layout) -> InputError:
+def _malformed(block: Block, index: int, layout: LineLayout) -> InputError:
     fields = ["id", "text", *["..."] * layout.before, "features", "total", *["..."] * layout.after]
     expected = " ||| ".join(fields[: 3 + layout.before + layout.after])
     found = quoted(block.lines()[index])

@@ -28,7 +28,7 @@ _EQUALS, _SPACE = b"= "
 _IS_SPARSE_MARK = np.isin(np.arange(256), list(map(ord, SPARSE_MARKS)))
 
 
-class Labelled(NamedTuple):
+class BlockFeatures(NamedTuple):
     """One block's features, and its labels in the order of their columns."""
 
     features: Features  # without names
@@ -40,7 +40,7 @@ class Labelled(NamedTuple):
     first_line: int
 
 
-def block_features(block: Block, scan: Scan, lines: Ints, reading: ReaderOptions) -> Labelled:
+def block_features(block: Block, scan: Scan, lines: Ints, reading: ReaderOptions) -> BlockFeatures:
     runs = scan.runs.T.copy()
     spans = Texts(block.data, runs[START], runs[END])
     run_labels, firsts = number_distinct(spans.hashes())
@@ -91,7 +91,9 @@ def block_features(block: Block, scan: Scan, lines: Ints, reading: ReaderOptions
     first_lines = lines[first_rows[order]]
     ordered = labels.take(order).compacted(), widths[order], first_lines
     first_line = int(lines[0]) if len(lines) else block.first_line
-    return Labelled(features, *ordered, int(everywhere.sum()), required[everywhere], first_line)
+    return BlockFeatures(
+        features, *ordered, int(everywhere.sum()), required[everywhere], first_line
+    )
 
 
 def _are_required(labels: Texts, are_scores: Flags, reading: ReaderOptions) -> Flags:
@@ -119,13 +121,14 @@ def _flag_dense_labels(
         flags[label] = not is_joined and (are_scores[label] or not is_marked)
 
 
-def join_features(source: str, blocks: Sequence[Labelled], lenient: bool) -> Features:
+def join_features(source: str, blocks: Sequence[BlockFeatures], lenient: bool) -> Features:
     labels = Texts.joined([block.labels for block in blocks])
     numbers, firsts = number_distinct(labels.hashes())
     widths = np.concatenate([block.widths for block in blocks])
     if (count := widths[firsts].sum()) > MAX_FEATURES:
         raise InputError(f"{source} has {count:,} features, past the limit of {MAX_FEATURES:,}")
-    for at in np.flatnonzero(widths != widths[firsts][numbers])[:1].tolist():
+    if len(uneven := np.flatnonzero(widths != widths[firsts][numbers])):
+        at = uneven[0]
         lines = np.concatenate([block.lines for block in blocks])
         first = firsts[numbers[at]]
         raise _uneven(source, labels[at], (widths[first], lines[first]), (widths[at], lines[at]))

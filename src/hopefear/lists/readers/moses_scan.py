@@ -15,10 +15,10 @@ LINE, ID_START, ID_END, TEXT_END, RUNS_END, TOTAL_START, TOTAL_END = range(7)
 START, END, VALUE = range(3)
 
 
-class Layout(NamedTuple):
+class LineLayout(NamedTuple):
     before: int  # fields between the text and the features
     after: int  # fields after the features; the first is the total
-    unlabelled: bool  # values come without labels, so a label owns just one
+    unlabelled: bool  # values come without labels, so a label applies to the next value only
 
 
 class Scan(NamedTuple):
@@ -31,7 +31,7 @@ class Scan(NamedTuple):
 
 
 @kernel
-def scan_lines(data: Bytes, line_ends: Ints, layout: Layout, scan: Scan) -> tuple[int, ...]:
+def scan_lines(data: Bytes, line_ends: Ints, layout: LineLayout, scan: Scan) -> tuple[int, ...]:
     """Return the index of the first malformed line or -1, and the rows, runs, values and hard."""
     rows = runs = values = hard = written = 0
     for line in range(len(line_ends)):
@@ -73,7 +73,7 @@ def scan_lines(data: Bytes, line_ends: Ints, layout: Layout, scan: Scan) -> tupl
 def _scan_features(
     data: Bytes,
     span: tuple[int, int],
-    layout: Layout,
+    layout: LineLayout,
     scan: Scan,
     runs: int,
     values: int,

@@ -35,7 +35,7 @@ from hopefear.lists.reading import ReaderOptions
 SCALARS = frozenset([str, int, float, bool, type(None)])
 # These may as well hold the right answers or the source.
 _SURE_TEXT_FIELDS = [name for name in TEXT_FIELDS if name not in ("answer", "sentence")]
-_OF_BATCHES = ("response.body.choices",)
+_BATCH_CHOICES = ("response.body.choices",)
 _ROWS_AT_A_TIME = 10_000
 _DEEPEST = 8
 _MOST_SHARED = 500  # fields of a sentence, each of which is copied to all its candidates
@@ -44,9 +44,9 @@ _MOST_SHARED = 500  # fields of a sentence, each of which is copied to all its c
 def read_nested(source: str, batches: Iterable[Batch], reading: ReaderOptions) -> Candidates:
     records, positions = Records(source), count()
     batches = iter(batches)
-    opening = list(islice(batches, 2))
-    has_lines = sum(len(values) for _, values in opening) > 1
-    for lines, values in chain(opening, batches):
+    head = list(islice(batches, 2))
+    has_lines = sum(len(values) for _, values in head) > 1
+    for lines, values in chain(head, batches):
         if (columns := _flat_columns(values)) is not None:
             records.extend(lines, columns)
             continue
@@ -135,7 +135,9 @@ def _objects(value: Any, reading: ReaderOptions) -> list[Any]:
         return [dict(zip(value["columns"], row)) for row in value["data"]]
     if text := _text_field(value, reading):
         if all(isinstance(each, Mapping) for each in value.values()):
-            return [{name: own.get(row) for name, own in value.items()} for row in value[text]]
+            return [
+                {name: column.get(row) for name, column in value.items()} for row in value[text]
+            ]
         return [value]
     name = reading.id or "id"
     return [
@@ -155,15 +157,15 @@ def _candidates(record: Mapping[str, Any], reading: ReaderOptions) -> list[Recor
         for name, value in flat.items()
         if isinstance(value, LISTS) and not is_conversation(value)
     }
-    if (holder := _holder(flat, lists, reading)) is None:
+    if (list_field := _list_field(flat, lists, reading)) is None:
         return _numbered_candidates(record, reading)
-    rows = [_flat(each) for each in _as_objects(holder, lists.pop(holder), reading)]
-    shared = {name: value for name, value in flat.items() if name != holder}
+    rows = [_flat(each) for each in _as_objects(list_field, lists.pop(list_field), reading)]
+    shared = {name: value for name, value in flat.items() if name != list_field}
     if not rows:
         if not reading.lenient:
-            raise InputError(f"{holder} is empty; add a candidate, or pass --missing worst")
+            raise InputError(f"{list_field} is empty; add a candidate, or pass --missing worst")
         shared = {name: value for name, value in shared.items() if lists.get(name) != []}
-        return _with_shared([{FAILURE: holder}], shared, reading)
+        return _with_shared([{FAILURE: list_field}], shared, reading)
     for name, values in lists.items():
         if len(values) == len(rows) and not is_one_of(name, REFERENCE_FIELDS):
             rows = [_flat({name: value}) | row for row, value in zip(rows, shared.pop(name))]
@@ -177,36 +179,40 @@ def _candidates(record: Mapping[str, Any], reading: ReaderOptions) -> list[Recor
 
 def _numbered_candidates(record: Mapping[str, Any], reading: ReaderOptions) -> list[Record] | None:
     """Candidates may be objects under numbered keys: `hyp_1`, `hyp_2`, ..."""
-    own = {key: x for key, x in record.items() if isinstance(x, Mapping) and key[-1:].isdigit()}
-    if not own or not all(_text_field(each, reading) for each in own.values()):
+    found = {key: x for key, x in record.items() if isinstance(x, Mapping) and key[-1:].isdigit()}
+    if not found or not all(_text_field(each, reading) for each in found.values()):
         return None
-    shared = _flat({name: value for name, value in record.items() if name not in own})
-    return _with_shared([_flat(each) for each in own.values()], shared, reading)
+    shared = _flat({name: value for name, value in record.items() if name not in found})
+    return _with_shared([_flat(each) for each in found.values()], shared, reading)
 
 
-def _holder(record: Record, lists: Mapping[str, list[Any]], reading: ReaderOptions) -> str | None:
+def _list_field(
+    record: Record, lists: Mapping[str, list[Any]], reading: ReaderOptions
+) -> str | None:
     """The field that lists the candidates, as texts or as objects."""
-    worded = [name for name, own in lists.items() if not any(map(is_usable, own[:1]))]
-    objects = {name: own[0] for name, own in lists.items() if own and isinstance(own[0], Mapping)}
+    non_numeric = [name for name, items in lists.items() if not any(map(is_usable, items[:1]))]
+    objects = {name: x[0] for name, x in lists.items() if x and isinstance(x[0], Mapping)}
     with_text = [name for name, first in objects.items() if _text_field(_flat(first), reading)]
-    if reading.text in worded:
+    if reading.text in non_numeric:
         return reading.text
     if _text_field({k: v for k, v in record.items() if isinstance(v, str)}, reading):
         # This may be one candidate, beside a list of its words or of the right answers.
-        rivals = with_text if reading.text else worded
-        return find_field(rivals, _SURE_TEXT_FIELDS) or find_field(with_text, _OF_BATCHES)
+        possible = with_text if reading.text else non_numeric
+        return find_field(possible, _SURE_TEXT_FIELDS) or find_field(with_text, _BATCH_CHOICES)
     if with_text:
         return with_text[0]
-    holder, other = (find_field(worded, names) for names in (TEXT_FIELDS, _SURE_TEXT_FIELDS))
-    if other and holder != other and not reading.weights:
-        raise InputError(f"the candidates may be {holder} or {other}; say which with --text")
-    return holder
+    list_field, other = (
+        find_field(non_numeric, names) for names in (TEXT_FIELDS, _SURE_TEXT_FIELDS)
+    )
+    if other and list_field != other and not reading.weights:
+        raise InputError(f"the candidates may be {list_field} or {other}; say which with --text")
+    return list_field
 
 
 def _as_objects(
-    holder: str, items: list[Any], reading: ReaderOptions
+    list_field: str, items: list[Any], reading: ReaderOptions
 ) -> Iterator[Mapping[str, Any]]:
-    text = holder if holder == reading.text else "text"
+    text = list_field if list_field == reading.text else "text"
     are_tokens = _are_tokens(items)
     for item in items:
         if isinstance(item, Mapping):
@@ -219,7 +225,7 @@ def _as_objects(
             # NeMo's beams are pairs of a text and a score.
             yield {text: item[0], **dict(zip(column_names("score", len(item) - 1), item[1:]))}
         else:
-            yield {holder: item}
+            yield {list_field: item}
 
 
 def _are_tokens(items: list[Any]) -> bool:
@@ -230,7 +236,7 @@ def _are_tokens(items: list[Any]) -> bool:
 
 
 def _with_shared(rows: list[Record], shared: Record, reading: ReaderOptions) -> list[Record]:
-    """The sentence's id outranks a candidate's own, and a candidate's text the sentence's."""
+    """Where both have one, the id is the sentence's and the text is the candidate's."""
     if len(shared) > _MOST_SHARED:
         raise InputError(f"the sentence is past the limit of {_MOST_SHARED} fields; remove some")
     key = reading.id or find_field(shared, ID_FIELDS)

@@ -248,7 +248,7 @@ def _ids(
 
 
 def _check_runs(records: Records, key: str, size: int) -> None:
-    """Ids may be the candidates' own. But if they run on, they must agree with the count."""
+    """Ids may be per candidate. But if they repeat, they must agree with --per-sentence."""
     numbers = number_ids_as_text(list(map(str, records.columns[key])))[0]
     changes = np.flatnonzero(np.diff(numbers)) + 1
     if 2 * len(changes) < len(numbers) and len(early := changes[changes % size > 0]):
@@ -261,12 +261,12 @@ def _check_runs(records: Records, key: str, size: int) -> None:
 
 
 def _check_prompts(records: Records, key: str) -> None:
-    """No two rows share an id. If they share prompts, the ids may be the candidates' own."""
+    """No two rows share an id. If they share prompts, the ids may be per candidate."""
     name = find_field(records.columns, _PROMPT_FIELDS)
     if name and 2 * len(set(map(str, records.columns[name]))) <= len(records.lines):
         raise InputError(
             f"in {records.source} every row has its own {key}, while {name} repeats; give "
-            f"--id {name} if those rows are rivals, or else --id {key}"
+            f"--id {name} if those rows form one list, or else --id {key}"
         )
 
 

@@ -16,7 +16,7 @@ from hopefear.runtime.arrays import Ints
 
 
 class Runs(NamedTuple):
-    """Each row that is kept stands for so many, and was at this place among them."""
+    """For each row that is kept: the length of its run, and its index in that run."""
 
     sizes: Ints
     places: Ints
@@ -30,7 +30,9 @@ class Runs(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts)))
 
 
-def contenders(ids: Any, scores: Mapping[str, Any], reading: ReaderOptions) -> tuple[Ints, Runs]:
+def possible_winners(
+    ids: Any, scores: Mapping[str, Any], reading: ReaderOptions
+) -> tuple[Ints, Runs]:
     """Return the rows to keep. `scores` are the features' columns, in their order.
 
     All stay unless the weights name those very columns, and every value is sound.

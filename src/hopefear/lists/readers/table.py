@@ -23,7 +23,7 @@ from hopefear.lists.readers.records import (
     may_be_scores,
     text_and_id,
 )
-from hopefear.lists.readers.runs import Runs, contenders
+from hopefear.lists.readers.runs import Runs, possible_winners
 from hopefear.lists.readers.scored_lines import read_scored_lines
 from hopefear.lists.reading import ReaderOptions
 from hopefear.runtime.parallel import Workers
@@ -104,7 +104,9 @@ def _kept_rows(table: TextTable, names: list[str], reading: ReaderOptions) -> _K
     numeric = [name for name, cells in columns.items() if may_be_numeric(cells)]
     scores = {x: parse_numbers(columns[x]) for x in may_be_scores(columns, reading) if x in numeric}
     key = text_and_id(columns, reading)[1]
-    rows, runs = contenders(columns[key] if key in columns else range(len(table)), scores, reading)
+    rows, runs = possible_winners(
+        columns[key] if key in columns else range(len(table)), scores, reading
+    )
     if len(rows) == len(table):
         return _KeptRows(table, runs, numeric, False)
     table = table.take(rows)
