@@ -61,30 +61,6 @@ def _prefetch(typing: Any, array: Any, index: Any) -> Any:
 prefetch = cast(Callable[[Any, Any], None], intrinsic(_prefetch))
 
 
-def _bytes_before(typing: Any, array: Any, index: Any, one: Any, other: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        items = context.make_array(array)(context, builder, arguments[0]).data
-        kind = ir.VectorType(ir.IntType(8), WINDOW)
-        address = builder.bitcast(builder.gep(items, [arguments[1]]), ir.PointerType(kind))
-        window, matches = builder.load(address, align=1), []
-        for byte in arguments[2:]:
-            first = builder.insert_element(kind(0), builder.trunc(byte, kind.element), byte.type(0))
-            repeated = builder.shuffle_vector(
-                first, first, ir.VectorType(ir.IntType(32), WINDOW)(0)
-            )
-            matches.append(builder.icmp_unsigned("==", window, repeated))
-        bits = builder.bitcast(builder.or_(*matches), ir.IntType(WINDOW))
-        return builder.zext(builder.cttz(bits, ir.IntType(1)(0)), ir.IntType(64))
-
-    return numba.int64(array, numba.int64, numba.int64, numba.int64), build
-
-
-# In a kernel: of the WINDOW bytes from an index, count those before the first that is one of two.
-# It compares them all at once, so all must lie within the array.
-WINDOW = 32
-bytes_before = cast(Callable[[Any, int, int, int], int], intrinsic(_bytes_before))
-
-
 class _Kernel:
     """A run calls few of the kernels that it imports, so dispatchers are made when needed."""
 

@@ -11,8 +11,6 @@ from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager, nullcontext
 from contextvars import copy_context
 from dataclasses import dataclass, field, replace
-from itertools import islice
-from threading import Event, Lock
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from hopefear.errors import check_at_least
@@ -24,8 +22,6 @@ if TYPE_CHECKING:
 
 Shard = TypeVar("Shard")
 Result = TypeVar("Result")
-
-_KEPT_BYTES = 16 << 20
 
 
 @dataclass(frozen=True)
@@ -46,26 +42,6 @@ class Workers:
         anywhere: bool = False,
     ) -> list[Result]:
         return list(self.stream(task, shards, label, anywhere))
-
-    def map_drawing(
-        self, task: Callable[[Shard], Result], shards: Iterator[Shard], label: str
-    ) -> list[Result]:
-        """As `map`, but each thread makes its own shards, which are then in its core's cache."""
-        # Once it has freed so much at a stroke, glibc keeps one shard's pages for the next.
-        bytes(_KEPT_BYTES)
-        numbered, turn, ended = enumerate(shards), Lock(), Event()
-
-        def draw_and_run(_: object) -> dict[int, Result]:
-            with turn:
-                drawn = dict(islice(numbered, 1))
-            if not drawn:
-                ended.set()
-            return {at: task(shard) for at, shard in drawn.items()}
-
-        results: dict[int, Result] = {}
-        for own in self.stream(draw_and_run, iter(ended.is_set, True), label):
-            results |= own
-        return [results[at] for at in range(len(results))]
 
     def stream(
         self,
