@@ -160,9 +160,8 @@ def _of_json(block: Block, fields: Sequence[str]) -> list[Segments]:
             f"{source} is JSON with no field for the text among {listed(names, 20)}; name one "
             f"{listed(fields)}, or pass --no-keyed if each line is itself the text"
         )
-    if (other := _other_text_field(name, names)) and any(
-        x.get(name) != x.get(other) for _, x in records
-    ):
+    other = _other_text_field(name, names)
+    if other and any(record.get(name) != record.get(other) for _, record in records):
         raise _two_texts(source, name, other, fields)
     key = find_field(names.keys() - {name}, ID_FIELDS)
     rows = []

@@ -57,9 +57,9 @@ class TextTable:
         return self.take(np.delete(np.arange(len(self)), rows)) if rows else self
 
     def blank_rows(self) -> list[int]:
-        rows = np.flatnonzero(_first_bytes(self.columns[0]) <= _SPACE)
+        rows = np.flatnonzero(first_bytes(self.columns[0]) <= _SPACE)
         for column in self.columns[1:] if len(rows) else ():
-            rows = rows[_first_bytes(column.take(rows)) <= _SPACE]
+            rows = rows[first_bytes(column.take(rows)) <= _SPACE]
         return [row for row in rows.tolist() if not any(map(str.strip, self[row]))]
 
     def check_width(self, least: int, reason: str) -> None:
@@ -194,7 +194,7 @@ def _has_padding(columns: list[Texts], ragged: dict[int, list[str]], delimiter: 
     cells = [*columns, Texts.of(chain.from_iterable(ragged.values()))]
     if delimiter == " ":
         return not all(each.sizes.all() for each in cells)
-    return any(b" " in each.data and _SPACE in _first_bytes(each) for each in cells)
+    return any(b" " in each.data and _SPACE in first_bytes(each) for each in cells)
 
 
 def _without_padding(data: bytes, dialect: Dialect) -> bytes:
@@ -203,8 +203,8 @@ def _without_padding(data: bytes, dialect: Dialect) -> bytes:
     return re.sub(rb'(?<![^%b\n])(?=[ "]) *+%b' % (mark, cell), rb"\1", data)
 
 
-def _first_bytes(cells: Texts) -> Bytes:
-    """That of an empty cell is 0."""
+def first_bytes(cells: Texts) -> Bytes:
+    """The first byte of each cell, or 0 if it is empty."""
     if not cells.data:
         return np.zeros(len(cells), np.uint8)
     found: Bytes = cells.array.take(cells.starts, mode="clip") * (cells.starts < cells.ends)
@@ -217,6 +217,7 @@ def texts_of_arrow(column: Any) -> Texts:
     for chunk in filter(len, column.chunks):
         _, offsets, data = chunk.buffers()
         kind = np.int64 if str(chunk.type) == "large_string" else np.int32
-        bounds = np.frombuffer(offsets, kind)[chunk.offset :][: len(chunk) + 1].astype(np.int64)
-        parts.append(Texts.between(data[bounds[0] : bounds[-1]].to_pybytes(), bounds - bounds[0]))
+        bounds: Any = np.frombuffer(offsets, kind)[chunk.offset :][: len(chunk) + 1]
+        text = data[bounds[0] : bounds[-1]].to_pybytes()
+        parts.append(Texts.between(text, bounds - np.int64(bounds[0])))
     return parts[0] if len(parts) == 1 else Texts.joined(parts or [Texts.of([])])

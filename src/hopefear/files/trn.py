@@ -44,11 +44,8 @@ def trn_layout(lines: Segments) -> IdLayout | None:
     is_regular = evidence == Evidence.CERTAIN or nearly_all(len(rows) + 1, len(records))
     # One line is no evidence, but the other file may have its id.
     is_possible = evidence or len(records) == 1
-    return (
-        IdLayout("end", keys, evidence, read)
-        if is_possible and is_likelier and is_regular
-        else None
-    )
+    is_trn = is_possible and is_likelier and is_regular
+    return IdLayout("end", keys, evidence, read) if is_trn else None
 
 
 def _records(lines: Segments) -> list[tuple[int, str]]:

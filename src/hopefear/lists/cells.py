@@ -7,21 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from hopefear.files.decimals import (
-    COMMA_GROUPS,
-    DECIMAL_COMMA,
-    byte_at,
-    is_number,
-    parse_numbers,
-    to_number,
-)
-from hopefear.files.tables import TextTable
+from hopefear.files.decimals import COMMA_GROUPS, DECIMAL_COMMA, is_number, parse_numbers, to_number
+from hopefear.files.tables import TextTable, first_bytes
 from hopefear.lists.numbers import is_no_value
-from hopefear.runtime.arrays import Bytes, Ints
-from hopefear.runtime.kernel import kernel
 from hopefear.text.store import Texts
 
-_OPENS_NUMBER = np.isin(np.arange(256), list("0123456789+-−.,nNiI#<".encode()))
+_STARTS_NUMBER = np.isin(np.arange(256), list("0123456789+-−.,nNiI#<".encode()))
 _POINT_GROUPS = re.compile(r"\s*[-+−]?[1-9]\d{0,2}(\.\d{3})+\s*")
 
 
@@ -58,15 +49,9 @@ def check_no_decimal_commas(table: TextTable, columns: Mapping[str, Texts]) -> N
 
 
 def may_be_numeric(cells: Texts) -> bool:
-    return _mostly_open_as_numbers(cells.array, cells.starts, cells.ends)
-
-
-@kernel
-def _mostly_open_as_numbers(data: Bytes, starts: Ints, ends: Ints) -> bool:
-    filled = numeric = 0
-    for at in range(len(starts)):
-        if starts[at] < ends[at]:
-            filled, numeric = filled + 1, numeric + _OPENS_NUMBER[byte_at(data, starts[at])]
+    """Whether at least half of the filled cells start as a number or a missing value does."""
+    firsts = first_bytes(cells)
+    numeric, filled = (int(np.count_nonzero(x)) for x in (_STARTS_NUMBER.take(firsts), firsts))
     return 2 * numeric >= max(filled, 1)
 
 

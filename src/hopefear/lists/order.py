@@ -126,11 +126,9 @@ class _OrderEvidence(NamedTuple):
         steps = np.abs(np.diff(ranks))
         lengths = abs(_correlation(ranks, _ranks(sizes))) * np.sqrt(is_boundary.sum())
         jumps = _correlation(steps, is_boundary) * np.sqrt(len(steps))
-        is_usual = (
-            2 * np.count_nonzero(steps[is_boundary] > steps[~is_boundary].mean())
-            > is_boundary.sum()
-        )
-        return cls(lengths, jumps * is_usual, steps[~is_boundary].mean())
+        within = steps[~is_boundary].mean()
+        is_usual = 2 * np.count_nonzero(steps[is_boundary] > within) > is_boundary.sum()
+        return cls(lengths, jumps * is_usual, within)
 
     def beats(self, other: "_OrderEvidence", margin: float) -> bool:
         by_jumps = self.jumps > margin and self.step < 0.8 * other.step

@@ -38,6 +38,7 @@ _SETTINGS, _SETTINGS_LINE = "hopefear settings", "# hopefear settings: "
 _QUOTED_NAME = re.compile(r'("(?:[^"\\]|\\.)*")\s+(\S+)')
 _LABELLED = re.compile(r"(\S+?)\s*[=:](?=\s|$)(.*)")
 _HEADER = re.compile(r"\W*(name|feature)s?\W+(value|weight)s?\W*", re.IGNORECASE)
+_CELL_MARK = re.compile('[,;"]')
 _NAME_CELL = re.compile(r'[^\s\d"#]\S*(?<![=:])')
 _PLAIN_NAME = re.compile(r'[^\s#"{\[|][^\s|]*(?<![=:])')
 
@@ -126,7 +127,7 @@ def _out_of_table(block: Block) -> Iterator[Line]:
     columns = _columns(header) if header else []
     dialect = header.dialect if header and columns else dialect_of(block, of_numbers=True)
     for number, line in enumerate(block.lines(), block.first_line):
-        cells = cells_of(line, dialect.delimiter)
+        cells = cells_of(line, dialect.delimiter) if columns or _CELL_MARK.search(line) else []
         filled = list(filter(None, cells))
         if columns and max(columns) < len(cells) and cells[columns[0]] and line[0] != "#":
             line = _weight_line(block.source, number, *(cells[at] for at in columns))

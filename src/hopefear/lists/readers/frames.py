@@ -47,9 +47,8 @@ def _without_losers(reading: ReaderOptions, table: Any) -> tuple[Any, Runs]:
         kind_of = dict(zip(names, kinds))
         numeric = (x for x in may_be_scores(names, reading) if kind_of[x].startswith(_NUMERIC))
         scores = {name: _numbers(table[name]) for name in numeric}
-    rows, runs = possible_winners(
-        _column(table[key]) if scores else range(len(table)), scores, reading
-    )
+    ids = _column(table[key]) if scores else range(len(table))
+    rows, runs = possible_winners(ids, scores, reading)
     if len(rows) < len(table):
         # `pyarrow.array` would import pandas.
         table = table.take(Array.from_buffers(int64(), len(rows), [None, py_buffer(rows)]))

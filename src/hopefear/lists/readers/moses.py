@@ -62,9 +62,8 @@ def _layout(lines: list[str]) -> LineLayout:
     if not layouts:
         return LineLayout(0, 1, False)
     before, after = Counter(layout[:2] for layout in layouts).most_common(1)[0][0]
-    return LineLayout(
-        before, after, any(each.unlabelled for each in layouts if each.after == after)
-    )
+    unlabelled = any(each.unlabelled for each in layouts if each.after == after)
+    return LineLayout(before, after, unlabelled)
 
 
 def _line_layout(line: str) -> LineLayout:

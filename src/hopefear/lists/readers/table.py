@@ -94,19 +94,18 @@ def read_delimited_lists(
     return candidates_of(Records(source, table.lines, columns, numbers, runs), reading)
 
 
-def _kept_rows(table: TextTable, names: list[str], reading: ReaderOptions) -> _KeptRows:
+def _kept_rows(table: TextTable, header: list[str], reading: ReaderOptions) -> _KeptRows:
     """Rows are dropped only if all scores are plain numbers, so that no mistake goes unreported."""
-    columns = in_the_case_asked_for(dict(zip(names, table.columns)), reading)
+    columns = in_the_case_asked_for(dict(zip(header, table.columns)), reading)
+    names, ignored = may_be_scores(columns, reading), [x for x in reading.ignore if x in columns]
+    numeric = [name for name in [*names, *ignored] if may_be_numeric(columns[name])]
     # Decimal commas in a column that is no feature still bear on how the others are read.
-    ignored = (columns[name] for name in reading.ignore if name in columns)
-    if not reading.winners_under or any(may_be_numeric(x) and b"," in x.data for x in ignored):
-        return _KeptRows(table, Runs.of_all(len(table)), list(columns), False)
-    numeric = [name for name, cells in columns.items() if may_be_numeric(cells)]
-    scores = {x: parse_numbers(columns[x]) for x in may_be_scores(columns, reading) if x in numeric}
+    if not reading.winners_under or any(b"," in columns[x].data for x in ignored if x in numeric):
+        return _KeptRows(table, Runs.of_all(len(table)), numeric, False)
+    scores = {name: parse_numbers(columns[name]) for name in names if name in numeric}
     key = text_and_id(columns, reading)[1]
-    rows, runs = possible_winners(
-        columns[key] if key in columns else range(len(table)), scores, reading
-    )
+    ids = columns[key] if key in columns else range(len(table))
+    rows, runs = possible_winners(ids, scores, reading)
     if len(rows) == len(table):
         return _KeptRows(table, runs, numeric, False)
     table = table.take(rows)
