@@ -13,12 +13,11 @@ from typing import Any
 import numpy as np
 
 from hopefear.errors import InputError, line_error, quoted
-from hopefear.files.decimals import to_number
-from hopefear.files.fields import parse_json
-from hopefear.files.lines import FilePath, read_whole
+from hopefear.files.decimals import COMMA_GROUPS, DECIMAL_COMMA, is_number, to_number
+from hopefear.files.dialects import Header, cells_of, dialect_of, possible_headers
+from hopefear.files.fields import find_field, parse_json
+from hopefear.files.lines import Block, FilePath, read_whole
 from hopefear.files.output import write_text
-from hopefear.files.tables import TITLE_LINES
-from hopefear.lists.cells import COMMA_GROUPS
 from hopefear.lists.ini import (
     SECTION,
     FeatureFunction,
@@ -39,11 +38,8 @@ _SETTINGS, _SETTINGS_LINE = "hopefear settings", "# hopefear settings: "
 _QUOTED_NAME = re.compile(r'("(?:[^"\\]|\\.)*")\s+(\S+)')
 _LABELLED = re.compile(r"(\S+?)\s*[=:](?=\s|$)(.*)")
 _HEADER = re.compile(r"\W*(name|feature)s?\W+(value|weight)s?\W*", re.IGNORECASE)
-_ROW = re.compile(
-    r"""(?: "([^"\\]+)" | ([^\s\d"\#,;][^\s",;]*(?<![=:])) ) (?: [ ]*[\t,;][ ]* | [ ]+ )
-    "? ([-+−]? \d* [.,]? \d+ (?:[eE][-+]?\d+)?) "? [\s,;]*""",
-    re.VERBOSE,
-)
+_CELL_MARK = re.compile('[,;"]')
+_NAME_CELL = re.compile(r'[^\s\d"#]\S*(?<![=:])')
 _PLAIN_NAME = re.compile(r'[^\s#"{\[|][^\s|]*(?<![=:])')
 
 
@@ -69,7 +65,7 @@ def parse_weights(source: str, lines: list[str]) -> Weights:
         settings = values.pop(_SETTINGS) if _has_settings(values) else None
         weights = weights_of(values, source)
     else:
-        weights = _read_lines(source, _out_of_table(lines))
+        weights = _read_lines(source, _out_of_table(Block(source, 1, f"{text}\n".encode())))
     if not weights:
         raise InputError(f"{source} has no weights; expected `name value` lines")
     if settings is None:
@@ -123,15 +119,41 @@ def _spelt(name: str) -> str:
     return name if plain else json.dumps(name, ensure_ascii=False)
 
 
-def _out_of_table(lines: list[str]) -> Iterator[Line]:
+def _out_of_table(block: Block) -> Iterator[Line]:
     """Turn a spreadsheet's rows into `name value` lines, and drop its header and any title."""
-    headers = [at for at, line in enumerate(lines[:TITLE_LINES], 1) if _HEADER.fullmatch(line)]
-    first = max(headers, default=0)
-    for number, line in enumerate(lines[first:], first + 1):
-        if row := _ROW.fullmatch(line):
-            value = row[3] if COMMA_GROUPS.fullmatch(row[3]) else row[3].replace(",", ".")
-            line = f"{json.dumps(row[1] or row[2])} {value}"
+    headers = [x for x in possible_headers(block) if _columns(x) or _HEADER.fullmatch(x.text)]
+    header = max(reversed(headers), key=lambda x: bool(_columns(x)), default=None)
+    block = block.from_line(header.line + 1 if header else 1)
+    columns = _columns(header) if header else []
+    dialect = header.dialect if header and columns else dialect_of(block, of_numbers=True)
+    for number, line in enumerate(block.lines(), block.first_line):
+        cells = cells_of(line, dialect.delimiter) if columns or _CELL_MARK.search(line) else []
+        filled = list(filter(None, cells))
+        if columns and max(columns) < len(cells) and cells[columns[0]] and line[0] != "#":
+            line = _weight_line(block.source, number, *(cells[at] for at in columns))
+        elif len(filled) == 2 and _starts_with_name(line, filled[0]) and is_number(filled[1]):
+            line = _weight_line(block.source, number, *filled)
         yield number, line.strip(",;")
+
+
+def _columns(header: Header) -> list[int]:
+    """Those of the names and of the values, if the header has both."""
+    found = [find_field(header.names, x) for x in (("name", "feature"), ("weight", "value"))]
+    is_header = all(found) and not header.text.startswith("#")
+    return [header.names.index(name) for name in found if name] if is_header else []
+
+
+def _starts_with_name(line: str, name: str) -> bool:
+    if line.startswith(f'"{name}"'):
+        return "\\" not in name  # which would be an escape, as in JSON
+    return line.startswith(name) and bool(_NAME_CELL.fullmatch(name))
+
+
+def _weight_line(source: str, number: int, name: str, value: str) -> str:
+    if DECIMAL_COMMA.fullmatch(value) and not COMMA_GROUPS.fullmatch(value):
+        value = value.replace(".", "").replace(",", ".")
+    weight = feature_value(value, f"the weight of {name}", source, number, None)
+    return f"{json.dumps(name)} {weight!r}"
 
 
 def _read_lines(source: str, lines: Iterable[Line]) -> Weights:
@@ -155,7 +177,7 @@ def _read_lines(source: str, lines: Iterable[Line]) -> Weights:
         if "|||" in line and "Fix" in line.split("|||")[1].split():
             frozen.add(name)
         previous = name
-    columns = (name for label, own in values.items() for name in column_names(label, len(own)))
+    columns = (name for label in values for name in column_names(label, len(values[label])))
     return Weights(
         dict(zip(columns, chain.from_iterable(values.values()))), source, frozenset(frozen)
     )

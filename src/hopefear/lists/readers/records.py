@@ -5,7 +5,6 @@ from array import array
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 from numbers import Number
 from typing import Any
 
@@ -14,9 +13,7 @@ import numpy as np
 from hopefear.errors import InputError, counted, line_error, listed, note, quoted
 from hopefear.files.decimals import to_number
 from hopefear.files.fields import ID_FIELDS, TEXT_FIELDS, find_field
-from hopefear.files.tables import Table
 from hopefear.lists.candidates import Candidates, number_ids_as_text
-from hopefear.lists.cells import numeric_columns
 from hopefear.lists.columns import ABSENT, PartialColumn, entries_of
 from hopefear.lists.features import Features, sparse_of_entries
 from hopefear.lists.missing import Entries, check_gaps, is_for_a_few_lists, left_out, sparse_fields
@@ -94,11 +91,6 @@ class Records:
             if isinstance(column, PartialColumn) or len(column) < len(self.lines):
                 self.columns[name] = column = _as_partial(column)
                 column.size = len(self.lines)
-
-
-def records_of_table(table: Table, names: list[str]) -> Records:
-    columns = {name: table.column(at) for at, name in enumerate(names)}
-    return Records(table.source, table.lines, columns, partial(numeric_columns, table))
 
 
 def check_fields(source: str, count: int) -> None:
@@ -256,7 +248,7 @@ def _ids(
 
 
 def _check_runs(records: Records, key: str, size: int) -> None:
-    """Ids may be the candidates' own. But if they run on, they must agree with the count."""
+    """Ids may be per candidate. But if they repeat, they must agree with --per-sentence."""
     numbers = number_ids_as_text(list(map(str, records.columns[key])))[0]
     changes = np.flatnonzero(np.diff(numbers)) + 1
     if 2 * len(changes) < len(numbers) and len(early := changes[changes % size > 0]):
@@ -269,12 +261,12 @@ def _check_runs(records: Records, key: str, size: int) -> None:
 
 
 def _check_prompts(records: Records, key: str) -> None:
-    """No two rows share an id. If they share prompts, the ids may be the candidates' own."""
+    """No two rows share an id. If they share prompts, the ids may be per candidate."""
     name = find_field(records.columns, _PROMPT_FIELDS)
     if name and 2 * len(set(map(str, records.columns[name]))) <= len(records.lines):
         raise InputError(
             f"in {records.source} every row has its own {key}, while {name} repeats; give "
-            f"--id {name} if those rows are rivals, or else --id {key}"
+            f"--id {name} if those rows form one list, or else --id {key}"
         )
 
 
