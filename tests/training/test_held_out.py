@@ -110,6 +110,14 @@ def test_inputs_that_can_be_read_once_reach_both_models(tmp_path):
     assert hopefear.load(tmp_path).translate("maus").text.lower() == "mouse"
 
 
+def test_further_text_is_the_same_in_every_form(tmp_path):
+    path = tmp_path / "more"
+    path.write_text("\n".join(FRESH[1]))
+    forms = [path], str(path), [FRESH[1]], [iter(FRESH[1])]
+    models = [train(tmp_path / str(at), monolingual=x).model for at, x in enumerate(forms)]
+    assert all(arrays(each) == arrays(models[0]) for each in models[1:])
+
+
 @pytest.mark.parametrize("tokenize", ["char", "none"])
 def test_repeats_among_running_words_are_no_leak(tmp_path, builds, tokenize):
     ranks = np.minimum(np.random.default_rng(0).zipf(1.5, 700), 200)

@@ -54,9 +54,9 @@ class ModelOptions(Options):
     )
     classes: int = option(100, "word classes", "N", least=1)
     drop_singletons: bool = option(False, "drop rules seen once, except for single words")
-    samples: int = option(300, "hiero: matches per rule; 0 for all", "N", least=0)
-    monolingual: Sequence[Lines] = option((), "more text in the target language", "TEXT", PATHS)
-    lm: Sequence[FilePath] = option((), "further language models", "ARPA", PATHS)
+    samples: int = option(300, "hiero: matches per rule; 0 for all", "N", least=0, most=65_535)
+    monolingual: FilePath | Sequence[Lines] = option((), "more target text", "TEXT", PATHS)
+    lm: FilePath | Sequence[FilePath] = option((), "further language models", "ARPA", PATHS)
     alignment: Lines | None = option(None, "word links, in place of our own", "PHARAOH", PATH)
     dictionary: Terms | None = option(None, "`term<TAB>translation` lines to favour", "TSV", PATH)
     word_group: Sequence[Sequence[Lines]] | tuple[FilePath, FilePath] = option(

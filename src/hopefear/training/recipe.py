@@ -6,10 +6,10 @@ from typing import Any
 
 from hopefear.errors import check_choice
 from hopefear.files.lines import is_path
-from hopefear.files.parallel_corpus import Lines
 from hopefear.models.grammar.settings import FEATURES as GRAMMAR_FEATURES
 from hopefear.models.phrases.settings import FEATURES as PHRASE_FEATURES
 from hopefear.options.training import ModelOptions
+from hopefear.options.types import FilePath, Lines
 
 # Beyond the features of Moses and cdec. The rest are scores of rules.
 CLASS_LM, BILINGUAL_LM, UNSEEN, GUESSES = "class-lm", "bilingual-lm", "unseen", "guesses"
@@ -37,10 +37,18 @@ _NOT_FOR_CHARACTERS = (CLASS_LM, GUESSES, SMOOTHED)
 
 
 class Recipe(ModelOptions):
+    monolingual: Sequence[Lines] = ()
+    lm: Sequence[FilePath] = ()
+
     def __post_init__(self) -> None:
         super().__post_init__()
         for name in self.features or ():
             check_choice("feature", name, (_PEERS[self.model], "default", *EXTRAS[self.model]))
+        # Text in memory is read more than once, and resuming compares it by its `repr`.
+        for name in ("alignment", "dictionary", "monolingual", "lm", "word_group"):
+            value = _in_lists(getattr(self, name))
+            is_one_of_many = is_path(value) and name in ("monolingual", "lm")
+            object.__setattr__(self, name, [value] if is_one_of_many else value)
 
     @property
     def word_groups(self) -> Sequence[Sequence[Lines]]:
@@ -64,8 +72,8 @@ class Recipe(ModelOptions):
         return feature in (self.features or ())
 
 
-def _held(value: Any) -> Any:
+def _in_lists(value: Any) -> Any:
     """The same, with a list for each iterator, array or series in it."""
     if is_path(value) or isinstance(value, Mapping) or not isinstance(value, Iterable):
         return value
-    return (tuple if isinstance(value, tuple) else list)(map(_held, value))
+    return (tuple if isinstance(value, tuple) else list)(map(_in_lists, value))
