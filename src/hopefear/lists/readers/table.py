@@ -71,8 +71,8 @@ def read_delimited_lists(
     names = header.names
     if repeated := [name for name in names if name and names.count(name) > 1]:
         raise line_error(source, header.line, f"two columns are named {repeated[0]}; rename one")
-    # Once it has freed this much at once, glibc reuses one block's pages for the next.
-    bytes(16 << 20)
+    # Once it has freed this much (32 MB at most), glibc reuses one block's pages for the next.
+    bytes(31 << 20)
     parts = workers.map(
         lambda rows: _kept_rows(_data_rows(split_cells(*rows), names), names, reading),
         row_blocks(chain([next(blocks).from_line(header.line)], blocks), header.dialect),
