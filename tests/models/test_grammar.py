@@ -277,16 +277,6 @@ def test_nothing_to_extract(links, sentences):
     assert grammar.scores.shape == (0, len(EXACT.score_names))
 
 
-@pytest.mark.parametrize(
-    "wrong",
-    [
-        {"max_span": 31},
-        {"max_gaps": 3},
-        {"samples": -1},
-        {"max_translations": 0},
-        {"features": "x"},
-    ],
-)
-def test_refuses_impossible_settings(wrong):
-    with pytest.raises(InputError):
-        GrammarSettings(**wrong)
+def test_more_samples_than_an_entry_can_count_are_refused():
+    with pytest.raises(InputError, match="samples"):
+        GrammarSettings(samples=1 << 16)

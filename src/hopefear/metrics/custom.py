@@ -1,6 +1,6 @@
 """A custom metric: the mean of one number per output."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,10 +9,10 @@ from hopefear import __version__
 from hopefear.errors import InputError, quoted
 from hopefear.files.decimals import to_number
 from hopefear.metrics.scores import Scorer, mean_statistics
+from hopefear.options.types import MetricFunction
 from hopefear.runtime.arrays import Floats, Int32Array, Ints, owners_of
 from hopefear.text.store import Texts
 
-Function = Callable[..., Any]
 _TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
 
@@ -34,7 +34,7 @@ class Measured(NamedTuple):
 
     @classmethod
     def by_function(
-        cls, function: Function, texts: Texts, starts: Ints, references: Sequence[Texts]
+        cls, function: MetricFunction, texts: Texts, starts: Ints, references: Sequence[Texts]
     ) -> Self:
         label, results = name_of(function), results_of(function, texts, starts, references)
         values = as_numbers(results)
@@ -47,12 +47,12 @@ class Measured(NamedTuple):
         return cls.of_values(label, values, 1.0)
 
 
-def name_of(function: Function) -> str:
+def name_of(function: MetricFunction) -> str:
     return str(getattr(function, "__name__", "gain")).strip("<>")
 
 
 def results_of(
-    function: Function, texts: Texts, starts: Ints, references: Sequence[Texts]
+    function: MetricFunction, texts: Texts, starts: Ints, references: Sequence[Texts]
 ) -> list[Any]:
     """Call it with each text and its reference, or a list if there are several sets."""
     filled = [[x for x in each if x.strip()] for each in zip(*references)]

@@ -15,7 +15,6 @@ from itertools import islice
 from threading import Event, Lock
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from hopefear.errors import check_at_least
 from hopefear.runtime.progress import tracked
 from hopefear.runtime.storage import room_for
 
@@ -34,9 +33,6 @@ class Workers:
     progress: bool = False
     pool: Any = field(default=None, repr=False)  # see `kept`
     cluster: "Cluster | None" = field(default=None, repr=False)
-
-    def __post_init__(self) -> None:
-        check_at_least("--threads", self.threads, 1)
 
     def map(
         self,

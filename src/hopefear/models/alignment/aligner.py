@@ -88,8 +88,6 @@ class Aligner:
     def __init__(
         self, source: Corpus, target: Corpus, settings: AlignerOptions, workers: Workers
     ) -> None:
-        if len(source) != len(target):
-            raise ValueError(f"{len(source)} source sentences, but {len(target)} target sentences")
         source, target = (
             stemmed(side, settings.stem, settings.lowercase) for side in (source, target)
         )

@@ -34,8 +34,6 @@ def write_moses_tables(
     Lines are sorted by their bytes, as Moses' binarisers expect. Moses takes the logarithm of every
     score, so a feature's value v is written as exp(v).
     """
-    if reordering is not None and not rules.reordering.shape[1]:
-        raise ValueError("these rules have no reordering scores to write")
     source, source_ranks = _spell(rules.source_vocabulary)
     target, target_ranks = _spell(rules.target_vocabulary)
     ranks = _refined(np.zeros(len(rules), np.int64), rules.sources, source_ranks)

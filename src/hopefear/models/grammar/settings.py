@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from hopefear.errors import check_at_least, check_between, check_choice
+from hopefear.errors import check_between
 
 GAP = -2  # a nonterminal on the source side; on the target side they are -1 and -2, in source order
-MAX_SPAN, MAX_SYMBOLS, MAX_GAPS = 30, 7, 2
+MAX_SYMBOLS, MAX_GAPS = 7, 2
 MAX_SAMPLES = (1 << 16) - 1
 
 CDEC_SCORES = (
@@ -30,7 +30,7 @@ class GrammarSettings:
     """The defaults are cdec's."""
 
     # These are fixed when the corpus is indexed.
-    max_span: int = 15  # words that an occurrence covers, on either side
+    max_span: int = 15  # words that an occurrence covers, on either side; kernels allow up to 30
     max_symbols: int = 5  # on the source side, nonterminals included
     max_gaps: int = 2
     samples: int = 300  # matches examined per source pattern; 0: all, up to MAX_SAMPLES
@@ -41,13 +41,7 @@ class GrammarSettings:
     features: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        check_between("a rule's span", self.max_span, 1, MAX_SPAN)
-        check_between("the number of source symbols", self.max_symbols, 1, MAX_SYMBOLS)
-        check_between("the number of nonterminals", self.max_gaps, 0, MAX_GAPS)
         check_between("the number of samples", self.samples, 0, MAX_SAMPLES)
-        check_at_least("the limit on translations", self.max_translations, 1)
-        for feature in self.features:
-            check_choice("grammar feature", feature, FEATURES)
 
     @property
     def score_names(self) -> list[str]:

@@ -15,7 +15,8 @@ from hopefear.files.token_lines import TokenLines
 from hopefear.models.lm.arpa_lines import IMPOSSIBLE, Level, read_level
 from hopefear.models.lm.linking import check_once, linked
 from hopefear.models.lm.ngram_counts import with_markers
-from hopefear.models.lm.ngrams import MARKERS, MAX_ORDER, UNSEEN, Ngrams
+from hopefear.models.lm.ngrams import MARKERS, UNSEEN, Ngrams
+from hopefear.options.models import MAX_ORDER
 from hopefear.runtime.arrays import Int32Array, Records
 from hopefear.runtime.hashing import hash_windows, index_of, number_distinct, rows_in
 from hopefear.runtime.parallel import Workers

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hopefear.errors import InputError, check_between, listed, warn
+from hopefear.errors import InputError, listed, warn
 from hopefear.models.lm.ngram_counts import NgramCounts, count_ngrams
-from hopefear.models.lm.ngrams import BEGIN, MARKERS, MAX_ORDER, UNSEEN, Ngrams
+from hopefear.models.lm.ngrams import BEGIN, MARKERS, UNSEEN, Ngrams
+from hopefear.options.models import MAX_ORDER
 from hopefear.runtime import storage
 from hopefear.runtime.arrays import Floats, Int32Array, Ints, Singles, starts_of
 from hopefear.runtime.kernel import kernel
@@ -25,7 +26,6 @@ def estimate(corpus: Corpus, order: int, workers: Workers, *, quiet: bool = Fals
     An order whose counts give no discounts gets fixed ones, with a warning unless `quiet`: among
     few word classes or characters, that is to be expected.
     """
-    check_order(order)
     if not len(corpus):
         raise InputError("a language model needs at least one sentence")
     vocabulary, sentences = _renumbered(corpus)
@@ -60,10 +60,6 @@ def estimate(corpus: Corpus, order: int, workers: Workers, *, quiet: bool = Fals
         raise InputError(f"{starts[-1]:,} n-grams are too many for one model; lower the order")
     fields = map(_drained, (words, contexts, suffixes, probabilities, backoffs))
     return storage.spilled(Ngrams(vocabulary, starts, *fields))
-
-
-def check_order(order: int | None) -> None:
-    check_between("a language model's order", order, 1, MAX_ORDER)
 
 
 def _renumbered(corpus: Corpus) -> tuple[Vocabulary, Sentences]:

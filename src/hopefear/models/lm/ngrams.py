@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from hopefear.runtime.arrays import Int32Array, Ints, Singles
 from hopefear.text.vocabulary import Vocabulary
 
-MAX_ORDER = 10
 # These are words 0, 1 and 2 of every model's vocabulary.
 MARKERS = ("<unk>", "<s>", "</s>")
 UNSEEN, BEGIN, END = range(3)

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.errors import check_at_least
 from hopefear.models.lm.ngram_counts import count_ngrams
 from hopefear.models.lm.ngrams import MARKERS
 from hopefear.runtime.arrays import Floats, Int32Array, Ints, owners_of, starts_of
@@ -55,7 +54,6 @@ class _Profile(NamedTuple):
 
 def word_classes(corpus: Corpus, count: int, workers: Workers) -> Int32Array:
     """Return a class below `count` for each word of the vocabulary."""
-    check_at_least("the number of word classes", count, 1)
     neighbours = _neighbours(corpus)
     frequencies, markers = neighbours.frequencies, len(MARKERS)
     by_frequency = np.argsort(-frequencies[markers:], kind="stable") + markers

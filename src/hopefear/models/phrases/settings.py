@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hopefear.errors import check_at_least, check_between, check_choice
+from hopefear.errors import check_between
 from hopefear.models.rules import MAX_PHRASE_WORDS
 
 # The optional features, each with the name and the number of its scores.
@@ -33,12 +33,6 @@ class PhraseSettings:
 
     def __post_init__(self) -> None:
         check_between("the phrase length", self.max_length, 1, MAX_PHRASE_WORDS)
-        for feature in self.features:
-            check_choice("phrase feature", feature, FEATURES)
-        check_at_least("the reordering prior", self.reordering_prior, 0)
-        for limit in (self.max_translations, self.max_singleton_length):
-            check_at_least("a limit on phrase pairs", limit, 1)
-        check_at_least("the limit on unlinked edges", self.max_singleton_edges, 0)
 
     @property
     def score_names(self) -> list[str]:
