@@ -51,7 +51,7 @@ def test_phrase_and_reordering_tables_equal_those_of_moses(tmp_path):
     text = read_parallel(MOSES / "corpus.de", MOSES / "corpus.en")
     corpus = Corpus.of(text.source), Corpus.of(text.target)
     links = read_pharaoh(MOSES / "aligned.grow-diag-final-and", corpus)
-    rules = extract_phrases(*corpus, links, PhraseSettings(), Workers(1))
+    rules = extract_phrases(*corpus, [links], PhraseSettings(), Workers(1))
     names = "phrase-table.gz", "reordering-table.gz"
     write_moses_tables(rules, *(tmp_path / name for name in names), Workers(1))
     for name in names:

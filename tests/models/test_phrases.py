@@ -251,7 +251,7 @@ def test_tables_equal_those_of_moses(data, tmp_path):
     text = read_parallel(folder / "train.de.xz", folder / "train.en.xz")
     corpus = Corpus.of(text.source), Corpus.of(text.target)
     links = read_pharaoh(folder / "moses/train.alignment.xz", corpus)
-    rules = extract_phrases(*corpus, links, PhraseSettings(), Workers())
+    rules = extract_phrases(*corpus, [links], PhraseSettings(), Workers())
     assert len(rules) == 791_324
     write_moses_tables(rules, tmp_path / "phrase", tmp_path / "reordering", Workers())
     for name in ("phrase", "reordering"):

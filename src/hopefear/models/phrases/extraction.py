@@ -26,7 +26,7 @@ _WORDS_PER_SHARD = 15_000
 def extract_phrases(
     source: Corpus,
     target: Corpus,
-    alignments: Links | Sequence[Links],
+    alignments: Sequence[Links],
     settings: PhraseSettings,
     workers: Workers,
     classes: tuple[Int32Array, Int32Array] | None = None,
@@ -36,8 +36,7 @@ def extract_phrases(
     Several alignments of the corpus are pooled: a pair's count is its mean over them. `classes`
     holds a class for each source word and for each target word, which templates need.
     """
-    pooled = [alignments] if isinstance(alignments, Links) else alignments
-    corpus = _aligned_corpus(source, target, pooled, settings, classes)
+    corpus = _aligned_corpus(source, target, alignments, classes)
     count = partial(count_pairs, corpus, settings)
     counted = workers.stream(count, _shards(corpus.source), "extracting phrases", anywhere=True)
     shards = list(storage.spilling(counted))
@@ -72,18 +71,12 @@ def _aligned_corpus(
     source: Corpus,
     target: Corpus,
     alignments: Sequence[Links],
-    settings: PhraseSettings,
     classes: tuple[Int32Array, Int32Array] | None,
 ) -> AlignedCorpus:
     if not any(len(links.sources) for links in alignments):
         raise InputError("the alignment has no links, so there are no phrases to extract")
     sides = lay_out(source.sentences, target.sentences, alignments)
-    labels = None
-    if "templates" in settings.features:
-        sizes = [len(source.vocabulary), len(target.vocabulary)]
-        if classes is None or [len(side) for side in classes] != sizes:
-            raise ValueError("templates need a class for each source word and each target word")
-        labels = sides[0].relabelled(classes[0]), sides[1].relabelled(classes[1])
+    labels = classes and (sides[0].relabelled(classes[0]), sides[1].relabelled(classes[1]))
     return AlignedCorpus(*sides, Lexicon.of(*sides), len(alignments), labels)
 
 

@@ -1,6 +1,6 @@
 """From counts to feature values. Scores come in twos: of the source, then of the target."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,8 +15,6 @@ from hopefear.models.phrases.counting import (
     PairCounts,
 )
 from hopefear.models.phrases.settings import PhraseSettings
-from hopefear.models.phrases.sides import Side
-from hopefear.models.phrases.spans import Spans
 from hopefear.models.rules import ORIENTATIONS
 from hopefear.runtime.arrays import Floats, Int32Array, Ints, Singles
 
@@ -52,7 +50,7 @@ def score_pairs(
     of_source, of_target = _kneser_ney(corpus, totals, pairs)
     columns = [of_source, pairs.lexical_weights[0], of_target, pairs.lexical_weights[1]]
     for feature in settings.chosen_features:
-        columns += _FEATURES[feature](corpus, pairs)
+        columns += _optional_scores(feature, corpus, pairs)
     scores = np.stack(columns, axis=1, dtype=np.float32)
     if not settings.reordering:
         return scores, np.empty((len(scores), 0), np.float32)
@@ -88,44 +86,20 @@ def _smoothed(orientations: Int32Array, prior: Singles, weight: float) -> Single
     return np.asarray((votes + weight * prior) / total[:, None], np.float32)
 
 
-def _counts(corpus: AlignedCorpus, pairs: PairCounts) -> _Columns:
-    votes = pairs.votes
-    seen = corpus.occurrences(votes)
-    return seen == 1, seen == 2, np.log(votes / corpus.alignments)
-
-
-def _frequencies(corpus: AlignedCorpus, pairs: PairCounts) -> _Columns:
-    phrases = pairs.by_source, pairs.by_target
-    return [np.log(phrase.column(VOTES) / corpus.alignments) for phrase in phrases]
-
-
-def _templates(_: AlignedCorpus, pairs: PairCounts) -> _Columns:
-    assert pairs.templates
-    sources, targets, both = (tally.column(VOTES) for tally in pairs.templates)
-    return np.log(both / targets), np.log(both / sources)
-
-
-def _lexicon(corpus: AlignedCorpus, pairs: PairCounts) -> _Columns:
-    return list(corpus.lexicon.model1(pairs.sources, pairs.targets))
-
-
-def _unlinked(corpus: AlignedCorpus, pairs: PairCounts) -> _Columns:
-    return [spans.total(side.unlinked_before) for side, spans in _sides(corpus, pairs)]
-
-
-def _edges(corpus: AlignedCorpus, pairs: PairCounts) -> _Columns:
-    return [spans.unlinked_edges(side) for side, spans in _sides(corpus, pairs)]
-
-
-def _sides(corpus: AlignedCorpus, pairs: PairCounts) -> list[tuple[Side, Spans]]:
-    return [(corpus.source, pairs.sources), (corpus.target, pairs.targets)]
-
-
-_FEATURES: dict[str, Callable[[AlignedCorpus, PairCounts], _Columns]] = {
-    "counts": _counts,
-    "frequencies": _frequencies,
-    "templates": _templates,
-    "lexicon": _lexicon,
-    "unlinked": _unlinked,
-    "edges": _edges,
-}
+def _optional_scores(feature: str, corpus: AlignedCorpus, pairs: PairCounts) -> _Columns:
+    if feature == "counts":
+        votes = pairs.votes
+        seen = corpus.occurrences(votes)
+        return seen == 1, seen == 2, np.log(votes / corpus.alignments)
+    if feature == "frequencies":
+        phrases = pairs.by_source, pairs.by_target
+        return [np.log(phrase.column(VOTES) / corpus.alignments) for phrase in phrases]
+    if feature == "templates":
+        sources, targets, both = (tally.column(VOTES) for tally in pairs.templates or ())
+        return np.log(both / targets), np.log(both / sources)
+    if feature == "lexicon":
+        return list(corpus.lexicon.model1(pairs.sources, pairs.targets))
+    sides = (corpus.source, pairs.sources), (corpus.target, pairs.targets)
+    if feature == "unlinked":
+        return [spans.total(side.unlinked_before) for side, spans in sides]
+    return [spans.unlinked_edges(side) for side, spans in sides]
