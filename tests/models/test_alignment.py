@@ -50,8 +50,7 @@ def test_diagonal_model_matches_its_definition(tension):
     for j in range(produced):
         prior = np.exp(-tension * abs(np.arange(1, given + 1) / given - (j + 1) / produced))
         joint[j] *= [NULL, *((1 - NULL) * prior / prior.sum())]
-    likelihood = DIAGONAL_POSTERIORS(grid, given, produced, tension, NULL, moments)
-    assert likelihood == pytest.approx(np.log(joint.sum(1)).sum())
+    DIAGONAL_POSTERIORS(grid, given, produced, tension, NULL, moments)
     assert grid[:produced, : given + 1] == pytest.approx(joint / joint.sum(1)[:, None], abs=1e-6)
 
 
@@ -69,7 +68,7 @@ def test_tension_converges_to_that_of_the_links():
 
 
 def enumerated_hmm(emissions, given, jumps):
-    """Sum over every alignment. Return the likelihood, the posteriors and the expected jumps."""
+    """Sum over every alignment. Return the posteriors and the expected jumps."""
     end, rows = len(given) + 1, [0, *np.minimum(given + 1, len(jumps) - 1)]
     moves = np.zeros((end, end + 1, hmm.NEAR_JUMPS + 1))
     for start, stop in product(range(end), range(1, end + 1)):
@@ -88,7 +87,7 @@ def enumerated_hmm(emissions, given, jumps):
         posteriors[range(len(links)), links] += weight
         for step in path:
             counts[rows[step[0]]] += weight * moves[step] / moves[step].sum()
-    return math.log(total), posteriors / total, counts / total
+    return posteriors / total, counts / total
 
 
 def test_hmm_matches_enumeration():
@@ -97,13 +96,14 @@ def test_hmm_matches_enumeration():
     for size, produced in [(18, 2), (1, 1), (3, 5), (10, 3), (1, 4), (7, 2)]:
         given = rng.integers(0, 1000, size, np.int32)
         grid, counts = random_grid(rng, size, produced), np.zeros(hmm.JUMP_TABLE)
-        expected = enumerated_hmm(grid[:produced, : size + 1].astype(float), given, jumps)
-        likelihood = HMM_POSTERIORS(grid, given, produced, jumps, NULL, trellis, counts)
-        assert likelihood == pytest.approx(expected[0], abs=1e-5)
-        assert grid[:produced, : size + 1] == pytest.approx(expected[1], abs=1e-5)
+        posteriors, expected = enumerated_hmm(
+            grid[:produced, : size + 1].astype(float), given, jumps
+        )
+        HMM_POSTERIORS(grid, given, produced, jumps, NULL, trellis, counts)
+        assert grid[:produced, : size + 1] == pytest.approx(posteriors, abs=1e-5)
         # Jumps from unlikely positions are left out.
-        assert (counts <= expected[2] + 1e-5).all()
-        assert counts.sum() > 0.97 * expected[2].sum()
+        assert (counts <= expected + 1e-5).all()
+        assert counts.sum() > 0.97 * expected.sum()
 
 
 def test_word_pairs_sum_like_a_dense_table():
@@ -213,12 +213,12 @@ def test_stems_and_agreement_pay(invented, without):
     assert error_rate(align(*text), truth) < error_rate(align(*text, **without), truth)
 
 
-def test_likelihoods_rise_and_stay_finite_around_empty_sides(invented):
+def test_empty_sides_spoil_no_other_pair(invented):
     source, target = corpus(["", "s001", *invented[0]]), corpus(["t001", "", *invented[1]])
-    learner = aligner.Aligner(source, target, AlignerOptions(sparsity=0), Workers())
-    likelihoods = np.array([learner.learn(model) for model in ["model1"] * 3 + ["diagonal"] * 2])
-    assert np.isfinite([*likelihoods, learner.learn("hmm")]).all()
-    assert (np.diff(likelihoods, axis=0) > 0).all()
+    directions = aligner.align_directions(source, target, AlignerOptions(), Workers())
+    links = directions.links("grow-diag-final-and", 0, Workers())
+    assert np.isfinite(directions.posteriors).all()
+    assert error_rate(links, [set(), set(), *invented[2]]) < 0.05
 
 
 def test_threads_change_nothing(invented, monkeypatch):

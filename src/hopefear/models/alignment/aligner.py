@@ -1,8 +1,7 @@
 """Training the alignment models by EM, both directions together."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Self
 
 import numpy as np
 
@@ -51,25 +50,18 @@ def align_directions(
     return aligner.align(steps[-1])
 
 
-@dataclass
 class _Sums:
     """A direction's expected counts over the corpus, apart from those of word pairs."""
 
-    given: Floats  # of links, per given word
-    unlinked: Floats  # per produced word
-    moments: Floats
-    jumps: Floats
-    likelihood: float = 0.0
-
-    @classmethod
-    def zeros(cls, given: int, produced: int) -> Self:
-        return cls(np.zeros(given), np.zeros(produced), np.zeros(MOMENTS), np.zeros(JUMP_TABLE))
+    def __init__(self, given: int, produced: int) -> None:
+        self.given = np.zeros(given)  # of links, per given word
+        self.unlinked = np.zeros(produced)  # per produced word
+        self.moments, self.jumps = np.zeros(MOMENTS), np.zeros(JUMP_TABLE)
 
     def add(self, produced: Sentences, statistics: Statistics) -> None:
         np.add.at(self.unlinked, produced.words, statistics.unlinked + np.float64(_NULL_PRIOR))
         self.moments += statistics.moments
         self.jumps += statistics.jumps
-        self.likelihood += statistics.likelihood[0]
 
     def maximized(self, old: Direction, model: str, settings: AlignerOptions) -> Direction:
         nulls = self.unlinked + settings.smoothing
@@ -101,8 +93,8 @@ class Aligner:
             for sides in ((source, target), (target, source))
         ]
 
-    def learn(self, model: str) -> tuple[float, float]:
-        """Make a pass of EM. Return each direction's log likelihood before it."""
+    def learn(self, model: str) -> None:
+        """Make a pass of EM."""
         pairs, forward, reverse = self._count(model)
         shared = np.flatnonzero(self._same_spelling != UNKNOWN).astype(np.int32)
         bonus = np.full(len(shared), self._settings.same_spelling, np.float32)
@@ -115,7 +107,6 @@ class Aligner:
             sums.maximized(old, model, self._settings)
             for sums, old in zip((forward, reverse), self._directions)
         ]
-        return forward.likelihood, reverse.likelihood
 
     def align(self, model: str) -> Directions:
         task = partial(decode, self._model(model, agreement=False))
@@ -127,7 +118,7 @@ class Aligner:
         agreement = model == HMM and self._settings.agreement
         # Each pass leaves fewer pairs, and agreement far fewer.
         pairs = WordPairs(len(self._pairs) // (16 if agreement else 2))
-        forward, reverse = _Sums.zeros(*self._sizes), _Sums.zeros(*self._sizes[::-1])
+        forward, reverse = _Sums(*self._sizes), _Sums(*self._sizes[::-1])
         task = partial(_expect_words, self._model(model, agreement))
         expected = self._workers.stream(task, self._shards, "counting links", anywhere=True)
         for shard, (links, of_targets, of_sources) in zip(self._shards, expected):

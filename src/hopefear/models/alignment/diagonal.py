@@ -28,9 +28,9 @@ def next_tension(tension: float, moments: Floats) -> float:
 @shared
 def diagonal_posteriors(
     grid: Singles, given: int, produced: int, tension: float, null: float, moments: Floats
-) -> float:
-    """Turn a sentence pair's grid of emissions into posteriors; return the log likelihood."""
-    likelihood, step = 0.0, 1 / given
+) -> None:
+    """Turn a sentence pair's grid of emissions into posteriors, and add to `moments`."""
+    step = 1 / given
     growth, decay = math.exp(tension * step), math.exp(-tension * step)
     for j in range(produced):
         row, diagonal = grid[j], (j + 1) / produced
@@ -59,5 +59,3 @@ def diagonal_posteriors(
         moments[_OBSERVED] += observed * scale
         moments[_EXPECTED] += linked * scale * mean
         moments[_VARIANCE] += linked * scale * (square / priors - mean * mean)
-        likelihood += math.log(total)
-    return likelihood

@@ -50,15 +50,12 @@ class Statistics(NamedTuple):
     """A direction's expected counts in a shard, apart from links."""
 
     unlinked: Singles  # (produced words in the shard,): posteriors
-    likelihood: Floats  # (1,): logarithm
     moments: Floats
     jumps: Floats
 
     @classmethod
     def zeros(cls, words: int) -> Self:
-        return cls(
-            np.zeros(words, np.float32), np.zeros(1), np.zeros(MOMENTS), np.zeros(JUMP_TABLE)
-        )
+        return cls(np.zeros(words, np.float32), np.zeros(MOMENTS), np.zeros(JUMP_TABLE))
 
 
 class WeightedLinks(NamedTuple):
@@ -148,17 +145,13 @@ def _infer(
     pair: int,
     trellis: Trellis,
 ) -> None:
-    unlinked, likelihood, moments, jumps = side.statistics
+    unlinked, moments, jumps = side.statistics
     first = side.starts[pair]
     produced = side.starts[pair + 1] - side.starts[pair]
     if model.markov:
-        likelihood[0] += hmm_posteriors(
-            side.grid, given, produced, direction.jumps, model.null, trellis, jumps
-        )
+        hmm_posteriors(side.grid, given, produced, direction.jumps, model.null, trellis, jumps)
     else:
-        likelihood[0] += diagonal_posteriors(
-            side.grid, len(given), produced, direction.tension, model.null, moments
-        )
+        diagonal_posteriors(side.grid, len(given), produced, direction.tension, model.null, moments)
     for j in range(produced):
         unlinked[first + j] = side.grid[j, 0]
 

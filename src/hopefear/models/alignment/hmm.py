@@ -5,7 +5,6 @@ stays at the position before it. A jump is either one of the few near ones, or g
 equal probability, so a step costs time in proportion to n and not to its square.
 """
 
-import math
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -65,8 +64,8 @@ def hmm_posteriors(
     null: float,
     trellis: Trellis,
     counts: Floats,
-) -> float:
-    """Turn a sentence pair's grid of emissions into posteriors; return the log likelihood.
+) -> None:
+    """Turn a sentence pair's grid of emissions into posteriors.
 
     The expected jumps are added to `counts`, but for those from unlikely positions.
     """
@@ -78,9 +77,8 @@ def hmm_posteriors(
     for j in range(produced + 1):
         grid[j, 0] *= null / (1 - null)
         grid[j, end] = j == produced
-    likelihood = _forward(grid, end, produced + 1, trellis)
+    _forward(grid, end, produced + 1, trellis)
     _backward(grid, given, produced + 1, trellis, counts)
-    return likelihood + produced * math.log(1 - null)
 
 
 @inlined
@@ -119,10 +117,10 @@ def _convolve(weights: Singles, padded: Singles, end: int, out: Singles) -> None
 
 
 @inlined
-def _forward(grid: Singles, end: int, words: int, trellis: Trellis) -> float:
+def _forward(grid: Singles, end: int, words: int, trellis: Trellis) -> None:
     for position in range(end + 1):
         trellis.before[0, REACH + position] = position == 0
-    far, likelihood = trellis.anywhere[0], 0.0
+    far = trellis.anywhere[0]
     for j in range(words):
         emissions, reached = grid[j], trellis.reached[j]
         before, after = trellis.before[j], trellis.before[j + 1]
@@ -140,8 +138,6 @@ def _forward(grid: Singles, end: int, words: int, trellis: Trellis) -> float:
         for position in range(end + 1):
             after[REACH + position] *= scale
         far, trellis.totals[j] = next_far * scale, total
-        likelihood += math.log(total)
-    return likelihood
 
 
 @inlined
