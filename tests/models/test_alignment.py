@@ -203,8 +203,9 @@ def test_each_model_improves_on_the_one_before(invented):
     assert errors[-1] < 0.05
     assert error_rate(found["hmm"].links("posterior", 0.45, Workers()), truth) < 0.05
     for model in models:
-        assert all(len({j for _, j in row}) == len(row) for row in found[model].forward)
-        assert all(len({i for i, _ in row}) == len(row) for row in found[model].reverse)
+        forward, reverse = (found[model].links(x, 0, Workers()) for x in ("forward", "reverse"))
+        assert all(len({j for _, j in row}) == len(row) for row in forward)
+        assert all(len({i for i, _ in row}) == len(row) for row in reverse)
 
 
 @pytest.mark.parametrize("without", [{"stem": 0}, {"agreement": False}])

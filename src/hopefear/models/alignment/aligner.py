@@ -17,14 +17,14 @@ from hopefear.models.alignment.expectation import (
     expect,
 )
 from hopefear.models.alignment.hmm import JUMP_TABLE, first_jumps, next_jumps
-from hopefear.models.alignment.links import Links
-from hopefear.models.alignment.stems import stemmed
 from hopefear.models.word_pairs import WordPairs, words_of
 from hopefear.options.alignment import DIAGONAL, HMM, MODEL1, AlignerOptions
 from hopefear.runtime.arrays import Floats, Records, split_rows, starts_of
 from hopefear.runtime.kernel import kernel
 from hopefear.runtime.parallel import Workers
-from hopefear.text.vocabulary import UNKNOWN, Corpus, Sentences
+from hopefear.text.preparation.notation import JOINER
+from hopefear.text.store import Texts
+from hopefear.text.vocabulary import UNKNOWN, Corpus, Sentences, Vocabulary
 
 _CELLS_PER_SHARD = 300_000
 # A word's expected counts are quantised to about this many steps, each at most half a link.
@@ -34,15 +34,10 @@ _SAMPLES_PER_WORD, _COARSEST = 500, 2
 _NULL_PRIOR = 0.05
 
 
-def align(source: Corpus, target: Corpus, settings: AlignerOptions, workers: Workers) -> Links:
-    """Link the words of each sentence pair. A pair with an empty side gets no links."""
-    directions = align_directions(source, target, settings, workers)
-    return directions.links(settings.symmetrize, settings.threshold, workers)
-
-
 def align_directions(
     source: Corpus, target: Corpus, settings: AlignerOptions, workers: Workers
 ) -> Directions:
+    """Link the words of each sentence pair. A pair with an empty side gets no links."""
     aligner = Aligner(source, target, settings, replace(workers, progress=False))
     steps = [model for model, passes in settings.passes.items() for _ in range(passes)]
     for model in workers.track(steps, "aligning words", len(steps)):
@@ -81,7 +76,7 @@ class Aligner:
         self, source: Corpus, target: Corpus, settings: AlignerOptions, workers: Workers
     ) -> None:
         source, target = (
-            stemmed(side, settings.stem, settings.lowercase) for side in (source, target)
+            _stemmed(side, settings.stem, settings.lowercase) for side in (source, target)
         )
         self._settings, self._workers = settings, workers
         self._shards = _shards(source.sentences, target.sentences)
@@ -135,6 +130,22 @@ class Aligner:
         smoothing, null = float(self._settings.smoothing), float(self._settings.null)
         slots = self._pairs.slots
         return Parameters(slots, forward, reverse, smoothing, null, model == HMM, agreement)
+
+
+def _stemmed(corpus: Corpus, characters: int, lowercase: bool) -> Corpus:
+    """Keep the first `characters` of each word, or all for 0. Common stems get low numbers.
+
+    The forms of a rare word then share their counts.
+    """
+    words = map(str.casefold, corpus.vocabulary) if lowercase else corpus.vocabulary
+    cut = (word.strip(JOINER)[: characters or None] for word in words)
+    stems, numbers = Vocabulary.numbering(Texts.of(cut))
+    text = numbers[corpus.sentences.words]
+    order = np.argsort(-np.bincount(text, minlength=len(stems)), kind="stable")
+    ranks = order.argsort().astype(np.int32)
+    return Corpus(
+        Vocabulary.of(stems.texts.take(order)), corpus.sentences._replace(words=ranks[text])
+    )
 
 
 def _first_direction(given: Corpus, produced: Corpus, smoothing: float) -> Direction:

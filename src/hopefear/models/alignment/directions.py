@@ -1,8 +1,7 @@
 """The alignments that follow from the posteriors of the two directions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -17,40 +16,27 @@ from hopefear.runtime.parallel import Workers
 _UNLIKELY = 2 / FINEST
 
 
-@dataclass(frozen=True)
-class Directions:
+class Directions(NamedTuple):
     """Every link that is likely in either direction. The other fields have a value for each."""
 
     candidates: Links
     posteriors: Singles  # the mean of the two directions'
-    best_for_target: Flags
+    best_for_target: Flags  # its target word's likeliest link, unless having none is likelier
     best_for_source: Flags
 
     @classmethod
     def joined(cls, parts: Sequence["Directions"]) -> Self:
-        return cls(
-            Links.joined([part.candidates for part in parts]),
-            np.concatenate([part.posteriors for part in parts]),
-            np.concatenate([part.best_for_target for part in parts]),
-            np.concatenate([part.best_for_source for part in parts]),
-        )
-
-    @property
-    def forward(self) -> Links:
-        """Each target word's likeliest source word, unless no link is likelier."""
-        return self.candidates.keeping(self.best_for_target)
-
-    @property
-    def reverse(self) -> Links:
-        """Each source word's likeliest target word, unless no link is likelier."""
-        return self.candidates.keeping(self.best_for_source)
+        candidates, *values = zip(*parts)
+        return cls(Links.joined(candidates), *map(np.concatenate, values))
 
     def links(self, symmetrisation: str, threshold: float, workers: Workers) -> Links:
         if symmetrisation == POSTERIOR:
             return self.candidates.keeping(self.posteriors >= threshold)
+        forward = self.candidates.keeping(self.best_for_target)
+        reverse = self.candidates.keeping(self.best_for_source)
         if symmetrisation in (FORWARD, REVERSE):
-            return self.forward if symmetrisation == FORWARD else self.reverse
-        return symmetrize(self.forward, self.reverse, symmetrisation, workers)
+            return forward if symmetrisation == FORWARD else reverse
+        return symmetrize(forward, reverse, symmetrisation, workers)
 
 
 def decode(model: Parameters, shard: Shard) -> Directions:
