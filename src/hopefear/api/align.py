@@ -10,7 +10,7 @@ from hopefear.files.clashes import check_outputs
 from hopefear.files.lines import is_path
 from hopefear.files.parallel_corpus import Lines, read_parallel
 from hopefear.files.screening import usable_pairs
-from hopefear.models.alignment import aligner
+from hopefear.models.alignment.aligner import align_directions
 from hopefear.models.alignment.links import MAX_POSITION, Links
 from hopefear.models.alignment.pharaoh import read_pharaoh, write_pharaoh
 from hopefear.models.alignment.symmetrize import symmetrize
@@ -44,7 +44,8 @@ def align(arguments: AlignArguments) -> Links:
         one, other = corpus
         limit = min(arguments.max_length, MAX_POSITION)
         usable = usable_pairs(one.sentences.lengths, other.sentences.lengths, limit, pairs)
-        links = aligner.align(_blanked(one, usable), _blanked(other, usable), settings, workers)
+        both = align_directions(_blanked(one, usable), _blanked(other, usable), settings, workers)
+        links = both.links(settings.symmetrize, settings.threshold, workers)
     else:
         raise InputError("give a corpus to align, or --forward and --reverse to symmetrise")
     if output is not None:
