@@ -274,7 +274,7 @@ def test_results_depend_on_neither_batch_nor_shards_nor_threads(corpus, monkeypa
 def test_nothing_to_extract(links, sentences):
     index = index_corpus(*corpus_of(["a b"], ["A"], [links]), EXACT, Workers(1))
     grammar = extract_rules(index, sentences_of(*sentences), EXACT)
-    assert grammar.scores.shape == (0, len(EXACT.score_names))
+    assert grammar.scores.shape == (0, 16)
 
 
 def test_more_samples_than_an_entry_can_count_are_refused():

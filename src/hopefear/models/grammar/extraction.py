@@ -32,11 +32,6 @@ class Grammar(NamedTuple):
         return Rules(source, target, *self, np.empty((len(self.scores), 0), np.float32))
 
 
-def extract_rules(index: CorpusIndex, sentences: Sentences, settings: GrammarSettings) -> Grammar:
-    """Return, once each, the rules whose patterns match within the span limit in some sentence."""
-    return _extract(index, sentences, settings, 0, NOTHING_LEFT_OUT)
-
-
 def extract_leaving_out(index: CorpusIndex, row: int, settings: GrammarSettings) -> Grammar:
     """Return the rules for a sentence of the corpus, as the other pairs would give them.
 
@@ -44,18 +39,18 @@ def extract_leaving_out(index: CorpusIndex, row: int, settings: GrammarSettings)
     """
     start, end, low, high = index.text.bounds[row].tolist()
     sentence = Sentences(index.text.source[start:end], np.array([0, end - start]))
-    return _extract(
-        index, sentence, settings, start, count_links(index.text, start, end, low, high)
-    )
+    left_out = start, count_links(index.text, start, end, low, high)
+    return extract_rules(index, sentence, settings, left_out)
 
 
-def _extract(
+def extract_rules(
     index: CorpusIndex,
     sentences: Sentences,
     settings: GrammarSettings,
-    left_out_start: int,
-    left_out_links: Records,
+    left_out: tuple[int, Records] = (0, NOTHING_LEFT_OUT),
 ) -> Grammar:
+    """Return, once each, the rules whose patterns match within the span limit in some sentence."""
+    left_out_start, left_out_links = left_out
     dropping = settings.drop_singletons or bool(index.text.limits["drop_singletons"][0])
     limit = settings.max_translations or sys.maxsize
     rules = count_rules(index, sentences, limit, dropping, left_out_start)
@@ -63,8 +58,9 @@ def _extract(
     sources, targets, links = (Sentences(np.full(x[-1], GAP, np.int32), x) for x in starts)
     _copy_rules(index.text, index.shapes, rules, sources, targets, links)
     lexical = lexical_probabilities(index.lexicon, left_out_links, sources, targets)
-    scores = score_rules(rules, lexical, (sources, targets, links), settings)
-    return Grammar(sources, targets, links, settings.score_names, scores)
+    columns = score_rules(rules, lexical, (sources, targets, links), settings.features)
+    scores = np.stack(list(columns.values()), 1, dtype=np.float32)
+    return Grammar(sources, targets, links, list(columns), scores)
 
 
 @kernel

@@ -1,13 +1,13 @@
 """The scores of hierarchical rules. As in cdec, logarithms are decimal and probabilities costs."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hopefear.models.grammar.settings import GrammarSettings
 from hopefear.models.rules import LINK_BASE
-from hopefear.runtime.arrays import Floats, Ints, Records, Singles, owners_of, starts_of
+from hopefear.runtime.arrays import Floats, Records, owners_of, starts_of
 from hopefear.text.vocabulary import Sentences
 
 _DISCOUNT = 0.75
@@ -17,8 +17,9 @@ def score_rules(
     rules: Records,
     lexical: Floats,
     spelt: tuple[Sentences, Sentences, Sentences],
-    settings: GrammarSettings,
-) -> Singles:
+    features: Collection[str],
+) -> dict[str, NDArray[Any]]:
+    """Return a column for each score, by name."""
     seen, source_seen, sampled = (
         rules[name].astype(np.float32) for name in ("seen", "source_seen", "sampled")
     )
@@ -31,16 +32,16 @@ def score_rules(
         "IsSingletonF": source_seen == 1,
         "IsSingletonFE": seen == 1,
     }
-    if "discounted" in settings.features:
+    if "discounted" in features:
         columns["DiscountedEgivenF"] = np.log10(source_seen / (seen - _DISCOUNT))
         columns["CountF"] = np.log10(1 + source_seen)
-    if "lexicon" in settings.features:
+    if "lexicon" in features:
         columns["SumLexFgivenE"], columns["SumLexEgivenF"] = -np.log10(lexical[2:])
-    if "shape" in settings.features:
-        gaps = _gaps(rules)
+    if "shape" in features:
+        gaps = np.add(rules["first_low"] > 0, rules["second_low"] > 0, dtype=np.int64)
         columns["OneGap"], columns["TwoGaps"] = gaps == 1, gaps == 2
         columns["SwappedGaps"] = (gaps == 2) & (rules["second_low"] < rules["first_low"])
-    if "unlinked" in settings.features:
+    if "unlinked" in features:
         sources, targets, links = spelt
         owners = owners_of(links.starts)
         for name, side, ends in zip(
@@ -49,8 +50,4 @@ def score_rules(
             unlinked = side.words >= 0
             unlinked[side.starts[owners] + ends] = False
             columns[name] = np.diff(starts_of(unlinked)[side.starts])
-    return np.stack([columns[name] for name in settings.score_names], 1, dtype=np.float32)
-
-
-def _gaps(rules: Records) -> Ints:
-    return np.add(rules["first_low"] > 0, rules["second_low"] > 0, dtype=np.int64)
+    return columns

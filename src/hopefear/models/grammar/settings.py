@@ -8,21 +8,7 @@ GAP = -2  # a nonterminal on the source side; on the target side they are -1 and
 MAX_SYMBOLS, MAX_GAPS = 7, 2
 MAX_SAMPLES = (1 << 16) - 1
 
-CDEC_SCORES = (
-    "EgivenFCoherent",
-    "SampleCountF",
-    "CountEF",
-    "MaxLexFgivenE",
-    "MaxLexEgivenF",
-    "IsSingletonF",
-    "IsSingletonFE",
-)
-FEATURES = {
-    "discounted": ("DiscountedEgivenF", "CountF"),
-    "lexicon": ("SumLexFgivenE", "SumLexEgivenF"),
-    "shape": ("OneGap", "TwoGaps", "SwappedGaps"),
-    "unlinked": ("UnlinkedF", "UnlinkedE"),
-}
+FEATURES = ("discounted", "lexicon", "shape", "unlinked")  # beyond cdec's scores
 
 
 @dataclass(frozen=True)
@@ -42,8 +28,3 @@ class GrammarSettings:
 
     def __post_init__(self) -> None:
         check_between("the number of samples", self.samples, 0, MAX_SAMPLES)
-
-    @property
-    def score_names(self) -> list[str]:
-        extras = [names for feature, names in FEATURES.items() if feature in self.features]
-        return [name for names in (CDEC_SCORES, *extras) for name in names]

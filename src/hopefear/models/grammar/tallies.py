@@ -38,11 +38,7 @@ class _Buffers(NamedTuple):
 
 
 def count_rules(
-    index: CorpusIndex,
-    sentences: Sentences,
-    limit: int,
-    drop_singletons: bool,
-    left_out_start: int = 0,
+    index: CorpusIndex, sentences: Sentences, limit: int, drop_singletons: bool, left_out_start: int
 ) -> Records:
     """Return RULE records. To leave out the only sentence, say where it starts in the corpus."""
     matches = _find_matches(index, sentences)
