@@ -3,6 +3,7 @@
 import math
 from contextlib import ExitStack
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from hopefear.files.lines import FilePath
 from hopefear.files.output import writing
 from hopefear.models.foreign.moses_words import escaped
 from hopefear.models.rules import LINK_BASE, Rules
-from hopefear.runtime.arrays import Bytes, Floats, Int32Array, Ints, Singles, longest_row, starts_of
+from hopefear.runtime.arrays import Bytes, Floats, Ints, Singles, longest_row, starts_of
 from hopefear.runtime.kernel import inlined, kernel
 from hopefear.runtime.parallel import Workers
 from hopefear.text.store import Texts
@@ -26,6 +27,11 @@ _BAR, _SPACE, _NEWLINE, _MINUS, _PLUS, _POINT, _ZERO, _EXPONENT = b"| \n-+.0e"
 _FIELD_END = b"||| "
 
 
+class _Side(NamedTuple):
+    spellings: Spellings  # each word with a space after it
+    phrases: Sentences
+
+
 def write_moses_tables(
     rules: Rules, phrases: FilePath, reordering: FilePath | None, workers: Workers
 ) -> None:
@@ -36,6 +42,7 @@ def write_moses_tables(
     """
     source, source_ranks = _spell(rules.source_vocabulary)
     target, target_ranks = _spell(rules.target_vocabulary)
+    sides = _Side(source, rules.sources), _Side(target, rules.targets)
     ranks = _refined(np.zeros(len(rules), np.int64), rules.sources, source_ranks)
     order = _refined(ranks, rules.targets, target_ranks).argsort(kind="stable")
     shards = [order[first : first + _SHARD_ROWS] for first in range(0, len(order), _SHARD_ROWS)]
@@ -45,7 +52,7 @@ def write_moses_tables(
         for path, scores, links in tables:
             if path is not None:
                 file = files.enter_context(writing(path))
-                task = partial(_lines, rules, source, target, scores, links)
+                task = partial(_lines, sides, scores, links)
                 file.writelines(workers.stream(task, shards, f"writing {path}"))
 
 
@@ -70,45 +77,30 @@ def _refined(ranks: Ints, phrases: Sentences, word_ranks: Ints) -> Ints:
 
 
 def _lines(
-    rules: Rules,
-    source: Spellings,
-    target: Spellings,
-    scores: Singles,
-    links: Sentences | None,
-    rows: Ints,
+    sides: tuple[_Side, _Side], scores: Singles, links: Sentences | None, rows: Ints
 ) -> memoryview:
-    sources, targets = rules.sources.select(rows), rules.targets.select(rows)
+    source, target = (_Side(spellings, phrases.select(rows)) for spellings, phrases in sides)
     inner = links.select(rows) if links else Sentences(np.empty(0, np.int32), np.empty(0, np.int64))
     logarithms = scores[rows].astype(np.float64).clip(*_LOG_LIMITS) / math.log(10)
-    size = (
-        _size(source, sources.words)
-        + _size(target, targets.words)
-        + 5 * len(_FIELD_END) * len(rows)
-    )
-    text = np.empty(
-        size + _NUMBER_BYTES * logarithms.size + _LINK_BYTES * len(inner.words), np.uint8
-    )
-    return text[: _write_lines(source, sources, target, targets, logarithms, inner, text)].data
+    size = _size(source) + _size(target) + 5 * len(_FIELD_END) * len(rows)
+    size += _NUMBER_BYTES * logarithms.size + _LINK_BYTES * len(inner.words)
+    text = np.empty(size, np.uint8)
+    return text[: _write_lines(source, target, logarithms, inner, text)].data
 
 
-def _size(spellings: Spellings, words: Int32Array) -> int:
-    return int((spellings.starts[words + 1] - spellings.starts[words]).sum())
+def _size(side: _Side) -> int:
+    starts, words = side.spellings.starts, side.phrases.words
+    return int((starts[words + 1] - starts[words]).sum())
 
 
 @kernel
 def _write_lines(
-    source: Spellings,
-    sources: Sentences,
-    target: Spellings,
-    targets: Sentences,
-    logarithms: Floats,
-    links: Sentences,
-    text: Bytes,
+    source: _Side, target: _Side, logarithms: Floats, links: Sentences, text: Bytes
 ) -> int:
     at = 0
     for line in range(len(logarithms)):
-        at = _write_phrase(source, sources, line, text, at)
-        at = _write_phrase(target, targets, line, text, at)
+        at = _write_phrase(source, line, text, at)
+        at = _write_phrase(target, line, text, at)
         for logarithm in logarithms[line]:
             at = put_byte(_SPACE, text, _write_power_of_ten(logarithm, text, at))
         if len(links.starts):
@@ -130,7 +122,8 @@ def _end_field(text: Bytes, at: int) -> int:
 
 
 @inlined
-def _write_phrase(spellings: Spellings, phrases: Sentences, row: int, text: Bytes, at: int) -> int:
+def _write_phrase(side: _Side, row: int, text: Bytes, at: int) -> int:
+    spellings, phrases = side
     for word in phrases.words[phrases.starts[row] : phrases.starts[row + 1]]:
         for byte in range(spellings.starts[word], spellings.starts[word + 1]):
             at = put_byte(spellings.data[np.uint64(byte)], text, at)

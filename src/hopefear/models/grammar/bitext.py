@@ -46,32 +46,25 @@ def lay_out_bitext(
     bounds = np.empty((len(order), 4), np.int64)
     bounds[order] = np.stack([ends for each in edges for ends in (each[:-1] + 1, each[1:])], 1)
     source_side, target_side = sides
-    source_reach, target_reach = map(_reach_of, sides)
-    phrases, cores = np.zeros((2, len(source_reach)), np.int32)
-    rooms = rooms_of(edges[0], settings.max_span)
-    for marks in (phrases, cores):
-        _mark_spans(
-            rooms, source_reach, target_reach, settings.max_span, marks is cores, phrases, marks
-        )
-    limits = (
-        settings.max_span,
-        settings.samples or MAX_SAMPLES,
-        settings.loose,
-        settings.drop_singletons,
-    )
-    return Bitext(
+    phrases, cores = np.zeros((2, len(source_side.words)), np.int32)
+    samples = settings.samples or MAX_SAMPLES
+    limits = settings.max_span, samples, settings.loose, settings.drop_singletons
+    text = Bitext(
         source_side.words,
         target_side.words,
-        source_reach,
-        target_reach,
+        _reach_of(source_side),
+        _reach_of(target_side),
         target_side.starts,
         target_side.partners,
-        rooms,
+        rooms_of(edges[0], settings.max_span),
         phrases,
         cores,
         bounds,
         np.array([limits], _LIMITS),
     )
+    _mark_spans(text, False, phrases)
+    _mark_spans(text, True, cores)
+    return text
 
 
 def _reach_of(side: Side) -> Records:
@@ -83,16 +76,9 @@ def _reach_of(side: Side) -> Records:
 
 
 @kernel
-def _mark_spans(
-    rooms: Bytes,
-    source: Records,
-    target: Records,
-    span: int,
-    widening: bool,
-    phrases: Int32Array,
-    marks: Int32Array,
-) -> None:
+def _mark_spans(text: Bitext, widening: bool, marks: Int32Array) -> None:
     """Mark the tight phrases or, given those and `widening`, the cores."""
+    rooms, source, span = text.rooms, text.source_reach, text.limits[0].span
     for start in range(len(rooms)):
         low, high, back_start, back_end = _FAR, 0, start, 0
         for end in range(start + 1, start + as_int(rooms[start]) + 1):
@@ -101,12 +87,12 @@ def _mark_spans(
                 low, high = min(low, linked.low), max(high, linked.high)
                 if high - low > span:
                     break
-                back_start, back_end = project(target, low, high)
+                back_start, back_end = project(text.target_reach, low, high)
             first, last_end = min(start, back_start), max(end, back_end)
             if last_end - first > span or (first < start and not widening):
                 break
             if widening:
-                fits = high > 0 and edges_are_phrases(phrases, first, start, end, last_end)
+                fits = high > 0 and edges_are_phrases(text.phrases, first, start, end, last_end)
             else:
                 fits = source[start].high > 0 and back_end == end
             marks[start] |= fits << end - start

@@ -12,6 +12,7 @@ from hopefear.models.lm.ngrams import Ngrams
 from hopefear.runtime.arrays import Bytes, Int32Array, Ints, Singles
 from hopefear.runtime.kernel import as_int, inlined, kernel
 from hopefear.runtime.parallel import Workers
+from hopefear.text.vocabulary import Spellings
 
 _SHARD_ROWS = 1 << 14
 _DECIMALS = 7
@@ -42,12 +43,12 @@ def arpa_blocks(ngrams: Ngrams, workers: Workers) -> Iterator[bytes | memoryview
 def _lines(ngrams: Ngrams, order: int, shard: range) -> memoryview:
     rows = slice(shard.start, shard.stop)
     words = np.empty((len(shard), order), np.int32)
-    starts = ngrams.vocabulary.starts
-    size = _spell_out(ngrams.words, ngrams.contexts, starts, shard.start, words)
+    spellings = ngrams.vocabulary.spellings
+    size = _spell_out(ngrams.words, ngrams.contexts, spellings.starts, shard.start, words)
     text = np.empty(size + len(shard) * 2 * _NUMBER_BYTES + _SHORT_WORD, np.uint8)
     probabilities = ngrams.probabilities[rows].clip(*_LIMITS)
     backoffs = ngrams.backoffs[rows if order < ngrams.order else slice(0)].clip(*_LIMITS)
-    size = _write_lines(ngrams.vocabulary.data, starts, words, probabilities, backoffs, text)
+    size = _write_lines(spellings, words, probabilities, backoffs, text)
     return text[:size].data
 
 
@@ -68,20 +69,14 @@ def _spell_out(
 
 @kernel
 def _write_lines(
-    data: Bytes,
-    starts: Ints,
-    words: Int32Array,
-    probabilities: Singles,
-    backoffs: Singles,
-    text: Bytes,
+    spellings: Spellings, words: Int32Array, probabilities: Singles, backoffs: Singles, text: Bytes
 ) -> int:
     at = 0
     for line in range(len(words)):
         at = _write_number(probabilities[line], text, at)
         for place in range(words.shape[1]):
             at = put_byte(_SPACE if place else _TAB, text, at)
-            word = words[line, place]
-            at = _write_word(data, starts[word], starts[word + 1], text, at)
+            at = _write_word(spellings, words[line, place], text, at)
         if len(backoffs):
             at = _write_number(backoffs[line], text, put_byte(_TAB, text, at))
         at = put_byte(_NEWLINE, text, at)
@@ -89,7 +84,8 @@ def _write_lines(
 
 
 @inlined
-def _write_word(data: Bytes, start: int, end: int, text: Bytes, at: int) -> int:
+def _write_word(spellings: Spellings, word: int, text: Bytes, at: int) -> int:
+    data, start, end = spellings.data, spellings.starts[word], spellings.starts[word + 1]
     # Copying a fixed length, and overwriting the excess later, spares a mispredicted branch.
     if end - start <= _SHORT_WORD and start + _SHORT_WORD <= len(data):
         for offset in range(_SHORT_WORD):
@@ -97,7 +93,7 @@ def _write_word(data: Bytes, start: int, end: int, text: Bytes, at: int) -> int:
     else:
         for offset in range(end - start):
             put_byte(data[np.uint64(start + offset)], text, at + offset)
-    return at + end - start
+    return at + as_int(end - start)
 
 
 @inlined
