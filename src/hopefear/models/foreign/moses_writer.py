@@ -10,7 +10,6 @@ import numpy as np
 from hopefear.files.decimals import put_byte
 from hopefear.files.lines import FilePath
 from hopefear.files.output import writing
-from hopefear.models.foreign.moses_words import escaped
 from hopefear.models.rules import LINK_BASE, Rules
 from hopefear.runtime.arrays import Bytes, Floats, Ints, Singles, longest_row, starts_of
 from hopefear.runtime.kernel import inlined, kernel
@@ -54,6 +53,26 @@ def write_moses_tables(
                 file = files.enter_context(writing(path))
                 task = partial(_lines, sides, scores, links)
                 file.writelines(workers.stream(task, shards, f"writing {path}"))
+
+
+def escaped(vocabulary: Vocabulary) -> Vocabulary:
+    """Write Moses' entity for `|`, at which it would cut a word into factors.
+
+    Other words stay as they are, so a corpus that Moses' tokeniser escaped is not escaped twice.
+    Every word keeps its number, and the same vocabulary is returned if none changes.
+    """
+    if ord("|") not in vocabulary.data:
+        return vocabulary
+    words = vocabulary.texts.encoded()
+    # A corpus may have both `|` and `&#124;`, which must stay two words.
+    rows = (at for mark in (b"|", b"&") for at, word in enumerate(words) if mark in word)
+    taken: set[bytes] = set()
+    for at in dict.fromkeys(rows):
+        words[at] = words[at].replace(b"|", b"&#124;")
+        while words[at] in taken:
+            words[at] = words[at].replace(b"&", b"&amp;")
+        taken.add(words[at])
+    return Vocabulary.of(Texts.of_bytes(words))
 
 
 def _spell(vocabulary: Vocabulary) -> tuple[Spellings, Ints]:
