@@ -19,24 +19,14 @@ from hopefear.runtime.hashing import EMPTY_HASH, add_symbol, combine, find_slot,
 from hopefear.runtime.kernel import kernel
 from hopefear.text.store import Texts
 
-# The rule's two sides; the span's first and last word, and those around it; the rule's first and
-# last target symbol; the span's first and last character, and its length; two linked words.
 ATOMS = ("F", "E", "f1", "fn", "f-", "f+", "e1", "en", "c1", "cn", "len", "f", "e")
-(
-    SOURCE,
-    TARGET,
-    FIRST,
-    LAST,
-    PRECEDING,
-    FOLLOWING,
-    OPENING,
-    CLOSING,
-    INITIAL,
-    FINAL,
-    LENGTH,
-    LINKED_SOURCE,
-    LINKED_TARGET,
-) = range(len(ATOMS))
+SOURCE, TARGET = map(ATOMS.index, ("F", "E"))  # the rule's two sides
+FIRST, LAST = map(ATOMS.index, ("f1", "fn"))  # words of the span
+PRECEDING, FOLLOWING = map(ATOMS.index, ("f-", "f+"))  # the words around it
+OPENING, CLOSING = map(ATOMS.index, ("e1", "en"))  # the rule's first and last target symbol
+INITIAL, FINAL = map(ATOMS.index, ("c1", "cn"))  # characters of the span
+LENGTH = ATOMS.index("len")  # of the span
+LINKED_SOURCE, LINKED_TARGET = map(ATOMS.index, ("f", "e"))  # two linked words
 BAR = ord("|")
 MAX_ATOMS, MAX_TEMPLATES = 6, 500
 SLOT = np.dtype([("key", "u8"), ("weight", "f4"), ("number", "i4")])
