@@ -19,6 +19,7 @@ import hopefear
 from hopefear.errors import InputError, InputWarning
 from hopefear.runtime.cluster import pauses
 from hopefear.runtime.cluster.running import connected
+from hopefear.runtime.cluster.worker import pickled
 from hopefear.runtime.parallel import Workers
 
 pytestmark = pytest.mark.filterwarnings("ignore::hopefear.errors.InputWarning")
@@ -62,14 +63,20 @@ def broadcasts(client):
     return client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.worker_plugins))
 
 
-def test_translations_are_the_same_and_the_model_travels_once(multi30k_model, client):
+def test_translations_are_the_same_and_the_model_travels_once(multi30k_model, client, monkeypatch):
+    sent = []
+
+    def measured(*arguments):
+        sent.append(len(data := pickled(*arguments)))
+        return data
+
+    monkeypatch.setattr("hopefear.runtime.cluster.broadcasts.pickled", measured)
     lines = ["ein mann mit einem hut ."] * 400
     translator = hopefear.load(multi30k_model, scheduler=client)
     assert hopefear.load(multi30k_model).translate(lines) == translator.translate(lines)
-    broadcaster = translator.workers.cluster.broadcaster
-    first = broadcaster.traffic
+    first = sum(sent)
     translator.translate(lines)
-    assert broadcaster.traffic - first < first / 20
+    assert sum(sent) - first < first / 20
 
 
 @pytest.mark.parametrize(
