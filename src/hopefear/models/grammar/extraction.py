@@ -51,9 +51,8 @@ def extract_rules(
 ) -> Grammar:
     """Return, once each, the rules whose patterns match within the span limit in some sentence."""
     left_out_start, left_out_links = left_out
-    dropping = settings.drop_singletons or bool(index.text.limits["drop_singletons"][0])
     limit = settings.max_translations or sys.maxsize
-    rules = count_rules(index, sentences, limit, dropping, left_out_start)
+    rules = count_rules(index, sentences, limit, left_out_start)
     starts = [starts_of(rules[size]) for size in ("source_length", "target_length", "link_count")]
     sources, targets, links = (Sentences(np.full(x[-1], GAP, np.int32), x) for x in starts)
     _copy_rules(index.text, index.shapes, rules, sources, targets, links)

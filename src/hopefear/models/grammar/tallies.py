@@ -38,7 +38,7 @@ class _Buffers(NamedTuple):
 
 
 def count_rules(
-    index: CorpusIndex, sentences: Sentences, limit: int, drop_singletons: bool, left_out_start: int
+    index: CorpusIndex, sentences: Sentences, limit: int, left_out_start: int
 ) -> Records:
     """Return RULE records. To leave out the only sentence, say where it starts in the corpus."""
     matches = _find_matches(index, sentences)
@@ -54,8 +54,7 @@ def count_rules(
     tallies = np.empty(_TALLIES_PER_ENTRY * sizes.max(initial=0) + 1, _TALLY)
     buffers = _Buffers(tallies, np.empty(VARIANTS, RULE), *np.empty((3, VARIANTS), np.int64))
     rules = np.empty(VARIANTS * sizes.sum(), RULE)
-    leaving_out = left_out_start > 0
-    count = _count(index, matches, starts, leaving_out, limit, drop_singletons, buffers, rules)
+    count = _count(index, matches, starts, left_out_start > 0, limit, buffers, rules)
     return rules[:count]
 
 
@@ -119,11 +118,11 @@ def _count(
     starts: Ints,
     leaving_out: bool,
     limit: int,
-    drop_singletons: bool,
     buffers: _Buffers,
     rules: Records,
 ) -> int:
     text, shapes, count = index.text, index.shapes, 0
+    drop_singletons = text.limits[0].drop_singletons > 0
     for pattern in range(len(starts) - 1):
         if pattern % _PATTERNS_FETCHED == 0:
             # The result is stored only so that the compiler keeps the loads.
