@@ -12,6 +12,7 @@ from hopefear.runtime.kernel import as_int, inlined, kernel
 _SLOT = np.dtype([("key", np.int64), ("forward", np.float32), ("reverse", np.float32)])
 _TARGET_BITS = 32
 _BATCH = 512
+_Columns = tuple[Int32Array, Int32Array, Singles, Singles]
 
 
 class BatchLookup(NamedTuple):
@@ -46,7 +47,7 @@ class WordPairs:
                 self.slots = np.zeros(2 * len(self.slots), _SLOT)
                 _move(full, self.slots)
                 continue
-            added, new = _add(self.slots, room, *columns, lookup)
+            added, new = _add(self.slots, room, columns, lookup)
             columns = tuple(column[added:] for column in columns)  # type: ignore[assignment]
             self._filled += new
 
@@ -116,16 +117,9 @@ def _find(slots: Records, lookup: BatchLookup, count: int) -> None:
 
 
 @kernel
-def _add(
-    slots: Records,
-    room: int,
-    sources: Int32Array,
-    targets: Int32Array,
-    forward: Singles,
-    reverse: Singles,
-    lookup: BatchLookup,
-) -> tuple[int, int]:
+def _add(slots: Records, room: int, columns: _Columns, lookup: BatchLookup) -> tuple[int, int]:
     """Add until about `room` pairs were new. Return how many were added, and how many were new."""
+    sources, targets, forward, reverse = columns
     added = new = 0
     while added < len(sources) and new < room:
         batch = min(_BATCH, len(sources) - added)
