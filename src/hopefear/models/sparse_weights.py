@@ -13,29 +13,20 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from hopefear.errors import InputError
+from hopefear.options.training import MaxViolationOptions
 from hopefear.runtime.arrays import Bytes, Floats, Hashes, Ints, Records, starts_of
 from hopefear.runtime.hashing import EMPTY_HASH, add_symbol, combine, find_slot, number_distinct
 from hopefear.runtime.kernel import kernel
 from hopefear.text.store import Texts
 
-# The rule's two sides; the span's first and last word, and those around it; the rule's first and
-# last target symbol; the span's first and last character, and its length; two linked words.
 ATOMS = ("F", "E", "f1", "fn", "f-", "f+", "e1", "en", "c1", "cn", "len", "f", "e")
-(
-    SOURCE,
-    TARGET,
-    FIRST,
-    LAST,
-    PRECEDING,
-    FOLLOWING,
-    OPENING,
-    CLOSING,
-    INITIAL,
-    FINAL,
-    LENGTH,
-    LINKED_SOURCE,
-    LINKED_TARGET,
-) = range(len(ATOMS))
+SOURCE, TARGET = map(ATOMS.index, ("F", "E"))  # the rule's two sides
+FIRST, LAST = map(ATOMS.index, ("f1", "fn"))  # words of the span
+PRECEDING, FOLLOWING = map(ATOMS.index, ("f-", "f+"))  # the words around it
+OPENING, CLOSING = map(ATOMS.index, ("e1", "en"))  # the rule's first and last target symbol
+INITIAL, FINAL = map(ATOMS.index, ("c1", "cn"))  # characters of the span
+LENGTH = ATOMS.index("len")  # of the span
+LINKED_SOURCE, LINKED_TARGET = map(ATOMS.index, ("f", "e"))  # two linked words
 BAR = ord("|")
 MAX_ATOMS, MAX_TEMPLATES = 6, 500
 SLOT = np.dtype([("key", "u8"), ("weight", "f4"), ("number", "i4")])
@@ -44,11 +35,12 @@ _TEMPLATE = np.dtype(
 )
 _EDGE_COSTS = dict.fromkeys(["f1", "fn", "f-", "f+"], 2) | dict.fromkeys(["c1", "cn", "len"], 1)
 _EDGE_COSTS |= {"e1": 2, "en": 2}
-USUAL_BUDGET = 4
 _SLOTS_PER_FEATURE = 2
 
 
-def templates_named(names: str | Iterable[str], budget: int = USUAL_BUDGET) -> list[str]:
+def templates_named(
+    names: str | Iterable[str], budget: int = MaxViolationOptions.budget
+) -> list[str]:
     """Expand `rule`, `word-pairs` and `word-edges`; anything else must be a template itself."""
     names = names.split(",") if isinstance(names, str) else names
     edges = [

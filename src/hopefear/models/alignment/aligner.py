@@ -1,8 +1,7 @@
 """Training the alignment models by EM, both directions together."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Self
 
 import numpy as np
 
@@ -18,14 +17,14 @@ from hopefear.models.alignment.expectation import (
     expect,
 )
 from hopefear.models.alignment.hmm import JUMP_TABLE, first_jumps, next_jumps
-from hopefear.models.alignment.links import Links
-from hopefear.models.alignment.stems import stemmed
 from hopefear.models.word_pairs import WordPairs, words_of
 from hopefear.options.alignment import DIAGONAL, HMM, MODEL1, AlignerOptions
 from hopefear.runtime.arrays import Floats, Records, split_rows, starts_of
 from hopefear.runtime.kernel import kernel
 from hopefear.runtime.parallel import Workers
-from hopefear.text.vocabulary import UNKNOWN, Corpus, Sentences
+from hopefear.text.preparation.notation import JOINER
+from hopefear.text.store import Texts
+from hopefear.text.vocabulary import UNKNOWN, Corpus, Sentences, Vocabulary
 
 _CELLS_PER_SHARD = 300_000
 # A word's expected counts are quantised to about this many steps, each at most half a link.
@@ -35,15 +34,10 @@ _SAMPLES_PER_WORD, _COARSEST = 500, 2
 _NULL_PRIOR = 0.05
 
 
-def align(source: Corpus, target: Corpus, settings: AlignerOptions, workers: Workers) -> Links:
-    """Link the words of each sentence pair. A pair with an empty side gets no links."""
-    directions = align_directions(source, target, settings, workers)
-    return directions.links(settings.symmetrize, settings.threshold, workers)
-
-
 def align_directions(
     source: Corpus, target: Corpus, settings: AlignerOptions, workers: Workers
 ) -> Directions:
+    """Link the words of each sentence pair. A pair with an empty side gets no links."""
     aligner = Aligner(source, target, settings, replace(workers, progress=False))
     steps = [model for model, passes in settings.passes.items() for _ in range(passes)]
     for model in workers.track(steps, "aligning words", len(steps)):
@@ -51,25 +45,18 @@ def align_directions(
     return aligner.align(steps[-1])
 
 
-@dataclass
 class _Sums:
     """A direction's expected counts over the corpus, apart from those of word pairs."""
 
-    given: Floats  # of links, per given word
-    unlinked: Floats  # per produced word
-    moments: Floats
-    jumps: Floats
-    likelihood: float = 0.0
-
-    @classmethod
-    def zeros(cls, given: int, produced: int) -> Self:
-        return cls(np.zeros(given), np.zeros(produced), np.zeros(MOMENTS), np.zeros(JUMP_TABLE))
+    def __init__(self, given: int, produced: int) -> None:
+        self.given = np.zeros(given)  # of links, per given word
+        self.unlinked = np.zeros(produced)  # per produced word
+        self.moments, self.jumps = np.zeros(MOMENTS), np.zeros(JUMP_TABLE)
 
     def add(self, produced: Sentences, statistics: Statistics) -> None:
         np.add.at(self.unlinked, produced.words, statistics.unlinked + np.float64(_NULL_PRIOR))
         self.moments += statistics.moments
         self.jumps += statistics.jumps
-        self.likelihood += statistics.likelihood[0]
 
     def maximized(self, old: Direction, model: str, settings: AlignerOptions) -> Direction:
         nulls = self.unlinked + settings.smoothing
@@ -88,10 +75,8 @@ class Aligner:
     def __init__(
         self, source: Corpus, target: Corpus, settings: AlignerOptions, workers: Workers
     ) -> None:
-        if len(source) != len(target):
-            raise ValueError(f"{len(source)} source sentences, but {len(target)} target sentences")
         source, target = (
-            stemmed(side, settings.stem, settings.lowercase) for side in (source, target)
+            _stemmed(side, settings.stem, settings.lowercase) for side in (source, target)
         )
         self._settings, self._workers = settings, workers
         self._shards = _shards(source.sentences, target.sentences)
@@ -103,8 +88,8 @@ class Aligner:
             for sides in ((source, target), (target, source))
         ]
 
-    def learn(self, model: str) -> tuple[float, float]:
-        """Make a pass of EM. Return each direction's log likelihood before it."""
+    def learn(self, model: str) -> None:
+        """Make a pass of EM."""
         pairs, forward, reverse = self._count(model)
         shared = np.flatnonzero(self._same_spelling != UNKNOWN).astype(np.int32)
         bonus = np.full(len(shared), self._settings.same_spelling, np.float32)
@@ -117,7 +102,6 @@ class Aligner:
             sums.maximized(old, model, self._settings)
             for sums, old in zip((forward, reverse), self._directions)
         ]
-        return forward.likelihood, reverse.likelihood
 
     def align(self, model: str) -> Directions:
         task = partial(decode, self._model(model, agreement=False))
@@ -129,7 +113,7 @@ class Aligner:
         agreement = model == HMM and self._settings.agreement
         # Each pass leaves fewer pairs, and agreement far fewer.
         pairs = WordPairs(len(self._pairs) // (16 if agreement else 2))
-        forward, reverse = _Sums.zeros(*self._sizes), _Sums.zeros(*self._sizes[::-1])
+        forward, reverse = _Sums(*self._sizes), _Sums(*self._sizes[::-1])
         task = partial(_expect_words, self._model(model, agreement))
         expected = self._workers.stream(task, self._shards, "counting links", anywhere=True)
         for shard, (links, of_targets, of_sources) in zip(self._shards, expected):
@@ -146,6 +130,22 @@ class Aligner:
         smoothing, null = float(self._settings.smoothing), float(self._settings.null)
         slots = self._pairs.slots
         return Parameters(slots, forward, reverse, smoothing, null, model == HMM, agreement)
+
+
+def _stemmed(corpus: Corpus, characters: int, lowercase: bool) -> Corpus:
+    """Keep the first `characters` of each word, or all for 0. Common stems get low numbers.
+
+    The forms of a rare word then share their counts.
+    """
+    words = map(str.casefold, corpus.vocabulary) if lowercase else corpus.vocabulary
+    cut = (word.strip(JOINER)[: characters or None] for word in words)
+    stems, numbers = Vocabulary.numbering(Texts.of(cut))
+    text = numbers[corpus.sentences.words]
+    order = np.argsort(-np.bincount(text, minlength=len(stems)), kind="stable")
+    ranks = order.argsort().astype(np.int32)
+    return Corpus(
+        Vocabulary.of(stems.texts.take(order)), corpus.sentences._replace(words=ranks[text])
+    )
 
 
 def _first_direction(given: Corpus, produced: Corpus, smoothing: float) -> Direction:
