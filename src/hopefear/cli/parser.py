@@ -36,8 +36,9 @@ def _settings(each: Declared) -> dict[str, Any]:
         settings["type"] = each.kinds.pop()
     if each.flags:
         settings |= {"dest": each.name, "required": each.default is MISSING}
-    elif each.default is not MISSING:
-        settings["nargs"] = "?"
+    elif each.default is not MISSING and "nargs" not in each.option.cli:
+        # argparse would convert its mark for "not given" to the argument's type.
+        settings |= {"nargs": "?", "default": None}
     return settings | dict(each.option.cli)
 
 
