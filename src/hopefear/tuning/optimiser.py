@@ -64,7 +64,7 @@ class PoolOptimiser:
             problem,
             initial,
             task,
-            kept,
+            learn(lambda _: kept, task, initial),
             self.request,
             weights=best.weights,
             start=history[0].score,
