@@ -23,12 +23,16 @@ def spelling(respell: Callable[[str], str]) -> Iterator[None]:
         _spelling.reset(token)
 
 
+def respelt(message: str) -> str:
+    return _spelling.get(str)(message)
+
+
 class InputError(ValueError):
     """The input or a setting is wrong. The message says where, why and what to do."""
 
     def __init__(self, message: str, verbatim: str = "") -> None:
         """`verbatim` follows the message, and is another program's text."""
-        super().__init__(_spelling.get(str)(message) + verbatim)
+        super().__init__(respelt(message) + verbatim)
 
 
 class InputWarning(UserWarning):
@@ -36,11 +40,11 @@ class InputWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(_spelling.get(str)(message), InputWarning, stacklevel=2)
+    warnings.warn(respelt(message), InputWarning, stacklevel=2)
 
 
 def note(message: str) -> None:
-    logging.getLogger("hopefear").info(_spelling.get(str)(message))
+    logging.getLogger("hopefear").info(respelt(message))
 
 
 def line_error(source: object, line: int, problem: str) -> InputError:

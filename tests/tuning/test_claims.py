@@ -102,6 +102,7 @@ def test_few_speakers_give_weights_but_no_estimate():
     assert tuning.weights == tune(speakers(3), group="none").weights
     assert (tuning.gain, tuning.significant) == (None, None)
     assert "only 3 groups by speaker" in tuning.verdict
+    assert "pass group='none'." in tuning.verdict
 
 
 def test_a_recogniser_s_ids_open_with_the_speaker(write):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any, NamedTuple
 
-from hopefear.errors import counted, note, warn
+from hopefear.errors import counted, note, respelt, warn
 from hopefear.learners.bounds import learn_within_bounds
 from hopefear.learners.importance import choices_alone, copies_of_label, judge_features
 from hopefear.learners.learner import Learner
@@ -24,6 +24,7 @@ from hopefear.runtime.parallel import Workers
 from hopefear.tuning.objectives import Objective
 from hopefear.tuning.results import Tuning
 from hopefear.tuning.starting import InitialWeights
+from hopefear.tuning.verdict import verdict_on
 
 
 class Request(NamedTuple):
@@ -125,7 +126,7 @@ def summarise(
     tuning = replace(tuning, **decoded)
     if not obstacle:
         _warn_of_suspicious_results(tuning, alone, initial)
-    return tuning
+    return replace(tuning, verdict=respelt(verdict_on(tuning)))
 
 
 def _warn_of_suspicious_results(

@@ -10,7 +10,6 @@ from hopefear.lists.weights import Weights
 from hopefear.metrics.results import Score
 from hopefear.metrics.significance import Interval
 from hopefear.runtime.arrays import Floats, Ints
-from hopefear.tuning.verdict import verdict_on
 
 if TYPE_CHECKING:
     from hopefear.search.translations import Translation
@@ -37,6 +36,7 @@ class Tuning:
     baseline: Ints = field(repr=False)  # each sentence's row before tuning
     untuned: dict[str, str] = field(repr=False)  # why each of these weights stayed as it was
     rounds: list[Score] = field(default_factory=list, repr=False)  # of what a decoder wrote in each
+    verdict: str = field(default="", repr=False)  # what may be claimed, in words
     doubt: str | None = field(default=None, repr=False)  # why nothing can be claimed
     example: "Translation | None" = field(default=None, repr=False)  # by a model of ours
 
@@ -89,10 +89,6 @@ class Tuning:
     def grouped_by(self) -> list[str]:
         """What the sentences that were kept within one fold have in common."""
         return list(self.groups.by) if self.groups else []
-
-    @property
-    def verdict(self) -> str:
-        return verdict_on(self)
 
     def as_dict(self) -> dict[str, Any]:
         return {

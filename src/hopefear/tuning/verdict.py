@@ -1,14 +1,10 @@
 """What a tuning run may claim, in words."""
 
-from typing import TYPE_CHECKING
-
 from hopefear.errors import counted, printable
-
-if TYPE_CHECKING:
-    from hopefear.tuning.results import Tuning
+from hopefear.tuning.results import Tuning
 
 
-def verdict_on(tuning: "Tuning") -> str:
+def verdict_on(tuning: Tuning) -> str:
     if tuning.method is None:
         return "There was nothing to learn."
     if tuning.doubt:
@@ -30,21 +26,21 @@ def verdict_on(tuning: "Tuning") -> str:
     return f"{finding}: {figures}.{_beside_rivals(tuning)}"
 
 
-def _without_estimate(tuning: "Tuning") -> str:
+def _without_estimate(tuning: Tuning) -> str:
     groups = tuning.groups
     if groups is None and tuning.validates:
         return "Every weight is fixed or at a bound, so the gain cannot be estimated."
     if groups is None:
-        return "Expect less on new data: the method auto estimates how much."
+        return "Expect less on new data: --method auto estimates how much."
     if not groups.by:
         return f"With only {counted(groups.size, 'sentence')}, the gain cannot be estimated."
     return (
         f"With only {counted(groups.size, 'group')} by {printable(' and '.join(groups.by))}, the "
-        "gain cannot be estimated; if their sentences are independent, set the group to none."
+        "gain cannot be estimated; if their sentences are independent, pass --group none."
     )
 
 
-def _beside_rivals(tuning: "Tuning") -> str:
+def _beside_rivals(tuning: Tuning) -> str:
     result = tuning.cross_validated or tuning.tuned
     ahead: list[str] = []
     behind: list[str] = []
