@@ -189,7 +189,7 @@ def test_fairseq_and_espnet_carry_on(write):
     write("run/1best_recog/text", "u a"), write("run/1best_recog/score")
     write("run/2best_recog/text", "u b"), write("run/2best_recog/score", "u -2")
     for path, more in (("log", {"logprob": 1, "tokens": 0}), ("run", {})):
-        with pytest.raises(hopefear.InputError, match="missing=.worst"):
+        with pytest.raises(hopefear.InputError, match="missing='worst'"):
             hopefear.rerank(path, {"score": 1} | more)
         assert hopefear.rerank(path, {"score": 1} | more, missing="worst") == ["b"]
 
