@@ -18,8 +18,9 @@ from hopefear.learners.pro import SAMPLINGS, pair_likelihood
 from hopefear.learners.risk import ExpectedGain
 from hopefear.learners.start import Start
 from hopefear.learners.task import Task
-from hopefear.metrics.gains import BLEU_VARIANTS, SENTENCE_GAINS, sentence_gains
+from hopefear.metrics.gains import BLEU_VARIANTS, sentence_gains
 from hopefear.metrics.scores import BLEU, Scorer
+from hopefear.options.learners import SENTENCE_GAINS
 
 LEARNERS = [
     *({"method": method} for method in METHODS),

@@ -14,7 +14,7 @@ from hopefear.cli.commands import COMMANDS
 from hopefear.learners.mira import UPDATES
 from hopefear.learners.pro import SAMPLINGS
 from hopefear.lists.readers import FORMATS
-from hopefear.metrics.gains import SENTENCE_GAINS
+from hopefear.metrics.gains import BLEU_VARIANTS
 from hopefear.metrics.metric import METRICS
 from hopefear.options.declaring import declared
 from hopefear.options.tuning import TuneArguments
@@ -41,7 +41,7 @@ def test_listed_choices_are_those_that_the_engine_has():
     choices = {name: set(each.option.choices) for name, each in declared(TuneArguments).items()}
     assert choices["update"] == set(UPDATES)
     assert choices["sampling"] == set(SAMPLINGS)
-    assert choices["sentence_gain"] == set(SENTENCE_GAINS)
+    assert choices["sentence_gain"] == {"document", "sentence", *BLEU_VARIANTS}
     assert choices["metric"] == {*METRICS, "FILE.py:FUNCTION"}
     assert choices["format"] == set(FORMATS) - {"jsonl"}
 

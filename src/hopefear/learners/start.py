@@ -51,16 +51,17 @@ class Start:
 
     @cached_property
     def held(self) -> Floats:
+        return self.without_free(self.weights)
+
+    def without_free(self, weights: Floats) -> Floats:
         """The weights that stay, with zeros for the free ones."""
-        held = self.weights.copy()
+        held = weights.copy()
         held[self.free] = 0
         return held
 
     def settled(self, learnt: Floats) -> Floats:
         """Learners work at a scale of their own. Return to the one where held weights hold."""
-        unit = self.size(self.held)
-        holding = learnt.copy()
-        holding[self.free] = 0
+        unit, holding = self.size(self.held), self.without_free(learnt)
         weights = self.weights.copy()
         weights[self.free] = learnt[self.free] * (unit / self.size(holding) if unit else 1.0)
         return weights

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.errors import InputError, check_choice
+from hopefear.errors import InputError
 from hopefear.metrics.scores import (
     BLEU,
     BLEU_ORDER,
@@ -41,12 +41,10 @@ BLEU_VARIANTS = {
     "unclipped": BleuVariant(clipped=False),
     "scaled-unclipped": BleuVariant(scaled=True, clipped=False),
 }
-SENTENCE_GAINS = ("document", "sentence", *BLEU_VARIANTS)
 
 
 def sentence_gains(name: str, scorer: Scorer, statistics: Int32Array, current: Floats) -> Floats:
     """`current` is the mean row of statistics of the output as it stands."""
-    check_choice("sentence gain", name, SENTENCE_GAINS)
     if name == "sentence":
         return scorer.gains(statistics) / 100
     if name == "document":

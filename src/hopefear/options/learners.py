@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from hopefear.options.declaring import Option, Options, option
 
-_SENTENCE_GAINS = (
+SENTENCE_GAINS = (
     "document", "sentence", "lin-och", "plus-one", "unsmoothed", "grounded", "smoothed-bp",
     "grounded-smoothed-bp", "scaled", "unclipped", "scaled-unclipped",
 )  # fmt: skip
@@ -19,7 +19,7 @@ class MethodOptions(Options):
     learner: ClassVar[str] = ""  # the name of the one that they are for
 
     sentence_gain: str | None = option(
-        None, "optimise a gain per sentence", "GAIN", choices=_SENTENCE_GAINS
+        None, "optimise a gain per sentence", "GAIN", choices=SENTENCE_GAINS
     )
 
 

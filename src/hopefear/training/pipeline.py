@@ -25,7 +25,7 @@ from hopefear.training.plan import Plan
 from hopefear.training.results import Testing, Training
 from hopefear.tuning.learning import Request
 from hopefear.tuning.loop_tuner import LoopTuner
-from hopefear.tuning.with_model import scoring_for, tune_model
+from hopefear.tuning.with_model import request_for, tune_model
 
 # Long sentences fill every stack, so decoding them again and again is most of a run.
 _LONG_SENTENCE, _POPS_IF_LONG = 20, 100
@@ -116,7 +116,7 @@ def test_model(model: Model, held: HeldOut, repeated: Flags, request: Request) -
     texts = Texts.joined(parts)
     unknown, tokens = np.sum(counts, axis=0).tolist()
     references = [each.texts for each in held.references]
-    metric = Metric.of(scoring_for(model, request.scoring), texts, references)
+    metric = Metric.of(request_for(model, request).scoring, texts, references)
     unseen: Score | None = None
     if repeated.any() and not repeated.all():
         (rows,) = (~repeated).nonzero()

@@ -20,7 +20,6 @@ from hopefear.models.folder import (
     unless_kept,
 )
 from hopefear.models.model import Model
-from hopefear.options.scoring import ScoringOptions
 from hopefear.options.tuning import LoopOptions
 from hopefear.search.second_pass import translate_batch
 from hopefear.search.source import Sources
@@ -122,7 +121,7 @@ def tune_model(
             folder.begin_round(number, weights)
         return lists(weights, folder.of_round(number, "npz") if folder else None)
 
-    request = tuner.request._replace(scoring=scoring_for(translator.model, tuner.request.scoring))
+    request = request_for(translator.model, tuner.request)
     tuning = replace(tuner, request=request).run(decode, sets, forests)
     return replace(tuning, example=_example(translator, tuning.weights, shards[0]))
 
@@ -145,7 +144,7 @@ def _example(translator: Translator, weights: Weights, sources: Sources) -> Tran
     )
 
 
-def scoring_for(model: Model, scoring: ScoringOptions) -> ScoringOptions:
+def request_for(model: Model, request: Request) -> Request:
     """Fill in what the user left open from the model: its text may be tokenised, or characters."""
-    usual = {name: x for name, x in model.scoring.items() if getattr(scoring, name) is None}
-    return replace(scoring, keyed=False, **usual)
+    usual = {name: x for name, x in model.scoring.items() if getattr(request.scoring, name) is None}
+    return request._replace(scoring=replace(request.scoring, keyed=False, **usual))

@@ -27,7 +27,7 @@ from hopefear.tuning.loop_tuner import LoopTuner
 from hopefear.tuning.model_lists import ModelLists
 from hopefear.tuning.results import Tuning
 from hopefear.tuning.starting import initial_weights
-from hopefear.tuning.with_model import scoring_for, tune_model
+from hopefear.tuning.with_model import request_for, tune_model
 from hopefear.tuning.work_folder import WorkFolder
 
 _LENGTH_LIST = 50
@@ -87,28 +87,21 @@ class SparseStage:
         tuning = None
         if settings.retune:
             translator = Translator(trained, request.workers)
-            tuning = tune_model(
-                replace(self.tuner, init=translator.weights), translator, *self.held, None
-            )
+            tuner = replace(self.tuner, init=translator.weights)
+            tuning = tune_model(tuner, translator, *self.held, None)
             trained = replace(trained, weights=tuning.weights)
         return trained, tuning, SparseTraining(reach, history)
 
     def _judge(self, shards: list[Sources], model: Model) -> tuple[Model, Score]:
         """Refit the length on short lists, and score what those weights choose there."""
-        request = self.tuner.request._replace(
-            scoring=scoring_for(model, self.tuner.request.scoring)
-        )
-        translator = Translator(model, request.workers)
-        pool = GrowingPool(
-            partial(replace(self.tuner, request=request).evaluator, self.held.references)
-        )
-        pool.add(
-            ModelLists(translator.decoding, shards, _LENGTH_LIST, request.workers)(model.weights)
-        )
+        request = request_for(model, self.tuner.request)
+        tuner = replace(self.tuner, request=request)
+        decoding = Translator(model, request.workers).decoding
+        pool = GrowingPool(partial(tuner.evaluator, self.held.references))
+        pool.add(ModelLists(decoding, shards, _LENGTH_LIST, request.workers)(model.weights))
         problem = pool.problem
-        task = make_task(
-            problem, initial_weights(problem, model.weights, request.limits), request, checked=False
-        )
+        initial = initial_weights(problem, model.weights, request.limits)
+        task = make_task(problem, initial, request, checked=False)
         fitted = fit_length(task, task.start.weights)
         weights = model.weights.updated(dict(zip(problem.pool.features.names, fitted.tolist())))
         return replace(model, weights=weights), problem.score(problem.pool.choose(fitted))
