@@ -1,7 +1,6 @@
 """Weights files: `name value` lines, JSON and moses.ini. Read by content, written by suffix."""
 
 import json
-import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextvars import Context
@@ -16,7 +15,7 @@ from hopefear.errors import InputError, line_error, quoted
 from hopefear.files.decimals import COMMA_GROUPS, DECIMAL_COMMA, is_number, to_number
 from hopefear.files.dialects import Header, cells_of, dialect_of, possible_headers
 from hopefear.files.fields import find_field, parse_json
-from hopefear.files.lines import Block, FilePath, read_whole
+from hopefear.files.lines import Block, is_path, read_whole
 from hopefear.files.output import write_text
 from hopefear.lists.ini import (
     SECTION,
@@ -30,8 +29,7 @@ from hopefear.lists.ini import (
 from hopefear.lists.names import UNNAMED, by_label, column_names
 from hopefear.lists.numbers import feature_value, is_usable
 from hopefear.lists.weights import Weights
-
-WeightsLike = FilePath | Mapping[str, Any] | Iterable[float]
+from hopefear.options.types import FilePath, WeightsLike
 
 _VERSION = 1  # of the settings
 _SETTINGS, _SETTINGS_LINE = "hopefear settings", "# hopefear settings: "
@@ -44,7 +42,7 @@ _PLAIN_NAME = re.compile(r'[^\s#"{\[|][^\s|]*(?<![=:])')
 
 
 def load_weights(weights: WeightsLike) -> Weights:
-    if isinstance(weights, str | os.PathLike):
+    if is_path(weights):
         return read_weights(weights)
     return weights if isinstance(weights, Weights) else weights_of(weights)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hopefear.errors import InputError, choose, line_error, quoted
 from hopefear.files.fields import is_json, json_batches
-from hopefear.files.lines import Block, FilePath, filled_lines, peeked, read_blocks
+from hopefear.files.lines import Block, filled_lines, peeked, read_blocks
 from hopefear.lists.candidates import Candidates
 from hopefear.lists.readers.archives import espnet_ranks, read_espnet, read_kaldi
 from hopefear.lists.readers.fairseq import RECORD, read_fairseq
@@ -17,6 +17,7 @@ from hopefear.lists.readers.nested import read_nested
 from hopefear.lists.readers.scored_lines import has_alignments, opens_with_scores, read_scored_lines
 from hopefear.lists.readers.table import find_header, read_delimited_lists
 from hopefear.lists.reading import ReaderOptions
+from hopefear.options.types import FilePath
 from hopefear.runtime.parallel import Workers
 
 MAX_LINES = 100_000_000

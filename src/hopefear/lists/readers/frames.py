@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from hopefear.errors import InputError
-from hopefear.files.lines import FilePath
 from hopefear.files.tables import texts_of_arrow
 from hopefear.lists.candidates import Candidates
 from hopefear.lists.readers.nested import SCALARS, read_nested
 from hopefear.lists.readers.records import Records, candidates_of, may_be_scores, text_and_id
 from hopefear.lists.readers.runs import Runs, possible_winners
 from hopefear.lists.reading import ReaderOptions
+from hopefear.options.types import FilePath
 from hopefear.runtime.arrays import starts_of
 from hopefear.runtime.parallel import Workers
 
