@@ -29,24 +29,15 @@ def without_comments(lines: Iterable[Line]) -> list[Line]:
     ]
 
 
-def sections(lines: list[str]) -> list[str | None]:
-    """Return the section of each line; a heading belongs to none."""
-    current, found = None, []
-    for line in lines:
-        heading = SECTION.fullmatch(line)
-        current = heading[1] if heading else current
-        found.append(None if heading else current)
-    return found
-
-
 def section_bodies(lines: list[str]) -> defaultdict[str, list[Line]]:
     """The lines of each section. A heading with none, such as `[drop-unknown]`, is a key too."""
     bodies: defaultdict[str, list[Line]] = defaultdict(list)
-    for section, line in zip(sections(lines), enumerate(lines, 1)):
-        if section is not None:
-            bodies[section] += without_comments([line])
-        elif heading := SECTION.fullmatch(line[1]):
-            bodies.setdefault(heading[1], [])
+    body: list[Line] = []  # what stands above the first heading is dropped
+    for number, line in enumerate(lines, 1):
+        if heading := SECTION.fullmatch(line):
+            body = bodies[heading[1]]
+        else:
+            body += without_comments([(number, line)])
     return bodies
 
 

@@ -17,15 +17,7 @@ from hopefear.files.dialects import Header, cells_of, dialect_of, possible_heade
 from hopefear.files.fields import find_field, parse_json
 from hopefear.files.lines import Block, is_path, read_whole
 from hopefear.files.output import write_text
-from hopefear.lists.ini import (
-    SECTION,
-    FeatureFunction,
-    Line,
-    feature_functions,
-    section_bodies,
-    sections,
-    without_comments,
-)
+from hopefear.lists.ini import SECTION, Line, feature_functions, section_bodies, without_comments
 from hopefear.lists.names import UNNAMED, by_label, column_names
 from hopefear.lists.numbers import feature_value, is_usable
 from hopefear.lists.weights import Weights
@@ -33,6 +25,7 @@ from hopefear.options.types import FilePath, WeightsLike
 
 _VERSION = 1  # of the settings
 _SETTINGS, _SETTINGS_LINE = "hopefear settings", "# hopefear settings: "
+_FALSE = ("false", "no", "0")  # as Moses spells it
 _QUOTED_NAME = re.compile(r'("(?:[^"\\]|\\.)*")\s+(\S+)')
 _LABELLED = re.compile(r"(\S+?)\s*[=:](?=\s|$)(.*)")
 _HEADER = re.compile(r"\W*(name|feature)s?\W+(value|weight)s?\W*", re.IGNORECASE)
@@ -215,20 +208,17 @@ def _read_ini(source: str, lines: list[str]) -> Weights:
         for key, value in _read_lines(str(sparse), enumerate(found, 1)).items():
             by_name.setdefault(key, value)
     config = [line for line in lines if not line.startswith(_SETTINGS_LINE)]
-    frozen = _untuneable(feature_functions(bodies["feature"]), by_name)
-    return Weights(by_name, source, frozen, "\n".join(config))
+    return Weights(by_name, source, _untuneable(bodies["feature"], by_name), "\n".join(config))
 
 
-def _untuneable(functions: list[FeatureFunction], names: Iterable[str]) -> frozenset[str]:
+def _untuneable(lines: list[Line], names: Iterable[str]) -> frozenset[str]:
     groups, frozen = by_label(names), set()
-    for _, _, label, options in functions:
+    for _, _, label, options in feature_functions(lines):
         columns = groups.get(label, [])
-        flags = options.get("tuneable-components", "").split(",")
-        if options.get("tuneable", "").lower() in ("false", "no", "0"):
-            flags = ["0"] * len(columns)
-        frozen |= {
-            name for name, flag in zip(columns, flags) if flag.lower() in ("false", "no", "0")
-        }
+        flags = options.get("tuneable-components", "").lower().split(",")
+        frozen |= {name for name, flag in zip(columns, flags) if flag in _FALSE}
+        if options.get("tuneable", "").lower() in _FALSE:
+            frozen.update(columns)
     return frozenset(frozen)
 
 
@@ -244,15 +234,15 @@ def _ini_text(weights: Weights) -> str:
         for label, names in groups.items()
         if any(given.get(name) != weights[name] for name in names)
     }
-    unchanged, kept, end = groups.keys() - changed.keys(), [], 0
-    for section, line in zip(sections(lines), lines):
-        if section == "weight" and (content := without_comments([(0, line)])):
-            label = _split_line(content[0][1])[0]
-            if label in unchanged or label in changed:
-                kept.append(changed.pop(label, line))
-            end = len(kept)
-        else:
+    unchanged, kept, end, in_weights = groups.keys() - changed.keys(), [], 0, False
+    for line in lines:
+        if heading := SECTION.fullmatch(line):
+            in_weights = heading[1] == "weight"
+        if not (in_weights and (content := without_comments([(0, line)]))):
             kept.append(line)
-            if (heading := SECTION.fullmatch(line)) and heading[1] == "weight":
-                end = len(kept)
+            continue
+        label = _split_line(content[0][1])[0]
+        if heading or label in unchanged or label in changed:
+            kept.append(line if heading else changed.pop(label, line))
+        end = len(kept)
     return "\n".join([*kept[:end], *changed.values(), *kept[end:]]) + "\n"
