@@ -9,7 +9,7 @@ import numpy as np
 
 from hopefear.files.decimals import COMMA_GROUPS, DECIMAL_COMMA, is_number, parse_numbers, to_number
 from hopefear.files.tables import TextTable, first_bytes
-from hopefear.lists.numbers import is_no_value
+from hopefear.lists.numbers import is_no_value, is_surely_decimal_comma
 from hopefear.text.store import Texts
 
 _STARTS_NUMBER = np.isin(np.arange(256), list("0123456789+-−.,nNiI#<".encode()))
@@ -23,7 +23,7 @@ def numeric_columns(table: TextTable, columns: Mapping[str, Texts]) -> dict[str,
     """
     plain = {name: parse_numbers(cells) for name, cells in columns.items() if may_be_numeric(cells)}
     odd = {name: list(columns[name]) for name, values in plain.items() if np.isnan(values).any()}
-    has_commas = any(map(_is_surely_decimal_comma, chain.from_iterable(odd.values())))
+    has_commas = any(map(is_surely_decimal_comma, chain.from_iterable(odd.values())))
     found: dict[str, Any] = {}
     for name, values in plain.items():
         if name not in odd and not has_commas:
@@ -43,7 +43,7 @@ def numeric_columns(table: TextTable, columns: Mapping[str, Texts]) -> dict[str,
 def check_no_decimal_commas(table: TextTable, columns: Mapping[str, Texts]) -> None:
     for name, cells in columns.items():
         for row, cell in enumerate(cells if b"," in cells.data else ()):
-            if _is_surely_decimal_comma(cell):
+            if is_surely_decimal_comma(cell):
                 problem = f"{name} {cell!r} has a decimal comma, but other rows have points"
                 raise table.error(row, f"{problem}; use decimal points, and no other mark")
 
@@ -55,10 +55,6 @@ def may_be_numeric(cells: Texts) -> bool:
     return 2 * numeric >= max(filled, 1)
 
 
-def _is_surely_decimal_comma(cell: str) -> bool:
-    return "," in cell and bool(DECIMAL_COMMA.fullmatch(cell)) and not COMMA_GROUPS.fullmatch(cell)
-
-
 def _with_points(table: TextTable, name: str, cells: list[str], has_commas: bool) -> list[str]:
     """Respell a column as Python spells numbers. `has_commas`: the table has decimal commas."""
     points = [row for row, cell in enumerate(cells) if "." in cell and to_number(cell) is not None]
@@ -66,7 +62,7 @@ def _with_points(table: TextTable, name: str, cells: list[str], has_commas: bool
     has_points = not all(_POINT_GROUPS.fullmatch(cells[row]) for row in points)
     if any("." in cells[row] for row in groups):
         return [x.replace(",", "") if COMMA_GROUPS.fullmatch(x) else x for x in cells]
-    if any(map(_is_surely_decimal_comma, cells)) or (has_commas and not points):
+    if any(map(is_surely_decimal_comma, cells)) or (has_commas and not points):
         is_respelt = not has_points
         return [
             x.replace(".", "").replace(",", ".") if is_respelt and _is_figure(x) else x

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hopefear.errors import line_error, quoted
-from hopefear.files.decimals import to_number
+from hopefear.files.decimals import COMMA_GROUPS, DECIMAL_COMMA, to_number
 from hopefear.lists.columns import ABSENT
 from hopefear.lists.features import MAX_MAGNITUDE
 from hopefear.runtime.arrays import Floats
@@ -22,6 +22,10 @@ def is_usable(value: Any) -> bool:
 
 def is_no_value(text: str) -> bool:
     return text.strip().lower() in _NO_VALUE
+
+
+def is_surely_decimal_comma(cell: str) -> bool:
+    return "," in cell and bool(DECIMAL_COMMA.fullmatch(cell)) and not COMMA_GROUPS.fullmatch(cell)
 
 
 def feature_value(text: str, name: str, source: object, line: int, lenient: bool | None) -> float:

@@ -12,8 +12,8 @@ from hopefear.lists.arrays import named_columns, table_of
 from hopefear.lists.features import Features
 from hopefear.lists.lists import best_rows
 from hopefear.lists.outliers import Outliers, find_outliers
-from hopefear.lists.weight_files import weights_of
-from hopefear.lists.weights import Weights, unused_weights
+from hopefear.lists.weight_files import load_weights
+from hopefear.lists.weights import unused_weights
 from hopefear.metrics.scores import Scorer, gain_of, mean_statistics
 from hopefear.runtime import storage
 from hopefear.runtime.arrays import Floats, Int32Array, Ints, starts_of, take_rows
@@ -72,7 +72,7 @@ class Pool:
         """Take weights by name, where a missing one is 0, or in the order of the features."""
         names = self.features.names
         if isinstance(weights, Mapping):
-            named = weights if isinstance(weights, Weights) else weights_of(weights)
+            named = load_weights(weights)
             vector = named.vector(names)
             # Spare weights are normal beside a full set, or for sparse features that do not occur.
             is_full = all(name in named for name in self.features.dense_names)

@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 
 from hopefear.errors import InputError, line_error, quoted
-from hopefear.files.decimals import COMMA_GROUPS, DECIMAL_COMMA, is_number, to_number
+from hopefear.files.decimals import is_number, to_number
 from hopefear.files.dialects import Header, cells_of, dialect_of, possible_headers
 from hopefear.files.fields import find_field, parse_json
 from hopefear.files.lines import Block, is_path, read_whole
 from hopefear.files.output import write_text
 from hopefear.lists.ini import SECTION, Line, feature_functions, section_bodies, without_comments
 from hopefear.lists.names import UNNAMED, by_label, column_names
-from hopefear.lists.numbers import feature_value, is_usable
+from hopefear.lists.numbers import feature_value, is_surely_decimal_comma, is_usable
 from hopefear.lists.weights import Weights
 from hopefear.options.types import FilePath, WeightsLike
 
@@ -53,7 +53,8 @@ def parse_weights(source: str, lines: list[str]) -> Weights:
         weights = _read_ini(source, lines)
     elif re.match(r'\s*(\{\s*["}]|\[\s*[-\d])', text):
         values = parse_json(source, 1, text)
-        settings = values.pop(_SETTINGS) if _has_settings(values) else None
+        has_settings = isinstance(values, dict) and isinstance(values.get(_SETTINGS), dict)
+        settings = values.pop(_SETTINGS) if has_settings else None
         weights = weights_of(values, source)
     else:
         weights = _read_lines(source, _out_of_table(Block(source, 1, f"{text}\n".encode())))
@@ -64,10 +65,6 @@ def parse_weights(source: str, lines: list[str]) -> Weights:
     if not isinstance(settings, dict) or settings.pop("version", None) != _VERSION:
         raise InputError(f"{source} has settings that this release cannot read; upgrade hopefear")
     return replace(weights, settings=settings)
-
-
-def _has_settings(values: Any) -> bool:
-    return isinstance(values, dict) and isinstance(values.get(_SETTINGS), dict)
 
 
 def weights_of(values: Any, source: str = "the weights") -> Weights:
@@ -141,10 +138,13 @@ def _starts_with_name(line: str, name: str) -> bool:
 
 
 def _weight_line(source: str, number: int, name: str, value: str) -> str:
-    if DECIMAL_COMMA.fullmatch(value) and not COMMA_GROUPS.fullmatch(value):
+    if is_surely_decimal_comma(value):
         value = value.replace(".", "").replace(",", ".")
-    weight = feature_value(value, f"the weight of {name}", source, number, None)
-    return f"{json.dumps(name)} {weight!r}"
+    return f"{json.dumps(name)} {_weight(source, number, name, value)!r}"
+
+
+def _weight(source: str, number: int, name: str, text: str) -> float:
+    return feature_value(text, f"the weight of {name}", source, number, None)
 
 
 def _read_lines(source: str, lines: Iterable[Line]) -> Weights:
@@ -161,10 +161,7 @@ def _read_lines(source: str, lines: Iterable[Line]) -> Weights:
         # Moses' `.dense` files repeat a label, with one of its values on each line.
         if name in values and not (continues and name == previous):
             raise line_error(source, number, f"{name} has a weight already; keep one")
-        what = f"the weight of {name}"
-        values.setdefault(name, []).extend(
-            feature_value(each, what, source, number, None) for each in tokens
-        )
+        values.setdefault(name, []).extend(_weight(source, number, name, each) for each in tokens)
         if "|||" in line and "Fix" in line.split("|||")[1].split():
             frozen.add(name)
         previous = name
