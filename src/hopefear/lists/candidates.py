@@ -107,7 +107,7 @@ def stack_candidates(
         Texts.joined([part.texts for part in parts], on_disk=True),
         stack_features([part.features for part in parts]) if features is None else features,
         storage.joined([part.totals for part in parts]),
-        stack_fields([part.fields for part in parts], [len(part.texts) for part in parts]),
+        stack_fields((part.fields, len(part.texts)) for part in parts),
         speech=parts[0].speech,
         kind=parts[0].kind,
         failed=failed,

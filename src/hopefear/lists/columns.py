@@ -1,15 +1,21 @@
 """The fields of records, a column at a time. Their cost follows the values, not the gaps."""
 
+from array import array
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from hopefear.errors import InputError
 from hopefear.runtime.arrays import Ints
 
 ABSENT = object()  # in place of a field that a record lacks
+_ARRAY_CODES = {frozenset([float]): "d", frozenset([int]): "q"}
+_MOST_FIELDS = 10_000
 
 
 @dataclass
@@ -18,13 +24,7 @@ class PartialColumn:
 
     rows: list[int]  # ascending
     values: list[Any]
-    size: int = 0
-
-    def add(self, first: int, column: Any) -> None:
-        """Append a column of any kind, whose rows count on from `first`."""
-        rows, values = entries_of(column)
-        self.rows.extend([first + row for row in rows])
-        self.values.extend(values)
+    size: int
 
     def __len__(self) -> int:
         return self.size
@@ -45,14 +45,57 @@ def entries_of(column: Any) -> tuple[Sequence[int], Any]:
     return range(len(column)), column
 
 
-def stack_fields(parts: Sequence[Mapping[str, Any]], sizes: Sequence[int]) -> dict[str, Any]:
-    columns: dict[str, PartialColumn] = {}
-    first, total = 0, sum(sizes)
-    for fields, size in zip(parts, sizes):
-        for name, column in fields.items():
-            columns.setdefault(name, PartialColumn([], [], total)).add(first, column)
-        first += size
-    return {name: x.values if len(x.rows) == total else x for name, x in columns.items()}
+def column_of(rows: list[int], values: list[Any], size: int) -> Any:
+    return values if len(rows) == size else PartialColumn(rows, values, size)
+
+
+def columns_of(records: Iterable[tuple[int, Mapping[str, Any]]], size: int) -> dict[str, Any]:
+    """Take records with their rows, which ascend."""
+    entries: dict[str, tuple[list[int], list[Any]]] = defaultdict(lambda: ([], []))
+    for row, record in records:
+        for name, value in record.items():
+            rows, values = entries[name]
+            rows.append(row)
+            values.append(value)
+    return {name: column_of(rows, values, size) for name, (rows, values) in entries.items()}
+
+
+def check_fields(source: str, count: int) -> None:
+    if count > _MOST_FIELDS:
+        raise InputError(
+            f"{source} is past the limit of {_MOST_FIELDS:,} distinct fields; "
+            "write sparse features in Moses' format"
+        )
+
+
+def stack_fields(parts: Iterable[tuple[Mapping[str, Any], int]]) -> dict[str, Any]:
+    """Put parts one after another. Each is some columns, and the number of its records."""
+    stacked, places, size = dict[str, Any](), defaultdict(list), 0
+    for columns, count in parts:
+        for name, column in columns.items():
+            rows, values = entries_of(column)
+            stacked[name] = _extended(stacked.get(name, []), values)
+            places[name].append((size, rows))
+        size += count
+    for name, values in stacked.items():
+        if len(values) < size:
+            rows = [first + row for first, part in places.pop(name) for row in part]
+            stacked[name] = PartialColumn(rows, list(values), size)
+    return stacked
+
+
+def _extended(column: Any, values: Any) -> Any:
+    """A column of only floats or only integers is an array, at a fifth of a list's memory."""
+    values = values if isinstance(values, list) else list(values)
+    code = _ARRAY_CODES.get(frozenset(map(type, values)))
+    if code and (not column or code == getattr(column, "typecode", None)):
+        with suppress(OverflowError):
+            column = column or array(code)
+            column.extend(array(code, values))
+            return column
+    column = column if isinstance(column, list) else list(column)
+    column.extend(values)
+    return column
 
 
 def records_at(columns: Mapping[str, Any], rows: Ints) -> list[dict[str, Any]]:

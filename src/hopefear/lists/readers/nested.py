@@ -1,5 +1,6 @@
 """JSON and other objects: flat rows, nested objects and parallel arrays, made flat."""
 
+from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, count, islice
 from operator import itemgetter
@@ -18,17 +19,11 @@ from hopefear.files.fields import (
     not_an_object,
 )
 from hopefear.lists.candidates import Candidates
-from hopefear.lists.columns import PartialColumn
+from hopefear.lists.columns import check_fields, columns_of, stack_fields
 from hopefear.lists.names import column_names
 from hopefear.lists.numbers import is_usable
 from hopefear.lists.readers.answers import failure_of, is_conversation, reply_in
-from hopefear.lists.readers.records import (
-    FAILURE,
-    POSITION,
-    Records,
-    candidates_of,
-    check_fields,
-)
+from hopefear.lists.readers.records import FAILURE, POSITION, Records, candidates_of
 from hopefear.lists.readers.steps import LISTS, SCORE_HOLDERS
 from hopefear.lists.reading import ReaderOptions
 
@@ -42,34 +37,31 @@ _MOST_SHARED = 500  # fields of a sentence, each of which is copied to all its c
 
 
 def read_nested(source: str, batches: Iterable[Batch], reading: ReaderOptions) -> Candidates:
-    records, positions = Records(source), count()
-    batches = iter(batches)
-    head = list(islice(batches, 2))
+    all_lines, names = array("q"), set[str]()
+
+    def parts() -> Iterator[tuple[dict[str, Any], int]]:
+        for lines, columns in _as_columns(source, iter(batches), reading):
+            all_lines.extend(lines)
+            names.update(columns)
+            check_fields(source, len(names))
+            yield columns, len(lines)
+
+    return candidates_of(Records(source, all_lines, stack_fields(parts())), reading)
+
+
+def _as_columns(
+    source: str, batches: Iterator[Batch], reading: ReaderOptions
+) -> Iterator[tuple[Sequence[int], dict[str, Any]]]:
+    head, positions = list(islice(batches, 2)), count()
     has_lines = sum(len(values) for _, values in head) > 1
     for lines, values in chain(head, batches):
-        if (columns := _flat_columns(values)) is not None:
-            records.extend(lines, columns)
+        if columns := _flat_columns(values):
+            yield lines, columns
             continue
         rows = _rows(source, zip(lines, values), positions, has_lines, reading)
         while batch := list(islice(rows, _ROWS_AT_A_TIME)):
             their_lines, flat = zip(*batch)
-            records.extend(their_lines, _columns(source, flat))
-    records.close()
-    return candidates_of(records, reading)
-
-
-def _columns(source: str, rows: Sequence[Record]) -> dict[str, Any]:
-    if (whole := _whole_columns(rows)) is not None:
-        return whole
-    columns: dict[str, PartialColumn] = {}
-    for at, row in enumerate(rows):
-        for name, value in row.items():
-            if name not in columns:
-                columns[name] = PartialColumn([], [])
-                check_fields(source, len(columns))
-            columns[name].rows.append(at)
-            columns[name].values.append(value)
-    return {name: x.values if len(x.rows) == len(rows) else x for name, x in columns.items()}
+            yield their_lines, _whole_columns(flat) or columns_of(enumerate(flat), len(flat))
 
 
 def _whole_columns(rows: Sequence[Record]) -> dict[str, list[Any]] | None:

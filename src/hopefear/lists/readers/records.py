@@ -1,10 +1,8 @@
 """Candidates as flat records with named fields, from JSON, a table or Python."""
 
 import re
-from array import array
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
 from numbers import Number
 from typing import Any
 
@@ -14,7 +12,7 @@ from hopefear.errors import InputError, counted, line_error, listed, note, quote
 from hopefear.files.decimals import to_number
 from hopefear.files.fields import ID_FIELDS, TEXT_FIELDS, find_field
 from hopefear.lists.candidates import Candidates, number_ids_as_text
-from hopefear.lists.columns import ABSENT, PartialColumn, entries_of
+from hopefear.lists.columns import ABSENT, PartialColumn, check_fields, entries_of
 from hopefear.lists.features import Features, sparse_of_entries
 from hopefear.lists.missing import Entries, check_gaps, is_for_a_few_lists, left_out, sparse_fields
 from hopefear.lists.names import label_of
@@ -29,8 +27,6 @@ from hopefear.text.store import Texts
 # The number of the sentence that a record was nested in, and why a request has no answer.
 # No file can hold these names.
 POSITION, FAILURE = "\0position", "\0failure"
-_ARRAY_CODES = {frozenset([float]): "d", frozenset([int]): "q"}
-_MOST_FIELDS = 10_000
 _NO_SCORE = re.compile(
     r"""
     | Unnamed:\ \d+ | __index_level_\d+__  # the index that pandas saves without a name
@@ -65,59 +61,11 @@ def typed_numbers(columns: Mapping[str, Any]) -> dict[str, Any]:
 @dataclass
 class Records:
     source: str
-    lines: Any = field(default_factory=lambda: array("q"))
-    # Each is an array of numbers, `Texts`, a list or a `PartialColumn`.
-    columns: dict[str, Any] = field(default_factory=dict)
+    lines: Any
+    columns: dict[str, Any]  # each an array of numbers, `Texts`, a list or a `PartialColumn`
     # Of some columns, those that are features, with their values.
     numbers: Callable[[Mapping[str, Any]], dict[str, Any]] = typed_numbers
     runs: Runs | None = None
-
-    def extend(self, lines: Iterable[int], columns: Mapping[str, Any]) -> None:
-        """Columns may fall short of the lines, until `close` is called."""
-        first = len(self.lines)
-        self.lines.extend(lines)
-        check_fields(self.source, len(self.columns.keys() | columns.keys()))
-        for name, values in columns.items():
-            column = self.columns.get(name, [])
-            is_whole = not isinstance(column, PartialColumn) and len(column) == first
-            if is_whole and isinstance(values, list):
-                self.columns[name] = _extended(column, values)
-            else:
-                self.columns[name] = column = _as_partial(column)
-                column.add(first, values)
-
-    def close(self) -> None:
-        for name, column in self.columns.items():
-            if isinstance(column, PartialColumn) or len(column) < len(self.lines):
-                self.columns[name] = column = _as_partial(column)
-                column.size = len(self.lines)
-
-
-def check_fields(source: str, count: int) -> None:
-    if count > _MOST_FIELDS:
-        raise InputError(
-            f"{source} is past the limit of {_MOST_FIELDS:,} distinct fields; "
-            "write sparse features in Moses' format"
-        )
-
-
-def _as_partial(column: Any) -> PartialColumn:
-    if isinstance(column, PartialColumn):
-        return column
-    return PartialColumn(list(range(len(column))), list(column))
-
-
-def _extended(column: Any, values: list[Any]) -> Any:
-    """A column of only floats or only integers is an array, at a fifth of a list's memory."""
-    code = _ARRAY_CODES.get(frozenset(map(type, values)))
-    if code and (not column or code == getattr(column, "typecode", None)):
-        with suppress(OverflowError):
-            column = column or array(code)
-            column.extend(array(code, values))
-            return column
-    column = column if isinstance(column, list) else list(column)
-    column.extend(values)
-    return column
 
 
 def candidates_of(records: Records, reading: ReaderOptions) -> Candidates:

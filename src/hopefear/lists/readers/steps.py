@@ -1,13 +1,12 @@
 """Fields with a list of scores for each candidate: one per step, per token or per model."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from hopefear.lists.columns import PartialColumn, entries_of
+from hopefear.lists.columns import column_of, columns_of, entries_of
 from hopefear.lists.names import column_names
 from hopefear.lists.numbers import NUMBERS, is_usable
 from hopefear.lists.reading import ReaderOptions
@@ -21,7 +20,6 @@ _PER_STEP = re.compile("step|token|prm", re.IGNORECASE)
 
 Summary = Callable[[Sequence[float]], float]
 Steps = dict[int, Any]  # by row
-Entries = tuple[list[int], list[Any]]  # rows, and their values
 
 
 def _mean(steps: Sequence[float]) -> float:
@@ -37,17 +35,14 @@ def with_lists_as_numbers(
 ) -> dict[str, Any]:
     made: dict[str, Any] = {}
     for name, column in columns.items():
-        found = _columns_of(name, column, reading)
+        found = _numbers_in(name, column, count, reading)
         if not (found and name in SCORE_HOLDERS):
             made[name] = column
-        for label, (rows, values) in found.items():
-            if label == name or label not in columns:
-                is_whole = len(rows) == count
-                made[label] = values if is_whole else PartialColumn(rows, values, count)
+        made |= {label: x for label, x in found.items() if label == name or label not in columns}
     return made
 
 
-def _columns_of(name: str, column: Any, reading: ReaderOptions) -> dict[str, Entries]:
+def _numbers_in(name: str, column: Any, count: int, reading: ReaderOptions) -> dict[str, Any]:
     steps = _lists_in(name, column)
     if not steps:
         return {}
@@ -57,12 +52,13 @@ def _columns_of(name: str, column: Any, reading: ReaderOptions) -> dict[str, Ent
     is_ragged = len(set(map(len, steps.values()))) > 1
     # Lists are read as they were when the weights were tuned, whatever their lengths are now.
     if named := {label: summary for label, summary in summaries.items() if reading.asks_for(label)}:
-        return _summarised(steps, named)
-    if name in SCORE_HOLDERS:
-        has_places = name == "features" or not is_ragged or reading.asks_for(f"{name}[0]")
-        return _by_position(name, steps) if has_places else _summarised(steps, summaries)
+        return _summarised(steps, named, count)
+    has_places = name == "features" or not is_ragged or reading.asks_for(f"{name}[0]")
+    if name in SCORE_HOLDERS and has_places:
+        return _by_position(name, steps, count)
     is_per_step = is_ragged or name in _OF_TOKENS or _PER_STEP.search(name)
-    return _summarised(steps, summaries) if is_per_step and not reading.weights else {}
+    is_summarised = name in SCORE_HOLDERS or (is_per_step and not reading.weights)
+    return _summarised(steps, summaries, count) if is_summarised else {}
 
 
 def _lists_in(name: str, column: Any) -> Steps:
@@ -76,13 +72,13 @@ def _lists_in(name: str, column: Any) -> Steps:
     return {row: value for row, value in zip(rows, values) if value is not None}
 
 
-def _summarised(steps: Steps, summaries: Mapping[str, Summary]) -> dict[str, Entries]:
+def _summarised(steps: Steps, summaries: Mapping[str, Summary], count: int) -> dict[str, Any]:
     kinds = {type(step) for each in steps.values() for step in each} - {type(None)}
     if not kinds or not all(issubclass(kind, NUMBERS) for kind in kinds):
         return {}
     usable = [list(map(float, x)) if _is_whole(x) else None for x in steps.values()]
     return {
-        label: (list(steps), [each and summary(each) for each in usable])
+        label: column_of(list(steps), [each and summary(each) for each in usable], count)
         for label, summary in summaries.items()
     }
 
@@ -98,13 +94,9 @@ def _is_whole(steps: Sequence[Any]) -> bool:
     return len(steps) > 0 and all(map(is_usable, steps))
 
 
-def _by_position(name: str, steps: Steps) -> dict[str, Entries]:
+def _by_position(name: str, steps: Steps, count: int) -> dict[str, Any]:
     if len(widths := set(map(len, steps.values()))) == 1:
-        rows, places = list(steps), map(list, zip(*steps.values()))
-        return {label: (rows, x) for label, x in zip(column_names(name, widths.pop()), places)}
-    columns: dict[str, Entries] = defaultdict(lambda: ([], []))
-    for row, values in steps.items():
-        for label, value in zip(column_names(name, len(values)), values):
-            columns[label][0].append(row)
-            columns[label][1].append(value)
-    return columns
+        places = zip(column_names(name, widths.pop()), zip(*steps.values()))
+        return {label: column_of(list(steps), list(values), count) for label, values in places}
+    records = (dict(zip(column_names(name, len(values)), values)) for values in steps.values())
+    return columns_of(zip(steps, records), count)
