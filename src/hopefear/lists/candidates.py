@@ -37,11 +37,11 @@ class Candidates:
 
     @classmethod
     def of_rows(
-        cls, source: str, ids: Sequence[str], texts: Sequence[str], features: Features, kind: str
+        cls, source: str, ids: Sequence[str], texts: Sequence[str], features: Features, **rest: Any
     ) -> "Candidates":
         sentences, distinct = number_ids(ids)
         totals = np.full(len(ids), np.nan)
-        return cls(source, distinct, sentences, Texts.of(texts), features, totals, kind=kind)
+        return cls(source, distinct, sentences, Texts.of(texts), features, totals, **rest)
 
     @property
     def are_records(self) -> bool:

@@ -123,8 +123,8 @@ def with_blanks(pooled: Candidates, ids: Sequence[str]) -> Candidates:
     """Add sentences whose one candidate is empty, and lacks every score."""
     names = pooled.features.dense_names
     gaps = Features.of_columns(names, np.full((len(names), len(ids)), np.nan))
-    blanks = Candidates.of_rows(pooled.source, ids, [""] * len(ids), gaps, pooled.kind)
-    blanks = replace(blanks, failed=np.ones(len(ids), bool))
+    failed = np.ones(len(ids), bool)
+    blanks = Candidates.of_rows(pooled.source, ids, [""] * len(ids), gaps, failed=failed)
     sizes = [*pooled.file_sizes, len(ids)]
     return replace(stack_candidates(pooled.source, [pooled, blanks]), file_sizes=sizes)
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
 
 from hopefear.errors import InputError, line_error, listed, note, quoted
@@ -54,7 +53,8 @@ def read_espnet(folder: Path, reading: ReaderOptions) -> Candidates:
             )
     if not ids:
         raise InputError(f"{folder} has no ESPnet output: no `1best_recog` folder with candidates")
-    return _spoken(folder, ids, texts, Features.of_columns(["score"], [scores]), "espnet")
+    features = Features.of_columns(["score"], [scores])
+    return Candidates.of_rows(str(folder), ids, texts, features, kind="espnet", speech=True)
 
 
 def read_kaldi(folder: Path, reading: ReaderOptions) -> Candidates:
@@ -91,7 +91,8 @@ def read_kaldi(folder: Path, reading: ReaderOptions) -> Candidates:
         for name, archive in costs.items()
     ]
     ids, texts = [ranked[key][0] for key in keys], [words[key][0] for key in keys]
-    return _spoken(folder, ids, texts, Features.of_columns(list(costs), columns), "kaldi")
+    features = Features.of_columns(list(costs), columns)
+    return Candidates.of_rows(str(folder), ids, texts, features, kind="kaldi", speech=True)
 
 
 def _by_feature(stem: str, paths: list[Path]) -> dict[str, list[Path]]:
@@ -105,12 +106,6 @@ def _by_feature(stem: str, paths: list[Path]) -> dict[str, list[Path]]:
         number = None if are_jobs else _SETTING.search(_plain_name(path))
         features.setdefault(stem + (number[0] if number else ""), []).append(path)
     return features
-
-
-def _spoken(
-    folder: Path, ids: list[str], texts: list[str], features: Features, kind: str
-) -> Candidates:
-    return replace(Candidates.of_rows(str(folder), ids, texts, features, kind), speech=True)
 
 
 def _keyed_by_rank(folder: Path) -> Iterator[Path]:

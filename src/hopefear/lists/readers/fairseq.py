@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from hopefear.errors import InputError, line_error
 from hopefear.files.lines import Block, filled_lines, peeked
@@ -63,4 +62,4 @@ def read_fairseq(blocks: Iterator[Block], reading: ReaderOptions) -> Candidates:
     features = Features.of_columns(list(columns), list(columns.values()))
     has_sources = sources.keys() >= set(ids)
     fields = {"source": [sources[key] for key in ids]} if has_sources else {}
-    return replace(Candidates.of_rows(source, ids, texts, features, "fairseq"), fields=fields)
+    return Candidates.of_rows(source, ids, texts, features, kind="fairseq", fields=fields)
