@@ -13,19 +13,10 @@ from hopefear.errors import InputError, line_error, quoted
 from hopefear.files.decimals import to_number
 from hopefear.files.lines import Block, filled_lines, peeked
 from hopefear.lists.candidates import Candidates, number_ids_as_text, stack_candidates
-from hopefear.lists.features import MAX_MAGNITUDE, Features
+from hopefear.lists.features import Features
+from hopefear.lists.numbers import is_usable
 from hopefear.lists.readers.moses_features import BlockFeatures, block_features, join_features
-from hopefear.lists.readers.moses_scan import (
-    ID_END,
-    ID_START,
-    LINE,
-    TEXT_END,
-    TOTAL_END,
-    TOTAL_START,
-    LineLayout,
-    Scan,
-    scan_lines,
-)
+from hopefear.lists.readers.moses_scan import LineLayout, Scan, scan_lines
 from hopefear.lists.reading import ReaderOptions
 from hopefear.runtime import storage
 from hopefear.runtime.parallel import Workers
@@ -49,10 +40,8 @@ def read_moses(blocks: Iterator[Block], reading: ReaderOptions, workers: Workers
     parsed = workers.stream(parse, blocks, f"reading {first.source}")
     parts, features = zip(*storage.spilling(each for each in parsed if len(each[0].texts)))
     joined = join_features(first.source, features, reading.lenient)
-    omits_zeros = (
-        not any(_SPACED_LABEL.search(x) for x in labels.values()) and not layout.unlabelled
-    )
-    kind = "cdec" if omits_zeros else "moses"
+    lists_zeros = layout.unlabelled or any(map(_SPACED_LABEL.search, labels.values()))
+    kind = "moses" if lists_zeros else "cdec"
     return replace(stack_candidates(first.source, parts, joined), kind=kind)
 
 
@@ -86,18 +75,18 @@ def _parse(
     block: Block, layout: LineLayout, reading: ReaderOptions
 ) -> tuple[Candidates, BlockFeatures]:
     scan = _scan(block, layout)
-    lines = scan.rows[:, LINE] + block.first_line
-    spans = scan.rows.T.copy()
-    sentences, ids = number_ids_as_text(Texts(block.data, spans[ID_START], spans[ID_END]))
+    lines, id_starts, id_ends, text_ends, _, total_starts, total_ends = scan.rows.T.copy()
+    sentences, ids = number_ids_as_text(Texts(block.data, id_starts, id_ends))
     malformed = np.array([len(key.split()) != 1 for key in ids], bool)[sentences]
-    for row in np.flatnonzero(np.isnan(scan.totals) & (spans[TOTAL_START] < spans[TOTAL_END])):
-        total = to_number(block.data[spans[TOTAL_START, row] : spans[TOTAL_END, row]].decode())
+    totals = Texts(block.data, total_starts, total_ends)
+    for row in np.flatnonzero(np.isnan(scan.totals) & (totals.sizes > 0)):
+        total = to_number(totals[row])
         malformed[row] |= total is None
-        scan.totals[row] = total if total is not None and abs(total) <= MAX_MAGNITUDE else np.nan
+        scan.totals[row] = total if is_usable(total) else np.nan
     if malformed.any():
-        raise _malformed(block, scan.rows[malformed.argmax(), LINE], layout)
-    labelled = block_features(block, scan, lines, reading)
-    text_starts = np.append(0, spans[TEXT_END])
+        raise _malformed(block, lines[malformed.argmax()], layout)
+    labelled = block_features(block, scan, lines + block.first_line, reading)
+    text_starts = np.append(0, text_ends)
     texts = Texts.between(scan.text[: text_starts[-1]].tobytes(), text_starts)
     later = Features.none(0)  # `join_features` makes them, once all blocks are read
     return Candidates(block.source, ids, sentences, texts, later, scan.totals), labelled
