@@ -61,7 +61,7 @@ def block_features(block: Block, scan: Scan, lines: Ints, reading: ReaderOptions
     widths, first_rows, row_counts, filled = np.zeros((4, len(labels)), np.int64)
     offsets = np.empty(len(run_labels), np.int64)
     tallies = widths, first_rows, row_counts, filled
-    row, label = _measure(row_runs, run_labels, run_values, *tallies, offsets)
+    row, label = _measure(row_runs, run_labels, run_values, tallies, offsets)
     if row >= 0:
         known = widths[label], lines[first_rows[label]]
         raise _uneven(block.source, labels[label], known, (filled[label], lines[row]))
@@ -166,19 +166,13 @@ def join_features(source: str, blocks: Sequence[BlockFeatures], lenient: bool) -
 
 @kernel
 def _measure(
-    row_runs: Ints,
-    run_labels: Ints,
-    run_values: Ints,
-    widths: Ints,
-    first_rows: Ints,
-    row_counts: Ints,
-    filled: Ints,
-    offsets: Ints,
+    row_runs: Ints, run_labels: Ints, run_values: Ints, tallies: tuple[Ints, ...], offsets: Ints
 ) -> tuple[int, int]:
     """Count each label's values and rows. Return a row and label that break the pattern, if any.
 
     A label that a line repeats goes on where it left off, at its run's offset.
     """
+    widths, first_rows, row_counts, filled = tallies
     for row in range(len(row_runs) - 1):
         runs = range(row_runs[row], row_runs[row + 1])
         for run in runs:
