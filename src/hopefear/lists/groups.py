@@ -80,14 +80,10 @@ def find_groups(pool: Pool, lists: NbestLists | None, given: Groups | None) -> G
     pool.features.mix_into(keys)
     if _are_repeats(copies := _sharing_candidates(keys, sentences)):
         groups = groups.joined(copies)
-    questions = (
-        []
-        if lists is None
-        else [
-            *_by_fields(lists, _QUESTION_FIELD),
-            _sharing_candidates(lists.texts.hashes(), sentences),
-        ]
-    )
+    if lists is None:
+        return groups
+    same_texts = _sharing_candidates(lists.texts.hashes(), sentences)
+    questions = [*_by_fields(lists, _QUESTION_FIELD), same_texts]
     for more in [*speakers[1:], *filter(_are_repeats, questions)]:
         # Where every speaker reads the same sentences, joining both would leave a single group.
         merged = groups.joined(more)

@@ -60,11 +60,9 @@ class Problem:
 
     @property
     def totals(self) -> Floats:
-        return (
-            self.lists.pooled.totals[self.lists.origins]
-            if self.lists
-            else np.full(len(self.pool.features), np.nan)
-        )
+        if self.lists is None:
+            return np.full(len(self.pool.features), np.nan)
+        return self.lists.pooled.totals[self.lists.origins]
 
     @property
     def references(self) -> Sequence[Texts]:

@@ -243,11 +243,9 @@ def _with_shared(rows: list[Record], shared: Record, reading: ReaderOptions) -> 
 
 
 def _prefixed(record: Record, names: set[str], prefix: str) -> Record:
-    return (
-        {prefix * (name in names) + name: value for name, value in record.items()}
-        if names
-        else record
-    )
+    if not names:
+        return record
+    return {prefix * (name in names) + name: value for name, value in record.items()}
 
 
 def _text_field(record: Mapping[str, Any], reading: ReaderOptions) -> str | None:
