@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 
 from hopefear.errors import InputError, counted, listed
-from hopefear.lists.columns import ABSENT as ABSENT
 from hopefear.lists.columns import stack_fields
 from hopefear.lists.features import Features, stack_features
 from hopefear.lists.names import by_label
 from hopefear.runtime import storage
-from hopefear.runtime.arrays import Flags, Floats, Ints, starts_of
+from hopefear.runtime.arrays import Flags, Floats, Ints, places_in_rows, starts_of
 from hopefear.runtime.hashing import number_distinct
 from hopefear.text.store import Texts
 
@@ -65,7 +64,7 @@ class Candidates:
 def places_by_sentence(sentences: Ints) -> Ints:
     order = np.argsort(sentences, kind="stable")
     places = np.empty_like(sentences)
-    places[order] = np.arange(len(order)) - starts_of(np.bincount(sentences))[sentences[order]]
+    places[order] = places_in_rows(starts_of(np.bincount(sentences)))
     return places
 
 

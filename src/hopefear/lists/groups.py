@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hopefear.lists.candidates import ABSENT, number_ids
+from hopefear.lists.candidates import number_ids
+from hopefear.lists.columns import ABSENT
 from hopefear.lists.lists import NbestLists
 from hopefear.lists.pool import Pool
 from hopefear.runtime.arrays import Hashes, Ints, owners_of

@@ -38,10 +38,6 @@ class NbestLists:
             texts.data, *storage.spilled((texts.starts[self.origins], texts.ends[self.origins]))
         )
 
-    @property
-    def duplicates(self) -> int:
-        return int(self.repeats.sum()) - len(self.repeats)
-
     def with_rows(self, rows: Ints) -> "NbestLists":
         """Keep some rows, which are in order and leave no sentence without one."""
         starts = rows.searchsorted(self.starts)

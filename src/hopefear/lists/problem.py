@@ -34,12 +34,6 @@ class Problem:
         return cls(pool, KIND_LABELS[pool.scorer.kind], KIND_LABELS[pool.scorer.kind])
 
     @classmethod
-    def of_lists(cls, lists: NbestLists, metric: Metric, workers: Workers) -> Self:
-        return cls.of_statistics(
-            lists, metric, metric.statistics(lists.texts, lists.starts, workers)
-        )
-
-    @classmethod
     def of_statistics(cls, lists: NbestLists, metric: Metric, statistics: Int32Array) -> Self:
         pool = Pool(lists.features, lists.starts, statistics, metric.scorer)
         return cls(pool, metric.label, metric.signature, lists, metric)
@@ -56,7 +50,7 @@ class Problem:
 
     @property
     def duplicates(self) -> int:
-        return self.lists.duplicates if self.lists else 0
+        return int((self.lists.repeats - 1).sum()) if self.lists else 0
 
     @property
     def totals(self) -> Floats:
