@@ -75,7 +75,9 @@ def load_problem(
             raise InputError("the lists' ids are not in order; pass the references by id too")
     if objective.custom is not None:
         return objective.problem(lists, objective.values(lists, paired)), reading
-    return Problem.of_lists(lists, Metric.of(scoring, lists.texts, paired), workers), reading
+    metric = Metric.of(scoring, lists.texts, paired)
+    statistics = metric.statistics(lists.texts, lists.starts, workers)
+    return Problem.of_statistics(lists, metric, statistics), reading
 
 
 def _reference_fields(nbest: Nbest, references: References | None) -> Sequence[str]:

@@ -9,7 +9,8 @@ import numpy as np
 
 from hopefear.errors import InputError, listed, quoted
 from hopefear.files.segment_files import read_segments
-from hopefear.lists.candidates import ABSENT, Candidates
+from hopefear.lists.candidates import Candidates
+from hopefear.lists.columns import ABSENT
 from hopefear.lists.features import MAX_MAGNITUDE
 from hopefear.lists.groups import Groups, id_prefixes
 from hopefear.lists.lists import NbestLists
