@@ -37,6 +37,33 @@ def test_spellings(write, lines):
     assert hopefear.read_weights(write("weights", *lines)) == EXPECTED
 
 
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["name,weight", "lm,0.33", "tm,0.33", "Total,0.66"],
+        ["lm\t0.33", "tm\t0.33", "", "TOTAL\t0.66", ""],
+        ["Feature;Weight", "lm;0,33", "tm;0,33", "Grand Total:;0,66", ";"],
+        ["group,name,weight", "a,lm,0.33", "a,tm,0.33", "Total,,0.66"],
+        ["name,weight", "lm,0.33", "tm,0.33", "Sum,0.67"],  # rounded only after adding
+    ],
+)
+def test_a_table_s_closing_total_is_no_weight(write, lines):
+    assert hopefear.read_weights(write("weights", *lines)) == {"lm": 0.33, "tm": 0.33}
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["name,weight", "lm,0.5", "tm,0.25", "total,0.8"],
+        ["name,weight", "lm,0.5", "total,0.5", "tm,1"],
+        ["name,weight", "total,0"],
+        ["# lm, tm, total", "lm 0.5", "tm 0.25", "total 0.75"],
+    ],
+)
+def test_a_feature_may_be_called_total(write, lines):
+    assert "total" in hopefear.read_weights(write("weights", *lines))
+
+
 @pytest.mark.parametrize("name", ["w.txt", "w.json", "w.ini", "w.gz"])
 def test_names_and_values_survive_a_round_trip(write, name):
     names = [

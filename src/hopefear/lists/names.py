@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 # The label of values that came without one. They pair with weights by position.
 UNNAMED = "feature"
+# What a spreadsheet calls its closing row, in lower case.
+TOTAL_CAPTIONS = ("total", "totals", "grand total", "sum")
 
 _COMPONENT = re.compile(r"(.+)\[(0|[1-9][0-9]{0,8})\]", re.DOTALL)
 

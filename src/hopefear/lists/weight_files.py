@@ -1,10 +1,12 @@
 """Weights files: `name value` lines, JSON and moses.ini. Read by content, written by suffix."""
 
 import json
+import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextvars import Context
 from dataclasses import replace
+from decimal import Decimal
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -18,7 +20,7 @@ from hopefear.files.fields import find_field, parse_json
 from hopefear.files.lines import Block, is_path, read_whole
 from hopefear.files.output import write_text
 from hopefear.lists.ini import SECTION, Line, feature_functions, section_bodies, without_comments
-from hopefear.lists.names import UNNAMED, by_label, column_names
+from hopefear.lists.names import TOTAL_CAPTIONS, UNNAMED, by_label, column_names
 from hopefear.lists.numbers import feature_value, is_surely_decimal_comma, is_usable
 from hopefear.lists.weights import Weights
 from hopefear.options.types import FilePath, WeightsLike
@@ -58,6 +60,8 @@ def parse_weights(source: str, lines: list[str]) -> Weights:
         weights = weights_of(values, source)
     else:
         weights = _read_lines(source, _out_of_table(Block(source, 1, f"{text}\n".encode())))
+        if _ends_in_total(weights, lines):
+            weights = replace(weights, by_name=dict(list(weights.items())[:-1]))
     if not weights:
         raise InputError(f"{source} has no weights; expected `name value` lines")
     if settings is None:
@@ -122,6 +126,18 @@ def _out_of_table(block: Block) -> Iterator[Line]:
         elif len(filled) == 2 and _starts_with_name(line, filled[0]) and is_number(filled[1]):
             line = _weight_line(block.source, number, *filled)
         yield number, line.strip(",;")
+
+
+def _ends_in_total(weights: Weights, lines: list[str]) -> bool:
+    """Whether the last row is a table's sum. In `name value` lines, `total` is a feature."""
+    if len(weights) < 2 or (name := list(weights)[-1]).strip(" :").lower() not in TOTAL_CAPTIONS:
+        return False
+    *above, total = weights.values()
+    rows = (line for _, line in without_comments(enumerate(lines)) if re.search("[\t,;]", line))
+    # A spreadsheet saves numbers rounded as it shows them, which is to two places or more.
+    rounding = 0.5 * 10.0 ** min(int(Decimal(repr(total)).as_tuple().exponent), -2)
+    is_sum = math.isclose(total, sum(above), abs_tol=rounding * len(weights))
+    return is_sum and any(name in row for row in rows)
 
 
 def _columns(header: Header) -> list[int]:

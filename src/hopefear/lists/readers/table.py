@@ -16,6 +16,7 @@ from hopefear.files.lines import Block, peeked
 from hopefear.files.tables import TextTable, row_blocks, split_cells
 from hopefear.lists.candidates import Candidates
 from hopefear.lists.cells import check_no_decimal_commas, may_be_numeric, numeric_columns
+from hopefear.lists.names import TOTAL_CAPTIONS
 from hopefear.lists.readers.records import (
     Records,
     candidates_of,
@@ -132,4 +133,4 @@ def _is_total(row: dict[str, str]) -> bool:
     """Whether this is a spreadsheet's closing row: a caption, and nothing else but numbers."""
     text = row.get(find_field(row, TEXT_FIELDS) or "", "")
     words = [cell.strip(" :").lower() for cell in row.values() if any(map(str.isalpha, cell))]
-    return words in (["total"], ["totals"], ["grand total"], ["sum"]) and not text.strip()
+    return len(words) == 1 and words[0] in TOTAL_CAPTIONS and not text.strip()
