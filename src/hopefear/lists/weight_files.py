@@ -251,11 +251,12 @@ def _ini_text(weights: Weights) -> str:
     for line in lines:
         if heading := SECTION.fullmatch(line):
             in_weights = heading[1] == "weight"
-        if not (in_weights and (content := without_comments([(0, line)]))):
+        if in_weights and not heading and (content := without_comments([(0, line)])):
+            label = _split_line(content[0][1])[0]
+            if label in unchanged or label in changed:
+                kept.append(changed.pop(label, line))
+            end = len(kept)
+        else:
             kept.append(line)
-            continue
-        label = _split_line(content[0][1])[0]
-        if heading or label in unchanged or label in changed:
-            kept.append(line if heading else changed.pop(label, line))
-        end = len(kept)
+            end = len(kept) if heading and in_weights else end
     return "\n".join([*kept[:end], *changed.values(), *kept[end:]]) + "\n"
