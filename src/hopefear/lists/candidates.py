@@ -87,12 +87,9 @@ def number_ids_as_text(ids: Any) -> tuple[Ints, list[str]]:
     return merged[numbers], spelt
 
 
-def stack_candidates(
-    source: str, parts: Sequence[Candidates], features: Features | None = None
-) -> Candidates:
-    """`features` are those of all the parts, if the caller has stacked them already."""
+def stack_candidates(source: str, parts: Sequence[Candidates]) -> Candidates:
     if len(parts) == 1:
-        return parts[0] if features is None else replace(parts[0], features=features)
+        return parts[0]
     numbers, ids = number_ids([key for part in parts for key in part.ids])
     renumbered = np.split(numbers, np.cumsum([len(part.ids) for part in parts]))
     failed = None
@@ -104,7 +101,7 @@ def stack_candidates(
         ids,
         storage.joined([new[part.sentences] for part, new in zip(parts, renumbered)]),
         Texts.joined([part.texts for part in parts], on_disk=True),
-        stack_features([part.features for part in parts]) if features is None else features,
+        stack_features([part.features for part in parts]),
         storage.joined([part.totals for part in parts]),
         stack_fields((part.fields, len(part.texts)) for part in parts),
         speech=parts[0].speech,

@@ -42,7 +42,7 @@ def read_moses(blocks: Iterator[Block], reading: ReaderOptions, workers: Workers
     joined = join_features(first.source, features, reading.lenient)
     lists_zeros = layout.unlabelled or any(map(_SPACED_LABEL.search, labels.values()))
     kind = "moses" if lists_zeros else "cdec"
-    return replace(stack_candidates(first.source, parts, joined), kind=kind)
+    return replace(stack_candidates(first.source, parts), features=joined, kind=kind)
 
 
 def _layout(lines: list[str]) -> LineLayout:
