@@ -13,7 +13,7 @@ from hopefear.lists.columns import stack_fields
 from hopefear.lists.features import Features, stack_features
 from hopefear.lists.names import by_label
 from hopefear.runtime import storage
-from hopefear.runtime.arrays import Flags, Floats, Ints, places_in_rows, starts_of
+from hopefear.runtime.arrays import Floats, Ints, places_in_rows, starts_of
 from hopefear.runtime.hashing import number_distinct
 from hopefear.text.store import Texts
 
@@ -31,7 +31,7 @@ class Candidates:
     speech: bool = False  # the format is a speech recogniser's
     runs: tuple[Ints, Ints] | None = None  # if losers were dropped: see `Runs`
     kind: str = ""  # moses, cdec, fairseq, espnet, kaldi, records, batch or texts
-    failed: Flags | None = None  # which are blanks in place of an answer, if any are
+    failed: Sequence[int] = ()  # the rows that are blanks in place of an answer
     optional: Sequence[str] = ()  # scores that only a few sentences have, stored as sparse
 
     @classmethod
@@ -92,10 +92,7 @@ def stack_candidates(source: str, parts: Sequence[Candidates]) -> Candidates:
         return parts[0]
     numbers, ids = number_ids([key for part in parts for key in part.ids])
     renumbered = np.split(numbers, np.cumsum([len(part.ids) for part in parts]))
-    failed = None
-    if any(part.failed is not None for part in parts):
-        flags = (np.zeros(len(x.texts), bool) if x.failed is None else x.failed for x in parts)
-        failed = np.concatenate(list(flags))
+    firsts = starts_of([len(part.texts) for part in parts]).tolist()
     return Candidates(
         source,
         ids,
@@ -106,7 +103,7 @@ def stack_candidates(source: str, parts: Sequence[Candidates]) -> Candidates:
         stack_fields((part.fields, len(part.texts)) for part in parts),
         speech=parts[0].speech,
         kind=parts[0].kind,
-        failed=failed,
+        failed=[first + row for part, first in zip(parts, firsts) for row in part.failed],
     )
 
 

@@ -49,8 +49,7 @@ class NbestLists:
     @property
     def failed(self) -> Flags:
         """Which rows are blanks in place of an answer."""
-        flags = self.pooled.failed
-        return np.zeros(len(self.origins), bool) if flags is None else flags[self.origins]
+        return np.isin(self.origins, self.pooled.failed)
 
     def candidates(self) -> Candidates:
         """The rows as candidates again, to pool with more."""
@@ -64,7 +63,7 @@ class NbestLists:
             fields={name: self.field(name) for name in self.pooled.fields},
             file_sizes=(),
             runs=None,
-            failed=None if self.pooled.failed is None else self.failed,
+            failed=np.flatnonzero(self.failed).tolist(),
         )
 
     def field(self, name: str, rows: Ints | slice = slice(None)) -> list[Any]:
@@ -119,8 +118,7 @@ def with_blanks(pooled: Candidates, ids: Sequence[str]) -> Candidates:
     """Add sentences whose one candidate is empty, and lacks every score."""
     names = pooled.features.dense_names
     gaps = Features.of_columns(names, np.full((len(names), len(ids)), np.nan))
-    failed = np.ones(len(ids), bool)
-    blanks = Candidates.of_rows(pooled.source, ids, [""] * len(ids), gaps, failed=failed)
+    blanks = Candidates.of_rows(pooled.source, ids, [""] * len(ids), gaps, failed=range(len(ids)))
     sizes = [*pooled.file_sizes, len(ids)]
     return replace(stack_candidates(pooled.source, [pooled, blanks]), file_sizes=sizes)
 

@@ -21,7 +21,7 @@ from hopefear.lists.readers.answers import request_numbers
 from hopefear.lists.readers.runs import Runs
 from hopefear.lists.readers.steps import with_lists_as_numbers
 from hopefear.lists.reading import ReaderOptions
-from hopefear.runtime.arrays import Flags, Floats, Ints
+from hopefear.runtime.arrays import Floats, Ints
 from hopefear.text.store import Texts
 
 # The number of the sentence that a record was nested in, and why a request has no answer.
@@ -115,13 +115,13 @@ def candidates_of(records: Records, reading: ReaderOptions) -> Candidates:
 
 def _texts(
     records: Records, name: str, reading: ReaderOptions, failures: Any
-) -> tuple[Texts, Flags | None]:
-    """Also flag the candidates that have none, such as a refusal or a failed request."""
+) -> tuple[Texts, list[int]]:
+    """Also list the candidates that have none, such as a refusal or a failed request."""
     column = records.columns[name]
     if isinstance(column, Texts):
-        return column, None
+        return column, []
     if not isinstance(column, PartialColumn) and kinds_in(column) == {str}:
-        return Texts.of(column), None
+        return Texts.of(column), []
     texts, failed = list(column), np.zeros(len(column), bool)
     failed[list(entries_of(failures or [])[0])] = True
     for row, text in enumerate(texts):
@@ -132,7 +132,7 @@ def _texts(
             texts[row], failed[row] = "", True
         elif not isinstance(text, str):
             raise line_error(records.source, records.lines[row], f"{name} must be a string")
-    return Texts.of(texts), failed
+    return Texts.of(texts), np.flatnonzero(failed).tolist()
 
 
 def in_the_case_asked_for(columns: dict[str, Any], reading: ReaderOptions) -> dict[str, Any]:
