@@ -229,11 +229,7 @@ def _scores(records: Records, reading: ReaderOptions, taken: set[str | None]) ->
             columns[name] = found[name]
     if reading.fields is None:
         return {name: found[name] for name in names if name in found}
-    return {name: found[name] if name in found else _as_cells(columns[name]) for name in names}
-
-
-def _as_cells(column: Any) -> Any:
-    return column if isinstance(column, PartialColumn) else list(column)
+    return {name: found.get(name, columns[name]) for name in names}
 
 
 def _checked_ids(records: Records, name: str) -> Any:
