@@ -82,9 +82,8 @@ def read_kaldi(folder: Path, reading: ReaderOptions) -> Candidates:
             raise line_error(file, line, f"expected a key `utterance-rank`, found {quoted(key)}")
         ranked[key] = match[1], int(match[2])
     # Sorted files put rank 10 before rank 2.
-    places = {
-        name: at for at, name in enumerate(dict.fromkeys(each for each, _ in ranked.values()))
-    }
+    utterances = dict.fromkeys(utterance for utterance, _ in ranked.values())
+    places = {utterance: at for at, utterance in enumerate(utterances)}
     keys = sorted(words, key=lambda key: (places[ranked[key][0]], ranked[key][1]))
     columns = [
         [-feature_value(archive[key][0], name, *archive[key][1:], reading.lenient) for key in keys]
@@ -112,7 +111,7 @@ def _keyed_by_rank(folder: Path) -> Iterator[Path]:
     for path in folder.rglob("*"):
         if path.is_file() and not path.name.startswith("."):
             try:
-                key, _ = _first_entry(path)
+                key = next((key for _, key, _ in _entries(path)), "")
             except InputError:
                 # Binary lattices and alignments lie beside the files that matter.
                 if "cost" in path.name or _plain_name(path) in _KALDI_TEXTS:
@@ -122,14 +121,14 @@ def _keyed_by_rank(folder: Path) -> Iterator[Path]:
                 yield path
 
 
-def _first_entry(path: Path) -> tuple[str, str]:
-    return next((split_key(line) for _, line in filled_lines(read_blocks(path))), ("", ""))
+def _entries(path: Path) -> Iterator[tuple[int, str, str]]:
+    """Each line's number, key and value."""
+    return ((number, *split_key(line)) for number, line in filled_lines(read_blocks(path)))
 
 
 def _holds_costs(name: str, paths: list[Path]) -> bool:
     is_ids = name.split(".")[0] in (*_KALDI_TEXTS, "ali")
-    values = (split_key(line)[1] for _, line in filled_lines(read_blocks(paths[0])))
-    first = next((value for value in values if not is_no_value(value)), "")
+    first = next((value for _, _, value in _entries(paths[0]) if not is_no_value(value)), "")
     return not is_ids and to_number(first) is not None
 
 
@@ -149,8 +148,7 @@ def _kaldi_text_name(folder: Path, groups: Mapping[str, list[Path]]) -> str:
 def _archive(paths: list[Path]) -> Archive:
     archive: Archive = {}
     for path in paths:
-        for number, line in filled_lines(read_blocks(path)):
-            key, value = split_key(line)
+        for number, key, value in _entries(path):
             if key in archive:
                 _, first_file, first_line = archive[key]
                 raise line_error(path, number, f"{key} is on line {first_line} of {first_file} too")
