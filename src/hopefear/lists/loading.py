@@ -23,11 +23,8 @@ def selected(candidates: Candidates, reading: ReaderOptions) -> Candidates:
         return candidates
     labels = [{name, label_of(name)} for name in features.names]
     wanted = set(features.names if reading.fields is None else reading.fields)
-    joined_later = {
-        *reading.add,
-        *(reading.features if isinstance(reading.features, Mapping) else ()),
-    }
-    if unknown := sorted(wanted.difference(*labels, reading.ignore, joined_later)):
+    joined_later = reading.features if isinstance(reading.features, Mapping) else ()
+    if unknown := sorted(wanted.difference(*labels, reading.ignore, reading.add, joined_later)):
         known = listed([*features.names, *candidates.fields], 20)
         raise InputError(f"{candidates.source} has no feature {listed(unknown)} among {known}")
     kept = np.array(

@@ -43,12 +43,8 @@ class Pool:
         statistics, scorer = mean_statistics(table_of("gains", gains, sizes)[:, 0], 0, 1.0)
         if not (columns := named_columns(features, sizes)):
             raise InputError("`features` is empty")
-        return cls(
-            Features.of_columns(list(columns), list(columns.values())),
-            starts_of(sizes),
-            statistics,
-            scorer,
-        )
+        table = Features.of_columns(list(columns), list(columns.values()))
+        return cls(table, starts_of(sizes), statistics, scorer)
 
     @cached_property
     def outliers(self) -> Outliers:

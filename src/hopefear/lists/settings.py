@@ -27,7 +27,7 @@ _REMEMBERED: dict[str, Any] = {
     "zero_if_absent": list,
     "lm_text": list,
 }
-_FEATURE_LISTS = ("requires", "optional")
+_NAME_LISTS = ("requires", "optional", "zero_if_absent", "lm_text")
 
 
 def recalled_options(arguments: Arguments, weights: Weights | None) -> ReaderOptions:
@@ -35,7 +35,7 @@ def recalled_options(arguments: Arguments, weights: Weights | None) -> ReaderOpt
     stored = {} if weights is None else weights.settings
     recalled = {name: stored[name] for name in _REMEMBERED if name in stored}
     known = set(declared(ScoringOptions))
-    lists = [stored.get(name, []) for name in (*_FEATURE_LISTS, "zero_if_absent", "lm_text")]
+    lists = [stored.get(name, []) for name in _NAME_LISTS]
     if not (
         all(isinstance(value, _REMEMBERED[name]) for name, value in recalled.items())
         and all(isinstance(x, list) and all(isinstance(y, str) for y in x) for x in lists)
