@@ -79,7 +79,7 @@ def _parse(
     sentences, ids = number_ids_as_text(Texts(block.data, id_starts, id_ends))
     malformed = np.array([len(key.split()) != 1 for key in ids], bool)[sentences]
     totals = Texts(block.data, total_starts, total_ends)
-    for row in np.flatnonzero(np.isnan(scan.totals) & (totals.sizes > 0)):
+    for row in np.flatnonzero(np.isnan(scan.totals) & (totals.sizes > 0)).tolist():
         total = to_number(totals[row])
         malformed[row] |= total is None
         scan.totals[row] = total if is_usable(total) else np.nan
