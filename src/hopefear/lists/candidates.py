@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 
 from hopefear.errors import InputError, counted, listed
-from hopefear.lists.columns import ABSENT as ABSENT
 from hopefear.lists.columns import stack_fields
 from hopefear.lists.features import Features, stack_features
 from hopefear.lists.names import by_label
 from hopefear.runtime import storage
-from hopefear.runtime.arrays import Flags, Floats, Ints, starts_of
+from hopefear.runtime.arrays import Floats, Ints, places_in_rows, starts_of
 from hopefear.runtime.hashing import number_distinct
 from hopefear.text.store import Texts
 
@@ -32,16 +31,16 @@ class Candidates:
     speech: bool = False  # the format is a speech recogniser's
     runs: tuple[Ints, Ints] | None = None  # if losers were dropped: see `Runs`
     kind: str = ""  # moses, cdec, fairseq, espnet, kaldi, records, batch or texts
-    failed: Flags | None = None  # which are blanks in place of an answer, if any are
+    failed: Sequence[int] = ()  # the rows that are blanks in place of an answer
     optional: Sequence[str] = ()  # scores that only a few sentences have, stored as sparse
 
     @classmethod
     def of_rows(
-        cls, source: str, ids: Sequence[str], texts: Sequence[str], features: Features, kind: str
+        cls, source: str, ids: Sequence[str], texts: Sequence[str], features: Features, **rest: Any
     ) -> "Candidates":
         sentences, distinct = number_ids(ids)
         totals = np.full(len(ids), np.nan)
-        return cls(source, distinct, sentences, Texts.of(texts), features, totals, kind=kind)
+        return cls(source, distinct, sentences, Texts.of(texts), features, totals, **rest)
 
     @property
     def are_records(self) -> bool:
@@ -65,7 +64,7 @@ class Candidates:
 def places_by_sentence(sentences: Ints) -> Ints:
     order = np.argsort(sentences, kind="stable")
     places = np.empty_like(sentences)
-    places[order] = np.arange(len(order)) - starts_of(np.bincount(sentences))[sentences[order]]
+    places[order] = places_in_rows(starts_of(np.bincount(sentences)))
     return places
 
 
@@ -88,29 +87,23 @@ def number_ids_as_text(ids: Any) -> tuple[Ints, list[str]]:
     return merged[numbers], spelt
 
 
-def stack_candidates(
-    source: str, parts: Sequence[Candidates], features: Features | None = None
-) -> Candidates:
-    """`features` are those of all the parts, if the caller has stacked them already."""
+def stack_candidates(source: str, parts: Sequence[Candidates]) -> Candidates:
     if len(parts) == 1:
-        return parts[0] if features is None else replace(parts[0], features=features)
+        return parts[0]
     numbers, ids = number_ids([key for part in parts for key in part.ids])
     renumbered = np.split(numbers, np.cumsum([len(part.ids) for part in parts]))
-    failed = None
-    if any(part.failed is not None for part in parts):
-        flags = (np.zeros(len(x.texts), bool) if x.failed is None else x.failed for x in parts)
-        failed = np.concatenate(list(flags))
+    firsts = starts_of([len(part.texts) for part in parts]).tolist()
     return Candidates(
         source,
         ids,
         storage.joined([new[part.sentences] for part, new in zip(parts, renumbered)]),
         Texts.joined([part.texts for part in parts], on_disk=True),
-        stack_features([part.features for part in parts]) if features is None else features,
+        stack_features([part.features for part in parts]),
         storage.joined([part.totals for part in parts]),
-        stack_fields([part.fields for part in parts], [len(part.texts) for part in parts]),
+        stack_fields((part.fields, len(part.texts)) for part in parts),
         speech=parts[0].speech,
         kind=parts[0].kind,
-        failed=failed,
+        failed=[first + row for part, first in zip(parts, firsts) for row in part.failed],
     )
 
 

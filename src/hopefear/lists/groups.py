@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hopefear.lists.candidates import ABSENT, number_ids
+from hopefear.lists.candidates import number_ids
+from hopefear.lists.columns import ABSENT
 from hopefear.lists.lists import NbestLists
 from hopefear.lists.pool import Pool
 from hopefear.runtime.arrays import Hashes, Ints, owners_of
@@ -80,14 +81,10 @@ def find_groups(pool: Pool, lists: NbestLists | None, given: Groups | None) -> G
     pool.features.mix_into(keys)
     if _are_repeats(copies := _sharing_candidates(keys, sentences)):
         groups = groups.joined(copies)
-    questions = (
-        []
-        if lists is None
-        else [
-            *_by_fields(lists, _QUESTION_FIELD),
-            _sharing_candidates(lists.texts.hashes(), sentences),
-        ]
-    )
+    if lists is None:
+        return groups
+    same_texts = _sharing_candidates(lists.texts.hashes(), sentences)
+    questions = [*_by_fields(lists, _QUESTION_FIELD), same_texts]
     for more in [*speakers[1:], *filter(_are_repeats, questions)]:
         # Where every speaker reads the same sentences, joining both would leave a single group.
         merged = groups.joined(more)

@@ -1,11 +1,12 @@
 """Weights files: `name value` lines, JSON and moses.ini. Read by content, written by suffix."""
 
 import json
-import os
+import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextvars import Context
 from dataclasses import replace
+from decimal import Decimal
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -13,28 +14,20 @@ from typing import Any
 import numpy as np
 
 from hopefear.errors import InputError, line_error, quoted
-from hopefear.files.decimals import COMMA_GROUPS, DECIMAL_COMMA, is_number, to_number
+from hopefear.files.decimals import is_number, to_number
 from hopefear.files.dialects import Header, cells_of, dialect_of, possible_headers
 from hopefear.files.fields import find_field, parse_json
-from hopefear.files.lines import Block, FilePath, read_whole
+from hopefear.files.lines import Block, is_path, read_whole
 from hopefear.files.output import write_text
-from hopefear.lists.ini import (
-    SECTION,
-    FeatureFunction,
-    Line,
-    feature_functions,
-    section_bodies,
-    sections,
-    without_comments,
-)
-from hopefear.lists.names import UNNAMED, by_label, column_names
-from hopefear.lists.numbers import feature_value, is_usable
+from hopefear.lists.ini import SECTION, Line, feature_functions, section_bodies, without_comments
+from hopefear.lists.names import TOTAL_CAPTIONS, UNNAMED, by_label, column_names
+from hopefear.lists.numbers import feature_value, is_surely_decimal_comma, is_usable
 from hopefear.lists.weights import Weights
-
-WeightsLike = FilePath | Mapping[str, Any] | Iterable[float]
+from hopefear.options.types import FilePath, WeightsLike
 
 _VERSION = 1  # of the settings
 _SETTINGS, _SETTINGS_LINE = "hopefear settings", "# hopefear settings: "
+_FALSE = ("false", "no", "0")  # as Moses spells it
 _QUOTED_NAME = re.compile(r'("(?:[^"\\]|\\.)*")\s+(\S+)')
 _LABELLED = re.compile(r"(\S+?)\s*[=:](?=\s|$)(.*)")
 _HEADER = re.compile(r"\W*(name|feature)s?\W+(value|weight)s?\W*", re.IGNORECASE)
@@ -44,7 +37,7 @@ _PLAIN_NAME = re.compile(r'[^\s#"{\[|][^\s|]*(?<![=:])')
 
 
 def load_weights(weights: WeightsLike) -> Weights:
-    if isinstance(weights, str | os.PathLike):
+    if is_path(weights):
         return read_weights(weights)
     return weights if isinstance(weights, Weights) else weights_of(weights)
 
@@ -62,10 +55,13 @@ def parse_weights(source: str, lines: list[str]) -> Weights:
         weights = _read_ini(source, lines)
     elif re.match(r'\s*(\{\s*["}]|\[\s*[-\d])', text):
         values = parse_json(source, 1, text)
-        settings = values.pop(_SETTINGS) if _has_settings(values) else None
+        has_settings = isinstance(values, dict) and isinstance(values.get(_SETTINGS), dict)
+        settings = values.pop(_SETTINGS) if has_settings else None
         weights = weights_of(values, source)
     else:
         weights = _read_lines(source, _out_of_table(Block(source, 1, f"{text}\n".encode())))
+        if _ends_in_total(weights, lines):
+            weights = replace(weights, by_name=dict(list(weights.items())[:-1]))
     if not weights:
         raise InputError(f"{source} has no weights; expected `name value` lines")
     if settings is None:
@@ -73,10 +69,6 @@ def parse_weights(source: str, lines: list[str]) -> Weights:
     if not isinstance(settings, dict) or settings.pop("version", None) != _VERSION:
         raise InputError(f"{source} has settings that this release cannot read; upgrade hopefear")
     return replace(weights, settings=settings)
-
-
-def _has_settings(values: Any) -> bool:
-    return isinstance(values, dict) and isinstance(values.get(_SETTINGS), dict)
 
 
 def weights_of(values: Any, source: str = "the weights") -> Weights:
@@ -136,6 +128,18 @@ def _out_of_table(block: Block) -> Iterator[Line]:
         yield number, line.strip(",;")
 
 
+def _ends_in_total(weights: Weights, lines: list[str]) -> bool:
+    """Whether the last row is a table's sum. In `name value` lines, `total` is a feature."""
+    if len(weights) < 2 or (name := list(weights)[-1]).strip(" :").lower() not in TOTAL_CAPTIONS:
+        return False
+    *above, total = weights.values()
+    rows = (line for _, line in without_comments(enumerate(lines)) if re.search("[\t,;]", line))
+    # A spreadsheet saves numbers rounded as it shows them, which is to two places or more.
+    rounding = 0.5 * 10.0 ** min(int(Decimal(repr(total)).as_tuple().exponent), -2)
+    is_sum = math.isclose(total, sum(above), abs_tol=rounding * len(weights))
+    return is_sum and any(name in row for row in rows)
+
+
 def _columns(header: Header) -> list[int]:
     """Those of the names and of the values, if the header has both."""
     found = [find_field(header.names, x) for x in (("name", "feature"), ("weight", "value"))]
@@ -150,10 +154,13 @@ def _starts_with_name(line: str, name: str) -> bool:
 
 
 def _weight_line(source: str, number: int, name: str, value: str) -> str:
-    if DECIMAL_COMMA.fullmatch(value) and not COMMA_GROUPS.fullmatch(value):
+    if is_surely_decimal_comma(value):
         value = value.replace(".", "").replace(",", ".")
-    weight = feature_value(value, f"the weight of {name}", source, number, None)
-    return f"{json.dumps(name)} {weight!r}"
+    return f"{json.dumps(name)} {_weight(source, number, name, value)!r}"
+
+
+def _weight(source: str, number: int, name: str, text: str) -> float:
+    return feature_value(text, f"the weight of {name}", source, number, None)
 
 
 def _read_lines(source: str, lines: Iterable[Line]) -> Weights:
@@ -170,10 +177,7 @@ def _read_lines(source: str, lines: Iterable[Line]) -> Weights:
         # Moses' `.dense` files repeat a label, with one of its values on each line.
         if name in values and not (continues and name == previous):
             raise line_error(source, number, f"{name} has a weight already; keep one")
-        what = f"the weight of {name}"
-        values.setdefault(name, []).extend(
-            feature_value(each, what, source, number, None) for each in tokens
-        )
+        values.setdefault(name, []).extend(_weight(source, number, name, each) for each in tokens)
         if "|||" in line and "Fix" in line.split("|||")[1].split():
             frozen.add(name)
         previous = name
@@ -217,20 +221,17 @@ def _read_ini(source: str, lines: list[str]) -> Weights:
         for key, value in _read_lines(str(sparse), enumerate(found, 1)).items():
             by_name.setdefault(key, value)
     config = [line for line in lines if not line.startswith(_SETTINGS_LINE)]
-    frozen = _untuneable(feature_functions(bodies["feature"]), by_name)
-    return Weights(by_name, source, frozen, "\n".join(config))
+    return Weights(by_name, source, _untuneable(bodies["feature"], by_name), "\n".join(config))
 
 
-def _untuneable(functions: list[FeatureFunction], names: Iterable[str]) -> frozenset[str]:
+def _untuneable(lines: list[Line], names: Iterable[str]) -> frozenset[str]:
     groups, frozen = by_label(names), set()
-    for _, _, label, options in functions:
+    for _, _, label, options in feature_functions(lines):
         columns = groups.get(label, [])
-        flags = options.get("tuneable-components", "").split(",")
-        if options.get("tuneable", "").lower() in ("false", "no", "0"):
-            flags = ["0"] * len(columns)
-        frozen |= {
-            name for name, flag in zip(columns, flags) if flag.lower() in ("false", "no", "0")
-        }
+        flags = options.get("tuneable-components", "").lower().split(",")
+        frozen |= {name for name, flag in zip(columns, flags) if flag in _FALSE}
+        if options.get("tuneable", "").lower() in _FALSE:
+            frozen.update(columns)
     return frozenset(frozen)
 
 
@@ -246,15 +247,16 @@ def _ini_text(weights: Weights) -> str:
         for label, names in groups.items()
         if any(given.get(name) != weights[name] for name in names)
     }
-    unchanged, kept, end = groups.keys() - changed.keys(), [], 0
-    for section, line in zip(sections(lines), lines):
-        if section == "weight" and (content := without_comments([(0, line)])):
+    unchanged, kept, end, in_weights = groups.keys() - changed.keys(), [], 0, False
+    for line in lines:
+        if heading := SECTION.fullmatch(line):
+            in_weights = heading[1] == "weight"
+        if in_weights and not heading and (content := without_comments([(0, line)])):
             label = _split_line(content[0][1])[0]
             if label in unchanged or label in changed:
                 kept.append(changed.pop(label, line))
             end = len(kept)
         else:
             kept.append(line)
-            if (heading := SECTION.fullmatch(line)) and heading[1] == "weight":
-                end = len(kept)
+            end = len(kept) if heading and in_weights else end
     return "\n".join([*kept[:end], *changed.values(), *kept[end:]]) + "\n"
