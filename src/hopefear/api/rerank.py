@@ -20,11 +20,9 @@ def rerank(arguments: RerankArguments) -> Listing:
     feature order. The lists are read as they were when the weights were tuned, unless options say
     otherwise. The result is a list of texts in sentence order, with `ids` and `records`.
     """
-    nbest, weights, workers = (
-        arguments.nbest,
-        load_weights(arguments.weights),
-        threads_of(arguments),
-    )
+    nbest = arguments.nbest
+    weights = load_weights(arguments.weights)
+    workers = threads_of(arguments)
     reading = recalled_options(arguments, weights)
     reading = replace(reading, reranks=True, output=arguments.output or reading.output)
     is_one_file = is_path(nbest) or (isinstance(nbest, list) and len(nbest) == 1)
