@@ -5,7 +5,7 @@ ones walk away from the best point so far (Moore and Quirk 2008), each wave in s
 Draws and steps are in units of each feature's spread, so no feature's scale matters.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -20,7 +20,6 @@ from hopefear.learners.start import Start
 from hopefear.learners.task import Learnt, Task
 from hopefear.options.learners import MertOptions
 from hopefear.runtime.arrays import Floats
-from hopefear.runtime.parallel import Workers
 
 MAX_FEATURES = 2000
 _RESTARTS, _RESTARTS_ON_FORESTS = 20, 4
@@ -45,52 +44,42 @@ class Mert(MertOptions, Learner):
         # Each list has only its one vote in an exact search, so outliers need no hiding.
         task = replace(task, pool=task.actual)
         space = task.forests or PoolSpace(task.for_sentences(self.sentence_gain).pool)
-        fewer = task.forests is not None and self.restarts is None
-        settings = replace(self, restarts=_RESTARTS_ON_FORESTS) if fewer else self
-        waves = list(mert(space, task.start, settings, task.seed, task.workers))
+        waves = list(self._waves(space, task))
         return Learnt(waves[-1], [task.pool.gain(each) for each in [task.start.weights, *waves]])
+
+    def _waves(self, space: SearchSpace, task: Task) -> Iterator[Floats]:
+        """Yield the best weights after each wave, which are the start's unless others beat them."""
+        if len(task.start.free) > MAX_FEATURES:
+            raise InputError(
+                f"MERT tunes at most {MAX_FEATURES:,} features, and the lists have "
+                f"{len(task.start.free):,}; use another --method, or hold the rest with --fix"
+            )
+        climber = partial(_Climber, task.start, self, task.seed)
+        radii = _WALK_RADII if self.restart_from == "walk" else ()
+        usual = _RESTARTS if task.forests is None else _RESTARTS_ON_FORESTS
+        runs = (usual if self.restarts is None else self.restarts) + 1
+        first, *waves = np.array_split(np.arange(runs), len(radii) + 1)
+        label = f"MERT, wave {{}} of {len(waves) + 1}"
+
+        def from_afar(run: int) -> Point:
+            return climber(space, run).from_afar()
+
+        def from_nearby(run: int) -> Point:
+            return climber(region, run).from_nearby(best, radius)
+
+        best = _highest(task.workers.map(from_afar, first, label.format(1)))
+        for number, (wave, radius) in enumerate(zip(waves, radii), 2):
+            yield best.weights
+            margin = (_MARGIN + 2 * radius) * task.start.size(best.weights)
+            region = space.near(best.weights, margin)
+            found = task.workers.map(from_nearby, wave, label.format(number))
+            best = _highest([best, *(Point(space.gain(x.weights), x.weights) for x in found)])
+        yield climber(space, runs).search_widely(best.weights).weights
 
 
 class Point(NamedTuple):
     gain: float
     weights: Floats
-
-
-def mert(
-    space: SearchSpace, start: Start, settings: Mert, seed: int, workers: Workers
-) -> Iterator[Floats]:
-    """Yield the best weights after each wave, which are the start's unless others beat them."""
-    if len(start.free) > MAX_FEATURES:
-        raise InputError(
-            f"MERT tunes at most {MAX_FEATURES:,} features, and the lists have "
-            f"{len(start.free):,}; use another --method, or hold the rest with --fix"
-        )
-    climber = partial(_Climber, start, settings, seed)
-    radii = _WALK_RADII if settings.restart_from == "walk" else ()
-    runs = (_RESTARTS if settings.restarts is None else settings.restarts) + 1
-    first, *waves = np.array_split(np.arange(runs), len(radii) + 1)
-    label = f"MERT, wave {{}} of {len(waves) + 1}"
-    best = _highest(
-        workers.map(partial(_from_afar, partial(climber, space)), first, label.format(1))
-    )
-    for number, (wave, radius) in enumerate(zip(waves, radii), 2):
-        yield best.weights
-        region = space.near(best.weights, (_MARGIN + 2 * radius) * start.size(best.weights))
-        task = partial(_from_nearby, partial(climber, region), best, radius)
-        found = workers.map(task, wave, label.format(number))
-        best = _highest([best, *(Point(space.gain(each.weights), each.weights) for each in found)])
-    yield climber(space, runs).search_widely(best.weights).weights
-
-
-def _from_afar(new_climber: Callable[[int], "_Climber"], run: int) -> Point:
-    return new_climber(run).from_afar()
-
-
-def _from_nearby(
-    new_climber: Callable[[int], "_Climber"], best: Point, radius: float, run: int
-) -> Point:
-    climber = new_climber(run)
-    return climber.climb(climber.walk(best, radius))
 
 
 def _highest(points: list[Point]) -> Point:
@@ -115,8 +104,8 @@ class _Climber:
             weights[self._start.free] = drawn[self._start.free]
         return self.search_widely(weights)
 
-    def walk(self, origin: Point, radius: float) -> Floats:
-        """A short Metropolis walk, whose temperature is the loss of its first, forced step."""
+    def from_nearby(self, origin: Point, radius: float) -> Point:
+        """Climb after a short Metropolis walk, whose temperature is the loss of its first step."""
         stride = radius * (self._start.size(origin.weights) or 1.0) / np.sqrt(_WALK_STEPS)
         weights = origin.weights + self._random_vector(stride)
         gain = self._space.gain(weights)
@@ -126,7 +115,7 @@ class _Climber:
             proposed = self._space.gain(proposal)
             if gain - proposed <= temperature * self._random.exponential():
                 weights, gain = proposal, proposed
-        return weights
+        return self.climb(weights)
 
     def climb(self, weights: Floats) -> Point:
         """Search near the weights, round after round, until that is no longer worthwhile."""
