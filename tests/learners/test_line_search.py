@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from hopefear.learners.envelope import PoolSpace
-from hopefear.learners.line_search import Smoothing, Surface, best_step, error_surface
+from hopefear.learners.line_search import Surface, best_step, error_surface, smoothed
 from hopefear.lists.pool import Pool
 
 
@@ -22,7 +22,7 @@ def test_the_surface_equals_brute_force(metric, whole):
             assert surface.gains.tolist() == gains
             assert surface.edges == pytest.approx(edges, rel=1e-9)
 
-            step = best_step(surface, 1.0, Smoothing())
+            step = best_step(surface, 1.0)
             exact = naive.error_surface(
                 pool, table, weights + round(step * 2**30) / 2**30 * direction, np.zeros(4)
             )
@@ -81,10 +81,10 @@ def test_crossings_that_differ_only_by_rounding_make_no_plateau():
 def test_smoothing(by, combine, neighbours):
     gains = np.random.default_rng(3).normal(size=12)
     windows = [gains[max(0, at - neighbours) : at + neighbours + 1] for at in range(12)]
-    assert Smoothing(neighbours, by)(gains) == pytest.approx(list(map(combine, windows)))
+    assert smoothed(gains, neighbours, by) == pytest.approx(list(map(combine, windows)))
 
 
 def test_smoothing_prefers_a_broad_hill_to_a_spike():
     surface = Surface(np.array([-np.inf, *range(7), np.inf]), np.array([0.0, 9, 0, 1, 6, 7, 6, 1]))
-    assert best_step(surface, 1.0, Smoothing()) == 0.5
-    assert best_step(surface, 1.0, Smoothing(1)) == 4.5
+    assert best_step(surface, 1.0) == 0.5
+    assert best_step(surface, 1.0, 1) == 4.5

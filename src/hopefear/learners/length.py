@@ -6,7 +6,7 @@ No sentence gain gets the length right on every corpus, so learners that use one
 import numpy as np
 
 from hopefear.learners.envelope import PoolSpace
-from hopefear.learners.line_search import Smoothing, best_step, error_surface
+from hopefear.learners.line_search import best_step, error_surface
 from hopefear.learners.start import regress
 from hopefear.learners.task import Learnt, Task
 from hopefear.metrics.scores import HYPOTHESIS_LENGTH
@@ -35,5 +35,5 @@ def fit_length(task: Task, weights: Floats) -> Floats:
         return weights
     unit = start.unit(weights, direction)
     surface = error_surface(PoolSpace(pool).envelope(weights, direction, unit), pool.scorer, unit)
-    smoothing = Smoothing(int(_NEIGHBOURS * len(surface.gains)))
-    return weights + best_step(surface, unit, smoothing) * direction
+    neighbours = int(_NEIGHBOURS * len(surface.gains))
+    return weights + best_step(surface, unit, neighbours) * direction

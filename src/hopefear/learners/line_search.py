@@ -1,6 +1,5 @@
 """The exact error surface along one direction, and the best step on it."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -32,21 +31,15 @@ class Surface(NamedTuple):
         return Surface(self.edges[first : last + 2].clip(low, high), self.gains[first : last + 1])
 
 
-@dataclass(frozen=True)
-class Smoothing:
+def smoothed(gains: Floats, neighbours: int, by: str) -> Floats:
     """Judge a plateau together with its neighbours on each side (Cer et al. 2008)."""
-
-    neighbours: int = 0
-    by: str = "mean"
-
-    def __call__(self, gains: Floats) -> Floats:
-        reach = min(self.neighbours, len(gains) - 1)
-        if not reach:
-            return gains
-        padded = np.pad(gains, reach, constant_values=np.nan)
-        windows = np.lib.stride_tricks.sliding_window_view(padded, 2 * reach + 1)
-        smoothed: Floats = (np.nanmean if self.by == "mean" else np.nanmin)(windows, axis=1)
-        return smoothed
+    reach = min(neighbours, len(gains) - 1)
+    if not reach:
+        return gains
+    padded = np.pad(gains, reach, constant_values=np.nan)
+    windows = np.lib.stride_tricks.sliding_window_view(padded, 2 * reach + 1)
+    merits: Floats = (np.nanmean if by == "mean" else np.nanmin)(windows, axis=1)
+    return merits
 
 
 def error_surface(envelope: Envelope, scorer: Scorer, unit: float) -> Surface:
@@ -61,9 +54,9 @@ def error_surface(envelope: Envelope, scorer: Scorer, unit: float) -> Surface:
     return Surface(edges[: count + 1], gains[:count])
 
 
-def best_step(surface: Surface, unit: float, smoothing: Smoothing) -> float:
+def best_step(surface: Surface, unit: float, neighbours: int = 0, by: str = "mean") -> float:
     """Return a step to the middle of the best plateau; of several, the nearest."""
-    merits = smoothing(surface.gains)
+    merits = smoothed(surface.gains, neighbours, by)
     (best,) = (merits == merits.max()).nonzero()
     nearest = best[np.maximum(surface.edges[best], -surface.edges[best + 1]).argmin()]
     left, right = map(float, surface.edges[nearest : nearest + 2])

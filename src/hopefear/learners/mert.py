@@ -15,7 +15,7 @@ import numpy as np
 from hopefear.errors import InputError
 from hopefear.learners.envelope import PoolSpace, SearchSpace
 from hopefear.learners.learner import Abilities, Learner
-from hopefear.learners.line_search import Smoothing, best_step, error_surface
+from hopefear.learners.line_search import best_step, error_surface
 from hopefear.learners.start import Start
 from hopefear.learners.task import Learnt, Task
 from hopefear.options.learners import MertOptions
@@ -95,7 +95,6 @@ class _Climber:
     ) -> None:
         self._space, self._start, self._settings, self._run = space.copy(), start, settings, run
         self._random = np.random.default_rng([seed, run])
-        self._smoothing = Smoothing(settings.smooth, settings.smooth_by)
 
     def from_afar(self) -> Point:
         weights = self._start.weights.copy()
@@ -143,7 +142,7 @@ class _Climber:
             envelope = space.envelope(weights, direction, reach * unit)
             surface = error_surface(envelope, space.scorer, unit)
             allowed = surface.between(*self._start.room(weights, direction))
-            step = best_step(allowed, unit, self._smoothing)
+            step = best_step(allowed, unit, self._settings.smooth, self._settings.smooth_by)
             weights = self._start.clipped(weights + step * direction)
             gain_range = max(gain_range, surface.gains.max() - surface.gains.min())
         # The gain comes from a full reranking, since rounding or the shortlist may be wrong.
