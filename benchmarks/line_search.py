@@ -6,7 +6,7 @@ import numpy as np
 from harness import heading, row
 
 from hopefear.learners.envelope import PoolSpace
-from hopefear.learners.line_search import Smoothing, best_step, error_surface
+from hopefear.learners.line_search import best_step, error_surface
 from hopefear.lists.features import Features
 from hopefear.lists.pool import Pool
 from hopefear.metrics.scores import BLEU, Scorer
@@ -25,7 +25,7 @@ def milliseconds(sentences, size):
         weights = np.ones(WIDTH)
         for axis in np.eye(WIDTH):
             surface = error_surface(space.envelope(weights, axis), space.scorer, 1.0)
-            weights = weights + best_step(surface, 1.0, Smoothing()) * axis
+            weights = weights + best_step(surface, 1.0) * axis
 
     return 1000 * np.median(repeat(search_axes, number=1, repeat=9)) / WIDTH
 

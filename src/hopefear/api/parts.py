@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hopefear.learners.envelope import PoolSpace
-from hopefear.learners.line_search import Smoothing, best_step, error_surface
+from hopefear.learners.line_search import best_step, error_surface
 from hopefear.learners.pro import Pro
 from hopefear.learners.start import Start
 from hopefear.learners.task import Task
@@ -27,7 +27,7 @@ def line_search(pool: Pool, weights: Any, direction: Any, smooth: int = 0) -> Li
     along = pool.direction(direction)
     unit = start.unit(start.weights, along)
     surface = error_surface(PoolSpace(pool).envelope(start.weights, along), pool.scorer, unit)
-    step = best_step(surface, unit, Smoothing(smooth))
+    step = best_step(surface, unit, smooth)
     moved = start.weights + step * along
     return LineSearch(
         step, moved, pool.score(moved), surface.edges, pool.scorer.sign * surface.gains
