@@ -98,10 +98,11 @@ class PoolSpace:
         else:
             self._slopes = features.scores(direction, self._mixed_slopes)
         self._direction = direction.copy()
-        lines = self._intercepts, self._slopes, self._pool.starts
-        count = _upper_envelopes(*lines, float(reach), self._scratch, *self._segments)
         lefts, rows = self._segments
-        return Envelope(lefts[:count], rows[:count], self._pool.statistics, float(reach))
+        room = Envelope(lefts, rows, self._pool.statistics, float(reach))
+        lines = self._intercepts, self._slopes, self._pool.starts
+        count = _upper_envelopes(*lines, self._scratch, room)
+        return Envelope(lefts[:count], rows[:count], room.statistics, room.reach)
 
     def _move_to(self, weights: Floats) -> None:
         step = _step_between(self._weights, weights, self._direction)
@@ -145,14 +146,9 @@ def _advance(intercepts: Floats, slopes: Floats, step: float) -> None:
 
 @kernel
 def _upper_envelopes(
-    intercepts: Floats,
-    slopes: Floats,
-    starts: Ints,
-    reach: float,
-    scratch: Scratch,
-    lefts: Floats,
-    rows: Ints,
+    intercepts: Floats, slopes: Floats, starts: Ints, scratch: Scratch, envelope: Envelope
 ) -> int:
+    lefts, rows, _, reach = envelope
     count = 0
     for sentence in range(len(starts) - 1):
         first, end = starts[sentence], starts[sentence + 1]

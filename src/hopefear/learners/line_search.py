@@ -44,11 +44,11 @@ def smoothed(gains: Floats, neighbours: int, by: str) -> Floats:
 
 def error_surface(envelope: Envelope, scorer: Scorer, unit: float) -> Surface:
     """Sweep all sentences' breakpoints. `unit` is a step about as large as the weights."""
-    lefts, rows, statistics, _ = envelope
-    steps, edges, gains = np.empty((3, len(lefts) + 1))
-    totals = np.zeros(statistics.shape[1])
-    changes = np.empty((len(lefts), statistics.shape[1]), np.int32)
-    steps = steps[: _list_changes(lefts, rows, statistics, totals, steps, changes)]
+    segments, columns = len(envelope.lefts), envelope.statistics.shape[1]
+    steps, edges, gains = np.empty((3, segments + 1))
+    totals = np.zeros(columns)
+    changes = np.empty((segments, columns), np.int32)
+    steps = steps[: _list_changes(envelope, totals, steps, changes)]
     count = _sweep(steps, changes, steps.argsort(), scorer, unit, totals, edges, gains)
     edges[0], edges[count] = -envelope.reach, envelope.reach
     return Surface(edges[: count + 1], gains[:count])
@@ -70,15 +70,9 @@ def best_step(surface: Surface, unit: float, neighbours: int = 0, by: str = "mea
 
 
 @kernel
-def _list_changes(
-    lefts: Floats,
-    rows: Ints,
-    statistics: Int32Array,
-    totals: Floats,
-    steps: Floats,
-    changes: Int32Array,
-) -> int:
+def _list_changes(envelope: Envelope, totals: Floats, steps: Floats, changes: Int32Array) -> int:
     """Sum the leftmost winners into `totals`, and list what each later winner changes."""
+    lefts, rows, statistics, _ = envelope
     count = 0
     for segment in range(len(lefts)):
         winner = statistics[rows[segment]]
