@@ -20,20 +20,18 @@ def climb(
     Held weights keep their ratios, but grow and shrink together: how sharp the model should be
     has nothing to do with the scale that a user wrote them on. `Start.settled` undoes that.
     """
-    held = weights.copy()
-    held[start.free] = 0
+    held = start.without_free(weights)
     held[start.spreads == 0] = 0
 
+    def held_scale(point: Floats) -> float:
+        return float(np.exp(point[-1].clip(-_MOST_RESCALING, _MOST_RESCALING)))
+
     def weights_at(point: Floats) -> Floats:
-        moved: Floats = (
-            start.spanning(point[:-1])
-            + np.exp(point[-1].clip(-_MOST_RESCALING, _MOST_RESCALING)) * held
-        )
-        return moved
+        return start.spanning(point[:-1]) + held_scale(point) * held
 
     def at(point: Floats) -> tuple[float, Floats]:
         value, gradient = objective(weights_at(point))
-        along_held = np.exp(point[-1].clip(-_MOST_RESCALING, _MOST_RESCALING)) * (gradient @ held)
+        along_held = held_scale(point) * (gradient @ held)
         return value, np.append(gradient[start.free] / start.spreads[start.free], along_held)
 
     first = np.append((weights * start.spreads)[start.free], 0.0)

@@ -52,17 +52,19 @@ class Start:
     @cached_property
     def held(self) -> Floats:
         """The weights that stay, with zeros for the free ones."""
-        held = self.weights.copy()
+        return self.without_free(self.weights)
+
+    def without_free(self, weights: Floats) -> Floats:
+        held = weights.copy()
         held[self.free] = 0
         return held
 
     def settled(self, learnt: Floats) -> Floats:
         """Learners work at a scale of their own. Return to the one where held weights hold."""
         unit = self.size(self.held)
-        holding = learnt.copy()
-        holding[self.free] = 0
+        scale = unit / self.size(self.without_free(learnt)) if unit else 1.0
         weights = self.weights.copy()
-        weights[self.free] = learnt[self.free] * (unit / self.size(holding) if unit else 1.0)
+        weights[self.free] = learnt[self.free] * scale
         return weights
 
     def spanning(self, standard: Floats) -> Floats:
