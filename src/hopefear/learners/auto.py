@@ -108,9 +108,8 @@ def _fit(task: Task, sentence_gain: str | None, split: _Split) -> _FoldFit:
     (sentences,) = split.held_out.nonzero()
     rest = task.actual.take(sentences)
     shift = task.pool.starts[sentences] - rest.starts[:-1]
-    return _FoldFit(
-        split, answers, np.array([rest.choose(each) + shift for each in _RECIPES @ answers])
-    )
+    choices = np.array([rest.choose(each) + shift for each in _RECIPES @ answers])
+    return _FoldFit(split, answers, choices)
 
 
 def _leading_alone(start: Start, weights: Floats) -> Floats:

@@ -27,9 +27,8 @@ def with_best_exponent(
     def merit(exponent: float) -> float:
         trial = divided(exponent)
         free = start.free[trial.spreads[start.free] > 0]
-        task = Task(
-            trial, replace(start, spreads=trial.spreads, free=free), trial.choose(start.weights)
-        )
+        rescaled = replace(start, spreads=trial.spreads, free=free)
+        task = Task(trial, rescaled, trial.choose(start.weights))
         return Risk()(without_outliers(task)).history[-1]
 
     merits = dict(zip(_COARSE, workers.map(merit, _COARSE, "trying exponents")))

@@ -24,11 +24,7 @@ def ascend(function: Function, point: Floats, steps: int, tolerance: float) -> I
     for _ in range(steps):
         if not gradient.any():
             return
-        step = (
-            _newton_step(gradient, memory)
-            if memory
-            else gradient * (0.3 / np.linalg.norm(gradient))
-        )
+        step = _newton_step(gradient, memory)
         for _ in range(_MOST_BACKTRACKS):
             predicted_rise = float(gradient @ step)
             new_value, new_gradient = function(point + step)
@@ -49,6 +45,8 @@ def ascend(function: Function, point: Floats, steps: int, tolerance: float) -> I
 
 
 def _newton_step(gradient: Floats, memory: deque[tuple[Floats, Floats, float]]) -> Floats:
+    if not memory:
+        return gradient * (0.3 / float(np.linalg.norm(gradient)))
     step, shares = gradient.copy(), []
     for moved, gradient_change, curvature in reversed(memory):
         shares.append(moved @ step / curvature)

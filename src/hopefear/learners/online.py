@@ -202,9 +202,8 @@ def _update(
         difference[column] = 0
     for column in model.held_columns:
         scale = model.weights[column] / model.held[column]
-        _move(
-            model, column, max(step * along_held, _LEAST_HELD - scale) * model.held[column], visits
-        )
+        change = max(step * along_held, _LEAST_HELD - scale) * model.held[column]
+        _move(model, column, change, visits)
 
 
 @inlined

@@ -9,7 +9,5 @@ from hopefear.options.learners import PerceptronOptions
 class Perceptron(PerceptronOptions, Learner):
     def __call__(self, task: Task) -> Learnt:
         rule = Rule(ORACLE, BEST, float(self.step), aggressive=False)
-        first = safe_start(task, 1)
-        return task.follow(
-            epochs(task, first, rule, self.sentence_gain, self.iterations), keep_best=True
-        )
+        steps = epochs(task, safe_start(task, 1), rule, self.sentence_gain, self.iterations)
+        return task.follow(steps, keep_best=True)

@@ -42,9 +42,8 @@ class Pro(ProOptions, Learner):
         if not len(pairs):
             warn("PRO found no pair to learn from; try --sampling select-all or another --method")
             return task.follow([])
-        objective = with_prior(
-            pair_likelihood(task.pool.features, pairs), task.start.spreads, self.l2
-        )
+        likelihood = pair_likelihood(task.pool.features, pairs)
+        objective = with_prior(likelihood, task.start.spreads, self.l2)
         first = task.start.sized(task.start.held, 1)
         steps = climb(objective, task.start, first, self.iterations, _TOLERANCE * len(pairs))
         learnt = task.follow(steps)

@@ -90,10 +90,8 @@ class ExpectedGain:
 def _weigh_by_advantage(linear_gains: Floats, starts: Ints, shares: Floats) -> None:
     """Turn each probability into the objective's derivative by that candidate's score."""
     for sentence in range(len(starts) - 1):
-        probabilities, list_gains = (
-            shares[starts[sentence] : starts[sentence + 1]],
-            linear_gains[starts[sentence] :],
-        )
+        first, end = starts[sentence], starts[sentence + 1]
+        probabilities, list_gains = shares[first:end], linear_gains[first:]
         expected = 0.0
         for row in range(len(probabilities)):
             expected += probabilities[row] * list_gains[row]

@@ -24,10 +24,8 @@ def softmax(scores: Floats, starts: Ints) -> tuple[Floats, Floats]:
 @kernel
 def _shift(scores: Floats, starts: Ints, highest: Floats, shifted: Floats) -> None:
     for sentence in range(len(highest)):
-        list_scores, out = (
-            scores[starts[sentence] : starts[sentence + 1]],
-            shifted[starts[sentence] :],
-        )
+        first, end = starts[sentence], starts[sentence + 1]
+        list_scores, out = scores[first:end], shifted[first:]
         top = highest[sentence]
         for row in range(len(list_scores)):
             out[row] = max(list_scores[row] - top, _LOWEST)

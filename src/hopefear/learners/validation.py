@@ -33,11 +33,9 @@ class Validation:
         if spare <= 0:
             return None
         before, after = np.zeros((2, count, pool.statistics.shape[1]), np.int64)
-        np.add.at(
-            before, self.groups.numbers, len(self.rows) * pool.statistics[baseline].astype(np.int64)
-        )
+        np.add.at(before, self.groups.numbers, pool.statistics[baseline])
         np.add.at(after, self.groups.numbers, pool.statistics[self.rows].sum(axis=0))
-        gain, error = gain_and_error(pool.scorer, before, after, seed)
+        gain, error = gain_and_error(pool.scorer, len(self.rows) * before, after, seed)
         widenings = _WIDENING_OF_GROUPS, _WIDENING_OF_SENTENCES
         widening = float(np.interp(count / pool.sentences, (0, 1), widenings))
         margin = widening * _NORMAL_QUANTILE * error / math.sqrt(spare)
