@@ -46,6 +46,7 @@ class _Cube(NamedTuple):
     gap: int
     coverage: int
     covered: int
+    completes: bool  # nothing is left to cover
     jump: float  # the distortion score
     future: float
 
@@ -124,7 +125,8 @@ def _extend(job: SearchJob, stacks: Stacks, first: int, covered: int) -> None:
         future = 0.0
         if not job.limits.forced:
             future = _future(stacks.options, words, gap, coverage, end, min(per_jump, 0.0))
-        cube = _Cube(start, end, gap, coverage, covered, per_jump * abs(start - best.end), future)
+        jump = per_jump * abs(start - best.end)
+        cube = _Cube(start, end, gap, coverage, covered, gap == words, jump, future)
         _walk(job, stacks, first, cube, stacks.options.ranking[span.first : span.last])
 
 
@@ -163,7 +165,8 @@ def _walk(job: SearchJob, stacks: Stacks, first: int, cube: _Cube, ranking: Reco
     beam = stacks.beam
     words = len(job.source.positions)
     tail = first
-    jump_and_future, completes = cube.jump + cube.future, cube.gap == words
+    jump_and_future = cube.jump + cube.future
+    ends_sentence = cube.completes and job.limits.ends_sentence
     may_follow, may_swap = _is_free(cube, cube.end, words), _is_free(cube, cube.start - 1, words)
     while tail != NONE:
         last = beam.extensions[np.uint64(tail)]
@@ -178,7 +181,7 @@ def _walk(job: SearchJob, stacks: Stacks, first: int, cube: _Cube, ranking: Reco
             after = option.after[DISCONTINUOUS]
             after = max(after, option.after[MONOTONE]) if may_follow else after
             after = max(after, option.after[SWAP]) if may_swap else after
-            after = 0.0 if completes else after
+            after = 0.0 if cube.completes else after
             score = base + option.before[orientation]
             if is_below_threshold(beam, score + option.upper_bound + after + jump_and_future):
                 continue
@@ -189,9 +192,7 @@ def _walk(job: SearchJob, stacks: Stacks, first: int, cube: _Cube, ranking: Reco
             for model in range(len(state)):
                 before = beam.states[np.uint64(tail), model]
                 scored = options.words[model, option.first : option.last]
-                value, state[model] = score_phrase(
-                    job.lms, model, before, scored, completes and job.limits.ends_sentence
-                )
+                value, state[model] = score_phrase(job.lms, model, before, scored, ends_sentence)
                 score += job.weights.stateful[FIRST_LM + model] * value
             if is_below_threshold(beam, score + after + cube.future):
                 continue
@@ -199,18 +200,13 @@ def _walk(job: SearchJob, stacks: Stacks, first: int, cube: _Cube, ranking: Reco
             new.score, new.priority, new.rule = score, score + after, ranking[rank].index
             new.left, new.right = tail, NONE
             new.ref_end = last.ref_end + option.last - option.first if job.limits.forced else 0
-            _set_state(new, cube, completes, may_swap, option.after_hash, state)
+            _set_state(new, cube, may_swap, option.after_hash, state)
         tail = as_int(last.next)
 
 
 @inlined
 def _set_state(
-    new: Record,
-    cube: _Cube,
-    completes: bool,
-    may_swap: bool,
-    after_hash: np.uint64,
-    state: Int32Array,
+    new: Record, cube: _Cube, may_swap: bool, after_hash: np.uint64, state: Int32Array
 ) -> None:
     new.start, new.end, new.gap, new.coverage = cube.start, cube.end, cube.gap, cube.coverage
     new.group_start = new.group_end = cube.covered
@@ -218,7 +214,7 @@ def _set_state(
     key = add_number(new.cube_row, (cube.start if may_swap else NONE) << 32 | new.ref_end)
     for number in state:
         key = add_number(key, number)
-    new.key = EMPTY_HASH if completes else combine(key, after_hash)
+    new.key = EMPTY_HASH if cube.completes else combine(key, after_hash)
 
 
 @inlined
@@ -229,7 +225,7 @@ def _fits_reference(job: SearchJob, stacks: Stacks, done: int, option: Record, c
     for at in range(option.last - option.first):
         if stacks.symbols[option.first + at] != rest[at]:
             return False
-    if cube.gap == len(job.source.positions):
+    if cube.completes:
         return bool(option.last - option.first == len(rest))
     if not cube.coverage and cube.gap > prefix[0]:
         prefix[0], prefix[1] = cube.gap, done + option.last - option.first
