@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hopefear.models.grammar.settings import GAP
-from hopefear.runtime.arrays import Int32Array, Ints, Record, Records
+from hopefear.runtime.arrays import Floats, Int32Array, Ints, Record, Records
 from hopefear.runtime.hashing import EMPTY_HASH, add_number, find_slot
 from hopefear.runtime.kernel import as_int, inlined, shared
 from hopefear.search.beam import NONE, Beam
@@ -48,6 +48,7 @@ class Chart(NamedTuple):
     corners: Records  # a cell's cubes, by the upper bounds of their corners
     counts: Records  # (1,)
     width: Ints  # (1,): of a state, per language model
+    lm_scores: Floats  # of the latest rule that was tried
     atoms: Atoms
 
     @classmethod
@@ -66,6 +67,7 @@ class Chart(NamedTuple):
             corners,
             np.zeros(1, _COUNTS),
             np.array([width]),
+            np.empty(models),
             Atoms.empty(),
         )
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hopefear.models.layout import FIRST_LM, SPARSE
-from hopefear.runtime.arrays import Floats, Int32Array
+from hopefear.runtime.arrays import Int32Array
 from hopefear.runtime.hashing import EMPTY_HASH, add_number
 from hopefear.runtime.kernel import as_int, inlined, shared
 from hopefear.search.beam import NONE, Beam, admit, is_below_threshold, spare_candidate
@@ -24,6 +24,7 @@ class CubeRule(NamedTuple):
     """One rule of a cube."""
 
     number: int  # in the forest
+    symbols: Int32Array
     score: float  # of the features that need no state, except the sparse ones
     upper_bound: float  # that, plus the language models' score in a good context
     applied: Application
@@ -48,7 +49,7 @@ def _next(beam: Beam, item: int) -> int:
 
 
 @shared
-def walk(job: SearchJob, chart: Chart, rule: CubeRule, symbols: Int32Array, raw: Floats) -> None:
+def walk(job: SearchJob, chart: Chart, rule: CubeRule) -> None:
     """Try the pairs of items, best first, while their upper bound stays above the threshold.
 
     Sparse features are costly, so they are scored only once a pair passes without them.
@@ -61,7 +62,7 @@ def walk(job: SearchJob, chart: Chart, rule: CubeRule, symbols: Int32Array, raw:
         if is_below_threshold(beam, base + priority_of(beam, right)):
             return
         while True:
-            sparse = _try_pair(job, chart, rule, symbols, left, right, raw, sparse)
+            sparse = _try_pair(job, chart, rule, left, right, sparse)
             right = _next(beam, right)
             if right == NONE or is_below_threshold(beam, base + priority_of(beam, right)):
                 break
@@ -72,15 +73,9 @@ def walk(job: SearchJob, chart: Chart, rule: CubeRule, symbols: Int32Array, raw:
 
 @inlined
 def combine_states(
-    job: SearchJob,
-    chart: Chart,
-    symbols: Int32Array,
-    left: int,
-    right: int,
-    completes: bool,
-    raw: Floats,
+    job: SearchJob, chart: Chart, symbols: Int32Array, left: int, right: int, completes: bool
 ) -> float:
-    """Fill in the spare candidate's state and the raw LM scores. Return the weighted headroom."""
+    """Fill in the spare candidate's state and `chart.lm_scores`. Return the weighted headroom."""
     states, width, bonus = chart.beam.states, chart.width[0], 0.0
     new = chart.beam.candidate_states[np.uint64(spare_candidate(chart.beam))]
     one, other = states[np.uint64(max(left, 0))], states[np.uint64(max(right, 0))]
@@ -89,21 +84,14 @@ def combine_states(
         score, headroom = join(job.lms, model, symbols, one[at:], other[at:], new[at:])
         if completes and job.limits.ends_sentence:
             score += end_sentence(job.lms, model, new[at:])
-        raw[FIRST_LM + model] = score
+        chart.lm_scores[model] = score
         bonus += abs(job.weights.stateful[FIRST_LM + model]) * headroom
     return HEADROOM_SHARE * bonus
 
 
 @inlined
 def _try_pair(
-    job: SearchJob,
-    chart: Chart,
-    rule: CubeRule,
-    symbols: Int32Array,
-    left: int,
-    right: int,
-    raw: Floats,
-    sparse: float,
+    job: SearchJob, chart: Chart, rule: CubeRule, left: int, right: int, sparse: float
 ) -> float:
     """Return the score of the rule's sparse features, or NaN if it is still not known."""
     beam = chart.beam
@@ -112,21 +100,20 @@ def _try_pair(
     for ref_start in range(len(job.source.reference) + 1 if job.limits.forced else 1):
         ref_end = 0
         if job.limits.forced:
-            ref_end = _fit_reference(job, beam, rule, symbols, left, right, ref_start)
+            ref_end = _fit_reference(job, beam, rule, left, right, ref_start)
         if ref_end == NONE:
             continue
-        bonus = combine_states(job, chart, symbols, left, right, completes, raw)
+        bonus = combine_states(job, chart, rule.symbols, left, right, completes)
         score = rule.score + _score_of(beam, left) + _score_of(beam, right)
         key = add_number(EMPTY_HASH, ref_start << 32 | ref_end)
         state = beam.candidate_states[np.uint64(spare_candidate(beam))]
         for model in range(len(job.lms.models)):
-            score += job.weights.stateful[FIRST_LM + model] * raw[FIRST_LM + model]
+            score += job.weights.stateful[FIRST_LM + model] * chart.lm_scores[model]
         if math.isnan(sparse):
             if is_below_threshold(beam, score + bonus):
                 continue
-            sparse = job.weights.stateful[SPARSE] * sparse_score(
-                job, rule.applied, symbols, chart.atoms
-            )
+            unweighted = sparse_score(job, rule.applied, rule.symbols, chart.atoms)
+            sparse = job.weights.stateful[SPARSE] * unweighted
         score += sparse
         if is_below_threshold(beam, score + bonus):
             continue
@@ -143,11 +130,11 @@ def _try_pair(
 
 @inlined
 def _fit_reference(
-    job: SearchJob, beam: Beam, rule: CubeRule, target: Int32Array, left: int, right: int, at: int
+    job: SearchJob, beam: Beam, rule: CubeRule, left: int, right: int, at: int
 ) -> int:
     """Return where in the reference the rule ends if it begins `at`, or NONE."""
     reference = job.source.reference
-    for symbol in target:
+    for symbol in rule.symbols:
         if symbol < 0:
             tail = beam.extensions[left if symbol == LEFT else right]
             if tail.ref_start != at:

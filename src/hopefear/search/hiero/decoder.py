@@ -6,7 +6,7 @@ a sentence's length. A glued item has its whole left context, and so needs no le
 
 import math
 
-from hopefear.models.layout import SPARSE
+from hopefear.models.layout import FIRST_LM, SPARSE
 from hopefear.models.lm.automaton import LanguageModels
 from hopefear.runtime.arrays import Record
 from hopefear.runtime.kernel import as_int, inlined, kernel, shared
@@ -97,8 +97,7 @@ def _fill_cell(job: SearchJob, chart: Chart, forest: Forest, start: int, end: in
         beam.status[0].rules = rule + 1
         score = add_rule(job, forest, rule, row, 0, words, start)
         applied = Application(row, start, end, 0, 0, 0, 0)
-        cube_rule = CubeRule(rule, score, math.inf, applied, NONE, NONE, False)
-        walk(job, chart, cube_rule, words, forest.stateful[0])
+        walk(job, chart, CubeRule(rule, words, score, math.inf, applied, NONE, NONE, False))
     first = beam.status[0].extensions
     chart.cells[cell_at(job, start, end)] = first if beam.status[0].candidates else NONE
     return close_group(job.limits, beam)
@@ -133,8 +132,8 @@ def _walk_cube(job: SearchJob, chart: Chart, forest: Forest, start: int, match: 
             prepared.score = add_rule(job, forest, status.rules, row, 0, symbols, start)
             prepared.rule, status.rules = status.rules, status.rules + 1
         applied = Application(row, start, end, left_gap[0], left_gap[1], right_gap[0], right_gap[1])
-        rule = CubeRule(prepared.rule, prepared.score, upper_bound, applied, left, right, False)
-        walk(job, chart, rule, symbols, forest.stateful[0])
+        rule, score = prepared.rule, prepared.score
+        walk(job, chart, CubeRule(rule, symbols, score, upper_bound, applied, left, right, False))
     return True
 
 
@@ -156,8 +155,7 @@ def _glue(job: SearchJob, chart: Chart, forest: Forest, end: int, per_glue: floa
         right = items_of(job, chart, start, end)
         symbols = forest.symbols[forest.rules[rule].first : forest.rules[rule].last]
         applied = Application(GLUED, 0, end, 0, 0, 0, 0)
-        cube_rule = CubeRule(rule, score, score, applied, left, right, True)
-        walk(job, chart, cube_rule, symbols, forest.stateful[0])
+        walk(job, chart, CubeRule(rule, symbols, score, score, applied, left, right, True))
     chart.glued[end] = beam.status[0].extensions if beam.status[0].candidates else NONE
     return close_group(job.limits, beam)
 
@@ -168,6 +166,8 @@ def _replay(job: SearchJob, chart: Chart, forest: Forest, edge: int) -> None:
     symbols = forest.symbols[forest.rules[extension.rule].first : forest.rules[extension.rule].last]
     if extension.rule != _START_RULE:
         completes = extension.rule < _BUILT_IN_RULES and extension.end == len(job.source.positions)
-        combine_states(job, chart, symbols, extension.left, extension.right, completes, raw)
+        combine_states(job, chart, symbols, extension.left, extension.right, completes)
+        for model in range(len(chart.lm_scores)):
+            raw[FIRST_LM + model] = chart.lm_scores[model]
     if extension.rule >= _BUILT_IN_RULES:
         raw[SPARSE] = sparse_score(job, application_of(forest, edge), symbols, chart.atoms)
