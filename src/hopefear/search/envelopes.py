@@ -15,9 +15,11 @@ from hopefear.search.derivations import STEP, DerivationReader, Derivations
 from hopefear.search.forest import NO_TAIL, Forest
 from hopefear.search.workspace import FULL, Workspace
 
+_Span = tuple[int, int]  # a node's first segment, and one past its last
+
 
 class _Lines(NamedTuple):
-    steps: Records
+    steps: Records  # derivations, or the forest's edges
     intercepts: Floats
     slopes: Floats
 
@@ -41,13 +43,11 @@ class Envelopes:
     ) -> tuple[Floats, Ints, Derivations]:
         """For the last nodes: where each segment begins, each node's first, and the derivations."""
         starts = np.zeros(len(forest.nodes) + 1, np.int64)
-        self._workspace.run(
-            lambda buffers: _inside(forest, intercepts, slopes, float(reach), buffers, starts)
-        )
+        edges, nodes = _Lines(forest.edges, intercepts, slopes), forest.nodes
+        self._workspace.run(lambda buffers: _inside(nodes, edges, float(reach), buffers, starts))
         buffers, starts = self._workspace.buffers, starts[-goals - 1 :]
-        found = self._read(
-            forest, buffers.segments.steps, np.arange(starts[0], starts[-1], dtype=np.int32)
-        )
+        roots = np.arange(starts[0], starts[-1], dtype=np.int32)
+        found = self._read(forest, buffers.segments.steps, roots)
         return buffers.lefts[starts[0] : starts[-1]].copy(), starts - starts[0], found
 
 
@@ -62,22 +62,17 @@ def _new_buffers(size: int) -> _EnvelopeBuffers:
 
 @kernel
 def _inside(
-    forest: Forest,
-    intercepts: Floats,
-    slopes: Floats,
-    reach: float,
-    buffers: _EnvelopeBuffers,
-    starts: Ints,
+    nodes: Records, edges: _Lines, reach: float, buffers: _EnvelopeBuffers, starts: Ints
 ) -> int:
     segments, candidates = buffers.segments, buffers.candidates
-    for node in range(len(forest.nodes)):
+    for node in range(len(nodes)):
         count, first = 0, starts[node]
-        for edge in range(forest.nodes[node].first, forest.nodes[node].last):
-            left = _span(starts, forest.edges[edge].left)
-            right = _span(starts, forest.edges[edge].right)
+        for edge in range(nodes[node].first, nodes[node].last):
+            left = _span(starts, edges.steps[edge].left)
+            right = _span(starts, edges.steps[edge].right)
             if first + count + left[1] - left[0] + right[1] - right[0] > len(buffers.lefts):
                 return FULL
-            count = _add_products(buffers, count, edge, intercepts[edge], slopes[edge], left, right)
+            count = _add_products(buffers, count, edges, edge, left, right)
         a, b = candidates.intercepts[:count], candidates.slopes[:count]
         if count == 1:
             buffers.lefts[first], buffers.winners[0] = -np.inf, 0
@@ -94,28 +89,20 @@ def _inside(
 
 
 @inlined
-def _span(starts: Ints, tail: int) -> tuple[int, int]:
+def _span(starts: Ints, tail: int) -> _Span:
     """A missing tail has one segment, which adds nothing."""
-    return (
-        (as_int(NO_TAIL), 0)
-        if tail == NO_TAIL
-        else (as_int(starts[tail]), as_int(starts[tail + 1]))
-    )
+    if tail == NO_TAIL:
+        return as_int(NO_TAIL), 0
+    return as_int(starts[tail]), as_int(starts[tail + 1])
 
 
 @inlined
 def _add_products(
-    buffers: _EnvelopeBuffers,
-    count: int,
-    edge: int,
-    intercept: float,
-    slope: float,
-    left: tuple[int, int],
-    right: tuple[int, int],
+    buffers: _EnvelopeBuffers, count: int, edges: _Lines, edge: int, left: _Span, right: _Span
 ) -> int:
     one, other, segments, candidates = left[0], right[0], buffers.segments, buffers.candidates
     while True:
-        step, a, b = candidates.steps[count], intercept, slope
+        step, a, b = candidates.steps[count], edges.intercepts[edge], edges.slopes[edge]
         step.edge, step.left, step.right = edge, one, other
         for part in (one, other):
             if part != NO_TAIL:
