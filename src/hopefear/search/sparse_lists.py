@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hopefear.lists.features import Features, sparse_of_entries
 from hopefear.runtime.arrays import Bytes, Hashes, Int32Array, Ints, owners_of, take_rows
 from hopefear.runtime.hashing import number_distinct
 from hopefear.runtime.kernel import inlined, kernel
@@ -29,19 +30,6 @@ class FiredFeatures(NamedTuple):
     starts: Ints
 
 
-class SparseCounts(NamedTuple):
-    """A sparse matrix, in order of its rows."""
-
-    names: list[str]
-    rows: Ints
-    columns: Ints
-    values: Ints
-
-    def take(self, rows: Ints) -> "SparseCounts":
-        items, starts = take_rows(self.rows.searchsorted(np.arange(rows.max() + 2)), rows)
-        return SparseCounts(self.names, owners_of(starts), self.columns[items], self.values[items])
-
-
 class _ListerBuffers(NamedTuple):
     keys: Hashes
     names: Bytes
@@ -63,7 +51,7 @@ class SparseLister:
         texts = Texts.between(names[: bounds[-1]].tobytes(), bounds)
         return FiredFeatures(keys[:count].copy(), texts, starts)
 
-    def of_derivations(self, job: SearchJob, forest: Forest, edges: Sentences) -> SparseCounts:
+    def of_derivations(self, job: SearchJob, forest: Forest, edges: Sentences) -> Features:
         distinct, places = np.unique(edges.words, return_inverse=True)
         fired = self.of_edges(job, forest, distinct)
         numbers, firsts = number_distinct(fired.keys)
@@ -71,7 +59,9 @@ class SparseLister:
         cells = owners_of(edges.starts).repeat(np.diff(starts)) * len(firsts) + numbers[items]
         cells, counts = np.unique(cells, return_counts=True)
         rows, columns = np.divmod(cells, max(len(firsts), 1))
-        return SparseCounts(list(fired.names.take(firsts)), rows, columns, counts)
+        size = len(edges.starts) - 1
+        entries = sparse_of_entries(rows, columns, counts.astype(np.float64), size)
+        return Features(list(fired.names.take(firsts)), np.empty((0, size)), entries)
 
 
 def _new_buffers(size: int) -> _ListerBuffers:

@@ -8,13 +8,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from hopefear.lists.features import Features
 from hopefear.runtime.arrays import Floats, Ints, owners_of, starts_of
 from hopefear.search.decoding import Decoding
 from hopefear.search.derivations import Derivations
 from hopefear.search.forest import Forest
 from hopefear.search.pruning import edges_near_best, subforest
 from hopefear.search.source import Sources
-from hopefear.search.sparse_lists import SparseCounts, SparseLister
+from hopefear.search.sparse_lists import SparseLister
 from hopefear.search.traces import Trace, Tracer, Tree, WordLinks
 from hopefear.text.preparation.notation import surface
 from hopefear.text.store import Texts
@@ -76,7 +77,7 @@ class Translations:
     scores: Floats  # the model's, also after a second pass
     weight_norm: float  # the scale of those scores
     tracings: list[Callable[[], Trace]]  # per row
-    sparse: list[SparseCounts]  # per sentence
+    sparse: list[Features]  # per sentence, their counts
     forests: list[Forest]
     added: Mapping[str, Floats] = field(default_factory=dict)  # a second pass's columns
 
@@ -141,9 +142,8 @@ def first_pass(decoding: Decoding, sources: Sources, wanted: Wanted) -> Translat
             tracer = Tracer(sources.rules, forest, found, sources.tokens_of(sentence))
             tracings += (partial(tracer, row) for row in range(len(found.raw)))
         if wanted.sparse:
-            sparse.append(
-                decoding.per_thread(SparseLister).of_derivations(job, forest, found.edges)
-            )
+            lister = decoding.per_thread(SparseLister)
+            sparse.append(lister.of_derivations(job, forest, found.edges))
         if wanted.edges:
             scores, margin = forest.edge_scores(job.weights), _WIDEST_MARGIN * decoding.weight_norm
             kept = edges_near_best(forest, scores, 1, margin, wanted.edges)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from hopefear.lists.candidates import Candidates
-from hopefear.lists.features import Features, sparse_of_entries, stack_features
+from hopefear.lists.features import Features, stack_features
 from hopefear.lists.weights import Weights
 from hopefear.models.model import SPARSE_SUM
 from hopefear.runtime.arrays import owners_of, starts_of
@@ -80,15 +80,6 @@ def _of_shard(decoding: Decoding, wanted: Wanted, sources: Sources) -> Translati
 
 
 def _with_sparse(dense: Features, parts: Sequence[Translations]) -> Features:
-    lists = []
-    for part in parts:
-        for counts, size in zip(part.sparse, np.diff(part.starts).tolist()):
-            entries = sparse_of_entries(
-                counts.rows, counts.columns, counts.values.astype(np.float64), size
-            )
-            lists.append(Features(counts.names, np.empty((0, size)), entries))
-    sparse = stack_features(lists)
-    columns = sparse.sparse.columns + np.int32(len(dense.names))
-    return Features(
-        [*dense.names, *sparse.names], dense.dense, sparse.sparse._replace(columns=columns)
-    )
+    lists = stack_features([counts for part in parts for counts in part.sparse])
+    sparse = lists.sparse._replace(columns=lists.sparse.columns + np.int32(len(dense.names)))
+    return Features([*dense.names, *lists.names], dense.dense, sparse)
