@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-import numpy as np
-
 from hopefear.files.lines import read_blocks
 from hopefear.lists.names import by_label
 from hopefear.models.model import SPARSE_SUM
@@ -59,12 +57,9 @@ def _features(batch: Translations, sparse: bool) -> list[str]:
     )
     template = " ".join(labels)
     fields = [template % row for row in zip(*batch.features[:, order].T.tolist())]
-    for entries, (first, end) in zip(batch.sparse, pairwise(batch.starts.tolist())):
-        cells = [
-            f" {entries.names[x]}= {n}"
-            for x, n in zip(entries.columns.tolist(), entries.values.tolist())
-        ]
-        bounds = entries.rows.searchsorted(np.arange(end - first + 1))
-        for row, span in enumerate(pairwise(bounds), first):
+    for counts, first in zip(batch.sparse, batch.starts.tolist()):
+        starts, columns, values = (each.tolist() for each in counts.sparse)
+        cells = [f" {counts.names[x]}= {int(n)}" for x, n in zip(columns, values)]
+        for row, span in enumerate(pairwise(starts), first):
             fields[row] += "".join(cells[slice(*span)])
     return fields
