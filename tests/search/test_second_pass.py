@@ -5,6 +5,7 @@ import pytest
 from systems import sentences
 
 import hopefear
+from hopefear.runtime.arrays import owners_of
 from hopefear.search.mbr import expected_bleu
 from hopefear.search.second_pass import SecondPass, translate_batch
 from hopefear.search.source import Sources
@@ -44,9 +45,11 @@ def test_a_new_column_reranks_the_candidates(folder):
 def test_sparse_counts_follow_their_candidates(folder):
     def by_candidate(batch):
         found = {}
-        for sentence, (names, rows, columns, values) in enumerate(batch.sparse):
-            for row, column, value in zip(rows + batch.starts[sentence], columns, values):
-                found.setdefault((sentence, batch.texts[row]), {})[names[column]] = value
+        for sentence, counts in enumerate(batch.sparse):
+            starts, columns, values = counts.sparse
+            rows = batch.starts[sentence] + owners_of(starts)
+            for row, column, value in zip(rows, columns, values):
+                found.setdefault((sentence, batch.texts[row]), {})[counts.names[column]] = value
         return found
 
     translator = hopefear.load(folder, sparse="rule")
