@@ -30,7 +30,7 @@ _NO_TABLE_LIMIT = 1 << 31
 _HIERO_BEAM_FACTOR = 1.3
 _FORCED_POP_LIMIT = 5000
 # Short sentences have few derivations within the beam, so a long list may need a wider one.
-_WIDER_BEAMS = (1.4, 2.5, inf)
+_BEAM_FACTORS = (1.0, 1.4, 2.5, inf)
 _FIRST_CAPACITY = 1 << 14
 
 
@@ -171,24 +171,17 @@ class Decoding:
     ) -> Iterator[tuple[SearchJob, Forest, Derivations]]:
         """Yield each sentence's best derivations, and a forest that is valid until the next."""
         decoder = self.decoder
-        factors = _WIDER_BEAMS if self.search.beam is None else ()
+        factors = _BEAM_FACTORS if self.search.beam is None else _BEAM_FACTORS[:1]
         for job in self.jobs(sources, WHOLE if count > 1 else BEST):
-            forest, found = _k_best(decoder, job, count, distinct)
             for factor in factors:
+                limits = job.limits._replace(beam=factor * job.limits.beam)
+                forest = decoder.forest(job._replace(limits=limits))
+                found = decoder.k_best(forest, forest.edge_scores(job.weights), count, distinct)
                 if len(found.raw) == count or not decoder.pruned:
                     break
-                wider = job._replace(limits=job.limits._replace(beam=factor * job.limits.beam))
-                forest, found = _k_best(decoder, wider, count, distinct)
             yield job, forest, found
 
 
 def _fit_fixed_spans(limits: SearchLimits, source: Source) -> SearchLimits:
     """Raise the span limit to the sentence's longest fixed span."""
     return limits._replace(span=int(source.positions["length"].max(initial=limits.span)))
-
-
-def _k_best(
-    decoder: Decoder, job: SearchJob, count: int, distinct: bool
-) -> tuple[Forest, Derivations]:
-    forest = decoder.forest(job)
-    return forest, decoder.k_best(forest, forest.edge_scores(job.weights), count, distinct)
