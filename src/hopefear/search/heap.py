@@ -23,16 +23,6 @@ def sift_down(heap: Records, size: int, at: int, key: float, index: int) -> None
 
 
 @inlined
-def pop(heap: Records, size: int) -> None:
-    """Move the least entry to the last place, which leaves the heap."""
-    last = heap[np.uint64(size - 1)]
-    key, index = last.key, last.index
-    last.key, last.index = heap[0].key, heap[0].index
-    if size > 1:
-        sift_down(heap, size - 1, 0, key, index)
-
-
-@inlined
 def heapify(heap: Records, size: int) -> None:
     for at in range(size // 2 - 1, -1, -1):
         sift_down(heap, size, at, heap[at].key, heap[at].index)
@@ -42,5 +32,9 @@ def heapify(heap: Records, size: int) -> None:
 def sort_descending(heap: Records, size: int) -> None:
     """Heapsort. The entries need not be a heap yet."""
     heapify(heap, size)
-    for left in range(size, 1, -1):
-        pop(heap, left)
+    for end in range(size - 1, 0, -1):
+        # The least entry moves to the last place, which leaves the heap.
+        last = heap[np.uint64(end)]
+        key, index = last.key, last.index
+        last.key, last.index = heap[0].key, heap[0].index
+        sift_down(heap, end, 0, key, index)
