@@ -13,7 +13,6 @@ from hopefear.search.linear_bleu import ngram_keys, with_gains
 from hopefear.search.mbr import expected_bleu
 from hopefear.search.pruning import edges_near_best, joined, subforest
 from hopefear.text.store import Texts
-from hopefear.text.vocabulary import Sentences
 
 WEIGHTS = RawWeights(np.array([1.0, -0.5]), np.array([0.7]))
 
@@ -108,7 +107,7 @@ def test_pruning_keeps_what_is_near_the_best(seed):
 def test_linear_bleu_counts_ngrams_across_edges(seed):
     forest, thetas = random_forest(seed, 7), np.array([-1, 0.5, 0.7, 1.1, 1.9])
     reference = np.random.default_rng(seed).integers(3, size=25).astype(np.int32)
-    ngrams = ngram_keys(Sentences(reference, np.array([0, 10, 25])))
+    ngrams = ngram_keys([reference[:10], reference[10:]])
     scores = with_gains(forest, forest.edge_scores(WEIGHTS), ngrams, thetas)
     best = KBest()(forest, scores, 1, distinct=True)
     text, *wanted = (

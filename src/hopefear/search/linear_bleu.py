@@ -7,23 +7,19 @@ import numpy as np
 
 from hopefear.metrics.scores import BLEU_ORDER
 from hopefear.runtime.arrays import Floats, Hashes, Int32Array
-from hopefear.runtime.hashing import EMPTY_HASH, add_number, hash_prefixes, is_among
+from hopefear.runtime.hashing import EMPTY_HASH, add_number, hash_windows, is_among
 from hopefear.runtime.kernel import inlined, kernel
 from hopefear.search.forest import LEFT, NO_TAIL, Forest, inside_through
-from hopefear.text.vocabulary import Sentences
 
 # A node keeps its first and last words, and between them a mark if it has more.
 _SIDE, _ELIDED = BLEU_ORDER - 1, -9
 _KEPT = 2 * _SIDE + 1
 
 
-def ngram_keys(references: Sentences) -> Hashes:
+def ngram_keys(references: list[Int32Array]) -> Hashes:
     """The sorted hashes of all n-grams of one sentence's references."""
-    ends = references.starts[1:].repeat(references.lengths)
-    places = np.arange(len(ends))[:, None] + np.arange(BLEU_ORDER)
-    words = np.append(references.words, [0] * BLEU_ORDER).astype(np.int32)[places]
-    keys = hash_prefixes(words.ravel(), np.arange(len(words) + 1) * BLEU_ORDER)
-    return np.unique(np.append(keys[(places < ends[:, None]).ravel()], np.uint64(0)))
+    keys = [hash_windows(words, n, 1) for words in references for n in range(1, BLEU_ORDER + 1)]
+    return np.unique(np.append(np.concatenate(keys), np.uint64(0)))
 
 
 def with_gains(forest: Forest, scores: Floats, ngrams: Hashes, thetas: Floats) -> Floats:

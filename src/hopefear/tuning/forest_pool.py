@@ -21,7 +21,7 @@ from hopefear.search.linear_bleu import ngram_keys, with_gains
 from hopefear.search.source import Sources
 from hopefear.search.speller import Speller
 from hopefear.text.store import Texts
-from hopefear.text.vocabulary import Corpus, Sentences, Vocabulary
+from hopefear.text.vocabulary import Vocabulary, split_tokens
 from hopefear.tuning.forest_space import ForestSpace, Yields
 
 # What a word that matches in every order is worth, in units of the weights' size: two hopes of
@@ -91,17 +91,11 @@ class ForestPool:
 
     def _reference_ngrams(self, metric: Metric) -> list[Hashes]:
         model, lines = self._speller.model, self._speller.lines
-        corpus = Corpus.of(
-            Texts.joined([model.target_text.encode(x, lines) for x in metric.references])
-        )
-        numbers = Vocabulary.merging(
-            [model.target_vocabulary, self._speller.extra, corpus.vocabulary]
-        )[1][2]
-        words = Sentences(numbers[corpus.sentences.words], corpus.sentences.starts)
-        return [
-            ngram_keys(words.select(np.arange(at, len(corpus), len(lines))))
-            for at in range(len(lines))
-        ]
+        encoded = [model.target_text.encode(each, lines) for each in metric.references]
+        tokens, starts = split_tokens(Texts.joined(encoded))
+        vocabulary, _ = Vocabulary.merging([model.target_vocabulary, self._speller.extra])
+        references = np.split(vocabulary.find(tokens), starts[1:-1])
+        return [ngram_keys(references[at :: len(lines)]) for at in range(len(lines))]
 
 
 def _thetas(pool: Pool, weights: Floats) -> Floats:
