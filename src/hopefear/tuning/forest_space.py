@@ -2,7 +2,9 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Self
 
 import numpy as np
 
@@ -50,29 +52,24 @@ class Yields:
         self._table[first : first + len(rows)] = rows
 
 
+@dataclass
 class ForestSpace:
     """One forest for all sentences, whose goals are its last nodes. Features are the edges'."""
 
-    def __init__(self, forest: Forest, features: Features, sentences: int, yields: Yields) -> None:
-        self._forest = forest
-        self._features = features
-        self._sentences = sentences
-        self._yields = yields
-        self.scorer, self._envelopes = yields.metric.scorer, Envelopes()
+    forest: Forest
+    features: Features
+    sentences: int
+    yields: Yields
+
+    def __post_init__(self) -> None:
+        self.scorer, self._envelopes = self.yields.metric.scorer, Envelopes()
 
     @classmethod
-    def of(
-        cls, rounds: Sequence[Sequence[Forest]], features: Features, yields: Yields
-    ) -> "ForestSpace":
+    def of(cls, rounds: Sequence[Sequence[Forest]], features: Features, yields: Yields) -> Self:
         """Each round has a forest per sentence, and `features` are those of their edges in turn."""
-        bare = [
-            x._replace(stateful=x.stateful[:, :0], local=x.local[:, :0])
-            for forests_of_round in rounds
-            for x in forests_of_round
-        ]
-        sentences = len(rounds[0])
-        choices = _choices(len(rounds[0]), len(rounds))
-        forest, goals = joined([*bare, choices])
+        forests, sentences = chain(*rounds), len(rounds[0])
+        bare = [x._replace(stateful=x.stateful[:, :0], local=x.local[:, :0]) for x in forests]
+        forest, goals = joined([*bare, _choices(sentences, len(rounds))])
         forest.edges["left"][-len(bare) :] = goals[:-1].reshape(len(rounds), sentences).T.ravel()
         columns = np.pad(features.dense, ((0, 0), (0, len(bare))))
         return cls(forest, Features.of_columns(features.names, columns), sentences, yields)
@@ -82,22 +79,18 @@ class ForestSpace:
         return self.scorer.gain(statistics.sum(axis=0, dtype=np.float64))
 
     def envelope(self, weights: Floats, direction: Floats, reach: float = np.inf) -> Envelope:
-        lines = map(self._features.scores, (weights, direction))
-        lefts, starts, found = self._envelopes(
-            self._forest, self._sentences, next(lines), next(lines), reach
-        )
-        statistics = self._yields.statistics(found.words, owners_of(starts))
+        lines = self.features.scores(weights), self.features.scores(direction)
+        lefts, starts, found = self._envelopes(self.forest, self.sentences, *lines, reach)
+        statistics = self.yields.statistics(found.words, owners_of(starts))
         return Envelope(lefts, np.arange(len(lefts)), statistics, float(reach))
 
-    def near(self, weights: Floats, margin: float) -> "ForestSpace":
-        kept = edges_near_best(
-            self._forest, self._features.scores(weights), self._sentences, margin
-        )
-        features = self._features.take(np.flatnonzero(kept))
-        return ForestSpace(subforest(self._forest, kept), features, self._sentences, self._yields)
+    def near(self, weights: Floats, margin: float) -> Self:
+        kept = edges_near_best(self.forest, self.features.scores(weights), self.sentences, margin)
+        features = self.features.take(np.flatnonzero(kept))
+        return replace(self, forest=subforest(self.forest, kept), features=features)
 
-    def copy(self) -> "ForestSpace":
-        return ForestSpace(self._forest, self._features, self._sentences, self._yields)
+    def copy(self) -> Self:
+        return replace(self)
 
 
 def _choices(sentences: int, rounds: int) -> Forest:
