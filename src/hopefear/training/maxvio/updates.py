@@ -1,7 +1,6 @@
 """The weight update for a batch of sentences, under each update rule."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -57,21 +56,14 @@ def compute_update(
 ) -> WeightUpdate:
     """Without `golds`, updates are within k-best lists."""
     layout = decoding.model.layout
-    zero = WeightUpdate(
-        np.zeros(layout.local + layout.stateful),
-        np.empty(0, np.uint64),
-        np.empty(0),
-        Texts.of([]),
-        np.zeros(3, np.int64),
-    )
-    found = (
-        _toward_gold(decoding, sources, golds, rule)
-        if golds
-        else _within_lists(decoding, sources, rule)
-    )
-    return WeightUpdate.summed(
-        [zero, *(part or zero._replace(counts=np.array([1, 0, 0])) for part in found)]
-    )
+    raw, counts = np.zeros(layout.local + layout.stateful), np.zeros(3, np.int64)
+    zero = WeightUpdate(raw, np.empty(0, np.uint64), np.empty(0), Texts.of([]), counts)
+    unchanged = zero._replace(counts=np.array([1, 0, 0]))
+    if golds:
+        parts = _toward_gold(decoding, sources, golds, rule)
+    else:
+        parts = _within_lists(decoding, sources, rule)
+    return WeightUpdate.summed([zero, *(part or unchanged for part in parts)])
 
 
 def _toward_gold(
@@ -87,10 +79,9 @@ def _toward_gold(
         if (found := violations(job, forest, gold.forest, rule)) is None:
             yield None
             continue
-        yield _of_edges(decoding, job, gold.forest, found.gold, np.ones(len(found.gold)), [0, 0, 0])
-        yield _of_edges(
-            decoding, job, forest, found.wrong, -np.ones(len(found.wrong)), [1, 1, found.amount < 0]
-        )
+        yield _of_edges(decoding, job, gold.forest, found.gold, np.ones(len(found.gold)))
+        away = _of_edges(decoding, job, forest, found.wrong, -np.ones(len(found.wrong)))
+        yield away._replace(counts=np.array([1, 1, found.amount < 0]))
 
 
 def _within_lists(decoding: Decoding, sources: Sources, rule: int) -> Iterator[WeightUpdate | None]:
@@ -109,8 +100,11 @@ def _within_lists(decoding: Decoding, sources: Sources, rule: int) -> Iterator[W
         per_edge = coefficients[owners_of(found.edges.starts)]
         amounts = np.bincount(found.edges.words, per_edge).astype(float)
         edges = np.flatnonzero(np.abs(amounts) > _NEGLIGIBLE).astype(np.int32)
-        update = partial(_of_edges, decoding, job, forest, edges, amounts[edges], [1, 1, 0])
-        yield update() if len(edges) else None
+        if not len(edges):
+            yield None
+            continue
+        update = _of_edges(decoding, job, forest, edges, amounts[edges])
+        yield update._replace(counts=np.array([1, 1, 0]))
 
 
 def _gains(found: Derivations, reference: Int32Array) -> Floats:
@@ -121,15 +115,10 @@ def _gains(found: Derivations, reference: Int32Array) -> Floats:
 
 
 def _of_edges(
-    decoding: Decoding,
-    job: SearchJob,
-    forest: Forest,
-    edges: Int32Array,
-    amounts: Floats,
-    counts: list[int],
+    decoding: Decoding, job: SearchJob, forest: Forest, edges: Int32Array, amounts: Floats
 ) -> WeightUpdate:
     fired = decoding.per_thread(SparseLister).of_edges(job, forest, edges)
     columns = forest.local[forest.edges["rule"][edges]], forest.stateful[edges]
     raw = np.concatenate([amounts @ each for each in columns])
     each_key = amounts.repeat(fired.starts[1:] - fired.starts[:-1])
-    return WeightUpdate(raw, fired.keys, each_key, fired.names, np.array(counts))
+    return WeightUpdate(raw, fired.keys, each_key, fired.names, np.zeros(3, np.int64))
