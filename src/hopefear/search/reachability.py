@@ -70,9 +70,8 @@ def _of_shard(decoding: Decoding, pairs: ParallelText) -> Floats:
     for words, gold in zip(np.diff(sources.starts).tolist(), force(decoding, sources)):
         score = np.nan
         if gold.forest is not None and gold.whole:
-            best = decoding.decoder.k_best(
-                gold.forest, gold.forest.edge_scores(decoding.raw_weights), 1, False
-            )
+            edge_scores = gold.forest.edge_scores(decoding.raw_weights)
+            best = decoding.decoder.k_best(gold.forest, edge_scores, 1, False)
             score = decoding.model.layout.values(best.raw)[0] @ decoding.weights / max(words, 1)
         rows.append((words, gold.source, gold.whole, score))
     return np.array(rows, np.float64)

@@ -166,9 +166,8 @@ def _constraints(
 ) -> list[Constraints]:
     if not constrainers:
         return [Constraints()] * len(lines)
-    sentences = list(
-        map(SourceSentence, lines, token_lists(tokens, starts), token_lists(originals, starts))
-    )
+    forms = token_lists(tokens, starts), token_lists(originals, starts)
+    sentences = list(map(SourceSentence, lines, *forms))
     found = zip(sentences, *(constrainer(sentences) for constrainer in constrainers), strict=True)
     return [merged(sentence, parts) for sentence, *parts in found]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -35,9 +36,8 @@ class ForestPool:
     def __init__(self, shards: Sequence[Sources], workers: Workers) -> None:
         spellers, self._workers = [each.speller for each in shards], workers
         extra, moves = Vocabulary.merging([each.extra for each in spellers])
-        self._speller = Speller(
-            spellers[0].model, extra, Texts.joined([x.lines.compacted() for x in spellers])
-        )
+        lines = Texts.joined([each.lines.compacted() for each in spellers])
+        self._speller = Speller(spellers[0].model, extra, lines)
         self._moves = [move for move, shard in zip(moves, shards) for _ in range(len(shard))]
         self._layout = self._speller.model.layout
         self._rounds: list[Sequence[Forest]] = []
@@ -54,9 +54,7 @@ class ForestPool:
 
     def space(self, names: Sequence[str], metric: Metric) -> ForestSpace:
         self._yields = self._yields or Yields(metric, self._speller)
-        raws = (
-            np.hstack([x.local[x.edges["rule"]], x.stateful]) for own in self._rounds for x in own
-        )
+        raws = (np.hstack([x.local[x.edges["rule"]], x.stateful]) for x in chain(*self._rounds))
         columns = np.concatenate([self._columns(raw, names, offsets=False) for raw in raws], axis=1)
         return ForestSpace.of(self._rounds, Features.of_columns(names, columns), self._yields)
 
@@ -67,12 +65,11 @@ class ForestPool:
         thetas = _thetas(pool, pool.vector(weights)) * (self._layout.size(vector) or 1.0)
         task = partial(self._decode, self._layout.raw_weights(vector), thetas)
         shards = split_rows(np.arange(pool.sentences + 1), _SENTENCES_PER_SHARD)
-        found = [each for own in self._workers.map(task, shards, "hope and fear") for each in own]
+        found = list(chain(*self._workers.map(task, shards, "hope and fear")))
         words, _, raw = Derivations.joined(found)
         sentences = owners_of(starts_of([len(x.raw) for x in found]))
-        features = Features.of_columns(
-            pool.features.names, self._columns(raw, pool.features.names, offsets=True)
-        )
+        names = pool.features.names
+        features = Features.of_columns(names, self._columns(raw, names, offsets=True))
         ids = list(map(str, range(pool.sentences)))
         texts = self._speller.text(words, sentences)
         return Candidates("the model", ids, sentences, texts, features, np.full(len(raw), np.nan))

@@ -81,6 +81,5 @@ class Epochs:
 def _learn(
     perceptron: AveragedPerceptron, decoding: Decoding, rule: int, examples: Examples
 ) -> WeightUpdate:
-    return compute_update(
-        perceptron.decoding(examples.model, decoding), examples.sources, examples.golds, rule
-    )
+    current = perceptron.decoding(examples.model, decoding)
+    return compute_update(current, examples.sources, examples.golds, rule)

@@ -32,9 +32,7 @@ class AveragedPerceptron:
         start /= layout.size(start) or 1.0
         start[layout.names.index(SPARSE_SUM)] = 1
         self._units = np.array([each.spread or 1.0 for each in layout.features])
-        frozen = np.array(
-            [name in model.weights.frozen or name == SPARSE_SUM for name in layout.names]
-        )
+        frozen = np.isin(layout.names, [*model.weights.frozen, SPARSE_SUM])
         self._dense_steps = settings.dense_step * ~frozen / self._units
         self._empty_table = SparseTable.of(settings.templates, np.zeros(1, SLOT))
         values, none = np.zeros((self._dense, 3)), Texts.of([])
@@ -73,22 +71,18 @@ class AveragedPerceptron:
         layout = self._model.layout
         dense = update.raw[layout.columns] * layout.scales / self._units
         self._step(np.arange(self._dense), dense, self._dense_steps)
-        self._table.slots["weight"][places] = self._step(
-            self._dense + numbers, update.amounts, self._settings.step
-        )
+        sparse = self._step(self._dense + numbers, update.amounts, self._settings.step)
+        self._table.slots["weight"][places] = sparse
         self._steps += 1
 
     def averaged(self) -> Model:
         values = self._values[: self._dense + self.features]
         mean = values[:, _WEIGHT] - values[:, _TIMED_STEPS] / max(self._steps, 1)
-        (used,) = mean[self._dense :].nonzero()
-        sparse = SparseWeights.of(
-            self._all_names().take(used), mean[self._dense :][used], self._settings.templates
-        )
-        weights = self._model.weights.updated(
-            dict(zip(self._model.layout.names, mean[: self._dense].tolist()))
-        )
-        return replace(self._model, sparse=sparse, weights=weights)
+        dense, sparse = np.split(mean, [self._dense])
+        names = self._all_names().take(sparse.nonzero()[0])
+        table = SparseWeights.of(names, sparse[sparse != 0], self._settings.templates)
+        weights = self._model.weights.updated(dict(zip(self._model.layout.names, dense.tolist())))
+        return replace(self._model, sparse=table, weights=weights)
 
     def _step(self, rows: Ints, amounts: Floats, step: Floats | float) -> Floats:
         values = self._values.take(rows, axis=0)

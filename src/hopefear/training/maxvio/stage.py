@@ -56,11 +56,9 @@ class SparseStage:
         folds, workers = [], self.tuner.request.workers
         for number in workers.track(np.unique(numbers).tolist(), "jackknifing", count):
             others = numbers != number
-            built = build(
-                f"fold{number}",
-                others | (guard == "jackknife-lm"),
-                others | (guard == "jackknife-rules"),
-            )
+            for_rules = others | (guard == "jackknife-lm")
+            for_lm = others | (guard == "jackknife-rules")
+            built = build(f"fold{number}", for_rules, for_lm)
             folds.append(Fold(built, pairs.take(np.flatnonzero(~others))))
         return folds
 
@@ -80,35 +78,28 @@ class SparseStage:
             note(str(reach))
         source = self.held.source
         shards = translator.shards_of(source.texts, source.source)
-        epochs = Epochs(
-            settings, examples, like, partial(self._judge, shards), request.seed, request.workers
-        )
+        judge = partial(self._judge, shards)
+        epochs = Epochs(settings, examples, like, judge, request.seed, request.workers)
         trained, history = epochs.run(start, self.work)
         tuning = None
         if settings.retune:
             translator = Translator(trained, request.workers)
-            tuning = tune_model(
-                replace(self.tuner, init=translator.weights), translator, *self.held, None
-            )
+            tuner = replace(self.tuner, init=translator.weights)
+            tuning = tune_model(tuner, translator, *self.held, None)
             trained = replace(trained, weights=tuning.weights)
         return trained, tuning, SparseTraining(reach, history)
 
     def _judge(self, shards: list[Sources], model: Model) -> tuple[Model, Score]:
         """Refit the length on short lists, and score what those weights choose there."""
-        request = self.tuner.request._replace(
-            scoring=scoring_for(model, self.tuner.request.scoring)
-        )
-        translator = Translator(model, request.workers)
-        pool = GrowingPool(
-            partial(replace(self.tuner, request=request).evaluator, self.held.references)
-        )
-        pool.add(
-            ModelLists(translator.decoding, shards, _LENGTH_LIST, request.workers)(model.weights)
-        )
+        scoring = scoring_for(model, self.tuner.request.scoring)
+        request = self.tuner.request._replace(scoring=scoring)
+        tuner = replace(self.tuner, request=request)
+        decoding = Translator(model, request.workers).decoding
+        pool = GrowingPool(partial(tuner.evaluator, self.held.references))
+        pool.add(ModelLists(decoding, shards, _LENGTH_LIST, request.workers)(model.weights))
         problem = pool.problem
-        task = make_task(
-            problem, initial_weights(problem, model.weights, request.limits), request, checked=False
-        )
+        initial = initial_weights(problem, model.weights, request.limits)
+        task = make_task(problem, initial, request, checked=False)
         fitted = fit_length(task, task.start.weights)
         weights = model.weights.updated(dict(zip(problem.pool.features.names, fitted.tolist())))
         return replace(model, weights=weights), problem.score(problem.pool.choose(fitted))

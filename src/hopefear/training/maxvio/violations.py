@@ -59,9 +59,8 @@ class Violations:
             return None
         buffers = self._workspace.buffers
         amount, gold_edges, wrong_edges = buffers.result.tolist()
-        return Violation(
-            amount, buffers.gold.path[: int(gold_edges)], buffers.found.path[: int(wrong_edges)]
-        )
+        paths = buffers.gold.path[: int(gold_edges)], buffers.found.path[: int(wrong_edges)]
+        return Violation(amount, *paths)
 
 
 def _new_buffers(size: int) -> _ViolationBuffers:
@@ -110,9 +109,8 @@ def _find(
 
 @shared
 def _score(job: SearchJob, forest: Forest, scored: _ForestScores) -> None:
-    score_edges(
-        forest, job.weights, scored.rules[: len(forest.rules)], scored.edges[: len(forest.edges)]
-    )
+    rules, edges = scored.rules[: len(forest.rules)], scored.edges[: len(forest.edges)]
+    score_edges(forest, job.weights, rules, edges)
     viterbi(forest, scored.edges, scored.inside, scored.best)
 
 
@@ -123,9 +121,8 @@ def _group_key(node: Record) -> np.uint64:
 
 @inlined
 def _edge_key(forest: Forest, edge: Record, left: int, right: int) -> np.uint64:
-    key = add_number(
-        add_number(EMPTY_HASH, forest.rules[edge.rule].row), as_int(edge.start) << 32 | edge.end
-    )
+    key = add_number(EMPTY_HASH, forest.rules[edge.rule].row)
+    key = add_number(key, as_int(edge.start) << 32 | edge.end)
     return add_number(add_number(key, left), right)
 
 
