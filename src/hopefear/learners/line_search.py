@@ -1,6 +1,5 @@
 """The exact error surface along one direction, and the best step on it."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -32,38 +31,32 @@ class Surface(NamedTuple):
         return Surface(self.edges[first : last + 2].clip(low, high), self.gains[first : last + 1])
 
 
-@dataclass(frozen=True)
-class Smoothing:
+def smoothed(gains: Floats, neighbours: int, by: str) -> Floats:
     """Judge a plateau together with its neighbours on each side (Cer et al. 2008)."""
-
-    neighbours: int = 0
-    by: str = "mean"
-
-    def __call__(self, gains: Floats) -> Floats:
-        reach = min(self.neighbours, len(gains) - 1)
-        if not reach:
-            return gains
-        padded = np.pad(gains, reach, constant_values=np.nan)
-        windows = np.lib.stride_tricks.sliding_window_view(padded, 2 * reach + 1)
-        smoothed: Floats = (np.nanmean if self.by == "mean" else np.nanmin)(windows, axis=1)
-        return smoothed
+    reach = min(neighbours, len(gains) - 1)
+    if not reach:
+        return gains
+    padded = np.pad(gains, reach, constant_values=np.nan)
+    windows = np.lib.stride_tricks.sliding_window_view(padded, 2 * reach + 1)
+    merits: Floats = (np.nanmean if by == "mean" else np.nanmin)(windows, axis=1)
+    return merits
 
 
 def error_surface(envelope: Envelope, scorer: Scorer, unit: float) -> Surface:
     """Sweep all sentences' breakpoints. `unit` is a step about as large as the weights."""
-    lefts, rows, statistics, _ = envelope
-    steps, edges, gains = np.empty((3, len(lefts) + 1))
-    totals = np.zeros(statistics.shape[1])
-    changes = np.empty((len(lefts), statistics.shape[1]), np.int32)
-    steps = steps[: _list_changes(lefts, rows, statistics, totals, steps, changes)]
+    segments, columns = len(envelope.lefts), envelope.statistics.shape[1]
+    steps, edges, gains = np.empty((3, segments + 1))
+    totals = np.zeros(columns)
+    changes = np.empty((segments, columns), np.int32)
+    steps = steps[: _list_changes(envelope, totals, steps, changes)]
     count = _sweep(steps, changes, steps.argsort(), scorer, unit, totals, edges, gains)
     edges[0], edges[count] = -envelope.reach, envelope.reach
     return Surface(edges[: count + 1], gains[:count])
 
 
-def best_step(surface: Surface, unit: float, smoothing: Smoothing) -> float:
+def best_step(surface: Surface, unit: float, neighbours: int = 0, by: str = "mean") -> float:
     """Return a step to the middle of the best plateau; of several, the nearest."""
-    merits = smoothing(surface.gains)
+    merits = smoothed(surface.gains, neighbours, by)
     (best,) = (merits == merits.max()).nonzero()
     nearest = best[np.maximum(surface.edges[best], -surface.edges[best + 1]).argmin()]
     left, right = map(float, surface.edges[nearest : nearest + 2])
@@ -77,15 +70,9 @@ def best_step(surface: Surface, unit: float, smoothing: Smoothing) -> float:
 
 
 @kernel
-def _list_changes(
-    lefts: Floats,
-    rows: Ints,
-    statistics: Int32Array,
-    totals: Floats,
-    steps: Floats,
-    changes: Int32Array,
-) -> int:
+def _list_changes(envelope: Envelope, totals: Floats, steps: Floats, changes: Int32Array) -> int:
     """Sum the leftmost winners into `totals`, and list what each later winner changes."""
+    lefts, rows, statistics, _ = envelope
     count = 0
     for segment in range(len(lefts)):
         winner = statistics[rows[segment]]

@@ -61,9 +61,10 @@ class Start:
 
     def settled(self, learnt: Floats) -> Floats:
         """Learners work at a scale of their own. Return to the one where held weights hold."""
-        unit, holding = self.size(self.held), self.without_free(learnt)
+        unit = self.size(self.held)
+        scale = unit / self.size(self.without_free(learnt)) if unit else 1.0
         weights = self.weights.copy()
-        weights[self.free] = learnt[self.free] * (unit / self.size(holding) if unit else 1.0)
+        weights[self.free] = learnt[self.free] * scale
         return weights
 
     def spanning(self, standard: Floats) -> Floats:

@@ -56,11 +56,9 @@ class SparseStage:
         folds, workers = [], self.tuner.request.workers
         for number in workers.track(np.unique(numbers).tolist(), "jackknifing", count):
             others = numbers != number
-            built = build(
-                f"fold{number}",
-                others | (guard == "jackknife-lm"),
-                others | (guard == "jackknife-rules"),
-            )
+            for_rules = others | (guard == "jackknife-lm")
+            for_lm = others | (guard == "jackknife-rules")
+            built = build(f"fold{number}", for_rules, for_lm)
             folds.append(Fold(built, pairs.take(np.flatnonzero(~others))))
         return folds
 
@@ -80,9 +78,8 @@ class SparseStage:
             note(str(reach))
         source = self.held.source
         shards = translator.shards_of(source.texts, source.source)
-        epochs = Epochs(
-            settings, examples, like, partial(self._judge, shards), request.seed, request.workers
-        )
+        judge = partial(self._judge, shards)
+        epochs = Epochs(settings, examples, like, judge, request.seed, request.workers)
         trained, history = epochs.run(start, self.work)
         tuning = None
         if settings.retune:
