@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hopefear.errors import InputError
-from hopefear.files.lines import FilePath, is_path
+from hopefear.files.lines import is_path
 from hopefear.files.output import explained, is_stream
+from hopefear.options.types import FilePath
 
 _Identity = tuple[int, int]  # a file's device and inode, which all its names share
 _STDIN, _STDOUT = 0, 1

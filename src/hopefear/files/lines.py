@@ -16,8 +16,7 @@ import numpy as np
 from xopen import xopen
 
 from hopefear.errors import InputError, line_error
-
-FilePath = str | os.PathLike[str]
+from hopefear.options.types import FilePath
 
 MAX_LINE_BYTES = 64 << 20
 _BLOCK_BYTES = 1 << 21

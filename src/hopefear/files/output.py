@@ -11,7 +11,7 @@ from typing import BinaryIO
 from xopen import xopen
 
 from hopefear.errors import InputError
-from hopefear.files.lines import FilePath
+from hopefear.options.types import FilePath
 
 DRAFT = r"\.[0-9a-f]{12}\.\w+"  # what a run that is killed while writing leaves
 _DESCRIPTOR = re.compile(r"/dev/std(out|err)|/(?:dev|proc/self)/fd/([0-9]+)")

@@ -1,7 +1,7 @@
 """Reading sentence pairs. Nothing here drops one, so rows keep their numbers."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,13 +9,12 @@ import numpy as np
 
 from hopefear.errors import InputError, line_error, note
 from hopefear.files.corpora import SEPARATOR, read_corpus
-from hopefear.files.corpora.sheet import Columns, Sheet, column_names, is_language
-from hopefear.files.lines import FilePath, is_path, read_whole
+from hopefear.files.corpora.sheet import Sheet, column_names, is_language
+from hopefear.files.lines import is_path, read_whole
 from hopefear.files.segments import Segments
+from hopefear.options.types import Columns, Lines
 from hopefear.runtime.arrays import Ints
 from hopefear.text.store import Texts
-
-Lines = FilePath | Iterable[str]
 
 
 @dataclass(frozen=True)

@@ -19,10 +19,11 @@ from hopefear.files.fields import (
     json_records,
 )
 from hopefear.files.ids import ID_MARK, Evidence, evidence_of
-from hopefear.files.lines import Block, FilePath, filled_lines, read_whole
+from hopefear.files.lines import Block, filled_lines, read_whole
 from hopefear.files.segments import IdLayout, Segments
 from hopefear.files.tables import TextTable, read_table
 from hopefear.files.trn import trn_layout
+from hopefear.options.types import FilePath
 from hopefear.text.store import Texts
 
 # An id and the mark after it, as in `u1,text`, but not in `1,000 people` or `In 2001, they`.

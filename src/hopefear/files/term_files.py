@@ -1,15 +1,14 @@
 """Glossaries and dictionaries: a source term and its translation on each row."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from hopefear.errors import InputError, line_error, note, quoted
 from hopefear.files.corpora.delimited import read_delimited
-from hopefear.files.corpora.sheet import Columns, column_names, is_language
-from hopefear.files.lines import FilePath, read_whole
-
-Terms = FilePath | Mapping[str, str] | Iterable[tuple[str, str]]
+from hopefear.files.corpora.sheet import column_names, is_language
+from hopefear.files.lines import read_whole
+from hopefear.options.types import Columns, Terms
 
 
 class Term(NamedTuple):

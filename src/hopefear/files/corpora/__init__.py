@@ -7,7 +7,8 @@ from typing import Any
 from hopefear.files.corpora.delimited import read_delimited
 from hopefear.files.corpora.sheet import Sheet
 from hopefear.files.fields import is_json, json_records, not_an_object
-from hopefear.files.lines import Block, FilePath, blocks_of, read_chunks
+from hopefear.files.lines import Block, blocks_of, read_chunks
+from hopefear.options.types import FilePath
 
 # The root need not come first, since a declaration or comments may stand above it.
 _XML = re.compile(

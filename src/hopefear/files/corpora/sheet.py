@@ -9,12 +9,12 @@ from typing import Self
 
 from hopefear.errors import InputError, counted, line_error, listed
 from hopefear.files.fields import ID_FIELDS, find_field, is_one_of
+from hopefear.options.types import Columns
 
 SOURCE_FIELDS = ("source", "src", "source_text", "source_sentence", "original", "input", "term")
 TARGET_FIELDS = (
     "target", "tgt", "trg", "target_text", "target_sentence", "translation", "reference", "output",
 )  # fmt: skip
-Columns = str | Sequence[str | int] | None
 _ROWS_SAMPLED = 1000
 # What follows a language's name in that of a region or script of it, unlike `de_notes` or `en_id`.
 _VARIETY = re.compile(r"[a-z]+([-_](?!id$)([a-z]{2}|\d{3}|latn|cyrl|arab|han[st])([-_].*)?| \(.*)?")
