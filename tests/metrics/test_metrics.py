@@ -7,8 +7,9 @@ import sacrebleu
 from sacrebleu.metrics.bleu import _get_tokenizer
 
 import hopefear
+from hopefear.options.scoring import TOKENIZERS
 from hopefear.text.store import Texts
-from hopefear.text.tokenizers import TOKENIZERS, Tokenizer
+from hopefear.text.tokenizers import Tokenizer
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*differ in case")
 

@@ -17,8 +17,6 @@ from hopefear.text.punctuation import (
 from hopefear.text.store import Texts
 from hopefear.text.words import JOINS, STANDS_ALONE, Tokens, character_roles, split_words
 
-TOKENIZERS = ("none", "13a", "intl", "zh", "char")
-
 _RULES = {"13a": split_13a, "zh": split_western, "intl": split_international}
 _HAN = "[\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]+"
 # Kana, Thai, Lao, Tibetan, Burmese and Khmer: like Han, written without spaces between words.

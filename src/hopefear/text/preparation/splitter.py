@@ -9,7 +9,6 @@ from typing import Literal, Self
 
 import numpy as np
 
-from hopefear.errors import check_choice
 from hopefear.runtime.arrays import Flags
 from hopefear.text.normal_forms import normalised
 from hopefear.text.preparation.notation import (
@@ -34,7 +33,6 @@ from hopefear.text.vocabulary import Sentences
 
 Form = Literal["NFC", "NFD"] | None
 
-CHOICES = ("auto", "none", "char", *SEGMENTERS)
 _SAMPLE_LINES = 10_000
 # Text in an unspaced script has been segmented if it has so many runs a line, and so short.
 _SEGMENTED_RUNS, _SEGMENTED_LENGTH = 3, 6
@@ -49,7 +47,6 @@ class Splitter:
 
     @classmethod
     def learn(cls, texts: Texts, tokenize: str | None) -> Self:
-        check_choice("tokeniser", tokenize or "auto", CHOICES)
         if tokenize == "none":
             # The user's tokens are normalised only if all are in one Unicode form.
             return cls("none", _form_of(texts, 0))
