@@ -62,14 +62,27 @@ def broadcasts(client):
     return client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.worker_plugins))
 
 
-def test_translations_are_the_same_and_the_model_travels_once(multi30k_model, client):
+def test_translations_are_the_same_and_the_model_travels_once(multi30k_model, client, monkeypatch):
+    from hopefear.runtime.cluster.worker import pickled, unpickled
+
+    sizes = []
+
+    def measured(*arguments):
+        sizes.append(len(data := pickled(*arguments)))
+        return data
+
+    def measured_back(data, referent):
+        sizes.append(len(data))
+        return unpickled(data, referent)
+
+    monkeypatch.setattr("hopefear.runtime.cluster.broadcasts.pickled", measured)
+    monkeypatch.setattr("hopefear.runtime.cluster.broadcasts.unpickled", measured_back)
     lines = ["ein mann mit einem hut ."] * 400
     translator = hopefear.load(multi30k_model, scheduler=client)
     assert hopefear.load(multi30k_model).translate(lines) == translator.translate(lines)
-    broadcaster = translator.workers.cluster.broadcaster
-    first = broadcaster.traffic
+    first = sum(sizes)
     translator.translate(lines)
-    assert broadcaster.traffic - first < first / 20
+    assert sum(sizes) - first < first / 20
 
 
 @pytest.mark.parametrize(

@@ -25,19 +25,15 @@ class Broadcaster:
         self._client, self._lock = client, threading.RLock()
         self._references: dict[int, Reference] = {}  # by the id of the object
         self._objects: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
-        self.traffic = 0  # bytes pickled and unpickled
 
     def dumps(self, value: Any) -> bytes:
         with self._lock:
             for key, reference in list(self._references.items()):
                 if reference.name not in self._objects:
                     self._remove(key)
-            data = pickled(value, self._reference_to)
-            self.traffic += len(data)
-        return data
+            return pickled(value, self._reference_to)
 
     def loads(self, data: bytes) -> Any:
-        self.traffic += len(data)
         return unpickled(data, lambda reference: self._objects[reference.name])
 
     @contextmanager
@@ -64,9 +60,7 @@ class Broadcaster:
         if reference and self._objects.get(reference.name) is value:
             return reference
         if isinstance(value, np.ndarray) and value.nbytes >= _LEAST_BYTES and _is_mapped(value):
-            data = pickled(value, lambda _: None)
-            self.traffic += len(data)
-            return self._add(value, data)
+            return self._add(value, pickled(value, lambda _: None))
         return None
 
     def _add(self, value: Any, data: bytes) -> Reference:
