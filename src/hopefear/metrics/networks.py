@@ -22,6 +22,7 @@ _CORRECT, _SUBSTITUTED, _DELETED, _INSERTED = range(4)
 _SPACE = 0  # as a token's hash
 
 _Arc = tuple[int, int, list[int]]  # a token's hash, its kind and the arcs that it may follow
+_Table = tuple[Singles, Int32Array]  # each cell's least cost, and its counts of each edit
 
 
 class Networks(NamedTuple):
@@ -109,19 +110,13 @@ def align(hypotheses: Networks, references: Networks, rows: Ints) -> Int32Array:
     shape = int(references.steps.max()) + 1, longest_row(hypotheses.starts)
     counts = np.zeros((len(rows), 4), np.int32)
     table = np.empty(shape, np.float32), np.empty((*shape, 4), np.int32)
-    _align(hypotheses, references, rows, *table, counts)
+    _align(hypotheses, references, rows, table, counts)
     return counts
 
 
 @kernel
-def _align(
-    ours: Networks,
-    theirs: Networks,
-    rows: Ints,
-    costs: Singles,
-    tallies: Int32Array,
-    counts: Int32Array,
-) -> None:
+def _align(ours: Networks, theirs: Networks, rows: Ints, table: _Table, counts: Int32Array) -> None:
+    costs, tallies = table
     kept = len(costs)
     for text in range(len(rows)):
         first, last = ours.starts[text], ours.starts[text + 1] - 1

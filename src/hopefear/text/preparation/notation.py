@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.runtime.arrays import Bytes, Flags, Int32Array, Ints
+from hopefear.runtime.arrays import Bytes, Flags, Ints, starts_of
 from hopefear.runtime.kernel import kernel
 from hopefear.text.store import Texts
-from hopefear.text.vocabulary import Corpus, Sentences
+from hopefear.text.vocabulary import Corpus, Sentences, Spellings
 
 JOINER, SPACE = "￭", "▁"
 _ESCAPES = {" ": SPACE, JOINER: SPACE + "joiner", SPACE: SPACE + "block"}
@@ -49,7 +49,8 @@ class Tokenised(NamedTuple):
         text = np.empty(np.bincount(words, minlength=len(spellings)) @ (spellings.sizes + 1), "u1")
         bounds = np.zeros(len(starts), np.int64)
         gaps = np.ones(len(words), np.bool_) if gaps is None else gaps
-        _join(spellings.array, spellings.starts, spellings.ends, words, starts, gaps, text, bounds)
+        known = Spellings(spellings.array, starts_of(spellings.sizes))
+        _join(known, self.sentences, gaps, text, bounds)
         return Texts.between(text[: bounds[-1]].tobytes(), bounds)
 
 
@@ -81,23 +82,15 @@ def is_latin(character: str) -> bool:
 
 
 @kernel
-def _join(
-    data: Bytes,
-    firsts: Ints,
-    ends: Ints,
-    words: Int32Array,
-    starts: Ints,
-    gaps: Flags,
-    text: Bytes,
-    bounds: Ints,
-) -> None:
+def _join(known: Spellings, sentences: Sentences, gaps: Flags, text: Bytes, bounds: Ints) -> None:
+    words, starts = sentences
     size = 0
     for sentence in range(len(starts) - 1):
         for at in range(starts[sentence], starts[sentence + 1]):
             if gaps[at] and at > starts[sentence]:
                 text[size] = 0x20
                 size += 1
-            for place in range(firsts[words[at]], ends[words[at]]):
-                text[size] = data[place]
+            for place in range(known.starts[words[at]], known.starts[words[at] + 1]):
+                text[size] = known.data[place]
                 size += 1
         bounds[sentence + 1] = size
