@@ -60,7 +60,7 @@ class Preparation:
         self, texts: Texts, sources: Texts | None = None, workers: Workers = _ONE_THREAD
     ) -> Texts:
         """Return target tokens, between ASCII spaces."""
-        return self._tokenised(_encode, texts, sources, workers)
+        return self._in_shards(self._encode, (texts, sources), workers)
 
     def encode_terms(self, terms: Texts) -> Texts:
         """As `encode`, for texts that do not begin a sentence and so keep their case."""
@@ -75,7 +75,7 @@ class Preparation:
 
     def encode_source(self, texts: Texts, workers: Workers = _ONE_THREAD) -> Texts:
         """Return source tokens, between ASCII spaces."""
-        return self._tokenised(_encode_source, texts, None, workers)
+        return self._in_shards(self._encode_source, (texts, None), workers)
 
     def originals(self, texts: Texts) -> Texts:
         """Return a token for each of `encode_source`'s: what to output if that is unknown."""
@@ -92,16 +92,19 @@ class Preparation:
         tokens = tokens.only(tokens.per_token(map(bool, plain)))
         return tokens, tokens.respelled(plain)
 
-    def _tokenised(
-        self,
-        task: Callable[["Preparation", _Shard], Texts],
-        texts: Texts,
-        sources: Texts | None,
-        workers: Workers,
-    ) -> Texts:
+    def _encode(self, shard: _Shard) -> Texts:
+        texts, sources = shard
+        tokens = self.splitter.split(texts)
+        return (self.casing.truecase(tokens, sources) if self.casing else tokens).joined()
+
+    def _encode_source(self, shard: _Shard) -> Texts:
+        return self._source_tokens(shard[0])[1].joined()
+
+    def _in_shards(self, task: Callable[[_Shard], Texts], whole: _Shard, workers: Workers) -> Texts:
+        texts, sources = whole
         if self.splitter.name == "none" or not len(texts):
             return self.splitter.normalised(texts)
-        return Texts.joined(workers.map(partial(task, self), _shards(texts, sources), "tokenising"))
+        return Texts.joined(workers.map(task, _shards(texts, sources), "tokenising"))
 
     def stored(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """Return settings fit for JSON, and arrays by name."""
@@ -128,17 +131,6 @@ def _shards(texts: Texts, sources: Texts | None) -> list[_Shard]:
 
 def _count_cases(splitter: Splitter, shard: _Shard) -> dict[str, int]:
     return counts_inside_sentences(splitter.split(shard[0]))
-
-
-def _encode(preparation: Preparation, shard: _Shard) -> Texts:
-    texts, sources = shard
-    tokens = preparation.splitter.split(texts)
-    casing = preparation.casing
-    return (casing.truecase(tokens, sources) if casing else tokens).joined()
-
-
-def _encode_source(preparation: Preparation, shard: _Shard) -> Texts:
-    return preparation._source_tokens(shard[0])[1].joined()
 
 
 def _plain(token: str) -> str:
