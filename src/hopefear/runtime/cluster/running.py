@@ -35,13 +35,17 @@ class Cluster:
     def stream(
         self, task: Callable[[Any], Any], shards: Iterable[Any], total: int | None
     ) -> Iterator[Any]:
-        with ExitStack() as stack:
-            stack.enter_context(self._reporting_failures())
-            data = self.broadcaster.dumps(task)
-            if len(data) > _LARGEST_INLINE:
-                stack.enter_context(self.broadcaster.broadcast(task, data))
+        try:
+            with ExitStack() as stack:
                 data = self.broadcaster.dumps(task)
-            yield from self._results(data, iter(shards), total)
+                if len(data) > _LARGEST_INLINE:
+                    stack.enter_context(self.broadcaster.broadcast(task, data))
+                    data = self.broadcaster.dumps(task)
+                yield from self._results(data, iter(shards), total)
+        except KilledWorker:
+            raise InputError("workers keep dying on one task; they may need more memory") from None
+        except CancelledError:
+            raise InputError("the scheduler was lost; start it, and run this again") from None
 
     def _results(self, task: bytes, shards: Iterator[Any], total: int | None) -> Iterator[Any]:
         running: deque[_Batch] = deque()
@@ -81,15 +85,6 @@ class Cluster:
         if not (threads := sum(self._client.nthreads().values())):
             note(f"waiting for a worker to join {self._client.scheduler.address}")
         return max(threads, 1)
-
-    @contextmanager
-    def _reporting_failures(self) -> Iterator[None]:
-        try:
-            yield
-        except KilledWorker:
-            raise InputError("workers keep dying on one task; they may need more memory") from None
-        except CancelledError:
-            raise InputError("the scheduler was lost; start it, and run this again") from None
 
 
 @contextmanager

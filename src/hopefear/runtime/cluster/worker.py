@@ -80,7 +80,7 @@ class _Resolver:
     """The broadcasts that one task uses. Its results refer to them, and hold no copy."""
 
     def __init__(self, broadcasts: dict[str, Broadcast]) -> None:
-        self._parcels = broadcasts
+        self._broadcasts = broadcasts
         self._references: dict[int, Reference] = {}
 
     def reference_to(self, value: Any) -> Reference | None:
@@ -97,9 +97,9 @@ class _Resolver:
         return broadcast.value
 
     def _loaded(self, name: str) -> Broadcast:
-        broadcast = self._parcels[name]
+        broadcast = self._broadcasts[name]
         if broadcast.data:
-            inner = _Resolver(self._parcels)
+            inner = _Resolver(self._broadcasts)
             broadcast.value = unpickled(broadcast.data, inner.fetch)
             broadcast.data, broadcast.references = b"", inner._references
         return broadcast
