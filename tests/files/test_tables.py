@@ -283,3 +283,19 @@ def test_dropping_losers_while_reading_changes_no_winner(write, monkeypatch, lay
     getattr(frame, f"to_{layout}")("list", index=False)
     with pytest.raises(hopefear.InputError, match=f"line {61 + (layout == 'csv')}: [gG] is '-inf'"):
         hopefear.rerank("list", weights)
+
+
+@pytest.mark.parametrize("delimiter", ["\t", ","])
+@pytest.mark.parametrize("title", ["Test set", "WMT14 references, cased", "Test set{}"])
+def test_a_title_above_rows_without_a_header_is_no_sentence(write, delimiter, title):
+    rows = [f"u{at}{delimiter}a b" for at in range(1, 4)]
+    plain, titled = write("plain", *rows), write("titled", title.format(delimiter), *rows)
+    for output in (plain, titled):
+        with pytest.raises(hopefear.InputError, match=r"titled, line 1: .* if a title"):
+            hopefear.score(output, titled, metric="wer", missing="worst")
+
+
+@pytest.mark.parametrize("first", ["u1 a b", "u1", "intro\ta b", "intro"])
+def test_an_uneven_first_row_is_no_title(write, first):
+    path = write("rows", first, "u2\tc d", "u3\te f")
+    assert hopefear.score(path, path, metric="wer", keyed=True).score == 0

@@ -113,6 +113,15 @@ def evidence_in_parentheses(keys: Sequence[str], texts: Sequence[str]) -> Eviden
     return Evidence.STRONG if is_likely else max(evidence, Evidence.WEAK)
 
 
+def is_title(line: str, lines: Sequence[str]) -> bool:
+    """Whether it is words without an id, while most `lines` have an id and a tab."""
+    keys = [each.split()[0] for each in lines if "\t" in each.strip()]
+    words = line.split()
+    if len(words) < 2 or "\t" in line.strip() or 2 * len(keys) < len(lines):
+        return False
+    return _most(_CODE, keys) and not share_in_form_of(keys, words[:1])
+
+
 def _counts_up(keys: Iterable[str]) -> bool:
     """Whether, in some order, the keys with each stem are numbered from 0 or 1 without a gap."""
     numbers = defaultdict(list)

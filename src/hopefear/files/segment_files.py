@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hopefear.errors import InputError, line_error, listed, note
-from hopefear.files.dialects import TITLE_LINES, Dialect, has_quoting, possible_headers
+from hopefear.files.dialects import TITLE_LINES, Dialect, cells_of, has_quoting, possible_headers
 from hopefear.files.fields import (
     ID_FIELDS,
     TEXT_FIELDS,
@@ -20,7 +20,7 @@ from hopefear.files.fields import (
 )
 from hopefear.files.ids import ID_MARK, Evidence, evidence_of
 from hopefear.files.lines import Block, filled_lines, read_whole
-from hopefear.files.segments import IdLayout, Segments
+from hopefear.files.segments import IdLayout, Segments, title_error
 from hopefear.files.tables import TextTable, read_table
 from hopefear.files.trn import trn_layout
 from hopefear.options.types import FilePath
@@ -106,6 +106,9 @@ def _cells_layout(block: Block) -> IdLayout | None:
 
 
 def _of_cells(block: Block, delimiter: str) -> Segments:
+    number, first = next(filled_lines([block.sample()]))
+    if " " in cells_of(first, delimiter)[0]:
+        raise title_error(block.source, number, first)
     return _of_rows(read_table(block, Dialect(delimiter, 2, is_quoted=True)), 0, 1)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.errors import InputError, counted, line_error, listed
+from hopefear.errors import InputError, counted, line_error, listed, quoted
 from hopefear.files.fields import ID_FIELDS, RIGHT_ANSWER_FIELDS, TEXT_FIELDS, is_one_of
 from hopefear.files.ids import (
     SAMPLE,
@@ -15,6 +15,7 @@ from hopefear.files.ids import (
     are_shared,
     evidence_in_first_words,
     evidence_of,
+    is_title,
     nearly_all,
     share_in_form_of,
 )
@@ -90,6 +91,8 @@ class Segments:
                 key, text = split_key(line)
                 if not texts and is_one_of(key, ID_FIELDS) and is_one_of(text, _TEXT_NAMES):
                     continue  # a header
+                if not texts and is_title(line, first_lines(self.texts)):
+                    raise title_error(self.source, number, line)
                 if key in texts:
                     raise repeated_id(self.source, number, key)
                 texts[key] = text
@@ -131,6 +134,11 @@ class Segments:
 
 def repeated_id(source: str, line: int, key: str) -> InputError:
     return line_error(source, line, f"id {key} occurs twice; keep one")
+
+
+def title_error(source: str, line: int, text: str) -> InputError:
+    problem = f"{quoted(text.strip())} does not open with an id as the other rows do"
+    return line_error(source, line, f"{problem}; write it as they are, or remove it if a title")
 
 
 def first_lines(texts: Texts) -> list[str]:
