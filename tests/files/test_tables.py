@@ -299,3 +299,11 @@ def test_a_title_above_rows_without_a_header_is_no_sentence(write, delimiter, ti
 def test_an_uneven_first_row_is_no_title(write, first):
     path = write("rows", first, "u2\tc d", "u3\te f")
     assert hopefear.score(path, path, metric="wer", keyed=True).score == 0
+
+
+def test_a_column_of_notes_is_not_scored(write):
+    output, rows = write("output", "u1 a b", "u2 c d"), ["u1\ta b\tchecked", "u2\tc d\tnew"]
+    with pytest.raises(hopefear.InputError, match="noted, line 1: several columns"):
+        hopefear.score(output, write("noted", *rows), metric="wer")
+    for references in (["id\ttext\tnote", *rows], ["u1\ta\tb", "u2\tc\td"]):
+        assert hopefear.score(output, write("clean", *references), metric="wer").score == 0

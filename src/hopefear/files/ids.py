@@ -122,6 +122,12 @@ def is_title(line: str, lines: Sequence[str]) -> bool:
     return _most(_CODE, keys) and not share_in_form_of(keys, words[:1])
 
 
+def has_further_columns(line: str) -> bool:
+    """Whether cells of text follow the id. Tabs between all of the words are only spaces."""
+    cells = [cell for cell in map(str.strip, line.split("\t")) if cell]
+    return len(cells) > 2 and " " not in cells[0] and any(" " in cell for cell in cells)
+
+
 def _counts_up(keys: Iterable[str]) -> bool:
     """Whether, in some order, the keys with each stem are numbered from 0 or 1 without a gap."""
     numbers = defaultdict(list)

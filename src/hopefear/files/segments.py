@@ -15,6 +15,7 @@ from hopefear.files.ids import (
     are_shared,
     evidence_in_first_words,
     evidence_of,
+    has_further_columns,
     is_title,
     nearly_all,
     share_in_form_of,
@@ -85,13 +86,18 @@ class Segments:
             return self
         if self.layout:
             return self.layout.read()
+        sample = first_lines(self.texts)
+        if 2 * sum(map(has_further_columns, sample)) > len(sample):
+            row = next(at for at, line in enumerate(self.texts) if has_further_columns(line))
+            problem = "several columns follow the id; add a header that names id and text"
+            raise line_error(self.source, row + 1, problem)
         texts: dict[str, str] = {}
         for number, line in enumerate(self.texts, 1):
             if line.strip():
                 key, text = split_key(line)
                 if not texts and is_one_of(key, ID_FIELDS) and is_one_of(text, _TEXT_NAMES):
                     continue  # a header
-                if not texts and is_title(line, first_lines(self.texts)):
+                if not texts and is_title(line, sample):
                     raise title_error(self.source, number, line)
                 if key in texts:
                     raise repeated_id(self.source, number, key)
