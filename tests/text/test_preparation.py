@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import hopefear
 from hopefear.errors import InputError
 from hopefear.files.parallel_corpus import read_lines
 from hopefear.runtime.parallel import Workers
@@ -196,9 +197,9 @@ def test_a_missing_extra_is_named(monkeypatch):
         applied(Preparation(Splitter("zh")).encode_source, "我")
 
 
-def test_an_unknown_tokeniser_is_refused():
+def test_an_unknown_tokeniser_is_refused(tmp_path):
     with pytest.raises(InputError, match="'13a'; choose from auto, none, char, zh, ja"):
-        learnt(ENGLISH, "13a")
+        hopefear.train(["a"], ["b"], output=tmp_path, tokenize="13a")
 
 
 @pytest.mark.parametrize("tokenize", [None, "none", "char"])
