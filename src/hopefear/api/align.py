@@ -8,13 +8,14 @@ from hopefear.api.verb import threads_of, verb
 from hopefear.errors import InputError, counted
 from hopefear.files.clashes import check_outputs
 from hopefear.files.lines import is_path
-from hopefear.files.parallel_corpus import Lines, read_parallel
+from hopefear.files.parallel_corpus import read_parallel
 from hopefear.files.screening import usable_pairs
 from hopefear.models.alignment.aligner import align_directions
 from hopefear.models.alignment.links import MAX_POSITION, Links
 from hopefear.models.alignment.pharaoh import read_pharaoh, write_pharaoh
 from hopefear.models.alignment.symmetrize import symmetrize
 from hopefear.options.alignment import AlignArguments, AlignerOptions
+from hopefear.options.types import Lines
 from hopefear.runtime.arrays import Flags, starts_of
 from hopefear.runtime.parallel import Workers
 from hopefear.text.vocabulary import Corpus, Sentences

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from hopefear.api.verb import threads_of, verb
 from hopefear.errors import InputError, listed
 from hopefear.files.clashes import check_outputs
-from hopefear.files.lines import FilePath, is_path
-from hopefear.files.parallel_corpus import Lines, read_lines
+from hopefear.files.lines import is_path
+from hopefear.files.parallel_corpus import read_lines
 from hopefear.models.lm.arpa_writer import write_arpa
 from hopefear.models.lm.kneser_ney import estimate
 from hopefear.models.lm.ngrams import Ngrams
 from hopefear.options.models import LmArguments
-from hopefear.options.types import Encodings
+from hopefear.options.types import Encodings, FilePath, Lines
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Corpus
 

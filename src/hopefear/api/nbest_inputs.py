@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hopefear.errors import InputError
-from hopefear.files.lines import Block, FilePath, is_path, peeked
+from hopefear.files.lines import Block, is_path, peeked
 from hopefear.files.segments import Segments, are_numbers, joins_by_id
 from hopefear.lists.arrays import by_name
 from hopefear.lists.candidates import Candidates, pool_files
@@ -23,7 +23,7 @@ from hopefear.lists.readers.nested import read_nested
 from hopefear.lists.reading import ReaderOptions
 from hopefear.models.lm.arpa_reader import is_arpa, text_blocks
 from hopefear.models.lm.querying import sentence_scores
-from hopefear.options.types import Nbest
+from hopefear.options.types import FilePath, Nbest
 from hopefear.runtime.arrays import Floats, owners_of, starts_of
 from hopefear.runtime.parallel import Workers
 from hopefear.text.store import Texts

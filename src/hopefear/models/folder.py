@@ -24,13 +24,14 @@ from hopefear import __version__
 from hopefear.errors import InputError
 from hopefear.files.clashes import OutputFolder
 from hopefear.files.folders import LOCK, RUN_RECORD, claimed
-from hopefear.files.lines import FilePath, is_path
+from hopefear.files.lines import is_path
 from hopefear.files.output import DRAFT
 from hopefear.lists.weight_files import read_weights, write_weights
 from hopefear.lists.weights import Weights
 from hopefear.models.checksums import checksum, remember, verify
 from hopefear.models.layout import Feature
 from hopefear.models.model import Model
+from hopefear.options.types import FilePath
 from hopefear.text.preparation import Preparation
 
 FORMAT_VERSION = 1

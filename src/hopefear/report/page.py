@@ -14,10 +14,10 @@ from jinja2 import Environment, StrictUndefined
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from hopefear.files.lines import FilePath
 from hopefear.files.output import write_text
 from hopefear.learners.importance import leading_features
 from hopefear.metrics.gains import sentence_gains
+from hopefear.options.types import FilePath
 from hopefear.report.plots import (
     plot_candidates,
     plot_envelope,

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hopefear.files.clashes import OutputFolder, check_outputs
-from hopefear.files.lines import FilePath
 from hopefear.files.mentions import named_by_configuration
 from hopefear.lists.weights import Weights
+from hopefear.options.types import FilePath
 
 
 class RunFiles(NamedTuple):

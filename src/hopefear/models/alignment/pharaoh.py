@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from hopefear.errors import line_error, quoted
-from hopefear.files.lines import FilePath
 from hopefear.files.output import writing
-from hopefear.files.parallel_corpus import Lines, read_lines
+from hopefear.files.parallel_corpus import read_lines
 from hopefear.models.alignment.links import MAX_POSITION, Links
+from hopefear.options.types import FilePath, Lines
 from hopefear.runtime.arrays import owners_of, split_rows
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Corpus

@@ -9,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from hopefear.errors import InputError, listed
-from hopefear.files.lines import Block, FilePath, read_blocks
+from hopefear.files.lines import Block, read_blocks
 from hopefear.files.token_lines import TokenLines
 from hopefear.lists.features import Features
 from hopefear.models.foreign.moses_tables import pair_keys, read_links
 from hopefear.models.grammar.settings import GAP, MAX_GAPS
 from hopefear.models.rules import MAX_PHRASE_WORDS, Rules
+from hopefear.options.types import FilePath
 from hopefear.runtime.arrays import Hashes, Int32Array, Singles, owners_of
 from hopefear.runtime.hashing import number_distinct
 from hopefear.runtime.parallel import Workers

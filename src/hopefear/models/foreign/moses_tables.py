@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from hopefear.errors import InputError, counted, warn
-from hopefear.files.lines import Block, FilePath, read_blocks
+from hopefear.files.lines import Block, read_blocks
 from hopefear.files.token_lines import TokenLines
 from hopefear.models.rules import LINK_BASE, MAX_PHRASE_WORDS, ORIENTATIONS, Rules
+from hopefear.options.types import FilePath
 from hopefear.runtime.arrays import Hashes, Singles, owners_of, places_in_rows, starts_of
 from hopefear.runtime.hashing import index_of, rows_in
 from hopefear.runtime.parallel import Workers

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hopefear.files.decimals import put_byte
-from hopefear.files.lines import FilePath
 from hopefear.files.output import writing
 from hopefear.models.rules import LINK_BASE, Rules
+from hopefear.options.types import FilePath
 from hopefear.runtime.arrays import Bytes, Floats, Ints, Singles, longest_row, starts_of
 from hopefear.runtime.kernel import inlined, kernel
 from hopefear.runtime.parallel import Workers

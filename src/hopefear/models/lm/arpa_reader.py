@@ -10,13 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from hopefear.errors import InputError, line_error, quoted
-from hopefear.files.lines import Block, FilePath, filled_lines, read_blocks
+from hopefear.files.lines import Block, filled_lines, read_blocks
 from hopefear.files.token_lines import TokenLines
 from hopefear.models.lm.arpa_lines import IMPOSSIBLE, Level, read_level
 from hopefear.models.lm.linking import check_once, linked
 from hopefear.models.lm.ngram_counts import with_markers
 from hopefear.models.lm.ngrams import MARKERS, UNSEEN, Ngrams
 from hopefear.options.models import MAX_ORDER
+from hopefear.options.types import FilePath
 from hopefear.runtime.arrays import Int32Array, Records
 from hopefear.runtime.hashing import hash_windows, index_of, number_distinct, rows_in
 from hopefear.runtime.parallel import Workers

@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from hopefear.files.decimals import put_byte
-from hopefear.files.lines import FilePath
 from hopefear.files.output import writing
 from hopefear.models.lm.ngrams import Ngrams
+from hopefear.options.types import FilePath
 from hopefear.runtime.arrays import Bytes, Int32Array, Ints, Singles
 from hopefear.runtime.kernel import as_int, inlined, kernel
 from hopefear.runtime.parallel import Workers
