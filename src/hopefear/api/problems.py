@@ -34,10 +34,7 @@ from hopefear.tuning.objectives import usual_metric
 
 
 def load_problem(
-    nbest: Nbest,
-    references: References | None,
-    reading: ReaderOptions,
-    request: Request,
+    nbest: Nbest, references: References | None, reading: ReaderOptions, request: Request
 ) -> tuple[Problem, ReaderOptions]:
     """Also return the reading as `rerank` must repeat it."""
     scoring, objective, workers = request.scoring, request.objective, request.workers

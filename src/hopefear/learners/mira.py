@@ -3,16 +3,7 @@
 from collections.abc import Iterator
 
 from hopefear.learners.learner import Learner
-from hopefear.learners.online import (
-    BEST,
-    FEAR,
-    HOPE,
-    ORACLE,
-    USUAL_SIZE,
-    Rule,
-    epochs,
-    safe_start,
-)
+from hopefear.learners.online import BEST, FEAR, HOPE, ORACLE, USUAL_SIZE, Rule, epochs, safe_start
 from hopefear.learners.task import Learnt, Task
 from hopefear.options.learners import MiraOptions
 from hopefear.runtime.arrays import Floats

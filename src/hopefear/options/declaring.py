@@ -9,15 +9,7 @@ from dataclasses import MISSING, dataclass, field
 from functools import cache
 from inspect import get_annotations
 from pathlib import Path
-from typing import (
-    Any,
-    ClassVar,
-    NamedTuple,
-    Self,
-    TypeVar,
-    dataclass_transform,
-    get_args,
-)
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar, dataclass_transform, get_args
 
 from hopefear.errors import InputError, check_at_least, check_between, check_choice, flag
 from hopefear.options.types import Encodings

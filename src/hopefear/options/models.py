@@ -8,10 +8,7 @@ from hopefear.options.types import FilePath, Lines, WeightsLike
 MAX_ORDER = 10
 ORDER = Option("the order of n-grams", "N", least=1, most=MAX_ORDER)
 OUTPUT_FILE = Option(
-    "where to write; compressed if its suffix says so",
-    "FILE",
-    usual="stdout",
-    flags="-o --output",
+    "where to write; compressed if its suffix says so", "FILE", usual="stdout", flags="-o --output"
 )
 
 

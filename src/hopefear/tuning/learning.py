@@ -42,10 +42,7 @@ class Request(NamedTuple):
 
 
 def make_task(
-    problem: Problem,
-    initial: InitialWeights,
-    request: Request,
-    checked: bool = True,
+    problem: Problem, initial: InitialWeights, request: Request, checked: bool = True
 ) -> Task:
     pool, start = problem.pool, initial.start
     baseline = pool.choose(start.weights) if initial.given else pool.starts[:-1]
