@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from random import Random
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hopefear
+from hopefear.files import tables
 from hopefear.files.decimals import parse_numbers
 from hopefear.files.dialects import Dialect
 from hopefear.files.lines import Block
@@ -307,3 +309,13 @@ def test_a_column_of_notes_is_not_scored(write):
         hopefear.score(output, write("noted", *rows), metric="wer")
     for references in (["id\ttext\tnote", *rows], ["u1\ta\tb", "u2\tc\td"]):
         assert hopefear.score(output, write("clean", *references), metric="wer").score == 0
+
+
+def test_the_quick_check_of_quoting_passes_only_what_the_full_one_does(monkeypatch):
+    choices = Random(0).choices
+    texts = ("".join(choices('"""a,, \n\r', k=size % 9)) + "\n" for size in range(5000))
+    blocks = [Block("table", 1, text.encode()) for text in texts if '"' in text]
+    passed = [x for x in blocks if tables._is_regularly_quoted(x.data, ord(","))]
+    monkeypatch.setattr(tables, "_is_regularly_quoted", lambda *_: False)
+    assert 100 < len(passed) < len(blocks)
+    assert all(list(tables._cut_between_rows(iter([x]), ",")) == [x] for x in passed)

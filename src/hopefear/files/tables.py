@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, groupby, islice
 from operator import attrgetter
 from typing import Any
@@ -17,7 +17,7 @@ from hopefear.text.store import Texts
 
 _QUOTED = rb'"[^"]*+(?:""[^"]*+)*+"'
 _SPACE, _LINE_FEED = b" \n"
-_BLOCKS_TO_TELL_QUOTING = 16
+_BLOCKS_AT_A_TIME, _BLOCKS_TO_TELL_QUOTING = 3, 5
 _ARROW_BLOCK_BYTES = 1 << 30
 
 
@@ -80,8 +80,11 @@ def read_table(block: Block, dialect: Dialect) -> TextTable:
     return split_cells(*whole)
 
 
-def row_blocks(blocks: Iterator[Block], dialect: Dialect) -> Iterator[tuple[Block, Dialect]]:
+def row_blocks(lines: Iterator[Block], dialect: Dialect) -> Iterator[tuple[Block, Dialect]]:
     """Regroup lines into blocks of whole rows, which `split_cells` can take in any order."""
+    # Each block costs many short calls, between which threads wait for the GIL.
+    groups = ([block, *islice(lines, _BLOCKS_AT_A_TIME - 1)] for block in lines)
+    blocks = (replace(group[0], data=b"".join(x.data for x in group)) for group in groups)
     for block in blocks:
         if b'"' in block.data:
             sample = [block, *islice(blocks, 0 if dialect.is_quoted else _BLOCKS_TO_TELL_QUOTING)]
@@ -107,7 +110,8 @@ def _cut_between_rows(blocks: Iterator[Block], delimiter: str) -> Iterator[Block
         if rest:
             block = Block(rest.source, rest.first_line, rest.data + block.data)
         data, end = block.data, len(block.data)
-        while (match := well_quoted.match(data, 0, end)) and match.end() < end:
+        start = end if _is_regularly_quoted(data, ord(delimiter)) else 0
+        while (match := well_quoted.match(data, start, end)) and match.end() < end:
             end = data.rfind(b"\n", 0, match.end()) + 1
         rest = None
         if end < len(data):
@@ -119,6 +123,15 @@ def _cut_between_rows(blocks: Iterator[Block], delimiter: str) -> Iterator[Block
     if rest:
         problem = "a quoted cell does not end at a separator; check the line's quotation marks"
         raise line_error(rest.source, rest.first_line, problem)
+
+
+def _is_regularly_quoted(data: bytes, delimiter: int) -> bool:
+    """Whether quotation marks only open and close cells, or are doubled: a quick, usual case."""
+    array, edges = np.frombuffer(data, np.uint8), [delimiter, *b'\n"']
+    (marks,) = (array == ord('"')).nonzero()
+    after = marks[1::2] + 1
+    after += (array[after] == ord("\r")) & (array.take(after + 1, mode="clip") == _LINE_FEED)
+    return len(marks) % 2 == 0 and bool(np.isin(array[np.r_[marks[::2] - 1, after]], edges).all())
 
 
 def split_cells(block: Block, dialect: Dialect) -> TextTable:

@@ -13,6 +13,7 @@ from hopefear.lists.features import MAX_MAGNITUDE, Features
 from hopefear.lists.lists import best_rows
 from hopefear.lists.reading import ReaderOptions
 from hopefear.runtime.arrays import Ints
+from hopefear.text.store import Texts
 
 
 class Runs(NamedTuple):
@@ -38,11 +39,13 @@ def possible_winners(
     All stay unless the weights name those very columns, and every value is sound.
     """
     weights = reading.winners_under or {}
-    columns = [np.asarray(column, np.float64) for column in scores.values()]
+    columns = np.array(list(scores.values()), np.float64)
     is_named = weights and {name for name, value in weights.items() if value} <= scores.keys()
-    if not (is_named and len(ids) and columns and np.abs(columns).max() <= MAX_MAGNITUDE):
+    if not (is_named and columns.size and np.abs(columns).max() <= MAX_MAGNITUDE):
         return np.arange(len(ids)), Runs.of_all(len(ids))
-    starts = np.flatnonzero(np.diff(number_ids_as_text(ids)[0], prepend=-1, append=-1))
+    # Two spellings of one id only cut a run in two.
+    keys = ids.hashes() if isinstance(ids, Texts) else number_ids_as_text(ids)[0]
+    starts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1], True])
     vector = np.array([weights.get(name, 0.0) for name in scores])
     rows = best_rows(Features.of_columns(list(scores), columns).scores(vector), starts)
     return rows, Runs(np.diff(starts), rows - starts[:-1])
