@@ -5,7 +5,7 @@ Any other field belongs to the engine, and no caller can set it.
 
 from collections.abc import Iterable, Mapping
 from copy import copy
-from dataclasses import MISSING, dataclass, field
+from dataclasses import MISSING, dataclass, field, is_dataclass
 from functools import cache
 from inspect import get_annotations
 from pathlib import Path
@@ -107,7 +107,10 @@ class Options:
     title: ClassVar[str] = ""  # its heading in `--help`
 
     def __init_subclass__(cls) -> None:
-        dataclass(frozen=True, kw_only=True)(cls)
+        # Making a dataclass slows start-up, and one with only its first base's fields needs none.
+        others = [x for x in cls.__bases__[1:] if getattr(x, "__dataclass_fields__", None)]
+        if get_annotations(cls) or others or not is_dataclass(cls):
+            dataclass(frozen=True, kw_only=True)(cls)
 
     def __post_init__(self) -> None:
         for each in self._checked():
