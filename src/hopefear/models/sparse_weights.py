@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from hopefear.errors import InputError
-from hopefear.options.training import MaxViolationOptions
+from hopefear.options.search import WORD_EDGE_BUDGET
 from hopefear.runtime.arrays import Bytes, Floats, Hashes, Ints, Records, starts_of
 from hopefear.runtime.hashing import EMPTY_HASH, add_symbol, combine, find_slot, number_distinct
 from hopefear.runtime.kernel import kernel
@@ -38,9 +38,7 @@ _EDGE_COSTS |= {"e1": 2, "en": 2}
 _SLOTS_PER_FEATURE = 2
 
 
-def templates_named(
-    names: str | Iterable[str], budget: int = MaxViolationOptions.budget
-) -> list[str]:
+def templates_named(names: str | Iterable[str], budget: int = WORD_EDGE_BUDGET) -> list[str]:
     """Expand `rule`, `word-pairs` and `word-edges`; anything else must be a template itself."""
     names = names.split(",") if isinstance(names, str) else names
     edges = [

@@ -20,7 +20,7 @@ from hopefear.options.declaring import (
 from hopefear.options.learners import METHOD_NAMES, LearnerOptions
 from hopefear.options.models import ORDER
 from hopefear.options.scoring import SEED, MetricOptions
-from hopefear.options.search import COLUMNS, SOURCE, TARGET, SearchOptions
+from hopefear.options.search import COLUMNS, SOURCE, TARGET, WORD_EDGE_BUDGET, SearchOptions
 from hopefear.options.tuning import METHOD, REPORT, BoundOptions, LoopOptions
 from hopefear.options.types import Columns, FilePath, Lines, Terms, WeightsLike
 
@@ -81,7 +81,7 @@ class MaxViolationOptions(Options):
         "SETS",
         usual="rule,word-edges,word-pairs",
     )
-    budget: int = option(4, "the most that a word-edges template may cost", "N")
+    budget: int = option(WORD_EDGE_BUDGET, "the most that a word-edges template may cost", "N")
     epochs: int = option(5, "the most passes", "N", least=1)
     patience: int = option(2, "epochs without a gain, before it stops", "N", least=1)
     guard: str = option(
