@@ -155,7 +155,7 @@ def _check_printing(options: dict[str, Any], *inputs: object) -> None:
     check_outputs([*inputs, *map(options.get, _FILE_OPTIONS)])
 
 
-class Command(NamedTuple):
+class Subcommand(NamedTuple):
     run: Callable[..., None]
     module: str  # named, so that a run imports only its own command's options
     classes: str
@@ -168,17 +168,17 @@ class Command(NamedTuple):
 
 
 COMMANDS = {
-    "tune": Command(tune, "options.tuning", "TuneArguments", JsonOptions),
-    "rerank": Command(rerank, "options.lists", "RerankArguments"),
-    "score": Command(score, "options.scoring", "ScoreArguments", JsonOptions),
-    "compare": Command(compare, "options.scoring", "CompareArguments", LatexOptions),
-    "export": Command(export, "options.lists", "ExportArguments"),
-    "train": Command(train, "options.training", "TrainArguments", JsonOptions),
-    "translate": Command(translate, "options.search", "LoadArguments TranslateOptions"),
-    "import": Command(import_system, "options.models", "ImportArguments"),
-    "force": Command(force, "options.search", "ForceArguments", JsonOptions),
-    "weights": Command(weights, "options.search", "WeightsArguments"),
-    "align": Command(align, "options.alignment", "AlignArguments"),
-    "lm": Command(lm, "options.models", "LmArguments"),
-    "demo": Command(demo, "cli.demo", "DemoOptions"),
+    "tune": Subcommand(tune, "options.tuning", "TuneArguments", JsonOptions),
+    "rerank": Subcommand(rerank, "options.lists", "RerankArguments"),
+    "score": Subcommand(score, "options.scoring", "ScoreArguments", JsonOptions),
+    "compare": Subcommand(compare, "options.scoring", "CompareArguments", LatexOptions),
+    "export": Subcommand(export, "options.lists", "ExportArguments"),
+    "train": Subcommand(train, "options.training", "TrainArguments", JsonOptions),
+    "translate": Subcommand(translate, "options.search", "LoadArguments TranslateOptions"),
+    "import": Subcommand(import_system, "options.models", "ImportArguments"),
+    "force": Subcommand(force, "options.search", "ForceArguments", JsonOptions),
+    "weights": Subcommand(weights, "options.search", "WeightsArguments"),
+    "align": Subcommand(align, "options.alignment", "AlignArguments"),
+    "lm": Subcommand(lm, "options.models", "LmArguments"),
+    "demo": Subcommand(demo, "cli.demo", "DemoOptions"),
 }
