@@ -319,3 +319,13 @@ def test_the_quick_check_of_quoting_passes_only_what_the_full_one_does(monkeypat
     monkeypatch.setattr(tables, "_is_regularly_quoted", lambda *_: False)
     assert 100 < len(passed) < len(blocks)
     assert all(list(tables._cut_between_rows(iter([x]), ",")) == [x] for x in passed)
+
+
+@pytest.mark.parametrize("lines", [("a,1", "b 2"), ("a 1", "b;2"), ("a;1,0", "b, 2")])
+def test_typed_weights_may_stand_among_a_spreadsheets(write, lines):
+    assert hopefear.read_weights(write("weights", *lines)) == {"a": 1, "b": 2}
+
+
+def test_a_decimal_comma_after_an_equals_sign_is_no_delimiter(write):
+    with pytest.raises(hopefear.InputError, match="line 1: the weight of lm is '0,5'"):
+        hopefear.read_weights(write("weights", "lm=0,5", "tm=0,25"))

@@ -15,7 +15,7 @@ import numpy as np
 
 from hopefear.errors import InputError, line_error, quoted
 from hopefear.files.decimals import is_number, to_number
-from hopefear.files.dialects import Header, cells_of, dialect_of, possible_headers
+from hopefear.files.dialects import Header, cells_of, possible_headers
 from hopefear.files.fields import find_field, parse_json
 from hopefear.files.lines import Block, is_path, read_whole
 from hopefear.files.output import write_text
@@ -32,6 +32,8 @@ _QUOTED_NAME = re.compile(r'("(?:[^"\\]|\\.)*")\s+(\S+)')
 _LABELLED = re.compile(r"(\S+?)\s*[=:](?=\s|$)(.*)")
 _HEADER = re.compile(r"\W*(name|feature)s?\W+(value|weight)s?\W*", re.IGNORECASE)
 _CELL_MARK = re.compile('[,;"]')
+# The comma in `lm=0,5` is a decimal one.
+_MARK_AFTER_NAME = re.compile(r'(?!\S*=[-−]?\d+,\d+$)(?:"[^"]*"|[^\s,;]+) *([\t,;])')
 _NAME_CELL = re.compile(r'[^\s\d"#]\S*(?<![=:])')
 _PLAIN_NAME = re.compile(r'[^\s#"{\[|][^\s|]*(?<![=:])')
 
@@ -117,9 +119,11 @@ def _out_of_table(block: Block) -> Iterator[Line]:
     header = max(reversed(headers), key=lambda x: bool(_columns(x)), default=None)
     block = block.from_line(header.line + 1 if header else 1)
     columns = _columns(header) if header else []
-    dialect = header.dialect if header and columns else dialect_of(block, of_numbers=True)
     for number, line in enumerate(block.lines(), block.first_line):
-        cells = cells_of(line, dialect.delimiter) if columns or _CELL_MARK.search(line) else []
+        # Without a header each line stands alone, since typed ones may follow a spreadsheet's.
+        mark = _MARK_AFTER_NAME.match(line)
+        delimiter = header.delimiter if header and columns else mark[1] if mark else " "
+        cells = cells_of(line, delimiter) if columns or _CELL_MARK.search(line) else []
         filled = list(filter(None, cells))
         if columns and max(columns) < len(cells) and cells[columns[0]] and line[0] != "#":
             line = _weight_line(block.source, number, *(cells[at] for at in columns))
