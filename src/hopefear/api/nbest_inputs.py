@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from hopefear.errors import InputError
+from hopefear.files.ids import are_numbers
 from hopefear.files.lines import Block, is_path, peeked
-from hopefear.files.segments import Segments, are_numbers, joins_by_id
+from hopefear.files.segments import Segments, joins_by_id
 from hopefear.lists.arrays import by_name
 from hopefear.lists.candidates import Candidates, pool_files
 from hopefear.lists.external import read_scores
@@ -79,7 +80,7 @@ def check_references(pooled: Candidates, references: Segments, keyed: bool | Non
 
 
 def _has_words(texts: Texts, skipped: int = 0) -> bool:
-    sample = texts.take(slice(None, None, 1 + len(texts) // _SAMPLE))
+    sample = texts.sample(_SAMPLE)
     return not all(word.isdigit() for text in sample for word in text.split()[skipped:])
 
 

@@ -11,12 +11,12 @@ from hopefear.api.inputs import check_row_orders, load_references
 from hopefear.api.nbest_inputs import check_references, load_candidates
 from hopefear.errors import InputError, listed, note
 from hopefear.files.fields import RIGHT_ANSWER_FIELDS, find_field
+from hopefear.files.ids import are_numbers
 from hopefear.files.lines import is_path
 from hopefear.files.segment_files import sets_of, texts_in
 from hopefear.files.segments import (
     KEYS_TAKEN,
     Segments,
-    are_numbers,
     ids_without_lists,
     joins_by_id,
     pair_with_lists,

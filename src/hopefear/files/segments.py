@@ -12,6 +12,7 @@ from hopefear.files.fields import ID_FIELDS, RIGHT_ANSWER_FIELDS, TEXT_FIELDS, i
 from hopefear.files.ids import (
     SAMPLE,
     Evidence,
+    are_numbers,
     are_shared,
     evidence_in_first_words,
     evidence_of,
@@ -20,7 +21,6 @@ from hopefear.files.ids import (
     nearly_all,
     share_in_form_of,
 )
-from hopefear.files.ids import are_numbers as are_numbers
 from hopefear.text.store import Texts
 
 KEYS_TAKEN = "each line's first word is taken for its id; --no-keyed scores it as text"
@@ -218,7 +218,7 @@ def joins_by_id(
 
 def _start_like_keys(texts: Texts, keyed: list[tuple[str, str]]) -> bool:
     """Whether `texts` open with words like the keys far more often than the keyed texts do."""
-    spread = first_lines(texts.take(slice(None, None, 1 + len(texts) // SAMPLE)))
+    spread = first_lines(texts.sample(SAMPLE))
     ours, theirs = (
         share_in_form_of([key for key, _ in keyed], [split_key(x)[0] for x in each if x])
         for each in (spread, [text for _, text in keyed])

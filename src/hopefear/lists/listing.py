@@ -7,7 +7,7 @@ from typing import Any
 
 from hopefear.errors import InputError, check_choice, quoted
 from hopefear.files.fields import ID_FIELDS, TEXT_FIELDS, Record, is_one_of
-from hopefear.files.segments import are_numbers
+from hopefear.files.ids import are_numbers
 
 _LINES = {"text": "{1}\n", "kaldi": "{0} {1}\n", "trn": "{1} ({0})\n"}
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hopefear.files.segments import are_numbers
+from hopefear.files.ids import are_numbers
 from hopefear.lists.candidates import Candidates, stack_candidates
 from hopefear.lists.columns import records_at
 from hopefear.lists.features import Features

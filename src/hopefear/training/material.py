@@ -68,5 +68,5 @@ def prepare(pairs: ParallelText, recipe: Recipe, workers: Workers) -> PreparedCo
 
 
 def _in_characters(texts: Texts) -> bool:
-    tokens = split_tokens(texts.take(slice(None, None, 1 + len(texts) // _SAMPLE_LINES)))[0]
+    tokens = split_tokens(texts.sample(_SAMPLE_LINES))[0]
     return sum(len(token) == 1 for token in tokens) >= _SINGLE_CHARACTERS * len(tokens)
