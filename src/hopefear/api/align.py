@@ -57,10 +57,8 @@ def align(arguments: AlignArguments) -> Links:
 def _read_directions(
     forward: Lines, reverse: Lines, corpus: tuple[Corpus, Corpus] | None, workers: Workers
 ) -> tuple[Links, Links]:
-    names = [
-        str(lines) if is_path(lines) else f"the {role} alignment"
-        for role, lines in (("forward", forward), ("reverse", reverse))
-    ]
+    roles = ("forward", forward), ("reverse", reverse)
+    names = [str(lines) if is_path(lines) else f"the {role} alignment" for role, lines in roles]
     files = list(zip((forward, reverse), names))
     one, other = workers.map(lambda x: read_pharaoh(x[0], corpus, x[1]), files, "reading")
     # Blank lines at the end of the longer file are an editor's.

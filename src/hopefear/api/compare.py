@@ -31,11 +31,7 @@ def compare(arguments: CompareArguments) -> Comparison:
         for name, runs in arguments.systems.items()
     }
     sentences = len(next(iter(systems.values()))[0].texts)
-    return compare_systems(
-        systems,
-        load_references(arguments.references, sentences, arguments.keyed),
-        [replace(scoring_of(arguments), metric=each) for each in metrics],
-        arguments.part(SignificanceOptions),
-        arguments.lenient,
-        threads_of(arguments),
-    )
+    references = load_references(arguments.references, sentences, arguments.keyed)
+    scorings = [replace(scoring_of(arguments), metric=each) for each in metrics]
+    test, workers = arguments.part(SignificanceOptions), threads_of(arguments)
+    return compare_systems(systems, references, scorings, test, arguments.lenient, workers)

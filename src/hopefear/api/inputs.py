@@ -68,9 +68,8 @@ def load_output(hypotheses: Hypotheses, keyed: bool | None) -> Segments:
 def _of_items(items: list[tuple[Any, Any]], name: str) -> list[Segments]:
     ids = [str(key) for key, _ in items]
     if repeated := [key for key, count in Counter(ids).items() if count > 1]:
-        raise InputError(
-            f"id {listed(repeated)} occurs twice in {name}; keep one, or pass a plain list"
-        )
+        remedy = "keep one, or pass a plain list"
+        raise InputError(f"id {listed(repeated)} occurs twice in {name}; {remedy}")
     texts = [
         list(x) if isinstance(x, Iterable) and not isinstance(x, str) else [x] for _, x in items
     ]

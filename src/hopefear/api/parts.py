@@ -29,9 +29,8 @@ def line_search(pool: Pool, weights: Any, direction: Any, smooth: int = 0) -> Li
     surface = error_surface(PoolSpace(pool).envelope(start.weights, along), pool.scorer, unit)
     step = best_step(surface, unit, smooth)
     moved = start.weights + step * along
-    return LineSearch(
-        step, moved, pool.score(moved), surface.edges, pool.scorer.sign * surface.gains
-    )
+    plateau_scores = pool.scorer.sign * surface.gains
+    return LineSearch(step, moved, pool.score(moved), surface.edges, plateau_scores)
 
 
 def pro_pairs(pool: Pool, seed: int = 0, **settings: Any) -> Ints:

@@ -76,18 +76,15 @@ def _plan(arguments: TrainArguments, workers: Workers) -> Plan:
     rest = arguments.without("tokenize")
     if method == "maxvio":
         sparse, rest = arguments.part(MaxViolation), rest.without(*declared(MaxViolation))
-        if sparse.guard == "leave-one-out" and (
-            recipe.model != "hiero" or recipe.settled(False).has(POOLED)
-        ):
+        can_leave_out = recipe.model == "hiero" and not recipe.settled(False).has(POOLED)
+        if sparse.guard == "leave-one-out" and not can_leave_out:
             raise InputError(
                 f"--guard leave-one-out needs --model hiero, and --features without {POOLED}"
             )
     others = rest.without("sparse", *learner_settings())
     others.refuse([MaxViolationOptions], "goes with --method maxvio")
-    aligner = {
-        **(arguments.aligning or {}),
-        **arguments.without("lowercase").given_of(AlignerOptions),
-    }
+    aligner_options = arguments.without("lowercase").given_of(AlignerOptions)
+    aligner = {**(arguments.aligning or {}), **aligner_options}
     return Plan(
         folder=Path(arguments.output),
         export=arguments.export,

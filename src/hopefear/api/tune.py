@@ -126,6 +126,5 @@ def _with_command(
     )
     tuner.check(files)
     references = arguments.references
-    return tuner.run(
-        [] if references is None else load_references(references, None, arguments.keyed)
-    )
+    sets = [] if references is None else load_references(references, None, arguments.keyed)
+    return tuner.run(sets)

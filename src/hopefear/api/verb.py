@@ -42,9 +42,8 @@ def verb(
                 raise TypeError(f"{function.__name__}() {error}") from None
             with spelling(partial(_with_keywords, options.values())):
                 arguments = kind(*values, **keywords)
-                arguments.given.update(
-                    added, **{x: y for x, y in keywords.items() if y is not None}
-                )
+                passed = {name: value for name, value in keywords.items() if value is not None}
+                arguments.given.update(added, **passed)
                 with read_as(arguments.encoding):
                     return function(arguments)
 

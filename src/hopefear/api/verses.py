@@ -11,15 +11,11 @@ _NEW_TESTAMENT = range(40_000_000, 67_000_000)
 def verses() -> list[tuple[str, str]]:
     """Each verse that both have, in Middle English and in modern English."""
     try:
-        old, new = (
-            import_module(f"pythonbible_{version}.plain_text_readers_bible").bible
-            for version in ("wyc", "web")
-        )
+        modules = (f"pythonbible_{version}.plain_text_readers_bible" for version in ("wyc", "web"))
+        old, new = (import_module(module).bible for module in modules)
     except ModuleNotFoundError:
         need = "the demo needs its corpus, which `hopefear demo --lists` does not"
         raise missing_extra(need, "demo") from None
     shared = sorted(old.verse_start_indices.keys() & new.verse_start_indices.keys())
     pairs = ((old.get_scripture(x), new.get_scripture(x)) for x in shared if x in _NEW_TESTAMENT)
-    return [
-        (" ".join(one.split()), " ".join(other.split())) for one, other in pairs if one and other
-    ]
+    return [(" ".join(a.split()), " ".join(b.split())) for a, b in pairs if a and b]

@@ -71,9 +71,8 @@ def _train(folder: Path, threads: int | None) -> None:
     record_ours(folder, results)
     assert training.test is not None
     print(training.tuning, end="\n\n")
-    short = [
-        row for row in zip(old, training.test.translations, new) if len(row[0]) < _LONGEST_SHOWN
-    ]
+    triples = zip(old, training.test.translations, new)
+    short = [row for row in triples if len(row[0]) < _LONGEST_SHOWN]
     for row in short[:: len(short) // _VERSES_SHOWN][:_VERSES_SHOWN]:
         print("Wycliffe:  {}\nhopefear:  {}\nreference: {}\n".format(*row))
     copied = score(old, new).score

@@ -80,9 +80,8 @@ def _run_command(arguments: Sequence[str]) -> None:
 
 def parser_for(names: Collection[str]) -> argparse.ArgumentParser:
     """Every command is listed, but only these get their options."""
-    parser = argparse.ArgumentParser(
-        "hopefear", description="Learn the weights of linear translation and rescoring models."
-    )
+    about = "Learn the weights of linear translation and rescoring models."
+    parser = argparse.ArgumentParser("hopefear", description=about)
     parser.add_argument("--version", action="version", version=f"hopefear {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, command in COMMANDS.items():

@@ -28,9 +28,8 @@ class _Output(io.FileIO):
 def reopen_standard_streams() -> None:
     # The next file to be opened would take a closed stream's number. These stand-ins face the wrong
     # way, so that input and output still fail; messages are dropped.
-    for stream, mode in zip(
-        (sys.stdin, sys.stdout, sys.stderr), (os.O_WRONLY, os.O_RDONLY, os.O_WRONLY)
-    ):
+    modes = os.O_WRONLY, os.O_RDONLY, os.O_WRONLY
+    for stream, mode in zip((sys.stdin, sys.stdout, sys.stderr), modes):
         if stream is None:
             os.set_inheritable(os.open(os.devnull, mode), True)
     sys.stdin = sys.stdin or open(0, closefd=False)  # noqa: SIM115

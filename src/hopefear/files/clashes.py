@@ -89,9 +89,8 @@ def _check_input(
             )
         # An empty file in a folder of inputs is one that the shell has just made.
         if found == printed and (path == source or Path(path).stat().st_size):
-            raise InputError(
-                f"standard output would overwrite an input ({name}); redirect it to another file"
-            )
+            remedy = "redirect it to another file"
+            raise InputError(f"standard output would overwrite an input ({name}); {remedy}")
 
 
 def _check_apart(files: Sequence[FilePath], folders: Sequence[OutputFolder]) -> None:
@@ -105,9 +104,8 @@ def _check_apart(files: Sequence[FilePath], folders: Sequence[OutputFolder]) -> 
     clashes += [(place, each.path) for each in folders for place in places if each.takes(place)]
     if clashes:
         path, other = clashes[0]
-        raise InputError(
-            f"two results would be written to {path}, which {other} needs; give each its own name"
-        )
+        remedy = "give each its own name"
+        raise InputError(f"two results would be written to {path}, which {other} needs; {remedy}")
 
 
 def _check_file(path: FilePath) -> None:

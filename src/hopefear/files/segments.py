@@ -113,9 +113,8 @@ class Segments:
         if not blank and (missing := [key for key in ids if key not in rows]):
             raise InputError(f"{self.source} has no line for id {listed(missing)} of {other}")
         if extra := [key for key in rows if key not in known]:
-            raise InputError(
-                f"{other} has nothing for id {listed(extra)} of {self.source}{_OR_WORST}"
-            )
+            absent = f"id {listed(extra)} of {self.source}"
+            raise InputError(f"{other} has nothing for {absent}{_OR_WORST}")
         texts, order = self.keyed.texts, np.array([rows.get(key, -1) for key in ids], np.int64)
         starts, ends = (np.append(each, 0)[order] for each in (texts.starts, texts.ends))
         return replace(texts, starts=starts, ends=ends)

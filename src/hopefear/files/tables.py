@@ -102,9 +102,8 @@ def _cut_between_rows(blocks: Iterator[Block], delimiter: str) -> Iterator[Block
     mark = re.escape(delimiter).encode()
     # A quotation mark is text after a word and up to two spaces. After more, it opens a cell.
     in_text = b"|".join(rb"(?<=[^%b\n ] {%d})" % (mark, spaces) for spaces in range(3))
-    well_quoted = re.compile(
-        rb'(?:[^"]++|(?<!%b)(?:%b)"|%b\r?[%b\n])*+' % (mark, in_text, _QUOTED, mark)
-    )
+    pattern = rb'(?:[^"]++|(?<!%b)(?:%b)"|%b\r?[%b\n])*+' % (mark, in_text, _QUOTED, mark)
+    well_quoted = re.compile(pattern)
     rest = None
     for block in blocks:
         if rest:

@@ -28,9 +28,8 @@ class TokenLines:
         """Take the lines that are not blank."""
         tokens, starts = split_tokens(Texts.of_lines(block.data))
         filled = np.flatnonzero(np.diff(starts))
-        return cls(
-            block.source, block.first_line + filled, tokens, np.append(starts[filled], starts[-1])
-        )
+        kept_starts = np.append(starts[filled], starts[-1])
+        return cls(block.source, block.first_line + filled, tokens, kept_starts)
 
     def __len__(self) -> int:
         return len(self.numbers)

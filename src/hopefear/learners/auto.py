@@ -50,9 +50,8 @@ class Auto(AutoOptions, Learner):
         # Folds that split groups still give good weights, but no estimate of their gain.
         can_validate = groups.size >= self.folds
         splits = self._splits(task, (groups if can_validate else apart).numbers)
-        fits = task.workers.each_needing(task.pool.working_size).map(
-            partial(_fit, task, self.sentence_gain), splits, "cross-validating"
-        )
+        workers = task.workers.each_needing(task.pool.working_size)
+        fits = workers.map(partial(_fit, task, self.sentence_gain), splits, "cross-validating")
         votes = _Votes(task, fits)
         answers = np.mean([fit.answers for fit in fits], axis=0)
         weights = task.start.settled(task.safe(votes.mixture(np.ones(apart.size, bool)) @ answers))

@@ -59,9 +59,7 @@ def copies_of_label(pool: Pool, names: Iterable[str]) -> list[str]:
     def is_copy(name: str) -> bool:
         column = pool.features.column(name, "the pool")
         matches = (np.abs(column - form) <= _ROUNDING * np.ptp(form) for form in forms)
-        return any(
-            equal.mean() >= _NEARLY_ALL and equal[~is_usual].mean() >= _MOST for equal in matches
-        )
+        return any(x.mean() >= _NEARLY_ALL and x[~is_usual].mean() >= _MOST for x in matches)
 
     return list(filter(is_copy, names))
 

@@ -31,9 +31,8 @@ def named_columns(values: Any, sizes: Sequence[int]) -> dict[str, Floats]:
 
 def is_per_list(values: Any, sizes: Sequence[int]) -> bool:
     try:
-        return len(values) == len(sizes) and all(
-            np.shape(each)[:1] == (size,) for each, size in zip(values, sizes)
-        )
+        fits = (np.shape(each)[:1] == (size,) for each, size in zip(values, sizes))
+        return len(values) == len(sizes) and all(fits)
     except (TypeError, ValueError):
         return False
 

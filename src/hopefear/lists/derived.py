@@ -85,8 +85,6 @@ def _lengths(texts: Texts, unit: str) -> Ints:
     """Count words, or characters other than spaces, after joining any subword pieces."""
     repairs = Repairs.needed(texts, [])
     tokenizer = Tokenizer(_UNITS[unit])
-    parts = (
-        texts.take(slice(at, at + _TEXTS_AT_A_TIME))
-        for at in range(0, len(texts), _TEXTS_AT_A_TIME)
-    )
+    part_starts = range(0, len(texts), _TEXTS_AT_A_TIME)
+    parts = (texts.take(slice(at, at + _TEXTS_AT_A_TIME)) for at in part_starts)
     return np.concatenate([tokenizer(repairs(part)).lengths for part in parts])

@@ -78,9 +78,8 @@ def _of_json(name: str, block: Block) -> _ScoreRows:
             lines.append(line)
             records.append(each if isinstance(each, dict) else {name: each})
     names = set().union(*records)
-    score, key, rank, text = (
-        find_field(names, usual) for usual in ([name, "score"], ID_FIELDS, _RANKS, TEXT_FIELDS)
-    )
+    usual_names = [name, "score"], ID_FIELDS, _RANKS, TEXT_FIELDS
+    score, key, rank, text = (find_field(names, usual) for usual in usual_names)
     if records and score is None:
         raise line_error(block.source, lines[0], f"expected a field {name} or score")
 

@@ -72,9 +72,8 @@ class Features:
 
     def column(self, name: str, source: str) -> Floats:
         if name not in self.names:
-            raise InputError(
-                f"{source} has no feature {name} among those in use: {listed(self.names, 20)}"
-            )
+            in_use = listed(self.names, 20)
+            raise InputError(f"{source} has no feature {name} among those in use: {in_use}")
         return self.scores(np.eye(1, len(self.names), self.names.index(name))[0])
 
     def with_column(self, name: str, values: Floats) -> "Features":
@@ -88,9 +87,8 @@ class Features:
         """Drop the columns that are not flagged."""
         sparse, entries = self.sparse, kept[self.sparse.columns]
         columns = (kept.cumsum() - 1)[sparse.columns[entries]]
-        rest = sparse_of_entries(
-            owners_of(sparse.starts)[entries], columns, sparse.values[entries], len(self)
-        )
+        entry_rows = owners_of(sparse.starts)[entries]
+        rest = sparse_of_entries(entry_rows, columns, sparse.values[entries], len(self))
         return Features(list(compress(self.names, kept)), self.dense[kept[: len(self.dense)]], rest)
 
     def scores(self, weights: Floats, out: Floats | None = None) -> Floats:

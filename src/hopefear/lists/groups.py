@@ -57,12 +57,9 @@ class Groups(NamedTuple):
         return cls(number_ids(keys)[0], (name,))
 
     def joined(self, other: "Groups") -> "Groups":
-        firsts = [
-            np.unique(each.numbers, return_index=True)[1][each.numbers] for each in (self, other)
-        ]
-        numbers = _components(
-            np.tile(np.arange(len(self.numbers)), 2), np.concatenate(firsts), len(self.numbers)
-        )
+        firsts = [np.unique(x.numbers, return_index=True)[1][x.numbers] for x in (self, other)]
+        count = len(self.numbers)
+        numbers = _components(np.tile(np.arange(count), 2), np.concatenate(firsts), count)
         merged = Groups(numbers, tuple(dict.fromkeys(self.by + other.by)))
         return merged if merged.size < self.size else self
 
@@ -98,9 +95,8 @@ def _are_repeats(groups: Groups) -> bool:
 
 
 def _speakers(lists: NbestLists) -> Iterator[Groups]:
-    yield from (
-        each for each in _by_fields(lists, _SPEAKER_FIELD) if 1 < each.size < len(lists.ids)
-    )
+    speakers = _by_fields(lists, _SPEAKER_FIELD)
+    yield from (each for each in speakers if 1 < each.size < len(lists.ids))
     if lists.pooled.speech:
         # By Kaldi's convention an utterance's id opens with its speaker's.
         prefixes = Groups.of_values(id_prefixes(lists.ids), "id prefix")

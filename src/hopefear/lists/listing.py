@@ -34,28 +34,23 @@ class Listing(list[str]):
     @cached_property
     def records(self) -> list[Record]:
         whole = self._has_whole_ids()
-        return [
-            _record(int(key) if whole else key, text, fields)
-            for key, text, fields in zip(self.ids, self, self._details())
-        ]
+        rows = zip(self.ids, self, self._details())
+        return [_record(int(key) if whole else key, text, fields) for key, text, fields in rows]
 
     def formatted(self, layout: str | None = None) -> str:
         """Lay out as `text`, `kaldi`, `trn` or `jsonl`. By default, keyed input stays keyed."""
         layout = layout or self._layout or self._usual_layout()
         check_choice("layout", layout, [*_LINES, "jsonl"])
         if layout == "jsonl":
-            return "".join(
-                json.dumps(x, ensure_ascii=False, default=str) + "\n" for x in self.records
-            )
+            objects = (json.dumps(x, ensure_ascii=False, default=str) for x in self.records)
+            return "".join(f"{each}\n" for each in objects)
         for key, text in zip(self.ids, self):
             if "\n" in text.strip():
-                raise InputError(
-                    f"a candidate for id {quoted(key)} has several lines; use --output jsonl"
-                )
+                remedy = "use --output jsonl"
+                raise InputError(f"a candidate for id {quoted(key)} has several lines; {remedy}")
             if layout != "text" and len(key.split()) > 1:
-                raise InputError(
-                    f"id {quoted(key)} has spaces; use --output jsonl or --output text"
-                )
+                remedy = "use --output jsonl or --output text"
+                raise InputError(f"id {quoted(key)} has spaces; {remedy}")
         # Most readers of lines would take a stray carriage return for the end of one.
         texts = (text.strip().replace("\r", " ") for text in self)
         return "".join(map(_LINES[layout].format, self.ids, texts))

@@ -34,17 +34,15 @@ class NbestLists:
     @cached_property
     def texts(self) -> Texts:
         texts = self.pooled.texts
-        return Texts(
-            texts.data, *storage.spilled((texts.starts[self.origins], texts.ends[self.origins]))
-        )
+        spans = texts.starts[self.origins], texts.ends[self.origins]
+        return Texts(texts.data, *storage.spilled(spans))
 
     def with_rows(self, rows: Ints) -> "NbestLists":
         """Keep some rows, which are in order and leave no sentence without one."""
         starts = rows.searchsorted(self.starts)
         features = self.features.take(rows)
-        return NbestLists(
-            self.pooled, self.ids, starts, features, self.origins[rows], self.repeats[rows]
-        )
+        origins, repeats = self.origins[rows], self.repeats[rows]
+        return NbestLists(self.pooled, self.ids, starts, features, origins, repeats)
 
     @property
     def failed(self) -> Flags:

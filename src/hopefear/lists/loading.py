@@ -27,9 +27,8 @@ def selected(candidates: Candidates, reading: ReaderOptions) -> Candidates:
     if unknown := sorted(wanted.difference(*labels, reading.ignore, reading.add, joined_later)):
         known = listed([*features.names, *candidates.fields], 20)
         raise InputError(f"{candidates.source} has no feature {listed(unknown)} among {known}")
-    kept = np.array(
-        [bool(names & wanted) and not names.intersection(ignored) for names in labels], bool
-    )
+    is_wanted = [bool(names & wanted) and not names.intersection(ignored) for names in labels]
+    kept = np.array(is_wanted, bool)
     moved = {name: features.column(name, candidates.source).tolist() for name in ignored}
     fields = {**candidates.fields, **moved}
     features = features.keeping(kept)
@@ -44,7 +43,6 @@ def make_lists(
     lists = without_missing(lists)[0] if reading.lenient else lists
     lists = with_derived(lists, reading.add, reading.scoring, workers)
     if not lists.features.names:
-        raise InputError(
-            f"{lists.source} has no numeric field to use as a score; see --feature and --add"
-        )
+        remedy = "see --feature and --add"
+        raise InputError(f"{lists.source} has no numeric field to use as a score; {remedy}")
     return lists

@@ -133,9 +133,8 @@ def without_missing(lists: NbestLists) -> tuple[NbestLists, Ints]:
     """
     features, sentences, firsts = lists.features, owners_of(lists.starts), lists.starts[:-1]
     lacking = np.isnan(features.dense)
-    sparse_gaps = np.bincount(
-        owners_of(features.sparse.starts)[np.isnan(features.sparse.values)], minlength=len(features)
-    )
+    gapped_rows = owners_of(features.sparse.starts)[np.isnan(features.sparse.values)]
+    sparse_gaps = np.bincount(gapped_rows, minlength=len(features))
     gaps = lacking.sum(axis=0) + sparse_gaps + (len(features.names) + 1) * lists.failed
     if not gaps.any():
         return lists, np.arange(len(gaps))

@@ -47,9 +47,8 @@ def _by_id(
     by_id = {str(key): values for key, values in arrays.items() if values is not None}
     lacking = {key: at for at, key in enumerate(ids) if key not in by_id}
     if lacking and (not lenient or len(lacking) == len(ids)):
-        raise InputError(
-            f"{label} has no scores for id {listed(lacking)}; add them, or pass missing='worst'"
-        )
+        remedy = "add them, or pass missing='worst'"
+        raise InputError(f"{label} has no scores for id {listed(lacking)}; {remedy}")
     width = np.shape(next(iter(by_id.values())))[1:] if lacking else ()
     by_id |= {key: np.full((sizes[at], *width), np.nan) for key, at in lacking.items()}
     return [by_id[key] for key in ids]

@@ -72,9 +72,8 @@ class Pool:
             vector = named.vector(names)
             # Spare weights are normal beside a full set, or for sparse features that do not occur.
             is_full = all(name in named for name in self.features.dense_names)
-            if not (is_full and any(name in named for name in names)) and (
-                unused := unused_weights(named, self.features)
-            ):
+            is_covered = is_full and any(name in named for name in names)
+            if not is_covered and (unused := unused_weights(named, self.features)):
                 raise InputError(f"no feature {listed(unused)} among {listed(names, 20)}")
         else:
             vector = np.array(weights, np.float64)

@@ -77,11 +77,8 @@ def settings_of(reading: ReaderOptions, lists: NbestLists) -> dict[str, Any]:
 
 def check_required(weights: Weights, names: Sequence[str], source: str) -> None:
     known = set(names)
-    lacking = [
-        name
-        for name in weights.settings.get("requires", ())
-        if name not in known and weights.get(name)
-    ]
+    required = weights.settings.get("requires", ())
+    lacking = [name for name in required if name not in known and weights.get(name)]
     if lacking:
         raise InputError(
             f"{source} has no feature {listed(lacking)}, which {weights.source} was tuned with; "

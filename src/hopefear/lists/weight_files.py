@@ -186,9 +186,8 @@ def _read_lines(source: str, lines: Iterable[Line]) -> Weights:
             frozen.add(name)
         previous = name
     columns = (name for label in values for name in column_names(label, len(values[label])))
-    return Weights(
-        dict(zip(columns, chain.from_iterable(values.values()))), source, frozenset(frozen)
-    )
+    by_column = dict(zip(columns, chain.from_iterable(values.values())))
+    return Weights(by_column, source, frozenset(frozen))
 
 
 def _split_line(line: str) -> tuple[str, list[str], bool]:
@@ -204,9 +203,8 @@ def _split_line(line: str) -> tuple[str, list[str], bool]:
         return name.strip(), settings.split()[:1], False
     if match := _LABELLED.fullmatch(line):
         return match[1], match[2].split(), True
-    if all(to_number(token) is not None for token in tokens) and not (
-        len(tokens) == 2 and tokens[0].isdigit()
-    ):
+    is_numbered = len(tokens) == 2 and tokens[0].isdigit()
+    if all(to_number(token) is not None for token in tokens) and not is_numbered:
         return UNNAMED, tokens, False
     if len(tokens) == 1:
         name, _, value = line.rpartition("=")

@@ -27,9 +27,8 @@ def warn_if_misaligned(metric: Metric, hypotheses: Texts) -> None:
     chrf = replace(metric, definition=METRICS["chrf"], tokenizer=Tokenizer("char", lowercase=True))
 
     def sentence_scores(shift: int) -> Floats:
-        shifted = replace(
-            chrf, references=[each.take((rows + shift) % count) for each in chrf.references]
-        )
+        shifted_rows = (rows + shift) % count
+        shifted = replace(chrf, references=[each.take(shifted_rows) for each in chrf.references])
         statistics = shifted.statistics(hypotheses.take(rows), np.arange(len(rows) + 1), Workers(1))
         return chrf.scorer.gains(statistics)
 

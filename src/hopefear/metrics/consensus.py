@@ -39,9 +39,8 @@ def consensus(
         )
     votes = np.bincount(numbers, repeats).astype(np.float64)
     task = partial(_of_shard, metric, texts.take(firsts), starts, votes)
-    means: Floats = np.concatenate(
-        workers.map(task, split_rows(starts, _ROWS_PER_SHARD), "consensus")
-    )
+    shards = split_rows(starts, _ROWS_PER_SHARD)
+    means: Floats = np.concatenate(workers.map(task, shards, "consensus"))
     return means[numbers]
 
 

@@ -81,10 +81,8 @@ def _of_whole_files(
 
 def _case_of(texts: Texts, alphabet: set[str]) -> str | None:
     """The cases that the letters have outside tags, since a text in capitals may have `<unk>`."""
-    cases = {
-        "lower": set(filter(str.islower, alphabet)),
-        "upper": set(filter(str.isupper, alphabet)),
-    }
+    lower, upper = set(filter(str.islower, alphabet)), set(filter(str.isupper, alphabet))
+    cases = {"lower": lower, "upper": upper}
     found = [name for name, letters in cases.items() if letters]
     if len(found) > 1 and not alphabet.isdisjoint(_OPENS_TAG):
         found = [name for name, letters in cases.items() if _has_outside_tags(texts, letters)]

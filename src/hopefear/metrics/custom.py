@@ -41,9 +41,8 @@ class Measured(NamedTuple):
         if not (finite := np.isfinite(values)).all():
             row = int(finite.argmin())
             where = f"sentence {owners_of(starts)[row] + 1}, {quoted(texts[row])}"
-            raise InputError(
-                f"{label} is {quoted(str(results[row]))} for {where}; it must be a finite number"
-            )
+            found = quoted(str(results[row]))
+            raise InputError(f"{label} is {found} for {where}; it must be a finite number")
         return cls.of_values(label, values, 1.0)
 
 

@@ -30,9 +30,8 @@ def edit_statistics(batch: Batch, substitutions: bool = False) -> Int32Array:
             return _statistics(batch, reference, distances())
         # A substitution costs slightly more than other edits, so the remainder counts them.
         unit = longest_row(batch.references.starts) + 1
-        errors, swaps = np.divmod(
-            distances(scorer_kwargs={"weights": (unit, unit, unit + 1)}), unit
-        )
+        weighted = distances(scorer_kwargs={"weights": (unit, unit, unit + 1)})
+        errors, swaps = np.divmod(weighted, unit)
         return columns(_statistics(batch, reference, errors), swaps)
 
     return batch.of_best_reference(against, _nearness)

@@ -72,9 +72,8 @@ class Metric:
         tokenize = options.tokenize
         if definition.tokenizer == "char" or tokenize is None:
             tokenize = definition.tokenizer or suited_tokenizer(references[0])
-        spaced = (
-            suited_tokenizer(references[0]) == "13a" if options.spaces is None else options.spaces
-        )
+        if (spaced := options.spaces) is None:
+            spaced = suited_tokenizer(references[0]) == "13a"
         lowercase = options.lowercase or definition.lowercase
         count_spaces = spaced and definition.label == "CER"
         tokenizer = Tokenizer(tokenize, lowercase, options.strip_punctuation, count_spaces)
@@ -165,12 +164,8 @@ def _edits(statistics: Int32Array) -> dict[str, int]:
     length, words, errors, _, swaps = statistics.sum(axis=0).tolist()
     insertions = (errors - swaps + length - words) // 2
     deletions = errors - swaps - insertions
-    return {
-        "substitutions": swaps,
-        "insertions": insertions,
-        "deletions": deletions,
-        "words": words,
-    }
+    edits = {"substitutions": swaps, "insertions": insertions, "deletions": deletions}
+    return edits | {"words": words}
 
 
 def metric_named(name: str) -> Definition:

@@ -24,14 +24,8 @@ class Score:
         """Score one row of statistics per sentence."""
         totals = statistics.sum(axis=0, dtype=np.float64)
         produced, wanted = totals[[HYPOTHESIS_LENGTH, REFERENCE_LENGTH]].tolist()
-        return cls(
-            label,
-            scorer.score(totals),
-            scorer.sign > 0,
-            produced / wanted if wanted else None,
-            len(statistics),
-            signature,
-        )
+        ratio = produced / wanted if wanted else None
+        return cls(label, scorer.score(totals), scorer.sign > 0, ratio, len(statistics), signature)
 
     def __float__(self) -> float:
         return self.score

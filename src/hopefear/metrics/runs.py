@@ -40,18 +40,16 @@ def compare_runs(
             by_chance = [resampled[0].sum(axis=1), samples.sum(axis=1)]
         else:
             both = np.concatenate([systems[0], runs], axis=1)
-            dealt = shuffled_totals(
-                both, systems[0].shape[1], options.samples, options.seed, workers
-            )
+            width = systems[0].shape[1]
+            dealt = shuffled_totals(both, width, options.samples, options.seed, workers)
             by_chance = [dealt, sum(totals) - dealt]
         test = partial(_p_value, options, totals, by_chance)
         row = [_figures(measure, runs, samples) for measure in measures]
-        table.append(
-            [
-                figures._replace(difference=figures.score - baseline.score, p=test(measure))
-                for figures, baseline, measure in zip(row, table[0], measures)
-            ]
-        )
+        compared = [
+            figures._replace(difference=figures.score - baseline.score, p=test(measure))
+            for figures, baseline, measure in zip(row, table[0], measures)
+        ]
+        table.append(compared)
     return table
 
 

@@ -39,9 +39,8 @@ class Scorer(NamedTuple):
         gains = np.empty(len(rows))
         for first in range(0, len(rows), _ROWS_IN_CACHE):
             part = slice(first, first + _ROWS_IN_CACHE)
-            totals = np.add(
-                rows[part], 0 if background is None else background, dtype=float, order="C"
-            )
+            base = 0 if background is None else background
+            totals = np.add(rows[part], base, dtype=float, order="C")
             _gains(self, totals, gains[part])
         return gains
 

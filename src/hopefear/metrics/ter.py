@@ -46,9 +46,8 @@ def ter_statistics(batch: Batch) -> Int32Array:
     costs, trial_costs = np.empty((2, size, size), np.int32)
     partners = np.empty(size, np.int64)
     wrong = np.zeros((2, size), np.int64)
-    work = _Workspace(
-        words, trial, np.empty((2, size), np.uint64), costs, trial_costs, partners, wrong
-    )
+    spare = np.empty((2, size), np.uint64)
+    work = _Workspace(words, trial, spare, costs, trial_costs, partners, wrong)
     edits = np.empty(batch.usable.shape, np.int64)
     for rows, found in zip(batch.reference_rows, edits):
         _count_edits(batch.hypotheses, batch.references, rows[batch.sentences], work, found)

@@ -94,9 +94,8 @@ def _model_of(manifest: dict[str, Any], folder: Path) -> Model:
     except InputError:
         raise
     except (OSError, EOFError, ValueError, KeyError, TypeError) as error:
-        raise InputError(
-            f"the model {folder} is damaged ({error}); copy or build it again"
-        ) from None
+        problem = f"the model {folder} is damaged ({error})"
+        raise InputError(f"{problem}; copy or build it again") from None
 
 
 def _weights_of(folder: Path, arrays: Path) -> Weights:
@@ -189,9 +188,8 @@ def save_model(model: Model, path: FilePath) -> None:
         (arrays / MANIFEST).replace(folder / MANIFEST)
     except (OSError, InputError) as error:
         shutil.rmtree(arrays, ignore_errors=True)
-        raise InputError(
-            f"cannot write {path}: {getattr(error, 'strerror', None) or error}"
-        ) from None
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"cannot write {path}: {cause}") from None
     _promote_weights(folder, arrays)
     for each in old:
         _remove_files(each, _OF_ARRAYS)
@@ -244,9 +242,8 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
         manifest = json.loads((folder / MANIFEST).read_bytes())
     except (FileNotFoundError, NotADirectoryError):
         cause = f"it has no {MANIFEST}" if folder.exists() else "it does not exist"
-        raise InputError(
-            f"{folder} is not a model folder: {cause}; make one with `hopefear train` or `import`"
-        ) from None
+        remedy = "make one with `hopefear train` or `import`"
+        raise InputError(f"{folder} is not a model folder: {cause}; {remedy}") from None
     except (ValueError, RecursionError):
         manifest = None
     if not isinstance(manifest, dict) or manifest.get("format") != "hopefear model":

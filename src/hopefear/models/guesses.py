@@ -62,9 +62,8 @@ def _stems(word: str) -> list[tuple[str, float]]:
     if word[0] >= FIRST_UNSPACED:
         return [(word, 0.0)]
     cuts = range(max(min(len(word) - _SHORTEST_STEM, _LONGEST_ENDING), 0) + 1)
-    return [
-        (word[: len(word) - cut], _PER_LETTER * cut) for cut in cuts if len(word) >= _SHORTEST_PART
-    ]
+    is_long = len(word) >= _SHORTEST_PART
+    return [(word[: len(word) - cut], _PER_LETTER * cut) for cut in cuts if is_long]
 
 
 def _pieces(word: str) -> list[tuple[int, int, str, float]]:

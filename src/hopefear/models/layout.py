@@ -86,9 +86,8 @@ class Layout:
 
     def raw_weights(self, weights: Floats) -> RawWeights:
         raw = np.bincount(self.columns, weights * self.scales, self.local + self.stateful)
-        return RawWeights(
-            raw[: self.local].astype(np.float64), raw[self.local :].astype(np.float64)
-        )
+        local, stateful = raw[: self.local], raw[self.local :]
+        return RawWeights(local.astype(np.float64), stateful.astype(np.float64))
 
     def values(self, raw: Floats) -> Floats:
         """Turn rows of raw columns into rows of features."""

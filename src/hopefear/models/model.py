@@ -103,9 +103,8 @@ def build_model(
     rules: Rules, word_models: Sequence[WordModel], features: Sequence[Feature], weights: Weights
 ) -> Model:
     # A copied word may be one that only a language model knows.
-    vocabulary, (_, *moves) = Vocabulary.merging(
-        [rules.target_vocabulary, *(each.words for each in word_models)]
-    )
+    vocabularies = [rules.target_vocabulary, *(each.words for each in word_models)]
+    vocabulary, (_, *moves) = Vocabulary.merging(vocabularies)
     labels = np.full((len(word_models), len(vocabulary)), -1, np.int32)
     for row, move, each in zip(labels, moves, word_models):
         row[move] = np.arange(len(move)) if each.labels is None else each.labels

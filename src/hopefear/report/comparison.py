@@ -18,15 +18,8 @@ _LATEX_WORDS = {
 
 
 def comparison_in_latex(comparison: Comparison) -> str:
-    header = [
-        "Metric",
-        "System",
-        "Mean",
-        "$s_\\mathrm{sel}$",
-        "$s_\\mathrm{test}$",
-        "$\\Delta$",
-        "$p$",
-    ]
+    deviations = "$s_\\mathrm{sel}$", "$s_\\mathrm{test}$"
+    header = ["Metric", "System", "Mean", *deviations, "$\\Delta$", "$p$"]
     lines = [r"\begin{tabular}{llrrrrr}", r"\hline", " & ".join(header) + r" \\"]
     for row in _rows(comparison):
         cells = [*map(_escaped, row[:2]), *(cell.replace("-", "--") for cell in row[2:])]
@@ -36,17 +29,15 @@ def comparison_in_latex(comparison: Comparison) -> str:
 
 def comparison_table(comparison: Comparison) -> str:
     header = "metric", "system", "mean", "s_sel", "s_test", "difference", "p"
-    test = (
-        "paired bootstrap" if comparison.test.test == "bootstrap" else "approximate randomisation"
-    )
+    is_bootstrap = comparison.test.test == "bootstrap"
+    test = "paired bootstrap" if is_bootstrap else "approximate randomisation"
     notes = [
         "s_sel: deviation over test sentences. s_test: over runs; n/a with one run.",
         f"p: against {printable(next(iter(comparison.systems)))}, by {test}, "
         f"{comparison.test.samples:,} samples.",
     ]
-    return "\n".join(
-        [table([header, *_rows(comparison)], "<<>>>>>"), "", *notes, *comparison.signatures]
-    )
+    figures = table([header, *_rows(comparison)], "<<>>>>>")
+    return "\n".join([figures, "", *notes, *comparison.signatures])
 
 
 def _rows(comparison: Comparison) -> list[list[str]]:

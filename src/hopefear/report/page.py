@@ -56,10 +56,8 @@ def write_report(tuning: Tuning, path: FilePath, workers: Workers) -> None:
     weights = tuning.pool.vector(tuning.weights)
     chosen = pool.choose(weights)
     current = pool.totals(tuning.baseline) / pool.sentences
-    before, after = (
-        sentence_gains("document", pool.scorer, pool.statistics[rows], current)
-        for rows in (tuning.baseline, chosen)
-    )
+    before = sentence_gains("document", pool.scorer, pool.statistics[tuning.baseline], current)
+    after = sentence_gains("document", pool.scorer, pool.statistics[chosen], current)
     order = np.argsort(before - after, kind="stable")
     better, worse = order[(after > before)[order]], order[(after < before)[order]][::-1]
     # A long list that tuning helped makes the clearest example.
@@ -131,14 +129,10 @@ def _changes(tuning: Tuning, chosen: Ints, sentences: Ints) -> list[ChangedSente
     for sentence in sentences.tolist() if lists else ():
         assert lists
         rows = [tuning.baseline[sentence], chosen[sentence]]
-        changes.append(
-            ChangedSentence(
-                lists.ids[sentence],
-                [pool.scorer.score(pool.statistics[row]) for row in rows],
-                _marked(*(lists.texts[row].split()[:_WORDS_SHOWN] for row in rows)),
-                [each[sentence] for each in tuning.problem.references if each[sentence].strip()],
-            )
-        )
+        scores = [pool.scorer.score(pool.statistics[row]) for row in rows]
+        marked = _marked(*(lists.texts[row].split()[:_WORDS_SHOWN] for row in rows))
+        references = [x[sentence] for x in tuning.problem.references if x[sentence].strip()]
+        changes.append(ChangedSentence(lists.ids[sentence], scores, marked, references))
     return changes
 
 

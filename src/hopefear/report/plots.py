@@ -20,9 +20,8 @@ def plot_weights(tuning: Tuning, ax: Axes | None = None) -> Axes:
     """Each weight times its feature's spread: its influence within a list."""
     ax, pool = axes_for(ax), tuning.pool
     start = Start.of(pool, tuning.start_weights)
-    before, after = (
-        start.sized(each, 1) * pool.spreads for each in (start.weights, pool.vector(tuning.weights))
-    )
+    before = start.sized(start.weights, 1) * pool.spreads
+    after = start.sized(pool.vector(tuning.weights), 1) * pool.spreads
     shown = np.argsort(np.abs(after), kind="stable")[-_WEIGHTS_SHOWN:]
     places = np.arange(len(shown))
     ax.barh(places, after[shown], color=BLUE, label="tuned")
@@ -75,9 +74,8 @@ def plot_candidates(pool: Pool, weights: Any, sentence: int, ax: Axes | None = N
         row = merits.argmax()
         size = 170 if name == "chosen" else 55
         face = "none" if name == "chosen" else colour
-        ax.scatter(
-            scores[row], values[row], size, marker=marker, ec=colour, fc=face, lw=1.5, label=name
-        )
+        point = scores[row], values[row]
+        ax.scatter(*point, size, marker=marker, ec=colour, fc=face, lw=1.5, label=name)
     ax.set(xlabel="model score", ylabel=f"sentence {KIND_LABELS[pool.scorer.kind]}")
     ax.legend(frameon=False, ncols=3, loc="lower center", bbox_to_anchor=(0.5, 1), columnspacing=1)
     return ax
@@ -104,10 +102,8 @@ def plot_envelope(
     for row, value, steps in zip(rows, values, np.column_stack([edges[:-1], edges[1:]])):
         ax.plot(steps, heights[row] + steps * slopes[row], linewidth=2.5, label=f"{value:.3g}")
     top = float((heights + ends[:, None] * slopes).max()) or float(heights.std()) or 1.0
-    ax.set(
-        xlabel="step", ylabel="model score, less the winner's", xlim=ends, ylim=(-top, 1.1 * top)
-    )
-    ax.legend(
-        title=KIND_LABELS[pool.scorer.kind], frameon=False, loc="upper left", bbox_to_anchor=(1, 1)
-    )
+    ax.set(xlabel="step", ylabel="model score, less the winner's")
+    ax.set(xlim=ends, ylim=(-top, 1.1 * top))
+    title = KIND_LABELS[pool.scorer.kind]
+    ax.legend(title=title, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     return ax

@@ -36,9 +36,8 @@ def plot_line(
     reach = _REACH * start.unit(start.weights, axis)
     here = start.weights[column]
     steps = np.linspace(-reach, reach, 3 * _SMOOTH_POINTS)
-    edges, gains = error_surface(
-        PoolSpace(pool).envelope(start.weights, axis, reach), pool.scorer, reach
-    )
+    envelope = PoolSpace(pool).envelope(start.weights, axis, reach)
+    edges, gains = error_surface(envelope, pool.scorer, reach)
     ax.stairs(pool.scorer.sign * gains, here + edges, baseline=None, color="black", label="exact")
     expected = _expected_scores(pool, start, axis, axis)
     for alpha in alphas:

@@ -52,9 +52,7 @@ def _features(batch: Translations, sparse: bool) -> list[str]:
     names = batch.sources.speller.model.layout.names
     groups = by_label(name for name in names if name != SPARSE_SUM or not sparse)
     order = [names.index(name) for group in groups.values() for name in group]
-    labels = (
-        label.replace("%", "%%") + "=" + " %.8g" * len(group) for label, group in groups.items()
-    )
+    labels = (x.replace("%", "%%") + "=" + " %.8g" * len(group) for x, group in groups.items())
     template = " ".join(labels)
     fields = [template % row for row in zip(*batch.features[:, order].T.tolist())]
     for counts, first in zip(batch.sparse, batch.starts.tolist()):

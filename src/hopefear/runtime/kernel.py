@@ -49,9 +49,8 @@ def _prefetch(typing: Any, array: Any, index: Any) -> Any:
         # To be read, as data, and kept in every level of the cache.
         values = [address, *map(ir.IntType(32), (0, 3, 1))]
         kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
-        builder.call(
-            builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind), values
-        )
+        declared = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(declared, values)
         return context.get_dummy_value()
 
     return numba.void(array, index), build
@@ -99,6 +98,5 @@ class _Callee:
 
 def _widened(kinds: tuple[Any, ...]) -> tuple[Any, ...]:
     plain = map(numba.types.unliteral, kinds)
-    return tuple(
-        numba.int64 if isinstance(x, numba.types.Integer) and x.signed else x for x in plain
-    )
+    integer = numba.types.Integer
+    return tuple(numba.int64 if isinstance(x, integer) and x.signed else x for x in plain)

@@ -144,9 +144,8 @@ class _SpillFile:
         if isinstance(value, tuple):
             return getattr(type(value), "_make", tuple)(map(self.put, value))
         if is_dataclass(value) and not isinstance(value, type):
-            return replace(
-                value, **{x.name: self.put(getattr(value, x.name)) for x in fields(value)}
-            )
+            parts = {each.name: self.put(getattr(value, each.name)) for each in fields(value)}
+            return replace(value, **parts)
         if not isinstance(value, np.ndarray | bytes):
             return value
         size = len(value) if isinstance(value, bytes) else value.nbytes

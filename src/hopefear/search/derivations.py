@@ -44,11 +44,9 @@ class DerivationReader:
         raw = np.empty((len(roots), forest.local.shape[1] + forest.stateful.shape[1]))
         self._workspace.run(lambda buffers: _read(forest, steps, roots, buffers, starts, raw))
         words, edges, _ = self._workspace.buffers
-        return Derivations(
-            Sentences(words[: starts[0, -1]].copy(), starts[0]),
-            Sentences(edges[: starts[1, -1]].copy(), starts[1]),
-            raw,
-        )
+        outputs = Sentences(words[: starts[0, -1]].copy(), starts[0])
+        paths = Sentences(edges[: starts[1, -1]].copy(), starts[1])
+        return Derivations(outputs, paths, raw)
 
 
 def _new_buffers(size: int) -> _ReadBuffers:

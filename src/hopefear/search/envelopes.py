@@ -52,12 +52,10 @@ class Envelopes:
 
 
 def _new_buffers(size: int) -> _EnvelopeBuffers:
-    segments, candidates = (
-        _Lines(np.empty(size, STEP), np.empty(size), np.empty(size)) for _ in range(2)
-    )
-    return _EnvelopeBuffers(
-        segments, np.empty(size), candidates, np.empty(size, np.int64), Scratch.empty(size)
-    )
+    segments = _Lines(np.empty(size, STEP), np.empty(size), np.empty(size))
+    candidates = _Lines(np.empty(size, STEP), np.empty(size), np.empty(size))
+    winners = np.empty(size, np.int64)
+    return _EnvelopeBuffers(segments, np.empty(size), candidates, winners, Scratch.empty(size))
 
 
 @kernel
@@ -77,9 +75,8 @@ def _inside(
         if count == 1:
             buffers.lefts[first], buffers.winners[0] = -np.inf, 0
         else:
-            count = upper_envelope(
-                a, b, reach, buffers.scratch, buffers.lefts[first:], buffers.winners
-            )
+            lefts = buffers.lefts[first:]
+            count = upper_envelope(a, b, reach, buffers.scratch, lefts, buffers.winners)
         for at in range(count):
             winner, new = buffers.winners[at], first + at
             segments.steps[new] = candidates.steps[winner]

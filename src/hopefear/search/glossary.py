@@ -70,9 +70,8 @@ class Glossary:
         """Whether a term is here. In a model of characters, it must not cut a word."""
         if tuple(tokens[at : at + length]) not in self.terms:
             return False
-        boundaries = (
-            tokens[cut - 1 : cut + 1] for cut in (at, at + length) if 0 < cut < len(tokens)
-        )
+        cuts = (cut for cut in (at, at + length) if 0 < cut < len(tokens))
+        boundaries = (tokens[cut - 1 : cut + 1] for cut in cuts)
         return not self.by_character or not any(
             all(each.isalnum() and each < FIRST_UNSPACED for each in pair) for pair in boundaries
         )

@@ -66,9 +66,8 @@ def _new_buffers(size: int) -> _KBestBuffers:
     steps, ranked, queues = (np.empty(size, dtype) for dtype in (STEP, _RANKED, _QUEUE))
     best, waiting = np.empty((2, size), np.int32)
     seen = np.empty(2 * size, [("key", "u8")])
-    return _KBestBuffers(
-        steps, ranked, queues, np.empty(size), best, waiting, seen, np.zeros(2, np.int32)
-    )
+    counts = np.zeros(2, np.int32)
+    return _KBestBuffers(steps, ranked, queues, np.empty(size), best, waiting, seen, counts)
 
 
 @kernel

@@ -41,9 +41,8 @@ def subforest(forest: Forest, kept: Flags) -> Forest:
     symbols, starts = take_rows(np.append(0, forest.rules["last"]), used)
     rules = forest.rules[used]
     rules["first"], rules["last"] = starts[:-1], starts[1:]
-    return Forest(
-        nodes, edges, forest.stateful[kept], rules, forest.local[used], forest.symbols[symbols]
-    )
+    stateful, local = forest.stateful[kept], forest.local[used]
+    return Forest(nodes, edges, stateful, rules, local, forest.symbols[symbols])
 
 
 def joined(forests: Sequence[Forest]) -> tuple[Forest, Ints]:

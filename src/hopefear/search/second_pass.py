@@ -37,8 +37,7 @@ def translate_batch(
 ) -> Translations:
     if second_pass is None:
         return first_pass(decoding, sources, wanted)
-    lists = wanted._replace(
-        derivations=max(wanted.derivations, second_pass.candidates),
-        distinct=wanted.distinct and second_pass.distinct,
-    )
+    derivations = max(wanted.derivations, second_pass.candidates)
+    distinct = wanted.distinct and second_pass.distinct
+    lists = wanted._replace(derivations=derivations, distinct=distinct)
     return second_pass.rerank(first_pass(decoding, sources, lists), wanted.derivations)

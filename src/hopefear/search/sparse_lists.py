@@ -66,9 +66,8 @@ class SparseLister:
 
 def _new_buffers(size: int) -> _ListerBuffers:
     names = np.empty(size * MAX_NAME_BYTES // 16 + MAX_KEYS * MAX_NAME_BYTES, np.uint8)
-    return _ListerBuffers(
-        np.empty(size, np.uint64), names, np.zeros(size + 1, np.int64), Atoms.empty(named=True)
-    )
+    keys, starts = np.empty(size, np.uint64), np.zeros(size + 1, np.int64)
+    return _ListerBuffers(keys, names, starts, Atoms.empty(named=True))
 
 
 @inlined

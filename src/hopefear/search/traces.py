@@ -91,9 +91,8 @@ class Tracer:
             children = tree.children if tree else siblings
             for linked in symbols:
                 if linked is None:
-                    open_rules.append(
-                        _OpenRule.of(next(waiting), children if has_gaps else siblings)
-                    )
+                    parts = children if has_gaps else siblings
+                    open_rules.append(_OpenRule.of(next(waiting), parts))
                     break
                 links += [(source, written) for source in linked]
                 children.append(written)

@@ -152,6 +152,5 @@ def first_pass(decoding: Decoding, sources: Sources, wanted: Wanted) -> Translat
     features = decoding.model.layout.values(raw)
     starts = starts_of([len(each.raw) for each in lists])
     scores = (features * decoding.weights).sum(1)
-    return Translations(
-        sources, starts, words, features, scores, decoding.weight_norm, tracings, sparse, forests
-    )
+    norm = decoding.weight_norm
+    return Translations(sources, starts, words, features, scores, norm, tracings, sparse, forests)

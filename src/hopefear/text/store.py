@@ -40,9 +40,8 @@ class Texts:
         texts = list(values)
         for index, text in enumerate(texts):
             if not isinstance(text, str):
-                raise InputError(
-                    f"{name} must be strings, but item {index} is {type(text).__name__}"
-                )
+                kind = type(text).__name__
+                raise InputError(f"{name} must be strings, but item {index} is {kind}")
         return cls.of(texts)
 
     @classmethod

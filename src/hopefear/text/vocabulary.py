@@ -111,10 +111,8 @@ class Corpus:
     @classmethod
     def joined(cls, parts: Sequence["Corpus"]) -> Self:
         vocabulary, moves = Vocabulary.merging([part.vocabulary for part in parts])
-        moved = [
-            part.sentences._replace(words=move[part.sentences.words])
-            for part, move in zip(parts, moves)
-        ]
+        sides = zip((part.sentences for part in parts), moves)
+        moved = [sentences._replace(words=move[sentences.words]) for sentences, move in sides]
         return cls(vocabulary, Sentences.joined(moved))
 
     def __len__(self) -> int:

@@ -17,9 +17,8 @@ _TABLES = re.compile(f"{EXPORTED.pattern}|{re.escape(_CONFIGURATION)}")
 
 
 def export_output(folder: Path) -> OutputFolder:
-    return OutputFolder(
-        folder, re.compile(f"{_TABLES.pattern}|{re.escape(RECEIPTS)}|{re.escape(_DRAFT)}")
-    )
+    names = f"{_TABLES.pattern}|{re.escape(RECEIPTS)}|{re.escape(_DRAFT)}"
+    return OutputFolder(folder, re.compile(names))
 
 
 def check_export(folder: Path, work: WorkFolder) -> None:
@@ -43,6 +42,5 @@ def finish_export(folder: Path, work: WorkFolder, model: Model) -> None:
             shutil.copyfile(staged / name, folder / _DRAFT).replace(folder / name)
     if model.kind == "phrase":
         export_configuration(folder, model, SearchOptions(**model.search).longest_jump)
-    record_ours(
-        folder, [x.name for x in OutputFolder(folder, _TABLES).entries() if x.name not in names]
-    )
+    present = OutputFolder(folder, _TABLES).entries()
+    record_ours(folder, [x.name for x in present if x.name not in names])

@@ -64,9 +64,8 @@ class Recipe(ModelOptions):
         if "default" in chosen:
             chosen |= {*_USUAL_EXTRAS[self.model]} - {*_NOT_FOR_CHARACTERS * by_character}
         given = {name: getattr(self, name) or value for name, value in usual.items()}
-        return replace(
-            self, features=[name for name in EXTRAS[self.model] if name in chosen], **given
-        )
+        in_order = [name for name in EXTRAS[self.model] if name in chosen]
+        return replace(self, features=in_order, **given)
 
     def has(self, feature: str) -> bool:
         return feature in (self.features or ())

@@ -52,9 +52,8 @@ def format_1_digests(
     pairs: ParallelText, sets: Mapping[str, HeldOut], recipe: Recipe, init: object, options: str
 ) -> dict[str, str]:
     named = [(pairs.source_name, pairs.source), (pairs.target_name, pairs.target)]
-    named += [
-        (x.source, x.texts) for held in sets.values() for x in (held.source, *held.references)
-    ]
+    held_out = (side for held in sets.values() for side in (held.source, *held.references))
+    named += [(side.source, side.texts) for side in held_out]
     found: dict[str, str] = {}
     for name, texts in named:
         found[name] = digest(found.get(name), texts.data, texts.ends.tobytes())

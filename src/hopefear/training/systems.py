@@ -111,9 +111,8 @@ def hiero_system(aligned: Aligned, recipe: Recipe, workers: Workers) -> Model:
     index = index_corpus(*_repeated(source, target, alignments), settings, workers)
     annotations = lists.annotations(source.vocabulary, target.vocabulary) if lists.names else None
     # Some rules show how far each score spreads.
-    sample = source.sentences.select(
-        np.arange(0, len(source), 1 + len(source) // _SENTENCES_SAMPLED)
-    )
+    stride = 1 + len(source) // _SENTENCES_SAMPLED
+    sample = source.sentences.select(np.arange(0, len(source), stride))
     rules = extract_rules(index, sample, settings).rules(source.vocabulary, target.vocabulary)
     rules = annotations.added_to(rules) if annotations else rules
     features = [Feature(name, "score", at) for at, name in enumerate([*rules.names, *lists.names])]

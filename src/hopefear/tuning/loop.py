@@ -54,11 +54,8 @@ class Loop:
             share = self.settings.interpolation
             weights, move = self.optimiser.step(weights, share)
             new_winners = self._try(weights)
-            if (
-                move < _SMALL_MOVE
-                or (number > 1 and new_winners <= _FEW_NEW_WINNERS)
-                or self._stalled()
-            ):
+            has_few_new_winners = number > 1 and new_winners <= _FEW_NEW_WINNERS
+            if move < _SMALL_MOVE or has_few_new_winners or self._stalled():
                 break
         self._try(self.optimiser.conclude(weights))
 

@@ -62,10 +62,8 @@ class LoopTuner:
 
     def format_1_digests(self, sets: Sequence[Segments]) -> dict[str, str]:
         init = self.init
-        found = {
-            "an option": digest(as_format_1(self._settings)),
-            init.source: digest(init, init.config),
-        }
+        settings = digest(as_format_1(self._settings))
+        found = {"an option": settings, init.source: digest(init, init.config)}
         for each in sets:
             found[each.source] = digest(found.get(each.source), each.texts.data, each.ids)
         return found

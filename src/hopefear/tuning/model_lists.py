@@ -47,16 +47,14 @@ class ModelLists:
             tables = zip(*((np.diff(part.starts), part.features, part.scores) for part in parts))
             return [*map(np.concatenate, tables), texts.array, texts.starts, texts.ends]
 
-        sizes, values, totals, data, *spans = remembered(
-            None if self.forests or self.sparse else keep, decode
-        )
+        kept_in = None if self.forests or self.sparse else keep
+        sizes, values, totals, data, *spans = remembered(kept_in, decode)
         if self.forests:
             self.forests.add([forest for part in parts for forest in part.forests])
         layout, starts = decoding.model.layout, starts_of(sizes)
         # A fixed penalty for unknown words is a constraint. What it rules out is no candidate.
-        rules_out = np.array(
-            [x.kind == "unknown" and x.name in weights.frozen for x in layout.features]
-        )
+        is_penalty = [x.kind == "unknown" and x.name in weights.frozen for x in layout.features]
+        rules_out = np.array(is_penalty)
         rules_out &= decoding.model.kind == "phrase"
         penalties = values[:, rules_out] @ decoding.weights[rules_out]
         sentences = owners_of(starts)
@@ -68,9 +66,8 @@ class ModelLists:
         features = _with_sparse(features, parts) if self.sparse else features
         ids = list(map(str, range(len(sizes))))
         texts = Texts(data.tobytes(), *spans).take(rows)
-        return Candidates(
-            "the model", ids, sentences[rows], texts, features.take(rows), totals[rows]
-        )
+        kept_features = features.take(rows)
+        return Candidates("the model", ids, sentences[rows], texts, kept_features, totals[rows])
 
 
 def _of_shard(decoding: Decoding, wanted: Wanted, sources: Sources) -> Translations:

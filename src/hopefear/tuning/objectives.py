@@ -59,9 +59,8 @@ class Objective(ObjectiveOptions):
     def _label(self) -> str:
         if callable(self.custom):
             return name_of(self.custom)
-        return (
-            self.custom if isinstance(self.custom, str) else "gain" if self.loss is None else "loss"
-        )
+        unnamed = "gain" if self.loss is None else "loss"
+        return self.custom if isinstance(self.custom, str) else unnamed
 
     def groups(self, lists: NbestLists) -> Groups | None:
         """The groups that the user gave: by a field, an `id group` file, or the id's prefix."""

@@ -58,9 +58,8 @@ class Tuning:
         if self.gain is None:
             return None
         is_outdone = self.lead_over_single is not None and self.lead_over_single.high < 0
-        return self.gain.low > 0 and not (
-            self.doubt or is_outdone or self.trails(self.best_place[1])
-        )
+        is_doubtful = self.doubt or is_outdone or self.trails(self.best_place[1])
+        return self.gain.low > 0 and not is_doubtful
 
     @property
     def helps(self) -> bool:

@@ -69,11 +69,8 @@ def _without_defaults(value: object) -> object:
     if not is_dataclass(value):
         return value
     given = [(x.name, getattr(value, x.name), x.default) for x in fields(value) if x.repr]
-    return {
-        name: _without_defaults(x)
-        for name, x, usual in sorted(given, key=str)
-        if repr(x) != repr(usual)
-    }
+    ordered = sorted(given, key=str)
+    return {name: _without_defaults(x) for name, x, usual in ordered if repr(x) != repr(usual)}
 
 
 def _differing(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:

@@ -38,9 +38,8 @@ class InitialWeights:
         held[free] = tuned[free] * ((wanted or 1.0) / total)
         # Bounds other than 0 set a scale of their own.
         keeps_bounds = np.array_equal(self.start.clipped(held), held)
-        return (
-            held if keeps_bounds or not np.array_equal(self.start.clipped(tuned), tuned) else tuned
-        )
+        is_out_of_bounds = not np.array_equal(self.start.clipped(tuned), tuned)
+        return held if keeps_bounds or is_out_of_bounds else tuned
 
 
 def initial_weights(problem: Problem, init: Weights | None, limits: BoundOptions) -> InitialWeights:
@@ -54,9 +53,8 @@ def initial_weights(problem: Problem, init: Weights | None, limits: BoundOptions
     names, spreads = pool.features.names, pool.spreads
     held = _held(limits.fix, [*names, *(init or ())], init) if limits.fix else {}
     if init is None:
-        recovered = _scaled_to(
-            Weights(held).vector(names), recover_weights(pool, problem.totals), spreads
-        )
+        unscaled = recover_weights(pool, problem.totals)
+        recovered = _scaled_to(Weights(held).vector(names), unscaled, spreads)
         weights = Weights(dict(zip(names, recovered.tolist())) | held)
     else:
         weights = init.updated(held)

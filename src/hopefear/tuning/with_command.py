@@ -72,20 +72,16 @@ class CommandTuner:
         reading, keyed = self.reading, request.scoring.keyed
         try:
             found = pool_files([selected(read_candidates(path, reading, request.workers), reading)])
-            if (
-                sets
-                and reading.lenient
-                and (absent := ids_without_lists(sets[0], found.ids, keyed))
-            ):
+            may_lack_lists = sets and reading.lenient
+            if may_lack_lists and (absent := ids_without_lists(sets[0], found.ids, keyed)):
                 found = with_blanks(found, absent)
             ids = [found.ids[at] for at in id_order(found.ids)]
             for each in sets:
                 pair_with_lists(each, ids, found.source, keyed)
         except InputError as error:
             log = self.work.of_round(number, "log")
-            raise InputError(
-                f"{error} (the decoder's output in iteration {number}; see {log})"
-            ) from None
+            where = f"the decoder's output in iteration {number}; see {log}"
+            raise InputError(f"{error} ({where})") from None
         # Only a list that is whole may be reused.
         whole = path.replace(self.work.of_round(number, "nbest"))
         return replace(found, source=str(whole), features=match_names(weights, found.features)[1])

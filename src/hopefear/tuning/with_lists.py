@@ -46,9 +46,8 @@ def _tune_exponents(
         if problem.lists and (ratio := PerLength.parse(feature)) and ratio.exponent is None:
             start = initial_weights(problem, init, request.limits).start
             column, parts = problem.pool.column(ratio.name), ratio.parts(problem.lists)
-            pool, exponent = with_best_exponent(
-                problem.pool, start, column, *parts, request.workers
-            )
+            workers = request.workers
+            pool, exponent = with_best_exponent(problem.pool, start, column, *parts, workers)
             problem = replace(problem, pool=pool)
             added[at] = f"{ratio.name}^{exponent}"
             note(f"{ratio.name}: the best exponent is {exponent}")

@@ -112,9 +112,8 @@ def tune_model(
 ) -> Tuning:
     shards = translator.shards_of(lines.texts, lines.source)
     forests = ForestPool(shards, translator.workers) if _uses_forests(tuner, sparse) else None
-    lists = ModelLists(
-        translator.decoding, shards, tuner.options.nbest_size, translator.workers, forests, sparse
-    )
+    size = tuner.options.nbest_size
+    lists = ModelLists(translator.decoding, shards, size, translator.workers, forests, sparse)
 
     def decode(weights: Weights, number: int) -> Candidates:
         if folder:

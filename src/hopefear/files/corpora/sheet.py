@@ -46,9 +46,8 @@ class Sheet:
             if any(lacking) or any(map(str.strip, cells[width:])):
                 problem = f"{counted(len(cells), 'field')} where the other rows have {width}"
                 raise line_error(self.source, line, f"{problem}; correct or remove the line")
-        return replace(
-            self, rows=[(at, [*cells, *[""] * width][:width]) for at, cells in self.rows]
-        )
+        padded = [(at, [*cells, *[""] * width][:width]) for at, cells in self.rows]
+        return replace(self, rows=padded)
 
     def texts(self, columns: Sequence[int]) -> list[str]:
         """Each row's text in the first of these columns that has one, on one line."""

@@ -41,16 +41,14 @@ def read_espnet(folder: Path, reading: ReaderOptions) -> Candidates:
         _match_keys(text_file, words, {files["score"]: totals}, reading)
         for key, (text, _, _) in words.items():
             if shards.setdefault(key, rank.parent) != rank.parent:
-                raise InputError(
-                    f"{key} is in both {shards[key]} and {rank.parent}; name the folder of one run"
-                )
+                remedy = "name the folder of one run"
+                raise InputError(f"{key} is in both {shards[key]} and {rank.parent}; {remedy}")
             value, file, line = totals[key]
             tensor = _TENSOR.fullmatch(value)
             ids.append(key)
             texts.append(_from_tokens(text) if text_file == files.get("token") else text)
-            scores.append(
-                feature_value(tensor[1] if tensor else value, "score", file, line, reading.lenient)
-            )
+            written = tensor[1] if tensor else value
+            scores.append(feature_value(written, "score", file, line, reading.lenient))
     if not ids:
         raise InputError(f"{folder} has no ESPnet output: no `1best_recog` folder with candidates")
     features = Features.of_columns(["score"], [scores])

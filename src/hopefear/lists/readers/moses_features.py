@@ -91,9 +91,8 @@ def block_features(block: Block, scan: Scan, lines: Ints, reading: ReaderOptions
     first_lines = lines[first_rows[order]]
     ordered = labels.take(order).compacted(), widths[order], first_lines
     first_line = int(lines[0]) if len(lines) else block.first_line
-    return BlockFeatures(
-        features, *ordered, int(everywhere.sum()), required[everywhere], first_line
-    )
+    common_count = int(everywhere.sum())
+    return BlockFeatures(features, *ordered, common_count, required[everywhere], first_line)
 
 
 def _are_required(labels: Texts, are_scores: Flags, reading: ReaderOptions) -> Flags:
@@ -150,11 +149,8 @@ def join_features(source: str, blocks: Sequence[BlockFeatures], lenient: bool) -
     labels = labels.take(firsts[order])
     widths = widths[firsts[order]]
     places = np.argsort(order)
-    names = [
-        name
-        for label, width in zip(labels, widths.tolist())
-        for name in column_names(label or UNNAMED, width)
-    ]
+    groups = zip(labels, widths.tolist())
+    names = [name for label, width in groups for name in column_names(label or UNNAMED, width)]
     bounds = starts_of(widths)
     moves = (take_rows(bounds, places[x])[0] for x in block_labels)
     parts = [block.features for block in blocks]

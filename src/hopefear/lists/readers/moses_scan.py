@@ -129,11 +129,8 @@ def _last_separator(data: Bytes, start: int, end: int) -> int:
 
 @inlined
 def _is_separator(data: Bytes, at: int) -> bool:
-    return (
-        byte_at(data, at) == _BAR
-        and byte_at(data, at + 1) == _BAR
-        and byte_at(data, at + 2) == _BAR
-    )
+    is_double = byte_at(data, at) == _BAR and byte_at(data, at + 1) == _BAR
+    return is_double and byte_at(data, at + 2) == _BAR
 
 
 @inlined

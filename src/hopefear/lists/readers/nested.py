@@ -127,9 +127,8 @@ def _objects(value: Any, reading: ReaderOptions) -> list[Any]:
         return [dict(zip(value["columns"], row)) for row in value["data"]]
     if text := _text_field(value, reading):
         if all(isinstance(each, Mapping) for each in value.values()):
-            return [
-                {name: column.get(row) for name, column in value.items()} for row in value[text]
-            ]
+            rows_named = value[text]
+            return [{name: column.get(row) for name, column in value.items()} for row in rows_named]
         return [value]
     name = reading.id or "id"
     return [
@@ -193,9 +192,8 @@ def _list_field(
         return find_field(possible, _SURE_TEXT_FIELDS) or find_field(with_text, _BATCH_CHOICES)
     if with_text:
         return with_text[0]
-    list_field, other = (
-        find_field(non_numeric, names) for names in (TEXT_FIELDS, _SURE_TEXT_FIELDS)
-    )
+    list_field = find_field(non_numeric, TEXT_FIELDS)
+    other = find_field(non_numeric, _SURE_TEXT_FIELDS)
     if other and list_field != other and not reading.weights:
         raise InputError(f"the candidates may be {list_field} or {other}; say which with --text")
     return list_field
@@ -233,9 +231,7 @@ def _with_shared(rows: list[Record], shared: Record, reading: ReaderOptions) -> 
         raise InputError(f"the sentence is past the limit of {_MOST_SHARED} fields; remove some")
     key = reading.id or find_field(shared, ID_FIELDS)
     texts = {name for name in shared if name in rows[0] or is_one_of(name, TEXT_FIELDS)} - {key}
-    ids = {
-        name for name in rows[0] if is_one_of(name, ID_FIELDS) and not is_one_of(name, TEXT_FIELDS)
-    }
+    ids = {x for x in rows[0] if is_one_of(x, ID_FIELDS) and not is_one_of(x, TEXT_FIELDS)}
     if key not in shared:
         ids = {name for name in ids - {key} if len({str(row.get(name)) for row in rows}) > 1}
     outer = _prefixed(shared, texts, "sentence.")

@@ -26,11 +26,8 @@ def opens_with_scores(lines: Sequence[str]) -> bool:
     heads = [line.partition("|||")[0] for line in lines if "|||" in line]
     scores = [score for score in map(to_number, heads) if score is not None]
     is_labelled = any(line.count("|||") > 1 and "=" in line.split("|||")[2] for line in lines)
-    return (
-        not is_labelled
-        and any(x < 0 for x in scores)
-        and 2 * sum(x <= 0 for x in scores) > len(lines)
-    )
+    is_mostly_negative = 2 * sum(x <= 0 for x in scores) > len(lines)
+    return not is_labelled and any(x < 0 for x in scores) and is_mostly_negative
 
 
 def has_alignments(lines: Sequence[str]) -> bool:

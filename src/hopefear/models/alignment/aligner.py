@@ -75,18 +75,15 @@ class Aligner:
     def __init__(
         self, source: Corpus, target: Corpus, settings: AlignerOptions, workers: Workers
     ) -> None:
-        source, target = (
-            _stemmed(side, settings.stem, settings.lowercase) for side in (source, target)
-        )
+        source = _stemmed(source, settings.stem, settings.lowercase)
+        target = _stemmed(target, settings.stem, settings.lowercase)
         self._settings, self._workers = settings, workers
         self._shards = _shards(source.sentences, target.sentences)
         self._sizes = len(source.vocabulary), len(target.vocabulary)
         self._same_spelling = target.vocabulary.find(source.vocabulary.texts)
         self._pairs = WordPairs()
-        self._directions = [
-            _first_direction(*sides, settings.smoothing)
-            for sides in ((source, target), (target, source))
-        ]
+        both_ways = (source, target), (target, source)
+        self._directions = [_first_direction(*sides, settings.smoothing) for sides in both_ways]
 
     def learn(self, model: str) -> None:
         """Make a pass of EM."""
@@ -98,16 +95,13 @@ class Aligner:
         sparsity = float(self._settings.sparsity if len(self._pairs) else 0)
         _sum_and_sharpen(pairs.slots, sparsity, forward.given, reverse.given)
         self._pairs = pairs
-        self._directions = [
-            sums.maximized(old, model, self._settings)
-            for sums, old in zip((forward, reverse), self._directions)
-        ]
+        updates = zip((forward, reverse), self._directions)
+        self._directions = [sums.maximized(old, model, self._settings) for sums, old in updates]
 
     def align(self, model: str) -> Directions:
         task = partial(decode, self._model(model, agreement=False))
-        return Directions.joined(
-            self._workers.map(task, self._shards, "linking words", anywhere=True)
-        )
+        parts = self._workers.map(task, self._shards, "linking words", anywhere=True)
+        return Directions.joined(parts)
 
     def _count(self, model: str) -> tuple[WordPairs, _Sums, _Sums]:
         agreement = model == HMM and self._settings.agreement
@@ -143,9 +137,8 @@ def _stemmed(corpus: Corpus, characters: int, lowercase: bool) -> Corpus:
     text = numbers[corpus.sentences.words]
     order = np.argsort(-np.bincount(text, minlength=len(stems)), kind="stable")
     ranks = order.argsort().astype(np.int32)
-    return Corpus(
-        Vocabulary.of(stems.texts.take(order)), corpus.sentences._replace(words=ranks[text])
-    )
+    vocabulary = Vocabulary.of(stems.texts.take(order))
+    return Corpus(vocabulary, corpus.sentences._replace(words=ranks[text]))
 
 
 def _first_direction(given: Corpus, produced: Corpus, smoothing: float) -> Direction:

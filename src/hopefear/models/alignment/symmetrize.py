@@ -66,9 +66,8 @@ def _combine(forward: Links, reverse: Links, rule: _Heuristic) -> Links:
     origins = np.bitwise_or.reduceat(origins, firsts)
     order = order[firsts]
     starts = starts_of(np.bincount(pairs[order], minlength=len(forward)))
-    union = _Union(
-        sources[order], targets[order], starts, origins, *np.zeros((2, len(order)), np.bool_)
-    )
+    flags = np.zeros((2, len(order)), np.bool_)
+    union = _Union(sources[order], targets[order], starts, origins, *flags)
     _choose_links(union, rule, np.zeros((2, width), np.bool_))
     kept = order[union.chosen]
     return Links.of(len(forward), pairs[kept], sources[kept], targets[kept])

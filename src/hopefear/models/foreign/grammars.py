@@ -88,9 +88,8 @@ def _widened(names: list[str], part: _RuleBlock) -> Singles:
 
 def _read(shard: tuple[Block, UnnamedScores]) -> _RuleBlock:
     lines = TokenLines.of(shard[0])
-    lines = lines.take(
-        np.flatnonzero(lines.tokens.array[lines.tokens.starts[lines.starts[:-1]]] != ord("#"))
-    )
+    first_bytes = lines.tokens.array[lines.tokens.starts[lines.starts[:-1]]]
+    lines = lines.take(np.flatnonzero(first_bytes != ord("#")))
     head, source, target, features, links = lines.fields(5)
     has_target = lines.lengths > head.lengths + source.lengths + 1
     lines.check((head.lengths == 1) & (source.lengths > 0) & has_target, _LAYOUT)
@@ -119,9 +118,8 @@ def _gaps(
     places = is_gap.cumsum() - (arities.cumsum() - arities).repeat(source.lengths)
     in_order = ~is_gap | (indices[0] == places) | (indices[0] == -1)
     source.check_tokens(in_order, "must be [X], or [X,1] and then [X,2]")
-    target.check_tokens(
-        (indices[1] >= 0) & (indices[1] <= MAX_GAPS), "must be [1], [2], [X,1] or [X,2]"
-    )
+    is_valid = (indices[1] >= 0) & (indices[1] <= MAX_GAPS)
+    target.check_tokens(is_valid, "must be [1], [2], [X,1] or [X,2]")
     for index in range(1, MAX_GAPS + 1):
         uses = np.bincount(owners_of(target.starts)[indices[1] == index], minlength=rules)
         target.check(uses == (arities >= index), "the two sides differ in their nonterminals")

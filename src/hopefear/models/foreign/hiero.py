@@ -41,9 +41,8 @@ class HieroSystem(Configuration):
         """Files in cdec's format, or folders of them."""
         for path in paths:
             found = sorted(path.glob("[!.]*")) if path.is_dir() else [path]
-            self.grammars += [
-                (file, UnnamedScores("PhraseModel_", 1.0, counts_named=True)) for file in found
-            ]
+            scores = UnnamedScores("PhraseModel_", 1.0, counts_named=True)
+            self.grammars += [(file, scores) for file in found]
 
     def _fitted(self, given: Mapping[str, float], features: list[Feature]) -> Weights:
         """Both decoders take a missing weight for zero."""

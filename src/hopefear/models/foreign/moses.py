@@ -89,9 +89,8 @@ class _System(Configuration):
         if "property-index" in function.options:
             raise self._refused(function, "is part of a binarised table; import the text table")
         if not (match := _REORDERING.fullmatch(kind := function.options.get("type", ""))):
-            raise self._refused(
-                function, f"has type {quoted(kind)}, and hopefear has only msd-*-fe"
-            )
+            problem = f"has type {quoted(kind)}, and hopefear has only msd-*-fe"
+            raise self._refused(function, problem)
         self.reordering = self._table(function, "reordering", list(_REORDERING_COLUMNS[match[1]]))
 
     def _table(self, function: FeatureFunction, kind: str, columns: list[int]) -> TableFile:
@@ -117,9 +116,8 @@ def _configured(path: Path, lines: list[str]) -> _System:
     bodies = section_bodies(lines)
     system = _System(path, search={"distortion_limit": -1})
     if "ttable-file" in bodies:
-        raise InputError(
-            f"{path} is in Moses' old format; convert it with its convert-moses-ini-to-v2.perl"
-        )
+        remedy = "convert it with its convert-moses-ini-to-v2.perl"
+        raise InputError(f"{path} is in Moses' old format; {remedy}")
     for function in feature_functions(bodies["feature"]):
         system.add(function)
     headings = {x[1]: line for line, x in enumerate(map(SECTION.fullmatch, lines), 1) if x}

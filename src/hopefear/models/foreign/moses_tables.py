@@ -34,9 +34,8 @@ class _PhraseBlock(NamedTuple):
 
 
 def read_moses_tables(phrases: TableFile, reordering: TableFile | None, workers: Workers) -> Rules:
-    parts = workers.map(
-        partial(_phrases, len(phrases.names)), read_blocks(phrases.path), "reading phrases"
-    )
+    parse = partial(_phrases, len(phrases.names))
+    parts = workers.map(parse, read_blocks(phrases.path), "reading phrases")
     if not sum(len(part.keys) for part in parts):
         raise InputError(f"{phrases.path} has no phrases")
     keys, scores, sources, targets, links = zip(*parts)

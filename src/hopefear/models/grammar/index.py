@@ -142,9 +142,8 @@ def _unpack(place: int) -> tuple[int, int]:
 @inlined
 def _may_yield(text: Bitext, position: int, distance: int) -> bool:
     has_core = text.cores[np.uint64(position)] >> distance > 1
-    return bool(
-        has_core and (distance < 2 or is_phrase(text.phrases, position + 1, position + distance))
-    )
+    end = position + distance
+    return bool(has_core and (distance < 2 or is_phrase(text.phrases, position + 1, end)))
 
 
 @inlined
@@ -234,9 +233,8 @@ def _sample_matches(text: Bitext, shapes: Shapes, places: Ints, tables: _HashTab
             if pattern.matches <= text.limits[0].samples:
                 pattern.position, pattern.shape = position, shape
                 if is_candidate(text, shapes, position, shape):
-                    _add_outcome(
-                        rules_at(text, shapes, position, shape, tables.found), slot, tables
-                    )
+                    outcome = rules_at(text, shapes, position, shape, tables.found)
+                    _add_outcome(outcome, slot, tables)
 
 
 @inlined
@@ -262,9 +260,8 @@ def _write_entries(text: Bitext, tables: _HashTables, entries: Records) -> int:
         if outcome.key:
             pattern = tables.patterns[outcome.pattern]
             if not limits.drop_singletons or pattern.weight > 1 or not outcome.shape:
-                _write_entry(
-                    pattern, outcome.position, outcome.shape, outcome.weight, entries[count]
-                )
+                entry = entries[count]
+                _write_entry(pattern, outcome.position, outcome.shape, outcome.weight, entry)
                 count += 1
                 if pattern.position >= 0 and pattern.matches > limits.samples:
                     _write_entry(pattern, pattern.position, pattern.shape, 0, entries[count])

@@ -25,12 +25,10 @@ def count_links(text: Bitext, start: int, end: int, low: int, high: int) -> Reco
     lone_sources = source[text.source_reach["high"][start:end] == 0]
     lone_targets = target[fertilities == 0]
     null = np.int32(BOUNDARY - 1)
-    sources = np.concatenate(
-        [text.source[partners], lone_sources, np.full_like(lone_targets, null)]
-    )
-    targets = np.concatenate(
-        [target.repeat(fertilities), np.full_like(lone_sources, null), lone_targets]
-    )
+    null_sources = np.full_like(lone_targets, null)
+    sources = np.concatenate([text.source[partners], lone_sources, null_sources])
+    null_targets = np.full_like(lone_sources, null)
+    targets = np.concatenate([target.repeat(fertilities), null_targets, lone_targets])
     real = sources != BOUNDARY
     sources, targets = ((side[real] + _FIRST_WORD).clip(_NULL) for side in (sources, targets))
     pairs = WordPairs()

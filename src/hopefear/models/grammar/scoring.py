@@ -20,9 +20,8 @@ def score_rules(
     features: Collection[str],
 ) -> dict[str, NDArray[Any]]:
     """Return a column for each score, by name."""
-    seen, source_seen, sampled = (
-        rules[name].astype(np.float32) for name in ("seen", "source_seen", "sampled")
-    )
+    counts = "seen", "source_seen", "sampled"
+    seen, source_seen, sampled = (rules[name].astype(np.float32) for name in counts)
     columns: dict[str, NDArray[Any]] = {
         "EgivenFCoherent": np.log10(sampled / seen),
         "SampleCountF": np.log10(1 + sampled),
@@ -44,9 +43,8 @@ def score_rules(
     if "unlinked" in features:
         sources, targets, links = spelt
         owners = owners_of(links.starts)
-        for name, side, ends in zip(
-            ("UnlinkedF", "UnlinkedE"), (sources, targets), np.divmod(links.words, LINK_BASE)
-        ):
+        link_ends = np.divmod(links.words, LINK_BASE)
+        for name, side, ends in zip(("UnlinkedF", "UnlinkedE"), (sources, targets), link_ends):
             unlinked = side.words >= 0
             unlinked[side.starts[owners] + ends] = False
             columns[name] = np.diff(starts_of(unlinked)[side.starts])

@@ -39,9 +39,8 @@ def estimate(corpus: Corpus, order: int, workers: Workers, *, quiet: bool = Fals
             fixed.append(n)
         higher = np.empty(len(ngrams.words), np.float32)
         weights = np.ones_like(lower)
-        _interpolate(
-            ngrams, FIXED_DISCOUNTS if discounts is None else discounts, lower, higher, weights
-        )
+        used = FIXED_DISCOUNTS if discounts is None else discounts
+        _interpolate(ngrams, used, lower, higher, weights)
         words.append(ngrams.words)
         contexts.append(ngrams.contexts + np.int32(first_lower_row))
         suffixes.append(ngrams.suffixes + np.int32(first_lower_row))

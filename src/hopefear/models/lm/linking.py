@@ -62,6 +62,5 @@ def _completed(level: Level, longer: Int32Array, links: Int32Array) -> Level:
     numbers, firsts = number_distinct(hash_windows(words.ravel(), order, order))
     links[lacking] = len(level.words) + numbers
     values = np.tile(np.array([np.nan, 0], np.float32), (len(firsts), 1))
-    return Level(
-        np.vstack([level.words, words[firsts]]), np.vstack([level.values, values]), level.lines
-    )
+    all_words = np.vstack([level.words, words[firsts]])
+    return Level(all_words, np.vstack([level.values, values]), level.lines)

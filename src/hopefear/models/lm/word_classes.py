@@ -78,9 +78,8 @@ def _neighbours(corpus: Corpus) -> _Neighbours:
     repeated = bigrams.contexts == bigrams.words
     repeats = np.zeros(size, np.int32)
     repeats[bigrams.words[repeated]] = bigrams.counts[repeated]
-    firsts, seconds, counts = (
-        x[~repeated] for x in (bigrams.contexts, bigrams.words, bigrams.counts)
-    )
+    columns = bigrams.contexts, bigrams.words, bigrams.counts
+    firsts, seconds, counts = (column[~repeated] for column in columns)
     rows = np.concatenate([2 * firsts + _AFTER, 2 * seconds + _BEFORE])
     order = rows.argsort()
     return _Neighbours(
@@ -167,9 +166,8 @@ def _add(
 def _count_bigram(model: _Clustering, side: int, other: int, label: int, change: int) -> None:
     count = model.bigrams[side, other, label] + change
     model.bigrams[side, other, label] = model.bigrams[1 - side, label, other] = count
-    model.steps[side, other, label] = model.steps[1 - side, label, other] = _delta(
-        model.table, count, 1
-    )
+    step = _delta(model.table, count, 1)
+    model.steps[side, other, label] = model.steps[1 - side, label, other] = step
 
 
 @inlined
@@ -184,9 +182,8 @@ def _class_gains(
         if repeats or (after and before):
             # The loop below counts the class's bigram with itself as two cells: correct that.
             cell = model.bigrams[_AFTER, label, label]
-            gains[label] += _delta(table, cell + after, before + repeats) - _delta(
-                table, cell, before
-            )
+            joined = _delta(table, cell + after, before + repeats)
+            gains[label] += joined - _delta(table, cell, before)
     for side in range(2):
         for other in profile.present[side, : profile.lengths[side]]:
             count = profile.counts[side, other]

@@ -62,9 +62,8 @@ class PairCounts(NamedTuple):
 
     @property
     def votes(self) -> Int32Array:
-        return sum(
-            self.orientations[:, :ORIENTATIONS].T, np.zeros(len(self.orientations), np.int32)
-        )
+        none = np.zeros(len(self.orientations), np.int32)
+        return sum(self.orientations[:, :ORIENTATIONS].T, none)
 
 
 def count_pairs(corpus: AlignedCorpus, settings: PhraseSettings, firsts: Int32Array) -> PairCounts:

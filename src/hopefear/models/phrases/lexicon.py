@@ -47,9 +47,8 @@ class Lexicon(NamedTuple):
             starts = source_side.starts[first : first + _POSITIONS_AT_A_TIME + 1]
             sources = source.words[first : first + len(starts) - 1].repeat(np.diff(starts))
             ones = np.ones(len(sources), np.float32)
-            pairs.add(
-                sources, target.words[source_side.partners[starts[0] : starts[-1]]], ones, ones
-            )
+            linked = target.words[source_side.partners[starts[0] : starts[-1]]]
+            pairs.add(sources, linked, ones, ones)
         weights = np.zeros(len(source.words) + 1), np.zeros(len(target.words) + 1)
         _running_weights(pairs.slots, True, source_side, source, target, weights[0])
         _running_weights(pairs.slots, False, target_side, target, source, weights[1])

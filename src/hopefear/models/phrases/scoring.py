@@ -73,10 +73,8 @@ def _reordering(corpus: AlignedCorpus, prior: float, totals: Totals, pairs: Pair
     # Chen, Foster and Kuhn (2013): a pair backs off to its phrases, and they to the whole table.
     votes = prior * corpus.alignments
     overall = totals.orientations.astype(np.float32)
-    source, target = (
-        _smoothed(tally.column(ORIENTATION_COLUMNS), overall, votes)
-        for tally in (pairs.by_source, pairs.by_target)
-    )
+    source = _smoothed(pairs.by_source.column(ORIENTATION_COLUMNS), overall, votes)
+    target = _smoothed(pairs.by_target.column(ORIENTATION_COLUMNS), overall, votes)
     return np.log(_smoothed(pairs.orientations, (source + target) / np.float32(2), 2 * votes))
 
 

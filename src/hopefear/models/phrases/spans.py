@@ -31,9 +31,8 @@ class Spans(NamedTuple):
         """Of each span's first and last word, how many have no link."""
         running = side.unlinked_before
         ends = self.firsts + self.lengths
-        return np.asarray(
-            running[self.firsts + 1] - running[self.firsts] + running[ends] - running[ends - 1]
-        )
+        at_start = running[self.firsts + 1] - running[self.firsts]
+        return np.asarray(at_start + running[ends] - running[ends - 1])
 
     def total(self, running: NDArray[Any]) -> NDArray[Any]:
         """Sum a value per position over each span, given its running sum from 0."""

@@ -88,9 +88,8 @@ def clear(job: SearchJob, chart: Chart) -> bool:
     """False if there is no room."""
     words, counts = len(job.source.positions), chart.counts[0]
     # Only as much of the hash table is cleared and used as the sentence is likely to need.
-    counts.slots = min(
-        (words + 1) * _SIDES_PER_WORD * (1 + (len(chart.sides) >> 16)), len(chart.sides)
-    )
+    wanted = (words + 1) * _SIDES_PER_WORD * (1 + (len(chart.sides) >> 16))
+    counts.slots = min(wanted, len(chart.sides))
     counts.sides = counts.ranked = 0
     for slot in range(counts.slots):
         chart.sides[slot].key = 0

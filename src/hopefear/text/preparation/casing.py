@@ -92,13 +92,11 @@ class Casing:
             for word, lower, known in zip(initial.spellings, lowered, usual)
         ]
         spellings, (words, starts) = _replaced(tokens, places, initial.respelled(true))
-        exceptions = places[
-            initial.per_token(_capitalised(x, self.dotted_i) != x for x in initial.spellings)
-        ]
+        is_lower = initial.per_token(_capitalised(x, self.dotted_i) != x for x in initial.spellings)
+        exceptions = places[is_lower]
         marked = np.insert(words, exceptions, len(spellings))
-        return Tokenised(
-            [*spellings, KEEPS_LOWER], Sentences(marked, starts + exceptions.searchsorted(starts))
-        )
+        moved = starts + exceptions.searchsorted(starts)
+        return Tokenised([*spellings, KEEPS_LOWER], Sentences(marked, moved))
 
     def restore(self, tokens: Tokenised, sources: Texts | None) -> Tokenised:
         places, initial = self._capital_places(tokens, sources)

@@ -49,13 +49,8 @@ class Tokenised(NamedTuple):
         text = np.empty(np.bincount(words, minlength=len(spellings)) @ (spellings.sizes + 1), "u1")
         bounds = np.zeros(len(starts), np.int64)
         gaps = np.ones(len(words), np.bool_) if gaps is None else gaps
-        _join(
-            Spellings(spellings.array, starts_of(spellings.sizes)),
-            self.sentences,
-            gaps,
-            text,
-            bounds,
-        )
+        packed = Spellings(spellings.array, starts_of(spellings.sizes))
+        _join(packed, self.sentences, gaps, text, bounds)
         return Texts.between(text[: bounds[-1]].tobytes(), bounds)
 
 

@@ -122,10 +122,8 @@ def _is_cjk(piece: str) -> bool:
 
 def _form_of(texts: Iterable[str], tolerance: float) -> Form:
     non_ascii = [text for text in texts if not text.isascii()]
-    not_composed, not_decomposed = (
-        sum(not unicodedata.is_normalized(form, text) for text in non_ascii)
-        for form in ("NFC", "NFD")
-    )
+    not_composed = sum(not unicodedata.is_normalized("NFC", text) for text in non_ascii)
+    not_decomposed = sum(not unicodedata.is_normalized("NFD", text) for text in non_ascii)
     if not_composed == not_decomposed:
         return None
     if min(not_composed, not_decomposed) > tolerance * max(not_composed, not_decomposed):

@@ -50,9 +50,8 @@ class Epochs:
             model, score = self.evaluate(perceptron.averaged())
             sentences, updates, invalid = counts.tolist()
             features = perceptron.features
-            history.append(
-                Epoch(score.score, sentences, updates, invalid, features, float(seconds))
-            )
+            record = Epoch(score.score, sentences, updates, invalid, features, float(seconds))
+            history.append(record)
             note(
                 f"epoch {number}: {score.metric} {score.rounded}; {updates:,} updates in "
                 f"{sentences:,} sentences, {invalid:,} invalid; {features:,} features"

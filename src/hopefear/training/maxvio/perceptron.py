@@ -37,9 +37,8 @@ class AveragedPerceptron:
         self._empty_table = SparseTable.of(settings.templates, np.zeros(1, SLOT))
         values, none = np.zeros((self._dense, 3)), Texts.of([])
         values[:, _WEIGHT] = start
-        self.restore(
-            [np.zeros(1, np.int64), values, np.empty(0, np.uint64), none.array, none.sizes]
-        )
+        no_keys = np.empty(0, np.uint64)
+        self.restore([np.zeros(1, np.int64), values, no_keys, none.array, none.sizes])
 
     def stored(self) -> list[np.ndarray]:
         names = self._all_names()

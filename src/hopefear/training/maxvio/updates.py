@@ -46,9 +46,8 @@ class WeightUpdate(NamedTuple):
         # Most of what two derivations have in common cancels.
         (kept,) = (np.abs(sums) > _NEGLIGIBLE).nonzero()
         named = Texts.joined(names).take(firsts[kept]).compacted()
-        return cls(
-            np.sum(raw, axis=0), all_keys[firsts[kept]], sums[kept], named, np.sum(counts, axis=0)
-        )
+        kept_keys = all_keys[firsts[kept]]
+        return cls(np.sum(raw, axis=0), kept_keys, sums[kept], named, np.sum(counts, axis=0))
 
 
 def compute_update(
