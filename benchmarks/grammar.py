@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from hopefear.files.parallel_corpus import read_lines
-from hopefear.models.alignment.pharaoh import read_pharaoh
+from hopefear.models.alignment.links import read_pharaoh
 from hopefear.models.grammar.extraction import extract_leaving_out, extract_rules
 from hopefear.models.grammar.index import index_corpus
 from hopefear.models.grammar.settings import GrammarSettings

@@ -13,7 +13,7 @@ from harness import SCRATCH, corpus_of, heading, parser, row
 from outputs import bleu, share_not_below, translated
 
 import hopefear
-from hopefear.training.maxvio.settings import UPDATES
+from hopefear.training.maxvio.updates import UPDATES
 
 FEATURES = {"phrase": "moses", "hiero": "cdec"}
 DENSE = {

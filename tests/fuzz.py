@@ -23,7 +23,7 @@ from systems import HieroSystem, PhraseSystem
 import hopefear
 from hopefear.files.parallel_corpus import read_parallel
 from hopefear.files.term_files import read_terms
-from hopefear.models.alignment.pharaoh import read_pharaoh
+from hopefear.models.alignment.links import read_pharaoh
 
 PIECES = [
     *b'||| | = : , ; - . e [ ] { } " \\ < > # _ 0 1 -1 99999999999999999999 1e999 1e-999'.split(),

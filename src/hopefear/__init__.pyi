@@ -2,14 +2,14 @@ from .api.align import align as align
 from .api.compare import compare as compare
 from .api.demo import Generated as Generated
 from .api.demo import generate_lists as generate_lists
-from .api.export import export as export
-from .api.force import force as force
 from .api.importing import import_system as import_system
 from .api.lm import lm as lm
+from .api.load import force as force
 from .api.load import load as load
 from .api.parts import LineSearch as LineSearch
 from .api.parts import line_search as line_search
 from .api.parts import pro_pairs as pro_pairs
+from .api.rerank import export as export
 from .api.rerank import rerank as rerank
 from .api.score import score as score
 from .api.train import train as train
@@ -22,7 +22,7 @@ from .lists.weight_files import read_weights as read_weights
 from .lists.weight_files import write_weights as write_weights
 from .lists.weights import Weights as Weights
 from .metrics.comparison import Comparison as Comparison
-from .metrics.results import Score as Score
+from .metrics.scores import Score as Score
 from .metrics.significance import Interval as Interval
 from .models.alignment.links import Links as Links
 from .models.lm.ngrams import Ngrams as Ngrams
@@ -34,7 +34,7 @@ from .report.plots import plot_weights as plot_weights
 from .report.surfaces import plot_line as plot_line
 from .report.surfaces import plot_plane as plot_plane
 from .report.trees import plot_tree as plot_tree
-from .search.reachability import Forced as Forced
+from .search.forced import Forced as Forced
 from .search.translations import Translation as Translation
 from .search.translator import Translator as Translator
 from .training.results import Testing as Testing

@@ -18,7 +18,7 @@ import hopefear
 from hopefear.errors import InputError, InputWarning
 from hopefear.files.parallel_corpus import read_parallel
 from hopefear.files.term_files import read_terms
-from hopefear.text.normal_forms import normalised
+from hopefear.text.characters import normalised
 
 
 def tmx(*units):

@@ -12,7 +12,7 @@ from hopefear.api.align import align
 from hopefear.errors import InputError
 from hopefear.models.alignment import aligner, hmm
 from hopefear.models.alignment.diagonal import MOMENTS, diagonal_posteriors, next_tension
-from hopefear.models.alignment.pharaoh import pharaoh_blocks, read_pharaoh
+from hopefear.models.alignment.links import pharaoh_blocks, read_pharaoh
 from hopefear.models.alignment.symmetrize import HEURISTICS, symmetrize
 from hopefear.models.word_pairs import WordPairs, words_of
 from hopefear.options.alignment import AlignerOptions

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from hopefear.errors import InputError
-from hopefear.models.alignment.pharaoh import read_pharaoh
+from hopefear.models.alignment.links import read_pharaoh
 from hopefear.models.grammar import index as indexing
 from hopefear.models.grammar.extraction import extract_leaving_out, extract_rules
 from hopefear.models.grammar.index import index_corpus

@@ -11,7 +11,7 @@ from samples import edit
 from systems import PhraseSystem, sentences
 
 import hopefear
-from hopefear.files.folders import claimed
+from hopefear.files.output import claimed
 from hopefear.models import checksums
 
 LINES = sentences(0, 10)

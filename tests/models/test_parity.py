@@ -14,7 +14,7 @@ import pytest
 import hopefear
 from hopefear.errors import InputWarning
 from hopefear.files.parallel_corpus import read_parallel
-from hopefear.models.alignment.pharaoh import read_pharaoh
+from hopefear.models.alignment.links import read_pharaoh
 from hopefear.models.alignment.symmetrize import HEURISTICS, symmetrize
 from hopefear.models.foreign.moses_writer import write_moses_tables
 from hopefear.models.phrases.extraction import extract_phrases

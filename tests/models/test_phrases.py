@@ -12,7 +12,7 @@ import pytest
 
 from hopefear.errors import InputError
 from hopefear.files.parallel_corpus import read_parallel
-from hopefear.models.alignment.pharaoh import read_pharaoh
+from hopefear.models.alignment.links import read_pharaoh
 from hopefear.models.foreign.moses_writer import write_moses_tables
 from hopefear.models.phrases import extraction, lexicon
 from hopefear.models.phrases.extraction import extract_phrases

@@ -17,7 +17,7 @@ from systems import sentences
 
 import hopefear
 from hopefear.errors import InputError, InputWarning
-from hopefear.runtime.cluster import pauses
+from hopefear.runtime.cluster import running
 from hopefear.runtime.cluster.running import connected
 from hopefear.runtime.cluster.worker import pickled
 from hopefear.runtime.parallel import Workers
@@ -163,7 +163,7 @@ def test_a_paused_workers_tasks_go_to_the_others(client, limit_memory, tmp_path)
 
 
 def test_a_run_stops_when_all_workers_stay_paused(client, limit_memory, small_model, monkeypatch):
-    monkeypatch.setattr(pauses, "_SECONDS_TO_RESUME", 0.5)
+    monkeypatch.setattr(running, "_SECONDS_TO_RESUME", 0.5)
     client.run(limit_memory)
     workers = client.scheduler_info
     wait_until(lambda: all(x["status"] == "paused" for x in workers()["workers"].values()))

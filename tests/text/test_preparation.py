@@ -15,7 +15,7 @@ from hopefear.files.parallel_corpus import read_lines
 from hopefear.runtime.parallel import Workers
 from hopefear.text import preparation
 from hopefear.text.preparation import Preparation
-from hopefear.text.preparation.segmenters import segmenter
+from hopefear.text.preparation.patterns import segmenter
 from hopefear.text.preparation.splitter import Splitter
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Corpus

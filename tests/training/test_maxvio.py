@@ -12,8 +12,13 @@ from hopefear.search.job import BEST_OF_GROUPS
 from hopefear.search.sparse_lists import SparseLister
 from hopefear.text.store import Texts
 from hopefear.training.maxvio.perceptron import AveragedPerceptron
-from hopefear.training.maxvio.settings import MAX_VIOLATION, STANDARD, UPDATES, MaxViolation
-from hopefear.training.maxvio.updates import compute_update
+from hopefear.training.maxvio.updates import (
+    MAX_VIOLATION,
+    STANDARD,
+    UPDATES,
+    MaxViolation,
+    compute_update,
+)
 from hopefear.training.maxvio.violations import Violations
 
 pytestmark = pytest.mark.filterwarnings("ignore::hopefear.errors.InputWarning")

@@ -13,7 +13,7 @@ import pytest
 from samples import COLOURS, SOURCE, TARGET, TEST, model_files
 
 import hopefear
-from hopefear.files.folders import claimed
+from hopefear.files.output import claimed
 from hopefear.models.guesses import Guesser
 from hopefear.text.vocabulary import Vocabulary
 from hopefear.training import building

@@ -9,7 +9,7 @@ import hopefear
 from hopefear.lists.readers import read_candidates
 from hopefear.lists.reading import ReaderOptions
 from hopefear.runtime.parallel import Workers
-from hopefear.tuning.ranking import misranked_share
+from hopefear.tuning.command import misranked_share
 
 pytestmark = pytest.mark.filterwarnings("ignore:the tuned weights do worse")
 

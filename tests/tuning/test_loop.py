@@ -12,7 +12,7 @@ from samples import wait_until
 from systems import PhraseSystem, sentences
 
 import hopefear
-from hopefear.files.folders import claimed
+from hopefear.files.output import claimed
 from hopefear.learners.methods import METHODS
 
 SOURCES = [*sentences(0, 60, 8), "", "a zog"]

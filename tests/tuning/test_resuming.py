@@ -9,7 +9,7 @@ import pytest
 from samples import LISTS, NOISY, SOURCE, TARGET, corpus, model_files, train_stored
 
 import hopefear
-from hopefear.files.folders import LOCK
+from hopefear.files.output import LOCK
 from hopefear.training import resuming
 from hopefear.tuning import loop
 

@@ -11,8 +11,7 @@ from hopefear.files.lines import is_path
 from hopefear.files.parallel_corpus import read_parallel
 from hopefear.files.screening import usable_pairs
 from hopefear.models.alignment.aligner import align_directions
-from hopefear.models.alignment.links import MAX_POSITION, Links
-from hopefear.models.alignment.pharaoh import read_pharaoh, write_pharaoh
+from hopefear.models.alignment.links import MAX_POSITION, Links, read_pharaoh, write_pharaoh
 from hopefear.models.alignment.symmetrize import symmetrize
 from hopefear.options.alignment import AlignArguments, AlignerOptions
 from hopefear.options.types import Lines

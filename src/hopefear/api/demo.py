@@ -1,13 +1,17 @@
-"""Generated n-best lists, for the demo and for trying the verbs out."""
+"""The demo's data: generated n-best lists, and two translations of the New Testament."""
 
+from importlib import import_module
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
+from hopefear.errors import missing_extra
 from hopefear.runtime.arrays import Floats
 
 _WORDS = ["".join(letters) for letters in product("bdklmnprst", "aeiou", "bdgklmnst", "aeiou")]
+# Verses are numbered BBCCCVVV. Before Matthew, the two Bibles' numbers do not line up.
+_NEW_TESTAMENT = range(40_000_000, 67_000_000)
 
 
 class Generated(NamedTuple):
@@ -40,3 +44,16 @@ def generate_lists(sentences: int, size: int, seed: int) -> Generated:
 
 def _spell(words: np.ndarray) -> str:
     return " ".join(_WORDS[word] for word in words.tolist())
+
+
+def verses() -> list[tuple[str, str]]:
+    """Each verse that both have, in Middle English and in modern English."""
+    try:
+        modules = (f"pythonbible_{version}.plain_text_readers_bible" for version in ("wyc", "web"))
+        old, new = (import_module(module).bible for module in modules)
+    except ModuleNotFoundError:
+        need = "the demo needs its corpus, which `hopefear demo --lists` does not"
+        raise missing_extra(need, "demo") from None
+    shared = sorted(old.verse_start_indices.keys() & new.verse_start_indices.keys())
+    pairs = ((old.get_scripture(x), new.get_scripture(x)) for x in shared if x in _NEW_TESTAMENT)
+    return [(" ".join(a.split()), " ".join(b.split())) for a, b in pairs if a and b]

@@ -1,18 +1,20 @@
-"""`load`: a model, ready to use."""
+"""`load` and `force`: a model, ready to use."""
 
 import weakref
 from contextlib import ExitStack
 
 from hopefear.api.verb import verb, workers_of
 from hopefear.errors import InputError
+from hopefear.files.parallel_corpus import read_parallel
 from hopefear.files.term_files import read_terms
 from hopefear.lists.weight_files import load_weights
 from hopefear.lists.weights import Weights
 from hopefear.models.folder import load_model
 from hopefear.models.model import Model
 from hopefear.options.declaring import Arguments
-from hopefear.options.search import GlossaryOptions, LoadArguments, SearchOptions
+from hopefear.options.search import ForceArguments, GlossaryOptions, LoadArguments, SearchOptions
 from hopefear.runtime.parallel import Workers
+from hopefear.search.forced import Forced, force_pairs
 from hopefear.search.glossary import Glossary
 from hopefear.search.translator import Translator
 
@@ -40,3 +42,17 @@ def translator_of(
         raise InputError("--columns chooses within a --glossary, and there is none")
     search, sparse = arguments.given_of(SearchOptions), arguments.given.get("sparse") or ()
     return Translator(model, workers, weights, search, glossary, sparse)
+
+
+@verb(ForceArguments)
+def force(arguments: ForceArguments) -> Forced:
+    """Decode each source into its reference, as far as the model's rules allow.
+
+    A pair that gets nowhere, or that scores far below the rest, is often no translation.
+    """
+    model = load_model(arguments.model)
+    weights = None if arguments.weights is None else load_weights(arguments.weights)
+    pairs = read_parallel(arguments.source, arguments.target, arguments.columns)
+    with workers_of(arguments) as workers:
+        translator = Translator(model, workers, weights, arguments.given_of(SearchOptions))
+        return force_pairs(translator.decoding, pairs, workers)

@@ -1,4 +1,4 @@
-"""`rerank`: each sentence's best candidate under given weights."""
+"""`rerank` and `export`: each sentence's best candidate under given weights, or all of them."""
 
 from dataclasses import replace
 
@@ -6,10 +6,11 @@ from hopefear.api.nbest_inputs import load_candidates
 from hopefear.api.verb import threads_of, verb
 from hopefear.files.lines import is_path
 from hopefear.lists.listing import Listing
-from hopefear.lists.reranking import list_winners
+from hopefear.lists.reading import ReaderOptions
+from hopefear.lists.reranking import list_candidates, list_winners
 from hopefear.lists.settings import recalled_options
 from hopefear.lists.weight_files import load_weights
-from hopefear.options.lists import RerankArguments
+from hopefear.options.lists import ExportArguments, RerankArguments
 
 
 @verb(RerankArguments)
@@ -30,3 +31,13 @@ def rerank(arguments: RerankArguments) -> Listing:
     if is_one_file and not needs_every_row and reading.features is None:
         reading = replace(reading, winners_under=weights)
     return list_winners(load_candidates(nbest, reading, workers), weights, reading, workers)
+
+
+@verb(ExportArguments)
+def export(arguments: ExportArguments) -> Listing:
+    """List the candidates as they were read, repeats included, for an outside scorer."""
+    # Scores are not listed, so their gaps do not matter.
+    given = arguments.given_of(ReaderOptions)
+    reading = ReaderOptions(**given, missing="worst", zero_if_absent=["*"])
+    pooled = load_candidates(arguments.nbest, reading, threads_of(arguments))
+    return list_candidates(pooled, arguments.output or "text")

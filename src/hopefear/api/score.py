@@ -5,10 +5,10 @@ import numpy as np
 from hopefear.api.inputs import check_row_orders, load_output, load_references, scoring_of
 from hopefear.api.verb import threads_of, verb
 from hopefear.files.pairing import pair_segments
-from hopefear.metrics.checks import warn_if_conventions_differ
+from hopefear.metrics.conventions import warn_if_conventions_differ
 from hopefear.metrics.custom import Measured
 from hopefear.metrics.metric import Metric
-from hopefear.metrics.results import Score
+from hopefear.metrics.scores import Score
 from hopefear.options.scoring import ScoreArguments
 
 

@@ -26,7 +26,7 @@ from hopefear.options.types import Columns, Lines
 from hopefear.runtime import storage
 from hopefear.runtime.parallel import Workers
 from hopefear.training.holding_out import HeldOut
-from hopefear.training.maxvio.settings import MaxViolation
+from hopefear.training.maxvio.updates import MaxViolation
 from hopefear.training.plan import Plan
 from hopefear.training.recipe import POOLED, Recipe
 from hopefear.training.results import Training

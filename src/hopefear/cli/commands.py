@@ -116,7 +116,7 @@ def weights(**options: Any) -> None:
 
 def align(**options: Any) -> None:
     """Align the words of a tokenised parallel corpus, and write Pharaoh links."""
-    from hopefear.models.alignment.pharaoh import pharaoh_blocks
+    from hopefear.models.alignment.links import pharaoh_blocks
 
     links = hopefear.align(**options, progress=True)
     if "output" not in options:

@@ -31,7 +31,7 @@ def run_demo(options: DemoOptions) -> None:
 
 
 def _write_corpus(folder: Path) -> None:
-    from hopefear.api.verses import verses
+    from hopefear.api.demo import verses
     from hopefear.files.clashes import check_outputs
     from hopefear.files.output import write_text
 
@@ -52,10 +52,10 @@ def _write_corpus(folder: Path) -> None:
 
 
 def _train(folder: Path, threads: int | None) -> None:
+    from hopefear.api.demo import verses
     from hopefear.api.score import score
     from hopefear.api.train import train
-    from hopefear.api.verses import verses
-    from hopefear.models.receipts import check_ours, record_ours
+    from hopefear.models.checksums import check_ours, record_ours
 
     results = ["model/manifest.json", "report.html"]
     if folder != _USUAL_FOLDER:

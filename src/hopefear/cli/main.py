@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import io
 import logging
 import os
 import signal
@@ -12,12 +13,11 @@ import time
 import warnings
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from hopefear import __version__
 from hopefear.cli.commands import COMMANDS
 from hopefear.cli.parser import add_options, scripts_in
-from hopefear.cli.streams import reopen_standard_streams
 from hopefear.errors import InputError, InputWarning, spelling
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
@@ -110,3 +110,38 @@ def _messages_on_stderr() -> Iterator[None]:
             yield
     finally:
         logger.removeHandler(handler)
+
+
+class _Output(io.FileIO):
+    """It fails once, by name, and then discards what is left."""
+
+    has_failed = False
+
+    def write(self, data: Any) -> int:
+        if self.has_failed:
+            return len(data)
+        try:
+            return super().write(data)
+        except OSError as error:
+            self.has_failed = True
+            if isinstance(error, BrokenPipeError):
+                raise
+            raise InputError(f"cannot write standard output: {error.strerror}") from None
+
+
+def reopen_standard_streams() -> None:
+    # The next file to be opened would take a closed stream's number. These stand-ins face the wrong
+    # way, so that input and output still fail; messages are dropped.
+    modes = os.O_WRONLY, os.O_RDONLY, os.O_WRONLY
+    for stream, mode in zip((sys.stdin, sys.stdout, sys.stderr), modes):
+        if stream is None:
+            os.set_inheritable(os.open(os.devnull, mode), True)
+    sys.stdin = sys.stdin or open(0, closefd=False)  # noqa: SIM115
+    sys.stderr = sys.stderr or open(2, "w", buffering=1, closefd=False)  # noqa: SIM115
+    if not os.isatty(1):
+        # Unbuffered, as under PYTHONUNBUFFERED, Python drops the rest of a short write.
+        output = io.BufferedWriter(_Output(1, "w", closefd=False))
+        sys.stdout = io.TextIOWrapper(output, line_buffering=True)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")

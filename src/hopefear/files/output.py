@@ -1,4 +1,4 @@
-"""Writing results so that no failure leaves half a file."""
+"""Writing results so that no failure leaves half a file, and no two runs share a folder."""
 
 import os
 import re
@@ -15,6 +15,8 @@ from hopefear.options.types import FilePath
 
 DRAFT = r"\.[0-9a-f]{12}\.\w+"  # what a run that is killed while writing leaves
 _DESCRIPTOR = re.compile(r"/dev/std(out|err)|/(?:dev|proc/self)/fd/([0-9]+)")
+LOCK = ".hopefear.lock"  # some releases of filelock delete it on release
+RUN_RECORD = "hopefear-run.json"
 
 
 def write_text(path: FilePath, text: str) -> None:
@@ -63,3 +65,26 @@ def explained(path: FilePath) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
+
+
+@contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    """Create the folder if need be, and keep other runs out. A killed run's lock is freed."""
+    from filelock import FileLock, Timeout
+
+    is_new = not folder.exists()
+    lock = FileLock(folder / LOCK, blocking=False)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"another run is writing to {folder}; wait for it to end") from None
+    except OSError as error:
+        raise InputError(f"cannot write to the folder {folder}: {error.strerror}") from None
+    try:
+        yield
+    finally:
+        lock.release()
+        if is_new and folder.exists() and {each.name for each in folder.iterdir()} <= {LOCK}:
+            (folder / LOCK).unlink(missing_ok=True)
+            folder.rmdir()

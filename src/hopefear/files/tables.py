@@ -219,8 +219,7 @@ def first_bytes(cells: Texts) -> Bytes:
     """The first byte of each cell, or 0 if it is empty."""
     if not cells.data:
         return np.zeros(len(cells), np.uint8)
-    found: Bytes = cells.array.take(cells.starts, mode="clip") * (cells.starts < cells.ends)
-    return found
+    return np.asarray(cells.array.take(cells.starts, mode="clip") * (cells.starts < cells.ends))
 
 
 def texts_of_arrow(column: Any) -> Texts:

@@ -139,8 +139,7 @@ class _Votes:
         totals = bootstrap_totals(table, _VOTES, self._task.seed, Workers(1))
         gains = self._task.pool.scorer.gains(totals.reshape(_VOTES * len(_RECIPES), -1))
         # Ties go to the first: if held-out sentences cannot tell, the training sentences can.
-        mixture: Floats = _RECIPES[gains.reshape(_VOTES, -1).argmax(axis=1)].mean(axis=0)
-        return mixture
+        return np.asarray(_RECIPES[gains.reshape(_VOTES, -1).argmax(axis=1)].mean(axis=0))
 
 
 def _held_out_choices(task: Task, fits: list[_FoldFit], votes: _Votes) -> Ints:

@@ -38,8 +38,7 @@ def smoothed(gains: Floats, neighbours: int, by: str) -> Floats:
         return gains
     padded = np.pad(gains, reach, constant_values=np.nan)
     windows = np.lib.stride_tricks.sliding_window_view(padded, 2 * reach + 1)
-    merits: Floats = (np.nanmean if by == "mean" else np.nanmin)(windows, axis=1)
-    return merits
+    return np.asarray((np.nanmean if by == "mean" else np.nanmin)(windows, axis=1))
 
 
 def error_surface(envelope: Envelope, scorer: Scorer, unit: float) -> Surface:

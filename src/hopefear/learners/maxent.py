@@ -49,8 +49,7 @@ class MaxEnt(MaxEntOptions, Learner):
 
 def _normalised(values: Floats, starts: Ints) -> Floats:
     sums = np.add.reduceat(values, starts[:-1])
-    shares: Floats = values / np.repeat(sums, np.diff(starts))
-    return shares
+    return np.asarray(values / np.repeat(sums, np.diff(starts)))
 
 
 def log_likelihood(pool: Pool, targets: Floats) -> Function:
@@ -79,8 +78,7 @@ def iterative_scaling(
     def counts(shares: Floats) -> Floats:
         sums = ((features.weighted_sums(shares) - floors) * units)[start.free]
         # A count of zero would send its weight to infinity in one step.
-        positive: Floats = np.maximum(np.append(sums, most * pool.sentences - sums.sum()), 1e-9)
-        return positive
+        return np.asarray(np.maximum(np.append(sums, most * pool.sentences - sums.sum()), 1e-9))
 
     observed = counts(targets)
     for _ in range(steps):

@@ -102,3 +102,21 @@ class Learnt:
     history: list[float]  # the corpus gain at the start and after each step
     validation: Validation | None = None
     groups: Groups | None = None  # of a learner that validates, even if they were too few
+
+
+def learn_within_bounds(
+    learner: Callable[[Task], Learnt], task: Task, rescaled: Callable[[Floats], Floats]
+) -> Learnt:
+    """Hold each weight that crosses a bound at that bound, and learn the rest again.
+
+    `rescaled` chooses a scale for weights whose scale nothing holds.
+    """
+    learnt = learner(task)
+    weights, start = rescaled(learnt.weights), task.start
+    while (crossed := start.clipped(weights) != weights).any():
+        pinned = np.where(crossed, start.clipped(weights), start.weights)
+        start = replace(start, weights=pinned, free=start.free[~crossed[start.free]])
+        task = replace(task, start=start)
+        learnt = learner(task) if len(start.free) else task.follow([])
+        weights = rescaled(learnt.weights) if not start.size(start.held) else learnt.weights
+    return replace(learnt, weights=weights)

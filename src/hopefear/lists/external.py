@@ -13,8 +13,7 @@ from hopefear.files.fields import ID_FIELDS, TEXT_FIELDS, find_field, is_json, j
 from hopefear.files.lines import Block, filled_lines
 from hopefear.files.tables import TextTable, read_table
 from hopefear.lists.candidates import Candidates, number_ids_as_text, places_by_sentence
-from hopefear.lists.cells import numeric_columns
-from hopefear.lists.numbers import feature_values
+from hopefear.lists.numbers import feature_values, numeric_columns
 from hopefear.lists.order import check_order
 from hopefear.lists.readers.scored_lines import opens_with_scores
 from hopefear.runtime.arrays import Floats, Ints, starts_of
@@ -173,8 +172,7 @@ def _by_id_and_rank(
             f"{source} has no score for id {listed(named)} of {candidates.source}; "
             "add it, or pass --missing worst"
         )
-    scores: Floats = np.append(entries.values, np.nan)[rows]
-    return scores
+    return np.asarray(np.append(entries.values, np.nan)[rows])
 
 
 def _ranks(source: str, lines: Any, cells: Any) -> Ints:
@@ -183,5 +181,4 @@ def _ranks(source: str, lines: Any, cells: Any) -> Ints:
         if not re.fullmatch(r"[0-9]{1,9}(\.0*)?", text):
             line = lines[int((numbers == at).argmax())]
             raise line_error(source, line, f"{_LAYOUTS}, but the rank is {quoted(text)}")
-    ranks: Ints = np.array(list(map(float, distinct)), np.int64)[numbers]
-    return ranks
+    return np.asarray(np.array(list(map(float, distinct)), np.int64)[numbers])

@@ -116,8 +116,7 @@ class Features:
         """
         sums = np.zeros((2, len(self.names)))
         _sum_spreads(self.dense, self.sparse, starts, np.zeros((len(self.names), 4)), sums)
-        spreads: Floats = sums[0] / np.maximum(sums[1], 1)
-        return spreads
+        return np.asarray(sums[0] / np.maximum(sums[1], 1))
 
     def mix_into(self, keys: Hashes) -> None:
         """Add each row's values to its hash."""

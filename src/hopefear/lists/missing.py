@@ -140,8 +140,7 @@ def without_missing(lists: NbestLists) -> tuple[NbestLists, Ints]:
         return lists, np.arange(len(gaps))
 
     def fewest(counts: Ints) -> Flags:
-        flags: Flags = counts == np.minimum.reduceat(counts, firsts)[sentences]
-        return flags
+        return np.asarray(counts == np.minimum.reduceat(counts, firsts)[sentences])
 
     kept = fewest(gaps * (sparse_gaps.max() + 1) + sparse_gaps)
     for column in np.flatnonzero(lacking.any(axis=1)):

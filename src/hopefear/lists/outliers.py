@@ -115,13 +115,11 @@ def _limits(distances: Floats, starts: Ints) -> Floats:
     limits = _FAR * distances[starts[runs] + (_QUANTILE * places).astype(np.int64)]
     is_followed_closely = (places + 1 < sizes) & (np.roll(distances, -1) <= limits)
     limits[is_followed_closely | (2 * (places + 1) < sizes)] = np.inf
-    lowest: Floats = np.minimum.reduceat(limits, starts[:-1])
-    return lowest
+    return np.asarray(np.minimum.reduceat(limits, starts[:-1]))
 
 
 def _medians(values: Floats, starts: Ints) -> Floats:
     """Of two middle values, the one nearer 0, since sentinels are large."""
     ordered = values[np.lexsort((values, owners_of(starts)))]
     lower, upper = (ordered[(starts[:-1] + starts[1:] - back) // 2] for back in (1, 0))
-    medians: Floats = np.where(np.abs(lower) <= np.abs(upper), lower, upper)
-    return medians
+    return np.asarray(np.where(np.abs(lower) <= np.abs(upper), lower, upper))

@@ -93,8 +93,7 @@ class Pool:
     def direction(self, along: Any) -> Floats:
         """Take a feature's name or number for its axis, or else weights."""
         if isinstance(along, str | int | np.integer):
-            axis: Floats = np.eye(1, len(self.features.names), self.column(along))[0]
-            return axis
+            return np.asarray(np.eye(1, len(self.features.names), self.column(along))[0])
         return self.vector(along)
 
     def score(self, weights: Any) -> float:
@@ -127,8 +126,7 @@ class Pool:
         return best_rows(self.features.scores(weights), self.starts)
 
     def totals(self, rows: Ints) -> Floats:
-        totals: Floats = self.statistics.take(rows, axis=0).sum(axis=0, dtype=np.float64)
-        return totals
+        return np.asarray(self.statistics.take(rows, axis=0).sum(axis=0, dtype=np.float64))
 
     def gain(self, weights: Floats) -> float:
         """The corpus score under `weights`, negated if lower is better."""

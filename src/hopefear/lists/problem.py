@@ -10,8 +10,7 @@ from hopefear.lists.lists import NbestLists
 from hopefear.lists.pool import Pool
 from hopefear.metrics.custom import Measured
 from hopefear.metrics.metric import Metric
-from hopefear.metrics.results import Score
-from hopefear.metrics.scores import BLEU, CHRF, ERROR_RATE, MEAN
+from hopefear.metrics.scores import BLEU, CHRF, ERROR_RATE, MEAN, Score
 from hopefear.runtime.arrays import Flags, Floats, Int32Array, Ints, places_in_rows
 from hopefear.runtime.hashing import number_distinct
 from hopefear.runtime.parallel import Workers

@@ -48,8 +48,7 @@ class Batch:
             return count(self, 0)
         counts = np.stack([count(self, each) for each in range(len(self.reference_rows))])
         merits = np.where(self.usable, [merit(rows) for rows in counts], -np.inf)
-        best: Int32Array = counts[merits.argmax(axis=0), np.arange(len(self.sentences))]
-        return best
+        return np.asarray(counts[merits.argmax(axis=0), np.arange(len(self.sentences))])
 
 
 def columns(*parts: Ints | Int32Array | Flags) -> Int32Array:

@@ -62,8 +62,7 @@ def _of_shard(metric: Metric, texts: Texts, starts: Ints, votes: Floats, shard: 
         reference = pseudo_references[batch.sentences]
         sums[scored] += scores * (votes[reference] - (reference == scored))
     others = np.repeat(np.add.reduceat(votes, starts[:-1]), sizes) - 1
-    means: Floats = sums / np.maximum(others, 1)
-    return means
+    return np.asarray(sums / np.maximum(others, 1))
 
 
 def _take(tokens: Tokens, rows: Ints) -> Tokens:

@@ -18,8 +18,7 @@ from hopefear.metrics.error_rates import (
 )
 from hopefear.metrics.networks import Networks
 from hopefear.metrics.ngrams import bleu_statistics, chrf_statistics
-from hopefear.metrics.results import Score
-from hopefear.metrics.scores import BLEU, CHRF, ERROR_RATE, Scorer
+from hopefear.metrics.scores import BLEU, CHRF, ERROR_RATE, Score, Scorer
 from hopefear.metrics.ter import ter_statistics
 from hopefear.options.scoring import ScoringOptions
 from hopefear.runtime import storage

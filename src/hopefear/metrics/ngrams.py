@@ -37,8 +37,7 @@ def _chrf_against(batch: Batch, reference: int) -> Int32Array:
 
 
 def _ngram_counts(lengths: Ints, order: int) -> Ints:
-    counts: Ints = np.maximum(lengths[:, None] - np.arange(order), 0)
-    return counts
+    return np.asarray(np.maximum(lengths[:, None] - np.arange(order), 0))
 
 
 def clipped_matches(batch: Batch, reference_rows: Ints, order: int) -> Int32Array:

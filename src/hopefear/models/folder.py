@@ -23,9 +23,8 @@ import numpy as np
 from hopefear import __version__
 from hopefear.errors import InputError
 from hopefear.files.clashes import OutputFolder
-from hopefear.files.folders import LOCK, RUN_RECORD, claimed
 from hopefear.files.lines import is_path
-from hopefear.files.output import DRAFT
+from hopefear.files.output import DRAFT, LOCK, RUN_RECORD, claimed
 from hopefear.lists.weight_files import read_weights, write_weights
 from hopefear.lists.weights import Weights
 from hopefear.models.checksums import checksum, remember, verify

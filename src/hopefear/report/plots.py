@@ -5,15 +5,17 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from hopefear.errors import printable
 from hopefear.learners.envelope import PoolSpace
 from hopefear.learners.start import Start
 from hopefear.lists.pool import Pool
 from hopefear.lists.problem import KIND_LABELS
-from hopefear.report.drawing import BLUE, GREEN, GREY, RED, axes_for, literal
 from hopefear.tuning.results import Tuning
 
 _WEIGHTS_SHOWN = 25
 _LINES_SHOWN = 300
+BLUE, GREEN, RED, GREY = "#2563a8", "#1b8a5a", "#c8442d", "#b4bac2"
+_LONGEST_LABEL = 40
 
 
 def plot_weights(tuning: Tuning, ax: Axes | None = None) -> Axes:
@@ -107,3 +109,18 @@ def plot_envelope(
     title = KIND_LABELS[pool.scorer.kind]
     ax.legend(title=title, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     return ax
+
+
+def axes_for(ax: Axes | None) -> Axes:
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(layout="constrained")[1]
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def literal(name: str) -> str:
+    """Keep Matplotlib from reading a user's name as a formula."""
+    short = name if len(name) <= _LONGEST_LABEL else name[: _LONGEST_LABEL - 1] + "…"
+    return printable(short).replace("$", r"\$")

@@ -8,7 +8,7 @@ from hopefear.errors import counted, printable
 from hopefear.report.terminal import edits, ratio, score_line, table
 
 if TYPE_CHECKING:
-    from hopefear.search.reachability import Forced, Reachability
+    from hopefear.search.forced import Forced, Reachability
     from hopefear.training.results import Testing, Training
     from hopefear.tuning.results import Tuning
 

@@ -12,7 +12,7 @@ from hopefear.learners.risk import ExpectedGain
 from hopefear.learners.start import Start
 from hopefear.lists.pool import Pool
 from hopefear.lists.problem import KIND_LABELS
-from hopefear.report.drawing import RED, axes_for, literal
+from hopefear.report.plots import RED, axes_for, literal
 from hopefear.runtime.arrays import Floats
 
 ALPHAS = (2.0, 8.0, 32.0)

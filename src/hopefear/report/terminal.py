@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from hopefear.errors import counted, printable
-from hopefear.metrics.results import Score
+from hopefear.metrics.scores import Score
 
 
 def score_line(score: Score) -> str:

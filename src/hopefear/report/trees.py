@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 
-from hopefear.report.drawing import BLUE, GREY, axes_for, literal
+from hopefear.report.plots import BLUE, GREY, axes_for, literal
 from hopefear.search.traces import Tree
 from hopefear.search.translations import Translation
 from hopefear.text.preparation.notation import JOINER

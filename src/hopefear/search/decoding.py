@@ -18,10 +18,9 @@ from hopefear.options.search import SearchOptions
 from hopefear.runtime.arrays import Floats, read_only
 from hopefear.search.derivations import Derivations
 from hopefear.search.forest import Forest
-from hopefear.search.job import BEST, WHOLE, SearchJob, SearchLimits, Source
+from hopefear.search.job import BEST, UNREACHABLE, WHOLE, SearchJob, SearchLimits, Source, Workspace
 from hopefear.search.kbest import KBest
 from hopefear.search.source import Sources
-from hopefear.search.workspace import UNREACHABLE, Workspace
 
 Instance = TypeVar("Instance")
 

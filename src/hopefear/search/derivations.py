@@ -8,7 +8,7 @@ import numpy as np
 from hopefear.runtime.arrays import Floats, Int32Array, Ints, Record, Records
 from hopefear.runtime.kernel import as_int, inlined, kernel
 from hopefear.search.forest import LEFT, NO_TAIL, Forest
-from hopefear.search.workspace import FULL, Workspace
+from hopefear.search.job import FULL, Workspace
 from hopefear.text.vocabulary import Sentences
 
 # A derivation is an edge, and a derivation for each of its tails.

@@ -13,7 +13,7 @@ from hopefear.runtime.arrays import Floats, Ints, Records
 from hopefear.runtime.kernel import as_int, inlined, kernel
 from hopefear.search.derivations import STEP, DerivationReader, Derivations
 from hopefear.search.forest import NO_TAIL, Forest
-from hopefear.search.workspace import FULL, Workspace
+from hopefear.search.job import FULL, Workspace
 
 _Span = tuple[int, int]  # a node's first segment, and one past its last
 

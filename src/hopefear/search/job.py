@@ -1,6 +1,7 @@
-"""Everything that a decoder's kernels read, for one sentence."""
+"""What a decoder's kernels get for one sentence: all that they read, and memory to work in."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -29,6 +30,10 @@ POSITION = np.dtype(
     ],
     align=True,
 )
+FULL = -1
+UNREACHABLE = -2  # what a forced search returns if it finds nothing
+
+Buffers = TypeVar("Buffers")
 
 
 class Source(NamedTuple):
@@ -57,3 +62,17 @@ class SearchJob(NamedTuple):
     target_words: Spellings
     limits: SearchLimits
     source: Source
+
+
+class Workspace(Generic[Buffers]):
+    """Serves one thread. `build` makes the arrays for a capacity."""
+
+    def __init__(self, build: Callable[[int], Buffers], capacity: int) -> None:
+        self._build, self._capacity = build, capacity
+        self.buffers = build(capacity)
+
+    def run(self, attempt: Callable[[Buffers], int]) -> int:
+        while (result := attempt(self.buffers)) == FULL:
+            self._capacity *= 4
+            self.buffers = self._build(self._capacity)
+        return result

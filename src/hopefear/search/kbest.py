@@ -13,7 +13,7 @@ from hopefear.runtime.hashing import EMPTY_HASH, add_number, combine, find_slot
 from hopefear.runtime.kernel import as_int, inlined, kernel
 from hopefear.search.derivations import STEP, DerivationReader, Derivations
 from hopefear.search.forest import LEFT, NO_TAIL, Forest, inside_through, viterbi
-from hopefear.search.workspace import FULL, Workspace
+from hopefear.search.job import FULL, Workspace
 
 _NONE, _NOT_YET = -1, -2
 # A yield's hash is a polynomial in this, modulo 2^64, so that the hashes of parts can be joined.

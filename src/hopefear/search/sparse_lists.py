@@ -9,7 +9,7 @@ from hopefear.runtime.arrays import Bytes, Hashes, Int32Array, Ints, owners_of, 
 from hopefear.runtime.hashing import number_distinct
 from hopefear.runtime.kernel import inlined, kernel
 from hopefear.search.forest import GLUED, NO_TAIL, START, Forest
-from hopefear.search.job import SearchJob
+from hopefear.search.job import FULL, SearchJob, Workspace
 from hopefear.search.sparse_features import (
     MAX_KEYS,
     MAX_NAME_BYTES,
@@ -17,7 +17,6 @@ from hopefear.search.sparse_features import (
     application_of,
     list_features,
 )
-from hopefear.search.workspace import FULL, Workspace
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Sentences
 

@@ -1,6 +1,11 @@
-"""Which characters texts have, and where: quick enough to look at every line."""
+"""Unicode: which characters texts have, and normalisation, in linear time."""
 
+import re
+import unicodedata
 from collections.abc import Collection, Iterable
+from functools import partial
+from itertools import groupby
+from typing import Literal
 
 import numpy as np
 
@@ -10,6 +15,11 @@ from hopefear.text.store import Texts
 from hopefear.text.words import decode_at
 
 _CODE_POINTS = 0x110000
+Form = Literal["NFC", "NFD", "NFKC"]
+
+_SHORT_TEXT = 500
+# Every combining mark is in this class, and so are the two letters that decompose into one.
+_LONG_RUN = re.compile(r"(?:[^\x00-\u02ff\w]|[\uff9e\uff9f]){32,}")
 
 
 def characters_in(sets: Iterable[Texts]) -> set[str]:
@@ -49,3 +59,16 @@ def _find(data: Bytes, starts: Ints, ends: Ints, leads: Flags, wanted: Flags, fo
             if leads[text[at]] and wanted[np.uint64(decode_at(text, at)[0])]:
                 found[row] = True
                 break
+
+
+def normalised(form: Form, text: str) -> str:
+    """As `unicodedata.normalize`, whose insertion sort is quadratic in a run of marks."""
+    if len(text) > _SHORT_TEXT:
+        text = _LONG_RUN.sub(partial(_in_canonical_order, form), text)
+    return unicodedata.normalize(form, text)
+
+
+def _in_canonical_order(form: Form, run: re.Match[str]) -> str:
+    decompose = partial(unicodedata.normalize, "NFKD" if form == "NFKC" else "NFD")
+    groups = groupby("".join(map(decompose, run[0])), lambda x: unicodedata.combining(x) > 0)
+    return "".join("".join(sorted(group, key=unicodedata.combining)) for _, group in groups)

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.text.characters import characters_in, rows_with
-from hopefear.text.normal_forms import normalised
+from hopefear.text.characters import characters_in, normalised, rows_with
 from hopefear.text.store import Texts
 
 _CONTINUES_WORD = b"@@ "  # subword-nmt and fastBPE

@@ -1,23 +1,23 @@
-"""The metrics' tokenisers. They give sacreBLEU's tokens, but apply the rules once per word."""
+"""The metrics' tokenisers. They give sacreBLEU's tokens, but apply the rules once per word.
+
+mteval-v13a's rules are fixed, and importing and calling sacreBLEU for them would take as long as
+the rest of scoring a test set. The tests hold these to its output.
+"""
 
 import re
+import string
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
+from unicodedata import category
 
 import numpy as np
 
 from hopefear.runtime.arrays import Bytes, take_rows
 from hopefear.runtime.hashing import number_distinct
-from hopefear.text.punctuation import (
-    split_13a,
-    split_international,
-    split_western,
-    without_punctuation,
-)
 from hopefear.text.store import Texts
 from hopefear.text.words import JOINS, STANDS_ALONE, Tokens, character_roles, split_words
 
-_RULES = {"13a": split_13a, "zh": split_western, "intl": split_international}
 _HAN = "[\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]+"
 # Kana, Thai, Lao, Tibetan, Burmese and Khmer: like Han, written without spaces between words.
 _OTHER_UNSPACED = "[\u3040-\u30ff\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff]+"
@@ -26,6 +26,24 @@ _SCRIPT_SAMPLE = 200
 _OPENS_LINE, _CLOSES_LINE = 1, 2
 _BEFORE, _AFTER = (b" ", b"", b" ", b""), (b" ", b" ", b"", b"")
 _VISIBLE_SPACE = "\x00"
+_ENTITIES = {"<skipped>": "", "&quot;": '"', "&amp;": "&", "&lt;": "<", "&gt;": ">"}
+_ALWAYS_APART = [mark for mark in string.punctuation if mark not in "',-."]
+# Points and commas stay inside numbers. Matches cannot overlap, which decides runs like `...`.
+_STOP_AFTER_TEXT = re.compile(r"([^0-9\n])([.,])")
+_STOP_BEFORE_TEXT = re.compile(r"([.,])([^0-9\n])")
+_DASH_AFTER_DIGIT = re.compile(r"-(?<=[0-9]-)")
+_LETTER = r"[^\W_\u2e80-\U0010ffff]"  # or digit, of a script with spaces between its words
+_THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(,\d{3})+(?!,?\d)")
+# Each of these looks back at a mark that is part of its word.
+_WITHIN_WORD = "|".join(
+    [
+        rf"(?<={_LETTER}['׳״]|[\u0300-\u036f]')(?!\d){_LETTER}",
+        r"(?<=[lL]·)[lL]",
+        r"(?<=\d[.,٫])\d",
+        r"(?<=\.)(?<![^\s(\[\"'-]\.)\d",
+        r"(?<=-)(?<![^\s(\[\"'“«=:\u2e80-\U0010ffff]-)[$£€]?\.?\d",
+    ]
+)
 
 
 def suited_tokenizer(texts: Texts) -> str:
@@ -107,3 +125,37 @@ def _roles(name: str) -> Bytes:
             span = roles[ord(first[0]) + (len(first) > 1) : ord(last[0]) + 1]
             span[span == JOINS] = STANDS_ALONE
     return roles
+
+
+def without_punctuation(texts: Iterable[str]) -> list[str]:
+    """Put spaces for punctuation, but for apostrophes in words and numbers' signs and points."""
+    texts = [text.replace("’", "'").replace("−", "-").replace("–", "-") for text in texts]
+    marks = [mark for mark in set("".join(texts)) if category(mark).startswith("P")]
+    if not marks:
+        return texts
+    apart = re.compile(f"[{re.escape(''.join(sorted(marks)))}](?!{_WITHIN_WORD})")
+    texts = [apart.sub(" ", text) for text in texts]
+    return [_THOUSANDS.sub(lambda x: x[0].replace(",", ""), y) if "," in y else y for y in texts]
+
+
+def split_13a(words: str) -> str:
+    for entity, text in _ENTITIES.items():
+        words = words.replace(entity, text)
+    return split_western(words)
+
+
+def split_western(words: str) -> str:
+    for mark in _ALWAYS_APART:
+        words = words.replace(mark, f" {mark} ")
+    words = _STOP_AFTER_TEXT.sub(lambda found: f"{found[1]} {found[2]} ", words)
+    words = _STOP_BEFORE_TEXT.sub(lambda found: f" {found[1]} {found[2]}", words)
+    return _DASH_AFTER_DIGIT.sub(" - ", words)
+
+
+def split_international(words: str) -> str:
+    from sacrebleu.tokenizers.tokenizer_intl import TokenizerV14International
+
+    return "\n".join(map(TokenizerV14International(), words.split("\n")))
+
+
+_RULES = {"13a": split_13a, "zh": split_western, "intl": split_international}

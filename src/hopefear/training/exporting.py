@@ -6,9 +6,9 @@ from pathlib import Path
 
 from hopefear.files.clashes import OutputFolder
 from hopefear.files.output import explained
+from hopefear.models.checksums import RECEIPTS, check_ours, record_ours
 from hopefear.models.foreign.moses_export import EXPORTED, export_configuration
 from hopefear.models.model import Model
-from hopefear.models.receipts import RECEIPTS, check_ours, record_ours
 from hopefear.options.search import SearchOptions
 from hopefear.tuning.work_folder import WorkFolder
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from hopefear.errors import InputError, note
 from hopefear.files.parallel_corpus import ParallelText
 from hopefear.files.screening import usable_pairs
-from hopefear.models.alignment.links import Links
-from hopefear.models.alignment.pharaoh import read_pharaoh
+from hopefear.models.alignment.links import Links, read_pharaoh
 from hopefear.runtime.arrays import Flags, Ints
 from hopefear.runtime.parallel import Workers
 from hopefear.text.preparation import Preparation

@@ -9,7 +9,7 @@ import numpy as np
 from hopefear.errors import InputError, note, warn
 from hopefear.files.parallel_corpus import ParallelText
 from hopefear.metrics.metric import Metric
-from hopefear.metrics.results import Score
+from hopefear.metrics.scores import Score
 from hopefear.models.folder import MANIFEST, load_model, save_model
 from hopefear.models.model import Model
 from hopefear.runtime.arrays import Flags, Ints

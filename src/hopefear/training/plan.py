@@ -8,7 +8,7 @@ from hopefear.models.folder import UNFINISHED
 from hopefear.options.alignment import AlignerOptions
 from hopefear.options.tuning import LoopOptions
 from hopefear.options.types import FilePath, WeightsLike
-from hopefear.training.maxvio.settings import MaxViolation
+from hopefear.training.maxvio.updates import MaxViolation
 from hopefear.training.recipe import Recipe
 from hopefear.tuning.learning import Request
 from hopefear.tuning.work_folder import WorkFolder

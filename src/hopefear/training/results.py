@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from hopefear.metrics.results import Score
-from hopefear.search.reachability import Reachability
+from hopefear.metrics.scores import Score
+from hopefear.search.forced import Reachability
 from hopefear.training.maxvio.epochs import Epoch
 from hopefear.tuning.results import Tuning
 

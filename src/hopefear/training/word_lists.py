@@ -75,8 +75,7 @@ def _in(corpus: Corpus, vocabulary: Vocabulary) -> Sentences:
 
 def _is_known(phrases: Sentences) -> Flags:
     unknown = owners_of(phrases.starts)[phrases.words == UNKNOWN]
-    is_known: Flags = np.bincount(unknown, minlength=len(phrases.starts) - 1) == 0
-    return is_known
+    return np.asarray(np.bincount(unknown, minlength=len(phrases.starts) - 1) == 0)
 
 
 def _members(name: str, words: Texts, vocabulary: Vocabulary) -> Flags:

@@ -12,13 +12,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
+
 from hopefear.errors import InputError
-from hopefear.lists.weights import Weights
+from hopefear.lists.candidates import Candidates
+from hopefear.lists.weights import HIDDEN_BY_MOSES, Weights
 from hopefear.tuning.work_folder import WorkFolder
 
 _PLACEHOLDER = re.compile(r"(?<![$\\])\{(weights|nbest|source|size)\}")
 _PLAIN = re.compile(r"[\w./+-]*")  # what no shell reads as syntax, in quotes or out of them
 _LOG_BYTES, _LOG_LINES = 4000, 5
+# Decoders print few digits, so a lead counts only beyond these shares of the spread of the scores
+# and of the first score itself.
+_OF_SPREAD, _OF_SCORE = 0.02, 1e-4
+_UNKNOWN_WORD_COST = 100
 
 
 @dataclass(frozen=True)
@@ -121,3 +128,19 @@ def _account(line: str, log: Path) -> str:
         lines = [each.strip() for each in file.read().decode(errors="replace").splitlines()]
     said = " / ".join(list(filter(None, lines))[-_LOG_LINES:])
     return f"{f', saying {said!r}' if said else ''}. The command was `{line}`, and its log is {log}"
+
+
+def misranked_share(found: Candidates, weights: Weights) -> float:
+    """The share of the lists with a choice in which the weights prefer another to the first."""
+    scores = found.features.scores(weights.vector(found.features.names))
+    sentences = found.sentences
+    firsts = np.unique(sentences, return_index=True)[1][sentences]
+    leads = scores - scores[firsts]
+    if penalty := _UNKNOWN_WORD_COST * weights.get(HIDDEN_BY_MOSES, 1.0):
+        # Moses leaves the unknown words out of its lists, but not out of their totals.
+        hidden = found.totals - scores
+        leads += penalty * np.nan_to_num(np.rint((hidden - hidden[firsts]) / penalty))
+    spread = np.median(np.abs(leads[leads != 0])) if leads.any() else 0.0
+    is_ahead = leads > _OF_SPREAD * spread + _OF_SCORE * np.abs(scores[firsts])
+    with_choice = int((np.bincount(sentences) > 1).sum())
+    return len(np.unique(sentences[is_ahead])) / max(with_choice, 1)

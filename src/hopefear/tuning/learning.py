@@ -6,16 +6,15 @@ from functools import cache, partial
 from typing import Any, NamedTuple
 
 from hopefear.errors import counted, note, respelt, warn
-from hopefear.learners.bounds import learn_within_bounds
 from hopefear.learners.importance import choices_alone, copies_of_label, judge_features
 from hopefear.learners.learner import Learner
 from hopefear.learners.outliers import without_outliers
-from hopefear.learners.task import Learnt, Task
+from hopefear.learners.task import Learnt, Task, learn_within_bounds
 from hopefear.lists.groups import find_groups
 from hopefear.lists.pool import Pool
 from hopefear.lists.problem import Problem
 from hopefear.lists.weights import Weights
-from hopefear.metrics.checks import warn_if_conventions_differ, warn_if_misaligned
+from hopefear.metrics.conventions import warn_if_conventions_differ, warn_if_misaligned
 from hopefear.options.scoring import ScoringOptions
 from hopefear.options.tuning import BoundOptions
 from hopefear.options.types import Encodings

@@ -16,9 +16,8 @@ from hopefear.metrics.metric import Metric
 from hopefear.options.tuning import LoopOptions
 from hopefear.tuning.forest_pool import ForestPool
 from hopefear.tuning.format_1 import as_format_1
-from hopefear.tuning.growing_pool import Evaluator, GrowingPool
 from hopefear.tuning.learning import Request
-from hopefear.tuning.loop import Loop
+from hopefear.tuning.loop import Evaluator, GrowingPool, Loop
 from hopefear.tuning.objectives import usual_metric
 from hopefear.tuning.optimiser import PoolOptimiser
 from hopefear.tuning.results import Tuning

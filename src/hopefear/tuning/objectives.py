@@ -44,8 +44,7 @@ class Objective(ObjectiveOptions):
             return _checked(lists, self.custom, self._filled(lists, _field(lists, self.custom)))
         if callable(self.custom):
             return _checked(lists, self._label, _results(self.custom, lists, references))
-        values: Floats = per_candidate(self._label, self.custom, lists.pooled)[lists.origins, 0]
-        return values
+        return np.asarray(per_candidate(self._label, self.custom, lists.pooled)[lists.origins, 0])
 
     def _filled(self, lists: NbestLists, values: list[Any]) -> list[Any]:
         """A blank in place of an answer, which nobody judged, gets the worst value there is."""

@@ -9,9 +9,8 @@ from hopefear.lists.problem import Problem
 from hopefear.lists.weights import Weights, with_omitted_zeros
 from hopefear.runtime.arrays import Floats
 from hopefear.tuning.forest_pool import ForestPool
-from hopefear.tuning.growing_pool import GrowingPool
 from hopefear.tuning.learning import Request, learn, make_task, summarise
-from hopefear.tuning.loop import Loop
+from hopefear.tuning.loop import GrowingPool, Loop
 from hopefear.tuning.results import Tuning
 from hopefear.tuning.starting import InitialWeights, initial_weights
 

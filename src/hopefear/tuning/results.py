@@ -7,7 +7,7 @@ from hopefear.lists.groups import Groups
 from hopefear.lists.pool import Pool
 from hopefear.lists.problem import Problem
 from hopefear.lists.weights import Weights
-from hopefear.metrics.results import Score
+from hopefear.metrics.scores import Score
 from hopefear.metrics.significance import Interval
 from hopefear.runtime.arrays import Floats, Ints
 

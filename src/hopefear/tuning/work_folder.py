@@ -14,8 +14,7 @@ import numpy as np
 
 from hopefear.errors import InputError, listed, note, warn
 from hopefear.files.clashes import OutputFolder
-from hopefear.files.folders import LOCK, RUN_RECORD, claimed
-from hopefear.files.output import DRAFT, write_text, writing
+from hopefear.files.output import DRAFT, LOCK, RUN_RECORD, claimed, write_text, writing
 from hopefear.lists.weight_files import write_weights
 from hopefear.lists.weights import Weights
 from hopefear.models.folder import remove_model

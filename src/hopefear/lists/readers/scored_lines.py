@@ -11,8 +11,8 @@ from hopefear.files.decimals import to_number
 from hopefear.files.lines import Block
 from hopefear.files.tables import TextTable
 from hopefear.lists.candidates import Candidates
-from hopefear.lists.cells import numeric_columns
 from hopefear.lists.names import column_names
+from hopefear.lists.numbers import numeric_columns
 from hopefear.lists.readers.records import Records, candidates_of
 from hopefear.lists.reading import ReaderOptions
 from hopefear.text.store import Texts

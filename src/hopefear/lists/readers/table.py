@@ -15,8 +15,8 @@ from hopefear.files.fields import ID_FIELDS, TEXT_FIELDS, find_field
 from hopefear.files.lines import Block, peeked
 from hopefear.files.tables import TextTable, row_blocks, split_cells
 from hopefear.lists.candidates import Candidates
-from hopefear.lists.cells import check_no_decimal_commas, may_be_numeric, numeric_columns
 from hopefear.lists.names import TOTAL_CAPTIONS
+from hopefear.lists.numbers import check_no_decimal_commas, may_be_numeric, numeric_columns
 from hopefear.lists.readers.records import (
     Records,
     candidates_of,

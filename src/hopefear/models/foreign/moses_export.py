@@ -10,8 +10,7 @@ import numpy as np
 from hopefear.errors import listed, note, warn
 from hopefear.files.output import write_text, writing
 from hopefear.lists.names import by_label
-from hopefear.models.alignment.links import Links
-from hopefear.models.alignment.pharaoh import write_pharaoh
+from hopefear.models.alignment.links import Links, write_pharaoh
 from hopefear.models.foreign.moses_writer import escaped, write_moses_tables
 from hopefear.models.lm.arpa_writer import write_arpa
 from hopefear.models.lm.ngrams import Ngrams

@@ -6,20 +6,52 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
+from time import monotonic
 from typing import Any, NamedTuple
 
 from distributed import Client, KilledWorker, LocalCluster
 
 from hopefear import __version__
-from hopefear.errors import InputError, counted, note
+from hopefear.errors import InputError, counted, listed, note, warn
 from hopefear.runtime.cluster.broadcasts import Broadcaster
-from hopefear.runtime.cluster.pauses import POLL_SECONDS, PauseWatch
 from hopefear.runtime.cluster.worker import run_shards
 
+POLL_SECONDS = 1.0
+_SECONDS_TO_RESUME = 10.0
+_REMEDY = "start workers with --memory-limit 0, or give them more memory"
 _SECONDS_TO_CONNECT = 5
 # Shards are sent in batches of about this much work, beside which Dask's own cost is small.
 _SECONDS_PER_BATCH = 0.25
 _LARGEST_INLINE = 1 << 16
+
+
+class PauseWatch:
+    def __init__(self, client: Any) -> None:
+        self._client = client
+        self._reported: set[str] = set()
+        self._last_poll = -POLL_SECONDS
+        self._all_paused_since: float | None = None
+
+    def stranded_tasks(self) -> set[str]:
+        """Return the keys of tasks that wait on a paused worker while another could run them."""
+        now = monotonic()
+        if now - self._last_poll < POLL_SECONDS:
+            return set()
+        self._last_poll = now
+        workers = self._client.scheduler_info(n_workers=-1).get("workers", {})
+        paused = sorted(name for name, worker in workers.items() if worker["status"] == "paused")
+        if unreported := [name for name in paused if name not in self._reported]:
+            self._reported.update(unreported)
+            warn(f"Dask paused the worker at {listed(unreported)} near its memory limit; {_REMEDY}")
+        if not paused or len(paused) < len(workers):
+            self._all_paused_since = None
+            tasks = self._client.processing(paused) if paused else {}
+            return {key for keys in tasks.values() for key in keys}
+        self._all_paused_since = self._all_paused_since or now
+        if now - self._all_paused_since >= _SECONDS_TO_RESUME:
+            self._all_paused_since = None
+            raise InputError(f"Dask has paused every worker near its memory limit; {_REMEDY}")
+        return set()
 
 
 class _Batch(NamedTuple):

@@ -23,10 +23,9 @@ from hopefear.search.heap import sort_descending
 from hopefear.search.hiero.chart import Chart, cell_at, clear, find_matches, items_of
 from hopefear.search.hiero.cubes import CubeRule, combine_states, priority_of, walk
 from hopefear.search.hiero.fragments import begin_sentence, state_width
-from hopefear.search.job import SearchJob
+from hopefear.search.job import FULL, UNREACHABLE, SearchJob
 from hopefear.search.rule_choice import add_rule, next_symbol
 from hopefear.search.sparse_features import Application, application_of, sparse_score
-from hopefear.search.workspace import FULL, UNREACHABLE
 
 # The forest's first rules. Only the joins after the first count as glue, as in cdec.
 _START_RULE, _FIRST_GLUE_RULE, _GLUE_RULE, _BUILT_IN_RULES = range(4)

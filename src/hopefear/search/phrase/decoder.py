@@ -27,10 +27,9 @@ from hopefear.search.beam import (
     spare_candidate,
 )
 from hopefear.search.forest import Forest
-from hopefear.search.job import SearchJob
+from hopefear.search.job import FULL, UNREACHABLE, SearchJob
 from hopefear.search.phrase.features import orientation_of, replay, score_phrase
 from hopefear.search.phrase.options import TranslationOptions, collect_options, future_of, span_at
-from hopefear.search.workspace import FULL, UNREACHABLE
 
 
 class Stacks(NamedTuple):

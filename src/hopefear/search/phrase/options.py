@@ -13,10 +13,9 @@ from hopefear.runtime.hashing import EMPTY_HASH, add_number, combine, find_slot
 from hopefear.runtime.kernel import as_int, inlined, shared
 from hopefear.search.forest import COPIED, GIVEN, START, Forest
 from hopefear.search.heap import HEAP, sort_descending
-from hopefear.search.job import SearchJob
+from hopefear.search.job import FULL, SearchJob
 from hopefear.search.rule_choice import add_rule, choose_rules, headroom_of, next_symbol
 from hopefear.search.sparse_features import Application, Atoms, sparse_score
-from hopefear.search.workspace import FULL
 
 # Option n is the forest's rule n. Scores here are weighted.
 _OPTION = np.dtype(

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from hopefear.runtime.arrays import split_rows, starts_of
 from hopefear.runtime.parallel import Workers
-from hopefear.text.normal_forms import normalised
+from hopefear.text.characters import normalised
 from hopefear.text.preparation.casing import Casing, InitialCase, counts_inside_sentences
 from hopefear.text.preparation.notation import JOINER, SPACE, Tokenised
 from hopefear.text.preparation.splitter import Splitter

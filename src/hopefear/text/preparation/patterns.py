@@ -1,8 +1,11 @@
-"""Where raw text is cut into pieces. The rules use Unicode's classes and know no language."""
+"""Where raw text is cut: by rules that know no language, or by an optional segmenter."""
 
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Literal
+
+from hopefear.errors import missing_extra
 
 # Which side of an apostrophe is a clitic, as in `l' homme` and `Tom 's`. None: it is a letter.
 Clitics = Literal["before", "after"] | None
@@ -60,3 +63,31 @@ def _finder(*alternatives: str) -> Cutter:
     import regex
 
     return regex.compile("|".join(alternatives), regex.VERBOSE | regex.VERSION1).findall
+
+
+def _chinese() -> Cutter:
+    import rjieba
+
+    cut: Cutter = rjieba.cut
+    return cut
+
+
+def _japanese() -> Cutter:
+    import fugashi
+    import unidic_lite
+
+    # Naming the dictionary keeps another one on this machine from changing a model's words.
+    folder = Path(unidic_lite.DICDIR)
+    tagger = fugashi.GenericTagger(f'-Owakati -d "{folder}" -r "{folder / "mecabrc"}"')
+    return lambda run: tagger.parse(run).split()
+
+
+SEGMENTERS: dict[str, Callable[[], Cutter]] = {"zh": _chinese, "ja": _japanese}
+
+
+@cache
+def segmenter(name: str) -> Cutter:
+    try:
+        return SEGMENTERS[name]()
+    except ImportError as error:
+        raise missing_extra(f"the tokeniser {name} needs {error.name}", name) from None

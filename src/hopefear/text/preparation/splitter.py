@@ -10,7 +10,7 @@ from typing import Literal, Self
 import numpy as np
 
 from hopefear.runtime.arrays import Flags
-from hopefear.text.normal_forms import normalised
+from hopefear.text.characters import normalised
 from hopefear.text.preparation.notation import (
     JOINER,
     SPACE,
@@ -21,12 +21,13 @@ from hopefear.text.preparation.notation import (
     with_joiners,
 )
 from hopefear.text.preparation.patterns import (
+    SEGMENTERS,
     Clitics,
+    segmenter,
     spaced_cutter,
     unspaced_cutter,
     usual_clitics,
 )
-from hopefear.text.preparation.segmenters import SEGMENTERS, segmenter
 from hopefear.text.store import Texts
 from hopefear.text.tokenizers import suited_tokenizer
 from hopefear.text.vocabulary import Sentences

@@ -9,14 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from hopefear.errors import note
-from hopefear.metrics.results import Score
+from hopefear.metrics.scores import Score
 from hopefear.models.model import Model
 from hopefear.runtime.parallel import Workers
 from hopefear.search.decoding import Decoding
 from hopefear.training.maxvio.examples import Examples
 from hopefear.training.maxvio.perceptron import AveragedPerceptron
-from hopefear.training.maxvio.settings import UPDATES, MaxViolation
-from hopefear.training.maxvio.updates import WeightUpdate, compute_update
+from hopefear.training.maxvio.updates import UPDATES, MaxViolation, WeightUpdate, compute_update
 from hopefear.tuning.work_folder import WorkFolder, remembered
 
 

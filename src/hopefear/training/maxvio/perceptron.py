@@ -12,8 +12,7 @@ from hopefear.runtime.hashing import find_slot
 from hopefear.runtime.kernel import kernel
 from hopefear.search.decoding import Decoding
 from hopefear.text.store import Texts
-from hopefear.training.maxvio.settings import MaxViolation
-from hopefear.training.maxvio.updates import WeightUpdate
+from hopefear.training.maxvio.updates import MaxViolation, WeightUpdate
 
 # Columns: the weight; for averaging, the sum of its steps, each times the updates before it; and
 # for AdaGrad, the sum of its squared updates.

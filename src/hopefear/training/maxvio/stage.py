@@ -9,20 +9,20 @@ import numpy as np
 from hopefear.errors import InputError, note
 from hopefear.files.parallel_corpus import ParallelText
 from hopefear.learners.length import fit_length
-from hopefear.metrics.results import Score
+from hopefear.metrics.scores import Score
 from hopefear.models.model import Model
 from hopefear.models.sparse_weights import with_weights
 from hopefear.runtime.arrays import Flags
-from hopefear.search.reachability import Reachability
+from hopefear.search.forced import Reachability
 from hopefear.search.source import Sources
 from hopefear.search.translator import Translator
 from hopefear.training.holding_out import HeldOut
 from hopefear.training.maxvio.epochs import Epochs
 from hopefear.training.maxvio.examples import Fold, examples_of, reached
-from hopefear.training.maxvio.settings import MaxViolation
+from hopefear.training.maxvio.updates import MaxViolation
 from hopefear.training.results import SparseTraining
-from hopefear.tuning.growing_pool import GrowingPool
 from hopefear.tuning.learning import make_task
+from hopefear.tuning.loop import GrowingPool
 from hopefear.tuning.loop_tuner import LoopTuner
 from hopefear.tuning.model_lists import ModelLists
 from hopefear.tuning.results import Tuning

@@ -5,10 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hopefear.errors import check_at_least
 from hopefear.metrics.batch import Batch
 from hopefear.metrics.gains import sentence_gains
 from hopefear.metrics.ngrams import bleu_statistics
 from hopefear.metrics.scores import BLEU, Scorer
+from hopefear.models.sparse_weights import templates_named
+from hopefear.options.training import UPDATE_NAMES, MaxViolationOptions
 from hopefear.runtime.arrays import Floats, Hashes, Int32Array, Ints, owners_of
 from hopefear.runtime.hashing import number_distinct
 from hopefear.search.decoding import Decoding
@@ -20,13 +23,29 @@ from hopefear.search.source import Sources
 from hopefear.search.sparse_lists import SparseLister
 from hopefear.text.store import Texts
 from hopefear.text.words import Tokens
-from hopefear.training.maxvio.settings import BOLD, EARLY, LOCAL, MAX_VIOLATION
 from hopefear.training.maxvio.violations import Violations
 
+MAX_VIOLATION, STANDARD, SKIP, EARLY, BOLD, LOCAL, RISK = range(len(UPDATE_NAMES))
+UPDATES = {name: number for number, name in enumerate(UPDATE_NAMES)}
 _LIST_SIZE, _INVERSE_TEMPERATURE = 30, 2.0
 # Gains of BLEU+1 differ by about a tenth, and this makes such a step like a perceptron's.
 _RISK_SCALE = 10.0
 _NEGLIGIBLE = 1e-3
+
+
+class MaxViolation(MaxViolationOptions):
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_at_least("the number of --sparse templates", len(self.templates), 1)
+
+    @property
+    def templates(self) -> list[str]:
+        return templates_named(self.sparse, self.budget)
+
+    @property
+    def is_forced(self) -> bool:
+        """Whether it moves toward derivations of the reference, rather than within k-best lists."""
+        return UPDATES[self.update] < LOCAL
 
 
 class WeightUpdate(NamedTuple):

@@ -9,11 +9,10 @@ from hopefear.runtime.arrays import Floats, Int32Array, Record, Records
 from hopefear.runtime.hashing import EMPTY_HASH, add_number, find_slot
 from hopefear.runtime.kernel import as_int, inlined, kernel, shared
 from hopefear.search.forest import NO_TAIL, Forest, score_edges, viterbi
-from hopefear.search.job import SearchJob
+from hopefear.search.job import FULL, SearchJob, Workspace
 from hopefear.search.sparse_features import Atoms
 from hopefear.search.sparse_lists import features_of_edge
-from hopefear.search.workspace import FULL, Workspace
-from hopefear.training.maxvio.settings import EARLY, MAX_VIOLATION, SKIP
+from hopefear.training.maxvio.updates import EARLY, MAX_VIOLATION, SKIP
 
 _NOT_GOLD = -2
 _SLOT = np.dtype([("key", "u8"), ("node", "i4"), ("wrong", "i4"), ("in_beam", "?")], align=True)
