@@ -23,9 +23,14 @@ from hopefear.search.source import Sources
 from hopefear.search.sparse_lists import SparseLister
 from hopefear.text.store import Texts
 from hopefear.text.words import Tokens
-from hopefear.training.maxvio.violations import Violations
+from hopefear.training.maxvio.violations import (
+    BOLD,
+    EARLY,
+    LOCAL,
+    MAX_VIOLATION,
+    Violations,
+)
 
-MAX_VIOLATION, STANDARD, SKIP, EARLY, BOLD, LOCAL, RISK = range(len(UPDATE_NAMES))
 UPDATES = {name: number for number, name in enumerate(UPDATE_NAMES)}
 _LIST_SIZE, _INVERSE_TEMPERATURE = 30, 2.0
 # Gains of BLEU+1 differ by about a tenth, and this makes such a step like a perceptron's.

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hopefear.models.layout import SPARSE
+from hopefear.options.training import UPDATE_NAMES
 from hopefear.runtime.arrays import Floats, Int32Array, Record, Records
 from hopefear.runtime.hashing import EMPTY_HASH, add_number, find_slot
 from hopefear.runtime.kernel import as_int, inlined, kernel, shared
@@ -12,7 +13,8 @@ from hopefear.search.forest import NO_TAIL, Forest, score_edges, viterbi
 from hopefear.search.job import FULL, SearchJob, Workspace
 from hopefear.search.sparse_features import Atoms
 from hopefear.search.sparse_lists import features_of_edge
-from hopefear.training.maxvio.updates import EARLY, MAX_VIOLATION, SKIP
+
+MAX_VIOLATION, STANDARD, SKIP, EARLY, BOLD, LOCAL, RISK = range(len(UPDATE_NAMES))
 
 _NOT_GOLD = -2
 _SLOT = np.dtype([("key", "u8"), ("node", "i4"), ("wrong", "i4"), ("in_beam", "?")], align=True)
