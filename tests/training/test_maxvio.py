@@ -13,13 +13,11 @@ from hopefear.search.sparse_lists import SparseLister
 from hopefear.text.store import Texts
 from hopefear.training.maxvio.perceptron import AveragedPerceptron
 from hopefear.training.maxvio.updates import (
-    MAX_VIOLATION,
-    STANDARD,
     UPDATES,
     MaxViolation,
     compute_update,
 )
-from hopefear.training.maxvio.violations import Violations
+from hopefear.training.maxvio.violations import MAX_VIOLATION, STANDARD, Violations
 
 pytestmark = pytest.mark.filterwarnings("ignore::hopefear.errors.InputWarning")
 
