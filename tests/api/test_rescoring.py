@@ -271,7 +271,7 @@ def test_weights_in_format_one_open(cli, write):
     write("weights", f"# hopefear settings: {settings}", "lm 0.0", "lm/words 1.0")
     write("list", "id,text,lm,ok", "0,a,-1,9", "0,a b c d,-1.9,0", "1,a,-1,0", "1,a b c d,-2.1,9")
     assert cli("rerank list --weights weights").out == "a b c d\na\n"
-    write("weights", Path("weights").read_text().replace('"version": 1', '"version": 2'))
+    write("weights", Path("weights").read_text().replace('"version": 1', '"version": 3'))
     cli("rerank list --weights weights").fails_naming("upgrade")
 
 

@@ -49,9 +49,8 @@ def load_sets(
     return list(chain(*inner))
 
 
-def load_output(hypotheses: Hypotheses, keyed: bool | None) -> Segments:
+def load_output(hypotheses: Hypotheses, keyed: bool | None, name: str) -> Segments:
     """Take one text per sentence, where strings in a list are never paths."""
-    name = "the hypotheses"
     if isinstance(hypotheses, list | tuple) and hypotheses and _are_files(hypotheses):
         if len(hypotheses) == 1:
             raise InputError(

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from hopefear.api.inputs import check_row_orders, load_output
 from hopefear.errors import InputError
 from hopefear.files.ids import are_numbers
 from hopefear.files.lines import Block, is_path, peeked
@@ -21,6 +22,7 @@ from hopefear.lists.readers import parse_candidates, read_candidates
 from hopefear.lists.readers.answers import request_numbers
 from hopefear.lists.readers.frames import is_frame, read_frame
 from hopefear.lists.readers.nested import read_nested
+from hopefear.lists.readers.systems import FIELD, system_names, systems_as_lists
 from hopefear.lists.reading import ReaderOptions
 from hopefear.models.lm.arpa_reader import is_arpa, text_blocks
 from hopefear.models.lm.querying import sentence_scores
@@ -85,6 +87,8 @@ def _has_words(texts: Texts, skipped: int = 0) -> bool:
 
 
 def _files(nbest: Any, reading: ReaderOptions, workers: Workers) -> list[Candidates]:
+    if reading.format == "systems" and (outputs := _outputs_of_systems(nbest, reading)):
+        return [systems_as_lists(outputs, reading)]
     if is_frame(nbest):
         return [read_frame("the data frame", nbest, reading)]
     items: list[Any] = (
@@ -107,6 +111,20 @@ def _files(nbest: Any, reading: ReaderOptions, workers: Workers) -> list[Candida
     if all(isinstance(item, Mapping) for item in items) and not isinstance(nbest, Mapping):
         return [read_nested(_IN_MEMORY, [(range(1, len(items) + 1), items)], reading)]
     return [_of_texts(list(nbest) if isinstance(nbest, Mapping) else range(len(items)), items)]
+
+
+def _outputs_of_systems(nbest: Any, reading: ReaderOptions) -> dict[str, Segments] | None:
+    """Take paths, or a mapping from names to outputs. Records have a `system` field instead."""
+    if not isinstance(nbest, Mapping):
+        paths = [nbest] if is_path(nbest) else nbest
+        if not isinstance(paths, Sequence) or not all(map(is_path, paths)):
+            return None
+        nbest = dict(zip(system_names(paths, reading.weighted_values(FIELD)), paths))
+    check_row_orders(*nbest.values())
+    return {
+        str(name): load_output(output, reading.has_ids, f"the output of {name}")
+        for name, output in nbest.items()
+    }
 
 
 def _of_texts(ids: Sequence[Any], lists: list[Any]) -> Candidates:

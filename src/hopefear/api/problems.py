@@ -41,6 +41,8 @@ def load_problem(
     if (references is None) == (objective.custom is None) and not callable(objective.custom):
         raise InputError("give either references (--ref) or a field to optimise (--gain, --loss)")
     reading = with_lm_text(reading, scoring)
+    if reading.format == "systems" and scoring.keyed is not None:
+        reading = replace(reading, has_ids=scoring.keyed)
     holders = _reference_fields(nbest, references)
     ignored = list(dict.fromkeys([*reading.ignore, *objective.fields]))
     pooled = load_candidates(nbest, replace(reading, ignore=[*ignored, *holders]), workers)

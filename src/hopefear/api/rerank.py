@@ -4,11 +4,10 @@ from dataclasses import replace
 
 from hopefear.api.nbest_inputs import load_candidates
 from hopefear.api.verb import threads_of, verb
-from hopefear.files.lines import is_path
 from hopefear.lists.listing import Listing
 from hopefear.lists.reading import ReaderOptions
 from hopefear.lists.reranking import list_candidates, list_winners
-from hopefear.lists.settings import recalled_options
+from hopefear.lists.settings import is_one_file, recalled_options
 from hopefear.lists.weight_files import load_weights
 from hopefear.options.lists import ExportArguments, RerankArguments
 
@@ -26,9 +25,8 @@ def rerank(arguments: RerankArguments) -> Listing:
     workers = threads_of(arguments)
     reading = recalled_options(arguments, weights)
     reading = replace(reading, reranks=True, output=arguments.output or reading.output)
-    is_one_file = is_path(nbest) or (isinstance(nbest, list) and len(nbest) == 1)
     needs_every_row = reading.add or reading.per_sentence or reading.lenient
-    if is_one_file and not needs_every_row and reading.features is None:
+    if is_one_file(nbest) and not needs_every_row and reading.features is None:
         reading = replace(reading, winners_under=weights)
     return list_winners(load_candidates(nbest, reading, workers), weights, reading, workers)
 

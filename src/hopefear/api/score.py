@@ -22,7 +22,7 @@ def score(arguments: ScoreArguments) -> Score:
     """
     scoring, keyed = scoring_of(arguments), arguments.keyed
     check_row_orders(arguments.hypotheses, arguments.references)
-    output = load_output(arguments.hypotheses, keyed)
+    output = load_output(arguments.hypotheses, keyed, "the hypotheses")
     sets = load_references(arguments.references, len(output.texts), keyed)
     (texts,), paired = pair_segments([output], sets, keyed, arguments.lenient)
     if callable(arguments.metric):

@@ -30,9 +30,10 @@ class Candidates:
     file_sizes: Sequence[int] = ()  # if they came from several files
     speech: bool = False  # the format is a speech recogniser's
     runs: tuple[Ints, Ints] | None = None  # if losers were dropped: see `Runs`
-    kind: str = ""  # moses, cdec, fairseq, espnet, kaldi, records, batch or texts
+    kind: str = ""  # moses, cdec, fairseq, espnet, kaldi, records, batch, systems or texts
     failed: Sequence[int] = ()  # the rows that are blanks in place of an answer
     optional: Sequence[str] = ()  # scores that only a few sentences have, stored as sparse
+    categorical: Sequence[str] = ()  # the fields that get a weight per value
 
     @classmethod
     def of_rows(
@@ -104,6 +105,7 @@ def stack_candidates(source: str, parts: Sequence[Candidates]) -> Candidates:
         speech=parts[0].speech,
         kind=parts[0].kind,
         failed=[first + row for part, first in zip(parts, firsts) for row in part.failed],
+        categorical=list(dict.fromkeys(name for part in parts for name in part.categorical)),
     )
 
 

@@ -79,9 +79,12 @@ class Features:
     def with_column(self, name: str, values: Floats) -> "Features":
         if name in self.names:
             raise InputError(f"the lists have a feature {name} already; choose another name")
-        names = [*self.dense_names, name, *self.names[len(self.dense) :]]
-        sparse = self.sparse._replace(columns=self.sparse.columns + 1)
-        return Features(names, storage.joined([self.dense, values[None]]), sparse)
+        return self.with_columns([name], values[None])
+
+    def with_columns(self, new: Sequence[str], values: Floats) -> "Features":
+        names = [*self.dense_names, *new, *self.names[len(self.dense) :]]
+        sparse = self.sparse._replace(columns=self.sparse.columns + len(new))
+        return Features(names, storage.joined([self.dense, values]), sparse)
 
     def keeping(self, kept: Flags) -> "Features":
         """Drop the columns that are not flagged."""

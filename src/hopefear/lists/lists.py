@@ -1,6 +1,6 @@
 """N-best lists: candidates from one or more files, grouped by sentence, without duplicates."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 
 from hopefear.files.ids import are_numbers
 from hopefear.lists.candidates import Candidates, stack_candidates
+from hopefear.lists.categories import Labels, is_indicator
 from hopefear.lists.columns import records_at
 from hopefear.lists.features import Features
 from hopefear.runtime import storage
@@ -71,6 +72,9 @@ class NbestLists:
     def records(self, rows: Ints) -> list[dict[str, Any]]:
         """The fields of these rows, with their features."""
         features = self.features.take(rows)
+        if categorical := self.pooled.categorical:
+            is_score = [not is_indicator(name, categorical) for name in features.names]
+            features = features.keeping(np.array(is_score, bool))
         records = records_at(self.pooled.fields, self.origins[rows])
         for record, values in zip(records, features.dense.T.tolist()):
             record.update(zip(features.names, values))
@@ -80,9 +84,12 @@ class NbestLists:
         return records
 
 
-def group_lists(pooled: Candidates, distinct: bool = True) -> tuple[NbestLists, Ints]:
+def group_lists(
+    pooled: Candidates, distinct: bool = True, labels: Iterable[Labels] = ()
+) -> tuple[NbestLists, Ints]:
     """Also return the row that stands for each of the candidates.
 
+    Duplicates have the same text, features and `labels`.
     Numeric ids sort by value; other ids, and each sentence's candidates, keep their order.
     """
     order = id_order(pooled.ids)
@@ -91,6 +98,8 @@ def group_lists(pooled: Candidates, distinct: bool = True) -> tuple[NbestLists, 
     if distinct:
         keys = pooled.texts.hashes() + sentences.astype(np.uint64)
         pooled.features.mix_into(keys)
+        for each in labels:
+            Features.of_columns([""], [each.numbers]).mix_into(keys)
         numbers, rows = number_distinct(keys)
     by_sentence = np.argsort(sentences[rows], kind="stable")
     rows = rows[by_sentence]

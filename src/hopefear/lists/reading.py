@@ -23,6 +23,7 @@ class ReaderOptions(FormatOptions, FeatureOptions):
     lm_text: Sequence[str] = field(default=(), repr=False)
     # A field that these name is a feature, whatever its name suggests.
     weights: Weights | None = field(default=None, repr=False)
+    has_ids: bool | None = field(default=None, repr=False)  # as `--keyed`, for systems' outputs
     reranks: bool = field(default=False, repr=False)  # the weights are final
 
     def is_zero_if_absent(self, name: str) -> bool:
@@ -44,6 +45,25 @@ class ReaderOptions(FormatOptions, FeatureOptions):
     def is_unused(self, name: str) -> bool:
         """Whether tuned weights leave out this field, so that its gaps do not matter."""
         return self._knows_features and name.lower() not in self._weighted
+
+    def weighted_values(self, name: str) -> Mapping[str, int]:
+        """The values of a categorical field that have a weight, numbered."""
+        if name not in self._values:
+            prefix = f"{name}="
+            values = (x.removeprefix(prefix) for x in self.weights or () if x.startswith(prefix))
+            self._values[name] = {value: at for at, value in enumerate(values)}
+        return self._values[name]
+
+    @cached_property
+    def weighted_fields(self) -> frozenset[str]:
+        """The categorical fields of weights that were written by hand, such as `system=A 1`."""
+        if self.weights is None or "requires" in self.weights.settings:
+            return frozenset()
+        return frozenset(name.partition("=")[0] for name in self.weights if "=" in name)
+
+    @cached_property
+    def _values(self) -> dict[str, dict[str, int]]:
+        return {}
 
     @property
     def _knows_features(self) -> bool:

@@ -26,8 +26,11 @@ _REMEMBERED: dict[str, Any] = {
     "output": str,
     "zero_if_absent": list,
     "lm_text": list,
+    "categorical": list,
+    "format": str,
+    "has_ids": bool,
 }
-_NAME_LISTS = ("requires", "optional", "zero_if_absent", "lm_text")
+_NAME_LISTS = ("requires", "optional", "zero_if_absent", "lm_text", "categorical")
 
 
 def recalled_options(arguments: Arguments, weights: Weights | None) -> ReaderOptions:
@@ -47,7 +50,16 @@ def recalled_options(arguments: Arguments, weights: Weights | None) -> ReaderOpt
     recalled = {name: value for name, value in recalled.items() if name not in given}
     if "id" in given:
         recalled.pop("per_sentence", None)
+    if "fields" in given:
+        chosen = (x for x in recalled.get("categorical", ()) if x in (reading.fields or ()))
+        recalled["categorical"] = [*reading.categorical, *chosen]
+    if is_one_file(getattr(arguments, "nbest", None)):
+        recalled.pop("format", None)  # one file is no choice among systems
     return replace(replace(reading, **recalled), add=list(add.values()), weights=weights)
+
+
+def is_one_file(nbest: Any) -> bool:
+    return is_path(nbest) or (isinstance(nbest, list) and len(nbest) == 1 and is_path(nbest[0]))
 
 
 def with_lm_text(reading: ReaderOptions, scoring: ScoringOptions) -> ReaderOptions:
@@ -59,11 +71,14 @@ def with_lm_text(reading: ReaderOptions, scoring: ScoringOptions) -> ReaderOptio
 
 def settings_of(reading: ReaderOptions, lists: NbestLists) -> dict[str, Any]:
     """Plain decoder lists need none, which keeps their weights files plain too."""
-    defaults = ReaderOptions()
+    defaults, pooled = ReaderOptions(), lists.pooled
+    # Any other format is told from the content.
+    format = "systems" if pooled.kind == "systems" else None
+    reading = replace(reading, categorical=pooled.categorical, format=format)
     settings = {
         name: kind(value)
         for name, kind in _REMEMBERED.items()
-        if (value := getattr(reading, name)) and value != getattr(defaults, name)
+        if (value := getattr(reading, name)) not in ([], (), getattr(defaults, name))
     }
     # Weights that are merely passed on from the start must not be asked for in `rerank`.
     given = reading.weights

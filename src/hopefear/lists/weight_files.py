@@ -25,7 +25,9 @@ from hopefear.lists.numbers import feature_value, is_surely_decimal_comma, is_us
 from hopefear.lists.weights import Weights
 from hopefear.options.types import FilePath, WeightsLike
 
-_VERSION = 1  # of the settings
+_VERSIONS = (1, 2)  # of the settings
+# A release that knows only version 1 would pass over these, and choose other candidates.
+_OF_VERSION_2 = ("categorical", "format", "normalize", "conventions")
 _SETTINGS, _SETTINGS_LINE = "hopefear settings", "# hopefear settings: "
 _FALSE = ("false", "no", "0")  # as Moses spells it
 _QUOTED_NAME = re.compile(r'("(?:[^"\\]|\\.)*")\s+(\S+)')
@@ -68,7 +70,7 @@ def parse_weights(source: str, lines: list[str]) -> Weights:
         raise InputError(f"{source} has no weights; expected `name value` lines")
     if settings is None:
         return weights
-    if not isinstance(settings, dict) or settings.pop("version", None) != _VERSION:
+    if not isinstance(settings, dict) or settings.pop("version", None) not in _VERSIONS:
         raise InputError(f"{source} has settings that this release cannot read; upgrade hopefear")
     return replace(weights, settings=settings)
 
@@ -92,7 +94,8 @@ def write_weights(weights: Mapping[str, float], path: FilePath) -> None:
     """
     weights = weights if isinstance(weights, Weights) else weights_of(weights)
     suffixes = Path(path).name.lower().removesuffix(".gz").rsplit(".", 1)[1:]
-    settings = {"version": _VERSION, **weights.settings} if weights.settings else None
+    version = _VERSIONS[any(name in weights.settings for name in _OF_VERSION_2)]
+    settings = {"version": version, **weights.settings} if weights.settings else None
     comment = f"{_SETTINGS_LINE}{json.dumps(settings)}\n" if settings else ""
     if suffixes == ["json"]:
         values = {**weights, _SETTINGS: settings} if settings else dict(weights)

@@ -10,7 +10,7 @@ from hopefear.options.types import Nbest, WeightsLike
 
 _FORMATS = (
     "moses", "cdec", "joshua", "zmert", "marian", "fairseq", "espnet", "kaldi", "ctranslate2",
-    "opennmt", "json", "nemo", "tsv", "csv", "parquet",
+    "opennmt", "json", "nemo", "tsv", "csv", "parquet", "systems",
 )  # fmt: skip
 NBEST = Option("n-best files or folders; several are pooled", "NBEST", {"type": Path, "nargs": "+"})
 _LAYOUT = Option(
@@ -39,6 +39,13 @@ class FeatureOptions(MissingOptions):
         NAMES,
         usual="every numeric one but ids, groups and labels",
         flags="--features",
+    )
+    categorical: Sequence[str] = option(
+        (),
+        "fields that get a weight for each of their values",
+        "A,B,...",
+        NAMES,
+        usual="one such as `system` or `model`",
     )
     features: Any = option(
         None,

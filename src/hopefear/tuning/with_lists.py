@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from hopefear.errors import note
 from hopefear.learners.exponents import with_best_exponent
+from hopefear.lists.categories import is_indicator
 from hopefear.lists.derived import PerLength, name_of
 from hopefear.lists.problem import Problem
 from hopefear.lists.reading import ReaderOptions
@@ -33,7 +34,9 @@ def _matched(problem: Problem, init: Weights, reading: ReaderOptions) -> tuple[P
     """Features that this run adds start at 0, unless the weights know them."""
     init, named = match_names(init, problem.pool.features)
     joined = reading.features if isinstance(reading.features, Mapping) else ()
-    added = [*joined, *map(name_of, reading.add)]
+    categorical = problem.lists.pooled.categorical if problem.lists else ()
+    indicators = (name for name in named.dense_names if is_indicator(name, categorical))
+    added = [*joined, *map(name_of, reading.add), *indicators]
     new = {name: 0.0 for name in added if name not in init and name in named.names}
     return replace(problem, pool=replace(problem.pool, features=named)), init.updated(new)
 

@@ -26,7 +26,7 @@ FORMATS = {
     **dict.fromkeys(["ctranslate2", "opennmt"], "lines"),
     **dict.fromkeys(["tsv", "csv"], "table"),
     **dict.fromkeys(["json", "jsonl", "nemo"], "json"),
-    **{name: name for name in ["fairseq", "espnet", "kaldi", "parquet"]},
+    **{name: name for name in ["fairseq", "espnet", "kaldi", "parquet", "systems"]},
 }
 
 

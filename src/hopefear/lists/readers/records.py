@@ -12,6 +12,7 @@ from hopefear.errors import InputError, counted, line_error, listed, note, quote
 from hopefear.files.decimals import to_number
 from hopefear.files.fields import ID_FIELDS, TEXT_FIELDS, find_field
 from hopefear.lists.candidates import Candidates, number_ids_as_text
+from hopefear.lists.categories import categorical_fields, holds_words
 from hopefear.lists.columns import ABSENT, PartialColumn, check_fields, entries_of
 from hopefear.lists.features import Features, sparse_of_entries
 from hopefear.lists.missing import Entries, check_gaps, is_for_a_few_lists, left_out, sparse_fields
@@ -88,9 +89,15 @@ def candidates_of(records: Records, reading: ReaderOptions) -> Candidates:
         raise _no_field(records, "text", "--text", TEXT_FIELDS)
     sentences, ids, how = _ids(records, reading, key, positions)
     scores = _scores(records, reading, taken={key, text})
-    unused = [name for name in columns if name and name not in scores and name not in (key, text)]
+    # Records may have the features of a categorical field already.
+    spelt_out = {name.partition("=")[0] for name in scores if "=" in name}
+    others = [name for name in columns if name and name not in scores and name not in (key, text)]
+    plain = {name: columns[name] for name in others if name not in spelt_out}
+    categorical = categorical_fields(source, plain, sentences, reading)
+    unused = [name for name in others if name not in categorical]
+    named = [*scores, *(f"{name} by value" for name in categorical)]
     note(
-        f"{source}: {how}, text from {text}, features {listed(scores, 20) or 'none'}"
+        f"{source}: {how}, text from {text}, features {listed(named, 20) or 'none'}"
         + (f"; not features: {listed(unused, 20)}" if unused else "")
     )
     # One copy of the text serves as its field too.
@@ -110,6 +117,7 @@ def candidates_of(records: Records, reading: ReaderOptions) -> Candidates:
         kind="batch" if key == "custom_id" else "records",
         failed=failed,
         optional=optional,
+        categorical=categorical,
     )
 
 
@@ -137,7 +145,8 @@ def _texts(
 
 def in_the_case_asked_for(columns: dict[str, Any], reading: ReaderOptions) -> dict[str, Any]:
     """`--gain correct` finds the column `Correct`."""
-    asked = [reading.id, reading.text, *reading.ignore, *(reading.fields or ())]
+    chosen = [*reading.categorical, *(reading.fields or ())]
+    asked = [reading.id, reading.text, *reading.ignore, *chosen]
     lacking = {name.lower(): name for name in asked if name and name not in columns}
     return {lacking.pop(str(name).lower(), name): column for name, column in columns.items()}
 
@@ -149,7 +158,7 @@ def text_and_id(names: Collection[str], reading: ReaderOptions) -> tuple[str | N
 
 def may_be_scores(names: Collection[str], reading: ReaderOptions) -> list[str]:
     """The fields that are features if they hold numbers."""
-    taken = {*text_and_id(names, reading), *reading.ignore}
+    taken = {*text_and_id(names, reading), *reading.ignore, *reading.categorical}
     if reading.fields is None:
         free = (name for name in names if name not in taken)
         return [name for name in free if not _NO_SCORE.fullmatch(name) or reading.asks_for(name)]
@@ -229,7 +238,8 @@ def _scores(records: Records, reading: ReaderOptions, taken: set[str | None]) ->
             columns[name] = found[name]
     if reading.fields is None:
         return {name: found[name] for name in names if name in found}
-    return {name: found.get(name, columns[name]) for name in names}
+    scores = (name for name in names if name in found or not holds_words(columns[name]))
+    return {name: found.get(name, columns[name]) for name in scores}
 
 
 def _checked_ids(records: Records, name: str) -> Any:
