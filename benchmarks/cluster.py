@@ -5,6 +5,7 @@ from time import perf_counter
 from harness import SCRATCH, corpus_of, heading, parser, row
 
 import hopefear
+from hopefear.files.documents.kinds import open_input
 from hopefear.options.search import TranslateOptions
 from hopefear.report.translations import translated_lines
 
@@ -23,7 +24,7 @@ def main():
         translator = hopefear.load(model, **settings)
         translator.translate(lines)
         began = perf_counter()
-        written = "".join(translated_lines(translator, TranslateOptions(source=str(path)), False))
+        written = "".join(translated_lines(translator, open_input(path), TranslateOptions(), False))
         results.append((written, perf_counter() - began))
         (output, seconds), (first, slowest) = results[-1], results[0]
         assert output == first

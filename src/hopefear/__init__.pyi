@@ -16,6 +16,7 @@ from .api.train import train as train
 from .api.tune import tune as tune
 from .errors import InputError as InputError
 from .errors import InputWarning as InputWarning
+from .files.documents.drafts import FileTranslation as FileTranslation
 from .lists.listing import Listing as Listing
 from .lists.pool import Pool as Pool
 from .lists.weight_files import read_weights as read_weights

@@ -2,14 +2,16 @@
 
 import weakref
 from contextlib import ExitStack
+from pathlib import Path
 
 from hopefear.api.verb import verb, workers_of
 from hopefear.errors import InputError
+from hopefear.files.lines import is_path
 from hopefear.files.parallel_corpus import read_parallel
 from hopefear.files.term_files import read_terms
 from hopefear.lists.weight_files import load_weights
 from hopefear.lists.weights import Weights
-from hopefear.models.folder import load_model
+from hopefear.models.folder import load_model, model_files
 from hopefear.models.model import Model
 from hopefear.options.declaring import Arguments
 from hopefear.options.search import ForceArguments, GlossaryOptions, LoadArguments, SearchOptions
@@ -28,6 +30,8 @@ def load(arguments: LoadArguments) -> Translator:
         workers = stack.enter_context(workers_of(arguments))
         translator = translator_of(arguments, model, weights, workers)
         weakref.finalize(translator, stack.pop_all().close)
+    given = filter(is_path, (arguments.weights, arguments.glossary))
+    translator.files = [Path(each).absolute() for each in (*model_files(arguments.model), *given)]
     return translator
 
 

@@ -69,20 +69,19 @@ def train(as_json: bool = False, **options: Any) -> None:
 
 
 def translate(**options: Any) -> None:
-    """Translate standard input, a sentence to a line."""
+    """Translate lines of text, or fill in what is untranslated in a PO or XLIFF file."""
+    from hopefear.cli.translating import write_translation
     from hopefear.files.lines import read_as
     from hopefear.options.search import TranslateOptions
-    from hopefear.report.translations import translated_lines
 
     given = {name: options.pop(name) for name in declared(TranslateOptions) if name in options}
     layout = TranslateOptions(**given)
-    _check_printing(options, layout.source)
+    output = None if layout.output == "-" else layout.output
+    _check_printing(options, layout.source, output=output)
     # A bar would be drawn through the translations.
-    translator = hopefear.load(**options, progress=not sys.stdout.isatty())
+    translator = hopefear.load(**options, progress=bool(output) or not sys.stdout.isatty())
     with read_as(options.get("encoding")):
-        for text in translated_lines(translator, layout, "sparse" in options):
-            sys.stdout.write(text)
-            sys.stdout.flush()
+        write_translation(translator, layout, "sparse" in options)
 
 
 def import_system(**options: Any) -> None:
@@ -144,15 +143,15 @@ def _print(result: Any, as_json: bool) -> None:
     print(json.dumps(result.as_dict(), ensure_ascii=False) if as_json else result)
 
 
-def _check_printing(options: dict[str, Any], *inputs: object) -> None:
-    """For a command that only prints: standard output must be none of the files that it reads."""
+def _check_printing(options: dict[str, Any], *inputs: object, output: str | None = None) -> None:
+    """Neither standard output nor `output` may be one of the files that a command reads."""
     from hopefear.files.clashes import check_outputs
 
     if "model" in options:
         from hopefear.models.folder import model_files
 
         inputs = *inputs, model_files(options["model"])
-    check_outputs([*inputs, *map(options.get, _FILE_OPTIONS)])
+    check_outputs([*inputs, *map(options.get, _FILE_OPTIONS)], [output])
 
 
 class Subcommand(NamedTuple):

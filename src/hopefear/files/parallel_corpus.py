@@ -47,17 +47,22 @@ def read_lines(lines: Lines, role: str) -> Segments:
 
 
 def read_parallel(
-    source: Lines, target: Lines | None = None, columns: Columns = None, like: Sequence[str] = ()
+    source: Lines,
+    target: Lines | None = None,
+    columns: Columns = None,
+    like: Sequence[str] = (),
+    with_codes: bool = False,
 ) -> ParallelText:
     """Read two sides of equal length, or a file of both, or lines of `source ||| target`.
 
-    Unless `columns` are names, a file that has the columns `like` is read by those.
+    Unless `columns` are names, a file that has the columns `like` is read by those. `with_codes`
+    keeps the inline codes of TMX and XLIFF, as tags.
     """
     names = column_names(columns)
     if names is not None and (target is not None or not is_path(source)):
         raise InputError("--columns chooses within one file of both sides, and there is none")
     if target is None and isinstance(source, str | os.PathLike):
-        if isinstance(found := read_corpus(source, names, like), Sheet):
+        if isinstance(found := read_corpus(source, names, like, with_codes), Sheet):
             return _of_sheet(found, found.sides(names, like))
         pairs = _split_sides(Segments(found.source, Texts.of_lines(found.data)))
         if names and names not in (["1", "2"], ["2", "1"]):
@@ -84,6 +89,8 @@ def _of_sheet(sheet: Sheet, sides: list[list[int]]) -> ParallelText:
     note(f"{sheet.source}: source from {described[0]}, target from {described[1]}")
     source, target = (Texts.of(sheet.texts(side)) for side in sides)
     lines = np.array([line for line, _ in sheet.rows], np.int64)
+    if is_language(sheet.target_language):
+        titles = [sheet.target_language if each == "target" else each for each in titles]
     return ParallelText(source, target, sheet.source, sheet.source, lines, titles)
 
 

@@ -12,6 +12,7 @@ from hopefear.options.declaring import (
     argument,
     option,
 )
+from hopefear.options.models import OUTPUT_FILE
 from hopefear.options.types import Columns, FilePath, Lines, Terms, WeightsLike
 
 MAX_JUMP = 62  # coverage is a 64-bit window
@@ -90,9 +91,19 @@ class GlossaryOptions(Options):
 
 
 class TranslateOptions(Options):
-    """What the command `translate` reads, and what each line that it prints holds."""
+    """What the command `translate` reads, and what each line that it writes holds."""
 
-    source: str = option("-", "read this", "FILE", usual="stdin", flags="-i --input")
+    source: str = option(
+        "-", "lines of text, PO or XLIFF", "FILE", usual="stdin", flags="-i --input"
+    )
+    output: str = option("-", OUTPUT_FILE)
+    plain: bool = option(False, "take the input for lines of text, even if it looks like PO or XML")
+    language: str | None = option(
+        None,
+        "what the model writes, for PO or XLIFF that does not say",
+        "CODE",
+        usual="its corpus's",
+    )
     nbest: int | None = option(
         None, "write `id ||| text ||| features ||| score` lines", "K", least=1, most=MAX_NBEST
     )

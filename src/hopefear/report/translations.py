@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from hopefear.files.lines import read_blocks
+from hopefear.files.documents.kinds import Input
+from hopefear.files.lines import blocks_of
 from hopefear.lists.names import by_label
 from hopefear.models.model import SPARSE_SUM
 from hopefear.options.search import TranslateOptions
@@ -16,7 +17,7 @@ from hopefear.text.store import Texts
 
 
 def translated_lines(
-    translator: Translator, options: TranslateOptions, sparse: bool
+    translator: Translator, text: Input, options: TranslateOptions, sparse: bool
 ) -> Iterator[str]:
     """Yield the output as lines arrive. `sparse` lists such features, in place of their sum."""
     decoding, second_pass = translator.decoding, None if options.nbest else translator.second_pass
@@ -26,9 +27,8 @@ def translated_lines(
         batch = translate_batch(decoding, sources, wanted, second_pass)
         return _lines(batch, first_id, options, sparse)
 
-    for block in read_blocks(options.source, eager=True):
-        name = "standard input" if block.source == "-" else block.source
-        yield from translator.map(lines, Texts.of_lines(block.data), name, block.first_line)
+    for block in blocks_of(text.path, text.chunks, eager=True):
+        yield from translator.map(lines, Texts.of_lines(block.data), text.name, block.first_line)
 
 
 def _lines(batch: Translations, first_id: int, options: TranslateOptions, sparse: bool) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from hopefear.lists.weights import Weights, check_weights_fit, match_names
 from hopefear.models.model import SPARSE_SUM, Model
 from hopefear.models.sparse_weights import is_sparse, templates_named
 from hopefear.options.search import MAX_NBEST, SearchOptions
+from hopefear.options.types import FilePath
 from hopefear.runtime.parallel import Workers
 from hopefear.search.decoding import Decoding
 from hopefear.search.glossary import Glossary
@@ -21,11 +22,16 @@ from hopefear.search.source import Sources, check_lengths, cut_into_shards
 from hopefear.search.translations import Translation, Wanted
 from hopefear.text.store import Texts
 
+if TYPE_CHECKING:
+    from hopefear.files.documents.drafts import FileTranslation
+
 Result = TypeVar("Result")
 
 
 class Translator:
     """It prints nothing, and any number of threads may share it."""
+
+    files: Iterable[FilePath] = ()  # those that it was loaded from, which no output may replace
 
     def __init__(
         self,
@@ -67,6 +73,24 @@ class Translator:
         """List the best translations of a sentence, or of each of several."""
         lists = self._lists(text, count, distinct)
         return lists[0] if isinstance(text, str) else lists
+
+    def translate_file(
+        self,
+        source: FilePath,
+        output: FilePath,
+        *,
+        language: str | None = None,
+        plain: bool = False,
+        encoding: str | None = None,
+    ) -> "FileTranslation":
+        """Translate lines of text, or fill in what is untranslated in a PO or XLIFF file.
+
+        `language` is what the model writes, for a file that does not say. `plain` takes any input
+        for text.
+        """
+        from hopefear.search.file_translation import translate_file
+
+        return translate_file(self, source, output, language, plain, encoding)
 
     def all_weights(self, top: int | None = None, match: str = "") -> Weights:
         """The dense weights, then in place of the sparse sum its parts, heaviest first."""

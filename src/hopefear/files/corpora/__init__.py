@@ -1,34 +1,30 @@
 """Files that hold both sides of a corpus, told apart by content."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 from hopefear.files.corpora.delimited import read_delimited
 from hopefear.files.corpora.sheet import Sheet
+from hopefear.files.documents.kinds import kind_of
 from hopefear.files.fields import is_json, json_records, not_an_object
 from hopefear.files.lines import Block, blocks_of, read_chunks
 from hopefear.options.types import FilePath
 
-# The root need not come first, since a declaration or comments may stand above it.
-_XML = re.compile(
-    rb"[\s\xbb-\xff]*+(?:<\?xml\s|(?:<[?!].*?)?<(?:\w+:)?(?:tmx|xliff)[\s>])", re.DOTALL
-)
-_PO = re.compile(rb'^(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[ \t]*msgid\s*"', re.MULTILINE)
-_HEAD_BYTES = 1 << 18
 SEPARATOR = b"|||"
 
 
-def read_corpus(path: FilePath, columns: list[str] | None, like: Sequence[str]) -> Sheet | Block:
+def read_corpus(
+    path: FilePath, columns: list[str] | None, like: Sequence[str], with_codes: bool
+) -> Sheet | Block:
     """Lines of `source ||| target` come as they are."""
     source, chunks = str(path), list(read_chunks(path))
     # XML and PO name their own encodings, so their readers get the bytes.
-    head = b"".join(chunks[:1])[:_HEAD_BYTES].replace(b"\0", b"")
-    if _XML.match(head):
+    kind = kind_of(b"".join(chunks[:1]))
+    if kind == "xml":
         from hopefear.files.corpora.memories import read_xml
 
-        return read_xml(source, b"".join(chunks))
-    if b"msgid" in head and _PO.search(head):
+        return read_xml(source, b"".join(chunks), with_codes)
+    if kind == "po":
         from hopefear.files.corpora.catalogues import read_po
 
         return read_po(source, b"".join(chunks))

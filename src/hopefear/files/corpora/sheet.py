@@ -27,6 +27,7 @@ class Sheet:
     source: str
     names: Sequence[str]  # empty without a header
     rows: Sequence[tuple[int, Sequence[str]]]  # each with its line
+    target_language: str = ""  # of the column `target`, if the file says
 
     @classmethod
     def of_records(

@@ -1,0 +1,1 @@
+"""PO and XLIFF files: how they are told from text, read, and filled in."""
