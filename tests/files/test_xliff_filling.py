@@ -18,8 +18,8 @@ def version_1(unit, attributes=""):
     return f"""<?xml version='1.0'?>
 <!DOCTYPE xliff [<!-- it's > here --><!ENTITY app "a > b">]>
 <xliff version='1.2' xmlns="urn:oasis:names:tc:xliff:document:1.2"
-xmlns:sdl="sdl" xmlns:mq="MQXliff"><file source-language="en" target-language="de"><body ><!-- <source> --><?pi <a> ?>
-<trans-unit id="a>b"{attributes}>{unit}</trans-unit></body></file></xliff>"""
+xmlns:sdl="sdl" xmlns:mq="MQXliff"><file source-language="en" target-language="de"><body >
+<!-- <source> --><?pi <a> ?><trans-unit id="a>b"{attributes}>{unit}</trans-unit></body></file></xliff>"""
 
 
 def version_2(unit, attributes="", language=' trgLang="de"'):
@@ -55,6 +55,7 @@ def test_what_is_untranslated_in_version_1(target):
 @pytest.mark.parametrize(
     "content",
     [
+        version_1("<source> </source><target> </target>"),
         version_1("<source>OK</source><target>OK</target>"),
         version_1('<source>a</source><target state="needs-translation">a draft</target>'),
         version_1('<source>a</source><target state="final"/>'),

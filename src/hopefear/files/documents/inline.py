@@ -187,7 +187,7 @@ class Tagged:
 
 
 def _ends(pieces: Sequence[Piece]) -> dict[Piece, Code]:
-    """Each start's end, for the pairs that nest. Where two overlap, an element's tags come first."""
+    """Each start's end, for the pairs that nest. Where two overlap, an element's tags win."""
     ends: dict[Piece, Code] = {}
     levels: list[list[Code]] = [[]]  # the unclosed starts within each open element
     for code in pieces:

@@ -111,10 +111,12 @@ def _segment(
 
 def _is_gap(source: Any, target: Any, state: str) -> bool:
     """Whatever the state, a target that holds anything but a copy is somebody's work."""
-    if target is None or not (len(target) or (target.text or "").strip()):
+    if target is None:
         return state not in _SETTLED
-    words = ["".join(each.itertext()).split() for each in (source, target) if each is not None]
-    return state in UNTRANSLATED and words[-1] in ([], words[0])
+    original, text = ("" if x is None else "".join(x.itertext()) for x in (source, target))
+    if not (len(target) or text.strip() or (text and text == original)):
+        return state not in _SETTLED
+    return state in UNTRANSLATED and text.split() in ([], original.split())
 
 
 def _filled(
