@@ -19,7 +19,8 @@ def version_1(unit, attributes=""):
 <!DOCTYPE xliff [<!-- it's > here --><!ENTITY app "a > b">]>
 <xliff version='1.2' xmlns="urn:oasis:names:tc:xliff:document:1.2"
 xmlns:sdl="sdl" xmlns:mq="MQXliff"><file source-language="en" target-language="de"><body >
-<!-- <source> --><?pi <a> ?><trans-unit id="a>b"{attributes}>{unit}</trans-unit></body></file></xliff>"""
+<!-- <source> --><?pi <a> ?><trans-unit id="a>b"{attributes}>{unit}</trans-unit>
+</body></file></xliff>"""
 
 
 def version_2(unit, attributes="", language=' trgLang="de"'):
