@@ -63,6 +63,31 @@ def test_tokens(corpus, text, tokens):
     assert applied(side.decode, tokens) == text
 
 
+STEMS = [first + second for first in ("pa", "ti", "ku", "me", "wa") for second in "hkrtx"]
+
+
+def spelt(form):
+    return [f"{form.format(stem)} ne pe" for stem in STEMS]
+
+
+@pytest.mark.parametrize(
+    ("corpus", "text", "tokens"),
+    [
+        (spelt("{}+ya"), "p+h+a +ki yemek+, 2 + 2", "p+h+a +ki yemek+ ￭, 2 + 2"),
+        (spelt("{}:ya"), "pa:ha ne: pe", "pa:ha ne ￭: pe"),
+        (spelt("{0}'{0} ie'"), "ie' 'ik ha'u.", "ie' 'ik ha'u ￭."),
+        (spelt("{0}'{0} 'ie'"), "'ik' ha'u", "'￭ ik ￭' ha'u"),  # quotation marks pair up
+        (spelt("{0}+ne {0}"), "pah+ne", "pah ￭+￭ ne"),  # it joins words
+        (spelt("{0}~ya {0}ya"), "pah~ya", "pah ￭~￭ ya"),  # an accelerator
+        (spelt("{}+ya")[:10], "pah+ya", "pah ￭+￭ ya"),
+    ],
+)
+def test_signs_that_the_corpus_spells_with_stay_in_their_words(corpus, text, tokens):
+    side = Preparation.restored(*learnt(corpus).stored())
+    assert applied(side.encode, text) == tokens
+    assert applied(side.decode, tokens) == text
+
+
 @pytest.mark.parametrize("word", WHOLE)
 def test_words_that_other_tokenisers_break_stay_whole(word):
     side = learnt(["plain text"])

@@ -69,6 +69,8 @@ def format_1_doubt(
         return "left out the training pairs that --test repeats"
     if plan.request.encoding and any(is_path(x) for _, x in further_inputs(material.recipe)):
         return "kept no record of --encoding"
+    if material.source_text.splitter.letters or material.target_text.splitter.letters:
+        return "cut words at signs that are letters"
     # Its record does not tell --dev from --test, but the number of pairs that it aligned does.
     alignments = recalled(plan.work.of_stage("model.alignments.npz"))
     if alignments is None or len(alignments[2]) - 1 != split.rows.sum():

@@ -24,6 +24,7 @@ from hopefear.text.preparation.patterns import (
     SEGMENTERS,
     Clitics,
     segmenter,
+    signs_used_as_letters,
     spaced_cutter,
     unspaced_cutter,
     usual_clitics,
@@ -45,6 +46,7 @@ class Splitter:
     name: str = "none"  # or `spaced`, `unspaced`, `char`, or a segmenter's
     form: Form = None  # None: the corpus keeps to neither, or cannot tell them apart
     clitics: Clitics = None
+    letters: str = ""  # signs that belong to words
 
     @classmethod
     def learn(cls, texts: Texts, tokenize: str | None) -> Self:
@@ -57,7 +59,8 @@ class Splitter:
         if name in SEGMENTERS:
             segmenter(name)
         clitics = usual_clitics(text) if name == "spaced" else None
-        return cls(name, _form_of(text.split(), _MOST_STRAY_WORDS), clitics)
+        letters = signs_used_as_letters(text, clitics) if name == "spaced" else ""
+        return cls(name, _form_of(text.split(), _MOST_STRAY_WORDS), clitics, letters)
 
     def split(self, texts: Texts) -> Tokenised:
         texts = self.normalised(texts)
@@ -66,7 +69,7 @@ class Splitter:
             pieces = _numbered(map(self._cut_line, lines))
             return pieces.respelled(map(escaped, pieces.spellings))
         words = Tokenised.of(texts)
-        cut = spaced_cutter(self.clitics)
+        cut = spaced_cutter(self.clitics, self.letters)
         tokens = _numbered([x] if x.isalpha() else with_joiners(cut(x)) for x in words.spellings)
         numbers, word_starts = tokens.sentences.select(words.sentences.words.astype(np.int64))
         return Tokenised(tokens.spellings, Sentences(numbers, word_starts[words.sentences.starts]))
