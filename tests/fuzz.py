@@ -7,6 +7,7 @@ the current folder. A crash or a hang leaves its input in the folder that the ru
 import faulthandler
 import os
 import random
+import re
 import sys
 import tempfile
 import time
@@ -21,6 +22,9 @@ from samples import PO, TMX, XLIFF_1, XLIFF_2
 from systems import HieroSystem, PhraseSystem
 
 import hopefear
+from hopefear.files.documents.drafts import Draft
+from hopefear.files.documents.po_filling import fill_po
+from hopefear.files.documents.xliff_filling import fill_xliff
 from hopefear.files.parallel_corpus import read_parallel
 from hopefear.files.term_files import read_terms
 from hopefear.models.alignment.links import read_pharaoh
@@ -78,6 +82,10 @@ def ranked(path="file", **options):
 def translated(config):
     hopefear.import_system(config, "model", threads=1)
     hopefear.load("model").nbest("a b c d zog", 3)
+
+
+def copies(texts):
+    return {text: Draft(text, [text]) for text in texts}
 
 
 def targets():
@@ -148,6 +156,11 @@ def targets():
             lambda: read_parallel("file"),
         ),
         "memory": ([TMX.format("utf-8"), XLIFF_1, XLIFF_2, PO], lambda: read_parallel("file")),
+        "catalogue": ([PO], lambda: fill_po("file", Path("file").read_bytes(), copies, None)),
+        "xliff": (
+            [re.sub("(?s)<target>.*?</target>", "", x) for x in (XLIFF_1, XLIFF_2)] + [XLIFF_1],
+            lambda: fill_xliff("file", Path("file").read_bytes(), copies, None),
+        ),
         "terms": (
             ["a\tx\tnote\nb\ty\n", "de;en\na;x\n", "id,de,en,fr\n1,a,x,\n"],
             lambda: read_terms("file", "", None, ["de", "en"]),

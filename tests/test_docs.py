@@ -94,9 +94,19 @@ def test_translation_memories(write):
     unit = '<tu><tuv xml:lang="en"><seg>{}</seg></tuv><tuv xml:lang="fr"><seg>{}</seg></tuv></tu>'
     write("memory.tmx", "<tmx><body>", *map(unit.format, SOURCE, TARGET), "</body></tmx>")
     write("terms.csv", "en,fr", "zog,oil")
-    write("new.en", "Der zog sieht den hund.")
+    write("new.txt", "Der zog sieht den hund.")
+    write("new.pot", 'msgid "Der Chicago sieht den hund."', 'msgstr ""')
+    segment = "<segment><source>Der hund sieht den baum.</source></segment>"
+    write("new.xlf", f'<xliff srcLang="en"><file><unit>{segment}</unit></file></xliff>')
     run_commands("memories.md")
-    assert Path("new.fr").read_text() == "The oil sees a dog.\n"
+    assert Path("new.fr.txt").read_text() == "The oil sees a dog.\n"
+    assert re.search('trgLang="fr".*<target>The dog sees a tree.<', Path("new.fr.xlf").read_text())
+    written = Path("new.fr.po").read_text()
+    assert "copied: Chicago\n#, fuzzy\n" in written
+    assert written.endswith('msgstr "The Chicago sees a dog."\n')
+    Path("new.fr.po").unlink()
+    exec(blocks("memories.md", "python")[0], {})
+    assert Path("new.fr.po").read_text() == written
 
 
 def test_moses_commands_with_our_decoder_in_its_place(write, small_model):

@@ -85,6 +85,7 @@ def test_text_that_looks_like_syntax(cli, write, model):
     assert "dog" in cli("translate -i in --plain", model).out
     with pytest.raises(hopefear.InputError, match="pass `plain`"):
         hopefear.load(model).translate_file("in", "out")
+    assert cli("translate -i", write("prose", "hund", 'msgid "hund"'), model).out.count("dog") == 2
     cli("translate --nbest 2 -i", write("po", PO), model).fails_naming("--nbest", "PO")
     cli("translate -i po --language", 'd"e', model).fails_naming("--language")
 

@@ -157,6 +157,11 @@ def test_plural_forms_follow_the_rule(rule, one, flag, forms):
     compiled(written)
 
 
+def test_a_singular_without_the_number_needs_no_flag_to_be_passed_over():
+    written, _ = fill(catalogue(plural("a file", "{n} files", "no-wrap"), RUSSIAN))
+    assert written.count(b'"{n} Dateis"') == 3
+
+
 def test_a_form_that_somebody_wrote_stays():
     half = catalogue(plural("%d file", "%d files", forms=["%d Akte", ""]))
     assert changes(half, fill(half)[0]) == [

@@ -43,7 +43,10 @@ def kind_of(opening: bytes) -> Kind:
     head = _head(opening)
     if _XML.match(head):
         return "xml"
-    return "po" if b"msgid" in head and _PO.search(head) else "text"
+    if b"msgid" not in head or not (found := _PO.search(head)):
+        return "text"
+    # Prose may quote a msgid. With a msgstr too, it is more likely a damaged catalogue.
+    return "po" if b"msgstr" in head or _PREAMBLE.fullmatch(head, 0, found.start()) else "text"
 
 
 def open_input(path: FilePath, plain: bool = False) -> Input:

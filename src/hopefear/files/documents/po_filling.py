@@ -29,6 +29,12 @@ _WIDTH = 79  # as gettext wraps lines
 _ESCAPED = str.maketrans({character: f"\\{letter}" for letter, character in ESCAPES.items()})
 _BYTE_ESCAPE = re.compile(r"\\[x0-7]")
 _NOTE = f"# {AUTHOR} "
+_USUAL_FORMATS = (
+    "c-format",
+    "python-brace-format",
+    "qt-format",
+    "sh-format",
+)  # flags may be missing
 _PROGRAMS_MARKS = ("#.", "#:", "#|", *FLAG_MARKS)
 
 
@@ -85,10 +91,8 @@ def _gaps(source: str, entry: Entry, plurals: Plurals) -> dict[str, str]:
         plural = texts["msgid_plural"] or singular
         originals = {f"msgstr[{form}]": plural for form in range(plurals.forms)}
         # "One file" must not be shown for 21 files.
-        is_general = arguments(singular, flags or ["c-format"]) == arguments(
-            plural, flags or ["c-format"]
-        )
-        suits = is_general or (plurals.is_one_alone and can_stand_for_one(singular, plural, flags))
+        is_general = arguments(singular, _USUAL_FORMATS) == arguments(plural, _USUAL_FORMATS)
+        suits = (is_general or plurals.is_one_alone) and can_stand_for_one(singular, plural, flags)
         if suits and plurals.one != plurals.many:
             originals[f"msgstr[{plurals.one}]"] = singular
     return {keyword: text for keyword, text in originals.items() if text and not texts.get(keyword)}
