@@ -11,6 +11,7 @@ from .api.parts import line_search as line_search
 from .api.parts import pro_pairs as pro_pairs
 from .api.rerank import export as export
 from .api.rerank import rerank as rerank
+from .api.reranker import Reranker as Reranker
 from .api.score import score as score
 from .api.train import train as train
 from .api.tune import tune as tune

@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from typing import TypeVar
 
 T = TypeVar("T")
+_logger = logging.getLogger("hopefear")
 
 # Messages are written with the command line's flags. This spells them as the caller does.
 _spelling: ContextVar[Callable[[str], str]] = ContextVar("spelling")
@@ -44,7 +45,8 @@ def warn(message: str) -> None:
 
 
 def note(message: str) -> None:
-    logging.getLogger("hopefear").info(respelt(message))
+    if _logger.isEnabledFor(logging.INFO):
+        _logger.info(respelt(message))
 
 
 def line_error(source: object, line: int, problem: str) -> InputError:

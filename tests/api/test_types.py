@@ -17,6 +17,8 @@ MISTAKES = {
     'hopefear.tune("list", "ref").gain.low': "union-attr",
     'hopefear.score("out", "ref").score.upper()': "attr-defined",
     'hopefear.load("model").translate("a").text + 1': "operator",
+    'hopefear.Reranker("weights", top=3)': "call-arg",
+    'hopefear.Reranker("weights").rank(["a"]).totals[0].real': "union-attr",
     "hopefear.tuen": "attr-defined",
 }
 

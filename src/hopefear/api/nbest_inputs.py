@@ -1,6 +1,6 @@
 """N-best lists and weights as the verbs take them: paths, or objects in memory."""
 
-from collections.abc import Mapping, Sequence, Sized
+from collections.abc import Callable, Mapping, Sequence, Sized
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from hopefear.errors import InputError
 from hopefear.files.ids import are_numbers
 from hopefear.files.lines import Block, is_path, peeked
 from hopefear.files.segments import Segments, joins_by_id
-from hopefear.lists.arrays import by_name
+from hopefear.lists.arrays import by_name, table_of
 from hopefear.lists.candidates import Candidates, pool_files
 from hopefear.lists.external import read_scores
 from hopefear.lists.features import Features
@@ -25,7 +25,7 @@ from hopefear.lists.readers.nested import read_nested
 from hopefear.lists.readers.systems import FIELD, system_names, systems_as_lists
 from hopefear.lists.reading import ReaderOptions
 from hopefear.models.lm.arpa_reader import is_arpa, text_blocks
-from hopefear.models.lm.querying import sentence_scores
+from hopefear.models.lm.querying import SentenceScorer, sentence_scores
 from hopefear.options.types import FilePath, Nbest
 from hopefear.runtime.arrays import Floats, owners_of, starts_of
 from hopefear.runtime.parallel import Workers
@@ -38,17 +38,29 @@ _SAMPLE = 1000  # texts
 
 def load_candidates(nbest: Nbest, reading: ReaderOptions, workers: Workers) -> Candidates:
     """Return every candidate in the order read, with the scores from elsewhere joined on."""
-    pooled = pool_files([selected(each, reading) for each in _files(nbest, reading, workers)])
-    extra = reading.features
-    if extra is None:
-        return pooled
-    for label, values in by_name(extra).items():
+    extra = {} if reading.features is None else by_name(reading.features)
+    return with_scores_from_elsewhere(read_lists(nbest, reading, workers), extra, reading, workers)
+
+
+def with_scores_from_elsewhere(
+    files: list[Candidates], extra: Mapping[Any, Any], reading: ReaderOptions, workers: Workers
+) -> Candidates:
+    """Pool the files, whose list is emptied so that their memory can be freed."""
+    files[:] = [selected(each, reading, extra) for each in files]
+    pooled = pool_files(files)
+    files.clear()
+    for label, values in extra.items():
         if is_path(values):
             table = _scores_in(values, label, pooled, reading, workers)[:, None]
+        elif callable(values):
+            texts = list(pooled.texts)
+            table = table_of(label, values(texts), [len(texts)], reading.lenient)
         else:
             table = per_candidate(label, values, pooled, reading.lenient)
         for name, column in zip(column_names(str(label), table.shape[1]), table.T):
             pooled = replace(pooled, features=pooled.features.with_column(name, column))
+    if extra.keys().isdisjoint(reading.ignore):
+        return pooled
     return selected(pooled, replace(reading, fields=None))
 
 
@@ -58,10 +70,28 @@ def _scores_in(
     """A file lists the scores, or is a language model that gives them."""
     first, blocks = peeked(text_blocks(path))
     if is_arpa(first):
-        flags = reading.lm_text
-        tokenizer = Tokenizer("none", "lowercase" in flags, "strip_punctuation" in flags)
-        return sentence_scores(str(path), blocks, candidates.texts, tokenizer, workers)
+        return sentence_scores(str(path), blocks, candidates.texts, _lm_tokenizer(reading), workers)
     return read_scores(name, str(path), blocks, candidates, reading.lenient)
+
+
+def _lm_tokenizer(reading: ReaderOptions) -> Tokenizer:
+    return Tokenizer("none", "lowercase" in reading.lm_text, "strip_punctuation" in reading.lm_text)
+
+
+def loaded_scorers(reading: ReaderOptions, workers: Workers) -> dict[str, Callable[..., Any]]:
+    """The `features` as functions that score any texts, with each model read whole."""
+    scorers = dict({} if reading.features is None else by_name(reading.features))
+    for name, source in scorers.items():
+        if callable(source):
+            continue
+        first, blocks = peeked(text_blocks(source) if is_path(source) else iter([]))
+        if not is_arpa(first):
+            raise InputError(
+                f"feature {name} is neither an ARPA model nor a function; pass scores that belong "
+                "to certain candidates together with those"
+            )
+        scorers[name] = SentenceScorer(str(source), blocks, _lm_tokenizer(reading), workers)
+    return scorers
 
 
 def check_references(pooled: Candidates, references: Segments, keyed: bool | None) -> None:
@@ -86,7 +116,7 @@ def _has_words(texts: Texts, skipped: int = 0) -> bool:
     return not all(word.isdigit() for text in sample for word in text.split()[skipped:])
 
 
-def _files(nbest: Any, reading: ReaderOptions, workers: Workers) -> list[Candidates]:
+def read_lists(nbest: Any, reading: ReaderOptions, workers: Workers) -> list[Candidates]:
     if reading.format == "systems" and (outputs := _outputs_of_systems(nbest, reading)):
         return [systems_as_lists(outputs, reading)]
     if is_frame(nbest):

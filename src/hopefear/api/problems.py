@@ -26,8 +26,8 @@ from hopefear.lists.lists import with_blanks
 from hopefear.lists.loading import make_lists
 from hopefear.lists.problem import Problem
 from hopefear.lists.reading import ReaderOptions
-from hopefear.lists.settings import with_lm_text
-from hopefear.metrics.metric import Metric, pinned
+from hopefear.lists.settings import with_conventions, with_lm_text
+from hopefear.metrics.metric import Metric
 from hopefear.options.types import Nbest, References
 from hopefear.tuning.learning import Request
 from hopefear.tuning.objectives import usual_metric
@@ -56,13 +56,13 @@ def load_problem(
         note(f"sentences without candidates, which are scored as empty: id {listed(absent)}")
         pooled = with_blanks(pooled, absent)
     scoring = replace(scoring, metric=scoring.metric or usual_metric(pooled, bool(sets)))
-    if "consensus" in reading.add and not reading.scoring:
-        reading = replace(reading, scoring=pinned(scoring, pooled.texts))
+    reading = replace(with_conventions(reading, scoring, pooled.texts), tunes=True)
     lists = make_lists(pooled, reading, workers)
     del pooled  # its features are a second copy
     paired = [pair_with_lists(x, lists.ids, lists.source, keyed) for x, keyed in zip(sets, by_id)]
     if not isinstance(nbest, list | tuple) or is_path(nbest[0]) or isinstance(nbest[0], Mapping):
         check_row_orders(references, ids=lists.ids)
+    keys_are_ids = lists.pooled.kind != "systems"
     if sets and are_numbers(lists.ids):
         if by_id[0]:
             # Such ids would pass for line numbers, but these references need them in the output.
@@ -70,7 +70,7 @@ def load_problem(
             reading = replace(reading, output="kaldi" if opens_with_ids else None)
             if scoring.keyed is None and opens_with_ids:
                 note(f"{sets[0].source}: {KEYS_TAKEN}")
-        elif isinstance(nbest, Mapping) and list(map(str, nbest)) != lists.ids:
+        elif isinstance(nbest, Mapping) and keys_are_ids and list(map(str, nbest)) != lists.ids:
             raise InputError("the lists' ids are not in order; pass the references by id too")
     if objective.custom is not None:
         return objective.problem(lists, objective.values(lists, paired)), reading

@@ -50,8 +50,12 @@ def tune(arguments: TuneArguments) -> Tuning:
             raise InputError("give references (--ref)")
         elif reading.add or reading.features is not None:
             raise InputError("--add and --feature cannot be used here: the decoder would lack them")
-        elif reading.categorical or reading.format == "systems":
-            raise InputError("--categorical and --format systems go with n-best lists")
+        elif reading.categorical or reading.normalize or reading.missing == "min":
+            raise InputError(
+                "a decoder would not follow --categorical, --normalize or --missing min"
+            )
+        elif reading.format == "systems":
+            raise InputError("--format systems goes with files, not with a decoder")
         elif arguments.model is not None:
             tuning = _with_model(arguments, Path(arguments.model), request, files)
         else:

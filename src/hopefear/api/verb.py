@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import MISSING
 from functools import partial, update_wrapper
 from importlib.util import find_spec
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from hopefear.errors import InputError, missing_extra, spelling
 from hopefear.files.lines import read_as
@@ -17,6 +17,7 @@ from hopefear.runtime.parallel import Workers
 Keywords = ParamSpec("Keywords")
 Given = TypeVar("Given", bound=Arguments)
 Result = TypeVar("Result")
+Instance = TypeVar("Instance")
 
 # What a message quotes is the user's own text, or another tool's command.
 _FLAG_OR_QUOTATION = re.compile(
@@ -40,7 +41,7 @@ def verb(
                 signature.bind(*values, **keywords)
             except TypeError as error:
                 raise TypeError(f"{function.__name__}() {error}") from None
-            with spelling(partial(_with_keywords, options.values())):
+            with spelling(keywords_of(kind)):
                 arguments = kind(*values, **keywords)
                 passed = {name: value for name, value in keywords.items() if value is not None}
                 arguments.given.update(added, **passed)
@@ -57,6 +58,32 @@ def verb(
         return call
 
     return decorate
+
+
+def constructor(
+    kind: Callable[Keywords, Given],
+) -> Callable[[Callable[[Instance, Given], None]], Callable[Concatenate[Instance, Keywords], None]]:
+    """As `verb`, for the `__init__` of a class."""
+
+    def decorate(method: Callable[[Instance, Given], None]) -> Any:
+        def as_verb(instance: Any) -> Any:
+            return verb(kind)(update_wrapper(partial(method, instance), method))
+
+        def call(instance: Instance, /, *values: Any, **keywords: Any) -> None:
+            as_verb(instance)(*values, **keywords)
+
+        public: Any = update_wrapper(call, as_verb(None))
+        first = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
+        others = public.__signature__.parameters.values()
+        public.__signature__ = public.__signature__.replace(parameters=[first, *others])
+        return public
+
+    return decorate
+
+
+def keywords_of(kind: Any) -> Callable[[str], str]:
+    """How to respell messages for the callers of a verb."""
+    return partial(_with_keywords, declared(kind).values())
 
 
 def _signature(options: Collection[Declared], result: Any) -> inspect.Signature:

@@ -20,16 +20,10 @@ def with_best_exponent(
     """Try exponents in one column, retuning every weight for each by minimum risk."""
 
     def divided(exponent: float) -> Pool:
-        dense = pool.features.dense.copy()
-        dense[column] = values / lengths**exponent
-        return replace(pool, features=replace(pool.features, dense=dense))
+        return pool.with_values(column, values / lengths**exponent)
 
     def merit(exponent: float) -> float:
-        trial = divided(exponent)
-        free = start.free[trial.spreads[start.free] > 0]
-        rescaled = replace(start, spreads=trial.spreads, free=free)
-        task = Task(trial, rescaled, trial.choose(start.weights))
-        return Risk()(without_outliers(task)).history[-1]
+        return merit_of(divided(exponent), start)
 
     merits = dict(zip(_COARSE, workers.map(merit, _COARSE, "trying exponents")))
     for step in _REFINEMENTS:
@@ -38,3 +32,10 @@ def with_best_exponent(
         merits.update(zip(near, workers.map(merit, near, "trying exponents")))
     best = max(merits, key=merits.__getitem__)
     return divided(best), best
+
+
+def merit_of(pool: Pool, start: Start) -> float:
+    """The gain that minimum risk reaches from `start`, whose spreads may be another pool's."""
+    free = start.free[pool.spreads[start.free] > 0]
+    task = Task(pool, replace(start, spreads=pool.spreads, free=free), pool.choose(start.weights))
+    return Risk()(without_outliers(task)).history[-1]

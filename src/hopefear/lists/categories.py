@@ -38,6 +38,9 @@ class Labels(NamedTuple):
         merged, names = number_ids(["", *map(str.strip, values)])
         return cls(merged[1:][numbers] - 1, names[1:])
 
+    def take(self, rows: Ints) -> "Labels":
+        return Labels(self.numbers[rows], self.names)
+
 
 def _spelt(value: Any) -> str:
     if isinstance(value, float):

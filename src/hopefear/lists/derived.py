@@ -1,17 +1,17 @@
 """Features that are computed from the lists themselves, as `--add` names them."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.errors import InputError, check_choice
+from hopefear.errors import InputError
+from hopefear.lists.agreement import Consensus
 from hopefear.lists.lists import NbestLists
-from hopefear.metrics.consensus import consensus
-from hopefear.metrics.metric import METRICS, Metric
-from hopefear.options.scoring import ScoringOptions
+from hopefear.lists.reading import ReaderOptions
 from hopefear.runtime.arrays import Floats, Ints
 from hopefear.runtime.parallel import Workers
 from hopefear.text.repairs import Repairs
@@ -20,14 +20,13 @@ from hopefear.text.tokenizers import Tokenizer
 
 _UNITS = {"words": "none", "length": "none", "chars": "char", "characters": "char"}
 _PER_LENGTH = re.compile(rf"(.+)/({'|'.join(_UNITS)})(?:\^(\d(?:\.\d*)?|\.\d+))?")
-_CONSENSUS = re.compile(r"consensus(?::(.*))?")
 _TEXTS_AT_A_TIME = 50_000
 
 
 class PerLength(NamedTuple):
     """A feature divided by the candidate's length to some power."""
 
-    feature: str
+    score: str
     unit: str
     exponent: float | None  # None: to be tuned
 
@@ -38,47 +37,59 @@ class PerLength(NamedTuple):
 
     @property
     def name(self) -> str:
-        return f"{self.feature}/{self.unit}"
+        return f"{self.score}/{self.unit}"
 
     def parts(self, lists: NbestLists) -> tuple[Floats, Floats]:
         """The values and the lengths, where an empty candidate has length 1."""
-        values = lists.features.column(self.feature, lists.source)
+        values = lists.score_as_read(self.score)
         return values, np.maximum(_lengths(lists.texts, self.unit), 1.0)
+
+
+@lru_cache
+def parse_request(request: str) -> PerLength | Consensus | None:
+    """None stands for a plain count."""
+    # In `consensus@lm/words`, the score that weighs the votes is `lm/words`.
+    consensus = Consensus.parse(request)
+    if found := (consensus if consensus and consensus.score else PerLength.parse(request)):
+        return found
+    if not consensus and request not in (*_UNITS, "rank"):
+        raise InputError(
+            f"cannot --add {request}; choose from words, chars, rank, FEATURE/words, "
+            "FEATURE/chars, consensus, consensus:METRIC, consensus:FIELD and consensus@FEATURE"
+        )
+    return consensus
 
 
 def name_of(request: str) -> str:
     """Check a request, and return the name of the feature that it adds."""
-    if ratio := PerLength.parse(request):
-        return ratio.name
-    if match := _CONSENSUS.fullmatch(request):
-        check_choice("metric", match[1] or "chrf", METRICS)
-    elif request not in (*_UNITS, "rank"):
-        raise InputError(
-            f"cannot --add {request}; choose from words, chars, rank, FEATURE/words, "
-            "FEATURE/chars, consensus and consensus:METRIC"
-        )
-    return request
+    derived = parse_request(request)
+    return derived.name if derived else request
 
 
-def with_derived(
-    lists: NbestLists, requests: Sequence[str], scoring: Mapping[str, Any], workers: Workers
-) -> NbestLists:
-    """`scoring` holds the options of the metric for a consensus that names none."""
-    for request in requests:
-        if ratio := PerLength.parse(request):
-            values, lengths = ratio.parts(lists)
-            column = values / lengths ** (1.0 if ratio.exponent is None else ratio.exponent)
-        elif match := _CONSENSUS.fullmatch(request):
-            options: Any = {"metric": match[1]} if match[1] else {"metric": "chrf", **scoring}
-            metric = Metric.of(ScoringOptions(**options), lists.texts, [lists.texts])
-            metric = replace(metric, repairs=Repairs.needed(lists.texts, []))
-            column = consensus(metric, lists.texts, lists.starts, lists.repeats, workers)
-        elif request == "rank":
-            column = lists.pooled.ranks_in_file[lists.origins].astype(np.float64) + 1
-        else:
-            column = _lengths(lists.texts, request).astype(np.float64)
+def consensus_requests(requests: Sequence[str]) -> list[Consensus]:
+    return [each for each in map(parse_request, requests) if isinstance(each, Consensus)]
+
+
+def with_derived(lists: NbestLists, reading: ReaderOptions, workers: Workers) -> NbestLists:
+    for request in reading.add:
+        column = column_for(request, lists, reading, workers)
         lists = replace(lists, features=lists.features.with_column(name_of(request), column))
     return lists
+
+
+def column_for(request: str, lists: NbestLists, reading: ReaderOptions, workers: Workers) -> Floats:
+    """An exponent or a temperature that is left open is 1."""
+    derived = parse_request(request)
+    if isinstance(derived, PerLength):
+        values, lengths = derived.parts(lists)
+        return values / lengths ** (1.0 if derived.exponent is None else derived.exponent)
+    if isinstance(derived, Consensus):
+        if reading.tunes and derived.score and derived.temperature is None:
+            return np.zeros(len(lists.origins))  # tuning compares the pairs once, for all it tries
+        return np.asarray(derived.columns(lists, [derived.temperature or 1.0], reading, workers)[0])
+    if request == "rank":
+        return lists.pooled.ranks_in_file[lists.origins].astype(np.float64) + 1
+    return _lengths(lists.texts, request).astype(np.float64)
 
 
 def _lengths(texts: Texts, unit: str) -> Ints:

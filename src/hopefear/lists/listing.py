@@ -13,7 +13,10 @@ _LINES = {"text": "{1}\n", "kaldi": "{0} {1}\n", "trn": "{1} ({0})\n"}
 
 
 class Listing(list[str]):
-    """A list of texts that knows their sentences' `ids`, and their other fields as `records`."""
+    """A list of texts that knows their sentences' `ids`, and their other fields as `records`.
+
+    `totals` has their model scores, with None for one that lost for a missing score.
+    """
 
     def __init__(
         self,
@@ -22,14 +25,16 @@ class Listing(list[str]):
         details: Callable[[], list[Record]],
         lines: bool = False,
         layout: str | None = None,
+        totals: Iterable[float | None] = (),
     ) -> None:
         """With `lines`, numeric ids are line numbers, so a gap in them is a lost sentence."""
         super().__init__(texts)
         self.ids, self._details, self._lines = list(ids), details, lines
-        self._layout = layout
+        self._layout, self.totals = layout, list(totals)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Listing, (list(self), self.ids, self._details().copy, self._lines, self._layout)
+        details = self._details().copy
+        return Listing, (list(self), self.ids, details, self._lines, self._layout, self.totals)
 
     @cached_property
     def records(self) -> list[Record]:

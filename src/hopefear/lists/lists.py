@@ -27,6 +27,7 @@ class NbestLists:
     features: Features
     origins: Ints  # per row, the first of the pooled candidates that it stands for
     repeats: Ints  # and how many those are
+    unscaled: Features | None = None  # the scores as they were read, if they have been normalised
 
     @property
     def source(self) -> str:
@@ -69,19 +70,26 @@ class NbestLists:
         column = self.pooled.fields[name]
         return [column[origin] for origin in self.origins[rows].tolist()]
 
+    def score_as_read(self, name: str) -> Floats:
+        features = self.unscaled if self.unscaled and name in self.unscaled.names else self.features
+        return features.column(name, self.source)
+
     def records(self, rows: Ints) -> list[dict[str, Any]]:
         """The fields of these rows, with their features."""
+        fields = records_at(self.pooled.fields, self.origins[rows])
+        return [record | scores for record, scores in zip(fields, self.scores_by_name(rows))]
+
+    def scores_by_name(self, rows: Ints) -> list[dict[str, float]]:
+        """The features of these rows, but for those that only repeat a categorical field."""
         features = self.features.take(rows)
         if categorical := self.pooled.categorical:
             is_score = [not is_indicator(name, categorical) for name in features.names]
             features = features.keeping(np.array(is_score, bool))
-        records = records_at(self.pooled.fields, self.origins[rows])
-        for record, values in zip(records, features.dense.T.tolist()):
-            record.update(zip(features.names, values))
+        scores = [dict(zip(features.names, values)) for values in features.dense.T.tolist()]
         starts, columns, values = features.sparse
         for at, column, value in zip(*(x.tolist() for x in (owners_of(starts), columns, values))):
-            records[at][features.names[column]] = value
-        return records
+            scores[at][features.names[column]] = value
+        return scores
 
 
 def group_lists(

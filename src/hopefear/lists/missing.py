@@ -1,8 +1,8 @@
 """The one rule for missing scores, whatever the format.
 
 A score is missing if it is blank, null, NaN, infinite or left out. That is an error, or with
-`--missing worst` a NaN, until `without_missing` sets such candidates aside. Only a sparse feature
-is 0 where it is left out.
+`--missing` a NaN, until `without_missing` sets such candidates aside or `fill_with_lowest` fills
+the gaps. Only a sparse feature is 0 where it is left out.
 """
 
 import re
@@ -38,8 +38,8 @@ def left_out(source: str, line: int, name: str) -> InputError:
     return line_error(
         source,
         line,
-        f"{name} is missing, though other candidates have it; add it, or pass --missing worst. "
-        f"If it is a sparse feature, pass --zero-if-absent {label_of(name)}",
+        f"{name} is missing, though other candidates have it; add it, or pass --missing worst or "
+        f"--missing min. If it is a sparse feature, pass --zero-if-absent {label_of(name)}",
     )
 
 
@@ -124,15 +124,15 @@ def absent_scores(
     return [name for name in unused if not reading.is_zero_if_absent(name)]
 
 
-def without_missing(lists: NbestLists) -> tuple[NbestLists, Ints]:
+def without_missing(lists: NbestLists, keeps_gaps: bool = False) -> tuple[NbestLists, Ints]:
     """Rank candidates that lack a score last, whatever the weights, by setting them aside.
 
     Each list keeps the candidates that lack the fewest scores. If a score varies among those,
     the ones that lack it are set aside too; if it is constant, they are given that constant.
-    Also return the rows that are kept.
+    With `keeps_gaps`, dense scores do not count and stay NaN. Also return the rows that are kept.
     """
     features, sentences, firsts = lists.features, owners_of(lists.starts), lists.starts[:-1]
-    lacking = np.isnan(features.dense)
+    lacking = np.isnan(features.dense[: 0 if keeps_gaps else None])
     gapped_rows = owners_of(features.sparse.starts)[np.isnan(features.sparse.values)]
     sparse_gaps = np.bincount(gapped_rows, minlength=len(features))
     gaps = lacking.sum(axis=0) + sparse_gaps + (len(features.names) + 1) * lists.failed
@@ -153,8 +153,15 @@ def without_missing(lists: NbestLists) -> tuple[NbestLists, Ints]:
         f"set aside: {len(gaps) - len(rows):,}"
     )
     lists = lists.with_rows(rows)
-    dense = lists.features.dense
-    shared = np.nan_to_num(np.fmin.reduceat(dense, lists.starts[:-1], axis=1))
-    np.copyto(dense, shared[:, sentences[rows]], where=np.isnan(dense))
     np.nan_to_num(lists.features.sparse.values, copy=False)
+    if not keeps_gaps:
+        fill_with_lowest(lists.features, lists.starts)
     return lists, rows
+
+
+def fill_with_lowest(features: Features, starts: Ints) -> None:
+    """Give a missing score the lowest value that it has in the same list, or else 0."""
+    for values in features.dense:
+        if (gaps := np.isnan(values)).any():
+            lowest = np.nan_to_num(np.fmin.reduceat(values, starts[:-1]))
+            np.copyto(values, lowest.repeat(np.diff(starts)), where=gaps)

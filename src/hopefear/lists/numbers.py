@@ -47,7 +47,7 @@ def feature_value(text: str, name: str, source: object, line: int, lenient: bool
     elif lenient:
         return math.nan
     else:
-        remedy = "" if lenient is None else "; correct it, or pass --missing worst"
+        remedy = "" if lenient is None else "; correct it, or pass --missing worst or --missing min"
         problem = f"but it must be a finite number{remedy}"
     raise line_error(source, line, f"{name} is {quoted(text)}, {problem}")
 

@@ -78,7 +78,7 @@ def check_order(source: str, values: Floats, candidates: Candidates, warns: bool
 
     The other order is sentence by sentence; or for lists that are stored so, rank by rank.
     """
-    if candidates.kind == "texts":
+    if candidates.kind == "texts" or len(candidates.ids) == 1:
         return
     order = sentence_order(candidates)
     steps = np.diff(np.argsort(order)[candidates.sentences])

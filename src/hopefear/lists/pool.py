@@ -117,6 +117,11 @@ class Pool:
         statistics = storage.taken(self.statistics, rows)
         return Pool(self.features.take(rows), starts, statistics, self.scorer)
 
+    def with_values(self, column: int, values: Floats) -> "Pool":
+        dense = storage.taken(self.features.dense, np.arange(len(self.features.dense)))
+        dense[column] = values
+        return replace(self, features=replace(self.features, dense=dense))
+
     def spread_of(self, values: Floats) -> float:
         """The spread within a list of one value per candidate, as for a feature."""
         return float(Features.of_columns([""], [values]).spreads(self.starts)[0])

@@ -16,6 +16,8 @@ class ReaderOptions(FormatOptions, FeatureOptions):
 
     ignore: Sequence[str] = ()  # fields that are never features
     scoring: Mapping[str, Any] = field(default_factory=dict)  # the metric's options, for consensus
+    # The same for a consensus that names its metric, by that name.
+    conventions: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, repr=False)
     output: str | None = None  # the layout that `rerank` writes by default
     # If given, a reader may drop candidates that cannot win under these weights.
     winners_under: Mapping[str, float] | None = field(default=None, repr=False)
@@ -24,6 +26,8 @@ class ReaderOptions(FormatOptions, FeatureOptions):
     # A field that these name is a feature, whatever its name suggests.
     weights: Weights | None = field(default=None, repr=False)
     has_ids: bool | None = field(default=None, repr=False)  # as `--keyed`, for systems' outputs
+    is_one_list: bool = field(default=False, repr=False)  # whatever ids the records have
+    tunes: bool = field(default=False, repr=False)  # what `add` leaves open will be tuned
     reranks: bool = field(default=False, repr=False)  # the weights are final
 
     def is_zero_if_absent(self, name: str) -> bool:

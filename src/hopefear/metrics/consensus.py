@@ -28,7 +28,32 @@ _ROWS_PER_SHARD = 4000
 def consensus(
     metric: Metric, texts: Texts, starts: Ints, repeats: Ints, workers: Workers
 ) -> Floats:
-    """Each candidate's mean gain against the others. A row counts `repeats` times."""
+    """Each candidate's mean gain against the others. A row counts `repeats` times, or never."""
+    sums = _summed_gains(metric, texts, starts, repeats[None], 1, workers)[0]
+    others = np.add.reduceat(repeats, starts[:-1]).repeat(np.diff(starts)) - (repeats > 0)
+    return np.asarray(sums / np.maximum(others, 1))
+
+
+def expected_gains(
+    metric: Metric, texts: Texts, starts: Ints, shares: Floats, workers: Workers
+) -> Floats:
+    """Each candidate's gain if the reference is one of its list, itself included.
+
+    `shares` are their probabilities. It and the result are (distributions, candidates).
+    """
+    return _summed_gains(metric, texts, starts, shares, 0, workers)
+
+
+def summed_votes(answers: Ints, starts: Ints, votes: Floats | Ints) -> Floats:
+    """As `expected_gains`, where the gain is 1 for the same answer and 0 for any other."""
+    numbers, _ = number_distinct((owners_of(starts) << 32 | answers).view(np.uint64))
+    return np.array([np.bincount(numbers, each)[numbers] for each in votes])
+
+
+def _summed_gains(
+    metric: Metric, texts: Texts, starts: Ints, votes: Floats | Ints, own: int, workers: Workers
+) -> Floats:
+    """A candidate's `own` votes are left out."""
     sentences = owners_of(starts)
     numbers, firsts = number_distinct(texts.hashes() + sentences.astype(np.uint64))
     starts = starts_of(np.bincount(sentences[firsts]))
@@ -37,19 +62,20 @@ def consensus(
             f"consensus compares every pair, and takes up to {MAX_LIST:,} distinct candidates for "
             f"a sentence; one has {longest:,}"
         )
-    votes = np.bincount(numbers, repeats).astype(np.float64)
-    task = partial(_of_shard, metric, texts.take(firsts), starts, votes)
-    shards = split_rows(starts, _ROWS_PER_SHARD)
-    means: Floats = np.concatenate(workers.map(task, shards, "consensus"))
-    return means[numbers]
+    by_text = np.array([np.bincount(numbers, each) for each in votes], np.float64)
+    task = partial(_of_shard, metric, texts.take(firsts), starts, by_text, own)
+    sums = workers.map(task, split_rows(starts, _ROWS_PER_SHARD), "consensus")
+    return np.asarray(np.hstack(sums)[:, numbers])
 
 
-def _of_shard(metric: Metric, texts: Texts, starts: Ints, votes: Floats, shard: slice) -> Floats:
+def _of_shard(
+    metric: Metric, texts: Texts, starts: Ints, votes: Floats, own: int, shard: slice
+) -> Floats:
     rows = slice(starts[shard.start], starts[shard.stop])
     tokens = metric.tokenize(texts.take(rows))
-    votes = votes[rows]
+    votes = votes[:, rows]
     starts = starts[shard.start : shard.stop + 1] - rows.start
-    sizes, sums = np.diff(starts), np.zeros(len(votes))
+    sizes, sums = np.diff(starts), np.zeros(votes.shape)
     for place in range(sizes.max()):
         # Every list that is long enough is scored against its candidate in this place.
         if place == 0 or place in sizes:
@@ -60,9 +86,8 @@ def _of_shard(metric: Metric, texts: Texts, starts: Ints, votes: Floats, shard: 
         batch = Batch(hypotheses, scored_starts, _take(tokens, pseudo_references))
         scores = metric.scorer.gains(metric.definition.count(batch))
         reference = pseudo_references[batch.sentences]
-        sums[scored] += scores * (votes[reference] - (reference == scored))
-    others = np.repeat(np.add.reduceat(votes, starts[:-1]), sizes) - 1
-    return np.asarray(sums / np.maximum(others, 1))
+        sums[:, scored] += scores * np.maximum(votes[:, reference] - own * (reference == scored), 0)
+    return sums
 
 
 def _take(tokens: Tokens, rows: Ints) -> Tokens:

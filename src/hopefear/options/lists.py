@@ -13,6 +13,11 @@ _FORMATS = (
     "opennmt", "json", "nemo", "tsv", "csv", "parquet", "systems",
 )  # fmt: skip
 NBEST = Option("n-best files or folders; several are pooled", "NBEST", {"type": Path, "nargs": "+"})
+_WEIGHTS = Option(
+    "weights, as written by `tune`, Moses or cdec",
+    usual="a consensus alone, from --add",
+    flags="--weights",
+)
 _LAYOUT = Option(
     "the text alone, `id text`, `text (id)` or JSON", choices=("text", "kaldi", "trn", "jsonl")
 )
@@ -32,6 +37,11 @@ class FormatOptions(Options):
 class FeatureOptions(MissingOptions):
     title = "features"
 
+    missing: str = option(
+        "error",
+        "what a missing score is: refused, a reason to lose, or the lowest in its list",
+        choices=("error", "worst", "min"),
+    )
     fields: Sequence[str] | None = option(
         None,
         "the fields to use as features",
@@ -56,9 +66,17 @@ class FeatureOptions(MissingOptions):
     )
     add: Sequence[str] = option(
         (),
-        "derive words, chars, rank, consensus, or FEATURE/words to a tuned power",
+        "derive words, chars, rank, FEATURE/words, or consensus[:METRIC][:FIELD][@FEATURE]",
         "FEATURE",
         NAMES,
+    )
+    normalize: Sequence[str] = option(
+        (),
+        "put scores on one scale within each list",
+        "[NAME=]METHOD",
+        NAMES,
+        choices=("z-score", "min-max", "rank"),
+        is_open=True,
     )
     zero_if_absent: Sequence[str] = option(
         (),
@@ -70,12 +88,18 @@ class FeatureOptions(MissingOptions):
 
 class RerankArguments(FormatOptions, FeatureOptions, Arguments):
     nbest: Nbest = argument(NBEST, kw_only=False)
-    weights: WeightsLike = argument(
-        "weights, as written by `tune`, Moses or cdec", flags="--weights", kw_only=False
+    weights: WeightsLike | None = argument(_WEIGHTS, default=None, kw_only=False)
+    top: int | None = option(None, "list the best K, with their total scores", "K", least=1)
+    output: str | None = option(
+        None, _LAYOUT, usual="jsonl with --top; text if the ids count up, else kaldi"
     )
-    output: str | None = option(None, _LAYOUT, usual="text if the ids count up, else kaldi")
 
 
-class ExportArguments(FormatOptions, Arguments):
+class RerankerArguments(FormatOptions, FeatureOptions, Arguments):
+    weights: WeightsLike | None = argument(_WEIGHTS, default=None, kw_only=False)
+
+
+class ExportArguments(FormatOptions, FeatureOptions, Arguments):
     nbest: Nbest = argument(NBEST, kw_only=False)
-    output: str | None = option(None, _LAYOUT, usual="text")
+    weights: WeightsLike | None = option(None, "list the features of these weights, and totals")
+    output: str | None = option(None, _LAYOUT, usual="jsonl with features, else text")

@@ -56,7 +56,7 @@ class MissingOptions(Options):
 
     @property
     def lenient(self) -> bool:
-        return self.missing == "worst"
+        return self.missing != "error"
 
 
 class SignificanceOptions(Options):

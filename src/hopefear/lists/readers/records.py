@@ -94,12 +94,13 @@ def candidates_of(records: Records, reading: ReaderOptions) -> Candidates:
     others = [name for name in columns if name and name not in scores and name not in (key, text)]
     plain = {name: columns[name] for name in others if name not in spelt_out}
     categorical = categorical_fields(source, plain, sentences, reading)
-    unused = [name for name in others if name not in categorical]
-    named = [*scores, *(f"{name} by value" for name in categorical)]
-    note(
-        f"{source}: {how}, text from {text}, features {listed(named, 20) or 'none'}"
-        + (f"; not features: {listed(unused, 20)}" if unused else "")
-    )
+    if not reading.is_one_list:
+        unused = [name for name in others if name not in categorical]
+        named = [*scores, *(f"{name} by value" for name in categorical)]
+        note(
+            f"{source}: {how}, text from {text}, features {listed(named, 20) or 'none'}"
+            + (f"; not features: {listed(unused, 20)}" if unused else "")
+        )
     # One copy of the text serves as its field too.
     columns[text], failed = _texts(records, text, reading, failures)
     features, optional = _features(records, scores, sentences, reading)
@@ -177,6 +178,8 @@ def _ids(
 ) -> tuple[Ints, list[str], str]:
     """Return each row's sentence, the sentences' ids, and where those came from."""
     count, size = len(records.lines), reading.per_sentence
+    if reading.is_one_list:
+        return np.zeros(count, np.int64), ["0"], "one list"
     if size and not positions:
         if count % size:
             raise InputError(

@@ -1,0 +1,122 @@
+"""`Reranker`: weights and language models, loaded once for many calls."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from hopefear.api.nbest_inputs import (
+    loaded_scorers,
+    read_lists,
+    with_scores_from_elsewhere,
+)
+from hopefear.api.rerank import reading_under
+from hopefear.api.verb import constructor, keywords_of, threads_of
+from hopefear.errors import InputError, check_at_least, listed, spelling
+from hopefear.files.lines import is_path, read_as
+from hopefear.lists.arrays import by_name
+from hopefear.lists.candidates import Candidates
+from hopefear.lists.listing import Listing
+from hopefear.lists.readers.frames import is_frame
+from hopefear.lists.reading import ReaderOptions
+from hopefear.lists.reranking import list_best
+from hopefear.lists.settings import is_one_file
+from hopefear.lists.weights import Weights
+from hopefear.options.lists import RerankArguments, RerankerArguments
+from hopefear.options.types import Nbest
+
+_ALL = 1 << 62
+_KEYWORDS = keywords_of(RerankArguments)
+
+
+class Reranker:
+    """Reranks as `rerank` does, without reading weights or models again. Threads may share it."""
+
+    @constructor(RerankerArguments)
+    def __init__(self, arguments: RerankerArguments) -> None:
+        """`features` maps names to ARPA files, or to functions from a list of texts to scores."""
+        reading, self._workers = reading_under(arguments.weights, arguments), threads_of(arguments)
+        self._scorers = loaded_scorers(reading, self._workers)
+        self._encoding, self._many = arguments.encoding, reading
+        self._one = replace(reading, id=None, per_sentence=None, format=None, is_one_list=True)
+
+    @property
+    def weights(self) -> Weights:
+        assert self._many.weights is not None
+        return self._many.weights
+
+    def rank(
+        self,
+        candidates: Iterable[Any] | Mapping[str, Any],
+        *,
+        features: Any = None,
+        top: int | None = None,
+    ) -> Listing:
+        """Order one list, best first.
+
+        Args:
+            candidates: Texts, dictionaries or a data frame; a dictionary that holds the list;
+                or for weights that choose among systems, a mapping from their names to texts.
+            features: Further scores, as a mapping from names to a number per candidate.
+            top: How many to return, if not all.
+        """
+        with self._calling(top):
+            nbest = _as_lists(candidates, self._one)
+            return self._ranked(nbest, self._one, features, top or _ALL)
+
+    def rerank(self, nbest: Nbest, *, features: Any = None, top: int | None = None) -> Listing:
+        """Choose the best of many lists. The arguments are those of `hopefear.rerank`."""
+        with self._calling(top), read_as(self._encoding):
+            is_told_by_content = is_one_file(nbest) and self._many.format == "systems"
+            reading = replace(self._many, format=None) if is_told_by_content else self._many
+            return self._ranked(nbest, reading, features, top)
+
+    @contextmanager
+    def _calling(self, top: int | None) -> Iterator[None]:
+        with spelling(_KEYWORDS):
+            check_at_least("--top", top, 1)
+            yield
+
+    def _ranked(
+        self, nbest: Nbest, reading: ReaderOptions, features: Any, top: int | None
+    ) -> Listing:
+        given = {} if features is None else by_name(features)
+        if twice := self._scorers.keys() & given.keys():
+            raise InputError(f"the reranker computes {listed(twice)} itself; leave it out")
+        files = [
+            _with_gaps(each, reading, given) for each in read_lists(nbest, reading, self._workers)
+        ]
+        pooled = with_scores_from_elsewhere(
+            files, {**self._scorers, **given}, reading, self._workers
+        )
+        return list_best(pooled, reading, top, self._workers)
+
+
+def _as_lists(candidates: Any, reading: ReaderOptions) -> Any:
+    """Strings are candidates here, and never paths or `|||` lines."""
+    if is_frame(candidates):
+        return candidates
+    if isinstance(candidates, Mapping):
+        fields = reading.categorical or sorted(reading.weighted_fields)
+        if not fields or not all(isinstance(x, str) for x in candidates.values()):
+            return [candidates]
+        field, text = fields[0], reading.text or "text"
+        return [{field: name, text: each} for name, each in candidates.items()]
+    if is_path(candidates) or not (items := list(candidates)):
+        raise InputError("`rank` takes a list of one or more candidates")
+    return items if isinstance(items[0], Mapping) else [items]
+
+
+def _with_gaps(found: Candidates, reading: ReaderOptions, given: Mapping[str, Any]) -> Candidates:
+    """A score that may be missing can be missing from all of a few candidates."""
+    assert reading.weights is not None
+    if not reading.lenient:
+        return found
+    present = set(map(str.lower, [*found.features.names, *given]))
+    absent = [x for x in reading.weights.settings.get("may_lack", ()) if x.lower() not in present]
+    if not absent:
+        return found
+    gaps = np.full((len(absent), len(found.texts)), np.nan)
+    return replace(found, features=found.features.with_columns(absent, gaps))
