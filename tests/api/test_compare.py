@@ -1,3 +1,4 @@
+import json
 from itertools import product
 
 import numpy as np
@@ -75,3 +76,52 @@ def test_multeval_example(data):
         )
     assert [x.p for x in systems["sys1"].values()] == pytest.approx([0, 0, 0.09], abs=0.015)
     assert [x.p for x in systems["sys2"].values()] == [1, 1, 1]
+
+
+@pytest.fixture
+def speakers(write):
+    """B is better for two of eight speakers and worse for one, in every sentence of theirs."""
+    keys = [f"spk{speaker}-{at}" for at in range(25) for speaker in range(8)]
+    names = [key.partition("-")[0] for key in keys]
+    write("ref", *(f"{key} a" for key in keys))
+    for system, wrong in (("A", ("spk0", "spk1")), ("B", ("spk2",))):
+        write(system, *(f"{key} {'x' if x in wrong else 'a'}" for key, x in zip(keys, names)))
+    write("utt2spk", *sorted(map("{} {}".format, keys, names)), "spk9-0 spk9")
+    write("lines", *names)
+    write("documents", *(f"news\t{name}" for name in names))
+    write("ref.tsv", "id\tspeaker\ttext", *map("{}\t{}\ta".format, keys, names))
+    records = ({"id": key, "ref": "a", "speaker": int(key[3])} for key in reversed(keys))
+    write("ref.jsonl", *map(json.dumps, records))
+    return dict(zip(keys, names))
+
+
+@pytest.mark.usefixtures("speakers")
+@pytest.mark.parametrize(
+    "options",
+    [
+        *(f"--ref ref --group {group}" for group in ("prefix", "utt2spk", "lines", "documents")),
+        *(f"--ref ref.{suffix} --group speaker" for suffix in ("tsv", "jsonl")),
+    ],
+)
+def test_groups_are_resampled_whole(cli, options):
+    command = "compare --metric wer --system A --system B"
+    apart = cli(f"{command} --ref ref --json").json["systems"][1]
+    result = cli(f"{command} {options} --json").json
+    grouped = result["systems"][1]
+    assert apart["p"] < 0.01
+    assert (result["groups"], grouped["difference"], grouped["p"]) == (8, apart["difference"], 1)
+    assert grouped["s_sel"] == pytest.approx(100 * np.sqrt(7 / 64 / 8), rel=0.03)
+    assert "over 8 groups by" in cli(f"{command} {options}").out
+
+
+def test_groups_in_python_and_their_mistakes(cli, write, speakers):
+    for group in (speakers, list(speakers.values())):
+        assert hopefear.compare({"A": "A", "B": "B"}, "ref", metric="wer", group=group).groups == 8
+    command = "compare --metric wer --system A --system B --ref ref"
+    assert "only 8 groups" in cli(f"{command} --group prefix --test bootstrap").err
+    cli(f"{command} --group speaker").fails_naming("speaker", "neither a file nor a field")
+    cli(f"{command} --group", write("short", "a", "b")).fails_naming("200", "short has 2")
+    cli(f"{command} --group", write("few", "spk0-0 a")).fails_naming("no value for id spk1-0")
+    cli(f"{command} --group", write("one", *["a"] * 200)).fails_naming("one group")
+    cli(f"{command} --no-keyed --group prefix").fails_naming("needs ids")
+    cli(f"{command} --no-keyed --group utt2spk").fails_naming("goes by id")

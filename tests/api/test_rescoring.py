@@ -204,7 +204,7 @@ def test_a_metric_that_fails():
         )
 
 
-@pytest.mark.parametrize("group", ["speaker", "prefix", "utt2spk"])
+@pytest.mark.parametrize("group", ["speaker", "prefix", "utt2spk", "lines"])
 def test_groups_stay_within_one_fold(write, group):
     """Each speaker has a feature of their own, which helps no other speaker."""
     random, records = np.random.default_rng(0), []
@@ -213,6 +213,7 @@ def test_groups_stay_within_one_fold(write, group):
         own = {"id": f"s{speaker}-{sentence}", "speaker": speaker, "text": "", "gain": value}
         records.append(own | {f"f{speaker}": value})
     write("utt2spk", *{f"{x['id']} {x['speaker']}" for x in records})
+    write("lines", *(x["speaker"] for x in records[::4]))
     options = {"gain": "gain", "init": {"f0": 0}, "fields": [f"f{n}" for n in range(10)]}
     assert hopefear.tune(records, group="none", **options).significant
     assert hopefear.tune(records, group=group, **options).gain.value == 0

@@ -16,7 +16,8 @@ def compare(arguments: CompareArguments) -> Comparison:
     """Compare each system with the first.
 
     `systems` holds, by name, one output in any form that `score` takes, or a list with one per
-    run. Each of `metrics` is a name, or a function as for `score`.
+    run. Each of `metrics` is a name, or a function as for `score`. `group` may also be a
+    list with a value per sentence, or a mapping from ids to values.
     """
     usual = [arguments.metric] if arguments.metric else ["bleu", "chrf", "ter"]
     metrics = list(dict.fromkeys(arguments.metrics or usual))
@@ -34,4 +35,5 @@ def compare(arguments: CompareArguments) -> Comparison:
     references = load_references(arguments.references, sentences, arguments.keyed)
     scorings = [replace(scoring_of(arguments), metric=each) for each in metrics]
     test, workers = arguments.part(SignificanceOptions), threads_of(arguments)
-    return compare_systems(systems, references, scorings, test, arguments.lenient, workers)
+    group, lenient = arguments.group, arguments.lenient
+    return compare_systems(systems, references, scorings, test, group, lenient, workers)

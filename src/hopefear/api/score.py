@@ -24,7 +24,7 @@ def score(arguments: ScoreArguments) -> Score:
     check_row_orders(arguments.hypotheses, arguments.references)
     output = load_output(arguments.hypotheses, keyed, "the hypotheses")
     sets = load_references(arguments.references, len(output.texts), keyed)
-    (texts,), paired = pair_segments([output], sets, keyed, arguments.lenient)
+    (texts,), paired, _ = pair_segments([output], sets, keyed, arguments.lenient)
     if callable(arguments.metric):
         starts = np.arange(len(texts) + 1)
         return Score.of(*Measured.by_function(arguments.metric, texts, starts, paired))

@@ -13,6 +13,7 @@ from hopefear.options.declaring import Options, declared, option
 
 _FILE_OPTIONS = (
     "nbest", "hypotheses", "references", "features", "source", "target", "weights", "glossary",
+    "group",
 )  # fmt: skip
 
 

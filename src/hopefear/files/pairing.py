@@ -1,6 +1,7 @@
 """Lining whole outputs up with their references, by id or by line."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,9 +18,15 @@ from hopefear.files.segments import (
 from hopefear.text.store import Texts
 
 
+class Paired(NamedTuple):
+    outputs: list[Texts]
+    references: list[Texts]
+    ids: Sequence[str] | None  # of the sentences, if any file has them
+
+
 def pair_segments(
     outputs: Sequence[Segments], references: Sequence[Segments], keyed: bool | None, lenient: bool
-) -> tuple[list[Texts], list[Texts]]:
+) -> Paired:
     """Line outputs up with references, by id if both have ids. `lenient`: a lost id is blank."""
     first, every = outputs[0], [*outputs, *references]
     if not len(first.texts):
@@ -32,12 +39,14 @@ def pair_segments(
             shortest = min(shortest, max(len(each.trimmed(1)) for each in every))
         count = len(first.trimmed(shortest))
         lines = [each.counted_as(count, first.source, "line") for each in every]
-        return lines[: len(outputs)], lines[len(outputs) :]
+        known = next((each.ids for each in every if each.ids is not None), None)
+        return Paired(lines[: len(outputs)], lines[len(outputs) :], known)
     ids = list(dict.fromkeys([*first.keyed.keys, *(references[0].keyed.keys if lenient else ())]))
     if not ids:
         raise InputError(f"{first.source} is blank")
     paired = [each.joined_to(ids, first.source) for each in references]
-    return [each.joined_to(ids, references[0].source, lenient) for each in outputs], paired
+    lined_up = [each.joined_to(ids, references[0].source, lenient) for each in outputs]
+    return Paired(lined_up, paired, ids)
 
 
 def _all_keyed(outputs: Sequence[Segments], references: Sequence[Segments]) -> bool:

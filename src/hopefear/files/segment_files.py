@@ -50,6 +50,16 @@ def read_segments(path: FilePath, fields: Sequence[str], keyed: bool | None) -> 
     return [replace(plain, layout=layout)]
 
 
+def read_field(path: FilePath, name: str) -> Segments | None:
+    """One field of JSON or of a table, if the file is such and has it."""
+    block = read_whole(path)
+    if is_json(block):
+        has_field = any(find_field(record, [name]) for _, record in _records(block))
+        return _of_json(block, [name])[0] if has_field else None
+    has_field = any(find_field(header.names, [name]) for header in possible_headers(block))
+    return next(iter(_under_header(block, [name])), None) if has_field else None
+
+
 def sets_of(source: str, texts: Sequence[Sequence[str]], ids: list[str] | None) -> list[Segments]:
     """Make sets out of each sentence's texts. A sentence with fewer is blank in the rest."""
     return [

@@ -1,12 +1,12 @@
 """Sentences that are not independent of each other, and so must share a fold."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from hopefear.lists.candidates import number_ids
+from hopefear.files.grouping import id_prefixes, numbered_groups
 from hopefear.lists.columns import ABSENT
 from hopefear.lists.lists import NbestLists
 from hopefear.lists.pool import Pool
@@ -49,12 +49,7 @@ class Groups(NamedTuple):
 
     @classmethod
     def of_values(cls, values: Iterable[Any], name: str) -> "Groups":
-        """A sentence without a value is a group by itself."""
-        keys = [
-            at if value is ABSENT or value is None or str(value) in ("", "nan") else str(value)
-            for at, value in enumerate(values)
-        ]
-        return cls(number_ids(keys)[0], (name,))
+        return cls(numbered_groups(None if x is ABSENT else x for x in values), (name,))
 
     def joined(self, other: "Groups") -> "Groups":
         firsts = [np.unique(x.numbers, return_index=True)[1][x.numbers] for x in (self, other)]
@@ -62,10 +57,6 @@ class Groups(NamedTuple):
         numbers = _components(np.tile(np.arange(count), 2), np.concatenate(firsts), count)
         merged = Groups(numbers, tuple(dict.fromkeys(self.by + other.by)))
         return merged if merged.size < self.size else self
-
-
-def id_prefixes(ids: Sequence[str]) -> list[str]:
-    return [re.split("[-_]", key)[0] for key in ids]
 
 
 def find_groups(pool: Pool, lists: NbestLists | None, given: Groups | None) -> Groups:

@@ -1,6 +1,6 @@
 """Several systems' outputs, measured by several metrics and compared with the first system's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import product
@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from hopefear.errors import warn
+from hopefear.errors import InputError, warn
+from hopefear.files.grouping import group_label, group_values, numbered_groups
 from hopefear.files.pairing import pair_segments
 from hopefear.files.segments import Segments
 from hopefear.metrics.conventions import differences
@@ -16,10 +17,14 @@ from hopefear.metrics.custom import Measured
 from hopefear.metrics.metric import Metric
 from hopefear.metrics.runs import Figures, Measure, compare_runs
 from hopefear.metrics.scores import HYPOTHESIS_LENGTH, REFERENCE_LENGTH, Scorer
+from hopefear.metrics.significance import Statistics
 from hopefear.options.scoring import ScoringOptions, SignificanceOptions
-from hopefear.runtime.arrays import Floats, starts_of
+from hopefear.options.types import FilePath
+from hopefear.runtime.arrays import Floats, Ints, starts_of
 from hopefear.runtime.parallel import Workers
 from hopefear.text.store import Texts
+
+_FEW_GROUPS = 20
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,8 @@ class Comparison:
     systems: dict[str, dict[str, Figures]]  # by name and metric; the first is the baseline
     signatures: list[str]
     test: SignificanceOptions
+    groups: int | None = None  # how many were resampled, in place of single sentences
+    grouped_by: str | None = None
 
     def as_dict(self) -> dict[str, Any]:
         """Each system has the first metric's figures at its top level too."""
@@ -38,7 +45,8 @@ class Comparison:
             }
             for name, by_metric in self.systems.items()
         ]
-        return {"systems": systems, "signatures": self.signatures, **asdict(self.test)}
+        groups = {"groups": self.groups, "grouped_by": self.grouped_by}
+        return {"systems": systems, "signatures": self.signatures, **asdict(self.test), **groups}
 
     def latex(self) -> str:
         from hopefear.report.comparison import comparison_in_latex
@@ -56,12 +64,19 @@ def compare_systems(
     references: list[Segments],
     scorings: Sequence[ScoringOptions],
     test: SignificanceOptions,
+    group: FilePath | Iterable[Any] | None,
     lenient: bool,
     workers: Workers,
 ) -> Comparison:
     """Each system has an output per run. If `lenient`, a sentence without output is empty."""
     runs = [run for outputs in systems.values() for run in outputs]
-    lined_up, paired = pair_segments(runs, references, scorings[0].keyed, lenient)
+    lined_up, paired, ids = pair_segments(runs, references, scorings[0].keyed, lenient)
+    holders = list(dict.fromkeys(each.source for each in [*references, *runs]))
+    groups = (
+        None
+        if group is None
+        else numbered_groups(group_values(group, len(paired[0]), ids, holders))
+    )
     # Every run's output for the first sentence, then for the second, and so on.
     texts = Texts.joined(lined_up)
     texts = texts.take(np.arange(len(texts)).reshape(len(runs), -1).T.ravel())
@@ -84,10 +99,23 @@ def compare_systems(
     if with_lengths := [first for each, first in zip(metrics, bounds) if not callable(each)]:
         measures["length"] = partial(_length, with_lengths[0])
     statistics = np.hstack([x.statistics for x in measured]).reshape(len(paired[0]), -1, bounds[-1])
-    by_system = np.split(statistics, np.cumsum(list(map(len, systems.values())))[:-1], axis=1)
+    units: Statistics = statistics if groups is None else _by_group(statistics, groups, test)
+    by_system = np.split(units, np.cumsum(list(map(len, systems.values())))[:-1], axis=1)
     table = compare_runs(by_system, list(measures.values()), test, workers)
     figures = {name: dict(zip(measures, row)) for name, row in zip(systems, table)}
-    return Comparison(figures, [each.signature for each in measured], test)
+    grouping = () if groups is None else (len(units), group_label(group))
+    return Comparison(figures, [each.signature for each in measured], test, *grouping)
+
+
+def _by_group(statistics: Statistics, groups: Ints, test: SignificanceOptions) -> Ints:
+    """Statistics add up, so a group is resampled or swapped as one long sentence."""
+    sums = np.zeros((groups.max() + 1, *statistics.shape[1:]), np.int64)
+    np.add.at(sums, groups, statistics)
+    if len(sums) < 2:
+        raise InputError("--group puts every sentence in one group, which leaves nothing to test")
+    if len(sums) < _FEW_GROUPS and test.test == "bootstrap":
+        warn(f"with only {len(sums)} groups the bootstrap's p is too low; use --test randomization")
+    return sums
 
 
 def _warn_of_conventions(metrics: list[Metric], runs: list[Segments], texts: list[Texts]) -> None:

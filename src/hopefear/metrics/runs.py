@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.metrics.significance import bootstrap_totals, p_value, shuffled_totals
+from hopefear.metrics.significance import Statistics, bootstrap_totals, p_value, shuffled_totals
 from hopefear.options.scoring import SignificanceOptions
-from hopefear.runtime.arrays import Floats, Int32Array
+from hopefear.runtime.arrays import Floats
 from hopefear.runtime.parallel import Workers
 
 # From rows of summed statistics to a figure for each row.
@@ -25,7 +25,7 @@ class Figures(NamedTuple):
 
 
 def compare_runs(
-    systems: Sequence[Int32Array],
+    systems: Sequence[Statistics],
     measures: Sequence[Measure],
     options: SignificanceOptions,
     workers: Workers,
@@ -53,7 +53,7 @@ def compare_runs(
     return table
 
 
-def _resample(options: SignificanceOptions, runs: Int32Array, workers: Workers) -> Floats:
+def _resample(options: SignificanceOptions, runs: Statistics, workers: Workers) -> Floats:
     totals = bootstrap_totals(runs.reshape(len(runs), -1), options.samples, options.seed, workers)
     return totals.reshape(options.samples, *runs.shape[1:])
 
@@ -68,7 +68,7 @@ def _p_value(
     return p_value(observed, differences - observed * (options.test == "bootstrap"))
 
 
-def _figures(measure: Measure, runs: Int32Array, samples: Floats) -> Figures:
+def _figures(measure: Measure, runs: Statistics, samples: Floats) -> Figures:
     scores = measure(runs.sum(axis=0, dtype=np.float64))
     s_sel = np.mean([measure(samples[:, run]).std(ddof=1) for run in range(len(scores))])
     s_test = float(scores.std(ddof=1)) if len(scores) > 1 else None

@@ -1,15 +1,18 @@
 """Resampling tests on additive statistics: the bootstrap, and approximate randomisation."""
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hopefear.metrics.scores import Scorer
-from hopefear.runtime.arrays import Floats, Int32Array, Ints
+from hopefear.runtime.arrays import Floats, Ints
 from hopefear.runtime.hashing import below, next_random
 from hopefear.runtime.kernel import kernel
 from hopefear.runtime.parallel import Workers
+
+Statistics = NDArray[np.signedinteger[Any]]  # of sentences, or summed over groups of them
 
 _TRIALS_PER_SHARD = 250
 _INTERVAL_SAMPLES = 2000
@@ -23,16 +26,14 @@ class Interval(NamedTuple):
     high: float
 
 
-def bootstrap_totals(
-    statistics: Ints | Int32Array, samples: int, seed: int, workers: Workers
-) -> Floats:
+def bootstrap_totals(statistics: Statistics, samples: int, seed: int, workers: Workers) -> Floats:
     """Return (samples, statistics): the sums over sentences drawn with replacement."""
     task = partial(_sum_draws, np.ascontiguousarray(statistics, np.int64), 0, seed)
     return np.concatenate(workers.map(task, _shards(samples), "resampling"))
 
 
 def shuffled_totals(
-    runs: Int32Array, first: int, trials: int, seed: int, workers: Workers
+    runs: Statistics, first: int, trials: int, seed: int, workers: Workers
 ) -> Floats:
     """Sum the first system's outputs after shuffling, as MultEval does, within each sentence.
 

@@ -1,10 +1,10 @@
 """The options of metrics, `score` and `compare`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from hopefear.options.declaring import PATHS, REPEATED, Arguments, Option, Options, argument, option
-from hopefear.options.types import Hypotheses, MetricFunction, References
+from hopefear.options.types import FilePath, Hypotheses, MetricFunction, References
 
 _METRICS = ("bleu", "chrf", "ter", "wer", "mwer", "cer", "per", "ser", "FILE.py:FUNCTION")
 TOKENIZERS = ("none", "13a", "intl", "zh", "char")
@@ -90,5 +90,12 @@ class CompareArguments(SignificanceOptions, ScoringOptions, MissingOptions, Argu
         choices=_METRICS,
         is_open=True,
         flags="--metric",
+    )
+    group: FilePath | Iterable[Any] | None = option(
+        None,
+        "resample whole speakers or documents: a file, a field of the references, or one of these",
+        "FILE",
+        choices=("prefix", "none"),
+        is_open=True,
     )
     metric: str | MetricFunction | None = option(None, "just one metric", flags=None)

@@ -31,8 +31,11 @@ def comparison_table(comparison: Comparison) -> str:
     header = "metric", "system", "mean", "s_sel", "s_test", "difference", "p"
     is_bootstrap = comparison.test.test == "bootstrap"
     test = "paired bootstrap" if is_bootstrap else "approximate randomisation"
+    units = "test sentences"
+    if comparison.grouped_by:
+        units = f"{comparison.groups:,} groups by {printable(comparison.grouped_by)}"
     notes = [
-        "s_sel: deviation over test sentences. s_test: over runs; n/a with one run.",
+        f"s_sel: deviation over {units}. s_test: over runs; n/a with one run.",
         f"p: against {printable(next(iter(comparison.systems)))}, by {test}, "
         f"{comparison.test.samples:,} samples.",
     ]

@@ -1,29 +1,24 @@
 """What `tune` optimises: a metric against references, a field, or the user's own function."""
 
-import os
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from hopefear.errors import InputError, listed, quoted
-from hopefear.files.segment_files import read_segments
+from hopefear.files.grouping import group_label, group_values, names_field
 from hopefear.lists.candidates import Candidates
 from hopefear.lists.columns import ABSENT
 from hopefear.lists.features import MAX_MAGNITUDE
-from hopefear.lists.groups import Groups, id_prefixes
+from hopefear.lists.groups import Groups
 from hopefear.lists.lists import NbestLists
 from hopefear.lists.order import per_candidate
 from hopefear.lists.problem import Problem
 from hopefear.metrics.custom import as_numbers, name_of, results_of
 from hopefear.options.tuning import ObjectiveOptions
-from hopefear.options.types import FilePath
 from hopefear.runtime.arrays import Floats, Ints, owners_of
 from hopefear.text.store import Texts
 from hopefear.text.tokenizers import suited_tokenizer
-
-_GROUP_FIELDS = ("group", "speaker", "speaker_id", "spk", "document", "doc_id")
 
 
 class Objective(ObjectiveOptions):
@@ -66,26 +61,14 @@ class Objective(ObjectiveOptions):
         group = self.group
         if group is None:
             return None
-        if not isinstance(group, str | os.PathLike):
-            if len(names := list(group)) != len(lists.ids):
-                raise InputError(f"`group` has {len(names)} values for {len(lists.ids)} sentences")
-            return Groups.of_values(names, "group")
-        if group in lists.pooled.fields or not (group in ("prefix", "none") or _is_readable(group)):
-            names = _field(lists, str(group), lists.starts[:-1])
-        elif group == "none":
-            return Groups.apart(len(lists.ids))
-        elif group == "prefix":
-            return Groups.of_values(id_prefixes(lists.ids), "id prefix")
+        if not names_field(group) and not (isinstance(group, str) and group in lists.pooled.fields):
+            names = group_values(group, len(lists.ids), lists.ids)
         else:
-            by_id = read_segments(group, _GROUP_FIELDS, None)[0].by_key()
-            names = [by_id.get(key, ABSENT) for key in lists.ids]
+            names = _field(lists, str(group), lists.starts[:-1])
         if lacking := [key for key, name in zip(lists.ids, names) if name is ABSENT]:
             raise InputError(f"--group {group} has no value for id {listed(lacking)}")
-        return Groups.of_values(names, str(group))
-
-
-def _is_readable(path: FilePath) -> bool:
-    return str(path) == "-" or (os.access(path, os.F_OK) and not Path(path).is_dir())
+        groups = Groups.of_values(names, group_label(group))
+        return Groups.apart(groups.size) if groups.by == ("none",) else groups
 
 
 def _field(lists: NbestLists, name: str, rows: Ints | slice = slice(None)) -> list[Any]:
