@@ -6,7 +6,6 @@ from xml.sax.saxutils import escape
 
 from harness import HOPEFEAR, SCRATCH, heading, parser, race, row, run
 
-import hopefear
 from hopefear.files.parallel_corpus import read_parallel
 
 LAYOUTS = {
@@ -22,11 +21,11 @@ CALL = "import hopefear; hopefear.load('model', threads=1).translate_file('{}', 
 
 
 def main():
-    folder = parser(__doc__).parse_args().data / "gettext"
-    hopefear.train(folder / "memory.de.po.xz", output=SCRATCH / "model", method="none")
+    folder = parser(__doc__).parse_args().data.resolve() / "gettext"
+    run([*HOPEFEAR, "train", folder / "memory.de.po.xz", "-o", "model", "--method", "none"])
     messages = [x for x in read_parallel(folder / "new.de.po.xz").source if x.isprintable()]
     heading("Input", "Messages", "Command, s", "Python, s", "Peak MB")
-    for size in (2_000, 20_000):
+    for size in (1_000, 10_000):
         # Numbers make them distinct, since a file's repeats are translated once.
         texts = [f"{messages[at % len(messages)]} {at}" for at in range(size)]
         for name, (above, entry, below) in LAYOUTS.items():
