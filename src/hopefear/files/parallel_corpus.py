@@ -25,6 +25,8 @@ class ParallelText:
     target_name: str
     lines: Ints  # where each pair stands in the user's files
     columns: Sequence[str] = ()  # the names of the two sides, if a header or the suffixes give them
+    # The pairs that have inline codes, again with those as tags, for the model's memory alone.
+    tagged: Sequence[tuple[str, str]] = ()
 
     def __len__(self) -> int:
         return len(self.source)
@@ -56,7 +58,7 @@ def read_parallel(
     """Read two sides of equal length, or a file of both, or lines of `source ||| target`.
 
     Unless `columns` are names, a file that has the columns `like` is read by those. `with_codes`
-    keeps the inline codes of TMX and XLIFF, as tags.
+    asks for the `tagged` pairs of TMX and XLIFF.
     """
     names = column_names(columns)
     if names is not None and (target is not None or not is_path(source)):
@@ -91,7 +93,9 @@ def _of_sheet(sheet: Sheet, sides: list[list[int]]) -> ParallelText:
     lines = np.array([line for line, _ in sheet.rows], np.int64)
     if is_language(sheet.target_language):
         titles = [sheet.target_language if each == "target" else each for each in titles]
-    return ParallelText(source, target, sheet.source, sheet.source, lines, titles)
+    tagged = zip(*map(replace(sheet, rows=sheet.tagged_rows).texts, sides))
+    names = sheet.source, sheet.source
+    return ParallelText(source, target, *names, lines, titles, [x for x in tagged if all(x)])
 
 
 def _split_sides(both: Segments) -> ParallelText:

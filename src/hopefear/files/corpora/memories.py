@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from io import BytesIO
 from typing import Any
 
@@ -16,13 +17,15 @@ from hopefear.files.documents.xliff import is_unreviewed, segments_of, sides_of
 _Units = Iterator[dict[str, Any]]  # each has an element or None for each language
 
 _LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
+_SPACES = re.compile(r"[ \t\r\n]+")
 
 
 def read_xml(source: str, data: bytes, with_codes: bool) -> Sheet:
-    """`with_codes` keeps inline codes as tags, in the units whose sides all have the same ones."""
+    """`with_codes` reads a unit again with tags, if its sides all have the same inline codes."""
     readers = {"tu": _of_tmx, "trans-unit": _of_xliff_1, "segment": _of_xliff_2}
     tags = [f"{{*}}{name}" for name in ("header", *readers)]
     records: list[tuple[int, dict[str, str]]] = []
+    tagged: list[tuple[int, dict[str, str]]] = []
     first = ""
     with well_formed(source):
         elements = etree.iterparse(BytesIO(data), tag=tags, **PARSING)
@@ -30,12 +33,16 @@ def read_xml(source: str, data: bytes, with_codes: bool) -> Sheet:
             if name_of(element) == "header":
                 first = element.get("srclang", "")
             elif inherited(element, "translate") != "no":
-                units = readers[name_of(element)](element)
-                records += ((element.sourceline, _texts(x, with_codes)) for x in units)
+                for unit in readers[name_of(element)](element):
+                    records.append((element.sourceline, _plain(unit)))
+                    if with_codes and (texts := _tagged(unit)):
+                        tagged.append((element.sourceline, texts))
             element.clear()
     if (root := name_of(elements.root)) not in ("tmx", "xliff"):
         raise InputError(f"{source} is XML of the kind <{root}>; export it as TMX or XLIFF")
-    return Sheet.of_records(source, records, first)
+    sheet = Sheet.of_records(source, records, first)
+    rows = [(line, [texts.get(name, "") for name in sheet.names]) for line, texts in tagged]
+    return replace(sheet, tagged_rows=rows)
 
 
 def _of_tmx(unit: Any) -> _Units:
@@ -67,14 +74,16 @@ def _named(names: list[str], source: Any, target: Any) -> dict[str, Any]:
     return {name.lower(): side for name, side in zip(distinct, (source, target))}
 
 
-def _texts(unit: Mapping[str, Any], with_codes: bool) -> dict[str, str]:
-    sides = {name: side for name, side in unit.items() if side is not None}
-    texts = _tagged(sides) if with_codes and any(map(len, sides.values())) else None
-    texts = texts or {name: plain_text(side) for name, side in sides.items()}
-    return {name: re.sub(r"[ \t\r\n]+", " ", texts.get(name, "")) for name in unit}
+def _plain(unit: Mapping[str, Any]) -> dict[str, str]:
+    return {name: "" if x is None else _SPACES.sub(" ", plain_text(x)) for name, x in unit.items()}
 
 
-def _tagged(sides: Mapping[str, Any]) -> dict[str, str] | None:
-    tagged = [Tagged(pieces_of(side)) for side in sides.values()]
-    texts = {name: text for name, x in zip(sides, tagged) if (text := x.numbered_as(tagged[0]))}
-    return texts if len(texts) == len(sides) else None
+def _tagged(unit: Mapping[str, Any]) -> dict[str, str]:
+    """Nothing, unless there are codes within the text and every side has the first one's."""
+    if not unit or not all(side is not None and len(side) for side in unit.values()):
+        return {}
+    sides = [Tagged(pieces_of(side)) for side in unit.values()]
+    texts = [side.numbered_as(sides[0]) or "" for side in sides]
+    if not sides[0].codes or not all(texts):
+        return {}
+    return {name: _SPACES.sub(" ", text) for name, text in zip(unit, texts)}
