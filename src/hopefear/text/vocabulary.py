@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -22,6 +23,10 @@ class Sentences(NamedTuple):
     starts: Ints
 
     @classmethod
+    def of(cls, rows: Sequence[Sequence[int]]) -> "Sentences":
+        return cls(np.fromiter(chain.from_iterable(rows), np.int32), starts_of([*map(len, rows)]))
+
+    @classmethod
     def joined(cls, parts: Sequence["Sentences"]) -> "Sentences":
         lengths = np.concatenate([part.lengths for part in parts])
         return cls(np.concatenate([part.words for part in parts]), starts_of(lengths))
@@ -33,6 +38,16 @@ class Sentences(NamedTuple):
     def select(self, rows: Ints) -> "Sentences":
         items, starts = take_rows(self.starts, rows)
         return Sentences(self.words[items], starts)
+
+    def backwards(self) -> "Sentences":
+        """Each sentence from its last word to its first."""
+        mirrors = (self.starts[:-1] + self.starts[1:] - 1).repeat(self.lengths)
+        return self._replace(words=self.words[mirrors - np.arange(len(self.words))])
+
+    def expanded(self, parts: "Sentences") -> "Sentences":
+        """With each word w replaced by sentence w of `parts`."""
+        words, starts = parts.select(self.words.astype(np.int64))
+        return Sentences(words, starts[self.starts])
 
 
 class Spellings(NamedTuple):

@@ -53,7 +53,7 @@ def of_words(
 
 def of_classes(target: Corpus, classes: Int32Array, workers: Workers) -> Named:
     sentences = target.sentences._replace(words=classes[target.sentences.words])
-    ngrams, numbers = _of_labels(sentences, _CLASS_ORDER, workers)
+    ngrams, numbers = of_labels(sentences, _CLASS_ORDER, workers)
     return Named("ClassLM0", WordModel(ngrams, target.vocabulary, numbers[classes]), 0.1)
 
 
@@ -64,14 +64,14 @@ def of_linked_pairs(
     keys = bilingual_tokens(source, target, links.starts, (links.sources, links.targets))
     labels, firsts = number_distinct(keys)
     order = _BILINGUAL_CHARACTERS if by_character else _BILINGUAL_ORDER
-    ngrams, numbers = _of_labels(target._replace(words=labels.astype(np.int32)), order, workers)
+    ngrams, numbers = of_labels(target._replace(words=labels.astype(np.int32)), order, workers)
     ends = np.divmod(rules.links.words, np.int32(LINK_BASE))
     wanted = bilingual_tokens(rules.sources, rules.targets, rules.links.starts, ends)
     stream = np.append(numbers, np.int32(-1))[rows_in(index_of(keys[firsts]), wanted)]
     return Named("BilingualLM0", WordModel(ngrams, Vocabulary.of([]), None, stream), 0.1)
 
 
-def _of_labels(sentences: Sentences, order: int, workers: Workers) -> tuple[Ngrams, Int32Array]:
+def of_labels(sentences: Sentences, order: int, workers: Workers) -> tuple[Ngrams, Int32Array]:
     """Also return the model's word for each label."""
     names = Vocabulary.of(map(str, range(sentences.words.max() + 1)))
     ngrams = estimate(Corpus(names, sentences), order, workers, quiet=True)

@@ -32,8 +32,13 @@ def sentence_scores(
     ngrams = parse_arpa(source, blocks, workers, corpus)
     words = ngrams.vocabulary.find(corpus.vocabulary.texts)
     _warn_of_unseen(source, (words == UNKNOWN)[corpus.sentences.words])
-    scores = np.empty(len(corpus))
-    _score(read_only(build_language_models([ngrams], words[None], [-1])), corpus.sentences, scores)
+    return scores_of(build_language_models([ngrams], words[None], [-1]), 0, corpus.sentences)
+
+
+def scores_of(lms: LanguageModels, model: int, sentences: Sentences) -> Floats:
+    """The log10 probability of each sentence and its end, under one of the models."""
+    scores = np.empty(len(sentences.starts) - 1)
+    _score(read_only(lms), model, sentences, scores)
     return scores
 
 
@@ -84,11 +89,11 @@ def _is_in_capitals(sample: Block) -> bool:
 
 
 @kernel
-def _score(lms: LanguageModels, sentences: Sentences, scores: Floats) -> None:
-    model = lms.models[0]
+def _score(lms: LanguageModels, number: int, sentences: Sentences, scores: Floats) -> None:
+    model = lms.models[number]
     for row in range(len(scores)):
         state, total = as_int(model.begin), 0.0
         for word in sentences.words[sentences.starts[row] : sentences.starts[row + 1]]:
-            score, entry = advance(lms, state, token_of(lms, 0, word))
+            score, entry = advance(lms, state, token_of(lms, number, word))
             state, total = as_int(lms.entries[entry].state), total + score
         scores[row] = total + advance(lms, state, model.end)[0]

@@ -1,0 +1,1 @@
+"""Models of single words: spellings, pronunciations and transliterations."""

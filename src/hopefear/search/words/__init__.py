@@ -1,0 +1,1 @@
+"""Converting single words, and running text word by word."""
