@@ -19,6 +19,8 @@ from hopefear.runtime.parallel import Workers
 from hopefear.search.forced import Forced, force_pairs
 from hopefear.search.glossary import Glossary
 from hopefear.search.translator import Translator
+from hopefear.search.words.forced import force_words
+from hopefear.search.words.translator import WordTranslator
 
 
 @verb(LoadArguments)
@@ -45,6 +47,10 @@ def translator_of(
     elif options.columns is not None:
         raise InputError("--columns chooses within a --glossary, and there is none")
     search, sparse = arguments.given_of(SearchOptions), arguments.given.get("sparse") or ()
+    if model.transducer:
+        if sparse:
+            raise InputError("a model of single words has no --sparse features")
+        return WordTranslator(model, workers, weights, search, glossary)
     return Translator(model, workers, weights, search, glossary, sparse)
 
 
@@ -58,5 +64,7 @@ def force(arguments: ForceArguments) -> Forced:
     weights = None if arguments.weights is None else load_weights(arguments.weights)
     pairs = read_parallel(arguments.source, arguments.target, arguments.columns)
     with workers_of(arguments) as workers:
+        if model.transducer:
+            return force_words(WordTranslator(model, workers, weights).converter.decoder, pairs)
         translator = Translator(model, workers, weights, arguments.given_of(SearchOptions))
         return force_pairs(translator.decoding, pairs, workers)

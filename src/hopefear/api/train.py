@@ -31,6 +31,7 @@ from hopefear.training.plan import Plan
 from hopefear.training.recipe import POOLED, Recipe
 from hopefear.training.results import Training
 from hopefear.training.run import check_files, train_model
+from hopefear.training.words.run import suits_a_word_model, train_words
 
 
 @verb(TrainArguments, further=learner_settings)
@@ -57,7 +58,8 @@ def train(arguments: TrainArguments) -> Training:
         pairs = merge_ranges(read_parallel(source, target, None if is_for_others else columns))
         sets = {role: _held_out(role, each, columns, pairs) for role, each in files.items()}
         with storage.within(arguments.memory, plan.folder):
-            training = train_model(plan, pairs, sets)
+            run = train_words if suits_a_word_model(plan, pairs) else train_model
+            training = run(plan, pairs, sets)
     if arguments.report and training.tuning:
         from hopefear.report.page import write_report
 

@@ -10,7 +10,7 @@ from hopefear.options.search import TranslateOptions
 from hopefear.report.translations import translated_lines
 from hopefear.search.translator import Translator
 
-_FOR_LINES = ("nbest", "alignment", "tree")
+_FOR_LINES = ("nbest", "lexicon", "alignment", "tree")
 
 
 def write_translation(translator: Translator, options: TranslateOptions, sparse: bool) -> None:

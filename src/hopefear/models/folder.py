@@ -45,6 +45,7 @@ _IN_ARRAYS = (
     "sparse",
     "corpus",
     "annotations",
+    "transducer",
 )
 _SIDES = ("source_text", "target_text")
 _FILES = "|".join(map(re.escape, [MANIFEST, WEIGHTS, PREVIOUS_WEIGHTS]))
@@ -87,6 +88,7 @@ def _model_of(manifest: dict[str, Any], folder: Path) -> Model:
             search=manifest["search"],
             scoring=manifest["scoring"],
             extraction=manifest["extraction"],
+            orthography=manifest.get("orthography", {}),
             languages=manifest.get("languages", ()),
             **parts,
         )
@@ -175,6 +177,7 @@ def save_model(model: Model, path: FilePath) -> None:
             "search": dict(model.search),
             "scoring": dict(model.scoring),
             "extraction": dict(model.extraction),
+            "orthography": dict(model.orthography),
             "languages": list(model.languages),
             **texts,
             "generation": generation,

@@ -19,6 +19,7 @@ from hopefear.models.lm.ngrams import UNSEEN, Ngrams
 from hopefear.models.rule_table import RuleTable, build_rule_table
 from hopefear.models.rules import Rules
 from hopefear.models.sparse_weights import SparseWeights
+from hopefear.models.words.transducer import Transducer
 from hopefear.runtime.arrays import Int32Array
 from hopefear.text.preparation import Preparation
 from hopefear.text.vocabulary import Sentences, Vocabulary
@@ -45,7 +46,7 @@ class Tables(NamedTuple):
 
 @dataclass(frozen=True)
 class Model:
-    kind: str  # phrase or hiero
+    kind: str  # phrase, hiero or words
     source_vocabulary: Vocabulary
     target_vocabulary: Vocabulary
     tables: Tables
@@ -62,6 +63,9 @@ class Model:
     corpus: CorpusIndex | None = None
     annotations: Annotations | None = None
     extraction: Mapping[str, Any] = field(default_factory=dict)  # `GrammarSettings`
+    # A model of single words has these in place of rules, tokenisers and casing.
+    transducer: Transducer | None = None
+    orthography: Mapping[str, Any] = field(default_factory=dict)  # `Orthography`
 
     @cached_property
     def layout(self) -> Layout:

@@ -107,6 +107,7 @@ class TranslateOptions(Options):
     nbest: int | None = option(
         None, "write `id ||| text ||| features ||| score` lines", "K", least=1, most=MAX_NBEST
     )
+    lexicon: bool = option(False, "of a word model: write `word probability symbols` lines")
     distinct: bool = option(True, "list each text once")
     alignment: bool = option(False, "end each line with its word links")
     tree: bool = option(False, "end each line with its derivation")

@@ -62,6 +62,13 @@ def training_summary(training: "Training") -> str:
 
 
 def _test_summary(test: "Testing") -> str:
+    if test.words:
+        kinds = ((name, x) for name, x in vars(test.words).items() if x)
+        rows = [
+            (name, f"{x.words:,}", f"{x.wrong:.2f}", f"{x.symbol_errors:.2f}") for name, x in kinds
+        ]
+        by_kind = table([("", "words", "% wrong", "symbol error rate"), *rows], "<>>>")
+        return f"test: {score_line(test.score)}\n\n{by_kind}"
     lines, count = [f"test: {score_line(test.score)}"], len(test.translations)
     if test.repeats:
         lines.append(f"training repeats {test.repeats:,} of the {counted(count, 'test pair')}")

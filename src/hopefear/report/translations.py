@@ -3,16 +3,19 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+from hopefear.errors import InputError
 from hopefear.files.documents.kinds import Input
 from hopefear.files.lines import blocks_of
 from hopefear.lists.names import by_label
 from hopefear.models.model import SPARSE_SUM
 from hopefear.options.search import TranslateOptions
+from hopefear.report.words import converted_lines, lexicon_lines
 from hopefear.runtime.arrays import owners_of
 from hopefear.search.second_pass import translate_batch
 from hopefear.search.source import Sources
 from hopefear.search.translations import Translations, Wanted
 from hopefear.search.translator import Translator
+from hopefear.search.words.translator import WordTranslator
 from hopefear.text.store import Texts
 
 
@@ -20,6 +23,15 @@ def translated_lines(
     translator: Translator, text: Input, options: TranslateOptions, sparse: bool
 ) -> Iterator[str]:
     """Yield the output as lines arrive. `sparse` lists such features, in place of their sum."""
+    if isinstance(translator, WordTranslator):
+        yield from (lexicon_lines if options.lexicon else converted_lines)(
+            translator, text, options
+        )
+        return
+    if options.lexicon:
+        raise InputError(
+            "--lexicon needs a model that was trained on a word list with --tokenize char"
+        )
     decoding, second_pass = translator.decoding, None if options.nbest else translator.second_pass
     wanted = Wanted(options.nbest or 1, options.distinct, options.alignment or options.tree, sparse)
 

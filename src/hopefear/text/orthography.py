@@ -27,7 +27,7 @@ _DOTTED_LOWER, _DOTTED_UPPER = str.maketrans("İI", "iı"), str.maketrans("i", "
 
 @dataclass(frozen=True)
 class Script:
-    """One side's symbols. Its methods take text in the form that `clean` gives."""
+    """One side's symbols."""
 
     spaced: bool = False  # they stand between spaces, as phones do
     decomposed: bool = False  # a syllable or an accented letter is several
@@ -66,6 +66,13 @@ class Script:
     def joined(self, symbols: Iterable[str]) -> str:
         return (" " if self.spaced else "").join(symbols)
 
+    def as_stored(self, target: str) -> str:
+        return " ".join(target.split()) if self.spaced else clean(target)
+
+    def written(self, text: str) -> str:
+        """Phones stay as training spelt them, in whichever Unicode form."""
+        return text if self.spaced or text.isascii() else normalised(self.form, text)
+
     def in_case(self, word: str, case: str) -> str:
         """Add capitals; any that the word has are kept."""
         if not self.folded or case not in (TITLE, UPPER):
@@ -87,7 +94,7 @@ class Orthography:
 
     @classmethod
     def learn(cls, pairs: Collection[tuple[str, str]]) -> Self:
-        """The pairs are distinct, and spaced as by `clean`."""
+        """The pairs are distinct, and have single spaces."""
         sources, targets = zip(*pairs)
         source, target = Script.learn(sources), Script.learn(targets)
         has_phrases = sum(" " in x for x in sources) > _MANY_PHRASES * len(sources)

@@ -53,9 +53,13 @@ def is_running_words(pairs: ParallelText, material: PreparedCorpus) -> bool:
         return False
     if material.source_text.splitter.name == "char":
         is_word &= np.diff(split_tokens(pairs.source.take(rows))[1]) == 1
-    counts = repeat_counts(pairs.take(rows))
-    has_repeats = len(counts) <= (1 - _MANY_REPEATS) * len(rows) and counts.max() >= _FREQUENT
+    has_repeats = repeat_as_in_text(repeat_counts(pairs.take(rows)))
     return bool(has_repeats and is_word.mean() >= _SINGLE_WORDS)
+
+
+def repeat_as_in_text(counts: Ints) -> bool:
+    """`counts` are those of the distinct pairs."""
+    return bool(len(counts) <= (1 - _MANY_REPEATS) * counts.sum() and counts.max() >= _FREQUENT)
 
 
 def split_for_tuning(

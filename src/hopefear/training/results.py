@@ -11,12 +11,27 @@ from hopefear.tuning.results import Tuning
 
 
 @dataclass(frozen=True)
+class WordErrors:
+    words: int
+    wrong: float  # per cent of them
+    symbol_errors: float  # edits per hundred symbols of the nearest references
+
+
+@dataclass(frozen=True)
+class WordResults:
+    all: WordErrors | None
+    seen: WordErrors | None  # of the words that the table has, if there are any
+    unseen: WordErrors | None
+
+
+@dataclass(frozen=True)
 class Testing:
     score: Score
     unknown_rate: float  # per hundred source tokens, of words that the corpus lacks
     translations: list[str] = field(repr=False)
     repeats: int = 0  # sentences that, with a reference, are training pairs too
     unseen: Score | None = None  # of the rest, if there are both kinds
+    words: WordResults | None = None  # of a model of single words
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self.score) | {
@@ -24,6 +39,7 @@ class Testing:
             "sentences": len(self.translations),
             "repeats": self.repeats,
             "unseen": self.unseen and asdict(self.unseen),
+            "words": self.words and asdict(self.words),
         }
 
 

@@ -25,6 +25,7 @@ from hopefear.search.second_pass import translate_batch
 from hopefear.search.source import Sources
 from hopefear.search.translations import Translation, Wanted
 from hopefear.search.translator import Translator
+from hopefear.search.words.translator import WordTranslator
 from hopefear.tuning.forest_pool import ForestPool
 from hopefear.tuning.format_1 import as_format_1
 from hopefear.tuning.learning import Request
@@ -33,6 +34,7 @@ from hopefear.tuning.model_lists import ModelLists
 from hopefear.tuning.results import Tuning
 from hopefear.tuning.resume_keys import ResumeKeys, digest, digest_of_path
 from hopefear.tuning.run_files import RunFiles
+from hopefear.tuning.with_words import tune_words
 from hopefear.tuning.work_folder import WorkFolder, working_in
 
 _EXAMPLE_TOKENS = 14
@@ -110,6 +112,9 @@ def tune_model(
     folder: WorkFolder | None,
     sparse: bool = False,
 ) -> Tuning:
+    if isinstance(translator, WordTranslator):
+        tuner = replace(tuner, request=request_for(translator.model, tuner.request))
+        return tune_words(tuner, [(translator, lines)], sets)
     shards = translator.shards_of(lines.texts, lines.source)
     forests = ForestPool(shards, translator.workers) if _uses_forests(tuner, sparse) else None
     size = tuner.options.nbest_size

@@ -9,7 +9,7 @@ import numpy as np
 
 from hopefear.runtime.arrays import Floats, Int32Array, Records, longest_row
 from hopefear.runtime.hashing import EMPTY_HASH, add_number, find_slot
-from hopefear.runtime.kernel import inlined, kernel, shared
+from hopefear.runtime.kernel import kernel, shared
 from hopefear.text.vocabulary import Sentences
 
 # In symbols. The probability of a longer pair could underflow.
@@ -64,7 +64,8 @@ def _count(
     """Add the expected counts. Return False if `pairs` is too small."""
     forward, backward, room = lattice.forward, lattice.backward, len(pairs) // 2
     for row in range(len(words.starts) - 1):
-        word, target = _row(words, row), _row(targets, row)
+        word = words.words[words.starts[row] : words.starts[row + 1]]
+        target = targets.words[targets.starts[row] : targets.starts[row + 1]]
         last = (len(word) + 1) * (len(target) + 1) - 1
         size, room = _build(word, target, same, pairs, lattice.edges, room)
         if room < 0:
@@ -96,7 +97,8 @@ def _best_paths(
 ) -> None:
     best, tails = lattice.forward, lattice.backward
     for row in range(len(words.starts) - 1):
-        word, target = _row(words, row), _row(targets, row)
+        word = words.words[words.starts[row] : words.starts[row + 1]]
+        target = targets.words[targets.starts[row] : targets.starts[row + 1]]
         node = (len(word) + 1) * (len(target) + 1) - 1
         size, _ = _build(word, target, same, pairs, lattice.edges, len(pairs))
         for each in range(node + 1):
@@ -112,14 +114,14 @@ def _best_paths(
             node = tail
 
 
-@inlined
-def _row(sentences: Sentences, row: int) -> Int32Array:
-    return sentences.words[sentences.starts[row] : sentences.starts[row + 1]]
-
-
 @shared
 def _build(
-    word: Int32Array, target: Int32Array, same: Int32Array, pairs: Records, edges: Records, room: int
+    word: Int32Array,
+    target: Int32Array,
+    same: Int32Array,
+    pairs: Records,
+    edges: Records,
+    room: int,
 ) -> tuple[int, int]:
     """List the edges. Return their number, and the room that new pairs have left in the table."""
     n, m, size = len(word), len(target), 0

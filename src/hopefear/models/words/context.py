@@ -85,9 +85,9 @@ def train_context_model(
     (examples,) = (np.diff(graphones.starts)[graphones.letters[paths.words]] > 1).nonzero()
     epochs = min(max(_STEPS // max(len(examples), 1), _FEWEST_EPOCHS), _MOST_EPOCHS)
     rates, owners = np.linspace(_RATE, 0, epochs + 1).tolist(), owners_of(paths.starts)
-    masks = (random.random(_MASKS + _UNITS) >= _UNIT_DROPOUT) / (1 - _UNIT_DROPOUT)
+    is_kept = random.random(_MASKS + _UNITS) >= _UNIT_DROPOUT
     # One input in eight is dropped too.
-    masks = (masks * 8 / 7).astype(np.float32)
+    masks = (is_kept / (1 - _UNIT_DROPOUT) * 8 / 7).astype(np.float32)
     for at in range(epochs):
         seed = np.uint64(random.integers(1 << 63))
         epoch = _Epoch(random.permutation(examples), owners, masks, rates[at], rates[at + 1], seed)
@@ -203,7 +203,10 @@ def _score(
         first, count = starts[word], starts[word + 1] - starts[word]
         if not count:
             continue
-        length, words = paths.starts[first + 1] - paths.starts[first], paths.words[paths.starts[first] :]
+        length, words = (
+            paths.starts[first + 1] - paths.starts[first],
+            paths.words[paths.starts[first] :],
+        )
         for row in range(count):
             leaders[row] = 0
         for at in range(length):

@@ -36,5 +36,7 @@ def graphones_of(
     distinct, paths = np.unique(keys, return_inverse=True)
     owners, kinds = (x.astype(np.int32) for x in np.divmod(distinct, count))
     starts = owners.searchsorted(np.arange(letters + 2))
-    graphones = Graphones(starts, owners, kinds, symbols._replace(starts=np.append(0, symbols.starts)))
+    graphones = Graphones(
+        starts, owners, kinds, symbols._replace(starts=np.append(0, symbols.starts))
+    )
     return graphones, words._replace(words=paths[:-1].astype(np.int32))

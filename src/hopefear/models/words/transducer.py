@@ -46,7 +46,9 @@ class WordTable:
         rows, starts = take_rows(self.starts, numbers[found].astype(np.int64))
         texts = map(self.targets.__getitem__, self.answers[rows].tolist())
         answers, bounds = list(zip(texts, self.counts[rows].tolist())), starts.tolist()
-        return {words[x]: answers[bounds[at] : bounds[at + 1]] for at, x in enumerate(found.tolist())}
+        return {
+            words[x]: answers[bounds[at] : bounds[at + 1]] for at, x in enumerate(found.tolist())
+        }
 
 
 @dataclass(frozen=True)

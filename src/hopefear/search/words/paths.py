@@ -74,7 +74,9 @@ def _search(
                 if item.score <= threshold:
                     break
                 for graphone in range(graphones.starts[word[at]], graphones.starts[word[at] + 1]):
-                    written = _written(graphones, graphone, target, item.written) if is_forced else 0
+                    written = (
+                        _written(graphones, graphone, target, item.written) if is_forced else 0
+                    )
                     if written < 0 or (is_last and written < len(target)):
                         continue
                     score, entry = advance(lms, item.state, token_of(lms, 0, graphone))

@@ -1,0 +1,101 @@
+"""A line with an answer chosen for each of its words."""
+
+from collections.abc import Sequence
+from heapq import nsmallest
+from typing import NamedTuple
+
+from hopefear.search.traces import Trace, Tree, WordLinks
+from hopefear.search.translations import Translation
+from hopefear.search.words.decoder import Answer, WordDecoder
+from hopefear.text.preparation.notation import escaped, surface
+
+
+class Conversion(NamedTuple):
+    decoder: WordDecoder
+    gaps: Sequence[str]  # the text before each word, and after the last
+    answers: Sequence[Answer]
+
+    @property
+    def text(self) -> str:
+        """Among phones, punctuation and the spaces between words have no place."""
+        target, texts = self.decoder.orthography.target, [x.text for x in self.answers]
+        if target.spaced:
+            return " ".join(filter(None, texts))
+        return target.written("".join(map(str.__add__, self.gaps, [*texts, ""])))
+
+    @property
+    def features(self) -> list[float]:
+        if len(self.answers) == 1:
+            return self.answers[0].features
+        rows = [[0.0] * len(self.decoder.weights), *(x.features for x in self.answers)]
+        return list(map(sum, zip(*rows)))
+
+    def translation(self, names: Sequence[str]) -> Translation:
+        sources: list[str] = []
+        targets: list[str] = []
+        for letters, symbols, _ in self._stretches():
+            sources += letters
+            targets += symbols
+        return Translation(
+            self.text,
+            sum(answer.score for answer in self.answers) + 0.0,
+            dict(zip(names, self.features)),
+            list(map(escaped, sources)),
+            list(map(escaped, targets)),
+            self._trace,
+            surface,
+        )
+
+    def _stretches(self) -> list[tuple[Sequence[str], Sequence[str], Answer | None]]:
+        """The source and target tokens of each gap and word, in turn."""
+        spaced = self.decoder.orthography.target.spaced
+        found: list[tuple[Sequence[str], Sequence[str], Answer | None]] = []
+        for gap, answer in zip(self.gaps, [*self.answers, None]):
+            for mark in gap:
+                token = " " if mark.isspace() else mark
+                found.append((token, "" if spaced else token, None))
+            if answer:
+                symbols = answer.spelt.split() if spaced else answer.spelt
+                found.append((answer.letters, symbols, answer))
+        return found
+
+    def _trace(self) -> Trace:
+        graphones = self.decoder.transducer.graphones
+        sizes, unknown_graphone = (
+            graphones.symbols.lengths[graphones.chunks],
+            len(graphones.chunks) - 1,
+        )
+        sizes[unknown_graphone] = self.decoder.copies_unknown
+        rules: list[Tree | int] = []
+        links: WordLinks = []
+        unknown: list[int] = []
+        read = written = 0
+        for letters, symbols, answer in self._stretches():
+            steps = [(len(letters), len(symbols))]
+            if answer and answer.path is not None:
+                steps = [(1, size) for size in sizes[answer.path].tolist()]
+                unknown += (read + (answer.path == unknown_graphone).nonzero()[0]).tolist()
+            for taken, given in steps:
+                places = range(written, written + given)
+                rules.append(Tree(read, read + taken, [*places]))
+                links += [(i, j) for i in range(read, read + taken) for j in places]
+                read, written = read + taken, written + given
+        return Trace(Tree(0, read, rules), links, unknown)
+
+
+def best_choices(lists: Sequence[Sequence[Answer]], count: int) -> list[Sequence[Answer]]:
+    """The `count` best ways to take an answer from each list."""
+    if len(lists) == 1:
+        return [[answer] for answer in lists[0][:count]]
+    # What each way loses against the first answers, and where it takes another.
+    ways: list[tuple[float, tuple[tuple[int, int], ...]]] = [(0.0, ())]
+    for word, answers in enumerate(lists):
+        if len(answers) > 1:
+            changed = [
+                (loss + max(answers[0].score - answers[rank].score, 0), (*others, (word, rank)))
+                for place, (loss, others) in enumerate(ways, 1)
+                for rank in range(1, min(len(answers), count // place))
+            ]
+            ways = nsmallest(count, ways + changed)
+    ranks = [dict(others) for _, others in ways]
+    return [[answers[x.get(word, 0)] for word, answers in enumerate(lists)] for x in ranks]

@@ -1,0 +1,150 @@
+"""A model of single words, which takes running text word by word."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from hopefear.errors import check_between
+from hopefear.options.search import MAX_NBEST
+from hopefear.runtime.arrays import split_rows, starts_of
+from hopefear.search.glossary import Glossary
+from hopefear.search.source import check_lengths
+from hopefear.search.translations import Translation
+from hopefear.search.translator import Translator
+from hopefear.search.words.conversions import Conversion, best_choices
+from hopefear.search.words.decoder import Answer, Entry, WordDecoder
+from hopefear.text.orthography import clean
+from hopefear.text.store import Texts
+
+Result = TypeVar("Result")
+
+_SHARD_BYTES = 16_000
+_SPACES = re.compile(r"(\s+)")
+
+
+@dataclass(frozen=True)
+class LineConverter:
+    decoder: WordDecoder
+    terms: dict[str, str]  # a glossary's
+
+    def convert(self, lines: Sequence[str], count: int, fills: bool) -> list[list[Conversion]]:
+        """Each line's best conversions. See `WordDecoder.answers`."""
+        # A whole line may be an entry, and so may a word with its punctuation, such as `etc.`.
+        wholes = list(map(clean, lines))
+        keys = list({*wholes, *" ".join(wholes).split()})
+        entries = self.decoder.entries(keys)
+        known = {*entries, *filter(self._term, keys if self.terms else ())}
+        cut = [self._pieces(line, whole, known) for line, whole in zip(lines, wholes)]
+        words = dict.fromkeys(word for pieces in cut for word in pieces[1::2])
+        entries |= self.decoder.entries(list(words.keys() - keys))
+        answers = self._fixed(words, entries)
+        rest = [word for word in words if word not in answers]
+        answers |= self.decoder.answers(rest, entries, count, fills)
+        return [
+            [
+                Conversion(self.decoder, pieces[::2], chosen)
+                for chosen in best_choices([answers[word] for word in pieces[1::2]], count)
+            ]
+            for pieces in cut
+        ]
+
+    def _pieces(self, line: str, whole: str, known: set[str]) -> list[str]:
+        """What lies between the line's words and, at the odd places, those words."""
+        orthography = self.decoder.orthography
+        if line == whole and line.isalpha():
+            return ["", line, ""]
+        if whole and (whole in known or orthography.phrases):
+            return [line[: len(line) - len(line.lstrip())], whole, line[len(line.rstrip()) :]]
+        pieces = [""]
+        for at, run in enumerate(_SPACES.split(line)):
+            word = run if at % 2 else clean(run)
+            first, *rest = ["", word, ""] if word in known else orthography.pieces(word)
+            pieces[-1] += first
+            pieces += rest
+        return self._with_terms(pieces) if self._longest_term > 1 else pieces
+
+    def _with_terms(self, pieces: list[str]) -> list[str]:
+        """Make one word of each term that has several: the leftmost, then the longest."""
+        merged, at = pieces[:1], 1
+        while at < len(pieces):
+            ends = range(min(at + 2 * self._longest_term - 1, len(pieces) - 1), at + 1, -2)
+            end = next((x for x in ends if self._term(clean("".join(pieces[at:x])))), at + 1)
+            merged += clean("".join(pieces[at:end])), pieces[end]
+            at = end + 1
+        return merged
+
+    @cached_property
+    def _longest_term(self) -> int:
+        return max((len(self.decoder.orthography.pieces(x)) // 2 for x in self.terms), default=0)
+
+    def _term(self, word: str) -> str | None:
+        orthography = self.decoder.orthography
+        found = self.terms.get(orthography.source.fold(word))
+        return self.terms.get(word) or (found and orthography.recased(found, word))
+
+    def _fixed(self, words: Iterable[str], entries: dict[str, Entry]) -> dict[str, list[Answer]]:
+        """The terms, and numbers that are no entries, which are copied."""
+        decoder, found = self.decoder, {}
+        for word in words:
+            if self.terms and (term := self._term(word)):
+                found[word] = [decoder.fixed(word, term)]
+            elif word.isdecimal() and word not in entries and self._copies_numbers:
+                found[word] = [decoder.fixed(word, word)]
+        return found
+
+    @cached_property
+    def _copies_numbers(self) -> bool:
+        """Only where both sides have the same digits. In Arabizi, say, digits are letters."""
+        model = self.decoder.model
+        sides = model.source_vocabulary, model.target_vocabulary
+        source, target = ({x for x in side if x.isdecimal()} for side in sides)
+        return self.decoder.copies_unknown and source <= target
+
+
+class WordTranslator(Translator):
+    @cached_property
+    def converter(self) -> LineConverter:
+        decoding = self.decoding
+        decoder = WordDecoder(self.model, decoding.weights, decoding.search.drop_unknown)
+        return LineConverter(decoder, _terms(self.glossary))
+
+    def over_lines(
+        self, task: Callable[[list[str], int], Result], lines: Texts, name: str, first_line: int = 1
+    ) -> Iterable[Result]:
+        """Run a task on each shard of some lines, and on the number of its first, from 0."""
+
+        def of_shard(rows: slice) -> Result:
+            shard, first = lines.take(rows), first_line + rows.start
+            check_lengths(shard, name, first)
+            return task(list(shard), first - 1)
+
+        shards = split_rows(starts_of(lines.sizes + 1), _SHARD_BYTES)
+        return self.workers.stream(of_shard, shards, "converting", anywhere=True)
+
+    def conversions(
+        self, lines: Texts, name: str, count: int, fills: bool
+    ) -> list[list[Conversion]]:
+        convert = self.converter.convert
+        shards = self.over_lines(lambda shard, _: convert(shard, count, fills), lines, name)
+        return [each for shard in shards for each in shard]
+
+    def _lists(
+        self, text: str | Iterable[str], count: int, distinct: bool
+    ) -> list[list[Translation]]:
+        check_between("count", count, 1, MAX_NBEST)
+        lines = Texts.checked([text] if isinstance(text, str) else text, "the text")
+        lists, names = (
+            self.conversions(lines, "the text", int(count), True),
+            self.model.layout.names,
+        )
+        return [[each.translation(names) for each in found] for found in lists]
+
+
+def _terms(glossary: Glossary | None) -> dict[str, str]:
+    """The model has no tokeniser of its own, so a term's tokens are its words."""
+    if glossary is None:
+        return {}
+    phrases = {" ".join(source): target for source, target in glossary.terms.items()}
+    return {clean(x): " ".join(y) for x, y in (phrases | glossary.acronyms).items()}
