@@ -1,6 +1,7 @@
 """Small inputs and helpers that several test files share."""
 
 import json
+import re
 import time
 from pathlib import Path
 
@@ -148,3 +149,27 @@ DEV = [side[:6] for side in TEST]
 def train_stored(folder, **options):
     """As the models and checkpoints in `stored` were trained."""
     return hopefear.train(SOURCE[:40], NOISY, output=folder, dev=DEV, rounds=1, **options)
+
+
+def made_up_words(count, seed=0):
+    """Distinct words of two or three syllables."""
+    random, found = np.random.default_rng(seed), {}
+    onsets, vowels = (
+        ["b", "d", "l", "m", "n", "s", "v", "t", "ch", "x"],
+        ["a", "e", "i", "o", "y", "ou"],
+    )
+    while len(found) < count:
+        syllables = (random.choice(onsets) + random.choice(vowels) for _ in range(3))
+        found["".join(syllables)[random.choice([0, 0, 1]) :] + random.choice(["", "t"])] = None
+    return [word for word in found if not word.startswith("h")]
+
+
+def pronounced(word):
+    """A last t is silent, and an s between vowels is voiced."""
+    word = re.sub("(?<=[aeiouy])s", "z", word.removesuffix("t"))
+    phones = {"ou": "uː", "ch": "t͡ʃ", "x": "k s", "y": "i"}
+    return " ".join(phones.get(each, each) for each in re.findall("ou|ch|.", word))
+
+
+def modernised(word):
+    return re.sub("^v", "u", word).replace("y", "i").replace("x", "ks")

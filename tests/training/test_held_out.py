@@ -131,7 +131,8 @@ def test_repeats_among_running_words_are_no_leak(tmp_path, builds, tokenize):
 
 
 def test_a_lexicon_that_is_given_twice_is_no_running_text(tmp_path, builds):
-    hopefear.train(NAMES * 2, NAMES * 2, output=tmp_path, tokenize="char", hold_out=1, rounds=1)
+    options = {"tokenize": "char", "features": "moses", "hold_out": 1, "rounds": 1}
+    hopefear.train(NAMES * 2, NAMES * 2, output=tmp_path, **options)
     assert builds == [638, 640]
 
 

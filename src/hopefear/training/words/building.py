@@ -36,19 +36,20 @@ from hopefear.training.word_models import of_labels
 from hopefear.training.words.word_list import WordList
 
 _JOINT_ORDER, _SHORT_ORDER, _SYMBOL_ORDER = 8, 3, 6
-# On this scale, differences of scores are about differences of log probabilities.
+# Weights for writing phones, and letters. With them, scores differ about as log probabilities do.
 _START = {
-    names.JOINT: 0.1,
-    names.JOINT_BACKWARDS: 0.2,
-    names.JOINT_SHORT: 0.05,
-    names.CONTEXT: 0.25,
-    names.CONTEXT_BACKWARDS: 0.35,
-    names.LENGTH: 0.0,
-    names.UNCHANGED: 0.0,
-    names.KNOWN: 0.0,
-    names.SEEN: 100.0,
+    names.JOINT: (0.1, 0.05),
+    names.JOINT_BACKWARDS: (0.2, 0.3),
+    names.JOINT_SHORT: (0.05, 0.0),
+    "LM0": (0.07, 0.3),
+    names.CONTEXT: (0.17, 0.12),
+    names.CONTEXT_BACKWARDS: (0.3, 0.2),
+    names.LENGTH: (0.2, 0.4),
+    names.UNCHANGED: (0.0, 0.5),
+    names.KNOWN: (0.2, 1.8),
+    names.SEEN: (100.0, 100.0),
 }
-_SYMBOL_MODEL = 0.1
+_FURTHER_MODEL = 0.1
 _LISTED = {names.LISTED: 2.0, names.FREQUENCY: 0.2}
 _ONE_THREAD = Workers(1)
 
@@ -85,9 +86,8 @@ class WordBuilder:
         )
         of_symbols = [f"LM{at}" for at in range(len(lms.models) - len(names.GRAPHONE_MODELS))]
         ngrams = [*names.GRAPHONE_MODELS, *of_symbols]
-        start = (
-            dict.fromkeys([*ngrams, *_START], _SYMBOL_MODEL) | _START | (_LISTED if listed else {})
-        )
+        usual = {name: both[not target.spaced] for name, both in _START.items()}
+        start = dict.fromkeys(ngrams, _FURTHER_MODEL) | usual | (_LISTED if listed else {})
         features = [Feature(name, "language model", at) for at, name in enumerate(ngrams)]
         features += [Feature(name, "whole word") for name in start if name not in ngrams]
         sides = words.vocabulary, targets.vocabulary
