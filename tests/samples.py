@@ -152,12 +152,9 @@ def train_stored(folder, **options):
 
 
 def made_up_words(count, seed=0):
-    """Distinct words of two or three syllables."""
+    """Distinct words of three syllables."""
     random, found = np.random.default_rng(seed), {}
-    onsets, vowels = (
-        ["b", "d", "l", "m", "n", "s", "v", "t", "ch", "x"],
-        ["a", "e", "i", "o", "y", "ou"],
-    )
+    onsets, vowels = [*"bdlmnsvt", "ch", "x"], [*"aeioy", "ou"]
     while len(found) < count:
         syllables = (random.choice(onsets) + random.choice(vowels) for _ in range(3))
         found["".join(syllables)[random.choice([0, 0, 1]) :] + random.choice(["", "t"])] = None

@@ -64,7 +64,7 @@ def test_alignment_is_em_over_every_way_to_cut_the_target(monkeypatch):
 def model():
     words = made_up_words(150)
     # Wrong pairs give each letter several graphones.
-    targets = [pronounced(x if at % 15 else words[at - 1]) for at, x in enumerate(words)]
+    targets = [pronounced(x if at % 50 else words[at - 1]) for at, x in enumerate(words)]
     pairs = WordList.of(words, targets)
     return WordBuilder(pairs.orthography, Recipe(), 0, Workers(1)).build(pairs)
 
@@ -84,7 +84,7 @@ def every_path(model, word):
 
 def written(model, path):
     graphones = model.transducer.graphones
-    return [x for step in path for x in rows_of(graphones.symbols)[graphones.chunks[step]]]
+    return graphones.symbols.select(graphones.chunks[list(path)].astype(np.int64)).words.tolist()
 
 
 def searched(model, words, beam, targets=None):

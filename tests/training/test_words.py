@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from itertools import product
+from itertools import pairwise, product
 from pathlib import Path
 
 import numpy as np
@@ -77,11 +77,8 @@ def test_running_text_goes_word_by_word(speller, line, wanted):
 def test_phones_are_whole_and_edges_are_known(phones):
     model = hopefear.load(phones)
     assert texts(model, NEW) == list(map(pronounced, NEW))
-    assert texts(model, [" Chaxout, bàlo! ", "ж", "baжlo"]) == [
-        "t͡ʃ a k s uː b a l o",
-        "",
-        "b a l o",
-    ]
+    assert model.translate(" Chaxout, bàlo! ").text == "t͡ʃ a k s uː b a l o"
+    assert texts(model, ["ж", "baжlo"]) == ["", "b a l o"]
     assert model.translate("baжlo").unknown == ["ж"]
 
 
@@ -144,7 +141,7 @@ def test_the_output_has_the_corpus_form(tmp_path):
 
 
 def test_entries_with_spaces_and_symbols_as_the_source(tmp_path):
-    pairs = [(f"{x} {y}", f"{pronounced(x)} # {pronounced(y)}") for x, y in zip(OLD, OLD[1:])]
+    pairs = [(f"{x} {y}", f"{pronounced(x)} # {pronounced(y)}") for x, y in pairwise(OLD)]
     assert trained(tmp_path / "a", pairs).translate("bat dat").text == "b a # d a"
     backwards = [(" ".join(x), modernised(x)) for x in OLD]
     assert trained(tmp_path / "b", backwards).translate("v a x y").text == "uaksi"
@@ -158,7 +155,9 @@ def test_a_modern_word_list_says_which_words_exist(tmp_path):
     right = [modern[x] for x in new]
     assert texts(trained(tmp_path / "a", pairs), new) != right
     text = [", ".join(modern.values()).title()]
-    assert texts(trained(tmp_path / "b", pairs, monolingual=[text]), new) == right
+    assert (
+        texts(hopefear.load(train(tmp_path / "b", pairs, monolingual=[text]).model), new) == right
+    )
 
 
 def test_results_are_by_seen_and_unseen_with_several_references(cli, write):

@@ -64,9 +64,7 @@ class SentenceScorer:
             self._unseen = unseen = np.append(self._unseen, words == UNKNOWN)
             if len(unseen) >= _WORDS_TO_JUDGE:
                 _warn_of_unseen(self._source, unseen)
-        scores = np.empty(len(starts) - 1)
-        _score(self._models, Sentences(np.maximum(words, np.int32(UNSEEN)), starts), scores)
-        return scores
+        return scores_of(self._models, 0, Sentences(np.maximum(words, np.int32(UNSEEN)), starts))
 
 
 def _spelt(texts: Texts, tokenizer: Tokenizer, in_capitals: bool) -> Texts:

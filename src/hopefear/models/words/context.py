@@ -4,7 +4,7 @@ A joint n-gram model sees no letter to the right, and shares nothing between sim
 classifier does both. It has one hidden layer of rectified units, which sums a row for each input.
 """
 
-from math import exp, log
+from math import exp, isqrt, log
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +31,8 @@ _WINDOW, _CLASS_WINDOW, _ENDS, _HISTORY = 5, 4, 3, 3
 _BAG = 12  # so many later letters and earlier chunks also count without their places
 _CLASS_ROWS = max(CLASS_COUNTS) + 1
 _MOST_INPUTS = 64  # one random bit each decides which are dropped
-_STEPS, _FEWEST_EPOCHS, _MOST_EPOCHS = 800_000, 3, 30
+# The epochs are this over the square root of the examples, within limits.
+_EFFORT, _FEWEST_EPOCHS, _MOST_EPOCHS = 2400, 3, 30
 _RATE, _DECAY, _FIRST_SPREAD, _UNIT_DROPOUT = 0.04, 0.02, 0.05, 0.2
 _LEARNT = 0.99  # an example of this probability makes no update
 _NEGLIGIBLE = 1e-3  # an error in a graphone's probability
@@ -83,7 +84,7 @@ def train_context_model(
     # Graphones that write the same chunk share a part of their weights.
     of_chunks = np.zeros((chunks, _UNITS), np.float32)
     (examples,) = (np.diff(graphones.starts)[graphones.letters[paths.words]] > 1).nonzero()
-    epochs = min(max(_STEPS // max(len(examples), 1), _FEWEST_EPOCHS), _MOST_EPOCHS)
+    epochs = min(max(_EFFORT // isqrt(len(examples) + 1), _FEWEST_EPOCHS), _MOST_EPOCHS)
     rates, owners = np.linspace(_RATE, 0, epochs + 1).tolist(), owners_of(paths.starts)
     is_kept = random.random(_MASKS + _UNITS) >= _UNIT_DROPOUT
     # One input in eight is dropped too.

@@ -49,7 +49,7 @@ _START = {
     names.KNOWN: (0.2, 1.8),
     names.SEEN: (100.0, 100.0),
 }
-_FURTHER_MODEL = 0.1
+_FURTHER_MODEL = 0.2
 _LISTED = {names.LISTED: 2.0, names.FREQUENCY: 0.2}
 _ONE_THREAD = Workers(1)
 
