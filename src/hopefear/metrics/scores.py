@@ -6,6 +6,8 @@ Every row of statistics begins with the hypothesis length and the reference leng
     chrF        matches, hypothesis n-grams and reference n-grams, each of orders 1-6
     error rate  errors, and what they are counted against
     mean        a value in fixed point: its high bits, 1, and its low bits
+
+chrF's may end with further pairs of lengths, in other units.
 """
 
 import math
@@ -24,6 +26,9 @@ ERRORS, CHANCES = VALUE, COUNT = 2, 3
 _LOW_BITS, _WORD = 4, 2.0**29
 BLEU_ORDER, CHRF_ORDER = 4, 6
 _CHRF_BETA = 2
+_CHRF_COLUMNS = MATCHES + 3 * CHRF_ORDER
+# Neither BLEU nor chrF rises faster than the length, so this power of it always outweighs them.
+_VERBOSITY_POWER = 3
 _ROWS_IN_CACHE = 4096
 
 
@@ -33,6 +38,7 @@ class Scorer(NamedTuple):
     kind: int
     sign: float = 1.0  # -1 if lower is better
     unit: float = 1.0  # of a mean's fixed point
+    longest: float = math.inf  # the length ratio past which BLEU and chrF are penalised
 
     def gains(self, statistics: ArrayLike, background: Floats | None = None) -> Floats:
         """Return the gain of each row, plus `background`: the score, negated if lower is better."""
@@ -75,9 +81,9 @@ def mean_statistics(values: Floats, lengths: ArrayLike, sign: float) -> tuple[In
 def gain_of(scorer: Scorer, totals: Floats) -> float:
     """The one switch between metrics. Higher is better."""
     if scorer.kind == BLEU:
-        return _bleu(totals)
+        return _bleu(totals) * _verbosity_penalty(scorer, totals)
     if scorer.kind == CHRF:
-        return _chrf(totals)
+        return _chrf(totals) * _verbosity_penalty(scorer, totals)
     if scorer.kind == MEAN:
         value = totals[VALUE] + totals[_LOW_BITS] / _WORD
         return float(scorer.sign * scorer.unit * value / totals[COUNT])
@@ -88,6 +94,26 @@ def gain_of(scorer: Scorer, totals: Floats) -> float:
 def _gains(scorer: Scorer, rows: Floats, gains: Floats) -> None:
     for row in range(len(rows)):
         gains[row] = gain_of(scorer, rows[row])
+
+
+@kernel
+def highest_length_ratio(scorer: Scorer, totals: Floats) -> float:
+    return _highest_length_ratio(scorer, totals)
+
+
+@inlined
+def _highest_length_ratio(scorer: Scorer, totals: Floats) -> float:
+    ratio = totals[HYPOTHESIS_LENGTH] / max(totals[REFERENCE_LENGTH], 1.0)
+    for at in range(_CHRF_COLUMNS, len(totals) if scorer.kind == CHRF else 0, 2):
+        ratio = max(ratio, totals[at] / max(totals[at + 1], 1.0))
+    return float(ratio)
+
+
+@inlined
+def _verbosity_penalty(scorer: Scorer, totals: Floats) -> float:
+    if scorer.longest == math.inf:
+        return 1.0
+    return float(min(scorer.longest / _highest_length_ratio(scorer, totals), 1) ** _VERBOSITY_POWER)
 
 
 @inlined

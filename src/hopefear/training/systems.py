@@ -32,6 +32,9 @@ _MOSES_PENALTIES = {"UnknownWordPenalty": 1.0, "WordPenalty": -1.0, "PhrasePenal
 _MOST_PHRASES, _MOST_RULES = 100, 30  # for one source side
 # Pairs seen once are most of a table. These seldom match again, or have unlinked edges.
 _LONGEST_SINGLETON, _MANY_WORDS = 3, 1_000_000
+# A common phrase, such as the full stop, has once stood beside every unlinked word. Such pairs would
+# let a word bonus add the language model's favourite words to any sentence.
+_FILLER_SHARE = 0.01
 _REORDERING_PRIOR = 4.0
 _HIERO_WEIGHTS = {
     "EgivenFCoherent": -0.6,
@@ -70,6 +73,7 @@ def phrase_system(aligned: Aligned, recipe: Recipe, export: Path | None, workers
         max_translations=_MOST_PHRASES if recipe.features else None,
         max_singleton_length=1 if recipe.drop_singletons else longest_singleton,
         max_singleton_edges=1 if prunes and len(target.sentences.words) > _MANY_WORDS else None,
+        min_filler_share=_FILLER_SHARE * prunes,
     )
     both = (classes[0], classes[1]) if len(classes) == 2 else None
     rules = extract_phrases(source, target, alignments, settings, workers, both)

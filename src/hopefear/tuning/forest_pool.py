@@ -11,7 +11,7 @@ from hopefear.lists.features import Features
 from hopefear.lists.pool import Pool
 from hopefear.lists.weights import Weights
 from hopefear.metrics.metric import Metric
-from hopefear.metrics.scores import BLEU, BLEU_ORDER, MATCHES
+from hopefear.metrics.scores import BLEU, BLEU_ORDER, MATCHES, Scorer
 from hopefear.models.layout import RawWeights
 from hopefear.runtime.arrays import Floats, Hashes, owners_of, split_rows, starts_of
 from hopefear.runtime.parallel import Workers
@@ -52,11 +52,12 @@ class ForestPool:
             forest.symbols[outside] = known + move[forest.symbols[outside] - known]
         self._rounds.append(forests)
 
-    def space(self, names: Sequence[str], metric: Metric) -> ForestSpace:
+    def space(self, names: Sequence[str], metric: Metric, scorer: Scorer) -> ForestSpace:
         self._yields = self._yields or Yields(metric, self._speller)
         raws = (np.hstack([x.local[x.edges["rule"]], x.stateful]) for x in chain(*self._rounds))
         columns = np.concatenate([self._columns(raw, names, offsets=False) for raw in raws], axis=1)
-        return ForestSpace.of(self._rounds, Features.of_columns(names, columns), self._yields)
+        features = Features.of_columns(names, columns)
+        return ForestSpace.of(self._rounds, features, self._yields, scorer)
 
     def hopes_and_fears(self, pool: Pool, metric: Metric, weights: Weights) -> Candidates:
         """The few best under the model plus and minus linear BLEU, in the latest forests."""

@@ -11,6 +11,7 @@ import numpy as np
 from hopefear.learners.envelope import Envelope
 from hopefear.lists.features import Features
 from hopefear.metrics.metric import Metric
+from hopefear.metrics.scores import Scorer
 from hopefear.runtime.arrays import Floats, Int32Array, Ints, owners_of, starts_of
 from hopefear.runtime.hashing import hash_rows
 from hopefear.runtime.parallel import Workers
@@ -60,19 +61,22 @@ class ForestSpace:
     features: Features
     sentences: int
     yields: Yields
+    scorer: Scorer
 
     def __post_init__(self) -> None:
-        self.scorer, self._envelopes = self.yields.metric.scorer, Envelopes()
+        self._envelopes = Envelopes()
 
     @classmethod
-    def of(cls, rounds: Sequence[Sequence[Forest]], features: Features, yields: Yields) -> Self:
+    def of(
+        cls, rounds: Sequence[Sequence[Forest]], features: Features, yields: Yields, scorer: Scorer
+    ) -> Self:
         """Each round has a forest per sentence, and `features` are those of their edges in turn."""
         forests, sentences = chain(*rounds), len(rounds[0])
         bare = [x._replace(stateful=x.stateful[:, :0], local=x.local[:, :0]) for x in forests]
         forest, goals = joined([*bare, _choices(sentences, len(rounds))])
         forest.edges["left"][-len(bare) :] = goals[:-1].reshape(len(rounds), sentences).T.ravel()
         columns = np.pad(features.dense, ((0, 0), (0, len(bare))))
-        return cls(forest, Features.of_columns(features.names, columns), sentences, yields)
+        return cls(forest, Features.of_columns(features.names, columns), sentences, yields, scorer)
 
     def gain(self, weights: Floats) -> float:
         statistics = self.envelope(weights, np.zeros_like(weights)).statistics

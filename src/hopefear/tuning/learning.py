@@ -130,7 +130,7 @@ def _warn_of_suspicious_results(
 ) -> None:
     if not initial.start.size(tuning.weights.vector(tuning.pool.features.names)):
         warn("no weights beat the order that the lists came in, so all are left at 0")
-    if tuning.tuned.gain < tuning.start.gain:
+    if tuning.tuned.gain < tuning.start.gain and not tuning.rounds:
         cause = "" if initial.given else ", which may be ranked by a score that they do not list"
         before = "the start" if initial.given else "the lists' first candidates"
         warn(f"the tuned weights do worse than {before}{cause}")

@@ -15,7 +15,10 @@ from hopefear.lists.problem import Problem
 from hopefear.lists.weights import Weights
 from hopefear.metrics.scores import Score
 from hopefear.options.tuning import LoopOptions
+from hopefear.runtime.arrays import Int32Array
+from hopefear.text.store import Texts
 from hopefear.tuning.command import misranked_share
+from hopefear.tuning.padding import Merit, PaddingGuard
 
 # The pool has settled when it held all but this share of the decoder's new choices.
 _FEW_NEW_WINNERS = 0.002
@@ -34,6 +37,8 @@ class Evaluator(NamedTuple):
 
 class Growth(NamedTuple):
     score: Score  # of the round's first candidates
+    output: Texts  # those candidates
+    statistics: Int32Array  # and theirs
     added: int
     new_winners: float  # the share of sentences whose first candidate the pool did not have
 
@@ -65,16 +70,18 @@ class GrowingPool:
         self._known = (lists.candidates(), measures, evaluator)
         self.problem = evaluator.problem(lists, measures)
         score = self.problem.detailed_score(firsts)
+        output = lists.texts.take(firsts), self.problem.pool.statistics[firsts]
         # Gaps stay in what is known, since a later round may bring rivals that have none.
         complete, rows = without_missing(lists)
         if complete is not lists:
             self.problem = evaluator.problem(complete, measures[rows])
-        return Growth(score, int(is_new.sum()), is_new[firsts].mean())
+        return Growth(score, *output, int(is_new.sum()), is_new[firsts].mean())
 
 
 class Round(NamedTuple):
     weights: Weights
     score: Score  # of what they decoded
+    merit: Merit
 
 
 class Optimiser(Protocol):
@@ -91,12 +98,13 @@ class Loop:
     pool: GrowingPool
     optimiser: Optimiser
     settings: LoopOptions
+    guard: PaddingGuard
     history: list[Round] = field(default_factory=list)
     ranks_otherwise: bool = False  # the decoder's order is not that of the weights
 
     @property
     def best(self) -> Round:
-        return max(self.history, key=lambda each: each.score.gain)
+        return max(self.history, key=lambda each: each.merit.gain)
 
     def run(self, weights: Weights) -> None:
         self._try(weights)
@@ -114,10 +122,12 @@ class Loop:
             return 0.0
         number = len(self.history) + 1
         found = self.decode(weights, number)
-        score, added, new_winners = self.pool.add(found)
+        score, output, statistics, added, new_winners = self.pool.add(found)
         self._check_ranking(found, weights, number)
-        self.history.append(Round(weights, score))
-        note(f"iteration {number}: {score.metric} {score.rounded}, {added:,} new candidates")
+        merit = self.guard.judge(self.pool.problem, output, statistics)
+        self.history.append(Round(weights, score, merit))
+        news = f"{score.metric} {score.rounded}, {added:,} new candidates"
+        note(f"iteration {number}: {news}" + f"; the output {merit.padding}" * bool(merit.padding))
         return new_winners
 
     def _check_ranking(self, found: Candidates, weights: Weights, number: int) -> None:
@@ -132,7 +142,7 @@ class Loop:
 
     def _stalled(self) -> bool:
         # The start is left out: a first step may fall far below it, and recovery is progress.
-        gains = [each.score.gain for each in self.history[1:]]
+        gains = [each.merit.gain for each in self.history[1:]]
         if len(gains) <= _PATIENCE:
             return False
         before = max(gains[:-_PATIENCE])

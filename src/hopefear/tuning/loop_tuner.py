@@ -20,6 +20,7 @@ from hopefear.tuning.learning import Request
 from hopefear.tuning.loop import Evaluator, GrowingPool, Loop
 from hopefear.tuning.objectives import usual_metric
 from hopefear.tuning.optimiser import PoolOptimiser
+from hopefear.tuning.padding import PaddingGuard, counting_words
 from hopefear.tuning.results import Tuning
 from hopefear.tuning.resume_keys import ResumeKeys, digest
 from hopefear.tuning.starting import with_limits
@@ -38,8 +39,9 @@ class LoopTuner:
         forests: ForestPool | None = None,
     ) -> Tuning:
         pool = GrowingPool(partial(self.evaluator, sets))
-        optimiser = PoolOptimiser(self.request, self.init, pool, forests)
-        loop = Loop(decode, pool, optimiser, self.options)
+        guard = PaddingGuard()
+        optimiser = PoolOptimiser(self.request, self.init, pool, guard, forests)
+        loop = Loop(decode, pool, optimiser, self.options, guard)
         loop.run(with_limits(self.init, self.request.limits))
         return optimiser.summary(loop)
 
@@ -75,7 +77,7 @@ class LoopTuner:
         if objective.custom is not None:
             return Evaluator(lambda rows: objective.values(rows, paired), objective.problem)
         name = scoring.metric or usual_metric(lists.pooled, True)
-        metric = Metric.of(replace(scoring, metric=name), lists.texts, paired)
+        metric = counting_words(Metric.of(replace(scoring, metric=name), lists.texts, paired))
         return Evaluator(
             lambda rows: metric.statistics(rows.texts, rows.starts, workers),
             lambda rows, statistics: Problem.of_statistics(rows, metric, statistics),

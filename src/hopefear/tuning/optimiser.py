@@ -11,6 +11,7 @@ from hopefear.runtime.arrays import Floats
 from hopefear.tuning.forest_pool import ForestPool
 from hopefear.tuning.learning import Request, learn, make_task, summarise
 from hopefear.tuning.loop import GrowingPool, Loop
+from hopefear.tuning.padding import PaddingGuard
 from hopefear.tuning.results import Tuning
 from hopefear.tuning.starting import InitialWeights, initial_weights
 
@@ -20,6 +21,7 @@ class PoolOptimiser:
     request: Request
     init: Weights
     pool: GrowingPool
+    guard: PaddingGuard
     forests: ForestPool | None = None
     _last: tuple[Problem, Learnt] | None = None
 
@@ -58,6 +60,8 @@ class PoolOptimiser:
             kept = replace(kept, validation=None)
         elif best is history[0]:
             doubt = "no weights decoded better than the start's, which are kept"
+        elif history[0].merit.padding and best.score.gain < history[0].score.gain:
+            doubt = f"the start scores higher, but only as its output {history[0].merit.padding}"
         note(f"keeping the weights of iteration {1 + [x is best for x in history].index(True)}")
         return summarise(
             problem,
@@ -85,10 +89,10 @@ class PoolOptimiser:
     def _learn(
         self, learner: Callable[[Task], Learnt], weights: Weights
     ) -> tuple[InitialWeights, Task, Learnt]:
-        problem = self.pool.problem
+        problem = self.guard.for_learning(self.pool.problem)
         initial, task = self._task(problem, weights, checked=False)
         if self.forests and problem.metric and self.request.learner.abilities.searches_forests:
-            space = self.forests.space(task.pool.features.names, problem.metric)
+            space = self.forests.space(task.pool.features.names, problem.metric, task.pool.scorer)
             task = replace(task, forests=space)
         return initial, task, learn(learner, task, initial)
 

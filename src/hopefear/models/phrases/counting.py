@@ -82,6 +82,8 @@ def count_pairs(corpus: AlignedCorpus, settings: PhraseSettings, firsts: Int32Ar
     by_target = Tally.of(target_keys[examples], summed)
     seen = corpus.occurrences(counts[:, VOTES])
     keep = _not_too_rare(corpus, settings, found.sources.take(best), found.targets.take(best), seen)
+    has_filler = found.targets.take(best).total(target.unlinked_before) > 0
+    keep &= ~has_filler | (counts[:, VOTES] >= settings.min_filler_share * by_source.column(VOTES))
     if settings.max_translations:
         keep[_surplus(by_source, counts[:, VOTES], weights, settings.max_translations)] = False
     kept = np.flatnonzero(keep)

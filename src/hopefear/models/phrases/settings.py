@@ -30,6 +30,7 @@ class PhraseSettings:
     max_translations: int | None = None  # of a source phrase; the most frequent stay
     max_singleton_length: int | None = None  # of the source, in a pair that occurs only once
     max_singleton_edges: int | None = None  # unlinked ones, of the four that such a pair has
+    min_filler_share: float = 0.0  # of its source's count, for a pair with unlinked target words
 
     def __post_init__(self) -> None:
         check_between("the phrase length", self.max_length, 1, MAX_PHRASE_WORDS)
