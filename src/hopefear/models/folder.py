@@ -43,6 +43,7 @@ _IN_ARRAYS = (
     "tables",
     "guesser",
     "sparse",
+    "word_groups",
     "corpus",
     "annotations",
     "transducer",

@@ -19,7 +19,7 @@ from hopefear.runtime.arrays import Floats, Ints
 # and last, for Hiero, a copied word's class of length.
 RULES, WORDS, UNKNOWN_WORDS, GLUE, COUNTS = range(5)
 # Stateful columns begin with these; then comes each LM's score.
-SPARSE, JUMP, BEFORE = range(3)
+SPARSE, LOST, JUMP, BEFORE = range(4)
 AFTER, FIRST_LM = BEFORE + ORIENTATIONS, BEFORE + 2 * ORIENTATIONS
 COPY_LENGTHS = 6
 
@@ -71,6 +71,7 @@ class Layout:
             "score": COUNTS + self.language_models,
             "copy length": COUNTS + self.language_models + self.scores,
             "sparse": self.local + SPARSE,
+            "lost": self.local + LOST,
             "jump": self.local + JUMP,
             "reordering": self.local + BEFORE,
             "language model": self.local + FIRST_LM,

@@ -59,6 +59,7 @@ class Model:
     languages: Sequence[str] = ()  # what the corpus called its two sides
     guesser: Guesser | None = None
     sparse: SparseWeights | None = None
+    word_groups: Sentences | None = None  # per source word that must not vanish: its translations
     # With these, a Hiero model extracts the rules for each input, and its table is only a sample.
     corpus: CorpusIndex | None = None
     annotations: Annotations | None = None

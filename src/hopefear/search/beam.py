@@ -25,6 +25,7 @@ EXTENSION = np.dtype(
         ("key", "u8"),  # a hash of its state
         ("cube_row", "u8"),  # a hash; items that share it extend alike, as one side of a cube
         ("coverage", "i8"),  # phrases: bit i is set if word gap + i is covered
+        ("balance", "i8"),  # see `lost_words`
         ("gap", "i4"),  # phrases: the first word not covered
         ("start", "i4"),  # the rule's span
         ("end", "i4"),
@@ -86,7 +87,7 @@ def begin(beam: Beam) -> None:
     """Make the initial item, whose rule is 0. The caller sets its state."""
     first, status = beam.extensions[0], beam.status[0]
     first.score = first.priority = first.coverage = first.gap = first.end = first.rule = 0
-    first.group_start = first.group_end = first.ref_start = first.ref_end = 0
+    first.group_start = first.group_end = first.ref_start = first.ref_end = first.balance = 0
     first.start = first.left = first.right = first.recombined = first.next = first.node = NONE
     beam.cube_rows[0].first = status.prefix[0] = status.prefix[1] = 0
     status.extensions, status.cube_rows, status.pruned = 1, 1, False

@@ -21,6 +21,7 @@ from hopefear.search.forest import Forest
 from hopefear.search.job import BEST, UNREACHABLE, WHOLE, SearchJob, SearchLimits, Source, Workspace
 from hopefear.search.kbest import KBest
 from hopefear.search.source import Sources
+from hopefear.text.vocabulary import Sentences
 
 Instance = TypeVar("Instance")
 
@@ -31,6 +32,7 @@ _FORCED_POP_LIMIT = 5000
 # Short sentences have few derivations within the beam, so a long list may need a wider one.
 _BEAM_FACTORS = (1.0, 1.4, 2.5, inf)
 _FIRST_CAPACITY = 1 << 14
+_NO_GROUPS = Sentences(np.empty(0, np.int32), np.zeros(1, np.int64))
 
 
 class Decoder:
@@ -157,6 +159,7 @@ class Decoding:
             read_only(model.tables.lms),
             self.raw_weights,
             self.sparse,
+            read_only(model.word_groups or _NO_GROUPS),
             model.source_vocabulary.spellings,
             model.target_vocabulary.spellings,
         )

@@ -23,8 +23,8 @@ from hopefear.runtime.arrays import Flags, Int32Array, places_in_rows, starts_of
 from hopefear.runtime.parallel import Workers
 from hopefear.text.vocabulary import Corpus
 from hopefear.training.material import PreparedCorpus
-from hopefear.training.recipe import CLASS_LM, GUESSES, POOLED
-from hopefear.training.systems import Aligned, hiero_system, phrase_system
+from hopefear.training.recipe import CLASS_LM, GUESSES, LOST, POOLED
+from hopefear.training.systems import Aligned, counting_lost_words, hiero_system, phrase_system
 from hopefear.training.word_lists import WordLists
 from hopefear.training.word_models import Named, further_models, of_classes, of_words
 from hopefear.tuning.work_folder import remembered
@@ -77,6 +77,8 @@ class Builder:
             model = hiero_system(aligned, recipe, workers)
         else:
             model = phrase_system(aligned, recipe, export, workers)
+        if recipe.has(LOST):
+            model = counting_lost_words(model, aligned)
         if recipe.has(GUESSES):
             guesser = Guesser.of(source.vocabulary, _counts(source, alignments[0]))
             model = replace(model, guesser=guesser)

@@ -14,9 +14,10 @@ from hopefear.options.types import FilePath, Lines
 # Beyond the features of Moses and cdec. The rest are scores of rules.
 CLASS_LM, BILINGUAL_LM, UNSEEN, GUESSES = "class-lm", "bilingual-lm", "unseen", "guesses"
 POOLED, SMOOTHED, LOOSE = "pooled-alignments", "smoothed-reordering", "loose"
+LOST = "lost-words"
 EXTRAS = {
-    "phrase": (*PHRASE_FEATURES, CLASS_LM, BILINGUAL_LM, UNSEEN, GUESSES, POOLED, SMOOTHED),
-    "hiero": (*GRAMMAR_FEATURES, CLASS_LM, GUESSES, POOLED, LOOSE),
+    "phrase": (*PHRASE_FEATURES, CLASS_LM, BILINGUAL_LM, UNSEEN, GUESSES, POOLED, SMOOTHED, LOST),
+    "hiero": (*GRAMMAR_FEATURES, CLASS_LM, GUESSES, POOLED, LOOSE, LOST),
 }
 _PEERS = {"phrase": "moses", "hiero": "cdec"}
 _USUAL_EXTRAS = {
@@ -30,10 +31,11 @@ _USUAL_EXTRAS = {
         GUESSES,
         POOLED,
         SMOOTHED,
+        LOST,
     ),
-    "hiero": (CLASS_LM, GUESSES),
+    "hiero": (CLASS_LM, GUESSES, LOST),
 }
-_NOT_FOR_CHARACTERS = (CLASS_LM, GUESSES, SMOOTHED)
+_NOT_FOR_CHARACTERS = (CLASS_LM, GUESSES, SMOOTHED, LOST)
 
 
 class Recipe(ModelOptions):

@@ -21,6 +21,7 @@ from hopefear.models.model import Model, build_model
 from hopefear.models.phrases.extraction import extract_phrases
 from hopefear.models.phrases.settings import FEATURES as PHRASE_FEATURES
 from hopefear.models.phrases.settings import PhraseSettings
+from hopefear.models.word_groups import learn_word_groups
 from hopefear.runtime.arrays import Int32Array
 from hopefear.runtime.parallel import Workers
 from hopefear.text.vocabulary import Corpus
@@ -32,7 +33,7 @@ _MOSES_PENALTIES = {"UnknownWordPenalty": 1.0, "WordPenalty": -1.0, "PhrasePenal
 _MOST_PHRASES, _MOST_RULES = 100, 30  # for one source side
 # Pairs seen once are most of a table. These seldom match again, or have unlinked edges.
 _LONGEST_SINGLETON, _MANY_WORDS = 3, 1_000_000
-# A common phrase, such as the full stop, has once stood beside every unlinked word. Such pairs would
+# A common phrase, such as the full stop, has once stood beside every unlinked word. Those pairs
 # let a word bonus add the language model's favourite words to any sentence.
 _FILLER_SHARE = 0.01
 _REORDERING_PRIOR = 4.0
@@ -47,6 +48,8 @@ _HIERO_WEIGHTS = {
     "PassThrough": -1.5,
     "LanguageModel_OOV": -1.0,
 }
+# The weight is not tuned, since a metric takes a lost "not" for one word like any other.
+_LOST_WORDS, _LOST_WEIGHT = Feature("LostWords0", "lost"), -4.0
 _SENTENCES_SAMPLED = 10
 
 
@@ -136,6 +139,14 @@ def hiero_system(aligned: Aligned, recipe: Recipe, workers: Workers) -> Model:
         annotations=annotations,
         extraction=asdict(settings),
     )
+
+
+def counting_lost_words(model: Model, aligned: Aligned) -> Model:
+    groups = learn_word_groups(aligned.source, aligned.target, aligned.alignments[0])
+    weights = model.weights.updated({_LOST_WORDS.name: _LOST_WEIGHT})
+    weights = replace(weights, frozen=weights.frozen | {_LOST_WORDS.name})
+    features = [*model.features, _LOST_WORDS]
+    return replace(model, word_groups=groups, features=features, weights=weights)
 
 
 def _repeated(

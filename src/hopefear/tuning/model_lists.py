@@ -52,10 +52,12 @@ class ModelLists:
         if self.forests:
             self.forests.add([forest for part in parts for forest in part.forests])
         layout, starts = decoding.model.layout, starts_of(sizes)
-        # A fixed penalty for unknown words is a constraint. What it rules out is no candidate.
-        is_penalty = [x.kind == "unknown" and x.name in weights.frozen for x in layout.features]
-        rules_out = np.array(is_penalty)
-        rules_out &= decoding.model.kind == "phrase"
+        # A fixed penalty for unknown or lost words is a constraint. What it rules out is no
+        # candidate. Forests hold such derivations all the same, so there lost words stay a feature.
+        kinds = ["unknown"] * (decoding.model.kind == "phrase") + ["lost"] * (not self.forests)
+        rules_out = np.array(
+            [x.kind in kinds and x.name in weights.frozen for x in layout.features]
+        )
         penalties = values[:, rules_out] @ decoding.weights[rules_out]
         sentences = owners_of(starts)
         (rows,) = (penalties == penalties[starts[sentences]]).nonzero()

@@ -66,7 +66,9 @@ def export_configuration(folder: Path, model: Model, distortion_limit: int) -> N
     labels = {name: label for label, names in by_label(model.weights).items() for name in names}
     for name, kind, place, *_ in model.features:
         label = "TranslationModel0" if kind == "score" else labels[name]
-        if kind in ("unseen", "sparse") or (kind == "language model" and label != f"LM{place}"):
+        if kind in ("unseen", "sparse", "lost") or (
+            kind == "language model" and label != f"LM{place}"
+        ):
             lacking.append(name)
             continue
         weights.setdefault(label, []).append(repr(model.weights[name]))

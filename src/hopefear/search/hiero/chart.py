@@ -11,6 +11,7 @@ from hopefear.runtime.kernel import as_int, inlined, shared
 from hopefear.search.beam import NONE, Beam
 from hopefear.search.heap import HEAP, sort_descending
 from hopefear.search.job import SearchJob
+from hopefear.search.lost_words import Ledger, open_ledger
 from hopefear.search.rule_choice import choose_rules, headroom_of
 from hopefear.search.sparse_features import Atoms
 
@@ -50,6 +51,7 @@ class Chart(NamedTuple):
     width: Ints  # (1,): of a state, per language model
     lm_scores: Floats  # of the latest rule that was tried
     atoms: Atoms
+    ledger: Ledger
 
     @classmethod
     def empty(cls, capacity: int, models: int, width: int) -> "Chart":
@@ -69,6 +71,7 @@ class Chart(NamedTuple):
             np.array([width]),
             np.empty(models),
             Atoms.empty(),
+            Ledger.empty(capacity),
         )
 
 
@@ -93,7 +96,7 @@ def clear(job: SearchJob, chart: Chart) -> bool:
     counts.sides = counts.ranked = 0
     for slot in range(counts.slots):
         chart.sides[slot].key = 0
-    return bool((words + 1) * job.limits.span < len(chart.cells))
+    return bool((words + 1) * job.limits.span < len(chart.cells)) and open_ledger(job, chart.ledger)
 
 
 @shared

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.models.layout import FIRST_LM, SPARSE
+from hopefear.models.layout import FIRST_LM, LOST, SPARSE
 from hopefear.runtime.arrays import Int32Array
 from hopefear.runtime.hashing import EMPTY_HASH, add_number
 from hopefear.runtime.kernel import as_int, inlined, shared
@@ -14,6 +14,7 @@ from hopefear.search.forest import LEFT
 from hopefear.search.hiero.chart import Chart
 from hopefear.search.hiero.fragments import add_state, end_sentence, join
 from hopefear.search.job import SearchJob
+from hopefear.search.lost_words import settle
 from hopefear.search.rule_choice import HEADROOM_SHARE
 from hopefear.search.sparse_features import Application, sparse_score
 
@@ -41,6 +42,17 @@ def priority_of(beam: Beam, item: int) -> float:
 @inlined
 def _score_of(beam: Beam, item: int) -> float:
     return 0.0 if item == NONE else float(beam.extensions[np.uint64(item)].score)
+
+
+@inlined
+def combine_balances(chart: Chart, rule: int, left: int, right: int) -> tuple[int, int]:
+    """As `settle`, for a rule of the forest and the items in its gaps."""
+    balance, found = chart.ledger.balances[np.uint64(rule)], 0
+    for item in (as_int(left), as_int(right)):
+        if item != NONE:
+            balance, more = settle(balance, chart.beam.extensions[np.uint64(item)].balance)
+            found += more
+    return balance, found
 
 
 @inlined
@@ -105,7 +117,9 @@ def _try_pair(
             continue
         bonus = combine_states(job, chart, rule.symbols, left, right, completes)
         score = rule.score + _score_of(beam, left) + _score_of(beam, right)
-        key = add_number(EMPTY_HASH, ref_start << 32 | ref_end)
+        balance, found = combine_balances(chart, rule.number, left, right)
+        score -= job.weights.stateful[LOST] * found
+        key = add_number(add_number(EMPTY_HASH, balance), ref_start << 32 | ref_end)
         state = beam.candidate_states[np.uint64(spare_candidate(beam))]
         for model in range(len(job.lms.models)):
             score += job.weights.stateful[FIRST_LM + model] * chart.lm_scores[model]
@@ -124,7 +138,7 @@ def _try_pair(
         new.key, new.cube_row = EMPTY_HASH if completes else key, _ONE_CUBE_ROW
         new.left, new.right, new.ref_start, new.ref_end = left, right, ref_start, ref_end
         new.start, new.end, new.group_end = rule.applied.start, rule.applied.end, rule.applied.end
-        new.group_start = NONE if rule.is_glue else rule.applied.start
+        new.group_start, new.balance = NONE if rule.is_glue else rule.applied.start, balance
     return sparse
 
 

@@ -6,7 +6,7 @@ a sentence's length. A glued item has its whole left context, and so needs no le
 
 import math
 
-from hopefear.models.layout import FIRST_LM, SPARSE
+from hopefear.models.layout import FIRST_LM, LOST, SPARSE
 from hopefear.models.lm.automaton import LanguageModels
 from hopefear.runtime.arrays import Record
 from hopefear.runtime.kernel import as_int, inlined, kernel, shared
@@ -21,9 +21,16 @@ from hopefear.search.beam import (
 from hopefear.search.forest import COPIED, GIVEN, GLUED, START, Forest
 from hopefear.search.heap import sort_descending
 from hopefear.search.hiero.chart import Chart, cell_at, clear, find_matches, items_of
-from hopefear.search.hiero.cubes import CubeRule, combine_states, priority_of, walk
+from hopefear.search.hiero.cubes import (
+    CubeRule,
+    combine_balances,
+    combine_states,
+    priority_of,
+    walk,
+)
 from hopefear.search.hiero.fragments import begin_sentence, state_width
 from hopefear.search.job import FULL, UNREACHABLE, SearchJob
+from hopefear.search.lost_words import enter_rule, words_owed
 from hopefear.search.rule_choice import add_rule, next_symbol
 from hopefear.search.sparse_features import Application, application_of, sparse_score
 
@@ -49,6 +56,8 @@ def decode(job: SearchJob, chart: Chart, forest: Forest) -> int:
     add_rule(job, forest, _START_RULE, START, 0, no_words, 0)
     add_rule(job, forest, _FIRST_GLUE_RULE, START, 2, no_words, 0)
     per_glue = add_rule(job, forest, _GLUE_RULE, GLUED, 2, no_words, 0)
+    for rule in range(_BUILT_IN_RULES):
+        chart.ledger.balances[rule] = 0
     for start in range(words - 1, -1, -1):
         if not find_matches(job, chart, start):
             return FULL
@@ -96,6 +105,7 @@ def _fill_cell(job: SearchJob, chart: Chart, forest: Forest, start: int, end: in
         beam.status[0].rules = rule + 1
         score = add_rule(job, forest, rule, row, 0, words, start)
         applied = Application(row, start, end, 0, 0, 0, 0)
+        score += enter_rule(job, chart.ledger, rule, applied, words)
         walk(job, chart, CubeRule(rule, words, score, math.inf, applied, NONE, NONE, False))
     first = beam.status[0].extensions
     chart.cells[cell_at(job, start, end)] = first if beam.status[0].candidates else NONE
@@ -124,13 +134,14 @@ def _walk_cube(job: SearchJob, chart: Chart, forest: Forest, start: int, match: 
         if is_below_threshold(chart.beam, upper_bound + priority):
             break
         symbols = targets.words[targets.starts[row] : targets.starts[row + 1]]
+        applied = Application(row, start, end, left_gap[0], left_gap[1], right_gap[0], right_gap[1])
         if prepared.rule == NONE:
             needed = status.rules + next_symbol(forest, status.rules) + len(symbols)
             if needed >= len(forest.symbols):
                 return False
             prepared.score = add_rule(job, forest, status.rules, row, 0, symbols, start)
+            prepared.score += enter_rule(job, chart.ledger, status.rules, applied, symbols)
             prepared.rule, status.rules = status.rules, status.rules + 1
-        applied = Application(row, start, end, left_gap[0], left_gap[1], right_gap[0], right_gap[1])
         rule, score = prepared.rule, prepared.score
         walk(job, chart, CubeRule(rule, symbols, score, upper_bound, applied, left, right, False))
     return True
@@ -168,5 +179,7 @@ def _replay(job: SearchJob, chart: Chart, forest: Forest, edge: int) -> None:
         combine_states(job, chart, symbols, extension.left, extension.right, completes)
         for model in range(len(chart.lm_scores)):
             raw[FIRST_LM + model] = chart.lm_scores[model]
+        found = combine_balances(chart, extension.rule, extension.left, extension.right)[1]
+        raw[LOST] = words_owed(chart.ledger.balances[extension.rule]) - found
     if extension.rule >= _BUILT_IN_RULES:
         raw[SPARSE] = sparse_score(job, application_of(forest, edge), symbols, chart.atoms)

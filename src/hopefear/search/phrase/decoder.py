@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.models.layout import FIRST_LM, JUMP
+from hopefear.models.layout import FIRST_LM, JUMP, LOST
 from hopefear.models.lm.automaton import LanguageModels
 from hopefear.models.rules import DISCONTINUOUS, MONOTONE, SWAP
 from hopefear.runtime.arrays import Int32Array, Record, Records
@@ -28,6 +28,7 @@ from hopefear.search.beam import (
 )
 from hopefear.search.forest import Forest
 from hopefear.search.job import FULL, UNREACHABLE, SearchJob
+from hopefear.search.lost_words import highest_refund, settle
 from hopefear.search.phrase.features import orientation_of, replay, score_phrase
 from hopefear.search.phrase.options import TranslationOptions, collect_options, future_of, span_at
 
@@ -173,15 +174,18 @@ def _walk(job: SearchJob, stacks: Stacks, first: int, cube: _Cube, ranking: Reco
             return
         orientation = orientation_of(last.start, last.end, cube.start, cube.end)
         base = last.score + options.records[np.uint64(last.rule)].after[orientation]
+        hope = base + jump_and_future + highest_refund(job, last.balance)
         for rank in range(len(ranking)):
-            if is_below_threshold(beam, base + jump_and_future + ranking[rank].key):
+            if is_below_threshold(beam, hope + ranking[rank].key):
                 break
             option = options.records[np.uint64(ranking[rank].index)]
             after = option.after[DISCONTINUOUS]
             after = max(after, option.after[MONOTONE]) if may_follow else after
             after = max(after, option.after[SWAP]) if may_swap else after
             after = 0.0 if cube.completes else after
-            score = base + option.before[orientation]
+            balance = options.ledger.balances[np.uint64(ranking[rank].index)]
+            balance, found = settle(last.balance, balance)
+            score = base + option.before[orientation] - job.weights.stateful[LOST] * found
             if is_below_threshold(beam, score + option.upper_bound + after + jump_and_future):
                 continue
             if job.limits.forced and not _fits_reference(job, stacks, last.ref_end, option, cube):
@@ -197,7 +201,7 @@ def _walk(job: SearchJob, stacks: Stacks, first: int, cube: _Cube, ranking: Reco
                 continue
             new = admit(job.limits, beam, score + after + cube.future)
             new.score, new.priority, new.rule = score, score + after, ranking[rank].index
-            new.left, new.right = tail, NONE
+            new.left, new.right, new.balance = tail, NONE, balance
             new.ref_end = last.ref_end + option.last - option.first if job.limits.forced else 0
             _set_state(new, cube, may_swap, option.after_hash, state)
         tail = as_int(last.next)
@@ -211,6 +215,7 @@ def _set_state(
     new.group_start = new.group_end = cube.covered
     new.cube_row = add_number(add_number(EMPTY_HASH, cube.coverage), cube.gap << 32 | cube.end)
     key = add_number(new.cube_row, (cube.start if may_swap else NONE) << 32 | new.ref_end)
+    key = add_number(key, new.balance)
     for number in state:
         key = add_number(key, number)
     new.key = EMPTY_HASH if cube.completes else combine(key, after_hash)

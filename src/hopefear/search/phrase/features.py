@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hopefear.models.layout import AFTER, BEFORE, FIRST_LM, JUMP, SPARSE
+from hopefear.models.layout import AFTER, BEFORE, FIRST_LM, JUMP, LOST, SPARSE
 from hopefear.models.lm.automaton import LanguageModels, advance
 from hopefear.models.rules import DISCONTINUOUS, MONOTONE, SWAP
 from hopefear.runtime.arrays import Records
@@ -10,6 +10,7 @@ from hopefear.runtime.kernel import as_int, inlined
 from hopefear.search.beam import Beam
 from hopefear.search.forest import Forest
 from hopefear.search.job import SearchJob
+from hopefear.search.lost_words import settle, words_owed
 from hopefear.search.phrase.options import TranslationOptions, reordering_score
 
 
@@ -47,6 +48,8 @@ def replay(
     last, option = beam.extensions[new.left], options.records[new.rule]
     orientation = orientation_of(last.start, last.end, new.start, new.end)
     raw[SPARSE], raw[JUMP] = option.sparse, abs(new.start - last.end)
+    balance = options.ledger.balances[new.rule]
+    raw[LOST] = words_owed(balance) - settle(last.balance, balance)[1]
     for column, rule in ((BEFORE + orientation, new.rule), (AFTER + orientation, last.rule)):
         raw[column] = reordering_score(job, forest.rules[rule].row, column)
     completes = job.limits.ends_sentence and new.gap == len(job.source.positions)

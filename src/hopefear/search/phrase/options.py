@@ -14,6 +14,7 @@ from hopefear.runtime.kernel import as_int, inlined, shared
 from hopefear.search.forest import COPIED, GIVEN, START, Forest
 from hopefear.search.heap import HEAP, sort_descending
 from hopefear.search.job import FULL, SearchJob
+from hopefear.search.lost_words import Ledger, enter_rule, open_ledger
 from hopefear.search.rule_choice import add_rule, choose_rules, headroom_of, next_symbol
 from hopefear.search.sparse_features import Application, Atoms, sparse_score
 
@@ -52,6 +53,7 @@ class TranslationOptions(NamedTuple):
     max_span: Int32Array  # (1,): the longest span that is listed
     pruned: Flags  # (1,): whether the beam left any out
     atoms: Atoms
+    ledger: Ledger
 
     @classmethod
     def empty(cls, capacity: int, language_models: int) -> "TranslationOptions":
@@ -64,6 +66,7 @@ class TranslationOptions(NamedTuple):
             np.zeros(1, np.int32),
             np.zeros(1, np.bool_),
             Atoms.empty(),
+            Ledger.empty(capacity),
         )
 
 
@@ -86,7 +89,7 @@ def collect_options(job: SearchJob, options: TranslationOptions, forest: Forest)
     """Return how many there are. The first is empty, and starts every derivation."""
     positions, slots = job.source.positions, job.rules.slots
     max_span = options.max_span[0] = max(job.limits.span, job.limits.jump)
-    if (len(positions) + 1) * max_span > len(options.spans):
+    if (len(positions) + 1) * max_span > len(options.spans) or not open_ledger(job, options.ledger):
         return FULL
     add_rule(job, forest, 0, START, 1, job.source.given[:0], 0)
     for orientation in range(ORIENTATIONS):
@@ -177,6 +180,7 @@ def _add_option(
     option.first, option.last = forest.rules[at].first + 1, forest.rules[at].last
     option.sparse = sparse_score(job, applied, words, options.atoms)
     option.score += weights[SPARSE] * option.sparse
+    option.score += enter_rule(job, options.ledger, at, applied, words)
     option.after_hash = EMPTY_HASH
     for orientation in range(ORIENTATIONS):
         before, after = BEFORE + orientation, AFTER + orientation

@@ -1,0 +1,121 @@
+"""Counting the words that must not vanish and did, over a whole sentence.
+
+Each such word of the sentence gets a bit. The balance of a rule or an item has that bit in its low
+half if it covers the word but lacks a translation, and in its high half if it has one to spare.
+A loss is charged at once, and refunded if the two meet. So `nicht` may come from any rule.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hopefear.models.layout import LOST
+from hopefear.runtime.arrays import Int32Array, Ints, Record, Records
+from hopefear.runtime.hashing import EMPTY_HASH, add_number, find_slot
+from hopefear.runtime.kernel import as_int, inlined, shared
+from hopefear.search.forest import GIVEN
+from hopefear.search.job import SearchJob
+from hopefear.search.sparse_features import Application
+
+# In a sentence with more such words, distant ones share a bit.
+_HALF = 31
+_LOW = (1 << _HALF) - 1
+_SLOT = np.dtype([("key", "u8"), ("bits", "i8")])
+_SLOTS_PER_WORD = 6
+_SOURCE = 1 << 32  # sets source words apart in the table
+
+
+class Ledger(NamedTuple):
+    bits: Ints  # per position; 0 if the word may vanish
+    slots: Records  # a hash table: a source word's bit, or those of all that a word translates
+    size: Ints  # (1,): the slots in use
+    balances: Ints  # per rule of the forest
+
+    @classmethod
+    def empty(cls, capacity: int) -> "Ledger":
+        bits, balances = np.empty((2, capacity), np.int64)
+        return cls(bits, np.empty(capacity, _SLOT), np.zeros(1, np.int64), balances)
+
+
+@shared
+def open_ledger(job: SearchJob, ledger: Ledger) -> bool:
+    """False if there is no room."""
+    positions, size, count = job.source.positions, 0, 0
+    for position in positions:
+        first, end = _group_of(job, position)
+        size += _SLOTS_PER_WORD * (end - first)
+    if max(size, len(positions)) > len(ledger.slots):
+        return False
+    ledger.size[0], slots = size, ledger.slots[:size]
+    for slot in range(size):
+        slots[slot].key = slots[slot].bits = 0
+    for at in range(len(positions)):
+        first, end = _group_of(job, positions[at])
+        ledger.bits[at] = 0
+        if first == end:
+            continue
+        own = _entry(slots, _SOURCE + positions[at].word)
+        if not own.bits:
+            own.bits, count = 1 << count % _HALF, count + 1
+            for word in job.word_groups.words[first:end]:
+                _entry(slots, word).bits |= own.bits
+        ledger.bits[at] = own.bits
+    return True
+
+
+@inlined
+def _group_of(job: SearchJob, position: Record) -> tuple[int, int]:
+    starts = job.word_groups.starts
+    if position.fixed or not 0 <= position.word < len(starts) - 1:
+        return 0, 0
+    return starts[position.word], starts[position.word + 1]
+
+
+@inlined
+def _entry(slots: Records, word: int) -> Record:
+    key = add_number(EMPTY_HASH, word)
+    entry = slots[find_slot(slots, key)]
+    entry.key = key
+    return entry
+
+
+@inlined
+def enter_rule(
+    job: SearchJob, ledger: Ledger, rule: int, applied: Application, target: Int32Array
+) -> float:
+    """Record the balance of a rule of the forest, and return the score of what it loses."""
+    ledger.balances[rule] = 0
+    if not ledger.size[0] or applied.row == GIVEN:
+        return 0.0
+    needs = needs_two = has = has_two = 0
+    for at in range(applied.start, applied.end):
+        in_left_gap = applied.left_start <= at < applied.left_end
+        if not (in_left_gap or applied.right_start <= at < applied.right_end):
+            needs, needs_two = needs | ledger.bits[at], needs_two | needs & ledger.bits[at]
+    slots = ledger.slots[: ledger.size[0]]
+    for word in target:
+        bits = slots[find_slot(slots, add_number(EMPTY_HASH, word))].bits
+        has, has_two = has | bits, has_two | has & bits
+    owed, spare = needs & ~has | needs_two & ~has_two, has & ~needs | has_two & ~needs_two
+    ledger.balances[rule] = spare << _HALF | owed
+    return float(job.weights.stateful[LOST] * words_owed(owed))
+
+
+@inlined
+def settle(one: int, other: int) -> tuple[int, int]:
+    """Return the balance of two parts together, and how many words that has found again."""
+    found = (one >> _HALF & other) | (other >> _HALF & one)
+    return (one | other) & ~(found << _HALF | found), words_owed(found)
+
+
+@inlined
+def words_owed(balance: int) -> int:
+    bits, count = as_int(balance) & _LOW, 0
+    while bits:
+        bits, count = bits & bits - 1, count + 1
+    return count
+
+
+@inlined
+def highest_refund(job: SearchJob, balance: int) -> float:
+    return float(max(-job.weights.stateful[LOST], 0.0) * words_owed(balance))
