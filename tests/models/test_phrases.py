@@ -190,6 +190,12 @@ def test_limits_drop_rare_pairs_and_change_no_score():
     edges = EVERYTHING.score_names.index("UnlinkedEdges0[0]")
     loose = {x for x in whole if counts[x] == 1 and sum(whole[x][1][edges : edges + 2]) > 1}
     assert tight == {x: whole[x] for x in whole.keys() - loose}
+    of_source = Counter(found[0] for found in naive_occurrences(rows))
+    unlinked = EVERYTHING.score_names.index("UnlinkedWords0[1]")
+    padded = {x for x in whole if whole[x][1][unlinked] and counts[x] < 0.02 * of_source[x[0]]}
+    plain = table(extract(rows, settings=replace(EVERYTHING, min_filler_share=0.02)))
+    assert padded
+    assert plain == {x: whole[x] for x in whole.keys() - padded}
     few = table(extract(rows, settings=replace(EVERYTHING, max_translations=3)))
     assert few == {pair: whole[pair] for pair in few}
     for source in {source for source, _ in whole}:

@@ -1,0 +1,77 @@
+from dataclasses import replace
+from itertools import permutations
+
+import numpy as np
+import pytest
+from systems import UNPRUNED, HieroSystem, PhraseSystem, check_lists
+
+import hopefear
+from hopefear.models.folder import load_model, save_model
+from hopefear.models.layout import Feature
+from hopefear.runtime.arrays import starts_of
+from hopefear.text.store import Texts
+from hopefear.text.vocabulary import Sentences
+
+GROUPS = {"a": ["u"], "b": ["u", "v"], "c": ["é"]}
+WEIGHT = -1.7
+
+
+def with_groups(source, folder):
+    model = load_model(source)
+    rows = [GROUPS.get(word, []) for word in model.source_vocabulary]
+    words = model.target_vocabulary.find(Texts.of(word for row in rows for word in row))
+    counting = replace(
+        model,
+        word_groups=Sentences(words.astype(np.int32), starts_of(list(map(len, rows)))),
+        features=[*model.features, Feature("Lost", "lost")],
+        weights=model.weights.updated({"Lost": WEIGHT}),
+    )
+    save_model(counting, folder)
+    return folder
+
+
+def lost(line, text):
+    return sum(
+        max(line.split().count(word) - sum(map(text.split().count, group)), 0)
+        for word, group in GROUPS.items()
+    )
+
+
+@pytest.mark.parametrize("kind", ["small_model", "small_hiero"])
+def test_losses_are_counted_over_the_whole_sentence(kind, request, tmp_path):
+    translator = hopefear.load(with_groups(request.getfixturevalue(kind), tmp_path), **UNPRUNED)
+    for words in [*permutations("abcd", 3), "aa", "bdca"]:
+        line = " ".join(words)
+        if kind == "small_model":
+            plain = PhraseSystem(0).derivations(list(words), 6)
+        else:
+            plain = HieroSystem(0).derivations(list(words))
+        if len(set(words)) == len(words):
+            naive = [(score + WEIGHT * lost(line, text), text) for score, text in plain]
+            check_lists(translator, line, sorted(naive, reverse=True))
+        # A balance holds one of each word, so a repeated one is counted only roughly.
+        for each in translator.nbest(line, 200, distinct=False):
+            assert abs(each.features["Lost"] - lost(line, each.text)) <= len(words) - len({*words})
+
+
+@pytest.mark.parametrize("kind", ["small_model", "small_hiero"])
+def test_a_glossary_term_is_never_lost(kind, request, tmp_path):
+    model = with_groups(request.getfixturevalue(kind), tmp_path)
+    result = hopefear.load(model, glossary={"a": "x"}).translate("a")
+    assert (result.text, result.features["Lost"]) == ("x", 0)
+
+
+@pytest.mark.parametrize("model", ["phrase", "hiero"])
+def test_a_trained_model_keeps_a_negation_that_its_rules_may_drop(model, tmp_path):
+    """`nicht` is far from `cannot`, and mostly linked to the verb."""
+    rows = [(f"cannot v{n % 5} the n{n}", f"kann das N{n} nicht V{n % 5}") for n in range(30)]
+    links = [f"0-0 {int(n % 4 > 0)}-3 1-4 2-1 3-2" for n in range(30)]
+    rows += [("cannot", "kann nicht"), ("sing", "singen"), ("can sing", "kann singen")] * 2
+    links += ["0-0 0-1", "0-0", "0-0 1-1"] * 2
+    options = {"model": model, "tokenize": "none", "alignment": links, "method": "none"}
+    with pytest.warns(hopefear.HopefearWarning):
+        hopefear.train(*map(list, zip(*rows)), output=tmp_path, **options)
+    translator = hopefear.load(tmp_path)
+    assert "nicht" in translator.translate("cannot sing").tokens
+    unguarded = hopefear.load(tmp_path, weights=translator.weights.updated({"LostWords0": 0}))
+    assert unguarded.translate("cannot sing").text == "kann singen"
