@@ -12,10 +12,10 @@ from hopefear.text.vocabulary import Corpus
 
 def learnt(rows):
     source, target = (Corpus.of(Texts.of(row[side] for row in rows)) for side in (0, 1))
-    words, starts = learn_word_groups(source, target, read_pharaoh([row[2] for row in rows]))
+    (words, starts), costs = learn_word_groups(source, target, read_pharaoh([x[2] for x in rows]))
     names = np.array(list(target.vocabulary))[words]
-    groups = zip(source.vocabulary, np.split(names, starts[1:-1]))
-    return {word: set(group.tolist()) for word, group in groups if len(group)}
+    groups = zip(source.vocabulary, np.split(names, starts[1:-1]), costs.tolist())
+    return {word: (set(group.tolist()), cost) for word, group, cost in groups if len(group)}
 
 
 def naive(rows):
@@ -37,8 +37,10 @@ def naive(rows):
             alone = np.minimum(needed, counts[other])
             if 10 * linked[word, other] >= 2 * counts[other].sum() < 4 * alone.sum():
                 needed, taken[other] = needed - alone, alone.sum()
-        if sum(times for times in taken.values() if times > 1) >= 0.9 * (total + 1):
-            groups[word] = set(taken)
+        vanishes = 1 - sum(times for times in taken.values() if times > 1) / (total + 1)
+        by_chance = np.exp(-sum(map(frequencies.get, taken)) / len(pairs))
+        if (cost := min((0.35 - vanishes / by_chance) / 0.25, 1)) > 0:
+            groups[word] = set(taken), pytest.approx(cost, abs=1e-6)
     return groups
 
 
@@ -48,7 +50,7 @@ def test_groups_equal_their_definition(seed):
     for _ in range(300):
         source = random.integers(12, size=random.integers(1, 6))
         target = [
-            f"t{x + 12 * random.integers(3)}" if random.random() > x / 60 else "_" for x in source
+            f"t{x + 12 * random.integers(3)}" if random.random() > x / 25 else "_" for x in source
         ]
         cells = product(range(len(source)), repeat=2)
         links = [f"{i}-{j}" for i, j in cells if random.random() < (0.8 if i == j else 0.05)]
@@ -61,6 +63,9 @@ def test_groups_equal_their_definition(seed):
 def test_alternatives_join_a_group_but_companions_and_stray_copies_do_not():
     rows = [("cannot", "kann nicht", "0-0 0-1")] * 20 + [("cannot", "nicht", "0-0")] * 5
     rows += [("cannot", "kann keine", "0-0 0-1")] * 3 + [("cannot", "cannot", "0-0")]
-    rows += [("git", "git", "0-0")] * 9 + [("rare", "selten", "0-0")] * 8
-    rows += [("do", "tun", "0-0")] * 16 + [("do it", "es", "1-0")] * 4
-    assert learnt(rows) == {"cannot": {"nicht", "keine"}, "git": {"git"}}
+    rows += [("git", "git", "0-0")] * 9 + [("rare", "selten", "0-0")]
+    rows += [("do", "tun", "0-0")] * 6 + [("do", "es", "")] * 4 + [("", "", "")] * 200
+    assert {word: group for word, (group, _) in learnt(rows).items()} == {
+        "cannot": {"nicht", "keine"},
+        "git": {"git"},
+    }

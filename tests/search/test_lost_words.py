@@ -8,21 +8,24 @@ from systems import UNPRUNED, HieroSystem, PhraseSystem, check_lists
 import hopefear
 from hopefear.models.folder import load_model, save_model
 from hopefear.models.layout import Feature
+from hopefear.models.word_groups import WordGroups
 from hopefear.runtime.arrays import starts_of
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Sentences
 
 GROUPS = {"a": ["u"], "b": ["u", "v"], "c": ["é"]}
-WEIGHT = -1.7
+COSTS, WEIGHT = {"a": 1.0, "b": 0.5, "c": 0.25}, -1.7
 
 
 def with_groups(source, folder):
     model = load_model(source)
     rows = [GROUPS.get(word, []) for word in model.source_vocabulary]
     words = model.target_vocabulary.find(Texts.of(word for row in rows for word in row))
+    translations = Sentences(words.astype(np.int32), starts_of(list(map(len, rows))))
+    costs = np.array([COSTS.get(word, 0) for word in model.source_vocabulary], np.float32)
     counting = replace(
         model,
-        word_groups=Sentences(words.astype(np.int32), starts_of(list(map(len, rows)))),
+        word_groups=WordGroups(translations, costs),
         features=[*model.features, Feature("Lost", "lost")],
         weights=model.weights.updated({"Lost": WEIGHT}),
     )
@@ -32,7 +35,7 @@ def with_groups(source, folder):
 
 def lost(line, text):
     return sum(
-        max(line.split().count(word) - sum(map(text.split().count, group)), 0)
+        COSTS[word] * max(line.split().count(word) - sum(map(text.split().count, group)), 0)
         for word, group in GROUPS.items()
     )
 
@@ -69,8 +72,7 @@ def test_a_trained_model_keeps_a_negation_that_its_rules_may_drop(model, tmp_pat
     rows += [("cannot", "kann nicht"), ("sing", "singen"), ("can sing", "kann singen")] * 2
     links += ["0-0 0-1", "0-0", "0-0 1-1"] * 2
     options = {"model": model, "tokenize": "none", "alignment": links, "method": "none"}
-    with pytest.warns(hopefear.HopefearWarning):
-        hopefear.train(*map(list, zip(*rows)), output=tmp_path, **options)
+    hopefear.train(*map(list, zip(*rows)), output=tmp_path, **options)
     translator = hopefear.load(tmp_path)
     assert "nicht" in translator.translate("cannot sing").tokens
     unguarded = hopefear.load(tmp_path, weights=translator.weights.updated({"LostWords0": 0}))

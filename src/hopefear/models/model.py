@@ -19,6 +19,7 @@ from hopefear.models.lm.ngrams import UNSEEN, Ngrams
 from hopefear.models.rule_table import RuleTable, build_rule_table
 from hopefear.models.rules import Rules
 from hopefear.models.sparse_weights import SparseWeights
+from hopefear.models.word_groups import WordGroups
 from hopefear.models.words.transducer import Transducer
 from hopefear.runtime.arrays import Int32Array
 from hopefear.text.preparation import Preparation
@@ -59,7 +60,7 @@ class Model:
     languages: Sequence[str] = ()  # what the corpus called its two sides
     guesser: Guesser | None = None
     sparse: SparseWeights | None = None
-    word_groups: Sentences | None = None  # per source word that must not vanish: its translations
+    word_groups: WordGroups | None = None
     # With these, a Hiero model extracts the rules for each input, and its table is only a sample.
     corpus: CorpusIndex | None = None
     annotations: Annotations | None = None

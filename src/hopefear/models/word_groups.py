@@ -8,17 +8,31 @@ from typing import NamedTuple
 import numpy as np
 
 from hopefear.models.alignment.links import Links
-from hopefear.runtime.arrays import Flags, Int32Array, Ints, owners_of, starts_of
+from hopefear.runtime.arrays import Int32Array, Ints, Singles, owners_of, starts_of
 from hopefear.runtime.kernel import inlined, kernel
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Corpus, Sentences
 
-_NEARLY_ALWAYS = 0.9
+# How often a word's pairs lack its translations, over how often any pair does. Between these, the
+# cost of losing the word falls from 1 to 0.
+_SELDOM, _OFTEN = 0.1, 0.35
 # A translation is linked to its word in this share of the pairs that have both.
 _LINKED = 0.2
 # A word's copy translates it only if this share of its occurrences are copied.
 _COPIED = 0.1
 _NONE = -1
+
+
+class WordGroups(NamedTuple):
+    """Each has a row per source word, or none at all."""
+
+    translations: Sentences  # no words, if it may vanish
+    costs: Singles  # of losing it
+
+
+NO_GROUPS = WordGroups(
+    Sentences(np.empty(0, np.int32), np.zeros(1, np.int64)), np.empty(0, np.float32)
+)
 
 
 class _Occurrences(NamedTuple):
@@ -38,8 +52,7 @@ class _Meetings(NamedTuple):
     needed: Ints  # per pair: the occurrences of the source word that nothing translates yet
 
 
-def learn_word_groups(source: Corpus, target: Corpus, links: Links) -> Sentences:
-    """Return a row of target words for each source word. It is empty if the word may vanish."""
+def learn_word_groups(source: Corpus, target: Corpus, links: Links) -> WordGroups:
     counts = np.bincount(source.sentences.words, minlength=len(source.vocabulary))
     order = source.sentences.words.argsort(kind="stable")
     occurrences = _Occurrences(owners_of(source.sentences.starts)[order], starts_of(counts))
@@ -48,8 +61,8 @@ def learn_word_groups(source: Corpus, target: Corpus, links: Links) -> Sentences
     places = np.full(len(target.vocabulary), _NONE)
     _count_together(occurrences, target.sentences, candidates, places, together)
 
-    by_chance = np.bincount(target.sentences.words)[candidates.words] / len(target) * counts[owners]
-    ranked = np.lexsort((by_chance - together, owners))
+    per_pair = np.bincount(target.sentences.words) / len(target)
+    ranked = np.lexsort((per_pair[candidates.words] * counts[owners] - together, owners))
     ranked = ranked[linked[ranked] >= _LINKED * together[ranked]]
     candidates, owners = _rows(candidates, ranked), owners[ranked]
     room = int(np.bincount(owners, together[ranked]).max(initial=0))
@@ -58,11 +71,14 @@ def learn_word_groups(source: Corpus, target: Corpus, links: Links) -> Sentences
     _choose(occurrences, target.sentences, candidates, _Meetings(places, *lists), translated)
 
     # A translation that was seen once shows how often new text will need one that was never seen.
-    usual = np.bincount(owners, translated * (translated > 1), len(counts))
-    is_kept: Flags = (usual >= _NEARLY_ALWAYS * (counts + 1))[owners] & (translated > 0)
+    vanishes = 1 - np.bincount(owners, translated * (translated > 1), len(counts)) / (counts + 1)
+    # Nearly every sentence has an article, whatever became of the source's.
+    expected = np.bincount(owners, per_pair[candidates.words] * (translated > 0), len(counts))
+    costs = np.interp(vanishes * np.exp(expected), [_SELDOM, _OFTEN], [1.0, 0.0]).astype(np.float32)
+    is_kept = (costs[owners] > 0) & (translated > 0)
     spelt_alike = source.vocabulary.find(Texts.of(map(str.lower, target.vocabulary)))
     is_kept &= (spelt_alike[candidates.words] != owners) | (translated >= _COPIED * counts[owners])
-    return _rows(candidates, np.flatnonzero(is_kept))
+    return WordGroups(_rows(candidates, np.flatnonzero(is_kept)), costs)
 
 
 def _linked_words(source: Corpus, target: Corpus, links: Links) -> tuple[Sentences, Ints]:

@@ -14,6 +14,7 @@ from hopefear.errors import InputError
 from hopefear.models.layout import RawWeights
 from hopefear.models.model import SPARSE_SUM, Model
 from hopefear.models.sparse_weights import SLOT, SparseTable, with_weights
+from hopefear.models.word_groups import NO_GROUPS
 from hopefear.options.search import SearchOptions
 from hopefear.runtime.arrays import Floats, read_only
 from hopefear.search.derivations import Derivations
@@ -21,7 +22,6 @@ from hopefear.search.forest import Forest
 from hopefear.search.job import BEST, UNREACHABLE, WHOLE, SearchJob, SearchLimits, Source, Workspace
 from hopefear.search.kbest import KBest
 from hopefear.search.source import Sources
-from hopefear.text.vocabulary import Sentences
 
 Instance = TypeVar("Instance")
 
@@ -32,7 +32,6 @@ _FORCED_POP_LIMIT = 5000
 # Short sentences have few derivations within the beam, so a long list may need a wider one.
 _BEAM_FACTORS = (1.0, 1.4, 2.5, inf)
 _FIRST_CAPACITY = 1 << 14
-_NO_GROUPS = Sentences(np.empty(0, np.int32), np.zeros(1, np.int64))
 
 
 class Decoder:
@@ -159,7 +158,7 @@ class Decoding:
             read_only(model.tables.lms),
             self.raw_weights,
             self.sparse,
-            read_only(model.word_groups or _NO_GROUPS),
+            read_only(model.word_groups or NO_GROUPS),
             model.source_vocabulary.spellings,
             model.target_vocabulary.spellings,
         )

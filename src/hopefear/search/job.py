@@ -9,8 +9,9 @@ from hopefear.models.layout import RawWeights
 from hopefear.models.lm.automaton import LanguageModels
 from hopefear.models.rule_table import RuleTable
 from hopefear.models.sparse_weights import SparseTable
+from hopefear.models.word_groups import WordGroups
 from hopefear.runtime.arrays import Int32Array, Records
-from hopefear.text.vocabulary import Sentences, Spellings
+from hopefear.text.vocabulary import Spellings
 
 # What a forest keeps: the best derivation; all that reach the goal; the best derivation of each
 # group's best item; or that of every item. The last two include items that never reach the goal.
@@ -58,7 +59,7 @@ class SearchJob(NamedTuple):
     lms: LanguageModels
     weights: RawWeights
     sparse: SparseTable
-    word_groups: Sentences  # see `Model`
+    word_groups: WordGroups
     source_words: Spellings
     target_words: Spellings
     limits: SearchLimits

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hopefear.models.layout import LOST
-from hopefear.runtime.arrays import Int32Array, Ints, Record, Records
+from hopefear.runtime.arrays import Floats, Int32Array, Ints, Record, Records
 from hopefear.runtime.hashing import EMPTY_HASH, add_number, find_slot
 from hopefear.runtime.kernel import as_int, inlined, shared
 from hopefear.search.forest import GIVEN
@@ -29,12 +29,15 @@ class Ledger(NamedTuple):
     bits: Ints  # per position; 0 if the word may vanish
     slots: Records  # a hash table: a source word's bit, or those of all that a word translates
     size: Ints  # (1,): the slots in use
+    costs: Floats  # per bit
     balances: Ints  # per rule of the forest
 
     @classmethod
     def empty(cls, capacity: int) -> "Ledger":
         bits, balances = np.empty((2, capacity), np.int64)
-        return cls(bits, np.empty(capacity, _SLOT), np.zeros(1, np.int64), balances)
+        return cls(
+            bits, np.empty(capacity, _SLOT), np.zeros(1, np.int64), np.empty(_HALF), balances
+        )
 
 
 @shared
@@ -56,8 +59,10 @@ def open_ledger(job: SearchJob, ledger: Ledger) -> bool:
             continue
         own = _entry(slots, _SOURCE + positions[at].word)
         if not own.bits:
-            own.bits, count = 1 << count % _HALF, count + 1
-            for word in job.word_groups.words[first:end]:
+            place, cost = count % _HALF, job.word_groups.costs[positions[at].word]
+            ledger.costs[place] = cost if count < _HALF else max(cost, ledger.costs[place])
+            own.bits, count = 1 << place, count + 1
+            for word in job.word_groups.translations.words[first:end]:
                 _entry(slots, word).bits |= own.bits
         ledger.bits[at] = own.bits
     return True
@@ -65,7 +70,7 @@ def open_ledger(job: SearchJob, ledger: Ledger) -> bool:
 
 @inlined
 def _group_of(job: SearchJob, position: Record) -> tuple[int, int]:
-    starts = job.word_groups.starts
+    starts = job.word_groups.translations.starts
     if position.fixed or not 0 <= position.word < len(starts) - 1:
         return 0, 0
     return starts[position.word], starts[position.word + 1]
@@ -98,24 +103,21 @@ def enter_rule(
         has, has_two = has | bits, has_two | has & bits
     owed, spare = needs & ~has | needs_two & ~has_two, has & ~needs | has_two & ~needs_two
     ledger.balances[rule] = spare << _HALF | owed
-    return float(job.weights.stateful[LOST] * words_owed(owed))
+    return float(job.weights.stateful[LOST] * cost_owed(ledger, owed))
 
 
 @inlined
-def settle(one: int, other: int) -> tuple[int, int]:
-    """Return the balance of two parts together, and how many words that has found again."""
+def settle(ledger: Ledger, one: int, other: int) -> tuple[int, float]:
+    """Return the balance of two parts together, and the cost of the words that are found again."""
     found = (one >> _HALF & other) | (other >> _HALF & one)
-    return (one | other) & ~(found << _HALF | found), words_owed(found)
+    return (one | other) & ~(found << _HALF | found), cost_owed(ledger, found)
 
 
 @inlined
-def words_owed(balance: int) -> int:
-    bits, count = as_int(balance) & _LOW, 0
+def cost_owed(ledger: Ledger, balance: int) -> float:
+    bits, place, cost = as_int(balance) & _LOW, 0, 0.0
     while bits:
-        bits, count = bits & bits - 1, count + 1
-    return count
-
-
-@inlined
-def highest_refund(job: SearchJob, balance: int) -> float:
-    return float(max(-job.weights.stateful[LOST], 0.0) * words_owed(balance))
+        if bits & 1:
+            cost += ledger.costs[np.uint64(place)]
+        bits, place = bits >> 1, place + 1
+    return cost

@@ -45,12 +45,13 @@ def _score_of(beam: Beam, item: int) -> float:
 
 
 @inlined
-def combine_balances(chart: Chart, rule: int, left: int, right: int) -> tuple[int, int]:
+def combine_balances(chart: Chart, rule: int, left: int, right: int) -> tuple[int, float]:
     """As `settle`, for a rule of the forest and the items in its gaps."""
-    balance, found = chart.ledger.balances[np.uint64(rule)], 0
+    balance, found = chart.ledger.balances[np.uint64(rule)], 0.0
     for item in (as_int(left), as_int(right)):
         if item != NONE:
-            balance, more = settle(balance, chart.beam.extensions[np.uint64(item)].balance)
+            other = chart.beam.extensions[np.uint64(item)].balance
+            balance, more = settle(chart.ledger, balance, other)
             found += more
     return balance, found
 

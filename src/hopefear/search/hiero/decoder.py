@@ -30,7 +30,7 @@ from hopefear.search.hiero.cubes import (
 )
 from hopefear.search.hiero.fragments import begin_sentence, state_width
 from hopefear.search.job import FULL, UNREACHABLE, SearchJob
-from hopefear.search.lost_words import enter_rule, words_owed
+from hopefear.search.lost_words import cost_owed, enter_rule
 from hopefear.search.rule_choice import add_rule, next_symbol
 from hopefear.search.sparse_features import Application, application_of, sparse_score
 
@@ -180,6 +180,6 @@ def _replay(job: SearchJob, chart: Chart, forest: Forest, edge: int) -> None:
         for model in range(len(chart.lm_scores)):
             raw[FIRST_LM + model] = chart.lm_scores[model]
         found = combine_balances(chart, extension.rule, extension.left, extension.right)[1]
-        raw[LOST] = words_owed(chart.ledger.balances[extension.rule]) - found
+        raw[LOST] = cost_owed(chart.ledger, chart.ledger.balances[extension.rule]) - found
     if extension.rule >= _BUILT_IN_RULES:
         raw[SPARSE] = sparse_score(job, application_of(forest, edge), symbols, chart.atoms)

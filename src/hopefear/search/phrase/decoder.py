@@ -28,7 +28,7 @@ from hopefear.search.beam import (
 )
 from hopefear.search.forest import Forest
 from hopefear.search.job import FULL, UNREACHABLE, SearchJob
-from hopefear.search.lost_words import highest_refund, settle
+from hopefear.search.lost_words import cost_owed, settle
 from hopefear.search.phrase.features import orientation_of, replay, score_phrase
 from hopefear.search.phrase.options import TranslationOptions, collect_options, future_of, span_at
 
@@ -165,6 +165,7 @@ def _walk(job: SearchJob, stacks: Stacks, first: int, cube: _Cube, ranking: Reco
     beam = stacks.beam
     words = len(job.source.positions)
     tail = first
+    per_loss = job.weights.stateful[LOST]
     jump_and_future = cube.jump + cube.future
     ends_sentence = cube.completes and job.limits.ends_sentence
     may_follow, may_swap = _is_free(cube, cube.end, words), _is_free(cube, cube.start - 1, words)
@@ -174,7 +175,8 @@ def _walk(job: SearchJob, stacks: Stacks, first: int, cube: _Cube, ranking: Reco
             return
         orientation = orientation_of(last.start, last.end, cube.start, cube.end)
         base = last.score + options.records[np.uint64(last.rule)].after[orientation]
-        hope = base + jump_and_future + highest_refund(job, last.balance)
+        refund = max(-per_loss * cost_owed(options.ledger, last.balance), 0.0)
+        hope = base + jump_and_future + refund
         for rank in range(len(ranking)):
             if is_below_threshold(beam, hope + ranking[rank].key):
                 break
@@ -184,8 +186,8 @@ def _walk(job: SearchJob, stacks: Stacks, first: int, cube: _Cube, ranking: Reco
             after = max(after, option.after[SWAP]) if may_swap else after
             after = 0.0 if cube.completes else after
             balance = options.ledger.balances[np.uint64(ranking[rank].index)]
-            balance, found = settle(last.balance, balance)
-            score = base + option.before[orientation] - job.weights.stateful[LOST] * found
+            balance, found = settle(options.ledger, last.balance, balance)
+            score = base + option.before[orientation] - per_loss * found
             if is_below_threshold(beam, score + option.upper_bound + after + jump_and_future):
                 continue
             if job.limits.forced and not _fits_reference(job, stacks, last.ref_end, option, cube):

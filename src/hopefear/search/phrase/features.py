@@ -10,7 +10,7 @@ from hopefear.runtime.kernel import as_int, inlined
 from hopefear.search.beam import Beam
 from hopefear.search.forest import Forest
 from hopefear.search.job import SearchJob
-from hopefear.search.lost_words import settle, words_owed
+from hopefear.search.lost_words import cost_owed, settle
 from hopefear.search.phrase.options import TranslationOptions, reordering_score
 
 
@@ -49,7 +49,8 @@ def replay(
     orientation = orientation_of(last.start, last.end, new.start, new.end)
     raw[SPARSE], raw[JUMP] = option.sparse, abs(new.start - last.end)
     balance = options.ledger.balances[new.rule]
-    raw[LOST] = words_owed(balance) - settle(last.balance, balance)[1]
+    found = settle(options.ledger, last.balance, balance)[1]
+    raw[LOST] = cost_owed(options.ledger, balance) - found
     for column, rule in ((BEFORE + orientation, new.rule), (AFTER + orientation, last.rule)):
         raw[column] = reordering_score(job, forest.rules[rule].row, column)
     completes = job.limits.ends_sentence and new.gap == len(job.source.positions)
