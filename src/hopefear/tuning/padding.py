@@ -4,6 +4,7 @@ chrF weighs recall above precision, and BLEU charges for a short output whether 
 has more to say. So either pays a decoder for filler. Reported scores are always the metric's own.
 """
 
+import math
 from collections import Counter
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -19,7 +20,6 @@ from hopefear.metrics.scores import (
     CHRF,
     HYPOTHESIS_LENGTH,
     REFERENCE_LENGTH,
-    Scorer,
     highest_length_ratio,
 )
 from hopefear.runtime.arrays import Int32Array, Ints, owners_of
@@ -63,14 +63,15 @@ class Merit(NamedTuple):
 
 @dataclass
 class PaddingGuard:
-    longest: float = _LONGEST  # the length ratio past which a learner's gain falls
-
-    def limited(self, scorer: Scorer) -> Scorer:
-        return scorer._replace(longest=self.longest) if scorer.kind in (BLEU, CHRF) else scorer
+    longest: float = math.inf  # the length ratio past which a learner's gain falls
 
     def for_learning(self, problem: Problem) -> Problem:
-        scorer = self.limited(problem.pool.scorer)
-        return replace(problem, pool=replace(problem.pool, scorer=scorer))
+        """BLEU seldom gains by passing the references' length, so it is free until it has."""
+        scorer = problem.pool.scorer
+        longest = min(self.longest, _LONGEST) if scorer.kind == CHRF else self.longest
+        if longest == math.inf:
+            return problem
+        return replace(problem, pool=replace(problem.pool, scorer=scorer._replace(longest=longest)))
 
     def judge(self, problem: Problem, output: Texts, statistics: Int32Array) -> Merit:
         """Judge a round's output. After a stock ending, learners must aim at a shorter one."""
@@ -80,6 +81,7 @@ class PaddingGuard:
         gain, padding = scorer._replace(longest=_LONGEST).gain(totals), None
         if (ratio := highest_length_ratio(scorer, totals)) > _LONGEST:
             padding = f"is {ratio:.2f} times as long as the references"
+            self.longest = min(self.longest, _LONGEST)
         ending, lines, allowed = _stock_ending(output, problem)
         if lines > allowed and totals[HYPOTHESIS_LENGTH]:
             gain, padding = gain * allowed / lines, f"ends {lines:,} lines with {quoted(ending)}"
