@@ -64,6 +64,7 @@ def test_a_glossary_term_is_never_lost(kind, request, tmp_path):
     assert (result.text, result.features["Lost"]) == ("x", 0)
 
 
+@pytest.mark.filterwarnings("ignore:the text is too small")
 @pytest.mark.parametrize("model", ["phrase", "hiero"])
 def test_a_trained_model_keeps_a_negation_that_its_rules_may_drop(model, tmp_path):
     """`nicht` is far from `cannot`, and mostly linked to the verb."""
@@ -71,6 +72,8 @@ def test_a_trained_model_keeps_a_negation_that_its_rules_may_drop(model, tmp_pat
     links = [f"0-0 {int(n % 4 > 0)}-3 1-4 2-1 3-2" for n in range(30)]
     rows += [("cannot", "kann nicht"), ("sing", "singen"), ("can sing", "kann singen")] * 2
     links += ["0-0 0-1", "0-0", "0-0 1-1"] * 2
+    rows += [("never sing", "nicht singen"), *((f"the n{n}", f"das N{n}") for n in range(99))]
+    links += ["0-0 1-1"] * 100
     options = {"model": model, "tokenize": "none", "alignment": links, "method": "none"}
     hopefear.train(*map(list, zip(*rows)), output=tmp_path, **options)
     translator = hopefear.load(tmp_path)

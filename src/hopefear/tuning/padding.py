@@ -18,7 +18,6 @@ from hopefear.metrics.metric import Metric
 from hopefear.metrics.scores import (
     BLEU,
     CHRF,
-    HYPOTHESIS_LENGTH,
     REFERENCE_LENGTH,
     highest_length_ratio,
 )
@@ -64,6 +63,7 @@ class Merit(NamedTuple):
 @dataclass
 class PaddingGuard:
     longest: float = math.inf  # the length ratio past which a learner's gain falls
+    _first_ratio: float | None = None
 
     def for_learning(self, problem: Problem) -> Problem:
         """BLEU seldom gains by passing the references' length, so it is free until it has."""
@@ -74,7 +74,7 @@ class PaddingGuard:
         return replace(problem, pool=replace(problem.pool, scorer=scorer._replace(longest=longest)))
 
     def judge(self, problem: Problem, output: Texts, statistics: Int32Array) -> Merit:
-        """Judge a round's output. After a stock ending, learners must aim at a shorter one."""
+        """Judge a round's output. If growing gave it a stock ending, it must shrink again."""
         scorer, totals = problem.pool.scorer, statistics.sum(axis=0, dtype=np.float64)
         if scorer.kind not in (BLEU, CHRF) or not totals[REFERENCE_LENGTH]:
             return Merit(scorer.gain(totals), None)
@@ -82,10 +82,12 @@ class PaddingGuard:
         if (ratio := highest_length_ratio(scorer, totals)) > _LONGEST:
             padding = f"is {ratio:.2f} times as long as the references"
             self.longest = min(self.longest, _LONGEST)
+        self._first_ratio = self._first_ratio or ratio
         ending, lines, allowed = _stock_ending(output, problem)
-        if lines > allowed and totals[HYPOTHESIS_LENGTH]:
+        if lines > allowed:
             gain, padding = gain * allowed / lines, f"ends {lines:,} lines with {quoted(ending)}"
-            self.longest = min(self.longest, _SHORTER * ratio)
+            if ratio > self._first_ratio:
+                self.longest = min(self.longest, _SHORTER * ratio)
         return Merit(gain, padding)
 
 
