@@ -39,7 +39,7 @@ def naive(rows):
                 needed, taken[other] = needed - alone, alone.sum()
         vanishes = 1 - sum(times for times in taken.values() if times > 1) / (total + 1)
         by_chance = np.exp(-sum(map(frequencies.get, taken)) / len(pairs))
-        if (cost := min((0.35 - vanishes / by_chance) / 0.25, 1)) > 0:
+        if (cost := min((0.3 - vanishes / by_chance) / 0.2, 1)) > 0:
             groups[word] = set(taken), pytest.approx(cost, abs=1e-6)
     return groups
 

@@ -49,7 +49,7 @@ _HIERO_WEIGHTS = {
     "LanguageModel_OOV": -1.0,
 }
 # The weight is not tuned, since a metric takes a lost "not" for one word like any other.
-_LOST_WORDS, _LOST_WEIGHT = Feature("LostWords0", "lost"), -3.0
+_LOST_WORDS, _LOST_WEIGHT = Feature("LostWords0", "lost"), -4.0
 _SENTENCES_SAMPLED = 10
 
 
