@@ -1,24 +1,22 @@
-"""The default learner: an average over resamples, held back as far as cross-validation advises.
+"""The default learner: an average over resamples, mixed as cross-validation advises.
 
-On each fold's training part it runs MIRA, then minimum risk near MIRA's answer, and takes their
-mean. The recipes are that answer, the start, the point halfway, and the answer's leading feature
-alone. A recipe's share of the result is how often it wins when the held-out sentences are
-resampled, so close calls are averaged rather than decided.
+Each fold's training part gives a steady answer and a sharp one. The recipes are each of those, alone
+or drawn toward the start; the start; and the leading feature alone. A recipe's share of the result
+is how often it wins when the held-out sentences are resampled, so close calls are averaged rather
+than decided.
 """
 
-from collections import deque
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from itertools import chain, product
+from itertools import product
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from hopefear.learners.answers import steady_and_sharp
 from hopefear.learners.learner import Abilities, Learner
 from hopefear.learners.mert import MAX_FEATURES, Mert
 from hopefear.learners.mira import Mira
-from hopefear.learners.risk import ExpectedGain
 from hopefear.learners.start import Start
 from hopefear.learners.task import Learnt, Task
 from hopefear.learners.validation import Validation
@@ -28,12 +26,13 @@ from hopefear.options.learners import AutoOptions
 from hopefear.runtime.arrays import Flags, Floats, Ints
 from hopefear.runtime.parallel import Workers
 
-# Each recipe's shares of the answer, the start and the leading feature.
-_RECIPES = np.array([[1.0, 0, 0], [0.5, 0.5, 0], [0, 1, 0], [0, 0, 1]])
-_ALPHA, _PULL, _RISK_STEPS = 32.0, 100.0, 20
+# Each recipe's shares of the steady answer, the sharp one, the start and the leading feature.
+_RECIPES = np.array(
+    [[0, 1, 0, 0], [1, 0, 0, 0], [0, 0.7, 0.3, 0], [0.7, 0, 0.3, 0], [0, 0, 1, 0], [0, 0, 0, 1]]
+)
 _VOTES = 1000
 # More sentences need fewer repeats to give a steady answer.
-_SENTENCES_TO_HOLD_OUT, _MOST_REPEATS = 4500, 4
+_SENTENCES_TO_HOLD_OUT, _MOST_REPEATS = 3500, 4
 
 
 class Auto(AutoOptions, Learner):
@@ -55,7 +54,7 @@ class Auto(AutoOptions, Learner):
         votes = _Votes(task, fits)
         answers = np.mean([fit.answers for fit in fits], axis=0)
         weights = task.start.settled(task.safe(votes.mixture(np.ones(apart.size, bool)) @ answers))
-        history = [task.actual.gain(each) for each in (task.start.weights, answers[0], weights)]
+        history = [task.actual.gain(each) for each in (task.start.weights, answers[1], weights)]
         if history[-1] < history[0]:
             weights = task.start.weights
         validation = Validation(_held_out_choices(task, fits, votes), groups)
@@ -63,7 +62,8 @@ class Auto(AutoOptions, Learner):
 
     def in_early_round(self, task: Task) -> Learnt:
         """One fit to all sentences, with no cross-validation."""
-        return Learnt(task.start.settled(blend(task, self.sentence_gain)), [])
+        steady, sharp = steady_and_sharp(task, self.sentence_gain)
+        return Learnt(task.start.settled(task.safe(steady + sharp)), [])
 
     def for_last_round(self) -> Self:
         return replace(self, repeats=self.repeats or 1)
@@ -86,24 +86,15 @@ class _Split(NamedTuple):
 
 class _FoldFit(NamedTuple):
     split: _Split
-    answers: Floats  # (3, features): the answer, the start and the leading feature, each of size 1
+    answers: Floats  # (4, features): what the recipes mix, each of size 1
     choices: Ints  # (recipes, held-out sentences)
-
-
-def blend(task: Task, sentence_gain: str | None) -> Floats:
-    """The mean of MIRA's answer and of minimum risk's near it, at size 1."""
-    start, safe = task.start, task.safe
-    mira = start.sized(_last(Mira(sentence_gain=sentence_gain).epochs(task), start.weights), 1)
-    task = task.for_sentences(sentence_gain)
-    near = ExpectedGain(task.pool, replace(start, weights=mira), task.corpus_scale)
-    risk = _last(near.anneal(mira, [_ALPHA], _PULL, _RISK_STEPS), mira)
-    return start.sized(safe(mira + start.sized(risk, 1)), 1)
 
 
 def _fit(task: Task, sentence_gain: str | None, split: _Split) -> _FoldFit:
     part = task.take(np.flatnonzero(~split.held_out), split.seed)
-    start, answer = task.start, blend(part, sentence_gain)
-    answers = np.array([answer, start.sized(start.weights, 1), _leading_alone(start, answer)])
+    start, (steady, sharp) = task.start, steady_and_sharp(part, sentence_gain)
+    simple = start.sized(start.weights, 1), _leading_alone(start, steady + sharp)
+    answers = np.array([steady, sharp, *simple])
     (sentences,) = split.held_out.nonzero()
     rest = task.actual.take(sentences)
     shift = task.pool.starts[sentences] - rest.starts[:-1]
@@ -119,10 +110,6 @@ def _leading_alone(start: Start, weights: Floats) -> Floats:
     return start.sized(alone, 1)
 
 
-def _last(steps: Iterable[Floats], first: Floats) -> Floats:
-    return deque(chain([first], steps), maxlen=1)[0]
-
-
 class _Votes:
     """What every recipe chose for every sentence while that sentence was held out."""
 
@@ -134,7 +121,7 @@ class _Votes:
             self._statistics[fit.split.held_out] += task.pool.statistics[fit.choices.T]
 
     def mixture(self, voters: Flags) -> Floats:
-        """The shares of a fit's three answers, going by these sentences."""
+        """The shares of a fit's answers, going by these sentences."""
         table = self._statistics[voters].reshape(voters.sum(), -1)
         totals = bootstrap_totals(table, _VOTES, self._task.seed, Workers(1))
         gains = self._task.pool.scorer.gains(totals.reshape(_VOTES * len(_RECIPES), -1))

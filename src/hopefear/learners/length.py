@@ -23,15 +23,20 @@ def with_fitted_length(task: Task, learnt: Learnt) -> Learnt:
     return Learnt(fitted, [*learnt.history, task.actual.gain(fitted)])
 
 
-def fit_length(task: Task, weights: Floats) -> Floats:
-    """Search the one direction that best predicts length: the word penalty, if there is one."""
+def length_direction(task: Task) -> Floats | None:
+    """The weights that best predict length: the word penalty, if there is one."""
     pool, start = task.pool, task.start
     lengths = pool.statistics[:, HYPOTHESIS_LENGTH].astype(np.float64)
     spreads = np.zeros_like(start.spreads)
     spreads[start.free] = start.spreads[start.free]
     direction = regress(pool.features, pool.starts, spreads, lengths)
     explained = pool.spread_of(pool.features.scores(direction))
-    if explained <= _EXPLAINED * pool.spread_of(lengths) or not start.size(weights):
+    return direction if explained > _EXPLAINED * pool.spread_of(lengths) else None
+
+
+def fit_length(task: Task, weights: Floats) -> Floats:
+    pool, start, direction = task.pool, task.start, length_direction(task)
+    if direction is None or not start.size(weights):
         return weights
     unit = start.unit(weights, direction)
     surface = error_surface(PoolSpace(pool).envelope(weights, direction, unit), pool.scorer, unit)

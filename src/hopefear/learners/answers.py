@@ -1,0 +1,65 @@
+"""The two fits that `auto` makes of a set of sentences.
+
+The steady one learns from many candidates of each list, so a few sentences suffice. The sharp one
+moves from there toward the corpus score of the winners, which is the real aim but says less.
+"""
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
+from itertools import chain
+
+from hopefear.learners.length import length_direction
+from hopefear.learners.mira import Mira
+from hopefear.learners.risk import ExpectedGain
+from hopefear.learners.task import Task
+from hopefear.learners.top_pairs import MAX_FEATURES, fit_top_pairs
+from hopefear.metrics.scores import BLEU, CHRF
+from hopefear.runtime.arrays import Floats
+
+_ALPHA, _PULL, _RISK_STEPS = 16.0, 60.0, 20
+# In the search for a length, steps and sharpness are in spreads of the scores.
+_LENGTH_ALPHA, _LENGTH_PULL, _LENGTH_STEPS = 12.0, 3.0, (0.6, 0.3, 0.15, 0.07, 0.035)
+
+
+def steady_and_sharp(task: Task, sentence_gain: str | None) -> tuple[Floats, Floats]:
+    """Each has size 1."""
+    start, aim = task.start, task.for_sentences(sentence_gain)
+    risk = ExpectedGain(aim.pool, start, aim.corpus_scale)
+    if len(start.free) > MAX_FEATURES:
+        steady = _last(Mira(sentence_gain=sentence_gain).epochs(task), start.weights)
+    else:
+        steady = fit_top_pairs(task, sentence_gain)
+        # Other scores are sums over sentences, so the pairs have already weighed length rightly.
+        if aim.pool.scorer.kind in (BLEU, CHRF):
+            steady = _with_best_length(task, risk, steady)
+    steady = start.sized(steady, 1)
+    near = replace(risk, start=replace(start, weights=steady))
+    sharp = _last(near.anneal(steady, [_ALPHA], _PULL, _RISK_STEPS), steady)
+    return start.sized(task.safe(steady), 1), start.sized(task.safe(sharp), 1)
+
+
+def _with_best_length(task: Task, risk: ExpectedGain, weights: Floats) -> Floats:
+    """Search the direction of length by expected gain, which is far less noisy than the gain."""
+    pool, direction = task.pool, length_direction(task)
+    if direction is None:
+        return weights
+    scores, lengths = map(pool.features.scores, (weights, direction))
+    spread, length_spread = pool.spread_of(scores) or 1.0, pool.spread_of(lengths)
+    scores *= _LENGTH_ALPHA / spread
+    lengths *= _LENGTH_ALPHA / length_spread
+
+    @cache
+    def merit(step: float) -> float:
+        gain = pool.scorer.gain(risk.expectation(scores + step * lengths)[1])
+        return risk.scale * pool.sentences * gain - _LENGTH_PULL / 2 * step**2
+
+    best = 0.0
+    for step in _LENGTH_STEPS:
+        best = max(best, best - step, best + step, key=merit)
+    return weights + best * spread / length_spread * direction
+
+
+def _last(steps: Iterable[Floats], first: Floats) -> Floats:
+    return deque(chain([first], steps), maxlen=1)[0]

@@ -1,0 +1,154 @@
+"""Logistic regression on the pairs that decide a list's winner, with a prior chosen by evidence.
+
+All pairs of a list say much about the weights, but a model that orders the bad candidates well may
+still choose badly. So one of each pair is drawn from the top of a rough first ranking. A pair
+counts by its difference in gain.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hopefear.learners.softmax import softmax
+from hopefear.learners.start import Start
+from hopefear.learners.task import Task
+from hopefear.lists.features import Features
+from hopefear.runtime.arrays import Floats, Ints, owners_of, places_in_rows, starts_of
+
+# Newton's method takes time in the square of the features.
+MAX_FEATURES = 128
+_PAIRS, _FEWEST_PER_LIST, _MOST_PER_LIST = 80_000, 2, 150
+_ROUGH_SHARE = 0.25  # of those, for the first ranking
+_SHARPNESS = 2.0  # of the draw from the top, per spread of the scores
+# Precisions of a prior, where each sentence has a weight of about 1.
+_ROUGH_PRIOR, _WEAK_PRIOR, _PRIORS = 60.0, 0.3, 2.0 ** np.arange(-2, 10, 0.25)
+_NEWTON_STEPS, _TOLERANCE, _PRIOR_STEPS = 20, 0.01, 12
+_LEAST_HELD = 1e-3
+
+
+class Pairs(NamedTuple):
+    one: Ints  # rows
+    other: Ints
+    shares: Floats  # those of a list add up to about 1
+    sentences: Ints
+
+
+def fit_top_pairs(task: Task, sentence_gain: str | None) -> Floats:
+    pool, start, random = task.pool, task.start, np.random.default_rng(task.seed)
+    gains = task.gains(sentence_gain)
+    gains = gains / (pool.spread_of(gains) or 1.0)
+    count = int(np.clip(_PAIRS // pool.sentences, _FEWEST_PER_LIST, _MOST_PER_LIST))
+
+    evenly = softmax(np.zeros(len(gains)), pool.starts)[0]
+    pairs = draw_pairs(evenly, pool.starts, max(int(_ROUGH_SHARE * count), 1), random)
+    table = _differences(pool.features, start, pairs)
+    weighted = table * pairs.shares
+    products = weighted @ table.T + _ROUGH_PRIOR * np.eye(len(table))
+    rough = np.linalg.solve(products, weighted @ (gains[pairs.one] - gains[pairs.other]))
+
+    scores = pool.features.scores(_weights(start, rough))
+    top = softmax(scores * (_SHARPNESS / (pool.spread_of(scores) or 1.0)), pool.starts)[0]
+    pairs = draw_pairs(top, pool.starts, count, random)
+    pairs = Pairs(*(each[gains[pairs.one] != gains[pairs.other]] for each in pairs))
+    if not len(pairs.one):
+        return start.weights
+    gaps = gains[pairs.one] - gains[pairs.other]
+    table = _differences(pool.features, start, pairs)
+    table *= np.sign(gaps)
+    likelihood = logistic_likelihood(table, pairs.shares * np.abs(gaps), pairs.sentences)
+    return _weights(start, shrunk(likelihood))
+
+
+def draw_pairs(chances: Floats, starts: Ints, count: int, random: np.random.Generator) -> Pairs:
+    """Stand for all pairs of a candidate drawn by `chances` and one drawn evenly from its list.
+
+    A list with at most `count` pairs gives each once. A longer one gives a stratified sample.
+    """
+    sizes = np.diff(starts)
+    in_all = sizes * (sizes - 1) // 2
+    pair_starts = starts_of(np.minimum(in_all, count))
+    sentences, places = owners_of(pair_starts), places_in_rows(pair_starts)
+    first, size, is_whole = starts[sentences], sizes[sentences], (in_all <= count)[sentences]
+    quantiles = sentences + (places + random.random(len(sizes))[sentences]) / count
+    drawn = (chances.cumsum().searchsorted(quantiles) - first).clip(0, size - 1)
+    # Around a circle: every candidate with its neighbour, then with the next but one, and so on.
+    one = np.where(is_whole, places % size, drawn)
+    distance = np.where(is_whole, 1 + places // size, random.integers(1, size))
+    one, other = first + one, first + (one + distance) % size
+    shares = np.where(is_whole, chances[one] + chances[other], (size - 1) / count) / size
+    return Pairs(one, other, shares, sentences)
+
+
+class Likelihood(NamedTuple):
+    """Laplace's approximation: up to a constant, its log is (w·pull - w·curvature·w / 2) / noise."""
+
+    curvature: Floats
+    pull: Floats
+    noise: float
+
+
+def logistic_likelihood(table: Floats, importances: Floats, sentences: Ints) -> Likelihood:
+    """Of weights under which the columns of `table` score above 0.
+
+    Pairs of one sentence are far from independent, so the noise is measured by how much the
+    sentences' gradients vary.
+    """
+    weights, prior = np.zeros(len(table)), _WEAK_PRIOR * np.eye(len(table))
+    for _ in range(_NEWTON_STEPS):
+        wrong = (1 - np.tanh(weights @ table / 2)) / 2
+        rooted = table * np.sqrt(importances * wrong * (1 - wrong))
+        curvature, residuals = rooted @ rooted.T, importances * wrong
+        pull, covariance = curvature @ weights + table @ residuals, np.linalg.inv(curvature + prior)
+        before, weights = weights, covariance @ pull
+        if np.abs(weights - before).max() <= _TOLERANCE * np.abs(weights).max():
+            break
+    firsts = np.flatnonzero(np.diff(sentences, prepend=-1))
+    gradients = np.add.reduceat(table * residuals, firsts, axis=1)
+    noise = np.vdot(covariance, gradients @ gradients.T) / (np.vdot(covariance, curvature) or 1.0)
+    return Likelihood(curvature, pull, float(noise) or 1.0)
+
+
+def shrunk(likelihood: Likelihood) -> Floats:
+    """The weights under a Cauchy prior, whose scale has the highest evidence (MacKay 1992).
+
+    Its long tails spare a feature that clearly matters, even if it is rare and the rest are noise.
+    """
+    curvature, pull, noise = likelihood
+    curvatures, axes = np.linalg.eigh(curvature)
+    totals = curvatures.clip(0) + _PRIORS[:, None]
+    evidence = (pull @ axes) ** 2 / totals + noise * np.log(_PRIORS[:, None] / totals)
+    usual = _PRIORS[evidence.sum(axis=1).argmax()]
+    # A Cauchy prior is a Gaussian one with a precision of its own for each weight.
+    precisions = np.full(len(pull), _WEAK_PRIOR)
+    for _ in range(_PRIOR_STEPS):
+        covariance = np.linalg.inv(curvature + np.diag(precisions))
+        weights = covariance @ pull
+        precisions = (2 - precisions * covariance.diagonal()) / (1 / usual + weights**2 / noise)
+    return np.asarray(weights)
+
+
+def _differences(features: Features, start: Start, pairs: Pairs) -> Floats:
+    """Return a row for each free feature, in its spread, and a last for the held ones together."""
+    table = np.zeros((len(start.free) + 1, len(pairs.one)))
+    places = np.full(len(features.names), -1)
+    places[start.free] = np.arange(len(start.free))
+    dense = start.free[start.free < len(features.dense)]
+    for rows, add in ((pairs.one, np.add), (pairs.other, np.subtract)):
+        side = features.take(rows)
+        for row, column in zip(table, dense):
+            add(row, side.dense[column], out=row)
+        cells = places[side.sparse.columns], owners_of(side.sparse.starts)
+        add.at(table, cells, side.sparse.values * (cells[0] >= 0))
+        add(table[-1], side.scores(_held(start)), out=table[-1])
+    table[:-1] /= start.spreads[start.free, None]
+    return table
+
+
+def _held(start: Start) -> Floats:
+    return start.sized(start.held * (start.spreads > 0), 1)
+
+
+def _weights(start: Start, standard: Floats) -> Floats:
+    """Held weights may grow or shrink together, but keep their signs."""
+    scale = max(standard[-1], _LEAST_HELD * float(np.linalg.norm(standard)) or 1.0)
+    return start.spanning(standard[:-1]) + scale * _held(start)
