@@ -1,5 +1,5 @@
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
@@ -41,7 +41,7 @@ def test_short_lists_give_every_pair_once():
     found = dict(zip(map(frozenset, zip(pairs.one, pairs.other)), pairs.shares))
     expected = {
         frozenset(pair): chances[list(pair)].sum() / (end - first)
-        for first, end in zip(starts, starts[1:])
+        for first, end in pairwise(starts)
         for pair in combinations(range(first, end), 2)
     }
     assert len(pairs.one) == len(expected)
@@ -81,9 +81,9 @@ def test_copies_of_a_sentences_pairs_are_no_more_evidence():
 
 
 def test_the_prior_shrinks_noise_and_spares_a_rare_feature_that_matters():
-    curvatures, estimates = np.array([2.0, 100, 100, 100]), np.array([4.0, 0.1, -0.05, 0.08])
+    curvatures, estimates = np.array([2.0] + [100] * 8), np.array([4.0] + [0.1, -0.05] * 4)
     kept = shrunk(Likelihood(np.diag(curvatures), curvatures * estimates, 1.0)) / estimates
-    assert kept[0] > 0.9
+    assert kept[0] > 0.8
     assert (kept[1:] < 0.5).all()
 
 

@@ -1,9 +1,9 @@
 """The default learner: an average over resamples, mixed as cross-validation advises.
 
-Each fold's training part gives a steady answer and a sharp one. The recipes are each of those, alone
-or drawn toward the start; the start; and the leading feature alone. A recipe's share of the result
-is how often it wins when the held-out sentences are resampled, so close calls are averaged rather
-than decided.
+Each fold's training part gives a steady answer and a sharp one. The recipes are each of those,
+alone or drawn toward the start; the start; and the leading feature alone. A recipe's share of the
+result is how often it wins when the held-out sentences are resampled, so close calls are averaged
+rather than decided.
 """
 
 from dataclasses import replace

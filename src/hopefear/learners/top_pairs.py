@@ -21,8 +21,9 @@ _PAIRS, _FEWEST_PER_LIST, _MOST_PER_LIST = 80_000, 2, 150
 _ROUGH_SHARE = 0.25  # of those, for the first ranking
 _SHARPNESS = 2.0  # of the draw from the top, per spread of the scores
 # Precisions of a prior, where each sentence has a weight of about 1.
-_ROUGH_PRIOR, _WEAK_PRIOR, _PRIORS = 60.0, 0.3, 2.0 ** np.arange(-2, 10, 0.25)
-_NEWTON_STEPS, _TOLERANCE, _PRIOR_STEPS = 20, 0.01, 12
+_ROUGH_PRIOR, _WEAK_PRIOR = 60.0, 0.3
+_DEGREES, _PRIOR_STEPS = 2.0, 40
+_NEWTON_STEPS, _TOLERANCE = 20, 0.01
 _LEAST_HELD = 1e-3
 
 
@@ -46,7 +47,7 @@ def fit_top_pairs(task: Task, sentence_gain: str | None) -> Floats:
     products = weighted @ table.T + _ROUGH_PRIOR * np.eye(len(table))
     rough = np.linalg.solve(products, weighted @ (gains[pairs.one] - gains[pairs.other]))
 
-    scores = pool.features.scores(_weights(start, rough))
+    scores = pool.features.scores(_weights(start, np.asarray(rough)))
     top = softmax(scores * (_SHARPNESS / (pool.spread_of(scores) or 1.0)), pool.starts)[0]
     pairs = draw_pairs(top, pool.starts, count, random)
     pairs = Pairs(*(each[gains[pairs.one] != gains[pairs.other]] for each in pairs))
@@ -80,7 +81,7 @@ def draw_pairs(chances: Floats, starts: Ints, count: int, random: np.random.Gene
 
 
 class Likelihood(NamedTuple):
-    """Laplace's approximation: up to a constant, its log is (w·pull - w·curvature·w / 2) / noise."""
+    """In Laplace's approximation, its log is (w·pull - w·curvature·w / 2) / noise."""
 
     curvature: Floats
     pull: Floats
@@ -109,21 +110,18 @@ def logistic_likelihood(table: Floats, importances: Floats, sentences: Ints) -> 
 
 
 def shrunk(likelihood: Likelihood) -> Floats:
-    """The weights under a Cauchy prior, whose scale has the highest evidence (MacKay 1992).
+    """The weights under a Student's t prior, whose scale is fitted to the evidence (MacKay 1992).
 
     Its long tails spare a feature that clearly matters, even if it is rare and the rest are noise.
     """
     curvature, pull, noise = likelihood
-    curvatures, axes = np.linalg.eigh(curvature)
-    totals = curvatures.clip(0) + _PRIORS[:, None]
-    evidence = (pull @ axes) ** 2 / totals + noise * np.log(_PRIORS[:, None] / totals)
-    usual = _PRIORS[evidence.sum(axis=1).argmax()]
-    # A Cauchy prior is a Gaussian one with a precision of its own for each weight.
-    precisions = np.full(len(pull), _WEAK_PRIOR)
+    # Such a prior is a Gaussian one with a precision of its own for each weight.
+    precisions, usual = np.full(len(pull), _WEAK_PRIOR), 1.0
     for _ in range(_PRIOR_STEPS):
         covariance = np.linalg.inv(curvature + np.diag(precisions))
-        weights = covariance @ pull
-        precisions = (2 - precisions * covariance.diagonal()) / (1 / usual + weights**2 / noise)
+        weights, determined = covariance @ pull, 1 - precisions * covariance.diagonal()
+        precisions = (_DEGREES + determined) / (_DEGREES / usual + weights**2 / noise)
+        usual = max(precisions.mean(), _WEAK_PRIOR)
     return np.asarray(weights)
 
 
