@@ -69,7 +69,24 @@ def test_speech_commands_with_a_stand_in_for_the_model(write):
         for rank, text in enumerate(["A X C", "A B C", "A"], 1):
             write(f"{name}/{rank}best_recog/text", *(f"{key} {text}" for key in keys))
             write(f"{name}/{rank}best_recog/score", *(f"{key} tensor(-{rank}.)" for key in keys))
-    assert run_commands("speech.md").count("\nWER 0.00") == 2
+    printed = run_commands("speech.md")
+    assert printed.count("\nWER 0.00") == 2
+    assert "20 groups by id prefix" in printed
+
+
+def test_systems(write):
+    lines = sentences(0, 60, 12)
+    write("test.docs", *(f"document {at // 3}" for at in range(60)))
+    for part in ("dev", "test"):
+        write(f"{part}.ref", *lines)
+        for at, name in enumerate("ABC"):
+            write(f"{part}.{name}.txt", *(x if n % 3 != at else name for n, x in enumerate(lines)))
+    assert "20 groups by test.docs" in run_commands("systems.md")
+    assert (
+        Path("chosen.out").read_text()
+        == Path("mbr.out").read_text()
+        == Path("test.ref").read_text()
+    )
 
 
 @pytest.mark.usefixtures("write")

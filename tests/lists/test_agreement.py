@@ -47,6 +47,13 @@ def test_votes_are_by_value_and_blanks_do_not_agree():
     assert column(records[:4], "consensus:final@reward") == [0] * 4
 
 
+def test_short_texts_agree_by_bleu():
+    lists = [["", "no", "thank you", "thank you", "thank me"]]
+    half = (1 / 2 * 1 / 2) ** (1 / 4)  # a word of two, and half a match for the pair of them
+    expected = [0, 0, 25 + 25 * half, 25 + 25 * half, 50 * half]
+    assert column(lists, "consensus:bleu") == pytest.approx(expected)
+
+
 def test_a_huge_score_overflows_nothing():
     records = [{"id": 0, "text": text, "lm": x} for text, x in zip("abb", [1e90, -1e9, 0])]
     assert column(records, "consensus:text@lm/0.001", "consensus:text@lm") == [1, 0, 0]
@@ -115,5 +122,8 @@ def test_a_consensus_keeps_the_tokens_that_it_was_tuned_with():
     lists = [["今天下雨了吗", "今天下雨了", "明天下雪了吗"]] * 2
     tuning = hopefear.tune(lists, ["今天下雨了"] * 2, add="consensus:bleu", method="mert")
     mixed = [["extraordinarily 下雨了吗", "extraordinarily 下雨了"]]
-    assert hopefear.export(mixed, add="consensus:bleu").records[0]["consensus:bleu"] == 0
-    assert hopefear.export(mixed, weights=tuning.weights).records[0]["consensus:bleu"] > 50
+    by_words = hopefear.export(mixed, add="consensus:bleu").records[0]["consensus:bleu"]
+    as_tuned = hopefear.export(mixed, weights=tuning.weights).records[0]["consensus:bleu"]
+    expected = sacrebleu.sentence_bleu(mixed[0][0], mixed[0][1:], tokenize="zh").score
+    assert as_tuned == pytest.approx(expected)
+    assert by_words != pytest.approx(expected)

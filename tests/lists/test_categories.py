@@ -149,7 +149,9 @@ def test_choosing_among_systems(cli, systems):
     files = systems("dev", "poor A B C")
     tuned = cli(f"tune {files} --format systems --ref dev.ref --add consensus -o w --json").json
     assert set(tuned["weights"]) == {"consensus", *(f"system={x}" for x in ("poor", *"ABC"))}
-    assert tuned["best_place"]["score"] < 90
+    assert (
+        f"best fixed place (system {' ABC'[tuned['best_place']['place'] - 1]}," in tuned["verdict"]
+    )
     assert '"version": 2' in Path("w").read_text()
     expected = Path("test.ref").read_text()
     assert cli(f"rerank {systems('test', 'C poor B A')} --weights w").out == expected

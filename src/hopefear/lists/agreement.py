@@ -15,8 +15,9 @@ from hopefear.lists.candidates import number_ids
 from hopefear.lists.categories import Labels
 from hopefear.lists.lists import NbestLists
 from hopefear.lists.reading import ReaderOptions
-from hopefear.metrics.consensus import consensus, expected_gains, summed_votes
+from hopefear.metrics.consensus import consensus, expected_gains, short_text_bleu, summed_votes
 from hopefear.metrics.metric import METRICS, Metric
+from hopefear.metrics.scores import BLEU
 from hopefear.options.scoring import ScoringOptions
 from hopefear.runtime.arrays import Floats, Ints, owners_of
 from hopefear.runtime.parallel import Workers
@@ -97,6 +98,8 @@ class Consensus(NamedTuple):
         pinned = reading.conventions.get(self.metric, {}) if self.metric else reading.scoring
         options: Any = {"metric": self.metric or "chrf", **pinned}
         metric = Metric.of(ScoringOptions(**options), texts, [texts])
+        if metric.scorer.kind == BLEU:
+            metric = replace(metric, definition=replace(metric.definition, count=short_text_bleu))
         return replace(metric, repairs=Repairs.needed(texts, []))
 
     def _shares(self, lists: NbestLists, votes: Ints, temperatures: Sequence[float]) -> Floats:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from hopefear.errors import InputError, check_choice, quoted
@@ -47,7 +47,7 @@ class Listing(list[str]):
         layout = layout or self._layout or self._usual_layout()
         check_choice("layout", layout, [*_LINES, "jsonl"])
         if layout == "jsonl":
-            objects = (json.dumps(x, ensure_ascii=False, default=str) for x in self.records)
+            objects = map(json.JSONEncoder(ensure_ascii=False, default=str).encode, self.records)
             return "".join(f"{each}\n" for each in objects)
         for key, text in zip(self.ids, self):
             if "\n" in text.strip():
@@ -79,9 +79,13 @@ def _record(key: str | int, text: str, fields: Record) -> Record:
     """A field that a reader could take for the id or the text, and is not, gets a prefix."""
     record: Record = {"id": key, "text": text}
     for name, value in fields.items():
-        is_confusable = any(
-            is_one_of(name, usual[: usual.index(ours) + 1]) and str(value) != str(record[ours])
-            for ours, usual in (("id", ID_FIELDS), ("text", TEXT_FIELDS))
-        )
+        roles = _could_pass_for(name)
+        is_confusable = roles and any(str(value) != str(record[ours]) for ours in roles)
         record.setdefault(f"input.{name}" if is_confusable else name, value)
     return record
+
+
+@lru_cache(4096)
+def _could_pass_for(name: str) -> list[str]:
+    roles = ("id", ID_FIELDS), ("text", TEXT_FIELDS)
+    return [ours for ours, usual in roles if is_one_of(name, usual[: usual.index(ours) + 1])]

@@ -80,6 +80,14 @@ class Problem:
         table[places, starts.searchsorted(rows, "right") - 1] = rows
         return table
 
+    def name_of_place(self, place: int) -> str:
+        """Places count from 1. Where every list has one system there, it is named."""
+        if self.lists and self.lists.pooled.kind == "systems":
+            systems = set(self.lists.field("system", self.rows_by_place()[place - 1]))
+            if len(systems) == 1:
+                return f"system {systems.pop()}"
+        return f"candidate {place}"
+
     def score(self, rows: Ints) -> Score:
         """Score a row per sentence, or several such choices as one long output."""
         statistics = self.pool.statistics[rows.ravel()]

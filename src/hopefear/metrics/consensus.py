@@ -7,8 +7,11 @@ import numpy as np
 from hopefear.errors import InputError
 from hopefear.metrics.batch import Batch
 from hopefear.metrics.metric import Metric
+from hopefear.metrics.ngrams import bleu_statistics
+from hopefear.metrics.scores import MATCHES
 from hopefear.runtime.arrays import (
     Floats,
+    Int32Array,
     Ints,
     longest_row,
     owners_of,
@@ -48,6 +51,18 @@ def summed_votes(answers: Ints, starts: Ints, votes: Floats | Ints) -> Floats:
     """As `expected_gains`, where the gain is 1 for the same answer and 0 for any other."""
     numbers, _ = number_distinct((owners_of(starts) << 32 | answers).view(np.uint64))
     return np.array([np.bincount(numbers, each)[numbers] for each in votes])
+
+
+def short_text_bleu(batch: Batch) -> Int32Array:
+    """BLEU's statistics, where an order that a candidate is too short for counts as matched.
+
+    Otherwise a text of three words would score 0, even against itself.
+    """
+    statistics = bleu_statistics(batch)
+    matches, guessed = np.hsplit(statistics[:, MATCHES:], 2)
+    is_too_short = (guessed == 0) & (guessed[:, :1] > 0)
+    matches[is_too_short] = guessed[is_too_short] = 1
+    return statistics
 
 
 def _summed_gains(

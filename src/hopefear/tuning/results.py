@@ -71,7 +71,7 @@ class Tuning:
         """Choices that need no tuning: the kind of each, its name and its score."""
         place, score = self.best_place
         single = [("best single feature", *self.best_single)] if self.best_single else []
-        return [("best fixed place", f"candidate {place}", score), *single]
+        return [("best fixed place", self.problem.name_of_place(place), score), *single]
 
     def trails(self, score: float) -> bool:
         """Whether the result to expect is worse than this score, as both are printed."""
