@@ -99,5 +99,5 @@ def _by_content(sample: Block, reading: ReaderOptions) -> str:
         number,
         "expected `id ||| text ||| features ||| total`, JSON, fairseq output or a table header "
         f"with `id` and `text` columns, but found {quoted(line)}. For other columns give --id and "
-        "--text; for rows without ids, --per-sentence",
+        "--text; for rows without ids, --per-sentence; for a file per system, --format systems",
     )
