@@ -51,6 +51,11 @@ print(f"{features['lm'].stat().st_size / 1e6:.0f} MB, loaded in {loading:.2f} s"
 heading("Milliseconds a list", "Median", "99th percentile", "CPU, mean")
 row("`rank`, of dictionaries", *timed(reranker.rank, lists))
 row("`rank`, of texts and scores", *timed(of_texts, lists))
-row("`Reranker.rerank`", *timed(lambda x: reranker.rerank([{"candidates": x}]), lists))
+row(
+    "`Reranker.rerank`, of dictionaries",
+    *timed(lambda x: reranker.rerank([{"candidates": x}]), lists),
+)
+as_lines = [[f"0 ||| {x['text']} ||| score= {x['score']} ||| 0" for x in own] for own in lists]
+row("`Reranker.rerank`, of Moses' lines", *timed(reranker.rerank, as_lines))
 once = partial(hopefear.rerank, weights=weights, per_sentence=10, **options)
 row("`hopefear.rerank`, which reads the model", *timed(once, lists[:10]))

@@ -129,7 +129,8 @@ def read_lists(nbest: Any, reading: ReaderOptions, workers: Workers) -> list[Can
     if isinstance(items[0], str) and "|||" in items[0]:
         lines = Texts.checked((f"{line}".rstrip() + "\n" for line in items), _IN_MEMORY)
         blocks = iter([Block(_IN_MEMORY, 1, lines.data[:])])
-        return [parse_candidates(_IN_MEMORY, blocks, "moses", reading, workers)]
+        # For one block, starting a thread would only add to the time.
+        return [parse_candidates(_IN_MEMORY, blocks, "moses", reading, replace(workers, threads=1))]
     if all(map(is_path, items)) and not isinstance(nbest, Mapping):
         return [read_candidates(path, reading, workers) for path in items]
     if all(hasattr(item, "hypotheses") for item in items):  # CTranslate2's results

@@ -138,7 +138,10 @@ def join_features(source: str, blocks: Sequence[BlockFeatures], lenient: bool) -
     votes = dense_in[np.concatenate([block.required for block in blocks])]
     required = np.bincount(votes, minlength=len(firsts)) == np.bincount(numbers)
     gapped = np.flatnonzero(required & ~everywhere)
-    lacking = [np.setdiff1d(gapped, x[: block.dense]) for x, block in zip(block_labels, blocks)]
+    lacking = [
+        np.setdiff1d(gapped, x[: block.dense]) if len(gapped) else gapped
+        for x, block in zip(block_labels, blocks)
+    ]
     for block, absent in zip(blocks, lacking):
         if len(absent) and not lenient:
             raise left_out(source, block.first_line, labels[firsts[absent[0]]] or UNNAMED)

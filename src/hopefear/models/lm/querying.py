@@ -64,7 +64,9 @@ class SentenceScorer:
             self._unseen = unseen = np.append(self._unseen, words == UNKNOWN)
             if len(unseen) >= _WORDS_TO_JUDGE:
                 _warn_of_unseen(self._source, unseen)
-        return scores_of(self._models, 0, Sentences(np.maximum(words, np.int32(UNSEEN)), starts))
+        scores = np.empty(len(starts) - 1)
+        _score(self._models, 0, Sentences(np.maximum(words, np.int32(UNSEEN)), starts), scores)
+        return scores
 
 
 def _spelt(texts: Texts, tokenizer: Tokenizer, in_capitals: bool) -> Texts:
