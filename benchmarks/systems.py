@@ -4,10 +4,11 @@ from harness import heading, parser, row, unpacked
 
 import hopefear
 
-RECIPES = {"`--add consensus`": "consensus", "`--add consensus,chars`": "consensus,chars"}
+RECIPES = ["consensus", "consensus,consensus:chrf,chars"]
 
 options = parser(__doc__)
 options.add_argument("--folds", action="store_true", help="cross-validate the odd lines instead")
+options.add_argument("--add", nargs="+", default=RECIPES, help="the features of each run")
 options.add_argument("--seeds", type=int, default=3)
 arguments = options.parse_args()
 
@@ -43,9 +44,11 @@ for pair in ("de-en", "en-zh"):
     best = max(alone, key=lambda name: hopefear.score(alone[name], wanted).score)
     systems = {f"the best system, {best}": alone[best]}
     systems["chrF consensus, untuned"] = hopefear.rerank(alone, format="systems", add="consensus")
-    for name, add in RECIPES.items():
+    for add in arguments.add:
         seeds = range(arguments.seeds)
-        systems[name] = [chosen(outputs, references, splits, add=add, seed=x) for x in seeds]
+        systems[f"`--add {add}`"] = [
+            chosen(outputs, references, splits, add=add, seed=x) for x in seeds
+        ]
     comparison = hopefear.compare(systems, wanted, metric="bleu", test="bootstrap")
     heading(pair, "BLEU", "Difference", "p")
     for name, by_metric in comparison.systems.items():

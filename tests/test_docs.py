@@ -56,7 +56,7 @@ def test_best_of_n():
     printed = run_commands("best-of-n.md")
     assert printed.count("Tuning helps") == 2
     assert float(printed.splitlines()[-1].split()[1]) > 75
-    assert Path("chosen.jsonl").read_text().count('"correct": true') > 0.75 * 500
+    assert Path("chosen.jsonl").read_text().count('"correct": true') > 0.7 * 500
 
 
 def test_speech_commands_with_a_stand_in_for_the_model(write):

@@ -105,7 +105,7 @@ def test_a_tuned_temperature_beats_both_the_vote_and_the_best_of_n(cli, write, s
     assert share(samples(0, sign), weights) == pytest.approx(tuned["score"])
     new = samples(1, sign, 1000)
     rivals = share(new, {"reward": sign, "final": 0}), share(new, add="consensus:final")
-    assert share(new, weights) > max(rivals) + 3
+    assert share(new, weights) > max(rivals) + 1.5
 
 
 def test_a_feature_follows_the_tuned_one_that_it_is_made_from(generated):

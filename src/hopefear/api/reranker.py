@@ -85,13 +85,10 @@ class Reranker:
         given = {} if features is None else by_name(features)
         if twice := self._scorers.keys() & given.keys():
             raise InputError(f"the reranker computes {listed(twice)} itself; leave it out")
-        files = [
-            _with_gaps(each, reading, given) for each in read_lists(nbest, reading, self._workers)
-        ]
-        pooled = with_scores_from_elsewhere(
-            files, {**self._scorers, **given}, reading, self._workers
-        )
-        return list_best(pooled, reading, top, self._workers)
+        workers, extra = self._workers, {**self._scorers, **given}
+        files = [_with_gaps(each, reading, given) for each in read_lists(nbest, reading, workers)]
+        pooled = with_scores_from_elsewhere(files, extra, reading, workers)
+        return list_best(pooled, reading, top, workers)
 
 
 def _as_lists(candidates: Any, reading: ReaderOptions) -> Any:
