@@ -240,8 +240,8 @@ def test_training_does_not_learn_from_unreviewed_drafts(write):
 def test_a_memory_has_the_tags_that_its_files_get(write):
     source, target = '<g id="5">a</g> <x id="6"/>', '<x id="6"/> <g id="5">b</g>'
     write("memory", version_1(f"<source>{source}</source><target>{target}</target>"))
-    memory = {x: Draft(y) for x, y in read_parallel("memory", with_codes=True).tagged}
+    memory = {x: Draft(y) for x, y in read_parallel("memory", with_codes=True).with_layout}
     assert f">{target}</target>" in fill(version_1(f"<source>{source}</source>"), memory.get)[0]
     write("memory", version_1(f"<source>{source}</source><target>b</target>"))
     corpus = read_parallel("memory", with_codes=True)
-    assert (pairs_of(corpus), corpus.tagged) == ([("a", "b")], [])
+    assert (pairs_of(corpus), corpus.with_layout) == ([("a", "b")], [])

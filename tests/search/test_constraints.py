@@ -1,5 +1,6 @@
 """Constraints that the package does not have, added from outside it."""
 
+import numpy as np
 import pytest
 from systems import UNPRUNED, HieroSystem, PhraseSystem, sentences
 
@@ -77,7 +78,7 @@ def test_nothing_is_reordered_across_a_wall(folder):
     [("a b , c d", {2, 3}), (", a b", set()), ("a , b", {2}), ("a b . ! c", {2, 3, 4})],
 )
 def test_punctuation_makes_walls_as_in_moses(line, walls):
-    (found,) = punctuation_walls([SourceSentence(line, line.split(), line.split())])
+    (found,) = punctuation_walls([SourceSentence(line, line.split(), line.split(), {})])
     assert {*found.walls} == walls
 
 
@@ -100,3 +101,72 @@ def test_constraints_that_cannot_hold_are_errors(folder):
             search(folder, [line], always(target=["never"]))
     with pytest.raises(ValueError, match="not a span"):
         search(folder, ["a", "b"], always(spans=[FixedSpan(0, 2, ["x"])]))
+
+
+def random_structure(random, length):
+    """Zones that nest, and ordered tokens, none of which closes a zone."""
+    zones, waiting = [], []
+    for at in range(length):
+        if waiting and random.random() < 0.5:
+            zones.append((waiting.pop(), at))
+        elif random.random() < 0.5:
+            waiting.append(at)
+    closers = {closer for _, closer in zones}
+    return zones, [at for at in range(length) if at not in closers and random.random() < 0.4]
+
+
+def obeys(order, zones, ordered):
+    """`order` lists the source tokens as they are translated."""
+    enclosed = (order[order.index(a) : order.index(b) + 1] for a, b in zones)
+    whole = (list(range(a, b + 1)) for a, b in zones)
+    in_order = [at for at in order if at in ordered] == ordered
+    return in_order and list(map(sorted, enclosed)) == list(whole)
+
+
+@pytest.mark.parametrize("limit", [2, 3, 6])
+def test_zones_and_order_leave_just_the_phrase_derivations_that_obey_them(small_model, limit):
+    def order_of(translation):
+        return [at for each in translation.tree.children for at in range(each.start, each.end)]
+
+    random, refused = np.random.default_rng(limit), 0
+    for _ in range(25):
+        line = " ".join(random.choice(list("abqrs"), 5))
+        zones, ordered = random_structure(random, 5)
+        walls = always(walls=[x for x in range(1, 5) if random.random() < 0.1])
+        (free,) = search(small_model, [line], walls, distortion_limit=limit)
+        structure = always(zones=zones, ordered=ordered)
+        (found,) = search(small_model, [line], walls, structure, distortion_limit=limit)
+        allowed = [x for x in free if obeys(order_of(x), zones, ordered)]
+        assert sorted(x.text for x in found) == sorted(x.text for x in allowed)
+        refused += len(free) - len(allowed)
+        # With no dead ends, even one hypothesis to a stack reaches the goal.
+        decoding = hopefear.load(small_model, pop_limit=1, distortion_limit=limit).decoding
+        sources = Sources.of(decoding.model, Texts.of([line]), decoding.search, [walls, structure])
+        ((best,),) = first_pass(decoding, sources, Wanted(traces=True)).objects()
+        assert obeys(order_of(best), zones, ordered)
+    assert refused
+
+
+def test_no_hiero_derivation_breaks_a_zone_or_an_order(small_hiero):
+    random, broken = np.random.default_rng(0), 0
+    for _ in range(60):
+        words = random.choice(list("abc"), 5).tolist()
+        marks = sorted(random.choice(5, 3, replace=False).tolist())
+        for at in marks:
+            words[at] = f"m{at}"
+        zone = [marks[:2], marks[1:], marks[::2], []][random.integers(4)]
+        structure = always(zones=[zone] * bool(zone), ordered=[] if zone else marks)
+        (free,), (found,) = (search(small_hiero, [" ".join(words)], *x) for x in ([], [structure]))
+
+        def is_kept(translation, zone=zone, marks=marks):
+            order = [int(x[1]) for x in translation.tokens if x[0] == "m"]
+            if not zone:
+                return order == marks
+            inside = [at for at in marks if zone[0] <= at <= zone[1]]
+            return order[order.index(zone[0]) : order.index(zone[1]) + 1] == inside
+
+        assert found
+        assert all(map(is_kept, found))
+        assert {x.text for x in found} <= {x.text for x in free}
+        broken += not all(map(is_kept, free))
+    assert broken

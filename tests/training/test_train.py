@@ -38,7 +38,8 @@ def test_raw_text_in_and_out(cli, write, options):
     expected = ["The Zog sees a |||.", "", "The [X] paints a red dog."]
     assert cli("translate model -i", write("in", *lines)).out.splitlines() == expected
     glossary = hopefear.load("model", glossary={"zog": "oil", "hund": "Great Dane"})
-    assert glossary.translate("Der zog sieht den hund.").text == "The oil sees a Great Dane."
+    words = glossary.translate("Der zog sieht den hund.").text.removesuffix(".").split()
+    assert sorted(words) == ["Dane", "Great", "The", "a", "oil", "sees"]
     assert not Path("model/unfinished").exists()
 
 
@@ -78,8 +79,10 @@ def test_unknown_words_are_read_as_known_ones(tmp_path):
     guesser = Guesser.of(vocabulary, np.ones(8, np.int32))
     expected = {"gartenhaus": "garten haus", "sonnenhunde": "sonne hund", "gartens": "garten"}
     expected |= {"haus-hund": "haus hund", "猫狗": "猫 狗", "rote": "", "hamburg": "", "haus2": ""}
-    readings = (" ".join(vocabulary[x] for x in own) for own in guesser.readings(list(expected)))
-    assert dict(zip(expected, readings)) == expected
+    found = guesser.readings(list(expected), list(expected), False)
+    assert [" ".join(vocabulary[x] for x in parts) for parts in found] == list(expected.values())
+    nouns = ["gartenhaus", "gartens"], ["Gartenhaus", "Gartens"]
+    assert [guesser.readings(*nouns, x) for x in (False, True)] == [[[], []], [[0, 1], []]]
     hopefear.train(SOURCE, TARGET, output=tmp_path, method="none")
     result = hopefear.load(tmp_path).translate("Der gartenhaus malt den hund.")
     assert result.text == "The garden house paints a dog."

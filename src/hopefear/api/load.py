@@ -41,6 +41,7 @@ def translator_of(
     arguments: Arguments, model: Model, weights: Weights | None, workers: Workers
 ) -> Translator:
     options, glossary = arguments.part(GlossaryOptions), None
+    model = model.protecting(options.protect)
     if options.glossary is not None:
         terms = read_terms(options.glossary, "the glossary", options.columns, model.languages)
         glossary = Glossary.of(terms, model)

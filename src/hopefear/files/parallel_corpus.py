@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -25,8 +26,8 @@ class ParallelText:
     target_name: str
     lines: Ints  # where each pair stands in the user's files
     columns: Sequence[str] = ()  # the names of the two sides, if a header or the suffixes give them
-    # The pairs that have inline codes, again with those as tags, for the model's memory alone.
-    tagged: Sequence[tuple[str, str]] = ()
+    # For the model's memory: some pairs again, with their line breaks, or inline codes as tags.
+    with_layout: Sequence[tuple[str, str]] = ()
 
     def __len__(self) -> int:
         return len(self.source)
@@ -58,7 +59,7 @@ def read_parallel(
     """Read two sides of equal length, or a file of both, or lines of `source ||| target`.
 
     Unless `columns` are names, a file that has the columns `like` is read by those. `with_codes`
-    asks for the `tagged` pairs of TMX and XLIFF.
+    asks for the inline codes of TMX and XLIFF.
     """
     names = column_names(columns)
     if names is not None and (target is not None or not is_path(source)):
@@ -94,8 +95,9 @@ def _of_sheet(sheet: Sheet, sides: list[list[int]]) -> ParallelText:
     if is_language(sheet.target_language):
         titles = [sheet.target_language if each == "target" else each for each in titles]
     tagged = zip(*map(replace(sheet, rows=sheet.tagged_rows).texts, sides))
-    names = sheet.source, sheet.source
-    return ParallelText(source, target, *names, lines, titles, [x for x in tagged if all(x)])
+    wrapped = (pair for pair in zip(*map(sheet.cells, sides)) if "\n" in "".join(pair).strip())
+    with_layout = [pair for pair in chain(tagged, wrapped) if all(pair)]
+    return ParallelText(source, target, sheet.source, sheet.source, lines, titles, with_layout)
 
 
 def _split_sides(both: Segments) -> ParallelText:

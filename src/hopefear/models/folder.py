@@ -11,7 +11,7 @@ import shutil
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import asdict, fields, is_dataclass, replace
 from itertools import chain
 from os.path import realpath
 from pathlib import Path
@@ -32,8 +32,9 @@ from hopefear.models.layout import Feature
 from hopefear.models.model import Model
 from hopefear.options.types import FilePath
 from hopefear.text.preparation import Preparation
+from hopefear.text.protection.masking import Protection
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # format 1 lacks some parts, which then have their defaults
 MANIFEST, WEIGHTS, PREVIOUS_WEIGHTS = "manifest.json", "weights.txt", "weights.previous.txt"
 UNFINISHED = "unfinished"  # the work folder of `train`
 _ARRAYS = re.compile(r"arrays\.([0-9]+)")
@@ -41,6 +42,7 @@ _IN_ARRAYS = (
     "source_vocabulary",
     "target_vocabulary",
     "tables",
+    "memory",
     "guesser",
     "sparse",
     "word_groups",
@@ -91,6 +93,7 @@ def _model_of(manifest: dict[str, Any], folder: Path) -> Model:
             extraction=manifest["extraction"],
             orthography=manifest.get("orthography", {}),
             languages=manifest.get("languages", ()),
+            protection=Protection(**manifest.get("protection", {})),
             **parts,
         )
     except InputError:
@@ -180,6 +183,7 @@ def save_model(model: Model, path: FilePath) -> None:
             "extraction": dict(model.extraction),
             "orthography": dict(model.orthography),
             "languages": list(model.languages),
+            "protection": asdict(model.protection),
             **texts,
             "generation": generation,
             "arrays": {name: checksum(arrays / f"{name}.npy") for name in named},
@@ -251,10 +255,10 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
         manifest = None
     if not isinstance(manifest, dict) or manifest.get("format") != "hopefear model":
         raise InputError(f"{folder / MANIFEST} is damaged, or is not the manifest of a model")
-    if manifest.get("version") != FORMAT_VERSION:
+    if manifest.get("version") not in range(1, FORMAT_VERSION + 1):
         raise InputError(
             f"{folder} has format version {manifest.get('version')}, and this release reads "
-            f"{FORMAT_VERSION}; upgrade hopefear"
+            f"up to {FORMAT_VERSION}; upgrade hopefear"
         )
     return manifest
 

@@ -35,13 +35,23 @@ class Guesser:
         costs, words = np.array(list(best.values())).reshape(-1, 2).T
         return cls(Vocabulary.of(best), words.astype(np.int32), costs.astype(np.float32))
 
-    def readings(self, words: list[str]) -> list[list[int]]:
-        """Return the known words to read each as; none, if nothing is close."""
+    def readings(
+        self, words: list[str], written: list[str], capitalises_nouns: bool
+    ) -> list[list[int]]:
+        """Return the known words to read each as; none, if nothing is close.
+
+        A word that is `written` with a capital may be a name, and is left alone. Where all nouns
+        have capitals, it may still be read as a compound.
+        """
         pieces = {word: _pieces(word) for word in words}
         distinct = list({stem for spans in pieces.values() for *_, stem, _ in spans})
         numbers = self.stems.find(Texts.of(distinct)).tolist()
         known = {stem: number for stem, number in zip(distinct, numbers) if number != UNKNOWN}
-        return [self._cheapest(word, pieces[word], known) for word in words]
+        found = [self._cheapest(word, pieces[word], known) for word in words]
+        return [
+            parts if form == form.lower() or (capitalises_nouns and len(parts) > 1) else []
+            for parts, form in zip(found, written)
+        ]
 
     def _cheapest(
         self, word: str, pieces: list[tuple[int, int, str, float]], known: dict[str, int]

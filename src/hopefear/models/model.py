@@ -1,5 +1,6 @@
 """A translation model: everything that a decoder needs."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,6 +17,7 @@ from hopefear.models.guesses import Guesser
 from hopefear.models.layout import Feature, Layout
 from hopefear.models.lm.automaton import LanguageModels, build_language_models, tokens_from
 from hopefear.models.lm.ngrams import UNSEEN, Ngrams
+from hopefear.models.memory import Memory
 from hopefear.models.rule_table import RuleTable, build_rule_table
 from hopefear.models.rules import Rules
 from hopefear.models.sparse_weights import SparseWeights
@@ -23,6 +25,7 @@ from hopefear.models.word_groups import WordGroups
 from hopefear.models.words.transducer import Transducer
 from hopefear.runtime.arrays import Int32Array
 from hopefear.text.preparation import Preparation
+from hopefear.text.protection.masking import Masker, Protection
 from hopefear.text.vocabulary import Sentences, Vocabulary
 
 # Typical differences between competing translations of a phrase, in raw units.
@@ -35,7 +38,8 @@ _SPREADS = {
     "language model": 1.5,
 }
 SPARSE_SUM = "Sparse0"
-_RULES_SAMPLED = 100_000
+_RULES_SAMPLED, _BYTES_SAMPLED = 100_000, 50_000
+_SHARE_OF_DOTLESS_I = 0.005  # Turkish has eight times that
 
 
 class Tables(NamedTuple):
@@ -58,6 +62,8 @@ class Model:
     target_text: Preparation = field(default_factory=Preparation)
     scoring: Mapping[str, Any] = field(default_factory=dict)  # the metric's default options
     languages: Sequence[str] = ()  # what the corpus called its two sides
+    protection: Protection = field(default_factory=Protection)
+    memory: Memory | None = None
     guesser: Guesser | None = None
     sparse: SparseWeights | None = None
     word_groups: WordGroups | None = None
@@ -72,6 +78,16 @@ class Model:
     @cached_property
     def layout(self) -> Layout:
         return Layout(self.features, self.tables.rules.scores.shape[1], len(self.tables.lms.models))
+
+    @cached_property
+    def masker(self) -> Masker:
+        masker = masker_for(self.protection, self.source_text, self.target_text, self.languages)
+        source, target = map(_has_dotless_i, (self.source_vocabulary, self.target_vocabulary))
+        return replace(masker, dotless_i=(source, target))
+
+    def protecting(self, patterns: str | Sequence[str]) -> "Model":
+        """With further patterns of the user's."""
+        return replace(self, protection=self.protection.with_patterns(patterns))
 
     def with_sparse(self, sparse: SparseWeights | None) -> "Model":
         """Their weighted sum is one more feature, whose own weight starts at 1."""
@@ -123,6 +139,18 @@ def build_model(
     tables = Tables(table, lms)
     weights = replace(weights, config="")
     return Model("phrase", rules.source_vocabulary, vocabulary, tables, features, weights)
+
+
+def masker_for(
+    protection: Protection, source: Preparation, target: Preparation, languages: Sequence[str]
+) -> Masker:
+    language = re.split("[-_]", "".join(languages[:1]))[0].lower()
+    return Masker(protection, source.splitter.name, language, target.splitter.name == "spaced")
+
+
+def _has_dotless_i(vocabulary: Vocabulary) -> bool:
+    sample = vocabulary.data[:_BYTES_SAMPLED].tobytes()
+    return sample.count("ı".encode()) > _SHARE_OF_DOTLESS_I * len(sample)
 
 
 def _spread(feature: Feature, table: RuleTable) -> float:

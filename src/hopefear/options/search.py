@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from hopefear.options.declaring import (
     PATH,
+    REPEATED,
     Arguments,
     ClusterOptions,
     Option,
@@ -29,6 +30,7 @@ COLUMNS = Option(
 )
 SOURCE = Option("a sentence to a line; alone, a file of both sides", "SRC", PATH)
 TARGET = Option("their translations", "TGT")
+PROTECT = Option("copy what matches, exactly once; may be repeated", "REGEX", REPEATED)
 _MODEL = Option("a model folder", "MODEL", PATH)
 _WEIGHTS = Option("weights in place of the model's", cli=PATH)
 
@@ -61,6 +63,7 @@ class SearchOptions(Options):
     guess_unknown: bool = option(
         True, "read unknown words as compounds or inflections of known ones"
     )
+    exact_matches: bool = option(True, "give a sentence of the corpus the corpus's translation")
     mbr: bool = option(
         False, "choose the translation of least expected loss, not the likeliest", cli=_SWITCH
     )
@@ -84,6 +87,7 @@ class SearchOptions(Options):
 class GlossaryOptions(Options):
     title = SearchOptions.title
 
+    protect: str | Sequence[str] = option((), PROTECT)
     glossary: Terms | None = option(None, "`term<TAB>translation` lines to obey", "TSV", PATH)
     columns: Columns = option(
         None, COLUMNS, help="the glossary's columns", usual="the model's languages"

@@ -20,7 +20,14 @@ from hopefear.options.declaring import (
 from hopefear.options.learners import METHOD_NAMES, LearnerOptions
 from hopefear.options.models import ORDER
 from hopefear.options.scoring import SEED, MetricOptions
-from hopefear.options.search import COLUMNS, SOURCE, TARGET, WORD_EDGE_BUDGET, SearchOptions
+from hopefear.options.search import (
+    COLUMNS,
+    PROTECT,
+    SOURCE,
+    TARGET,
+    WORD_EDGE_BUDGET,
+    SearchOptions,
+)
 from hopefear.options.tuning import METHOD, REPORT, BoundOptions, LoopOptions
 from hopefear.options.types import Columns, FilePath, Lines, Terms, WeightsLike
 
@@ -65,6 +72,7 @@ class ModelOptions(Options):
         ("SRC_WORDS", "TGT_WORDS"),
         {"action": "append", "nargs": 2, "type": Path},
     )
+    protect: str | Sequence[str] = option((), PROTECT)
     hold_out: int | None = option(
         None, "pairs to tune on, without --dev", "N", usual="up to 1,000", least=0
     )

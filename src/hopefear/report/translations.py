@@ -1,6 +1,7 @@
 """Translations as lines: plain, or in the layout of Moses' n-best lists."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise
 
 from hopefear.errors import InputError
@@ -11,8 +12,6 @@ from hopefear.models.model import SPARSE_SUM
 from hopefear.options.search import TranslateOptions
 from hopefear.report.words import converted_lines, lexicon_lines
 from hopefear.runtime.arrays import owners_of
-from hopefear.search.second_pass import translate_batch
-from hopefear.search.source import Sources
 from hopefear.search.translations import Translations, Wanted
 from hopefear.search.translator import Translator
 from hopefear.search.words.translator import WordTranslator
@@ -32,21 +31,17 @@ def translated_lines(
         raise InputError(
             "--lexicon needs a model that was trained on a word list with --tokenize char"
         )
-    decoding, second_pass = translator.decoding, None if options.nbest else translator.second_pass
     wanted = Wanted(options.nbest or 1, options.distinct, options.alignment or options.tree, sparse)
-
-    def lines(sources: Sources, first_id: int) -> str:
-        batch = translate_batch(decoding, sources, wanted, second_pass)
-        return _lines(batch, first_id, options, sparse)
-
+    task = partial(_lines, options=options, sparse=sparse)
     for block in blocks_of(text.path, text.chunks, eager=True):
-        yield from translator.map(lines, Texts.of_lines(block.data), text.name, block.first_line)
+        lines = Texts.of_lines(block.data)
+        yield from translator.batches(task, wanted, lines, text.name, block.first_line)
 
 
 def _lines(batch: Translations, first_id: int, options: TranslateOptions, sparse: bool) -> str:
     columns = [list(batch.texts)]
     if options.nbest:
-        ids = map(str, (first_id + owners_of(batch.starts)).tolist())
+        ids = map(str, (first_id + batch.sources.lines[owners_of(batch.starts)]).tolist())
         totals = [f"{score:.8g}" for score in batch.scores.tolist()]
         columns = [list(ids), *columns, _features(batch, sparse), totals]
     elif options.alignment and batch.sources.speller.model.target_text.splitter.name != "none":

@@ -163,8 +163,10 @@ class Decoding:
             model.target_vocabulary.spellings,
         )
         has_long_spans = sources.positions["length"].max(initial=0) > usual.span
-        for source, is_forced in zip(sources, sources.forced.tolist()):
-            limits = forced if is_forced else usual
+        structured = usual._replace(has_structure=True)
+        flags = sources.forced.tolist(), sources.has_structure.tolist()
+        for source, is_forced, has_structure in zip(sources, *flags):
+            limits = forced if is_forced else structured if has_structure else usual
             yield job(_fit_fixed_spans(limits, source) if has_long_spans else limits, source)
 
     def best(

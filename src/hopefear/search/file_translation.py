@@ -92,5 +92,4 @@ def _translate_lines(translator: "Translator", text: Input, output: BinaryIO) ->
 def _drafts(translator: "Translator", texts: Sequence[str]) -> Iterator[Draft]:
     for start in range(0, len(texts), _BATCH):
         for each in translator.translate(texts[start : start + _BATCH]):
-            guessed, from_memory = getattr(each, "guessed", ()), getattr(each, "from_memory", False)
-            yield Draft(each.text, each.unknown, guessed, from_memory)
+            yield Draft(each.text, each.unknown, each.guessed, each.from_memory)

@@ -4,7 +4,7 @@ It is the ordinary search without a beam or a table limit, in which an item's st
 which part of the reference it yields. So a reference's repeated words are told apart.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -22,7 +22,10 @@ from hopefear.search.decoding import Decoding
 from hopefear.search.forest import Forest
 from hopefear.search.job import WHOLE, SearchJob, Source
 from hopefear.search.pruning import subforest
-from hopefear.search.source import Sources, check_lengths, cut_into_shards, token_lists
+from hopefear.search.source import Sources, check_lengths, cut_into_shards
+from hopefear.search.tokens import token_lists
+from hopefear.text.protection.masking import Masked
+from hopefear.text.protection.matching import mask_pair
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import split_tokens
 
@@ -45,8 +48,13 @@ class Gold(NamedTuple):
 
 def forced_sources(model: Model, lines: Texts, search: SearchOptions, references: Texts) -> Sources:
     """Constrain each line to be translated as its reference."""
+    masked: Sequence[Masked] = []
+    if model.masker.is_raw and len(lines):
+        masked, texts = zip(*map(partial(mask_pair, model.masker), lines, references))
+        lines, references = Texts.of(each.text for each in masked), Texts.of(texts)
     targets = token_lists(*split_tokens(model.target_text.encode(references, lines)))
-    return Sources.of(model, lines, search, [lambda _: (Constraints(target=x) for x in targets)])
+    required = [Constraints(target=tokens) for tokens in targets]
+    return Sources.of(model, lines, search, [lambda _: required], masked)
 
 
 def force(decoding: Decoding, sources: Sources) -> Iterator[Gold]:

@@ -7,10 +7,13 @@ from typing import Self
 from hopefear.errors import line_error, quoted
 from hopefear.files.term_files import Term
 from hopefear.models.model import Model
-from hopefear.search.constraints import Constraints, FixedSpan, SourceSentence
-from hopefear.search.source import token_lists
-from hopefear.text.preparation.casing import as_written
-from hopefear.text.preparation.notation import surface
+from hopefear.search.constraints import Constraints, FixedSpan, SourceSentence, merged
+from hopefear.search.tokens import Tokens, masked_lines, token_lists
+from hopefear.text.preparation.casing import KEEPS_LOWER, as_written
+from hopefear.text.preparation.notation import JOINER, SPACE, mask_in, surface
+from hopefear.text.protection.masking import Masked, with_masks
+from hopefear.text.protection.masks import BREAK
+from hopefear.text.protection.restoring import shown
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import split_tokens
 from hopefear.text.words import FIRST_UNSPACED
@@ -28,13 +31,7 @@ class Glossary:
     @classmethod
     def of(cls, terms: Iterable[Term], model: Model) -> Self:
         listed = list(terms)
-        encoded = (
-            model.source_text.encode_source(Texts.of(term.source for term in listed)),
-            model.target_text.encode_terms(Texts.of(term.target for term in listed)),
-        )
-        sources, targets = (token_lists(*split_tokens(side)) for side in encoded)
-        if model.target_text.casing:
-            targets = list(map(as_written, targets))
+        sources, targets = _source_terms(model, listed), _target_terms(model, listed)
         found: dict[tuple[str, ...], list[str]] = {}
         acronyms: dict[str, list[str]] = {}
         lengths: dict[str, set[int]] = {}
@@ -55,14 +52,29 @@ class Glossary:
     def __call__(self, sentences: Sequence[SourceSentence]) -> Iterator[Constraints]:
         return (Constraints(spans=list(self._matches(sentence))) for sentence in sentences)
 
+    def obeyed_by(self, model: Model, pairs: Sequence[tuple[str, str]]) -> list[bool]:
+        """Whether each translation has the terms that its source calls for."""
+        lines = Texts.of(source for source, _ in pairs)
+        sentences = Tokens.of(model, lines, masked_lines(model, lines)).sentences()
+        return [
+            all(_unspaced(map(surface, x)) in _unspaced(translation) for x in self._terms_in(each))
+            for each, (_, translation) in zip(sentences, pairs)
+        ]
+
+    def _terms_in(self, sentence: SourceSentence) -> Iterator[list[str]]:
+        for span in merged(sentence, [Constraints(list(self._matches(sentence)))]).spans:
+            yield [x for x in span.target if x != KEEPS_LOWER and not mask_in(x)]
+
     def _matches(self, sentence: SourceSentence) -> Iterator[FixedSpan]:
         """In order of priority where they overlap: leftmost, then longest."""
-        tokens = sentence.tokens
+        tokens = _looked_up(sentence)
         for at, token in enumerate(tokens):
             for length in self.lengths.get(token, ()):
                 target = self.acronyms.get(surface(sentence.originals[at])) if length == 1 else None
                 if not target and at + length <= len(tokens) and self._has_term(tokens, at, length):
                     target = self.terms[tuple(tokens[at : at + length])]
+                if target is not None and sentence.protected:
+                    target = _with_masks(sentence, range(at, at + length), target)
                 if target is not None:
                     yield FixedSpan(at, at + length, target)
 
@@ -75,3 +87,50 @@ class Glossary:
         return not self.by_character or not any(
             all(each.isalnum() and each < FIRST_UNSPACED for each in pair) for pair in boundaries
         )
+
+
+def _source_terms(model: Model, terms: Sequence[Term]) -> list[list[str]]:
+    lines = Texts.of(term.source for term in terms)
+    return list(map(_looked_up, Tokens.of(model, lines, masked_lines(model, lines)).sentences()))
+
+
+def _target_terms(model: Model, terms: Sequence[Term]) -> list[list[str]]:
+    """A span that a term shares with its translation is one token there too."""
+    masker, texts = model.masker, [term.target for term in terms]
+    masked = [Masked(text) for text in texts]
+    for at, term in enumerate(terms if not masker.is_idle else ()):
+        if kept := {span.text for span in masker.mask(term.source).spans if not span.side}:
+            found = masker.mask(term.target)
+            spans = [x for x in found.spans if x.text in kept and x.kind != BREAK]
+            masked[at] = Masked(with_masks(found.line, spans), found.line, spans)
+    encoded = model.target_text.encode_terms(Texts.of(each.text for each in masked))
+    targets = token_lists(*split_tokens(encoded))
+    targets = [shown(masker, x, each) if each.spans else x for x, each in zip(targets, masked)]
+    return list(map(as_written, targets)) if model.target_text.casing else targets
+
+
+def _looked_up(sentence: SourceSentence) -> list[str]:
+    """The tokens, with the text of each span. Any pair of quotation marks is like another."""
+    tokens = list(sentence.tokens)
+    for at, span in sentence.protected.items():
+        if not span.side and span.kind != BREAK:
+            tokens[at] = span.text.lower()
+    return tokens
+
+
+def _with_masks(sentence: SourceSentence, places: range, target: list[str]) -> list[str] | None:
+    """The term's translation with the masks at these places, in order. None if it lacks one."""
+    target, done = list(target), 0
+    for at in filter(sentence.protected.__contains__, places):
+        span = sentence.protected[at]
+        text = SPACE.join(span.text.split())
+        pieces = [token.strip(JOINER) for token in target[done:]]
+        if span.kind == BREAK or text not in pieces:
+            return None
+        done += pieces.index(text) + 1
+        target[done - 1] = target[done - 1].replace(text, sentence.tokens[at])
+    return target
+
+
+def _unspaced(pieces: Iterable[str]) -> str:
+    return "".join("".join(pieces).casefold().split())

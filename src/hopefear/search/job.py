@@ -25,6 +25,11 @@ POSITION = np.dtype(
         ("first", "i4"),  # that translation is given[first:last]
         ("last", "i4"),
         ("characters", "i4"),
+        # The innermost zone around the point before the word: where it starts, after its opening
+        # mark, and where it ends, after its closing one. Both are 0 outside all zones.
+        ("zone_start", "i4"),
+        ("zone_end", "i4"),
+        ("ordered", "?"),  # it keeps its place among the other such words
         ("fixed", "?"),  # it is in a fixed span, so no rule may cover it
         ("pass_through", "?"),  # Hiero may copy the word even if a rule translates it
         ("wall", "?"),  # a reordering wall follows the word
@@ -52,6 +57,7 @@ class SearchLimits(NamedTuple):
     keep: int  # BEST, WHOLE, BEST_OF_GROUPS or EVERY_ITEM
     forced: bool = False  # only derivations of the reference count
     ends_sentence: bool = True  # the source is a whole sentence, not a prefix
+    has_structure: bool = False  # zones or ordered words
 
 
 class SearchJob(NamedTuple):

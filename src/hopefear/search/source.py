@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, pairwise
+from functools import partial
+from itertools import chain, compress, pairwise
 from typing import Any
 
 import numpy as np
 
 from hopefear.errors import line_error
-from hopefear.models.guesses import Guesser
 from hopefear.models.model import Model
 from hopefear.models.rule_table import RuleTable
 from hopefear.options.search import SearchOptions
@@ -24,14 +24,18 @@ from hopefear.runtime.arrays import (
 from hopefear.search.constraints import (
     Constrainer,
     Constraints,
-    SourceSentence,
     merged,
+    protection,
     punctuation_walls,
 )
 from hopefear.search.job import POSITION, Source
 from hopefear.search.speller import Speller
+from hopefear.search.tokens import Tokens, masked_lines
+from hopefear.text.preparation.notation import escaped
+from hopefear.text.protection.masking import Masked
+from hopefear.text.protection.masks import MASKS
 from hopefear.text.store import Texts
-from hopefear.text.vocabulary import UNKNOWN, Sentences, Vocabulary, split_tokens
+from hopefear.text.vocabulary import UNKNOWN, Sentences, Vocabulary
 
 MAX_LINE_BYTES = 1_000_000
 _SHARD_BYTES = 4000
@@ -49,8 +53,12 @@ class Sources:
     given: Int32Array
     references: Sentences  # each sentence's required target, or no words
     forced: Flags  # whether it must produce that target
+    has_structure: Flags  # whether it has zones or ordered words
     speller: Speller
     unknown: int  # how many tokens the model has never seen
+    is_mask: Flags  # of each token
+    guessed: Flags  # the tokens that were read as others
+    lines: Ints  # each sentence's line; one with matches from the memory comes twice
     left_out: int | None = None  # the pair of a Hiero model's corpus that this one sentence is
 
     @classmethod
@@ -60,16 +68,20 @@ class Sources:
         lines: Texts,
         search: SearchOptions,
         constrainers: Sequence[Constrainer] = (),
+        masked: Sequence[Masked] | None = None,
     ) -> "Sources":
-        """Where `constrainers` conflict, the earlier one wins."""
-        tokens, starts = split_tokens(model.source_text.encode_source(lines))
-        originals = split_tokens(model.source_text.originals(lines))[0]
+        """Where `constrainers` conflict, the earlier one wins. `masked` stand for the lines."""
+        masked = masked_lines(model, lines) if masked is None else masked
+        text = Tokens.of(model, lines, masked)
+        tokens, originals, starts = text.tokens, text.originals, text.starts
+        if any(each.spans for each in masked):
+            constrainers = [*constrainers, partial(protection, _learnt_masks(model))]
         if search.monotone_at_punctuation and model.kind == "phrase":
             constrainers = [*constrainers, punctuation_walls]
-        constraints = _constraints(constrainers, lines, tokens, originals, starts)
-        positions = _positions(model, tokens, search)
-        origins = np.arange(len(tokens))
-        unknown = int(np.count_nonzero(positions["word"] == UNKNOWN))
+        constraints = _constraints(constrainers, text)
+        positions = _positions(model, text, search)
+        origins, guessed = np.arange(len(tokens)), np.zeros(len(tokens), np.bool_)
+        unknown = int(np.count_nonzero((positions["word"] == UNKNOWN) & ~text.is_mask))
         span_words = _mark_constraints(constraints, positions, starts)
         targets = [each.target or () for each in constraints]
         copies = Texts.joined([originals, Texts.of(chain(span_words, *targets))])
@@ -77,18 +89,23 @@ class Sources:
         if model.guesser and search.guess_unknown:
             # A word that is also in the target vocabulary is probably a name, so it is copied.
             foreign = given[: len(tokens)] == UNKNOWN
-            positions, origins = _with_guesses(model.guesser, tokens, positions, foreign)
+            positions, origins, guessed = _with_guesses(model, text, positions, foreign)
         (outside,) = (given == UNKNOWN).nonzero()
         extra, numbers = Vocabulary.numbering(copies.take(outside))
         given[outside] = len(model.target_vocabulary) + numbers
         bounds = starts_of(list(map(len, targets)))
         references = read_only(Sentences(given[len(given) - bounds[-1] :], bounds))
         forced = np.array([each.target is not None for each in constraints], np.bool_)
+        has_structure = np.array([bool(x.zones or x.ordered) for x in constraints], np.bool_)
+        _mark_zones(constraints, positions, origins, starts)
         split = origins.searchsorted(starts)
-        arrays = starts, origins, split, positions, read_only(given), references, forced
-        # Sparse weights are large, and would travel to a cluster with every shard.
-        model = model if model.sparse is None else replace(model, sparse=None)
-        return cls(originals, *arrays, Speller(model, extra, lines), unknown)
+        arrays = starts, origins, split, positions, read_only(given), references
+        # These are large, and would travel to a cluster with every shard.
+        if model.sparse is not None or model.memory is not None:
+            model = replace(model, sparse=None, memory=None)
+        speller, rows = Speller(model, extra, text.lines, masked), np.arange(len(text.lines))
+        flags = forced, has_structure
+        return cls(originals, *arrays, *flags, speller, unknown, text.is_mask, guessed, rows)
 
     @property
     def rules(self) -> RuleTable:
@@ -126,22 +143,23 @@ def cut_into_shards(lines: Texts) -> list[slice]:
     return split_rows(starts_of(lines.sizes + 1), _SHARD_BYTES)
 
 
-def token_lists(tokens: Texts, starts: Ints) -> list[list[str]]:
-    words = list(tokens)
-    return [words[first:end] for first, end in pairwise(starts.tolist())]
-
-
 def check_lengths(lines: Texts, name: str, first_line: int) -> None:
     if lines.sizes.max(initial=0) > MAX_LINE_BYTES:
         problem = f"longer than the limit of {MAX_LINE_BYTES:,} bytes; split it"
         raise line_error(name, first_line + int(lines.sizes.argmax()), problem)
 
 
-def _positions(model: Model, tokens: Texts, search: SearchOptions) -> Records:
+def _learnt_masks(model: Model) -> set[str]:
+    names = [escaped(mask) for mask in MASKS.values()] if model.masker.is_raw else []
+    return set(compress(names, model.source_vocabulary.find(Texts.of(names)) != UNKNOWN))
+
+
+def _positions(model: Model, text: Tokens, search: SearchOptions) -> Records:
+    tokens = text.tokens
     positions = np.zeros(len(tokens), POSITION)
     positions["word"], positions["length"] = model.source_vocabulary.find(tokens), 1
     positions["first"] = np.arange(len(tokens))
-    positions["last"] = positions["first"] + (not search.drop_unknown)
+    positions["last"] = positions["first"] + (text.is_mask | (not search.drop_unknown))
     if model.kind == "hiero":
         positions["characters"] = list(map(len, tokens))
         positions["pass_through"] = search.pass_through and not search.drop_unknown
@@ -149,25 +167,25 @@ def _positions(model: Model, tokens: Texts, search: SearchOptions) -> Records:
 
 
 def _with_guesses(
-    guesser: Guesser, tokens: Texts, positions: Records, foreign: Flags
-) -> tuple[Records, Ints]:
+    model: Model, text: Tokens, positions: Records, foreign: Flags
+) -> tuple[Records, Ints, Flags]:
+    """Return the new positions, the token at each, and which tokens were guessed."""
+    assert model.guesser
     (unknown,) = ((positions["word"] == UNKNOWN) & ~positions["fixed"] & foreign).nonzero()
-    readings = [words or [UNKNOWN] for words in guesser.readings(list(tokens.take(unknown)))]
-    parts = np.ones(len(tokens), np.int64)
-    parts[unknown] = list(map(len, readings))
-    origins = np.arange(len(tokens)).repeat(parts)
+    words, written = list(text.tokens.take(unknown)), list(text.originals.take(unknown))
+    readings = model.guesser.readings(words, written, model.protection.capitalises_nouns)
+    guessed, parts = np.zeros(len(positions), np.bool_), np.ones(len(positions), np.int64)
+    guessed[unknown], parts[unknown] = list(map(bool, readings)), [len(x) or 1 for x in readings]
+    origins = np.arange(len(positions)).repeat(parts)
     positions = positions[origins]
-    positions["word"][np.isin(origins, unknown)] = list(chain(*readings))
-    return positions, origins
+    positions["word"][guessed[origins]] = list(chain(*readings))
+    return positions, origins, guessed
 
 
-def _constraints(
-    constrainers: Sequence[Constrainer], lines: Texts, tokens: Texts, originals: Texts, starts: Ints
-) -> list[Constraints]:
+def _constraints(constrainers: Sequence[Constrainer], text: Tokens) -> list[Constraints]:
     if not constrainers:
-        return [Constraints()] * len(lines)
-    forms = token_lists(tokens, starts), token_lists(originals, starts)
-    sentences = list(map(SourceSentence, lines, *forms))
+        return [Constraints()] * len(text.lines)
+    sentences = text.sentences()
     found = zip(sentences, *(constrainer(sentences) for constrainer in constrainers), strict=True)
     return [merged(sentence, parts) for sentence, *parts in found]
 
@@ -177,12 +195,28 @@ def _mark_constraints(
 ) -> list[str]:
     """Return the fixed spans' target words, which follow the copies in `Sources.given`."""
     words: list[str] = []
-    for (spans, walls, _), offset in zip(constraints, starts.tolist()):
-        for wall in walls:
+    for each, offset in zip(constraints, starts.tolist()):
+        for wall in each.walls:
             positions["wall"][offset + wall - 1] = True
-        for start, end, target in spans:
+        for at in each.ordered:
+            positions["ordered"][offset + at] = True
+        for start, end, target in each.spans:
             span, first = positions[offset + start : offset + end], len(positions) + len(words)
             span["fixed"], span["length"] = True, 0
             span["length"][0], span["first"], span["last"] = end - start, first, first + len(target)
             words += target
     return words
+
+
+def _mark_zones(
+    constraints: Sequence[Constraints], positions: Records, origins: Ints, starts: Ints
+) -> None:
+    """`origins` has the token at each position, and `starts` each sentence's first token."""
+    for each, offset in zip(constraints, starts.tolist()):
+        # Inner zones open later, and overwrite the outer ones.
+        for opener, closer in sorted(each.zones):
+            first, start, end = origins.searchsorted(
+                [offset, offset + opener + 1, offset + closer + 1]
+            )
+            positions["zone_start"][start:end] = start - first
+            positions["zone_end"][start:end] = end - first

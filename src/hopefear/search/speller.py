@@ -1,12 +1,17 @@
 """From target words to text."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from hopefear.models.model import Model
 from hopefear.runtime.arrays import Bytes, Ints
 from hopefear.runtime.kernel import as_int, inlined, kernel
+from hopefear.text.protection.masking import Masked
+from hopefear.text.protection.matching import masked_translation
+from hopefear.text.protection.restoring import restored, shown
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Sentences, Spellings, Vocabulary
 
@@ -17,7 +22,8 @@ _SPACE, _LINE_FEED = b" \n"
 class Speller:
     model: Model
     extra: Vocabulary  # words that the model lacks, whose ids follow its vocabulary's
-    lines: Texts  # the raw source, which guides the casing
+    lines: Texts  # the masked source, which guides the casing
+    masked: Sequence[Masked]  # empty if the model protects nothing
 
     def tokens(self, outputs: Sentences) -> Texts:
         """Write the words out, with spaces between them."""
@@ -29,7 +35,24 @@ class Speller:
 
     def text(self, outputs: Sentences, sentences: Ints) -> Texts:
         """The outputs as raw text. `sentences` says which each translates."""
-        return self.model.target_text.decode(self.tokens(outputs), self.lines.take(sentences))
+        texts = self.model.target_text.decode(self.tokens(outputs), self.lines.take(sentences))
+        if not self.masked:
+            return texts
+        sources = map(self.masked.__getitem__, sentences.tolist())
+        return Texts.of(map(partial(restored, self.model.masker), texts, sources))
+
+    def shown(self, tokens: list[str], sentence: int) -> list[str]:
+        """A sentence's tokens, or its translation's, with their text for the masks."""
+        if not self.masked or not self.masked[sentence].spans:
+            return tokens
+        return shown(self.model.masker, tokens, self.masked[sentence])
+
+    def encoded(self, references: Texts) -> Texts:
+        """A translation of each sentence, as the tokens that the model would write."""
+        if self.masked:
+            pairs = zip(self.masked, references)
+            references = Texts.of(masked_translation(self.model.masker, *x)[0] for x in pairs)
+        return self.model.target_text.encode(references, self.lines)
 
 
 @kernel

@@ -1,9 +1,9 @@
 """A batch of sentences, translated: texts and features, and whatever else was asked for."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import pairwise
+from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -43,6 +43,10 @@ class Translation:
     # Few candidates of a long list are ever inspected, so the trace is computed on first use.
     _tracing: Callable[[], Trace] = field(repr=False, compare=False)
     _surface: Callable[[str], str] = field(repr=False, compare=False)
+    _masks: Container[int] = field(default=(), repr=False, compare=False)  # of `source_tokens`
+    # Unknown source words that were read as known ones.
+    guessed: list[str] = field(default_factory=list, repr=False)
+    from_memory: bool = field(default=False, repr=False)  # the corpus has all of its sentences
 
     @cached_property
     def _trace(self) -> Trace:
@@ -56,7 +60,8 @@ class Translation:
     @property
     def unknown(self) -> list[str]:
         """Source words that were copied or dropped, not translated."""
-        return [self._surface(self.source_tokens[at]) for at in self._trace.unknown]
+        places = [] if self.from_memory else self._trace.unknown
+        return [self._surface(self.source_tokens[at]) for at in places if at not in self._masks]
 
     @property
     def tree(self) -> Tree:
@@ -80,6 +85,7 @@ class Translations:
     sparse: list[Features]  # per sentence, their counts
     forests: list[Forest]
     added: Mapping[str, Floats] = field(default_factory=dict)  # a second pass's columns
+    from_memory: Container[int] = ()  # the lines whose first row is
 
     def take(self, rows: Ints) -> Self:
         """`rows` are grouped by sentence, with at least one of each."""
@@ -107,19 +113,25 @@ class Translations:
     @cached_property
     def tokens(self) -> list[list[str]]:
         lines = self.sources.speller.tokens(self.words).encoded()
-        return [list(map(bytes.decode, line.split())) for line in lines]
+        tokens = (list(map(bytes.decode, line.split())) for line in lines)
+        return list(map(self.sources.speller.shown, tokens, owners_of(self.starts).tolist()))
 
-    def objects(self) -> Iterator[list[Translation]]:
-        """A list for each sentence. The batch must have traces."""
-        model = self.sources.speller.model
-        originals = list(self.sources.originals)
-        plain = str if model.source_text.splitter.name == "none" else surface
-        names, texts = model.layout.names, list(self.texts)
+    def objects(self) -> list[list[Translation]]:
+        """A list for each line. The batch must have traces."""
+        sources, speller = self.sources, self.sources.speller
+        originals, guessed = list(sources.originals), sources.guessed.tolist()
+        plain = str if speller.model.source_text.splitter.name == "none" else surface
+        names, texts = speller.model.layout.names, list(self.texts)
         features, scores = self.features.tolist(), self.scores.tolist()
-        for rows, span in zip(pairwise(self.starts), pairwise(self.sources.original_starts)):
-            source = originals[slice(*span)]
-            yield [
-                Translation(
+        lists: dict[int, list[Translation]] = {}
+        for sentence, line in enumerate(sources.lines.tolist()):
+            span = slice(*sources.original_starts[sentence : sentence + 2])
+            source, found = speller.shown(originals[span], sentence), lists.setdefault(line, [])
+            guesses = list(map(plain, compress(source, guessed[span])))
+            masks = set(np.flatnonzero(sources.is_mask[span]).tolist())
+            for row in range(*self.starts[sentence : sentence + 2]):
+                from_memory = not found and line in self.from_memory
+                translation = Translation(
                     texts[row],
                     scores[row],
                     dict(zip(names, features[row])),
@@ -127,9 +139,12 @@ class Translations:
                     self.tokens[row],
                     self.tracings[row],
                     plain,
+                    masks,
+                    [] if from_memory else guesses,
+                    from_memory,
                 )
-                for row in range(*rows)
-            ]
+                found.append(translation)
+        return list(lists.values())
 
 
 def first_pass(decoding: Decoding, sources: Sources, wanted: Wanted) -> Translations:

@@ -17,9 +17,10 @@ from hopefear.options.types import FilePath
 from hopefear.runtime.parallel import Workers
 from hopefear.search.decoding import Decoding
 from hopefear.search.glossary import Glossary
+from hopefear.search.matches import matches_first, sources_with_matches
 from hopefear.search.second_pass import SecondPass, translate_batch
 from hopefear.search.source import Sources, check_lengths, cut_into_shards
-from hopefear.search.translations import Translation, Wanted
+from hopefear.search.translations import Translation, Translations, Wanted
 from hopefear.text.store import Texts
 
 if TYPE_CHECKING:
@@ -104,17 +105,43 @@ class Translator:
             by_name |= zip(names.take(rows[:top]), values[rows[:top]].tolist())
         return replace(self.weights, by_name=by_name)
 
+    def batches(
+        self,
+        task: Callable[[Translations, int], Result],
+        wanted: Wanted,
+        lines: Texts,
+        name: str,
+        first_line: int = 1,
+    ) -> Iterable[Result]:
+        """As `map`, on what a user gets: after the second pass, and with the memory's matches."""
+        decoding, glossary = self.decoding, self.glossary
+        second_pass = self.second_pass if wanted.derivations == 1 else None
+
+        def of_shard(shard: Texts, first: int) -> Result:
+            sources = sources_with_matches(decoding.model, shard, decoding.search, glossary)
+            batch = translate_batch(decoding, sources, wanted, second_pass)
+            return task(matches_first(batch, wanted), first)
+
+        return self._on_shards(of_shard, lines, name, first_line)
+
     def map(
         self, task: Callable[[Sources, int], Result], lines: Texts, name: str, first_line: int = 1
     ) -> Iterable[Result]:
-        """Run a task on each shard of some lines, and on the number of its first, from 0."""
+        """Run a task on each shard of some lines, and on the number of its first, from 0.
+
+        The memory takes no part, so it flatters neither tuning nor a held-out score.
+        """
         terms = [self.glossary] if self.glossary else []
         read = partial(Sources.of, self.model, search=self.decoding.search, constrainers=terms)
+        return self._on_shards(lambda x, first: task(read(x), first), lines, name, first_line)
 
+    def _on_shards(
+        self, task: Callable[[Texts, int], Result], lines: Texts, name: str, first_line: int
+    ) -> Iterable[Result]:
         def of_shard(rows: slice) -> Result:
             shard, first = lines.take(rows), first_line + rows.start
             check_lengths(shard, name, first)
-            return task(read(shard), first - 1)
+            return task(shard, first - 1)
 
         return self.workers.stream(of_shard, cut_into_shards(lines), "translating", anywhere=True)
 
@@ -126,13 +153,9 @@ class Translator:
     ) -> list[list[Translation]]:
         check_between("count", count, 1, MAX_NBEST)
         lines = Texts.checked([text] if isinstance(text, str) else text, "the text")
-        decoding, wanted = self.decoding, Wanted(int(count), bool(distinct), True)
-        second_pass = self.second_pass if count == 1 else None
-
-        def objects(sources: Sources, _: int) -> list[list[Translation]]:
-            return list(translate_batch(decoding, sources, wanted, second_pass).objects())
-
-        return [each for shard in self.map(objects, lines, "the text") for each in shard]
+        wanted = Wanted(int(count), bool(distinct), True)
+        shards = self.batches(lambda batch, _: batch.objects(), wanted, lines, "the text")
+        return [each for shard in shards for each in shard]
 
 
 def weights_for(model: Model, weights: Weights | None) -> Weights:

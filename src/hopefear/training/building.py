@@ -22,6 +22,7 @@ from hopefear.runtime import storage
 from hopefear.runtime.arrays import Flags, Int32Array, places_in_rows, starts_of
 from hopefear.runtime.parallel import Workers
 from hopefear.text.vocabulary import Corpus
+from hopefear.training.masking import with_masks_linked
 from hopefear.training.material import PreparedCorpus
 from hopefear.training.recipe import CLASS_LM, GUESSES, LOST, POOLED
 from hopefear.training.systems import Aligned, counting_lost_words, hiero_system, phrase_system
@@ -88,6 +89,7 @@ class Builder:
             target_text=material.target_text,
             scoring=material.scoring,
             languages=material.languages,
+            protection=material.masker.protection,
         )
 
     @cached_property
@@ -104,10 +106,13 @@ class Builder:
         if self.material.links is not None:
             found = [self.material.links.select(rows)]
         else:
-            both = align_directions(*self.material.pairs(rows), self.aligning, self.workers)
+            sides = self.material.pairs(rows)
+            both = align_directions(*sides, self.aligning, self.workers)
             found = [both.links(self.aligning.symmetrize, self.aligning.threshold, self.workers)]
             if self.material.recipe.has(POOLED):
                 found += [both.links(POSTERIOR, x, self.workers) for x in _POOLED_THRESHOLDS]
+            if self.material.is_masked:
+                found = [with_masks_linked(links, *sides) for links in found]
         return [array for links in found for array in (links.sources, links.targets, links.starts)]
 
     def _word_models(

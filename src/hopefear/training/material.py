@@ -1,20 +1,24 @@
 """From a user's files to tokenised pairs that are fit to train on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hopefear.errors import InputError, note
 from hopefear.files.parallel_corpus import ParallelText
 from hopefear.files.screening import usable_pairs
 from hopefear.models.alignment.links import Links, read_pharaoh
+from hopefear.models.model import masker_for
 from hopefear.runtime.arrays import Flags, Ints
 from hopefear.runtime.parallel import Workers
 from hopefear.text.preparation import Preparation
+from hopefear.text.protection.masking import Masker, Protection
+from hopefear.text.protection.matching import learn_protection
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Corpus, split_tokens
+from hopefear.training.masking import masked_sides
 from hopefear.training.recipe import Recipe
 
-_SAMPLE_LINES = 1000
+_SAMPLE_LINES, _PAIRS_SAMPLED = 1000, 20_000
 # Text is in characters already if this share of its tokens are single ones.
 _SINGLE_CHARACTERS = 0.98
 
@@ -32,6 +36,8 @@ class PreparedCorpus:
     links: Links | None  # the user's
     usable: Flags
     languages: Sequence[str]
+    masker: Masker
+    is_masked: bool
 
     @property
     def scoring(self) -> dict[str, str]:
@@ -45,7 +51,10 @@ class PreparedCorpus:
         return self.source.select(rows), self.target.select(rows)
 
 
-def prepare(pairs: ParallelText, recipe: Recipe, workers: Workers) -> PreparedCorpus:
+def prepare(
+    pairs: ParallelText, recipe: Recipe, workers: Workers, masks: bool = True
+) -> PreparedCorpus:
+    """Checkpoints of format 1 were made without `masks`."""
     tokenize, by_character = recipe.tokenize, recipe.tokenize == "char"
     if by_character and _in_characters(pairs.source) and _in_characters(pairs.target):
         note(f"{pairs.name}: the text is split into characters already")
@@ -53,8 +62,15 @@ def prepare(pairs: ParallelText, recipe: Recipe, workers: Workers) -> PreparedCo
     recipe = recipe.settled(by_character)
     source_text = Preparation.learn_source(pairs.source, tokenize)
     target_text = Preparation.learn(pairs.target, tokenize, workers, pairs.source)
-    source = Corpus.of(source_text.encode_source(pairs.source, workers))
-    target = Corpus.of(target_text.encode(pairs.target, pairs.source, workers))
+    protection = Protection().with_patterns(recipe.protect)
+    masker = masker_for(protection, source_text, target_text, pairs.columns)
+    sources, targets = pairs.source, pairs.target
+    if is_masked := masks and masker.is_raw:
+        sample = zip(sources.sample(_PAIRS_SAMPLED), targets.sample(_PAIRS_SAMPLED))
+        masker = replace(masker, protection=learn_protection(masker, sample))
+        sources, targets = masked_sides(masker, sources, targets)
+    source = Corpus.of(source_text.encode_source(sources, workers))
+    target = Corpus.of(target_text.encode(targets, sources, workers))
     lengths = source.sentences.lengths, target.sentences.lengths
     usable = usable_pairs(*lengths, recipe.max_length or 0, pairs)
     links = None
@@ -63,7 +79,8 @@ def prepare(pairs: ParallelText, recipe: Recipe, workers: Workers) -> PreparedCo
             raise InputError("--alignment needs --tokenize none, since links count tokens")
         links = read_pharaoh(recipe.alignment, (source, target))
     sides = source_text, target_text, source, target
-    return PreparedCorpus(recipe, by_character, *sides, links, usable, pairs.columns)
+    masking = masker, is_masked
+    return PreparedCorpus(recipe, by_character, *sides, links, usable, pairs.columns, *masking)
 
 
 def _in_characters(texts: Texts) -> bool:

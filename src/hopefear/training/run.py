@@ -1,14 +1,16 @@
 """A whole run of `train`: claim the folder, resume if possible, train, save and test."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from hopefear.files.clashes import check_outputs
 from hopefear.files.lines import is_path
 from hopefear.files.parallel_corpus import ParallelText
 from hopefear.models.folder import claimed_for_model, model_output, save_model, unless_kept
+from hopefear.models.memory import Memory
 from hopefear.options.types import FilePath
 from hopefear.training.building import Builder
 from hopefear.training.exporting import check_export, export_output, finish_export
@@ -48,10 +50,14 @@ def train_model(plan: Plan, pairs: ParallelText, sets: Mapping[str, HeldOut]) ->
         keys.format_1_doubt = lambda: format_1_doubt(plan, pairs, material, test, split(True))
         with working_in(work.path, keys):
             chosen = split(work.is_format_1)
+            if work.is_format_1 and material.is_masked:
+                material = prepare(pairs, plan.recipe, request.workers, masks=False)
             if plan.method != "none":
                 announce(chosen, pairs, material, development)
             builder = Builder(material, plan.aligner, request.workers)
             model, training = Pipeline(plan, pairs, builder, chosen).run()
+            if model.search.get("exact_matches", True) and not material.by_character:
+                model = replace(model, memory=Memory.of(model.masker, _as_written(pairs)))
             save_model(model, plan.folder)
             if plan.export:
                 finish_export(Path(plan.export), work, model)
@@ -60,3 +66,8 @@ def train_model(plan: Plan, pairs: ParallelText, sets: Mapping[str, HeldOut]) ->
         return training
     repeated = test.repeats(pairs, material.usable)[1]
     return replace(training, test=test_model(model, test, repeated, request))
+
+
+def _as_written(pairs: ParallelText) -> Iterator[tuple[str, str]]:
+    """Of translations that are equally common, the first wins."""
+    return chain(pairs.with_layout, zip(pairs.source, pairs.target))

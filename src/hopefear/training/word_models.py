@@ -16,6 +16,7 @@ from hopefear.models.rules import LINK_BASE, Rules
 from hopefear.runtime.arrays import Int32Array
 from hopefear.runtime.hashing import index_of, number_distinct, rows_in
 from hopefear.runtime.parallel import Workers
+from hopefear.text.protection.matching import masked_alone
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Corpus, Sentences, Vocabulary
 from hopefear.training.material import PreparedCorpus
@@ -35,7 +36,10 @@ def further_models(material: PreparedCorpus, workers: Workers) -> list[Ngrams]:
     found = []
     if recipe.monolingual:
         texts = [read_lines(each, "the monolingual text").trimmed(0) for each in recipe.monolingual]
-        corpus = Corpus.of(material.target_text.encode(Texts.joined(texts), None, workers))
+        lines = Texts.joined(texts)
+        if material.is_masked:
+            lines = Texts.of(masked_alone(material.masker, line) for line in lines)
+        corpus = Corpus.of(material.target_text.encode(lines, None, workers))
         if not len(corpus.vocabulary):
             raise InputError("there are no words in the --monolingual text")
         found.append(estimate(corpus, order, workers, quiet=material.by_character))

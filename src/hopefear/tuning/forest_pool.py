@@ -37,7 +37,8 @@ class ForestPool:
         spellers, self._workers = [each.speller for each in shards], workers
         extra, moves = Vocabulary.merging([each.extra for each in spellers])
         lines = Texts.joined([each.lines.compacted() for each in spellers])
-        self._speller = Speller(spellers[0].model, extra, lines)
+        masked = [line for each in spellers for line in each.masked]
+        self._speller = Speller(spellers[0].model, extra, lines, masked)
         self._moves = [move for move, shard in zip(moves, shards) for _ in range(len(shard))]
         self._layout = self._speller.model.layout
         self._rounds: list[Sequence[Forest]] = []
@@ -89,7 +90,7 @@ class ForestPool:
 
     def _reference_ngrams(self, metric: Metric) -> list[Hashes]:
         model, lines = self._speller.model, self._speller.lines
-        encoded = [model.target_text.encode(each, lines) for each in metric.references]
+        encoded = list(map(self._speller.encoded, metric.references))
         tokens, starts = split_tokens(Texts.joined(encoded))
         vocabulary, _ = Vocabulary.merging([model.target_vocabulary, self._speller.extra])
         references = np.split(vocabulary.find(tokens), starts[1:-1])

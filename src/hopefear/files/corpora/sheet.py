@@ -1,7 +1,7 @@
 """Rows of texts under column names, and which two columns are the source and the target."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from locale import locale_alias
@@ -51,12 +51,13 @@ class Sheet:
         padded = [(at, [*cells, *[""] * width][:width]) for at, cells in self.rows]
         return replace(self, rows=padded)
 
+    def cells(self, columns: Sequence[int]) -> Iterator[str]:
+        """Each row's text in the first of these columns that has one."""
+        return (next((row[x] for x in columns if row[x].strip()), "") for _, row in self.rows)
+
     def texts(self, columns: Sequence[int]) -> list[str]:
-        """Each row's text in the first of these columns that has one, on one line."""
-        found = (
-            next((cells[x] for x in columns if cells[x].strip()), "") for _, cells in self.rows
-        )
-        return [text.replace("\r", " ").replace("\n", " ").strip(" \t") for text in found]
+        """As `cells`, each on one line."""
+        return [x.replace("\r", " ").replace("\n", " ").strip(" \t") for x in self.cells(columns)]
 
     def named(self, name: str) -> list[int]:
         """The columns for a name, a number from 1, or a language with all of its regions."""

@@ -33,6 +33,7 @@ from hopefear.search.job import FULL, UNREACHABLE, SearchJob
 from hopefear.search.lost_words import cost_owed, enter_rule
 from hopefear.search.rule_choice import add_rule, next_symbol
 from hopefear.search.sparse_features import Application, application_of, sparse_score
+from hopefear.search.zones import allows_gaps
 
 # The forest's first rules. Only the joins after the first count as glue, as in cdec.
 _START_RULE, _FIRST_GLUE_RULE, _GLUE_RULE, _BUILT_IN_RULES = range(4)
@@ -84,7 +85,7 @@ def _fill_cell(job: SearchJob, chart: Chart, forest: Forest, start: int, end: in
     while number != NONE:
         match = chart.matches[number]
         left, right = _tails(job, chart, match)
-        if left != NONE or not match.left_end:
+        if not match.left_end or (left != NONE and _may_apply(job, start, match)):
             priority = priority_of(beam, left) + priority_of(beam, right)
             chart.corners[count].key = chart.ranking[match.first].key + priority
             chart.corners[count].index, count = number, count + 1
@@ -110,6 +111,11 @@ def _fill_cell(job: SearchJob, chart: Chart, forest: Forest, start: int, end: in
     first = beam.status[0].extensions
     chart.cells[cell_at(job, start, end)] = first if beam.status[0].candidates else NONE
     return close_group(job.limits, beam)
+
+
+@inlined
+def _may_apply(job: SearchJob, start: int, match: Record) -> bool:
+    return not job.limits.has_structure or allows_gaps(job.source.positions, start, match)
 
 
 @inlined

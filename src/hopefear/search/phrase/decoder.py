@@ -31,6 +31,7 @@ from hopefear.search.job import FULL, UNREACHABLE, SearchJob
 from hopefear.search.lost_words import cost_owed, settle
 from hopefear.search.phrase.features import orientation_of, replay, score_phrase
 from hopefear.search.phrase.options import TranslationOptions, collect_options, future_of, span_at
+from hopefear.search.zones import reach_of_phrase
 
 
 class Stacks(NamedTuple):
@@ -117,6 +118,12 @@ def _extend(job: SearchJob, stacks: Stacks, first: int, covered: int) -> None:
         taken = (1 << min(length, 63)) - 1 << offset
         if span.first == span.last or best.coverage & taken or abs(start - best.end) > limit:
             continue
+        if job.limits.has_structure:
+            reach = reach_of_phrase(job.source.positions, best, start, end)
+            if reach < 0 or (offset and reach > best.gap + limit):
+                continue
+            if offset and _has_wall(job.source.positions, best.gap, reach - 1):
+                continue
         gap, coverage = as_int(best.gap), best.coverage | taken
         if not offset:
             gap, coverage = end, best.coverage >> min(length, 63)

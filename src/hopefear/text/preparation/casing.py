@@ -14,7 +14,8 @@ import numpy as np
 
 from hopefear.runtime.arrays import Bytes, Flags, Ints
 from hopefear.runtime.kernel import kernel
-from hopefear.text.preparation.notation import JOINER, SPACE, Tokenised
+from hopefear.text.preparation.notation import JOINER, SPACE, Tokenised, mask_in
+from hopefear.text.protection.masks import WORD_MASKS
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import UNKNOWN, Sentences, Vocabulary
 
@@ -22,7 +23,7 @@ KEEPS_LOWER = SPACE + "lower"
 
 _PUNCTUATION, _WORD, _FULL_STOP = range(3)
 _UNCASED, _LOWER, _CAPITAL = range(3)
-_FIRST_LETTER = re.compile(r"[^\w%<{]*(\w?)")
+_FIRST_LETTER = re.compile(rf"[^\w%<{{{WORD_MASKS}]*(\w?)")
 _ADDRESS_MARKS = frozenset("./@_|")
 # The source's first letter decides, unless a fixed rule's error rate is lower by more than this.
 _TRUST_IN_SOURCE = 0.02
@@ -153,6 +154,8 @@ def _initial_cases(texts: Texts) -> Bytes:
 
 
 def _role(token: str) -> int:
+    if mask := mask_in(token):
+        return _WORD if mask in WORD_MASKS else _PUNCTUATION
     if token[0].isalnum() or any(map(str.isalnum, token)):
         return _WORD
     piece = token.strip(JOINER)

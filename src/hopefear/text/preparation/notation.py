@@ -2,6 +2,7 @@
 
 Where words are spaced, a joiner marks each missing space: `(￭ well ￭-￭ known ￭)`. Elsewhere each
 space is a token: `你 好 ▁ Tom`. Tokens that begin with `▁` are reserved, and escaped in text.
+Masks have such names too, as in `▁number1`.
 """
 
 from collections.abc import Iterable, Sequence
@@ -11,11 +12,14 @@ import numpy as np
 
 from hopefear.runtime.arrays import Bytes, Flags, Ints, starts_of
 from hopefear.runtime.kernel import kernel
+from hopefear.text.protection.masks import MASKS, WORD_MASKS
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Corpus, Sentences, Spellings
 
 JOINER, SPACE = "￭", "▁"
 _ESCAPES = {" ": SPACE, JOINER: SPACE + "joiner", SPACE: SPACE + "block"}
+_ESCAPES |= {mask: SPACE + name for name, mask in MASKS.items()}
+_MASKS = frozenset(MASKS.values())
 _UNESCAPES = {token: piece for piece, token in _ESCAPES.items()}
 
 
@@ -64,12 +68,22 @@ def surface(token: str) -> str:
     return _UNESCAPES.get(piece, piece)
 
 
+def mask_in(token: str, tokenizer: str = "") -> str:
+    """The mask that a token stands for, if any. In the user's own tokens, masks have no names."""
+    piece = token if tokenizer == "none" else surface(token)
+    return piece if piece in _MASKS else ""
+
+
+def is_wordlike(character: str) -> bool:
+    return character.isalnum() or character in WORD_MASKS
+
+
 def with_joiners(pieces: Sequence[str]) -> list[str]:
     """Mark pieces that have no space between them. Punctuation takes the marks, sparing words."""
     tokens, after_word = list(map(escaped, pieces)), False
     for at in range(1, len(pieces)):
-        after_word = after_word or any(map(str.isalnum, pieces[at - 1]))
-        if after_word and not pieces[at][0].isalnum():
+        after_word = after_word or any(map(is_wordlike, pieces[at - 1]))
+        if after_word and not is_wordlike(pieces[at][0]):
             tokens[at] = JOINER + tokens[at]
         else:
             tokens[at - 1] += JOINER

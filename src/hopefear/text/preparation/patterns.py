@@ -27,7 +27,7 @@ _PLACEHOLDER = r"""
     </?[A-Za-z][-\w]*/?> | \[\w+\] | \{\{\w+\}\} | \{\w*\} | &\#?\w+;
     | (?<![0-9]) % (?:\(\w+\)|[0-9]+\$)? [-0-9.]* l? [sdifux] (?!\w)
 """
-_SYMBOL = r"\.{2,} | -{2,} | \|{2,} | [!?]+ | [￭▁] | [^\x20]\p{M}*"
+_SYMBOL = r"\.{2,} | -{2,} | \|{2,} | [!?]+ | [￭▁\U00100000-\U001000ff] | [^\x20]\p{M}*"
 # A syllable is never cut between a consonant and its vowel signs or subscripts.
 _SYLLABLE = rf"""
     [\p{{Katakana}}ーｰ][\p{{Katakana}}ーｰ\p{{M}}]*

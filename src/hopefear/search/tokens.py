@@ -1,0 +1,55 @@
+"""Input lines as a model's tokens, with masks for their protected spans."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from hopefear.models.model import Model
+from hopefear.runtime.arrays import Flags, Ints
+from hopefear.search.constraints import SourceSentence
+from hopefear.text.preparation.notation import mask_in
+from hopefear.text.protection.masking import Masked
+from hopefear.text.protection.masks import Span
+from hopefear.text.store import Texts
+from hopefear.text.vocabulary import split_tokens
+
+
+class Tokens(NamedTuple):
+    """Line n owns tokens starts[n]:starts[n + 1]."""
+
+    lines: Texts  # with their masks
+    masked: Sequence[Masked]  # empty if the model protects nothing
+    tokens: Texts  # as the model looks them up
+    originals: Texts  # as they were written
+    starts: Ints
+    is_mask: Flags
+
+    @classmethod
+    def of(cls, model: Model, lines: Texts, masked: Sequence[Masked]) -> "Tokens":
+        lines = Texts.of(each.text for each in masked) if masked else lines
+        tokens, starts = split_tokens(model.source_text.encode_source(lines))
+        originals = split_tokens(model.source_text.originals(lines))[0]
+        is_mask = np.zeros(len(tokens), np.bool_)
+        if any(each.spans for each in masked):
+            is_mask[:] = [bool(mask_in(token, model.masker.tokenizer)) for token in tokens]
+        return cls(lines, masked, tokens, originals, starts, is_mask)
+
+    def sentences(self) -> list[SourceSentence]:
+        forms = token_lists(self.tokens, self.starts), token_lists(self.originals, self.starts)
+        protected: list[dict[int, Span]] = [{} for _ in range(len(self.lines))]
+        for row, each in enumerate(self.masked):
+            if each.spans:
+                (places,) = self.is_mask[self.starts[row] : self.starts[row + 1]].nonzero()
+                protected[row] = dict(zip(places.tolist(), each.spans, strict=True))
+        return list(map(SourceSentence, self.lines, *forms, protected))
+
+
+def masked_lines(model: Model, lines: Texts) -> list[Masked]:
+    return [] if model.masker.is_idle else list(map(model.masker.mask, lines))
+
+
+def token_lists(tokens: Texts, starts: Ints) -> list[list[str]]:
+    words = list(tokens)
+    return [words[first:end] for first, end in pairwise(starts.tolist())]

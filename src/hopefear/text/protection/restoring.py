@@ -1,0 +1,155 @@
+"""From a translation with masks to text."""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+
+from hopefear.text.preparation.notation import JOINER, SPACE, mask_in
+from hopefear.text.protection.layout import rewrapped
+from hopefear.text.protection.masking import Masked, Masker
+from hopefear.text.protection.masks import (
+    ANY_MASK,
+    BREAK,
+    CLOSES,
+    CODE,
+    ELEMENT,
+    MASKS,
+    NUMBER,
+    OPENS,
+    OPTION,
+    PAIRS,
+    QUANTITY,
+    VARIABLE,
+    Span,
+    replaced,
+)
+from hopefear.text.protection.matching import SYNTAX, is_syntax
+from hopefear.text.protection.pairs import MARKS, partners, strays, with_pairs
+from hopefear.text.protection.spans import find_spans
+from hopefear.text.words import FIRST_UNSPACED
+
+# Without any of these, a translation of a line with nothing to restore is done.
+_MAY_NEED_WORK = re.compile(r'[%<>$()\[\]{}（）【】「」『』《》"“”„«»‹›\U00100000-\U001000ff]|--')
+_MAY_BE_SYNTAX = re.compile(r"[%<{$]|--")
+_LETTER = rf"[^\W{FIRST_UNSPACED}-\U0010ffff]"
+# What would become part of a span if it touched it, before and after. The group is dropped.
+_MERGES = {
+    OPTION: (rf"(?:{_LETTER}|([-/.=]+))$", rf"{_LETTER}|([-/.]+)(?=\w)"),
+    CODE: (rf"(?:{_LETTER}|([/.@]+))$", rf"{_LETTER}|([/.@]+)(?=\w)"),
+    NUMBER: (rf"(?:{_LETTER}|[.,]|([-+]+))$", rf"{_LETTER}|[.,](?=\d)"),
+    "": (rf"{_LETTER}$", _LETTER),
+}
+_SIDES = {MASKS[side + kind]: side for side in (OPENS, CLOSES) for kind in PAIRS}
+_PAIRED = re.compile(f"[{''.join(_SIDES)}]")
+_SPARE_SPACES = re.compile(r" +(?= |[.,;:!?]+(?: |$))")
+_MERGES[QUANTITY] = _MERGES[NUMBER]
+_MERGERS = {kind: tuple(map(re.compile, sides)) for kind, sides in _MERGES.items()}
+
+
+def restored(masker: Masker, output: str, masked: Masked) -> str:
+    """`output` has each of the source's masks once, and its pairs nest."""
+    if not masker.is_raw:
+        parts = ANY_MASK.split(output)
+        parts[1::2] = [span.text for span in spans_of(parts[1::2], masked)]
+        return "".join(parts)
+    if _MAY_NEED_WORK.search(output):
+        output = _without_additions(output, masked)
+    if masked.in_capitals:
+        output = (output.replace("i", "İ") if masker.dotless_i[1] else output).upper()
+    if masked.accelerator:
+        output = masked.accelerator.added_to(output)
+    if masked.wraps:
+        segments = enumerate(output.split(MASKS[BREAK]))
+        wrapped = (rewrapped(text.strip(" "), masked.wraps.get(at, ())) for at, text in segments)
+        output = MASKS[BREAK].join(wrapped)
+    if masked.spans:
+        output = _unmasked(output, masked)
+    return masked.lead + output + masked.trail
+
+
+def spans_of(masks: Iterable[str], masked: Masked) -> Iterator[Span]:
+    """The span that each of an output's masks stands for."""
+    spans = list(masked.spans)
+    closers = dict(partners(spans))
+    waiting: dict[str, deque[int]] = defaultdict(deque)
+    for at, span in enumerate(spans):
+        waiting[span.mask].append(at)
+    open_pairs: list[int] = []
+    for mask in masks:
+        at = waiting[mask].popleft()
+        if spans[at].side == OPENS:
+            open_pairs.append(closers[at])
+        yield spans[open_pairs.pop() if spans[at].side == CLOSES else at]
+
+
+def _without_additions(output: str, masked: Masked) -> str:
+    """Remove the syntax, and the marks without partners, that rules wrote of their own accord."""
+    if _MAY_BE_SYNTAX.search(output):
+        found = filter(is_syntax, find_spans(ANY_MASK.sub(" ", output)))
+        output = _without(output, [span for span in found if span.text not in masked.text])
+    # These would be read as syntax by whatever reads the placeholders and tags.
+    syntax = "".join(span.text for span in masked.spans if span.kind in (*SYNTAX, VARIABLE))
+    unsafe = "<>" + "".join(x for x in "%{}" if x in syntax) + "&" * ("<" in syntax)
+    if unsafe := "".join(x for x in unsafe if x in output and x not in masked.text):
+        matches = re.finditer(f"[{unsafe}]", output)
+        output = _without(output, [Span(*match.span(), "", "") for match in matches])
+    if not masked.has_strays and MARKS.search(output):
+        # A pair of the model's own must not straddle one of the source's.
+        masks = [Span(*x.span(), ELEMENT, x[0], _SIDES[x[0]]) for x in _PAIRED.finditer(output)]
+        output = _without(output, strays(output, with_pairs(output, masks)))
+    return output
+
+
+def _without(text: str, spans: list[Span]) -> str:
+    if not spans:
+        return text
+    return _SPARE_SPACES.sub("", replaced(text, spans, [""] * len(spans))).strip(" ")
+
+
+def _unmasked(output: str, masked: Masked) -> str:
+    parts = ANY_MASK.split(output)
+    spans = list(spans_of(parts[1::2], masked))
+    for at, (before, after) in enumerate(zip([None, *spans], [*spans, None])):
+        parts[2 * at] = _between(before, parts[2 * at], after, masked.line)
+    parts[1::2] = [span.text for span in spans]
+    return "".join(parts)
+
+
+def _between(before: Span | None, text: str, after: Span | None, line: str) -> str:
+    """Space the text between two spans so that it changes neither."""
+    if before and (before.kind == BREAK or before.side == OPENS):
+        text = _inner_space(before, line[before.end : before.end + 1]) + text.lstrip(" ")
+        if before.kind == BREAK and line[before.end : before.end + 1].isupper():
+            text = text[:1].upper() + text[1:]
+    elif before and (merger := _merger(before, 1).match(text)):
+        is_as_in_source = _merger(before, 1).match(line, before.end)
+        text = text if is_as_in_source else " " + text[merger.end() * bool(merger.lastindex) :]
+    if after and (after.kind == BREAK or after.side == CLOSES):
+        text = text.rstrip(" ") + _inner_space(after, line[after.start - 1 : after.start])
+    elif after and (merger := _merger(after, 0).search(text, max(len(text) - 4, 0))):
+        is_as_in_source = _merger(after, 0).search(line, max(after.start - 1, 0), after.start)
+        kept = merger.start() if merger.lastindex else len(text)
+        text = text if is_as_in_source else text[:kept] + " "
+    if before and after and before.is_word and after.is_word:
+        return text if any(x.isspace() or x.isalpha() for x in text) else text + " "
+    were_joined = before and after and before.end == after.start
+    return "" if were_joined and text == " " else text
+
+
+def _inner_space(span: Span, neighbour: str) -> str:
+    """Other marks have theirs in their text."""
+    return " " * (span.kind == ELEMENT and neighbour == " ")
+
+
+def _merger(span: Span, side: int) -> re.Pattern[str]:
+    return _MERGERS.get(span.kind, _MERGERS[""])[side]
+
+
+def shown(masker: Masker, tokens: list[str], masked: Masked) -> list[str]:
+    """Tokens, with its text for each mask. A span's spaces are written as in other tokens."""
+    masks = {at: x for at, token in enumerate(tokens) if (x := mask_in(token, masker.tokenizer))}
+    written = list(tokens)
+    for at, span in zip(masks, spans_of(masks.values(), masked)):
+        text = SPACE.join(span.text.split()) or SPACE
+        written[at] = tokens[at].replace(tokens[at].strip(JOINER), text)
+    return written

@@ -1,0 +1,40 @@
+"""A corpus with masks for its protected spans, and links that tie each mask to its partner."""
+
+import numpy as np
+
+from hopefear.models.alignment.links import Links
+from hopefear.runtime.arrays import Flags, Ints, owners_of
+from hopefear.text.preparation.notation import mask_in
+from hopefear.text.protection.masking import Masker
+from hopefear.text.protection.matching import mask_pair
+from hopefear.text.store import Texts
+from hopefear.text.vocabulary import Corpus
+
+
+def masked_sides(masker: Masker, source: Texts, target: Texts) -> tuple[Texts, Texts]:
+    pairs = [mask_pair(masker, *pair) for pair in zip(source, target)]
+    return Texts.of(masked.text for masked, _ in pairs), Texts.of(text for _, text in pairs)
+
+
+def with_masks_linked(links: Links, source: Corpus, target: Corpus) -> Links:
+    """Link each mask to its partner alone. Every rule then writes the masks that it reads."""
+    (is_source_mask, ours), (is_target_mask, theirs) = map(_masks, (source, target))
+    if not len(ours):
+        return links
+    source_starts, target_starts = source.sentences.starts, target.sentences.starts
+    pairs, mask_pairs = links.pairs, owners_of(source_starts)[ours]
+    kept = ~is_source_mask[source_starts[pairs] + links.sources]
+    kept &= ~is_target_mask[target_starts[pairs] + links.targets]
+    sources = np.append(links.sources[kept], ours - source_starts[mask_pairs])
+    targets = np.append(links.targets[kept], theirs - target_starts[mask_pairs])
+    pairs = np.append(pairs[kept], mask_pairs)
+    return Links.of(len(links), pairs, sources.astype(np.int32), targets.astype(np.int32))
+
+
+def _masks(side: Corpus) -> tuple[Flags, Ints]:
+    """Flag the masks, and list them by sentence, then by class, then in order."""
+    codes = np.array([ord(mask_in(word) or "\0") for word in side.vocabulary], np.int32)
+    codes = codes[side.sentences.words]
+    (places,) = codes.nonzero()
+    sentences = side.sentences.starts.searchsorted(places, "right")
+    return codes > 0, places[np.lexsort((codes[places], sentences))]
