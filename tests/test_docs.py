@@ -9,9 +9,8 @@ from pathlib import Path
 from unittest.mock import patch
 
 import cli_reference
-import numpy as np
 import pytest
-from samples import SOURCE, TARGET
+from samples import SOURCE, TARGET, made_up_words, modernised, pronounced
 from systems import PhraseSystem, sentences
 
 import hopefear
@@ -97,14 +96,31 @@ def test_tutorial():
 
 
 def test_spelling(write):
-    random = np.random.default_rng(0)
-    old = [" ".join("".join(random.choice(list("abvyt"), 5)) for _ in range(3)) for _ in range(330)]
-    new = [line.replace("y", "i").replace("av", "au") for line in old]
-    write("pairs.csv", "Original;Modern", *map(";".join, zip(old[30:], new[30:])))
-    write("checked.csv", "Original;Modern", *map(";".join, zip(old[:20], new[:20])))
-    write("letters.txt", *old[20:30])
-    assert "test: CER 0.00" in run_commands("spelling.md")
-    assert Path("letters.modern.txt").read_text().splitlines() == new[20:30]
+    old = ["vnto", "the", "kynge", *made_up_words(150)]
+    new = ["unto", "the", "king", *map(modernised, old[3:])]
+    write("pairs.csv", "Original;Modern", *map(";".join, zip(old[:-20], new[:-20])))
+    write("checked.csv", "Original;Modern", *map(";".join, zip(old[-20:], new[-20:])))
+    write("modern.txt", " ".join(new))
+    before, after = blocks("spelling.md", "text")[-1].splitlines()
+    write("letters.txt", before)
+    assert re.search(r"unseen +20 +0.00", run_commands("spelling.md"))
+    assert Path("letters.modern.txt").read_text() == f"{after}\n"
+
+
+def test_pronunciation(write):
+    rows = [f"{word}\t{pronounced(word)}" for word in made_up_words(200)]
+    write("lexicon.txt", *(x.replace("\t", "  ") for x in rows[20:]), "lit l i", "lit(2) l i t")
+    write("dev.tsv", *rows[:10]), write("test.tsv", *rows[10:20])
+    write("new.txt", "balot"), write("transcripts.txt", "lit balot")
+    printed = run_commands("pronunciation.md")
+    assert re.search(r"unseen +10 +0.00", printed)
+    assert printed.endswith("\nb a l o\n")
+    lines = Path("lexiconp.txt").read_text("utf-8").splitlines()
+    assert {*lines[:2]} == {"lit\t1.000000\tl i", "lit\t1.000000\tl i t"}
+    assert lines[2] == "balot\t1.000000\tb a l o"
+    names = {}
+    exec(blocks("pronunciation.md", "python")[0], names)
+    assert names["phones"] == ["t͡ʃ", "a", "l", "e"]
 
 
 def test_translation_memories(write):

@@ -242,6 +242,12 @@ def test_features_of_rules_get_a_model_of_lines(tmp_path):
     assert trained(tmp_path, SPELLINGS[:50], features="default").model.kind == "phrase"
 
 
+def test_short_unspaced_sentences_are_lines(tmp_path):
+    assert (
+        trained(tmp_path, [("我們來。", "我们来。"), ("來嗎？", "来吗？")]).model.kind == "phrase"
+    )
+
+
 def test_real_pronunciations(data, tmp_path):
     files = [data / f"g2p/ice.{part}.tsv.xz" for part in ("train", "dev")]
     options = {"output": tmp_path, "tokenize": "char", "method": "none"}

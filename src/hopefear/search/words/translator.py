@@ -121,7 +121,7 @@ class WordTranslator(Translator):
             return task(list(shard), first - 1)
 
         shards = split_rows(starts_of(lines.sizes + 1), _SHARD_BYTES)
-        return self.workers.stream(of_shard, shards, "converting", anywhere=True)
+        return self.workers.stream(of_shard, shards, "converting")
 
     def conversions(
         self, lines: Texts, name: str, count: int, fills: bool

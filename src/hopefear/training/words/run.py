@@ -56,7 +56,10 @@ def train_words(plan: Plan, pairs: ParallelText, sets: Mapping[str, HeldOut]) ->
         request = request_for(whole.model, request)
         if folds:
             models = (whole if x is words else trained_on(x) for x in folds.training)
-            tuner = LoopTuner(request, whole.weights, plan.loop)
+            # The weights have no say in capitals, so errors in those would only hide the rest.
+            ignores_case = words.orthography.target.folded and folds.training[0] is not words
+            scoring = replace(request.scoring, lowercase=True) if ignores_case else request.scoring
+            tuner = LoopTuner(request._replace(scoring=scoring), whole.weights, plan.loop)
             tuning = tune_words(tuner, zip(models, folds.words), folds.references)
         model = replace(whole.model, weights=tuning.weights if tuning else whole.weights)
         save_model(model, plan.folder)

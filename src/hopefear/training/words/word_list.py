@@ -20,6 +20,7 @@ _SAMPLE_LINES = 5000
 # In a word list, this share of the sources are one word, of at most so many symbols.
 _SINGLE_WORDS, _USUAL_LONGEST = 0.9, 25
 _MOST_TARGET_WORDS = 3
+_UNSPACED_STOPS = tuple("。？！")  # a sentence of Chinese is as short as a word of German
 
 
 def is_word_list(pairs: ParallelText) -> bool:
@@ -31,6 +32,8 @@ def is_word_list(pairs: ParallelText) -> bool:
 
     def is_word(word: str, answer: str) -> bool:
         if (len(word.split()) if source.spaced else len(word)) > _USUAL_LONGEST:
+            return False
+        if word.endswith(_UNSPACED_STOPS):
             return False
         if target.spaced:
             return len(answer.split()) <= LONGEST_WORD
