@@ -119,3 +119,20 @@ def test_a_model_knows_the_language_of_its_catalogue(cli, write):
     write("pot", 'msgid "hund"\nmsgid_plural "katze"\nmsgstr[0] ""\nmsgstr[1] ""')
     assert "nplurals=3" in cli("translate model -i pot").out
     assert "nplurals=1" in cli("translate model -i pot --language ja").out
+
+
+@pytest.mark.parametrize("columns", ["de,en", "en,de"])
+def test_a_memory_matches_with_and_without_its_inline_codes(cli, write, columns):
+    unit = '<tu><tuv lang="de"><seg>{}</seg></tuv><tuv lang="en"><seg>{}</seg></tuv></tu>'.format
+    bold = '<bpt i="1">&lt;b></bpt>{}<ept i="1">&lt;/b></ept>'.format
+    sides = ["Der {} sieht den hund.", "Look, {} and hound!"], ["baum", "oak"]
+    coded = unit(*(text.format(bold(word)) for text, word in zip(*sides)))
+    write("memory", "<tmx>", *map(unit, SOURCE, TARGET), coded, "</tmx>")
+    cli("train memory -o model --method none --columns", columns)
+    translator = hopefear.load("model")
+    for code in ("{}", '<g id="9">{}</g>'):
+        texts = [text.format(code.format(word)) for text, word in zip(*sides)]
+        source, target = texts if columns == "de,en" else texts[::-1]
+        result = translator.translate_file(write("in", XLIFF.format(source, "")), "out")
+        assert result.from_memory == 1
+        assert f">{target}</target>" in Path("out").read_text()

@@ -55,7 +55,8 @@ def train(arguments: TrainArguments) -> Training:
         check_files(plan, chain([source, target], *files.values()), arguments.report)
         # Beside a corpus in two files, `columns` can only be meant for another file.
         is_for_others = target is not None and any(len(each) == 1 for each in files.values())
-        pairs = merge_ranges(read_parallel(source, target, None if is_for_others else columns))
+        pairs = read_parallel(source, target, None if is_for_others else columns, with_codes=True)
+        pairs = merge_ranges(pairs)
         sets = {role: _held_out(role, each, columns, pairs) for role, each in files.items()}
         with storage.within(arguments.memory, plan.folder):
             run = train_words if suits_a_word_model(plan, pairs) else train_model
