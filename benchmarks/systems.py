@@ -4,7 +4,7 @@ from harness import heading, parser, row, unpacked
 
 import hopefear
 
-RECIPES = ["consensus", "consensus,consensus:chrf,chars"]
+RECIPES = ["consensus", "consensus:chrf"]
 
 options = parser(__doc__)
 options.add_argument("--folds", action="store_true", help="cross-validate the odd lines instead")

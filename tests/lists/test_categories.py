@@ -148,7 +148,11 @@ def systems(write):
 def test_choosing_among_systems(cli, systems):
     files = systems("dev", "poor A B C")
     tuned = cli(f"tune {files} --format systems --ref dev.ref --add consensus -o w --json").json
-    assert set(tuned["weights"]) == {"consensus", *(f"system={x}" for x in ("poor", *"ABC"))}
+    assert set(tuned["weights"]) == {
+        "consensus",
+        "log-tokens",
+        *(f"system={x}" for x in ("poor", *"ABC")),
+    }
     assert (
         f"best fixed place (system {' ABC'[tuned['best_place']['place'] - 1]}," in tuned["verdict"]
     )
@@ -159,6 +163,17 @@ def test_choosing_among_systems(cli, systems):
     assert [json.loads(x)["system"] for x in exported.splitlines()[:3]] == list("ABA")
     outputs = {x: Path(f"test.{x}.txt").read_text().splitlines() for x in "ABC"}
     assert hopefear.rerank(outputs, "w") == expected.splitlines()
+
+
+def test_tuning_corrects_the_length_of_systems():
+    """Either system may cut a sentence short, so only the length tells which to take."""
+    whole, cut = "今天下雨了吗", "今天下雨"
+    outputs = {"A": [whole, cut] * 20, "B": [cut, whole] * 20}
+    options = {"references": [whole] * 40, "format": "systems", "method": "mert"}
+    tuning = hopefear.tune(outputs, **options)
+    assert tuning.score == 100 > hopefear.tune(outputs, fields="system", **options).score
+    mixed = hopefear.export({"A": ["extraordinarily 下雨."], "B": [""]}, weights=tuning.weights)
+    assert [each["log-tokens"] for each in mixed.records] == pytest.approx(np.log([5, 1]))
 
 
 def test_systems_that_do_not_line_up(cli, write):

@@ -22,6 +22,7 @@ from hopefear.files.segments import (
     pair_with_lists,
 )
 from hopefear.lists.candidates import Candidates
+from hopefear.lists.derived import LOG_TOKENS
 from hopefear.lists.lists import with_blanks
 from hopefear.lists.loading import make_lists
 from hopefear.lists.problem import Problem
@@ -56,6 +57,9 @@ def load_problem(
         note(f"sentences without candidates, which are scored as empty: id {listed(absent)}")
         pooled = with_blanks(pooled, absent)
     scoring = replace(scoring, metric=scoring.metric or usual_metric(pooled, bool(sets)))
+    if pooled.kind == "systems" and reading.fields is None and LOG_TOKENS not in reading.add:
+        # Systems tend to be too short or too long together, which no consensus can show.
+        reading = replace(reading, add=[*reading.add, LOG_TOKENS])
     reading = replace(with_conventions(reading, scoring, pooled.texts), tunes=True)
     lists = make_lists(pooled, reading, workers)
     del pooled  # its features are a second copy

@@ -16,8 +16,9 @@ from hopefear.runtime.arrays import Floats, Ints
 from hopefear.runtime.parallel import Workers
 from hopefear.text.repairs import Repairs
 from hopefear.text.store import Texts
-from hopefear.text.tokenizers import Tokenizer
+from hopefear.text.tokenizers import Tokenizer, suited_tokenizer
 
+LOG_TOKENS = "log-tokens"
 _UNITS = {"words": "none", "length": "none", "chars": "char", "characters": "char"}
 _PER_LENGTH = re.compile(rf"(.+)/({'|'.join(_UNITS)})(?:\^(\d(?:\.\d*)?|\.\d+))?")
 _TEXTS_AT_A_TIME = 50_000
@@ -42,7 +43,7 @@ class PerLength(NamedTuple):
     def parts(self, lists: NbestLists) -> tuple[Floats, Floats]:
         """The values and the lengths, where an empty candidate has length 1."""
         values = lists.score_as_read(self.score)
-        return values, np.maximum(_lengths(lists.texts, self.unit), 1.0)
+        return values, np.maximum(_lengths(lists.texts, _UNITS[self.unit]), 1.0)
 
 
 @lru_cache
@@ -52,9 +53,9 @@ def parse_request(request: str) -> PerLength | Consensus | None:
     consensus = Consensus.parse(request)
     if found := (consensus if consensus and consensus.score else PerLength.parse(request)):
         return found
-    if not consensus and request not in (*_UNITS, "rank"):
+    if not consensus and request not in (*_UNITS, "rank", LOG_TOKENS):
         raise InputError(
-            f"cannot --add {request}; choose from words, chars, rank, FEATURE/words, "
+            f"cannot --add {request}; choose from words, chars, log-tokens, rank, FEATURE/words, "
             "FEATURE/chars, consensus, consensus:METRIC, consensus:FIELD and consensus@FEATURE"
         )
     return consensus
@@ -89,13 +90,16 @@ def column_for(request: str, lists: NbestLists, reading: ReaderOptions, workers:
         return np.asarray(derived.columns(lists, [derived.temperature or 1.0], reading, workers)[0])
     if request == "rank":
         return lists.pooled.ranks_in_file[lists.origins].astype(np.float64) + 1
-    return _lengths(lists.texts, request).astype(np.float64)
+    if request == LOG_TOKENS:
+        tokenize = reading.conventions.get("bleu", {}).get("tokenize")
+        return np.log1p(_lengths(lists.texts, tokenize or suited_tokenizer(lists.texts)))
+    return _lengths(lists.texts, _UNITS[request]).astype(np.float64)
 
 
-def _lengths(texts: Texts, unit: str) -> Ints:
-    """Count words, or characters other than spaces, after joining any subword pieces."""
+def _lengths(texts: Texts, tokenize: str) -> Ints:
+    """Count tokens, after joining any subword pieces."""
     repairs = Repairs.needed(texts, [])
-    tokenizer = Tokenizer(_UNITS[unit])
+    tokenizer = Tokenizer(tokenize)
     part_starts = range(0, len(texts), _TEXTS_AT_A_TIME)
     parts = (texts.take(slice(at, at + _TEXTS_AT_A_TIME)) for at in part_starts)
     return np.concatenate([tokenizer(repairs(part)).lengths for part in parts])

@@ -8,7 +8,7 @@ from hopefear.errors import InputError, listed
 from hopefear.files.lines import is_path
 from hopefear.lists.arrays import by_name
 from hopefear.lists.categories import is_indicator
-from hopefear.lists.derived import consensus_requests, name_of
+from hopefear.lists.derived import LOG_TOKENS, consensus_requests, name_of
 from hopefear.lists.lists import NbestLists
 from hopefear.lists.missing import absent_scores
 from hopefear.lists.names import label_of
@@ -91,11 +91,12 @@ def with_lm_text(reading: ReaderOptions, scoring: ScoringOptions) -> ReaderOptio
 def with_conventions(
     reading: ReaderOptions, scoring: ScoringOptions, texts: Texts
 ) -> ReaderOptions:
-    """A consensus must tokenise new lists as it did these, however few they are."""
+    """Derived features must tokenise new lists as they did these, however few they are."""
     requests = consensus_requests(reading.add)
     if not reading.scoring and any(not each.metric and not each.field for each in requests):
         reading = replace(reading, scoring=pinned(scoring, texts))
     named = [each.metric for each in requests if each.metric in _BY_SCRIPT]
+    named += ["bleu"] * (LOG_TOKENS in reading.add)
     conventions = {name: pinned(ScoringOptions(metric=name), texts) for name in named if name}
     return replace(reading, conventions=conventions | dict(reading.conventions))
 

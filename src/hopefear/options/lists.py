@@ -66,7 +66,8 @@ class FeatureOptions(MissingOptions):
     )
     add: Sequence[str] = option(
         (),
-        "derive words, chars, rank, FEATURE/words, or consensus[:METRIC][:FIELD][@FEATURE]",
+        "derive words, chars, log-tokens, rank, FEATURE/words, "
+        "or consensus[:METRIC][:FIELD][@FEATURE]",
         "FEATURE",
         NAMES,
     )
