@@ -61,7 +61,7 @@ def test_a_huge_score_overflows_nothing():
 
 def test_reranking_needs_no_weights(cli, write):
     rows = [("p", 7, 9), ("a b c", 5, 0), ("a b d", 5, 1), ("a b e d", 6, "")]
-    write("list", "id,text,final,lm", *(f"0,{text},{x},{lm}" for text, x, lm in rows))
+    write("list", "id,text,Final,LM", *(f"0,{text},{x},{lm}" for text, x, lm in rows))
     assert cli("rerank list --add consensus").out == "a b e d\n"
     assert cli("rerank list --add consensus:final").out == "a b c\n"
     cli("rerank list --add consensus:final@lm").fails_naming("line 5", "--missing")

@@ -60,6 +60,8 @@ def test_a_table_is_normalised_before_its_losers_are_dropped(cli, write):
     write("weights", "a 1", "b 1")
     assert cli("rerank list --weights weights").out == "x\n"
     assert cli("rerank list --weights weights --normalize min-max").out == "y\n"
+    write("capitals", "id,text,A,B", "0,x,100,0", "0,y,90,1", "0,z,0,0.5")
+    assert cli("rerank capitals --weights weights --normalize a=min-max").out == "y\n"
     cli("rerank list --weights weights --normalize c=rank").fails_naming("--normalize c", "a, b")
     cli("rerank list --weights weights --normalize z").fails_naming("z-score, min-max, rank")
     cli("tune --decoder true --ref list --normalize rank").fails_naming("decoder", "--normalize")

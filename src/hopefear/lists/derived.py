@@ -71,6 +71,11 @@ def consensus_requests(requests: Sequence[str]) -> list[Consensus]:
     return [each for each in map(parse_request, requests) if isinstance(each, Consensus)]
 
 
+def inputs_of(requests: Sequence[str]) -> list[str]:
+    """The features that these are made from."""
+    return [each.score for each in map(parse_request, requests) if each and each.score]
+
+
 def with_derived(lists: NbestLists, reading: ReaderOptions, workers: Workers) -> NbestLists:
     for request in reading.add:
         column = column_for(request, lists, reading, workers)

@@ -7,7 +7,7 @@ import numpy as np
 from hopefear.errors import InputError, listed, warn
 from hopefear.lists.candidates import Candidates
 from hopefear.lists.columns import records_at
-from hopefear.lists.derived import consensus_requests, name_of, parse_request
+from hopefear.lists.derived import consensus_requests, inputs_of, name_of
 from hopefear.lists.listing import Listing
 from hopefear.lists.lists import NbestLists, best_rows
 from hopefear.lists.loading import lists_and_rows
@@ -22,7 +22,7 @@ from hopefear.runtime.parallel import Workers
 def consensus_alone(requests: list[str]) -> Weights:
     """The weights of plain MBR, or of a vote. What the consensus is made from weighs 0."""
     chosen = [each.name for each in consensus_requests(requests)]
-    inputs = [each.score for each in map(parse_request, requests) if each and each.score]
+    inputs = inputs_of(requests)
     if len(chosen) != 1 or not {*chosen, *inputs}.issuperset(map(name_of, requests)):
         raise InputError("give --weights, or --add consensus to choose by that one feature")
     by_name = dict.fromkeys(inputs, 0.0) | {chosen[0]: 1.0}

@@ -14,6 +14,7 @@ from hopefear.files.fields import ID_FIELDS, TEXT_FIELDS, find_field
 from hopefear.lists.candidates import Candidates, number_ids_as_text
 from hopefear.lists.categories import categorical_fields, holds_words
 from hopefear.lists.columns import ABSENT, PartialColumn, check_fields, entries_of
+from hopefear.lists.derived import inputs_of
 from hopefear.lists.features import Features, sparse_of_entries
 from hopefear.lists.missing import Entries, check_gaps, is_for_a_few_lists, left_out, sparse_fields
 from hopefear.lists.names import label_of
@@ -146,7 +147,8 @@ def _texts(
 
 def in_the_case_asked_for(columns: dict[str, Any], reading: ReaderOptions) -> dict[str, Any]:
     """`--gain correct` finds the column `Correct`."""
-    chosen = [*reading.categorical, *(reading.fields or ())]
+    chosen = [*reading.categorical, *(reading.fields or ()), *inputs_of(reading.add)]
+    chosen += [request.rpartition("=")[0] for request in reading.normalize]
     asked = [reading.id, reading.text, *reading.ignore, *chosen]
     lacking = {name.lower(): name for name in asked if name and name not in columns}
     return {lacking.pop(str(name).lower(), name): column for name, column in columns.items()}
