@@ -1,7 +1,8 @@
 """The two fits that `auto` makes of a set of sentences.
 
-The steady one learns from many candidates of each list, so a few sentences suffice. The sharp one
-moves from there toward the corpus score of the winners, which is the real aim but says less.
+Both begin with the top pairs, which draw on many candidates of each list, so that a few sentences
+suffice. The steady fit averages that with MIRA, which errs in other ways. The sharp fit moves from
+it toward the corpus score of the winners, which is the real aim but has more noise.
 """
 
 from collections import deque
@@ -18,7 +19,7 @@ from hopefear.learners.top_pairs import MAX_FEATURES, fit_top_pairs
 from hopefear.metrics.scores import BLEU, CHRF
 from hopefear.runtime.arrays import Floats
 
-_ALPHA, _PULL, _RISK_STEPS = 16.0, 60.0, 20
+_ALPHA, _PULL, _RISK_STEPS = 32.0, 100.0, 20
 # In the search for a length, steps and sharpness are in spreads of the scores.
 _LENGTH_ALPHA, _LENGTH_PULL, _LENGTH_STEPS = 12.0, 3.0, (0.6, 0.3, 0.15, 0.07, 0.035)
 
@@ -27,16 +28,15 @@ def steady_and_sharp(task: Task, sentence_gain: str | None) -> tuple[Floats, Flo
     """Each has size 1."""
     start, aim = task.start, task.for_sentences(sentence_gain)
     risk = ExpectedGain(aim.pool, start, aim.corpus_scale)
-    if len(start.free) > MAX_FEATURES:
-        steady = _last(Mira(sentence_gain=sentence_gain).epochs(task), start.weights)
-    else:
-        steady = fit_top_pairs(task, sentence_gain)
-        # Other scores are sums over sentences, so the pairs have already weighed length rightly.
-        if aim.pool.scorer.kind in (BLEU, CHRF):
-            steady = _with_best_length(task, risk, steady)
-    steady = start.sized(steady, 1)
-    near = replace(risk, start=replace(start, weights=steady))
-    sharp = _last(near.anneal(steady, [_ALPHA], _PULL, _RISK_STEPS), steady)
+    mira = _last(Mira(sentence_gain=sentence_gain).epochs(task), start.weights)
+    first = mira if len(start.free) > MAX_FEATURES else fit_top_pairs(task, sentence_gain)
+    # Other scores are sums over sentences, so the pairs have already weighed length rightly.
+    if first is not mira and aim.pool.scorer.kind in (BLEU, CHRF):
+        first = _with_best_length(task, risk, first)
+    first = start.sized(first, 1)
+    near = replace(risk, start=replace(start, weights=first))
+    sharp = _last(near.anneal(first, [_ALPHA], _PULL, _RISK_STEPS), first)
+    steady = first + start.sized(mira, 1)
     return start.sized(task.safe(steady), 1), start.sized(task.safe(sharp), 1)
 
 
