@@ -32,7 +32,7 @@ _RECIPES = np.array(
 )
 _VOTES = 1000
 # More sentences need fewer repeats to give a steady answer.
-_SENTENCES_TO_HOLD_OUT, _MOST_REPEATS = 3500, 4
+_SENTENCES_TO_HOLD_OUT, _MOST_REPEATS = 2500, 4
 
 
 class Auto(AutoOptions, Learner):
