@@ -137,6 +137,15 @@ def test_capitals_and_accelerators(translator):
     assert translator.translate("_Beenden").text == "_Quit"
 
 
+def test_a_word_in_capitals_is_a_word_of_its_own(tmp_path):
+    sides = ["a file", "a FILE", "a URL", "a cat"], ["ein Akt", "ein AKT", "ein Link", "ein Tier"]
+    hopefear.train(*sides, output=tmp_path, exact_matches=False)
+    found = hopefear.load(tmp_path).translate(["a file", "a FILE", "a url", "a CAT"])
+    assert [each.text for each in found] == sides[1]
+    found = hopefear.load(tmp_path, glossary={"file": "x", "URL": "y"}).translate(["a FILE", "URL"])
+    assert [each.text for each in found] == ["ein x", "Y"]
+
+
 def test_turkish_capitals(tmp_path):
     hopefear.train(["kapı açık", "kapı", "kedi"], ["door open", "door", "cat"], output=tmp_path)
     assert [x.text for x in hopefear.load(tmp_path).translate(["KAPI", "KEDİ"])] == ["DOOR", "CAT"]

@@ -36,6 +36,7 @@ class SourceSentence:
     tokens: list[str]  # as the model looks them up
     originals: list[str]  # the same tokens, as they were written
     protected: Mapping[int, Span]  # what the masks among them stand for
+    in_capitals: bool = False  # it was, and its tokens are in lower case
 
 
 # Gives the constraints of each sentence in a batch.

@@ -1,7 +1,7 @@
 """A user's terms, which a translation must use."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from hopefear.errors import line_error, quoted
@@ -27,6 +27,7 @@ class Glossary:
     lengths: dict[str, list[int]]  # of the terms that start with a token, longest first
     by_character: bool
     acronyms: dict[str, list[str]]  # these match only in capitals
+    ignores_case: bool = field(repr=False)  # checkpoints of format 1 know a glossary by its repr
 
     @classmethod
     def of(cls, terms: Iterable[Term], model: Model) -> Self:
@@ -47,7 +48,8 @@ class Glossary:
             if source:
                 lengths.setdefault(source[0], set()).add(len(source))
         ordered = {token: sorted(sizes, reverse=True) for token, sizes in lengths.items()}
-        return cls(found, ordered, model.source_text.splitter.name == "char", acronyms)
+        by_character = model.source_text.splitter.name == "char"
+        return cls(found, ordered, by_character, acronyms, model.masker.is_raw)
 
     def __call__(self, sentences: Sequence[SourceSentence]) -> Iterator[Constraints]:
         return (Constraints(spans=list(self._matches(sentence))) for sentence in sentences)
@@ -67,16 +69,21 @@ class Glossary:
 
     def _matches(self, sentence: SourceSentence) -> Iterator[FixedSpan]:
         """In order of priority where they overlap: leftmost, then longest."""
-        tokens = _looked_up(sentence)
+        tokens = _looked_up(sentence, self.ignores_case)
         for at, token in enumerate(tokens):
             for length in self.lengths.get(token, ()):
-                target = self.acronyms.get(surface(sentence.originals[at])) if length == 1 else None
+                target = self._acronym(sentence, at) if length == 1 else None
                 if not target and at + length <= len(tokens) and self._has_term(tokens, at, length):
                     target = self.terms[tuple(tokens[at : at + length])]
                 if target is not None and sentence.protected:
                     target = _with_masks(sentence, range(at, at + length), target)
                 if target is not None:
                     yield FixedSpan(at, at + length, target)
+
+    def _acronym(self, sentence: SourceSentence, at: int) -> list[str] | None:
+        span = sentence.protected.get(at)
+        word = span.text if span else surface(sentence.originals[at])
+        return self.acronyms.get(word.upper() if sentence.in_capitals else word)
 
     def _has_term(self, tokens: list[str], at: int, length: int) -> bool:
         """Whether a term is here. In a model of characters, it must not cut a word."""
@@ -91,7 +98,8 @@ class Glossary:
 
 def _source_terms(model: Model, terms: Sequence[Term]) -> list[list[str]]:
     lines = Texts.of(term.source for term in terms)
-    return list(map(_looked_up, Tokens.of(model, lines, masked_lines(model, lines)).sentences()))
+    sentences = Tokens.of(model, lines, masked_lines(model, lines)).sentences()
+    return [_looked_up(sentence, model.masker.is_raw) for sentence in sentences]
 
 
 def _target_terms(model: Model, terms: Sequence[Term]) -> list[list[str]]:
@@ -105,13 +113,13 @@ def _target_terms(model: Model, terms: Sequence[Term]) -> list[list[str]]:
             masked[at] = Masked(with_masks(found.line, spans), found.line, spans)
     encoded = model.target_text.encode_terms(Texts.of(each.text for each in masked))
     targets = token_lists(*split_tokens(encoded))
-    targets = [shown(masker, x, each) if each.spans else x for x, each in zip(targets, masked)]
+    targets = [shown(masker, tokens, each) for tokens, each in zip(targets, masked)]
     return list(map(as_written, targets)) if model.target_text.casing else targets
 
 
-def _looked_up(sentence: SourceSentence) -> list[str]:
+def _looked_up(sentence: SourceSentence, ignores_case: bool) -> list[str]:
     """The tokens, with the text of each span. Any pair of quotation marks is like another."""
-    tokens = list(sentence.tokens)
+    tokens = list(map(str.lower, sentence.tokens) if ignores_case else sentence.tokens)
     for at, span in sentence.protected.items():
         if not span.side and span.kind != BREAK:
             tokens[at] = span.text.lower()

@@ -158,6 +158,10 @@ def _positions(model: Model, text: Tokens, search: SearchOptions) -> Records:
     tokens = text.tokens
     positions = np.zeros(len(tokens), POSITION)
     positions["word"], positions["length"] = model.source_vocabulary.find(tokens), 1
+    if model.source_text.keeps_capitals:
+        (unknown,) = (positions["word"] == UNKNOWN).nonzero()
+        recased = Texts.of(map(str.swapcase, tokens.take(unknown)))
+        positions["word"][unknown] = model.source_vocabulary.find(recased)
     positions["first"] = np.arange(len(tokens))
     positions["last"] = positions["first"] + (text.is_mask | (not search.drop_unknown))
     if model.kind == "hiero":

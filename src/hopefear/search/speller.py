@@ -43,9 +43,7 @@ class Speller:
 
     def shown(self, tokens: list[str], sentence: int) -> list[str]:
         """A sentence's tokens, or its translation's, with their text for the masks."""
-        if not self.masked or not self.masked[sentence].spans:
-            return tokens
-        return shown(self.model.masker, tokens, self.masked[sentence])
+        return shown(self.model.masker, tokens, self.masked[sentence]) if self.masked else tokens
 
     def encoded(self, references: Texts) -> Texts:
         """A translation of each sentence, as the tokens that the model would write."""

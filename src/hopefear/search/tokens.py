@@ -11,7 +11,6 @@ from hopefear.runtime.arrays import Flags, Ints
 from hopefear.search.constraints import SourceSentence
 from hopefear.text.preparation.notation import mask_in
 from hopefear.text.protection.masking import Masked
-from hopefear.text.protection.masks import Span
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import split_tokens
 
@@ -38,12 +37,14 @@ class Tokens(NamedTuple):
 
     def sentences(self) -> list[SourceSentence]:
         forms = token_lists(self.tokens, self.starts), token_lists(self.originals, self.starts)
-        protected: list[dict[int, Span]] = [{} for _ in range(len(self.lines))]
-        for row, each in enumerate(self.masked):
-            if each.spans:
-                (places,) = self.is_mask[self.starts[row] : self.starts[row + 1]].nonzero()
-                protected[row] = dict(zip(places.tolist(), each.spans, strict=True))
-        return list(map(SourceSentence, self.lines, *forms, protected))
+        found = []
+        for row, (line, tokens, originals) in enumerate(zip(self.lines, *forms)):
+            masked = self.masked[row] if self.masked else Masked(line)
+            is_mask = self.is_mask[self.starts[row] : self.starts[row + 1]]
+            places = np.flatnonzero(is_mask).tolist() if masked.spans else []
+            protected = dict(zip(places, masked.spans, strict=True))
+            found.append(SourceSentence(line, tokens, originals, protected, masked.in_capitals))
+        return found
 
 
 def masked_lines(model: Model, lines: Texts) -> list[Masked]:

@@ -54,13 +54,14 @@ class PreparedCorpus:
 def prepare(
     pairs: ParallelText, recipe: Recipe, workers: Workers, masks: bool = True
 ) -> PreparedCorpus:
-    """Checkpoints of format 1 were made without `masks`."""
+    """Checkpoints of format 1 were made without `masks`, and from a source in lower case."""
     tokenize, by_character = recipe.tokenize, recipe.tokenize == "char"
     if by_character and _in_characters(pairs.source) and _in_characters(pairs.target):
         note(f"{pairs.name}: the text is split into characters already")
         tokenize = "none"
     recipe = recipe.settled(by_character)
     source_text = Preparation.learn_source(pairs.source, tokenize)
+    source_text = source_text if masks else replace(source_text, keeps_capitals=False)
     target_text = Preparation.learn(pairs.target, tokenize, workers, pairs.source)
     protection = Protection().with_patterns(recipe.protect)
     masker = masker_for(protection, source_text, target_text, pairs.columns)

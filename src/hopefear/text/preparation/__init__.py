@@ -1,7 +1,8 @@
 """The text side of a model: raw text to the tokens that it knows, and its output to raw text.
 
 Target tokens are reversible, since output is made of them. Source tokens are only looked up, so
-they lose whatever would make one word look like several: joiners, case and typographic variants.
+they lose whatever would make one word look like several: joiners, initial capitals and
+typographic variants.
 """
 
 from collections.abc import Callable, Mapping
@@ -38,6 +39,7 @@ class Preparation:
 
     splitter: Splitter = field(default_factory=Splitter)
     casing: Casing | None = None
+    keeps_capitals: bool = False  # as a source, it tells `FILE` from `file`
 
     @classmethod
     def learn(
@@ -54,7 +56,8 @@ class Preparation:
     @classmethod
     def learn_source(cls, texts: Texts, tokenize: str | None) -> Self:
         """Learn the source side, which needs no casing."""
-        return cls(Splitter.learn(texts, tokenize))
+        splitter = Splitter.learn(texts, tokenize)
+        return cls(splitter, keeps_capitals=splitter.name not in ("none", "char"))
 
     def encode(
         self, texts: Texts, sources: Texts | None = None, workers: Workers = _ONE_THREAD
@@ -88,7 +91,7 @@ class Preparation:
         tokens = self.splitter.split(texts)
         if self.splitter.name == "char":
             return tokens, tokens
-        plain = list(map(_plain, tokens.spellings))
+        plain = list(map(_plain_or_capitals if self.keeps_capitals else _plain, tokens.spellings))
         tokens = tokens.only(tokens.per_token(map(bool, plain)))
         return tokens, tokens.respelled(plain)
 
@@ -110,6 +113,7 @@ class Preparation:
     def stored(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """Return settings fit for JSON, and arrays by name."""
         settings: dict[str, Any] = {"splitter": asdict(self.splitter)}
+        settings |= {"keeps_capitals": True} if self.keeps_capitals else {}
         if self.casing is None:
             return settings, {}
         settings |= {"openings": asdict(self.casing.initial_case), "dotted_i": self.casing.dotted_i}
@@ -120,7 +124,7 @@ class Preparation:
         """Undo `stored`. The arrays may be mapped from disk, and are not read."""
         splitter = Splitter(**settings["splitter"])
         if "openings" not in settings:
-            return cls(splitter)
+            return cls(splitter, keeps_capitals=settings.get("keeps_capitals", False))
         initial_case = InitialCase(**settings["openings"])
         return cls(splitter, Casing(initial_case, settings["dotted_i"], Vocabulary(**arrays)))
 
@@ -140,3 +144,8 @@ def _plain(token: str) -> str:
         return token.lower()
     piece = normalised("NFKC", token.strip(JOINER)).translate(_PLAIN_FORMS)
     return "" if piece == SPACE else "".join(piece.lower().split())
+
+
+def _plain_or_capitals(token: str) -> str:
+    plain = _plain(token)
+    return plain.upper() if len(plain) > 1 and token.isupper() else plain

@@ -15,7 +15,7 @@ import numpy as np
 from hopefear.runtime.arrays import Bytes, Flags, Ints
 from hopefear.runtime.kernel import kernel
 from hopefear.text.preparation.notation import JOINER, SPACE, Tokenised, mask_in
-from hopefear.text.protection.masks import WORD_MASKS
+from hopefear.text.protection.masks import MASKS, TAG, WORD_MASKS
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import UNKNOWN, Sentences, Vocabulary
 
@@ -23,7 +23,8 @@ KEEPS_LOWER = SPACE + "lower"
 
 _PUNCTUATION, _WORD, _FULL_STOP = range(3)
 _UNCASED, _LOWER, _CAPITAL = range(3)
-_FIRST_LETTER = re.compile(rf"[^\w%<{{{WORD_MASKS}]*(\w?)")
+_CASED_AS_WORDS = WORD_MASKS + MASKS[TAG]  # a lone tag mostly stands for something
+_FIRST_LETTER = re.compile(rf"[^\w%<{{{_CASED_AS_WORDS}]*(\w?)")
 _ADDRESS_MARKS = frozenset("./@_|")
 # The source's first letter decides, unless a fixed rule's error rate is lower by more than this.
 _TRUST_IN_SOURCE = 0.02
@@ -155,7 +156,7 @@ def _initial_cases(texts: Texts) -> Bytes:
 
 def _role(token: str) -> int:
     if mask := mask_in(token):
-        return _WORD if mask in WORD_MASKS else _PUNCTUATION
+        return _WORD if mask in _CASED_AS_WORDS else _PUNCTUATION
     if token[0].isalnum() or any(map(str.isalnum, token)):
         return _WORD
     piece = token.strip(JOINER)

@@ -37,7 +37,7 @@ def with_pairs(line: str, spans: list[Span], letters: Container[str] = ()) -> li
 
     A mark takes in one space on its inner side. `letters` are marks that open nothing.
     """
-    spans = _with_elements(spans) if any(span.kind == TAG for span in spans) else spans
+    spans = with_elements(spans) if any(span.kind == TAG for span in spans) else spans
     if not MARKS.search(line):
         return spans
     blanked = replaced(line, spans, ["x" * len(span.text) for span in spans])
@@ -74,7 +74,7 @@ def partners(spans: Sequence[Span]) -> Iterator[tuple[int, int]]:
             yield waiting.pop(), at
 
 
-def _with_elements(spans: list[Span]) -> list[Span]:
+def with_elements(spans: Sequence[Span]) -> list[Span]:
     paired = list(spans)
     waiting: list[tuple[str, int]] = []
     for at, span in enumerate(spans):

@@ -19,7 +19,9 @@ from hopefear.text.protection.masks import (
     OPTION,
     PAIRS,
     QUANTITY,
+    TAG,
     VARIABLE,
+    WORD_MASKS,
     Span,
     replaced,
 )
@@ -29,8 +31,9 @@ from hopefear.text.protection.spans import find_spans
 from hopefear.text.words import FIRST_UNSPACED
 
 # Without any of these, a translation of a line with nothing to restore is done.
-_MAY_NEED_WORK = re.compile(r'[%<>$()\[\]{}（）【】「」『』《》"“”„«»‹›\U00100000-\U001000ff]|--')
+_MAY_NEED_WORK = re.compile(r'[%<>&$()\[\]{}（）【】「」『』《》"“”„«»‹›\U00100000-\U001000ff]|--')
 _MAY_BE_SYNTAX = re.compile(r"[%<{$]|--")
+_OPENS_SYNTAX = re.compile(rf"[<&%${{](?=[\w{WORD_MASKS}])")
 _LETTER = rf"[^\W{FIRST_UNSPACED}-\U0010ffff]"
 # What would become part of a span if it touched it, before and after. The group is dropped.
 _MERGES = {
@@ -54,8 +57,10 @@ def restored(masker: Masker, output: str, masked: Masked) -> str:
         return "".join(parts)
     if _MAY_NEED_WORK.search(output):
         output = _without_additions(output, masked)
+    if output[:1].isspace() or output[-1:].isspace():
+        output = _trimmed_like(masked.line, output)
     if masked.in_capitals:
-        output = (output.replace("i", "İ") if masker.dotless_i[1] else output).upper()
+        output = _in_capitals(masker, output)
     if masked.accelerator:
         output = masked.accelerator.added_to(output)
     if masked.wraps:
@@ -82,11 +87,26 @@ def spans_of(masks: Iterable[str], masked: Masked) -> Iterator[Span]:
         yield spans[open_pairs.pop() if spans[at].side == CLOSES else at]
 
 
+def _trimmed_like(line: str, output: str) -> str:
+    """In some languages, rules write spaces of their own. The line may end in a no-break one."""
+    return line[: len(line) - len(line.lstrip())] + output.strip() + line[len(line.rstrip()) :]
+
+
+def _in_capitals(masker: Masker, text: str) -> str:
+    return (text.replace("i", "İ") if masker.dotless_i[1] else text).upper()
+
+
 def _without_additions(output: str, masked: Masked) -> str:
     """Remove the syntax, and the marks without partners, that rules wrote of their own accord."""
+    if _OPENS_SYNTAX.search(output):
+        # As in `a < b` and `Save & close`.
+        spaced = set(masked.text).difference(_OPENS_SYNTAX.findall(masked.text))
+        output = _OPENS_SYNTAX.sub(lambda sign: sign[0] + " " * (sign[0] in spaced), output)
     if _MAY_BE_SYNTAX.search(output):
         found = filter(is_syntax, find_spans(ANY_MASK.sub(" ", output)))
-        output = _without(output, [span for span in found if span.text not in masked.text])
+        # Brackets of the source's may have come to enclose words, which must stay.
+        added = (x for x in found if x.text[0] not in "<{" or x.text[0] not in masked.text)
+        output = _without(output, [span for span in added if span.text not in masked.text])
     # These would be read as syntax by whatever reads the placeholders and tags.
     syntax = "".join(span.text for span in masked.spans if span.kind in (*SYNTAX, VARIABLE))
     unsafe = "<>" + "".join(x for x in "%{}" if x in syntax) + "&" * ("<" in syntax)
@@ -118,14 +138,15 @@ def _unmasked(output: str, masked: Masked) -> str:
 def _between(before: Span | None, text: str, after: Span | None, line: str) -> str:
     """Space the text between two spans so that it changes neither."""
     if before and (before.kind == BREAK or before.side == OPENS):
-        text = _inner_space(before, line[before.end : before.end + 1]) + text.lstrip(" ")
-        if before.kind == BREAK and line[before.end : before.end + 1].isupper():
-            text = text[:1].upper() + text[1:]
+        text = _inner_space(before, line[before.end : before.end + 1]) + text.lstrip()
     elif before and (merger := _merger(before, 1).match(text)):
         is_as_in_source = _merger(before, 1).match(line, before.end)
         text = text if is_as_in_source else " " + text[merger.end() * bool(merger.lastindex) :]
+    opens_line = before and (before.is_barrier or (before.kind == TAG and not before.start))
+    if before and opens_line and line[before.end : before.end + 2].strip()[:1].isupper():
+        text = re.sub(r"^ ?\w", lambda start: start[0].upper(), text)
     if after and (after.kind == BREAK or after.side == CLOSES):
-        text = text.rstrip(" ") + _inner_space(after, line[after.start - 1 : after.start])
+        text = text.rstrip() + _inner_space(after, line[after.start - 1 : after.start])
     elif after and (merger := _merger(after, 0).search(text, max(len(text) - 4, 0))):
         is_as_in_source = _merger(after, 0).search(line, max(after.start - 1, 0), after.start)
         kept = merger.start() if merger.lastindex else len(text)
@@ -147,8 +168,10 @@ def _merger(span: Span, side: int) -> re.Pattern[str]:
 
 def shown(masker: Masker, tokens: list[str], masked: Masked) -> list[str]:
     """Tokens, with its text for each mask. A span's spaces are written as in other tokens."""
+    if not masked.spans and not masked.in_capitals:
+        return tokens
     masks = {at: x for at, token in enumerate(tokens) if (x := mask_in(token, masker.tokenizer))}
-    written = list(tokens)
+    written = [_in_capitals(masker, x) if masked.in_capitals else x for x in tokens]
     for at, span in zip(masks, spans_of(masks.values(), masked)):
         text = SPACE.join(span.text.split()) or SPACE
         written[at] = tokens[at].replace(tokens[at].strip(JOINER), text)

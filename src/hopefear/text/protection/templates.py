@@ -9,8 +9,9 @@ from hopefear.text.characters import normalised
 from hopefear.text.protection.accelerators import Accelerator
 from hopefear.text.protection.layout import WHITE_SPACE, Wrap, rewrapped
 from hopefear.text.protection.masking import Masker, are_named
-from hopefear.text.protection.masks import MASKS, NUMBERED, Span, replaced
+from hopefear.text.protection.masks import ARGUMENT, COUNT, ELEMENT, MASKS, NUMBERED, Span, replaced
 from hopefear.text.protection.matching import is_syntax
+from hopefear.text.protection.pairs import with_elements
 from hopefear.text.protection.spans import find_spans, users_spans
 
 _FIRST_SLOT, _MOST_SLOTS = 0x100100, 0x100
@@ -37,15 +38,16 @@ class Template(NamedTuple):
         return cls(normalised("NFC", text), normalised("NFC", key), spans, accelerator)
 
     def is_kept_by(self, masker: Masker, translation: str) -> bool:
-        """Whether it has every span, and the ordered ones in order, and adds no syntax."""
+        """Whether it has every span, with arguments in order and tags nested, and adds no syntax."""
         if not masker.is_raw:
             return all(span.text in translation for span in self.spans)
         theirs = self._spans_in(masker, translation)[1]
         ours, found = (Counter(span.text for span in side) for side in (self.spans, theirs))
         if ours - found or any(is_syntax(x) and found[x.text] > ours[x.text] for x in theirs):
             return False
-        orders = ([x.text for x in side if x.is_ordered] for side in (self.spans, theirs))
-        return next(orders) == next(orders) or are_named(self.spans)
+        if _elements(self.spans) != _elements(theirs):
+            return False
+        return are_named(self.spans) or _arguments(self.spans) == _arguments(theirs)
 
     def with_slots(self, masker: Masker, translation: str) -> str | None:
         """The translation keeps the spans. None if it cannot serve other sentences."""
@@ -67,6 +69,14 @@ class Template(NamedTuple):
     def _spans_in(self, masker: Masker, translation: str) -> tuple[str, Sequence[Span]]:
         line = self.accelerator.removed_from(translation) if self.accelerator else translation
         return line, find_spans(line, masker.patterns)
+
+
+def _arguments(spans: Sequence[Span]) -> list[str]:
+    return [span.text for span in spans if span.kind in (ARGUMENT, COUNT)]
+
+
+def _elements(spans: Sequence[Span]) -> int:
+    return sum(span.kind == ELEMENT for span in with_elements(spans))
 
 
 def laid_out_as(masker: Masker, sentence: str, translation: str) -> str:
