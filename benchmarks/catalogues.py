@@ -52,14 +52,17 @@ def faults(source, output):
     orders = ([x for x in re.findall(PRINTF, text) if "$" not in x] for text in (source, output))
     if len({tuple(x for x in order if x != "%%") for order in orders}) > 1:
         yield "order of arguments"
-    if re.findall(r"</?\w+", source) != re.findall(r"</?\w+", output):
+    if re.findall(KEPT["tags"], source) != re.findall(KEPT["tags"], output):
         yield "order of tags"
     if any(
         source.count(a) == source.count(b) and output.count(a) != output.count(b)
         for a, b in ("()", "[]")
     ):
         yield "brackets"
-    if any(re.search(end, source)[0] != re.search(end, output)[0] for end in (r"\A\s*", r"\s*\Z")):
+    if any(
+        re.search(end, source)[0] != re.search(end, output)[0]
+        for end in (r"\A[ \t\n]*", r"[ \t\n]*\Z")
+    ):
         yield "white space at the ends"
 
 

@@ -146,7 +146,7 @@ def test_a_translation_memory_teaches_each_language_its_clitics(data):
 def test_source_tokens_are_plain_and_their_originals_are_not():
     side = Preparation.learn_source(Texts.of(ENGLISH), None)
     text = "TOM’s （１０\xa0km) Zog-Zog"
-    assert applied(side.encode_source, text) == "tom 's ( 10 km ) zog - zog"
+    assert applied(side.encode_source, text) == "TOM 's ( 10 km ) zog - zog"
     assert applied(side.originals, text) == "TOM ￭’s （￭ １０ km ￭) Zog ￭-￭ Zog"
 
 

@@ -38,7 +38,7 @@ class Template(NamedTuple):
         return cls(normalised("NFC", text), normalised("NFC", key), spans, accelerator)
 
     def is_kept_by(self, masker: Masker, translation: str) -> bool:
-        """Whether it has every span, with arguments in order and tags nested, and adds no syntax."""
+        """Whether it has every span, keeps arguments in order and tags nested, and adds none."""
         if not masker.is_raw:
             return all(span.text in translation for span in self.spans)
         theirs = self._spans_in(masker, translation)[1]
