@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.runtime.arrays import Int32Array, Ints, starts_of
+from hopefear.runtime.arrays import Flags, Int32Array, Ints, starts_of
 from hopefear.runtime.hashing import hash_rows, number_distinct
 from hopefear.text.vocabulary import Sentences
 
@@ -18,25 +18,28 @@ class Graphones(NamedTuple):
     starts: Ints
     letters: Int32Array
     chunks: Int32Array
+    changes: Flags  # whether it writes anything but its own letter
     symbols: Sentences  # of each chunk; the first is empty
 
 
 def graphones_of(
-    words: Sentences, targets: Sentences, lengths: Int32Array, letters: int
+    words: Sentences, targets: Sentences, lengths: Int32Array, same: Int32Array
 ) -> tuple[Graphones, Sentences]:
-    """`lengths` are those of each letter's chunk. Also return each word's path."""
+    """`lengths` and `same` are as for `chunk_lengths`. Also return each word's path."""
     written = Sentences(targets.words, starts_of(lengths))
     (spoken,) = lengths.nonzero()
     numbers, firsts = number_distinct(hash_rows(*written.select(spoken)))
     chunks = np.zeros(len(lengths), np.int64)
     chunks[spoken] = numbers + 1
     symbols = written.select(spoken[firsts])
-    count = len(firsts) + 1
-    keys = np.append(words.words.astype(np.int64) * count + chunks, letters * count)
+    symbols = symbols._replace(starts=np.append(0, symbols.starts))
+    count, unknown = len(firsts) + 1, len(same)
+    keys = np.append(words.words.astype(np.int64) * count + chunks, unknown * count)
     distinct, paths = np.unique(keys, return_inverse=True)
-    owners, kinds = (x.astype(np.int32) for x in np.divmod(distinct, count))
-    starts = owners.searchsorted(np.arange(letters + 2))
-    graphones = Graphones(
-        starts, owners, kinds, symbols._replace(starts=np.append(0, symbols.starts))
-    )
+    letters, kinds = (x.astype(np.int32) for x in np.divmod(distinct, count))
+    writes = symbols.select(kinds[:-1].astype(np.int64))
+    is_copy = writes.lengths == 1
+    is_copy[is_copy] = writes.words[writes.starts[:-1][is_copy]] == same[letters[:-1][is_copy]]
+    starts = letters.searchsorted(np.arange(unknown + 2))
+    graphones = Graphones(starts, letters, kinds, np.append(~is_copy, False), symbols)
     return graphones, words._replace(words=paths[:-1].astype(np.int32))

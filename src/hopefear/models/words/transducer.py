@@ -16,8 +16,9 @@ from hopefear.text.vocabulary import UNKNOWN, Vocabulary
 # Each is a feature. The first n-gram models are of graphones, and any others of target symbols.
 JOINT, JOINT_BACKWARDS, JOINT_SHORT = "Joint0", "JointBackwards0", "JointShort0"
 CONTEXT, CONTEXT_BACKWARDS = "Context0", "ContextBackwards0"
-LENGTH, UNCHANGED, KNOWN = "Length0", "Unchanged0", "KnownWord0"
-LISTED, FREQUENCY = "ListedWord0", "WordFrequency0"
+LENGTH, UNCHANGED, CHANGES, SAME_END = "Length0", "Unchanged0", "Changes0", "SameEnd0"
+KNOWN, KNOWN_FREQUENCY = "KnownWord0", "KnownFrequency0"
+LISTED, LISTED_FREQUENCY = "ListedWord0", "ListedFrequency0"
 SEEN = "Seen0"  # how often training gave the word this answer
 GRAPHONE_MODELS = (JOINT, JOINT_BACKWARDS, JOINT_SHORT)
 

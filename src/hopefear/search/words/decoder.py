@@ -26,7 +26,7 @@ from hopefear.runtime.arrays import (
     starts_of,
 )
 from hopefear.runtime.hashing import number_distinct
-from hopefear.search.words.features import WordCandidates, feature_values
+from hopefear.search.words.features import feature_values
 from hopefear.search.words.paths import Beam, Paths, best_paths
 from hopefear.text.characters import normalised
 from hopefear.text.orthography import Orthography, clean
@@ -153,8 +153,7 @@ class WordDecoder:
         paths = best_paths(self.model.tables.lms, graphones, read, beam, targets)
         owners = owners_of(paths.starts)
         texts = self._spelt(paths.graphones, words.select(owners).words - len(known), unknown)
-        sources = Texts.of(map(self.orthography.target.joined, letters)).take(owners)
-        values = feature_values(self.model, WordCandidates(paths, sources, texts))
+        values = feature_values(self.model, paths.graphones, paths.starts, texts)
         scores = (values * self.weights).sum(axis=1)
         rows = _best_rows(paths.starts, texts, scores, count)
         bounds, steps = paths.graphones.starts.tolist(), paths.graphones.words

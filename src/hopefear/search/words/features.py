@@ -1,7 +1,5 @@
 """The features of a word's candidates. Probabilities are natural logarithms."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from hopefear.models.layout import LN_10
@@ -9,36 +7,37 @@ from hopefear.models.lm.querying import scores_of
 from hopefear.models.model import Model
 from hopefear.models.words import transducer as names
 from hopefear.models.words.context import context_scores
-from hopefear.runtime.arrays import Floats
-from hopefear.search.words.paths import Paths
+from hopefear.runtime.arrays import Floats, Ints, starts_of
 from hopefear.text.store import Texts
+from hopefear.text.vocabulary import Sentences
 
 
-class WordCandidates(NamedTuple):
-    paths: Paths
-    sources: Texts  # for each path, its word's letters joined
-    targets: Texts  # and the symbols that it writes, joined
+def feature_values(model: Model, paths: Sentences, starts: Ints, texts: Texts) -> Floats:
+    """A row for each path, and a column for each of the model's features.
 
-
-def feature_values(model: Model, candidates: WordCandidates) -> Floats:
-    """A row for each path, and a column for each of the model's features."""
-    parts, (paths, starts, _), targets = model.transducer, candidates.paths, candidates.targets
+    Paths starts[w]:starts[w + 1] are of one word. `texts` has the symbols that each writes, joined.
+    """
+    parts = model.transducer
     assert parts is not None
-    graphones, backwards = parts.graphones, paths.backwards()
+    graphones, backwards, known = parts.graphones, paths.backwards(), parts.known(texts)
     symbols = paths._replace(words=graphones.chunks[paths.words]).expanded(graphones.symbols)
+    changed = graphones.changes[paths.words]
+    changes = np.diff(starts_of(changed)[paths.starts])
+    from_the_right = context_scores(parts.context_backwards, graphones, backwards, starts)
     columns = {
         names.CONTEXT: context_scores(parts.context, graphones, paths, starts),
-        names.CONTEXT_BACKWARDS: context_scores(
-            parts.context_backwards, graphones, backwards, starts
-        ),
+        names.CONTEXT_BACKWARDS: from_the_right,
         names.LENGTH: symbols.lengths,
-        names.UNCHANGED: targets.hashes() == candidates.sources.hashes(),
-        names.KNOWN: parts.known(targets) > 0,
-        names.SEEN: np.zeros(len(targets)),
+        names.CHANGES: changes,
+        names.UNCHANGED: changes == 0,
+        names.SAME_END: (changes == 0) | ~np.append(False, changed)[paths.starts[1:]],
+        names.KNOWN: known > 0,
+        names.KNOWN_FREQUENCY: np.log(known.clip(1)),
+        names.SEEN: np.zeros(len(texts)),
     }
     if parts.listed is not None:
-        counts = parts.listed(targets)
-        columns |= {names.LISTED: counts > 0, names.FREQUENCY: np.log(counts.clip(1))}
+        listed = parts.listed(texts)
+        columns |= {names.LISTED: listed > 0, names.LISTED_FREQUENCY: np.log(listed.clip(1))}
     tokens = dict.fromkeys(names.GRAPHONE_MODELS, paths) | {names.JOINT_BACKWARDS: backwards}
     for feature in model.features:
         if feature.kind == "language model":

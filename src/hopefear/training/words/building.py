@@ -36,21 +36,33 @@ from hopefear.training.word_models import of_labels
 from hopefear.training.words.word_list import WordList
 
 _JOINT_ORDER, _SHORT_ORDER, _SYMBOL_ORDER = 8, 3, 6
-# Weights for writing phones, and letters. With them, scores differ about as log probabilities do.
-_START = {
-    names.JOINT: (0.1, 0.05),
-    names.JOINT_BACKWARDS: (0.2, 0.3),
-    names.JOINT_SHORT: (0.05, 0.0),
-    "LM0": (0.07, 0.3),
-    names.CONTEXT: (0.17, 0.12),
-    names.CONTEXT_BACKWARDS: (0.3, 0.2),
-    names.LENGTH: (0.2, 0.4),
-    names.UNCHANGED: (0.0, 0.5),
-    names.KNOWN: (0.2, 1.8),
-    names.SEEN: (100.0, 100.0),
+# With these weights, scores differ about as log probabilities do.
+_START_FOR_PHONES = {
+    names.JOINT: 0.1,
+    names.JOINT_BACKWARDS: 0.2,
+    names.JOINT_SHORT: 0.05,
+    "LM0": 0.07,
+    names.CONTEXT: 0.17,
+    names.CONTEXT_BACKWARDS: 0.3,
+    names.LENGTH: 0.2,
+    names.KNOWN: 0.2,
+    names.SEEN: 100.0,
+}
+_START_FOR_LETTERS = _START_FOR_PHONES | {
+    names.JOINT_BACKWARDS: 0.3,
+    names.JOINT_SHORT: -0.05,
+    "LM0": 0.3,
+    names.CONTEXT: 0.15,
+    names.CONTEXT_BACKWARDS: 0.2,
+    names.LENGTH: 0.4,
+    names.KNOWN: 1.6,
+    names.KNOWN_FREQUENCY: 0.4,
+    names.UNCHANGED: 0.5,
+    names.CHANGES: -0.05,
+    names.SAME_END: 0.7,
 }
 _FURTHER_MODEL = 0.2
-_LISTED = {names.LISTED: 2.0, names.FREQUENCY: 0.2}
+_LISTED = {names.LISTED: 2.0, names.LISTED_FREQUENCY: 0.2}
 _ONE_THREAD = Workers(1)
 
 
@@ -63,17 +75,19 @@ class WordBuilder:
 
     def build(self, pairs: WordList) -> Model:
         source, target = self.orthography.source, self.orthography.target
+        # New words are like rare ones, so each distinct pair counts once.
         spelt = [(source.symbols(x), target.symbols(y)) for x, y in pairs.words]
         if not (spelt := [pair for pair in spelt if max(map(len, pair)) <= LONGEST_WORD]):
             raise InputError("the corpus has no pair of single words to learn from")
         words, targets = map(_corpus_of, zip(*spelt))
         same = targets.vocabulary.find(words.vocabulary.texts)
         lengths = chunk_lengths(words.sentences, targets.sentences, same)
-        letters = len(words.vocabulary)
-        graphones, paths = graphones_of(words.sentences, targets.sentences, lengths, letters)
+        graphones, paths = graphones_of(words.sentences, targets.sentences, lengths, same)
         backwards, classes = paths.backwards(), _classes(words)
         seeds = np.random.default_rng(self.seed).spawn(2)
-        known = dict.fromkeys((target.joined(y) for _, y in spelt), 1)
+        known = Counter[str]()
+        for (_, answer), times in pairs.words.items():
+            known[target.joined(target.symbols(answer))] += times
         jobs: list[Callable[[], Any]] = [
             lambda: train_context_model(graphones, classes, paths, seeds[0]),
             lambda: train_context_model(graphones, classes, backwards, seeds[1]),
@@ -86,7 +100,7 @@ class WordBuilder:
         )
         of_symbols = [f"LM{at}" for at in range(len(lms.models) - len(names.GRAPHONE_MODELS))]
         ngrams = [*names.GRAPHONE_MODELS, *of_symbols]
-        usual = {name: both[not target.spaced] for name, both in _START.items()}
+        usual = _START_FOR_PHONES if target.spaced else _START_FOR_LETTERS
         start = dict.fromkeys(ngrams, _FURTHER_MODEL) | usual | (_LISTED if listed else {})
         features = [Feature(name, "language model", at) for at, name in enumerate(ngrams)]
         features += [Feature(name, "whole word") for name in start if name not in ngrams]

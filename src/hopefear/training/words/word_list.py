@@ -75,11 +75,13 @@ class WordList:
         return WordList(Counter(kept), self.orthography)
 
     @cached_property
-    def words(self) -> list[Pair]:
-        """The pairs to learn from. New words are like rare ones, so each counts once."""
-        source, target = self.orthography.source, self.orthography.target
-        pairs = (words for pair in self.counts for words in self._words_of(*pair))
-        return list(dict.fromkeys((source.fold(x), target.fold(y)) for x, y in pairs))
+    def words(self) -> Counter[Pair]:
+        """The pairs of single words, without capitals."""
+        source, target, found = self.orthography.source, self.orthography.target, Counter[Pair]()
+        for pair, times in self.counts.items():
+            for word, answer in self._words_of(*pair):
+                found[source.fold(word), target.fold(answer)] += times
+        return found
 
     def _words_of(self, source: str, target: str) -> Iterable[Pair]:
         if " " not in source or self.orthography.phrases:
