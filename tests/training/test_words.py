@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from itertools import pairwise, product
+from itertools import chain, pairwise, product
 from pathlib import Path
 
 import numpy as np
@@ -206,6 +206,14 @@ def test_terms_and_dictionaries(tmp_path, spelling):
     assert trained(tmp_path, SPELLINGS, dictionary={"qq": "k"}).translate("Qq").text == "K"
 
 
+def test_protected_spans_are_copied(tmp_path, phones):
+    model = trained(tmp_path, SPELLINGS, protect="<[^>]*>")
+    assert (
+        model.translate("<y  x='e\u0301'>Vnd</y><y/> by").text == "<y  x='e\u0301'>Und</y><y/> bi"
+    )
+    assert hopefear.load(phones, protect="SIL").translate("bo SIL xa").text == "b o SIL k s a"
+
+
 def test_unknown_letters_can_be_dropped(spelling):
     assert hopefear.load(spelling.model, drop_unknown=True).translate("dyжa").text == "dia"
 
@@ -231,6 +239,19 @@ def test_commands_print_lists_links_and_files(cli, write, spelling):
     assert last.startswith("das ||| d a s ||| d a s ||| 0-0 1-1 2-2 ||| (S{0-3} (X{0-1} d)")
     hopefear.load(spelling.model).translate_file("in", "out")
     assert Path("out").read_text() == "Und ksa\n\ndas\n"
+
+
+def test_any_text_has_lists_whose_links_are_within_their_tokens(speller, phones):
+    random, signs = np.random.default_rng(0), [*"vydatxVY  \t'-.,1ßİé몰ж▁￭|\u0301\xa0\u2028"]
+    lines = ["".join(random.choice(signs, random.integers(12))) for _ in range(200)]
+    for model in (speller, hopefear.load(phones)):
+        lists = model.nbest(lines, 3)
+        assert [found[0].text for found in lists] == [model.translate(x).text for x in lines]
+        for each in chain(*lists):
+            assert {j for _, j in each.alignment} == set(range(len(each.tokens)))
+            assert each.tree.end == len(each.source_tokens)
+    for line, text in zip(lines, texts(speller, lines)):
+        assert re.findall(r"\s", text) == re.findall(r"\s", line)
 
 
 def test_a_very_long_word_and_line(speller):

@@ -18,10 +18,10 @@ class Conversion(NamedTuple):
     @property
     def text(self) -> str:
         """Among phones, punctuation and the spaces between words have no place."""
-        target, texts = self.decoder.orthography.target, [x.text for x in self.answers]
-        if target.spaced:
+        texts = [answer.text for answer in self.answers]
+        if self.decoder.orthography.target.spaced:
             return " ".join(filter(None, texts))
-        return target.written("".join(map(str.__add__, self.gaps, [*texts, ""])))
+        return "".join(map(str.__add__, self.gaps, [*texts, ""]))
 
     @property
     def features(self) -> list[float]:

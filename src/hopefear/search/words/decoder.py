@@ -131,15 +131,17 @@ class WordDecoder:
         for (word, _, count), answer in zip(rows, answers):
             answer.features[column] = float(count)
             score = answer.score + count * float(self.weights[column])
-            found[word].append(answer._replace(score=score, seen=count))
+            text = self.orthography.target.written(answer.text)
+            found[word].append(answer._replace(text=text, score=score, seen=count))
         return {word: sorted(answers, key=_rank) for word, answers in found.items()}
 
     def _guessed(self, words: Sequence[str], beam: Beam, count: int) -> Iterator[list[Answer]]:
         letters, recased = self._letters(words), self.orthography.recased
+        written = self.orthography.target.written
         composed = clean if self.orthography.target.decomposed else str
         for rows, fitting in _batches(letters, beam):
             for word, answers in zip(words[rows], self._search(letters[rows], fitting, count)[1]):
-                yield [Answer(recased(composed(x.text), word), *x[1:]) for x in answers]
+                yield [Answer(written(recased(composed(x.text), word)), *x[1:]) for x in answers]
 
     def _search(
         self, letters: list[Sequence[str]], beam: Beam, count: int, targets: Sentences | None = None

@@ -16,11 +16,13 @@ from hopefear.search.translator import Translator
 from hopefear.search.words.conversions import Conversion, best_choices
 from hopefear.search.words.decoder import Answer, Entry, WordDecoder
 from hopefear.text.orthography import clean
+from hopefear.text.protection.spans import compiled, joined, users_spans
 from hopefear.text.store import Texts
 
 Result = TypeVar("Result")
 
 _SHARD_BYTES = 16_000
+_PROTECTED = " "  # before a span, since no word begins so
 _SPACES = re.compile(r"(\s+)")
 
 
@@ -28,6 +30,7 @@ _SPACES = re.compile(r"(\s+)")
 class LineConverter:
     decoder: WordDecoder
     terms: dict[str, str]  # a glossary's
+    patterns: list[re.Pattern[str]]  # of what is protected
 
     def convert(self, lines: Sequence[str], count: int, fills: bool) -> list[list[Conversion]]:
         """Each line's best conversions. See `WordDecoder.answers`."""
@@ -36,7 +39,8 @@ class LineConverter:
         keys = list({*wholes, *" ".join(wholes).split()})
         entries = self.decoder.entries(keys)
         known = {*entries, *filter(self._term, keys if self.terms else ())}
-        cut = [self._pieces(line, whole, known) for line, whole in zip(lines, wholes)]
+        cutter = self._around_protected if self.patterns else self._pieces
+        cut = [cutter(line, whole, known) for line, whole in zip(lines, wholes)]
         words = dict.fromkeys(word for pieces in cut for word in pieces[1::2])
         entries |= self.decoder.entries(list(words.keys() - keys))
         answers = self._fixed(words, entries)
@@ -49,6 +53,14 @@ class LineConverter:
             ]
             for pieces in cut
         ]
+
+    def _around_protected(self, line: str, whole: str, known: set[str]) -> list[str]:
+        """As `_pieces`, with each protected span as a word of its own."""
+        pieces, done = list[str](), 0
+        for span in joined(line, users_spans(line, self.patterns)):
+            before, done = line[done : span.start], span.end
+            pieces += *self._pieces(before, clean(before), known), _PROTECTED + span.text
+        return [*pieces, *self._pieces(line[done:], clean(line[done:]) if done else whole, known)]
 
     def _pieces(self, line: str, whole: str, known: set[str]) -> list[str]:
         """What lies between the line's words and, at the odd places, those words."""
@@ -85,11 +97,13 @@ class LineConverter:
         return self.terms.get(word) or (found and orthography.recased(found, word))
 
     def _fixed(self, words: Iterable[str], entries: dict[str, Entry]) -> dict[str, list[Answer]]:
-        """The terms, and numbers that are no entries, which are copied."""
+        """The terms, and what is copied: protected spans, and numbers that are no entries."""
         decoder, found = self.decoder, {}
         for word in words:
-            if self.terms and (term := self._term(word)):
-                found[word] = [decoder.fixed(word, term)]
+            if word.startswith(_PROTECTED):
+                found[word] = [decoder.fixed(word[1:], word[1:])]
+            elif self.terms and (term := self._term(word)):
+                found[word] = [decoder.fixed(word, decoder.orthography.target.written(term))]
             elif word.isdecimal() and word not in entries and self._copies_numbers:
                 found[word] = [decoder.fixed(word, word)]
         return found
@@ -108,7 +122,9 @@ class WordTranslator(Translator):
     def converter(self) -> LineConverter:
         decoding = self.decoding
         decoder = WordDecoder(self.model, decoding.weights, decoding.search.drop_unknown)
-        return LineConverter(decoder, _terms(self.glossary))
+        return LineConverter(
+            decoder, _terms(self.glossary), compiled(self.model.protection.patterns)
+        )
 
     def over_lines(
         self, task: Callable[[list[str], int], Result], lines: Texts, name: str, first_line: int = 1

@@ -30,6 +30,7 @@ from hopefear.models.words.transducer import Transducer, WordCounts
 from hopefear.runtime.arrays import Int32Array
 from hopefear.runtime.parallel import Workers
 from hopefear.text.orthography import Orthography, Script, clean
+from hopefear.text.protection.masking import Protection
 from hopefear.text.vocabulary import Corpus, Sentences, Vocabulary
 from hopefear.training.recipe import Recipe
 from hopefear.training.word_models import of_labels
@@ -112,6 +113,7 @@ class WordBuilder:
             features,
             Weights(start, frozen=frozenset([names.SEEN])),
             scoring={"metric": "ser", "tokenize": "none"},
+            protection=Protection().with_patterns(self.recipe.protect),
             transducer=parts,
             orthography=asdict(self.orthography),
         )
