@@ -26,6 +26,8 @@ from hopefear.text.store import Texts
 from hopefear.text.tokenizers import Tokenizer, suited_tokenizer
 
 _LONGEST = 1.05
+# A low BLEU varies by a fifth between rounds, so their penalty is steeper than the learners'.
+_POWER = 10
 # A stock ending is that of so many lines, and so many times as frequent as in the references.
 _MANY_LINES, _SHARE_OF_LINES, _OVERUSE = 10, 0.05, 3
 _SHORTER = 0.95
@@ -78,8 +80,9 @@ class PaddingGuard:
         scorer, totals = problem.pool.scorer, statistics.sum(axis=0, dtype=np.float64)
         if scorer.kind not in (BLEU, CHRF) or not totals[REFERENCE_LENGTH]:
             return Merit(scorer.gain(totals), None)
-        gain, padding = scorer._replace(longest=_LONGEST).gain(totals), None
+        gain, padding = scorer.gain(totals), None
         if (ratio := highest_length_ratio(scorer, totals)) > _LONGEST:
+            gain *= (_LONGEST / ratio) ** _POWER
             padding = f"is {ratio:.2f} times as long as the references"
             self.longest = min(self.longest, _LONGEST)
         self._first_ratio = self._first_ratio or ratio
