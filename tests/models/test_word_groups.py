@@ -39,7 +39,7 @@ def naive(rows):
                 needed, taken[other] = needed - alone, alone.sum()
         vanishes = 1 - sum(times for times in taken.values() if times > 1) / (total + 1)
         by_chance = np.exp(-sum(map(frequencies.get, taken)) / len(pairs))
-        if (cost := min((0.3 - vanishes / by_chance) / 0.2, 1)) > 0:
+        if (cost := min((0.2 - vanishes / by_chance) / 0.1, 1)) > 0:
             groups[word] = set(taken), pytest.approx(cost, abs=1e-6)
     return groups
 
@@ -50,7 +50,7 @@ def test_groups_equal_their_definition(seed):
     for _ in range(300):
         source = random.integers(12, size=random.integers(1, 6))
         target = [
-            f"t{x + 12 * random.integers(3)}" if random.random() > x / 25 else "_" for x in source
+            f"t{x + 12 * random.integers(3)}" if random.random() > x / 50 else "_" for x in source
         ]
         cells = product(range(len(source)), repeat=2)
         links = [f"{i}-{j}" for i, j in cells if random.random() < (0.8 if i == j else 0.05)]

@@ -15,7 +15,7 @@ from hopefear.text.vocabulary import Corpus, Sentences
 
 # How often a word's pairs lack its translations, over how often any pair does. Between these, the
 # cost of losing the word falls from 1 to 0.
-_SELDOM, _OFTEN = 0.1, 0.3
+_SELDOM, _OFTEN = 0.1, 0.2
 # A translation is linked to its word in this share of the pairs that have both.
 _LINKED = 0.2
 # A word's copy translates it only if this share of its occurrences are copied.
