@@ -56,7 +56,7 @@ def test_groups_equal_their_definition(seed):
         links = [f"{i}-{j}" for i, j in cells if random.random() < (0.8 if i == j else 0.05)]
         rows.append((" ".join(f"s{x}" for x in source), " ".join(target), " ".join(links)))
     expected = naive(rows)
-    assert len({cost.expected for _, cost in expected.values()}) > 3
+    assert any(cost.expected < 1 for _, cost in expected.values())
     assert learnt(rows) == expected
 
 

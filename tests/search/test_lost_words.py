@@ -3,7 +3,7 @@ from itertools import permutations
 
 import numpy as np
 import pytest
-from systems import UNPRUNED, HieroSystem, PhraseSystem, check_lists
+from systems import UNPRUNED, HieroSystem, PhraseSystem, check_lists, sentences
 
 import hopefear
 from hopefear.models.folder import load_model, save_model
@@ -80,3 +80,16 @@ def test_a_trained_model_keeps_a_negation_that_its_rules_may_drop(model, tmp_pat
     assert "nicht" in translator.translate("cannot sing").tokens
     unguarded = hopefear.load(tmp_path, weights=translator.weights.updated({"LostWords0": 0}))
     assert unguarded.translate("cannot sing").text == "kann singen"
+
+
+@pytest.mark.parametrize("method", ["auto", "mert"])
+def test_tuning_cannot_drown_the_fixed_weight(method, small_model, tmp_path):
+    """The references lose words freely."""
+    model, lines = load_model(with_groups(small_model, tmp_path)), sentences(0, 40, 6)
+    fixed = replace(model.weights, frozen=model.weights.frozen | {"Lost"})
+    save_model(replace(model, weights=fixed), tmp_path)
+    references = [each.text for each in hopefear.load(small_model).translate(lines)]
+    options = {"model": tmp_path, "source": lines, "method": method, "rounds": 2, "nbest_size": 20}
+    tuned = hopefear.tune(None, references, **options).weights
+    assert tuned["Lost"] == WEIGHT
+    assert sum(map(abs, tuned.values())) == pytest.approx(sum(map(abs, fixed.values())))

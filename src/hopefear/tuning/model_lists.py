@@ -52,9 +52,9 @@ class ModelLists:
         if self.forests:
             self.forests.add([forest for part in parts for forest in part.forests])
         layout, starts = decoding.model.layout, starts_of(sizes)
-        # A fixed penalty for unknown or lost words is a constraint. What it rules out is no
-        # candidate. Forests hold such derivations all the same, so there lost words stay a feature.
-        kinds = ["unknown"] * (decoding.model.kind == "phrase") + ["lost"] * (not self.forests)
+        # A fixed penalty for lost or unknown words is a constraint. What it rules out is no
+        # candidate, or a learner would undo it by scaling up the other weights.
+        kinds = ("lost", "unknown") if decoding.model.kind == "phrase" else ("lost",)
         rules_out = np.array(
             [x.kind in kinds and x.name in weights.frozen for x in layout.features]
         )
