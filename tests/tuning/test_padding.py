@@ -5,7 +5,9 @@ import pytest
 from systems import PhraseSystem, sentences
 
 import hopefear
+from hopefear.learners.learner import Learner
 from hopefear.learners.methods import METHODS
+from hopefear.learners.task import Learnt
 
 # It ranks fixed lists by the weights.
 DECODER = """
@@ -45,6 +47,17 @@ def tuned(write):
 def test_chrf_cannot_win_by_length(tuned, method):
     candidates = "zzz xxx yyy w{}", "aaa bbb yyy w{}", "aaa bbb yyy w{} ccc ddd"
     _, output = tuned("aaa bbb ccc ddd{}", candidates, metric="chrf", method=method, rounds=3)
+    assert output == "aaa bbb yyy w0"
+
+
+def test_a_learner_that_ignores_the_limit_is_held_to_it(tuned, monkeypatch):
+    class Verbose(Learner):
+        def __call__(self, task):
+            return Learnt(task.pool.vector({"wrong": -1, "words": 0.5}), [])
+
+    monkeypatch.setitem(METHODS, "verbose", Verbose)
+    candidates = "zzz xxx yyy w{}", "aaa bbb yyy w{}", "aaa bbb yyy w{} ccc ddd"
+    _, output = tuned("aaa bbb ccc ddd{}", candidates, metric="chrf", method="verbose")
     assert output == "aaa bbb yyy w0"
 
 

@@ -1,4 +1,4 @@
-"""A last fit of the output's length to the corpus score.
+"""A last fit of the output's length, to the corpus score or within a limit.
 
 No sentence gain gets the length right on every corpus, so learners that use one end with this.
 """
@@ -9,13 +9,14 @@ from hopefear.learners.envelope import PoolSpace
 from hopefear.learners.line_search import best_step, error_surface
 from hopefear.learners.start import regress
 from hopefear.learners.task import Learnt, Task
-from hopefear.metrics.scores import HYPOTHESIS_LENGTH
+from hopefear.metrics.scores import HYPOTHESIS_LENGTH, highest_length_ratio
 from hopefear.runtime.arrays import Floats
 
 # The share of the plateaus, on each side, that a plateau is averaged with.
 _NEIGHBOURS = 0.01
 # The features must account for this much of the length's spread for a fit to be about length.
 _EXPLAINED = 0.5
+_HALVINGS = 12
 
 
 def with_fitted_length(task: Task, learnt: Learnt) -> Learnt:
@@ -42,3 +43,21 @@ def fit_length(task: Task, weights: Floats) -> Floats:
     surface = error_surface(PoolSpace(pool).envelope(weights, direction, unit), pool.scorer, unit)
     neighbours = int(_NEIGHBOURS * len(surface.gains))
     return weights + best_step(surface, unit, neighbours) * direction
+
+
+def shortened(task: Task, weights: Floats, longest: float) -> Floats:
+    """Take the least step toward shorter candidates that keeps the length ratio within a limit."""
+    pool = task.actual
+
+    def fits(trial: Floats) -> bool:
+        return highest_length_ratio(pool.scorer, pool.totals(pool.choose(trial))) <= longest
+
+    if fits(weights) or (direction := length_direction(task)) is None:
+        return weights
+    step = task.start.unit(weights, direction) * direction
+    # If even a step as large as the weights falls short, the pool lacks short candidates as yet.
+    low, high = 0.0, 1.0
+    for _ in range(_HALVINGS):
+        middle = (low + high) / 2
+        low, high = (low, middle) if fits(weights - middle * step) else (middle, high)
+    return weights - high * step

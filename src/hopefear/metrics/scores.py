@@ -27,7 +27,7 @@ _LOW_BITS, _WORD = 4, 2.0**29
 BLEU_ORDER, CHRF_ORDER = 4, 6
 _CHRF_BETA = 2
 _CHRF_COLUMNS = MATCHES + 3 * CHRF_ORDER
-# Neither BLEU nor chrF rises faster than the length, so this power of it always outweighs them.
+# chrF never rises faster than the length, so this power of it always outweighs that.
 _VERBOSITY_POWER = 3
 _ROWS_IN_CACHE = 4096
 
@@ -38,7 +38,7 @@ class Scorer(NamedTuple):
     kind: int
     sign: float = 1.0  # -1 if lower is better
     unit: float = 1.0  # of a mean's fixed point
-    longest: float = math.inf  # the length ratio past which BLEU and chrF are penalised
+    longest: float = math.inf  # the length ratio past which chrF is penalised
 
     def gains(self, statistics: ArrayLike, background: Floats | None = None) -> Floats:
         """Return the gain of each row, plus `background`: the score, negated if lower is better."""
@@ -81,7 +81,7 @@ def mean_statistics(values: Floats, lengths: ArrayLike, sign: float) -> tuple[In
 def gain_of(scorer: Scorer, totals: Floats) -> float:
     """The one switch between metrics. Higher is better."""
     if scorer.kind == BLEU:
-        return _bleu(totals) * _verbosity_penalty(scorer, totals)
+        return _bleu(totals)
     if scorer.kind == CHRF:
         return _chrf(totals) * _verbosity_penalty(scorer, totals)
     if scorer.kind == MEAN:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from hopefear.errors import note
 from hopefear.learners.task import Learnt, Task
@@ -94,7 +95,7 @@ class PoolOptimiser:
         if self.forests and problem.metric and self.request.learner.abilities.searches_forests:
             space = self.forests.space(task.pool.features.names, problem.metric, task.pool.scorer)
             task = replace(task, forests=space)
-        return initial, task, learn(learner, task, initial)
+        return initial, task, learn(partial(self.guard.restraining, learner), task, initial)
 
     def _task(
         self, problem: Problem, weights: Weights, checked: bool

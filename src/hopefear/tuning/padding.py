@@ -6,12 +6,15 @@ has more to say. So either pays a decoder for filler. Reported scores are always
 
 import math
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from hopefear.errors import quoted
+from hopefear.learners.length import shortened
+from hopefear.learners.task import Learnt, Task
 from hopefear.lists.problem import Problem
 from hopefear.metrics.batch import columns
 from hopefear.metrics.metric import Metric
@@ -64,16 +67,25 @@ class Merit(NamedTuple):
 
 @dataclass
 class PaddingGuard:
-    longest: float = math.inf  # the length ratio past which a learner's gain falls
+    # The length ratio allowed. BLEU seldom gains by passing the references, so it is free at first.
+    longest: float = math.inf
     _first_ratio: float | None = None
 
     def for_learning(self, problem: Problem) -> Problem:
-        """BLEU seldom gains by passing the references' length, so it is free until it has."""
+        """chrF's own optimum is so long that its other weights would not suit a shorter output."""
         scorer = problem.pool.scorer
-        longest = min(self.longest, _LONGEST) if scorer.kind == CHRF else self.longest
-        if longest == math.inf:
+        if scorer.kind != CHRF:
             return problem
-        return replace(problem, pool=replace(problem.pool, scorer=scorer._replace(longest=longest)))
+        return replace(
+            problem, pool=replace(problem.pool, scorer=scorer._replace(longest=self.longest))
+        )
+
+    def restraining(self, learner: Callable[[Task], Learnt], task: Task) -> Learnt:
+        """Run a learner, and keep its answer within the limit, which it may not have heeded."""
+        learnt = learner(task)
+        if self.longest == math.inf:
+            return learnt
+        return replace(learnt, weights=shortened(task, learnt.weights, self.longest))
 
     def judge(self, problem: Problem, output: Texts, statistics: Int32Array) -> Merit:
         """Judge a round's output. If growing gave it a stock ending, it must shrink again."""
@@ -84,6 +96,7 @@ class PaddingGuard:
         if (ratio := highest_length_ratio(scorer, totals)) > _LONGEST:
             gain *= (_LONGEST / ratio) ** _POWER
             padding = f"is {ratio:.2f} times as long as the references"
+        if padding or scorer.kind == CHRF:
             self.longest = min(self.longest, _LONGEST)
         self._first_ratio = self._first_ratio or ratio
         ending, lines, allowed = _stock_ending(output, problem)
