@@ -3,6 +3,7 @@ import pytest
 from naive import tune
 
 import hopefear
+from hopefear.learners.top_pairs import MAX_FEATURES
 
 pytestmark = pytest.mark.filterwarnings("ignore:the tuned weights do worse")
 
@@ -60,3 +61,22 @@ def test_three_sentences():
     assert tuning.score > tuning.start.score
     assert tuning.gain is None
     assert "cannot be estimated" in str(tuning)
+
+
+def test_a_rare_feature_that_marks_good_candidates_prevails_over_noise():
+    random = np.random.default_rng(0)
+    features, gains = random.normal(size=(300, 10, 5)), random.normal(size=(300, 10))
+    features[..., 0] = 0
+    features[:20, 3, 0], gains[:20, 3] = 1, 4
+    pool = hopefear.Pool.from_arrays(features, gains)
+    weights = hopefear.tune(pool, init=np.eye(5)[1]).weights
+    assert (pool.choose(pool.vector(weights))[:20] % 10 == 3).all()
+
+
+@pytest.mark.parametrize("width", [MAX_FEATURES, MAX_FEATURES + 1])
+def test_many_features_are_learnt_on_either_side_of_the_limit_for_pairs(width):
+    random = np.random.default_rng(0)
+    features, hidden = random.normal(size=(200, 5, width)), random.normal(size=width)
+    pool = hopefear.Pool.from_arrays(features, features @ hidden)
+    weights = pool.vector(hopefear.tune(pool, repeats=1).weights)
+    assert np.corrcoef(weights, hidden)[0, 1] > 0.85
