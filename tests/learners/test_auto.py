@@ -79,4 +79,4 @@ def test_many_features_are_learnt_on_either_side_of_the_limit_for_pairs(width):
     features, hidden = random.normal(size=(200, 5, width)), random.normal(size=width)
     pool = hopefear.Pool.from_arrays(features, features @ hidden)
     weights = pool.vector(hopefear.tune(pool, repeats=1).weights)
-    assert np.corrcoef(weights, hidden)[0, 1] > 0.85
+    assert np.corrcoef(weights, hidden)[0, 1] > 0.95

@@ -30,6 +30,16 @@ def linear_task(sentences=200):
     return Task(pool, Start.of(pool, np.ones(4)), pool.starts[:-1])
 
 
+def fit(task):
+    return fit_top_pairs(task, None, task.start.weights)
+
+
+@pytest.fixture(params=["Newton", "L-BFGS"])
+def solver(request, monkeypatch):
+    if request.param == "L-BFGS":
+        monkeypatch.setattr("hopefear.learners.top_pairs.MAX_FEATURES", 0)
+
+
 def cosine(one, other):
     return one @ other / np.linalg.norm(one) / np.linalg.norm(other)
 
@@ -87,10 +97,12 @@ def test_the_prior_shrinks_noise_and_spares_a_rare_feature_that_matters():
     assert (kept[1:] < 0.5).all()
 
 
+@pytest.mark.usefixtures("solver")
 def test_hidden_weights_are_found():
-    assert cosine(fit_top_pairs(linear_task(), None), HIDDEN) > 0.995
+    assert cosine(fit(linear_task()), HIDDEN) > 0.995
 
 
+@pytest.mark.usefixtures("solver")
 def test_sparse_columns_are_as_dense_ones():
     task = linear_task(30)
     features = task.pool.features
@@ -99,15 +111,21 @@ def test_sparse_columns_are_as_dense_ones():
     pool = replace(task.pool, features=Features(features.names, features.dense[:1], entries))
     for free in ([0, 1, 2, 3], [1, 3]):
         dense = replace(task, start=replace(task.start, free=np.array(free)))
-        assert fit_top_pairs(replace(dense, pool=pool), None) == pytest.approx(
-            fit_top_pairs(dense, None)
+        assert fit(replace(dense, pool=pool)) == pytest.approx(
+            fit(dense)
         )
 
 
+@pytest.mark.usefixtures("solver")
 @pytest.mark.parametrize("held", [1.0, -1.0])
 def test_a_held_weight_keeps_its_sign(held):
     task = linear_task()
     start = replace(task.start, weights=np.array([held, 1, 1, 1]), free=np.arange(1, 4))
-    weights = fit_top_pairs(replace(task, start=start), None)
+    weights = fit(replace(task, start=start))
     assert np.sign(weights[0]) == held
     assert cosine(weights, HIDDEN * [held > 0, 1, 1, 1]) > 0.99
+
+
+@pytest.mark.usefixtures("solver")
+def test_one_sentence_is_enough():
+    assert cosine(fit(linear_task(1)), HIDDEN) > 0.5

@@ -5,17 +5,15 @@ suffice. The steady fit averages that with MIRA, which errs in other ways. The s
 it toward the corpus score of the winners, which is the real aim but has more noise.
 """
 
-from collections import deque
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
-from itertools import chain
 
+from hopefear.learners.gradient import last_of
 from hopefear.learners.length import length_direction
 from hopefear.learners.mira import Mira
 from hopefear.learners.risk import ExpectedGain
 from hopefear.learners.task import Task
-from hopefear.learners.top_pairs import MAX_FEATURES, fit_top_pairs
+from hopefear.learners.top_pairs import fit_top_pairs
 from hopefear.metrics.scores import BLEU, CHRF
 from hopefear.runtime.arrays import Floats
 
@@ -28,14 +26,14 @@ def steady_and_sharp(task: Task, sentence_gain: str | None) -> tuple[Floats, Flo
     """Each has size 1."""
     start, aim = task.start, task.for_sentences(sentence_gain)
     risk = ExpectedGain(aim.pool, start, aim.corpus_scale)
-    mira = _last(Mira(sentence_gain=sentence_gain).epochs(task), start.weights)
-    first = mira if len(start.free) > MAX_FEATURES else fit_top_pairs(task, sentence_gain)
+    mira = last_of(Mira(sentence_gain=sentence_gain).epochs(task), start.weights)
+    first = fit_top_pairs(task, sentence_gain, mira)
     # Other scores are sums over sentences, so the pairs have already weighed length rightly.
-    if first is not mira and aim.pool.scorer.kind in (BLEU, CHRF):
+    if aim.pool.scorer.kind in (BLEU, CHRF):
         first = _with_best_length(task, risk, first)
     first = start.sized(first, 1)
     near = replace(risk, start=replace(start, weights=first))
-    sharp = _last(near.anneal(first, [_ALPHA], _PULL, _RISK_STEPS), first)
+    sharp = last_of(near.anneal(first, [_ALPHA], _PULL, _RISK_STEPS), first)
     steady = first + start.sized(mira, 1)
     return start.sized(task.safe(steady), 1), start.sized(task.safe(sharp), 1)
 
@@ -59,7 +57,3 @@ def _with_best_length(task: Task, risk: ExpectedGain, weights: Floats) -> Floats
     for step in _LENGTH_STEPS:
         best = max(best, best - step, best + step, key=merit)
     return weights + best * spread / length_spread * direction
-
-
-def _last(steps: Iterable[Floats], first: Floats) -> Floats:
-    return deque(chain([first], steps), maxlen=1)[0]

@@ -1,6 +1,8 @@
 """Gradient ascent over the free weights, each measured in its feature's spread."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -47,3 +49,8 @@ def with_prior(objective: Function, spreads: Floats, l2: float) -> Function:
         return value - l2 / 2 * float(scaled @ scaled), gradient - l2 * scaled * spreads
 
     return regularised
+
+
+def last_of(steps: Iterable[Floats], first: Floats) -> Floats:
+    """Where a path from `first` ends, even if it takes no step."""
+    return deque(chain([first], steps), maxlen=1)[0]

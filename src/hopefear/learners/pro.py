@@ -62,7 +62,7 @@ class Pro(ProOptions, Learner):
         return pairs[: _sample(gains, lengths, pool.starts, sampling, limit, state, gaps, pairs)]
 
 
-def pair_likelihood(features: Features, pairs: Ints) -> Function:
+def pair_likelihood(features: Features, pairs: Ints, importances: Floats | float = 1.0) -> Function:
     """Logistic regression's log-likelihood that each pair is in order."""
     used = np.zeros(len(features), bool)
     used[pairs] = True
@@ -73,11 +73,11 @@ def pair_likelihood(features: Features, pairs: Ints) -> Function:
         scores = paired.scores(weights)
         margins = scores[better] - scores[worse]
         losses = np.maximum(-margins, 0) + np.log1p(np.exp(-np.abs(margins)))
-        residuals = -np.expm1(-losses)
+        residuals = -np.expm1(-losses) * importances
         shares = np.zeros(len(paired))
         np.add.at(shares, better, residuals)
         np.subtract.at(shares, worse, residuals)
-        return -float(losses.sum()), paired.weighted_sums(shares)
+        return -float((losses * importances).sum()), paired.weighted_sums(shares)
 
     return objective
 

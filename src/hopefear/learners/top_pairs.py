@@ -9,11 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hopefear.learners.gradient import climb, last_of, with_prior
+from hopefear.learners.lbfgs import Function
+from hopefear.learners.pro import pair_likelihood
 from hopefear.learners.softmax import softmax
 from hopefear.learners.start import Start
 from hopefear.learners.task import Task
 from hopefear.lists.features import Features
-from hopefear.runtime.arrays import Floats, Ints, owners_of, places_in_rows, starts_of
+from hopefear.runtime.arrays import Flags, Floats, Ints, owners_of, places_in_rows, starts_of
 
 # Newton's method takes time in the square of the features.
 MAX_FEATURES = 128
@@ -24,6 +27,9 @@ _SHARPNESS = 2.0  # of the draw from the top, per spread of the scores
 _ROUGH_PRIOR, _WEAK_PRIOR = 60.0, 0.3
 _DEGREES, _PRIOR_STEPS = 2.0, 40
 _NEWTON_STEPS, _TOLERANCE = 20, 0.01
+# For more features, by L-BFGS.
+_PRIORS, _ONE_HELD_OUT_IN = (100.0, 30.0, 10.0, 3.0, 1.0, 0.3), 4
+_CLIMB_STEPS, _CLIMB_TOLERANCE = 15, 3e-4
 _LEAST_HELD = 1e-3
 
 
@@ -33,31 +39,30 @@ class Pairs(NamedTuple):
     shares: Floats  # those of a list add up to about 1
     sentences: Ints
 
+    def where(self, kept: Flags) -> "Pairs":
+        return Pairs(self.one[kept], self.other[kept], self.shares[kept], self.sentences[kept])
 
-def fit_top_pairs(task: Task, sentence_gain: str | None) -> Floats:
+
+def fit_top_pairs(task: Task, sentence_gain: str | None, guess: Floats) -> Floats:
+    """`guess` gives the first ranking where features are too many for least squares."""
     pool, start, random = task.pool, task.start, np.random.default_rng(task.seed)
     gains = task.gains(sentence_gain)
     gains = gains / (pool.spread_of(gains) or 1.0)
     count = int(np.clip(_PAIRS // pool.sentences, _FEWEST_PER_LIST, _MOST_PER_LIST))
-
-    evenly = softmax(np.zeros(len(gains)), pool.starts)[0]
-    pairs = draw_pairs(evenly, pool.starts, max(int(_ROUGH_SHARE * count), 1), random)
-    table = _differences(pool.features, start, pairs)
-    weighted = table * pairs.shares
-    products = weighted @ table.T + _ROUGH_PRIOR * np.eye(len(table))
-    rough = np.linalg.solve(products, weighted @ (gains[pairs.one] - gains[pairs.other]))
-
-    scores = pool.features.scores(_weights(start, np.asarray(rough)))
+    is_wide = len(start.free) > MAX_FEATURES
+    if not is_wide:
+        evenly = softmax(np.zeros(len(gains)), pool.starts)[0]
+        pairs = draw_pairs(evenly, pool.starts, max(int(_ROUGH_SHARE * count), 1), random)
+        guess = _least_squares(pool.features, start, pairs, gains)
+    scores = pool.features.scores(guess)
     top = softmax(scores * (_SHARPNESS / (pool.spread_of(scores) or 1.0)), pool.starts)[0]
-    pairs = draw_pairs(top, pool.starts, count, random)
-    pairs = Pairs(*(each[gains[pairs.one] != gains[pairs.other]] for each in pairs))
+    pairs = _in_order(draw_pairs(top, pool.starts, count, random), gains)
     if not len(pairs.one):
         return start.weights
-    gaps = gains[pairs.one] - gains[pairs.other]
+    if is_wide:
+        return _with_validated_prior(pool.features, start, pairs)
     table = _differences(pool.features, start, pairs)
-    table *= np.sign(gaps)
-    likelihood = logistic_likelihood(table, pairs.shares * np.abs(gaps), pairs.sentences)
-    return _weights(start, shrunk(likelihood))
+    return _weights(start, shrunk(logistic_likelihood(table, pairs.shares, pairs.sentences)))
 
 
 def draw_pairs(chances: Floats, starts: Ints, count: int, random: np.random.Generator) -> Pairs:
@@ -78,6 +83,44 @@ def draw_pairs(chances: Floats, starts: Ints, count: int, random: np.random.Gene
     one, other = first + one, first + (one + distance) % size
     shares = np.where(is_whole, chances[one] + chances[other], (size - 1) / count) / size
     return Pairs(one, other, shares, sentences)
+
+
+def _in_order(pairs: Pairs, gains: Floats) -> Pairs:
+    """Put the better of each pair first, and count the pair by its gap."""
+    one, other, shares, sentences = pairs
+    gaps = gains[one] - gains[other]
+    better, worse = np.where(gaps > 0, [one, other], [other, one])
+    return Pairs(better, worse, shares * np.abs(gaps), sentences).where(gaps != 0)
+
+
+def _least_squares(features: Features, start: Start, pairs: Pairs, gains: Floats) -> Floats:
+    table = _differences(features, start, pairs)
+    weighted = table * pairs.shares
+    products = weighted @ table.T + _ROUGH_PRIOR * np.eye(len(table))
+    sums = weighted @ (gains[pairs.one] - gains[pairs.other])
+    return _weights(start, np.asarray(np.linalg.solve(products, sums)))
+
+
+def _with_validated_prior(features: Features, start: Start, pairs: Pairs) -> Floats:
+    """Weaken a Gaussian prior while that helps on some held-out sentences, then fit to all."""
+
+    def likelihood(part: Pairs) -> Function:
+        return pair_likelihood(features, np.column_stack(part[:2]), part.shares)
+
+    def fit(objective: Function, precision: float, first: Floats) -> Floats:
+        regularised = with_prior(objective, start.spreads, precision)
+        tolerance = _CLIMB_TOLERANCE * pairs.shares.sum()
+        return last_of(climb(regularised, start, first, _CLIMB_STEPS, tolerance), first)
+
+    held_out = pairs.sentences % _ONE_HELD_OUT_IN == 0
+    training, validation = likelihood(pairs.where(~held_out)), likelihood(pairs.where(held_out))
+    weights, chosen, highest = _held(start), _PRIORS[0], -np.inf
+    for precision in _PRIORS:
+        trial = fit(training, precision, weights)
+        if (value := validation(trial)[0]) < highest:
+            break
+        weights, chosen, highest = trial, precision, value
+    return fit(likelihood(pairs), chosen, weights)
 
 
 class Likelihood(NamedTuple):
