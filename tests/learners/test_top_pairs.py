@@ -111,9 +111,7 @@ def test_sparse_columns_are_as_dense_ones():
     pool = replace(task.pool, features=Features(features.names, features.dense[:1], entries))
     for free in ([0, 1, 2, 3], [1, 3]):
         dense = replace(task, start=replace(task.start, free=np.array(free)))
-        assert fit(replace(dense, pool=pool)) == pytest.approx(
-            fit(dense)
-        )
+        assert fit(replace(dense, pool=pool)) == pytest.approx(fit(dense))
 
 
 @pytest.mark.usefixtures("solver")
