@@ -16,7 +16,7 @@ from hopefear.runtime.arrays import Floats
 _NEIGHBOURS = 0.01
 # The features must account for this much of the length's spread for a fit to be about length.
 _EXPLAINED = 0.5
-_HALVINGS = 12
+_LONGEST_STEP, _HALVINGS = 4.0, 14  # in sizes of the weights
 
 
 def with_fitted_length(task: Task, learnt: Learnt) -> Learnt:
@@ -55,8 +55,8 @@ def shortened(task: Task, weights: Floats, longest: float) -> Floats:
     if fits(weights) or (direction := length_direction(task)) is None:
         return weights
     step = task.start.unit(weights, direction) * direction
-    # If even a step as large as the weights falls short, the pool lacks short candidates as yet.
-    low, high = 0.0, 1.0
+    # If even the longest step falls short, the pool lacks short candidates, and it will find some.
+    low, high = 0.0, _LONGEST_STEP
     for _ in range(_HALVINGS):
         middle = (low + high) / 2
         low, high = (low, middle) if fits(weights - middle * step) else (middle, high)
