@@ -12,6 +12,7 @@ import re
 import subprocess
 import tempfile
 from collections import Counter
+from io import BytesIO
 from pathlib import Path
 
 import harness
@@ -37,8 +38,10 @@ def messages(folder, is_chosen):
     found = {}
     for path in sorted(folder.glob("*.mo")):
         if is_chosen(path.stem) and not path.stem.startswith("iso_"):
-            with path.open("rb") as file:
-                entries = gettext.GNUTranslations(file)._catalog.items()
+            data = path.read_bytes()
+            for command in ("msgunfmt -", "msgconv -t UTF-8", "msgfmt -o - -"):
+                data = subprocess.run(command.split(), input=data, capture_output=True).stdout
+            entries = gettext.GNUTranslations(BytesIO(data))._catalog.items() if data else ()
             found |= {x.split("\x04")[-1]: y for x, y in entries if isinstance(x, str) and x}
     return list(found.items())
 

@@ -95,6 +95,8 @@ def test_an_unchanged_translation_restores_the_line():
         ("3 of 4", "{0}.{1}", "3. 4"),
         ("32-bit", "{0}-Bit", "32-Bit"),
         ("file %s", "Datei{0} zu 100% %d da", "Datei %s zu 100 da"),
+        ("he said", "er sagte: “ja.", "er sagte: “ja.”"),
+        ("**a** b", "{0} x {1} y", "**x** y"),
         ("he said", "er sagte: “ja", "er sagte: ja"),
         ("he said", "er sagte: “ja”", "er sagte: “ja”"),
         ("“he said", "“er sagte", "“er sagte"),

@@ -25,8 +25,11 @@ _CLOSERS = {
     **{"“": '”"', "„": '“”"', "‚": "‘’", "»": "«»", "›": "‹"},
 }
 _EITHER_SIDE = frozenset(_CLOSERS).intersection(chain(*_CLOSERS.values()))
-APOSTROPHES = "'’‘`‚"
-MARKS = re.compile(f"[{re.escape(''.join({*_CLOSERS, *chain(*_CLOSERS.values())}))}]")
+_SINGLE_MARKS = re.escape("".join({*_CLOSERS, *chain(*_CLOSERS.values())}))
+_MARKS = re.compile(rf"[{_SINGLE_MARKS}]|(?<!\*)\*\*(?!\*)")
+_BRACKETS["**"], _CLOSERS["**"] = ELEMENT, "**"  # Markdown's bold type
+# These pair only if they touch the text that they enclose, and may well stand alone.
+_AMBIGUOUS = ("'", "’", "‘", "`", "‚", "**")
 _TAG_NAME = re.compile(r"[<\[](/?)([^\s/>\]=]+)")
 _SPACES = " \xa0\u202f"
 _DEEPEST_SEARCH = 16  # for an opening mark, among those that are still open
@@ -38,10 +41,10 @@ def with_pairs(line: str, spans: list[Span], letters: Container[str] = ()) -> li
     A mark takes in one space on its inner side. `letters` are marks that open nothing.
     """
     spans = with_elements(spans) if any(span.kind == TAG for span in spans) else spans
-    if not MARKS.search(line):
+    if not _MARKS.search(line):
         return spans
     blanked = replaced(line, spans, ["x" * len(span.text) for span in spans])
-    marks = (Span(*match.span(), "", match[0]) for match in MARKS.finditer(blanked))
+    marks = (Span(*match.span(), "", match[0]) for match in _MARKS.finditer(blanked))
     found: list[Span] = []
     waiting: list[list[Span]] = [[]]  # within each element
     for mark in sorted(chain(marks, (span for span in spans if span.side))):
@@ -60,8 +63,13 @@ def with_pairs(line: str, spans: list[Span], letters: Container[str] = ()) -> li
 def strays(line: str, spans: list[Span]) -> list[Span]:
     """The marks outside these spans, apostrophes aside. With the line's pairs, those left over."""
     blanked = replaced(line, spans, ["x" * (span.end - span.start) for span in spans])
-    marks = (Span(*match.span(), "", match[0]) for match in MARKS.finditer(blanked))
-    return [mark for mark in marks if mark.text not in APOSTROPHES]
+    marks = (Span(*match.span(), "", match[0]) for match in _MARKS.finditer(blanked))
+    return [mark for mark in marks if mark.text not in _AMBIGUOUS]
+
+
+def closing_quote(opener: str) -> str:
+    """Nothing, if it opens no quotation."""
+    return "" if opener in _BRACKETS else _CLOSERS.get(opener, "")[:1]
 
 
 def partners(spans: Sequence[Span]) -> Iterator[tuple[int, int]]:
@@ -99,7 +107,7 @@ def _depths(count: int) -> range:
 
 
 def _depth_closed(line: str, mark: Span, waiting: list[Span]) -> int | None:
-    if mark.text in APOSTROPHES:
+    if mark.text in _AMBIGUOUS:
         before, after = _neighbours(line, mark)
         if before.isspace() or _is_letter(after):
             return None
@@ -107,7 +115,7 @@ def _depth_closed(line: str, mark: Span, waiting: list[Span]) -> int | None:
 
 
 def _may_open(line: str, mark: Span) -> bool:
-    if mark.text not in _EITHER_SIDE and mark.text not in APOSTROPHES:
+    if mark.text not in _EITHER_SIDE and mark.text not in _AMBIGUOUS:
         return mark.text in _CLOSERS
     before, after = _neighbours(line, mark)
     is_spaced = after.isspace() and mark.text not in '"“«‹'  # as in French, or in tokenised text

@@ -17,23 +17,14 @@ from hopefear.text.protection.masks import (
     NUMBER,
     OPENS,
     OPTION,
-    PAIRS,
     QUANTITY,
     TAG,
-    VARIABLE,
-    WORD_MASKS,
     Span,
-    replaced,
 )
-from hopefear.text.protection.matching import SYNTAX, is_syntax
-from hopefear.text.protection.pairs import MARKS, partners, strays, with_pairs
-from hopefear.text.protection.spans import find_spans
+from hopefear.text.protection.pairs import partners
+from hopefear.text.protection.repairs import repaired
 from hopefear.text.words import FIRST_UNSPACED
 
-# Without any of these, a translation of a line with nothing to restore is done.
-_MAY_NEED_WORK = re.compile(r'[%<>&$()\[\]{}（）【】「」『』《》"“”„«»‹›\U00100000-\U001000ff]|--')
-_MAY_BE_SYNTAX = re.compile(r"[%<{$]|--")
-_OPENS_SYNTAX = re.compile(rf"[<&%${{](?=[\w{WORD_MASKS}])")
 _LETTER = rf"[^\W{FIRST_UNSPACED}-\U0010ffff]"
 # What would become part of a span if it touched it, before and after. The group is dropped.
 _MERGES = {
@@ -42,9 +33,6 @@ _MERGES = {
     NUMBER: (rf"(?:{_LETTER}|[.,]|([-+]+))$", rf"{_LETTER}|[.,](?=\d)"),
     "": (rf"{_LETTER}$", _LETTER),
 }
-_SIDES = {MASKS[side + kind]: side for side in (OPENS, CLOSES) for kind in PAIRS}
-_PAIRED = re.compile(f"[{''.join(_SIDES)}]")
-_SPARE_SPACES = re.compile(r" +(?= |[.,;:!?]+(?: |$))")
 _MERGES[QUANTITY] = _MERGES[NUMBER]
 _MERGERS = {kind: tuple(map(re.compile, sides)) for kind, sides in _MERGES.items()}
 
@@ -55,8 +43,7 @@ def restored(masker: Masker, output: str, masked: Masked) -> str:
         parts = ANY_MASK.split(output)
         parts[1::2] = [span.text for span in spans_of(parts[1::2], masked)]
         return "".join(parts)
-    if _MAY_NEED_WORK.search(output):
-        output = _without_additions(output, masked)
+    output = repaired(output, masked)
     if output[:1].isspace() or output[-1:].isspace():
         output = _trimmed_like(masked.line, output)
     if masked.in_capitals:
@@ -94,36 +81,6 @@ def _trimmed_like(line: str, output: str) -> str:
 
 def _in_capitals(masker: Masker, text: str) -> str:
     return (text.replace("i", "İ") if masker.dotless_i[1] else text).upper()
-
-
-def _without_additions(output: str, masked: Masked) -> str:
-    """Remove the syntax, and the marks without partners, that rules wrote of their own accord."""
-    if _OPENS_SYNTAX.search(output):
-        # As in `a < b` and `Save & close`.
-        spaced = set(masked.text).difference(_OPENS_SYNTAX.findall(masked.text))
-        output = _OPENS_SYNTAX.sub(lambda sign: sign[0] + " " * (sign[0] in spaced), output)
-    if _MAY_BE_SYNTAX.search(output):
-        found = filter(is_syntax, find_spans(ANY_MASK.sub(" ", output)))
-        # Brackets of the source's may have come to enclose words, which must stay.
-        added = (x for x in found if x.text[0] not in "<{" or x.text[0] not in masked.text)
-        output = _without(output, [span for span in added if span.text not in masked.text])
-    # These would be read as syntax by whatever reads the placeholders and tags.
-    syntax = "".join(span.text for span in masked.spans if span.kind in (*SYNTAX, VARIABLE))
-    unsafe = "<>" + "".join(x for x in "%{}" if x in syntax) + "&" * ("<" in syntax)
-    if unsafe := "".join(x for x in unsafe if x in output and x not in masked.text):
-        matches = re.finditer(f"[{unsafe}]", output)
-        output = _without(output, [Span(*match.span(), "", "") for match in matches])
-    if not masked.has_strays and MARKS.search(output):
-        # A pair of the model's own must not straddle one of the source's.
-        masks = [Span(*x.span(), ELEMENT, x[0], _SIDES[x[0]]) for x in _PAIRED.finditer(output)]
-        output = _without(output, strays(output, with_pairs(output, masks)))
-    return output
-
-
-def _without(text: str, spans: list[Span]) -> str:
-    if not spans:
-        return text
-    return _SPARE_SPACES.sub("", replaced(text, spans, [""] * len(spans))).strip(" ")
 
 
 def _unmasked(output: str, masked: Masked) -> str:

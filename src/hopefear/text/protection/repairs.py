@@ -1,0 +1,71 @@
+"""Taking back the syntax, and the marks without partners, that rules write of their own accord."""
+
+import re
+
+from hopefear.text.protection.masking import Masked
+from hopefear.text.protection.masks import (
+    ANY_MASK,
+    CLOSES,
+    ELEMENT,
+    MASKS,
+    OPENS,
+    PAIRS,
+    VARIABLE,
+    WORD_MASKS,
+    Span,
+    replaced,
+)
+from hopefear.text.protection.matching import SYNTAX, is_syntax
+from hopefear.text.protection.pairs import closing_quote, strays, with_pairs
+from hopefear.text.protection.spans import find_spans
+
+_SIGN = re.compile(r"[%<>{}$&]|--")
+_MARK = re.compile(r'[()\[\]{}（）【】「」『』《》"“”„«»‹›]')
+_OPENS_SYNTAX = re.compile(rf"[<&%${{](?=[\w{WORD_MASKS}])")
+_SIDES = {MASKS[side + kind]: side for side in (OPENS, CLOSES) for kind in PAIRS}
+_PAIRED = re.compile(f"[{''.join(_SIDES)}]")
+_SPARE_SPACES = re.compile(r" +(?= |[.,;:!?]+(?: |$))")
+_BEFORE_SPEECH, _AFTER_SPEECH = (", ", ": ", "：", "，"), tuple(".!?。！？")
+
+
+def repaired(output: str, masked: Masked) -> str:
+    """`output` has its masks still, so whatever else looks like syntax is not the source's."""
+    if _SIGN.search(output):
+        output = _without_syntax(output, masked)
+    if not masked.has_strays and _MARK.search(output):
+        output = _without_strays(output)
+    return output
+
+
+def _without_syntax(output: str, masked: Masked) -> str:
+    # As in `a < b` and `Save & close`.
+    spaced = set(masked.text).difference(_OPENS_SYNTAX.findall(masked.text))
+    output = _OPENS_SYNTAX.sub(lambda sign: sign[0] + " " * (sign[0] in spaced), output)
+    found = filter(is_syntax, find_spans(ANY_MASK.sub(" ", output)))
+    # Brackets of the source's may have come to enclose words, which must stay.
+    added = (x for x in found if x.text[0] not in "<{" or x.text[0] not in masked.text)
+    output = _without(output, [span for span in added if span.text not in masked.text])
+    # Whatever reads the source's placeholders and tags would stumble over these.
+    syntax = "".join(span.text for span in masked.spans if span.kind in (*SYNTAX, VARIABLE))
+    signs = "<>" + "".join(x for x in "%{}" if x in syntax) + "&" * ("<" in syntax)
+    unsafe = set(signs).difference(masked.text)
+    return _without(output, [Span(at, at + 1, "", x) for at, x in enumerate(output) if x in unsafe])
+
+
+def _without_strays(output: str) -> str:
+    """Speech that was opened is closed at the end. Any other mark without a partner goes."""
+    # A pair of the model's own must not straddle one of the source's.
+    masks = [Span(*x.span(), ELEMENT, x[0], _SIDES[x[0]]) for x in _PAIRED.finditer(output)]
+    found = strays(output, with_pairs(output, masks))
+    if found and not masks and output.endswith(_AFTER_SPEECH):
+        closer = closing_quote(found[-1].text)
+        if closer and output[: found[-1].start].endswith(_BEFORE_SPEECH):
+            output += closer
+            found = strays(output, with_pairs(output, masks))
+    return _without(output, found)
+
+
+def _without(text: str, spans: list[Span]) -> str:
+    if not spans:
+        return text
+    return _SPARE_SPACES.sub("", replaced(text, spans, [""] * len(spans))).strip(" ")
