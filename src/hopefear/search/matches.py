@@ -6,7 +6,7 @@ rest of its list is the decoder's, and so are the links and features of a match 
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -18,9 +18,9 @@ from hopefear.search.glossary import Glossary
 from hopefear.search.source import Sources
 from hopefear.search.tokens import masked_lines
 from hopefear.search.translations import Translations, Wanted
-from hopefear.text.protection.layout import WHITE_SPACE, segments_between
+from hopefear.text.protection.layout import WHITE_SPACE, depths_at_breaks, segments_between
 from hopefear.text.protection.masking import Masked, with_masks
-from hopefear.text.protection.masks import BREAK, CLOSES, MATCH, OPENS, Span
+from hopefear.text.protection.masks import BREAK, MATCH, Span
 from hopefear.text.store import Texts
 
 
@@ -86,14 +86,10 @@ def _queries(row: int, text: str, masked: Masked) -> Iterator[_Query]:
     breaks = [span for span in masked.spans if span.kind == BREAK]
     if not breaks or masked.accelerator or masked.in_capitals:
         return
-    segments, segment, depth, is_whole = segments_between(masked.line, breaks), 0, 0, True
-    for span in [*masked.spans, breaks[0]]:
-        depth += (span.side == OPENS) - (span.side == CLOSES)
-        if span.kind == BREAK:
-            start, end = segments[segment]
-            if is_whole and not depth and start < end:  # no pair of marks runs out of it
-                yield _Query(row, segment, start, end, masked.line[start:end])
-            segment, is_whole = segment + 1, not depth
+    depths = pairwise([0, *depths_at_breaks(masked.spans), 0])
+    for segment, (start, end) in enumerate(segments_between(masked.line, breaks)):
+        if next(depths) == (0, 0) and start < end:  # no pair of marks runs out of it
+            yield _Query(row, segment, start, end, masked.line[start:end])
 
 
 def _with_matches(masked: Masked, matches: Sequence[tuple[_Query, str]]) -> Masked:

@@ -93,6 +93,7 @@ def _resume_keys(
     keys.add_text("the source", lines)
     keys.add("a decoding option", decoding.search, decoding.model.layout.names)
     keys.add("the glossary", translator.glossary)
+    keys.add("--protect", list(decoding.model.protection.patterns))
     keys.format_1 = lambda: (
         tuner.format_1_digests(sets)
         | {

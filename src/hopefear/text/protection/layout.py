@@ -3,10 +3,11 @@
 import re
 from bisect import bisect_left
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
-from hopefear.text.protection.masks import BREAK, OPENS, Span, replaced
-from hopefear.text.protection.pairs import partners, with_pairs
+from hopefear.text.protection.masks import BREAK, CLOSES, OPENS, Span, replaced
+from hopefear.text.protection.pairs import with_pairs
 from hopefear.text.protection.spans import find_spans
 from hopefear.text.words import FIRST_UNSPACED
 
@@ -14,7 +15,7 @@ WHITE_SPACE = " \t\n\r\f\v\x85\u2028\u2029"
 # Line breaks, tabs, and the gaps between columns.
 _GAP = re.compile(f"[{WHITE_SPACE}]{{2,}}|[{WHITE_SPACE[1:]}]")
 _ONE_LINE_BREAK = re.compile(r" *\r?\n *")
-_MAY_END_SENTENCE = re.compile(r"[.!?؟۔।։።｡。！？].*?\w", re.DOTALL)
+_MAY_END_SENTENCE = re.compile(r"[.!?؟۔।։።｡。！？]\W{0,20}\w")
 _SHORTEST_WRAPPED_LINE = 30
 
 
@@ -82,9 +83,15 @@ def sentences_of(line: str, language: str) -> list[str]:
         return [line]
     spans = with_pairs(line, find_spans(line))
     breaks = sentence_breaks(line, spans, language)
-    if any(spans[a].start < x.start < spans[b].end for a, b in partners(spans) for x in breaks):
+    if any(depths_at_breaks(sorted(spans + breaks))):
         return [line]
     return [line[start:end] for start, end in segments_between(line, breaks)]
+
+
+def depths_at_breaks(spans: Sequence[Span]) -> list[int]:
+    """How many pairs are open at each."""
+    depths = accumulate((span.side == OPENS) - (span.side == CLOSES) for span in spans)
+    return [depth for span, depth in zip(spans, depths) if span.kind == BREAK]
 
 
 def segments_between(line: str, breaks: Sequence[Span]) -> list[tuple[int, int]]:

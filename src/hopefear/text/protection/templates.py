@@ -17,7 +17,7 @@ from hopefear.text.protection.spans import find_spans, users_spans
 _FIRST_SLOT, _MOST_SLOTS = 0x100100, 0x100
 _SLOT = re.compile("[\U00100100-\U001001ff]")
 _UNBREAKABLE = "\U001000ff"
-_LAYOUT = re.compile(f"[{WHITE_SPACE}]*[{WHITE_SPACE[1:]}][{WHITE_SPACE}]*")
+_LAYOUT = re.compile(f"(?<! ) *+[{WHITE_SPACE[1:]}][{WHITE_SPACE}]*")
 
 
 class Template(NamedTuple):
