@@ -112,6 +112,14 @@ def test_every_candidate_keeps_every_span(models, name, options):
             assert each.text.count("(") >= line.count("(")
 
 
+def test_wrapped_lines_keep_their_number(translator):
+    random = np.random.default_rng(2)
+    opening = "der hund sieht den katze und den (vogel"
+    lines = [f"{opening}\nrot {random_text(random)}) {opening}\n  alt)" for _ in range(30)]
+    for line, candidates in zip(lines, translator.nbest(lines, 10)):
+        assert {each.text.count("\n") for each in candidates} == {line.count("\n")}
+
+
 def test_tags_enclose_the_translation_of_what_they_enclosed(translator):
     line = 'Der hund sieht den <a href="help.html" class="box red">katze rot</a>.'
     assert re.search(r'box red">[^<]*red cat[^<]*</a>', translator.translate(line).text)

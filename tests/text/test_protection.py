@@ -152,3 +152,4 @@ def test_a_corpus_shows_what_translators_keep_and_how_they_quote():
     masker = Masker(learn_protection(MASKER, pairs), "spaced")
     spans = masker.mask("3 “dogs” 7 -v 5 mW").spans
     assert [span.text for span in spans] == ["»", "«", "7", "-v", "5 mW"]
+    assert [span.text for span in masker.mask('name="x"').spans] == ['"', '"']

@@ -23,12 +23,11 @@ from hopefear.runtime.arrays import (
 )
 from hopefear.search.constraints import (
     Constrainer,
-    Constraints,
-    merged,
     protection,
     punctuation_walls,
 )
 from hopefear.search.job import POSITION, Source
+from hopefear.search.marking import constraints_of, mark_constraints, mark_zones
 from hopefear.search.speller import Speller
 from hopefear.search.tokens import Tokens, masked_lines
 from hopefear.text.preparation.notation import escaped
@@ -78,11 +77,11 @@ class Sources:
             constrainers = [*constrainers, partial(protection, _learnt_masks(model))]
         if search.monotone_at_punctuation and model.kind == "phrase":
             constrainers = [*constrainers, punctuation_walls]
-        constraints = _constraints(constrainers, text)
+        constraints = constraints_of(constrainers, text)
         positions = _positions(model, text, search)
         origins, guessed = np.arange(len(tokens)), np.zeros(len(tokens), np.bool_)
         unknown = int(np.count_nonzero((positions["word"] == UNKNOWN) & ~text.is_mask))
-        span_words = _mark_constraints(constraints, positions, starts)
+        span_words = mark_constraints(constraints, positions, starts)
         targets = [each.target or () for each in constraints]
         copies = Texts.joined([originals, Texts.of(chain(span_words, *targets))])
         given = model.target_vocabulary.find(copies)
@@ -97,7 +96,7 @@ class Sources:
         references = read_only(Sentences(given[len(given) - bounds[-1] :], bounds))
         forced = np.array([each.target is not None for each in constraints], np.bool_)
         has_structure = np.array([bool(x.zones or x.ordered) for x in constraints], np.bool_)
-        _mark_zones(constraints, positions, origins, starts)
+        mark_zones(constraints, positions, origins, starts)
         split = origins.searchsorted(starts)
         arrays = starts, origins, split, positions, read_only(given), references
         # These are large, and would travel to a cluster with every shard.
@@ -184,43 +183,3 @@ def _with_guesses(
     positions = positions[origins]
     positions["word"][guessed[origins]] = list(chain(*readings))
     return positions, origins, guessed
-
-
-def _constraints(constrainers: Sequence[Constrainer], text: Tokens) -> list[Constraints]:
-    if not constrainers:
-        return [Constraints()] * len(text.lines)
-    sentences = text.sentences()
-    found = zip(sentences, *(constrainer(sentences) for constrainer in constrainers), strict=True)
-    return [merged(sentence, parts) for sentence, *parts in found]
-
-
-def _mark_constraints(
-    constraints: Sequence[Constraints], positions: Records, starts: Ints
-) -> list[str]:
-    """Return the fixed spans' target words, which follow the copies in `Sources.given`."""
-    words: list[str] = []
-    for each, offset in zip(constraints, starts.tolist()):
-        for wall in each.walls:
-            positions["wall"][offset + wall - 1] = True
-        for at in each.ordered:
-            positions["ordered"][offset + at] = True
-        for start, end, target in each.spans:
-            span, first = positions[offset + start : offset + end], len(positions) + len(words)
-            span["fixed"], span["length"] = True, 0
-            span["length"][0], span["first"], span["last"] = end - start, first, first + len(target)
-            words += target
-    return words
-
-
-def _mark_zones(
-    constraints: Sequence[Constraints], positions: Records, origins: Ints, starts: Ints
-) -> None:
-    """`origins` has the token at each position, and `starts` each sentence's first token."""
-    for each, offset in zip(constraints, starts.tolist()):
-        # Inner zones open later, and overwrite the outer ones.
-        for opener, closer in sorted(each.zones):
-            first, start, end = origins.searchsorted(
-                [offset, offset + opener + 1, offset + closer + 1]
-            )
-            positions["zone_start"][start:end] = start - first
-            positions["zone_end"][start:end] = end - first

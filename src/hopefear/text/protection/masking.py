@@ -45,9 +45,7 @@ class Protection:
 
     patterns: Sequence[str] = ()
     translated: Sequence[str] = ()  # spans that translators do not keep, such as `3` for `three`
-    marks: Mapping[str, Sequence[str]] = field(
-        default_factory=dict
-    )  # each pair's usual translation
+    marks: Mapping[str, Sequence[str]] = field(default_factory=dict)  # each pair's usual form
     capitalises_nouns: bool = False  # the source language does
 
     def with_patterns(self, patterns: str | Sequence[str]) -> "Protection":
@@ -96,12 +94,11 @@ class Masker:
     def mask(self, text: str) -> Masked:
         if not self.is_raw:
             spans = users_spans(text, [*self.patterns, ANY_MASK])
-            spans = (
-                [_to_whole_tokens(text, x) for x in spans] if self.tokenizer == "none" else spans
-            )
+            if self.tokenizer == "none":
+                spans = [_to_whole_tokens(text, span) for span in spans]
             return self._with_spans(Masked(text, text), _numbered(joined(text, spans)))
         masked = self.analyse(text)
-        return self._with_spans(masked, self._as_in_target(list(masked.spans)))
+        return self._with_spans(masked, self._as_in_target(masked.line, list(masked.spans)))
 
     def analyse(self, text: str, for_training: bool = False) -> Masked:
         """Find a raw line's spans, as it spells them, and number them. Its text is not masked."""
@@ -119,10 +116,9 @@ class Masker:
     def words_and_tags(self, line: str) -> tuple[str, Accelerator | None, list[Span]]:
         """Return the line without its accelerator, that, and the spans that need no partner."""
         spans = find_spans(line, self.patterns)
-        if not any(pattern.search(line) for pattern in self.patterns if "_" in line or "&" in line):
-            line, accelerator = without_accelerator(line, spans)
-        else:
-            accelerator = None
+        users = users_spans(line, self.patterns)
+        has_mark = any("_" in span.text or "&" in span.text for span in users)
+        line, accelerator = (line, None) if has_mark else without_accelerator(line, spans)
         spans = find_spans(line, self.patterns) if accelerator else spans
         return line, accelerator, [span for span in spans if not self._is_translated(span)]
 
@@ -142,19 +138,19 @@ class Masker:
             return False
         return not any(pattern.search(span.text) for pattern in self.patterns)
 
-    def _as_in_target(self, spans: list[Span]) -> list[Span]:
+    def _as_in_target(self, line: str, spans: list[Span]) -> list[Span]:
         """Give marks, and the gaps between sentences, the form that the target language has."""
         marks = self.protection.marks
         for first, last in partners(spans):
-            usual = marks.get(spans[first].text + spans[last].text)
-            if usual := usual or (marks.get(QUOTE) if spans[first].kind == QUOTE else None):
-                spans[first] = spans[first]._replace(text=usual[0])
-                spans[last] = spans[last]._replace(text=usual[1])
+            opener, closer = spans[first], spans[last]
+            usual = marks.get(opener.text + closer.text)
+            usual = usual or (marks.get(QUOTE) if opener.kind == QUOTE else None)
+            if usual and not line.endswith("=", 0, opener.start):  # as in name="value"
+                spans[first] = opener._replace(text=usual[0])
+                spans[last] = closer._replace(text=usual[1])
         for at, span in enumerate(spans):
-            follows_markup = (
-                at and spans[at - 1].end == span.start and spans[at - 1].text[-1:] == ">"
-            )
-            if span.kind == BREAK and span.text in ("", " ") and not follows_markup:
+            is_plain_gap = span.kind == BREAK and span.text in ("", " ")
+            if is_plain_gap and not line.endswith(">", 0, span.start):
                 spans[at] = span._replace(text=" " * self.spaced_target)
         return spans
 

@@ -25,6 +25,7 @@ from hopefear.text.protection.pairs import partners
 from hopefear.text.protection.repairs import repaired
 from hopefear.text.words import FIRST_UNSPACED
 
+_SPACES = " \xa0\u202f\u3000"
 _LETTER = rf"[^\W{FIRST_UNSPACED}-\U0010ffff]"
 # What would become part of a span if it touched it, before and after. The group is dropped.
 _MERGES = {
@@ -95,7 +96,7 @@ def _unmasked(output: str, masked: Masked) -> str:
 def _between(before: Span | None, text: str, after: Span | None, line: str) -> str:
     """Space the text between two spans so that it changes neither."""
     if before and (before.kind == BREAK or before.side == OPENS):
-        text = _inner_space(before, line[before.end : before.end + 1]) + text.lstrip()
+        text = _inner_space(before, line[before.end : before.end + 1]) + text.lstrip(_SPACES)
     elif before and (merger := _merger(before, 1).match(text)):
         is_as_in_source = _merger(before, 1).match(line, before.end)
         text = text if is_as_in_source else " " + text[merger.end() * bool(merger.lastindex) :]
@@ -103,7 +104,7 @@ def _between(before: Span | None, text: str, after: Span | None, line: str) -> s
     if before and opens_line and line[before.end : before.end + 2].strip()[:1].isupper():
         text = re.sub(r"^ ?\w", lambda start: start[0].upper(), text)
     if after and (after.kind == BREAK or after.side == CLOSES):
-        text = text.rstrip() + _inner_space(after, line[after.start - 1 : after.start])
+        text = text.rstrip(_SPACES) + _inner_space(after, line[after.start - 1 : after.start])
     elif after and (merger := _merger(after, 0).search(text, max(len(text) - 4, 0))):
         is_as_in_source = _merger(after, 0).search(line, max(after.start - 1, 0), after.start)
         kept = merger.start() if merger.lastindex else len(text)
