@@ -138,6 +138,11 @@ def test_sentences_and_white_space_stay_in_place(translator):
     assert translator.translate(f" {one}\n\n{other}\t").text == f" {first}\n\n{second}\t"
 
 
+def test_windows_line_ends_are_no_white_space(models, cli, write):
+    write("in", b"Das Haus. \r\n\r\n")
+    assert cli("translate -i in", models["phrase"]).out == "The home. \n\n"
+
+
 def test_capitals_and_accelerators(translator):
     plain = translator.translate("der zog sieht den katze").text
     assert translator.translate("DER ZOG SIEHT DEN KATZE").text == plain.upper()

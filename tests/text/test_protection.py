@@ -99,6 +99,8 @@ def test_an_unchanged_translation_restores_the_line():
         ("**a** b", "{0} x {1} y", "**x** y"),
         ("he said", "er sagte: “ja", "er sagte: ja"),
         ("he said", "er sagte: “ja”", "er sagte: “ja”"),
+        ("“he said", "“er) sagte", "“er sagte"),
+        ("4-byte", "-{0} Byte", "4 Byte"),
         ("“he said", "“er sagte", "“er sagte"),
         ("(a) b", "„{0}x“{1} y", "(x) y"),
         ("a <b>b</b>", "x{0} y {1}", "x <b>y</b>"),

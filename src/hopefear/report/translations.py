@@ -34,7 +34,7 @@ def translated_lines(
     wanted = Wanted(options.nbest or 1, options.distinct, options.alignment or options.tree, sparse)
     task = partial(_lines, options=options, sparse=sparse)
     for block in blocks_of(text.path, text.chunks, eager=True):
-        lines = Texts.of_lines(block.data)
+        lines = Texts.of_typed_lines(block.data)
         yield from translator.batches(task, wanted, lines, text.name, block.first_line)
 
 

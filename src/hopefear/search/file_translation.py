@@ -81,7 +81,7 @@ def _drafts_by_text(
 def _translate_lines(translator: "Translator", text: Input, output: BinaryIO) -> FileTranslation:
     result = FileTranslation("text")
     for block in blocks_of(text.path, text.chunks):
-        lines = Texts.of_lines(block.data)
+        lines = Texts.of_typed_lines(block.data)
         check_lengths(lines, text.name, block.first_line)
         for draft in _drafts(translator, list(lines)):
             output.write(f"{draft.text}\n".encode())

@@ -61,6 +61,11 @@ class Texts:
         return cls(data, np.append(0, ends + 1)[:-1], ends)
 
     @classmethod
+    def of_typed_lines(cls, data: bytes) -> Self:
+        """As `of_lines`, where a carriage return before the line feed is no part of the text."""
+        return cls.of_lines(data.replace(b"\r\n", b"\n"))
+
+    @classmethod
     def joined(cls, parts: Sequence["Texts"], on_disk: bool = False) -> Self:
         """With `on_disk`, a large result goes there, and then cannot be sent to a cluster."""
         buffers = [part.data for part in parts]

@@ -63,7 +63,7 @@ class Masked(NamedTuple):
     wraps: Mapping[int, list[Wrap]] = {}  # by the number of breaks before them
     accelerator: Accelerator | None = None
     in_capitals: bool = False
-    has_strays: bool = False  # marks without partners, which the output may then have too
+    strays: str = ""  # marks without partners, which the output may then have too
 
 
 @dataclass(frozen=True)
@@ -107,11 +107,11 @@ class Masker:
         trail = text[len(lead) + len(line) :]
         line, accelerator, spans = self.words_and_tags(line)
         spans = with_pairs(line, spans, self._translated)
-        has_strays = bool(strays(line, spans))
+        unpaired = "".join(mark.text for mark in strays(line, spans))
         spans, wraps = self.with_breaks(line, spans, self.language)
         in_capitals = not for_training and _is_in_capitals(line, spans)
         layout = lead, trail, _by_segment(line, spans, wraps) if wraps else {}
-        return Masked(line, line, _numbered(spans), *layout, accelerator, in_capitals, has_strays)
+        return Masked(line, line, _numbered(spans), *layout, accelerator, in_capitals, unpaired)
 
     def words_and_tags(self, line: str) -> tuple[str, Accelerator | None, list[Span]]:
         """Return the line without its accelerator, that, and the spans that need no partner."""
@@ -172,7 +172,8 @@ def translatable_as(span: Span) -> str | None:
         return _ONE_DASH
     if span.kind == CODE and span.text[0] == "[" and span.text[1:-1].isalpha():
         return _IN_BRACKETS
-    return span.text if span.kind in (NUMBER, CODE) and not ANY_MASK.search(span.text) else None
+    is_entity = span.kind == CODE and span.text[0] == "&"
+    return span.text if span.kind == NUMBER or is_entity else None
 
 
 def _to_whole_tokens(line: str, span: Span) -> Span:

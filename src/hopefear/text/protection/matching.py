@@ -35,6 +35,7 @@ from hopefear.text.protection.spans import find_spans
 SYNTAX = (ARGUMENT, COUNT, TAG, ELEMENT)  # what a translation must never add
 # A span is ordinary text if the corpus has it so often, and keeps less than this share.
 _FEWEST_SEEN, _LEAST_KEPT = 4, 2 / 3
+_NEARLY_ALL = 0.85  # a corpus that keeps this share of its numbers has all of them protected
 _MANY_CAPITALS = 0.2  # of the words within a sentence; German has a third
 # Translators most often add or drop quotation marks, and next brackets.
 _FAMILIES = (PAIRS, [kind for kind in PAIRS if kind != QUOTE], [ELEMENT])
@@ -87,8 +88,9 @@ def learn_protection(masker: Masker, pairs: Iterable[tuple[str, str]]) -> Protec
         ours, theirs = list(masked.spans), _analysed_target(masker, masked, target)[1]
         for span in ours:
             if name := translatable_as(span):
-                seen[name] += 1
-                kept[name] += _is_kept(span, target)
+                names = [name, NUMBER] if span.kind == NUMBER else [name]
+                seen.update(names)
+                kept.update(names * _is_kept(span, target))
         matches = {at: theirs[other] for other, at in _matches(ours, theirs).items()}
         for first, last in partners(ours):
             if ours[first].text == "'":  # it may be a letter
@@ -97,7 +99,11 @@ def learn_protection(masker: Masker, pairs: Iterable[tuple[str, str]]) -> Protec
             if first in matches and ours[first].kind != ELEMENT:
                 for name in (ours[first].text + ours[last].text, ours[first].kind):
                     marks[name][matches[first].text, matches[last].text] += 1
+    keeps_numbers = kept[NUMBER] >= _NEARLY_ALL * seen.pop(NUMBER, 0)
     translated = [x for x, n in seen.items() if n >= _FEWEST_SEEN and kept[x] < _LEAST_KEPT * n]
+    translated = [
+        x for x in translated if not (keeps_numbers and _DIGITS.search(x) and x[0] != "&")
+    ]
     usual = {name: counts.most_common(1)[0][0] for name, counts in sorted(marks.items())}
     capitalises_nouns = capitals > _MANY_CAPITALS * words
     return Protection(masker.protection.patterns, sorted(translated), usual, capitalises_nouns)

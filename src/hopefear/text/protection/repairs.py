@@ -10,6 +10,7 @@ from hopefear.text.protection.masks import (
     MASKS,
     OPENS,
     PAIRS,
+    QUOTE,
     VARIABLE,
     WORD_MASKS,
     Span,
@@ -21,6 +22,7 @@ from hopefear.text.protection.spans import find_spans
 
 _SIGN = re.compile(r"[%<>{}$&]|--")
 _MARK = re.compile(r'[()\[\]{}（）【】「」『』《》"“”„«»‹›]')
+_BRACKETS = "(（", ")）", "[【", "]】", "{", "}"
 _OPENS_SYNTAX = re.compile(rf"[<&%${{](?=[\w{WORD_MASKS}])")
 _SIDES = {MASKS[side + kind]: side for side in (OPENS, CLOSES) for kind in PAIRS}
 _PAIRED = re.compile(f"[{''.join(_SIDES)}]")
@@ -32,8 +34,8 @@ def repaired(output: str, masked: Masked) -> str:
     """`output` has its masks still, so whatever else looks like syntax is not the source's."""
     if _SIGN.search(output):
         output = _without_syntax(output, masked)
-    if not masked.has_strays and _MARK.search(output):
-        output = _without_strays(output)
+    if _MARK.search(output):
+        output = _without_strays(output, masked.strays)
     return output
 
 
@@ -52,17 +54,23 @@ def _without_syntax(output: str, masked: Masked) -> str:
     return _without(output, [Span(at, at + 1, "", x) for at, x in enumerate(output) if x in unsafe])
 
 
-def _without_strays(output: str) -> str:
-    """Speech that was opened is closed at the end. Any other mark without a partner goes."""
+def _without_strays(output: str, of_source: str) -> str:
+    """Speech that was opened is closed at the end. Other strays go, unless the source has such."""
     # A pair of the model's own must not straddle one of the source's.
     masks = [Span(*x.span(), ELEMENT, x[0], _SIDES[x[0]]) for x in _PAIRED.finditer(output)]
     found = strays(output, with_pairs(output, masks))
-    if found and not masks and output.endswith(_AFTER_SPEECH):
+    if found and not masks and not of_source and output.endswith(_AFTER_SPEECH):
         closer = closing_quote(found[-1].text)
         if closer and output[: found[-1].start].endswith(_BEFORE_SPEECH):
             output += closer
             found = strays(output, with_pairs(output, masks))
-    return _without(output, found)
+    # Quotation marks change their form in translation, and so do brackets their width.
+    allowed = set(map(_family, of_source))
+    return _without(output, [mark for mark in found if _family(mark.text) not in allowed])
+
+
+def _family(mark: str) -> str:
+    return next((each for each in _BRACKETS if mark in each), QUOTE)
 
 
 def _without(text: str, spans: list[Span]) -> str:

@@ -108,7 +108,7 @@ def _between(before: Span | None, text: str, after: Span | None, line: str) -> s
     elif after and (merger := _merger(after, 0).search(text, max(len(text) - 4, 0))):
         is_as_in_source = _merger(after, 0).search(line, max(after.start - 1, 0), after.start)
         kept = merger.start() if merger.lastindex else len(text)
-        text = text if is_as_in_source else text[:kept] + " "
+        text = text if is_as_in_source else text[:kept] + " " * bool(kept or before)
     if before and after and before.is_word and after.is_word:
         return text if any(x.isspace() or x.isalpha() for x in text) else text + " "
     were_joined = before and after and before.end == after.start
