@@ -24,10 +24,10 @@ def with_fitted_length(task: Task, learnt: Learnt) -> Learnt:
     return Learnt(fitted, [*learnt.history, task.actual.gain(fitted)])
 
 
-def length_direction(task: Task) -> Floats | None:
+def length_direction(task: Task, column: int = HYPOTHESIS_LENGTH) -> Floats | None:
     """The weights that best predict length: the word penalty, if there is one."""
     pool, start = task.pool, task.start
-    lengths = pool.statistics[:, HYPOTHESIS_LENGTH].astype(np.float64)
+    lengths = pool.statistics[:, column].astype(np.float64)
     spreads = np.zeros_like(start.spreads)
     spreads[start.free] = start.spreads[start.free]
     direction = regress(pool.features, pool.starts, spreads, lengths)
@@ -49,15 +49,17 @@ def shortened(task: Task, weights: Floats, longest: float) -> Floats:
     """Take the least step toward shorter candidates that keeps the length ratio within a limit."""
     pool = task.actual
 
-    def fits(trial: Floats) -> bool:
-        return highest_length_ratio(pool.scorer, pool.totals(pool.choose(trial))) <= longest
+    def ratio_of(trial: Floats) -> tuple[float, int]:
+        return highest_length_ratio(pool.scorer, pool.totals(pool.choose(trial)))
 
-    if fits(weights) or (direction := length_direction(task)) is None:
+    ratio, column = ratio_of(weights)
+    if ratio <= longest or (direction := length_direction(task, column)) is None:
         return weights
     step = task.start.unit(weights, direction) * direction
     # If even the longest step falls short, the pool lacks short candidates, and it will find some.
     low, high = 0.0, _LONGEST_STEP
     for _ in range(_HALVINGS):
         middle = (low + high) / 2
-        low, high = (low, middle) if fits(weights - middle * step) else (middle, high)
+        fits = ratio_of(weights - middle * step)[0] <= longest
+        low, high = (low, middle) if fits else (middle, high)
     return weights - high * step

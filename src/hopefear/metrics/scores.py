@@ -97,23 +97,26 @@ def _gains(scorer: Scorer, rows: Floats, gains: Floats) -> None:
 
 
 @kernel
-def highest_length_ratio(scorer: Scorer, totals: Floats) -> float:
+def highest_length_ratio(scorer: Scorer, totals: Floats) -> tuple[float, int]:
+    """Also return the column that holds the output's length in that ratio's unit."""
     return _highest_length_ratio(scorer, totals)
 
 
 @inlined
-def _highest_length_ratio(scorer: Scorer, totals: Floats) -> float:
-    ratio = totals[HYPOTHESIS_LENGTH] / max(totals[REFERENCE_LENGTH], 1.0)
+def _highest_length_ratio(scorer: Scorer, totals: Floats) -> tuple[float, int]:
+    highest = totals[HYPOTHESIS_LENGTH] / max(totals[REFERENCE_LENGTH], 1.0), HYPOTHESIS_LENGTH
     for at in range(_CHRF_COLUMNS, len(totals) if scorer.kind == CHRF else 0, 2):
-        ratio = max(ratio, totals[at] / max(totals[at + 1], 1.0))
-    return float(ratio)
+        ratio = totals[at] / max(totals[at + 1], 1.0)
+        highest = (ratio, at) if ratio > highest[0] else highest
+    return highest
 
 
 @inlined
 def _verbosity_penalty(scorer: Scorer, totals: Floats) -> float:
     if scorer.longest == math.inf:
         return 1.0
-    return float(min(scorer.longest / _highest_length_ratio(scorer, totals), 1) ** _VERBOSITY_POWER)
+    ratio, _ = _highest_length_ratio(scorer, totals)
+    return float(min(scorer.longest / ratio, 1) ** _VERBOSITY_POWER)
 
 
 @inlined

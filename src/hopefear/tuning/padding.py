@@ -93,7 +93,7 @@ class PaddingGuard:
         if scorer.kind not in (BLEU, CHRF) or not totals[REFERENCE_LENGTH]:
             return Merit(scorer.gain(totals), None)
         gain, padding = scorer.gain(totals), None
-        if (ratio := highest_length_ratio(scorer, totals)) > _LONGEST:
+        if (ratio := highest_length_ratio(scorer, totals)[0]) > _LONGEST:
             gain *= (_LONGEST / ratio) ** _POWER
             padding = f"is {ratio:.2f} times as long as the references"
         if padding or scorer.kind == CHRF:
