@@ -1,14 +1,18 @@
-"""How often `auto` claims a gain in 200 seeded trials, on noise and with 2 points planted."""
+"""How often `auto` claims a gain in seeded trials, on noise and with 2 points planted."""
 
 import warnings
 from functools import partial
 
 import numpy as np
-from harness import heading, row
+from harness import heading, parser, row
 
 import hopefear
 
-SIZE, WIDTH, TRIALS = 10, 5, 200
+SIZE, WIDTH = 10, 5
+
+options = parser(__doc__)
+options.add_argument("--trials", type=int, default=200)
+TRIALS = options.parse_args().trials
 warnings.simplefilter("ignore", hopefear.InputWarning)
 
 

@@ -73,17 +73,19 @@ def lambdamart(part, seed):
 
 
 def grid_or_optuna(part, seed):
-    """Search around the start: a grid for up to four features, and Optuna for more.
+    """A grid for up to three weights, and Optuna for more.
 
-    The start's leading weight stays. Each other feature may gain or lose as much influence.
+    The start's leading weight stays, and each other feature may gain or lose as much influence.
+    Where the start means nothing, all weights are sought around 0.
     """
-    pool = part.pool
-    influences = np.abs(part.start * pool.spreads)
-    free = np.setdiff1d(np.flatnonzero(pool.spreads), influences.argmax())
+    pool, centre = part.pool, part.start * part.is_ranked
+    influences, free = np.abs(centre * pool.spreads), np.flatnonzero(pool.spreads)
+    if part.is_ranked:
+        free = free[free != influences.argmax()]
     reach = (influences.max() or 1.0) / pool.spreads[free]
 
     def weights(point):
-        moved = part.start.copy()
+        moved = centre.copy()
         moved[free] += reach * point
         return moved
 

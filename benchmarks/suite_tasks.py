@@ -23,19 +23,22 @@ class Part(NamedTuple):
     start: np.ndarray  # weights
     baseline: np.ndarray  # each sentence's place in its list before tuning
     groups: np.ndarray
+    is_ranked: bool = True  # False if the lists come in no useful order, so the start means nothing
 
     @classmethod
-    def of(cls, nbest, references=None, groups=None, **options):
+    def of(cls, nbest, references=None, groups=None, is_ranked=True, **options):
         tuning = hopefear.tune(nbest, references, **options, **QUICK)
         pool = tuning.pool
         numbers = np.arange(pool.sentences)
         if groups:
             numbers = np.unique(list(map(groups, tuning.problem.lists.ids)), return_inverse=True)[1]
-        return cls(pool, tuning.start_weights, tuning.baseline - pool.starts[:-1], numbers)
+        baseline = tuning.baseline - pool.starts[:-1]
+        return cls(pool, tuning.start_weights, baseline, numbers, is_ranked)
 
     def take(self, sentences):
         groups = np.unique(self.groups[sentences], return_inverse=True)[1]
-        return Part(self.pool.take(sentences), self.start, self.baseline[sentences], groups)
+        pool, baseline = self.pool.take(sentences), self.baseline[sentences]
+        return self._replace(pool=pool, baseline=baseline, groups=groups)
 
     def halves(self):
         """The odd items and the even ones."""
@@ -46,7 +49,7 @@ class Part(NamedTuple):
         columns = [pool.features.column(name, "") for name in pool.features.names]
         scorer = pool.scorer.kind, pool.scorer.sign, pool.scorer.unit
         arrays = pool.features.names, columns, pool.starts, pool.statistics, scorer
-        np.savez(path, *arrays, self.start, self.baseline, self.groups)
+        np.savez(path, *arrays, *self[1:])
 
     @classmethod
     def load(cls, path):
@@ -99,12 +102,12 @@ def speech(models, arguments):
 def systems(pair, added, arguments):
     folder = arguments.data / "wmt22" / pair
     outputs, references = sorted(folder.glob("hyp.*")), next(folder.glob("ref.A.*"))
-    return Part.of(outputs, references, format="systems", add=added).halves()
+    return Part.of(outputs, references, is_ranked=False, format="systems", add=added).halves()
 
 
 def judgebench(arguments):
     records = list(map(json.loads, lines_of(arguments.data / "answers/judgebench.jsonl.xz")))
-    return Part.of(records, gain="correct", add="words").halves()
+    return Part.of(records, is_ranked=False, gain="correct", add="words").halves()
 
 
 def gsm8k(arguments):
@@ -118,7 +121,9 @@ def gsm8k(arguments):
             | {"model": name, "votes": votes[answers[name]]}
             for name, x in solutions.items()
         ]
-    return Part.of(records, gain="right", categorical="model", add=["words", "consensus"]).halves()
+    return Part.of(
+        records, is_ranked=False, gain="right", categorical="model", add=["words", "consensus"]
+    ).halves()
 
 
 def spelling(arguments):
@@ -140,7 +145,7 @@ def mq2008(arguments):
             | {f"f{cell.split(':')[0]}": float(cell.split(":")[1]) for cell in cells}
             for at, (grade, query, *cells) in enumerate(rows)
         ]
-        yield Part.of(records, gain="relevance")
+        yield Part.of(records, is_ranked=False, gain="relevance")
 
 
 def decoded(name, train, parts, size, training, **scoring):
