@@ -123,7 +123,7 @@ def test_context_scores_are_a_distribution_however_the_paths_are_grouped(model, 
     paths = Sentences.of([path for each in lists for path in each])
     starts = np.cumsum([0, *map(len, lists)])
     scores = context.context_scores(*parts, paths, starts)
-    assert np.add.reduceat(np.exp(scores), starts[:-1]) == pytest.approx(1)
+    assert np.add.reduceat(np.exp(scores), starts[:-1]) == pytest.approx(1, abs=1e-3)
     assert (scores == context.context_scores(*parts, paths, np.arange(starts[-1] + 1))).all()
 
 

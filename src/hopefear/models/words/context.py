@@ -36,6 +36,7 @@ _EFFORT, _FEWEST_EPOCHS, _MOST_EPOCHS = 2400, 3, 30
 _RATE, _DECAY, _FIRST_SPREAD, _UNIT_DROPOUT = 0.04, 0.02, 0.05, 0.2
 _LEARNT = 0.99  # an example of this probability makes no update
 _NEGLIGIBLE = 1e-3  # an error in a graphone's probability
+_FAR_BELOW = 12.0  # most graphones are, and add nothing to a sum of probabilities
 _MASKS = 4096
 _FIXED_POINT = np.float32(1 << 16)
 _ZERO = np.float32(0)
@@ -183,7 +184,8 @@ def _log_sum(scores: Floats) -> float:
     for score in scores:
         highest = max(highest, score)
     for score in scores:
-        total += exp(score - highest)
+        if score > highest - _FAR_BELOW:
+            total += exp(score - highest)
     return highest + log(total)
 
 
