@@ -101,10 +101,10 @@ def learn_protection(masker: Masker, pairs: Iterable[tuple[str, str]]) -> Protec
                     marks[name][matches[first].text, matches[last].text] += 1
     keeps_numbers = kept[NUMBER] >= _NEARLY_ALL * seen.pop(NUMBER, 0)
     translated = [x for x, n in seen.items() if n >= _FEWEST_SEEN and kept[x] < _LEAST_KEPT * n]
-    translated = [
-        x for x in translated if not (keeps_numbers and _DIGITS.search(x) and x[0] != "&")
-    ]
-    usual = {name: counts.most_common(1)[0][0] for name, counts in sorted(marks.items())}
+    if keeps_numbers:
+        translated = [name for name in translated if name[0] == "&" or not _DIGITS.search(name)]
+    commonest = {name: counts.most_common(1)[0] for name, counts in sorted(marks.items())}
+    usual = {name: form for name, (form, count) in commonest.items() if count >= _FEWEST_SEEN}
     capitalises_nouns = capitals > _MANY_CAPITALS * words
     return Protection(masker.protection.patterns, sorted(translated), usual, capitalises_nouns)
 
