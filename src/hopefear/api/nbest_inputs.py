@@ -1,12 +1,13 @@
 """N-best lists and weights as the verbs take them: paths, or objects in memory."""
 
-from collections.abc import Callable, Mapping, Sequence, Sized
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from hopefear.api.inputs import check_row_orders, load_output
+from hopefear.api.pretrained import PretrainedFeature
 from hopefear.errors import InputError
 from hopefear.files.ids import are_numbers
 from hopefear.files.lines import Block, is_path, peeked
@@ -50,7 +51,13 @@ def with_scores_from_elsewhere(
     pooled = pool_files(files)
     files.clear()
     for label, values in extra.items():
-        if is_path(values):
+        if isinstance(values, PretrainedFeature):
+            if values.is_recalled and label in pooled.features.names:
+                continue
+            table = table_of(
+                label, values.column(pooled, reading), [len(pooled.texts)], reading.lenient
+            )
+        elif is_path(values):
             table = _scores_in(values, label, pooled, reading, workers)[:, None]
         elif callable(values):
             texts = list(pooled.texts)
@@ -78,16 +85,16 @@ def _lm_tokenizer(reading: ReaderOptions) -> Tokenizer:
     return Tokenizer("none", "lowercase" in reading.lm_text, "strip_punctuation" in reading.lm_text)
 
 
-def loaded_scorers(reading: ReaderOptions, workers: Workers) -> dict[str, Callable[..., Any]]:
+def loaded_scorers(reading: ReaderOptions, workers: Workers) -> dict[str, Any]:
     """The `features` as functions that score any texts, with each model read whole."""
     scorers = dict({} if reading.features is None else by_name(reading.features))
     for name, source in scorers.items():
-        if callable(source):
+        if callable(source) or isinstance(source, PretrainedFeature):
             continue
         first, blocks = peeked(text_blocks(source) if is_path(source) else iter([]))
         if not is_arpa(first):
             raise InputError(
-                f"feature {name} is neither an ARPA model nor a function; pass scores that belong "
+                f"feature {name} is no ARPA model, hf:MODEL or function; pass scores that belong "
                 "to certain candidates together with those"
             )
         scorers[name] = SentenceScorer(str(source), blocks, _lm_tokenizer(reading), workers)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from hopefear.api.nbest_inputs import load_candidates
+from hopefear.api.pretrained import with_pretrained
 from hopefear.api.verb import threads_of, verb
 from hopefear.errors import warn
 from hopefear.lists.derived import name_of
@@ -26,6 +27,7 @@ def rerank(arguments: RerankArguments) -> Listing:
     """
     nbest, top, workers = arguments.nbest, arguments.top, threads_of(arguments)
     reading = reading_under(arguments.weights, arguments)
+    reading = with_pretrained(reading, arguments.source, workers)
     changes_scores = reading.add or reading.normalize or reading.features is not None
     needs_every_row = changes_scores or top or reading.per_sentence or reading.lenient
     if is_one_file(nbest) and not needs_every_row:
@@ -54,11 +56,12 @@ def export(arguments: ExportArguments) -> Listing:
     nbest, workers = arguments.nbest, threads_of(arguments)
     if arguments.weights is not None:
         reading = reading_under(arguments.weights, arguments)
-    elif arguments.given_of(FeatureOptions):
+    elif arguments.given_of(FeatureOptions) or arguments.source is not None:
         reading = recalled_options(arguments, None)
     else:
         # Scores are not listed, so their gaps do not matter.
         reading = replace(arguments.part(ReaderOptions), missing="worst", zero_if_absent=["*"])
         return list_candidates(load_candidates(nbest, reading, workers), arguments.output or "text")
+    reading = with_pretrained(reading, arguments.source, workers)
     pooled = load_candidates(nbest, reading, workers)
     return list_features(pooled, reading, arguments.output or "jsonl", workers)

@@ -12,6 +12,7 @@ from hopefear.api.nbest_inputs import (
     read_lists,
     with_scores_from_elsewhere,
 )
+from hopefear.api.pretrained import with_pretrained
 from hopefear.api.rerank import reading_under
 from hopefear.api.verb import constructor, keywords_of, threads_of
 from hopefear.errors import InputError, check_at_least, listed, spelling
@@ -25,7 +26,7 @@ from hopefear.lists.reranking import list_best
 from hopefear.lists.settings import is_one_file
 from hopefear.lists.weights import Weights
 from hopefear.options.lists import RerankArguments, RerankerArguments
-from hopefear.options.types import Nbest
+from hopefear.options.types import Lines, Nbest
 
 _ALL = 1 << 62
 _KEYWORDS = keywords_of(RerankArguments)
@@ -36,8 +37,9 @@ class Reranker:
 
     @constructor(RerankerArguments)
     def __init__(self, arguments: RerankerArguments) -> None:
-        """`features` maps names to ARPA files, or to functions from a list of texts to scores."""
+        """`features` maps names to ARPA files, `hf:MODEL`, or functions from texts to scores."""
         reading, self._workers = reading_under(arguments.weights, arguments), threads_of(arguments)
+        reading = with_pretrained(reading, None, self._workers, serves=True)
         self._scorers = loaded_scorers(reading, self._workers)
         self._encoding, self._many = arguments.encoding, reading
         self._one = replace(reading, id=None, per_sentence=None, format=None, is_one_list=True)
@@ -53,6 +55,7 @@ class Reranker:
         *,
         features: Any = None,
         top: int | None = None,
+        source: str | None = None,
     ) -> Listing:
         """Order one list, best first.
 
@@ -61,16 +64,26 @@ class Reranker:
                 or for weights that choose among systems, a mapping from their names to texts.
             features: Further scores, as a mapping from names to a number per candidate.
             top: How many to return, if not all.
+            source: The source or prompt, for pretrained models, if it is not a field.
         """
         with self._calling(top):
             nbest = _as_lists(candidates, self._one)
-            return self._ranked(nbest, self._one, features, top or _ALL)
+            reading = self._one if source is None else replace(self._one, sources=source)
+            return self._ranked(nbest, reading, features, top or _ALL)
 
-    def rerank(self, nbest: Nbest, *, features: Any = None, top: int | None = None) -> Listing:
+    def rerank(
+        self,
+        nbest: Nbest,
+        *,
+        features: Any = None,
+        top: int | None = None,
+        source: Lines | None = None,
+    ) -> Listing:
         """Choose the best of many lists. The arguments are those of `hopefear.rerank`."""
         with self._calling(top), read_as(self._encoding):
             is_told_by_content = is_one_file(nbest) and self._many.format == "systems"
             reading = replace(self._many, format=None) if is_told_by_content else self._many
+            reading = reading if source is None else replace(reading, sources=source)
             return self._ranked(nbest, reading, features, top)
 
     @contextmanager

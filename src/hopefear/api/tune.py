@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from hopefear.api.inputs import load_references, read_held_out
+from hopefear.api.pretrained import with_pretrained
 from hopefear.api.problems import load_problem
 from hopefear.api.requests import request_of
 from hopefear.api.verb import verb, workers_of
@@ -73,7 +74,8 @@ def _check_combination(arguments: TuneArguments) -> None:
     if sum(x is not None for x in (arguments.nbest, arguments.model, arguments.decoder)) != 1:
         raise InputError("give one of n-best lists, --model and --decoder")
     if arguments.nbest is not None:
-        arguments.refuse([DecoderOptions, LoopOptions], "goes with --model or --decoder")
+        of_loops = DecoderOptions, LoopOptions
+        arguments.without("source").refuse(of_loops, "goes with --model or --decoder")
     if arguments.model is None:
         of_models = SearchOptions, GlossaryOptions, ClusterOptions, "sparse"
         arguments.refuse([*of_models, *["forests"] * bool(arguments.forests)], "goes with --model")
@@ -85,6 +87,7 @@ def _on_lists(arguments: TuneArguments, request: Request, reading: ReaderOptions
     nbest, references = arguments.nbest, arguments.references
     assert nbest is not None
     if not isinstance(nbest, Pool):
+        reading = with_pretrained(reading, arguments.source, request.workers)
         return tune_lists(*load_problem(nbest, references, reading, request), request)
     is_plain = (request.scoring, request.objective) == (ScoringOptions(), Objective())
     if references is not None or not is_plain:

@@ -72,4 +72,4 @@ class _NamedFile(Action):
         files = vars(found).setdefault(self.dest, {})
         if not name or not path or name in files:
             parser.error(f"--feature takes NAME=FILE, with a new name each time, not {value}")
-        files[name] = Path(path)
+        files[name] = path if path.startswith("hf:") else Path(path)

@@ -23,6 +23,9 @@ class ReaderOptions(FormatOptions, FeatureOptions):
     winners_under: Mapping[str, float] | None = field(default=None, repr=False)
     # The tokeniser's flags that apply to the text before a language model scores it.
     lm_text: Sequence[str] = field(default=(), repr=False)
+    # By feature, the `hf:` name of its model with the revision; and what `--source` gave.
+    pretrained: Mapping[str, str] = field(default_factory=dict, repr=False)
+    sources: Any = field(default=None, repr=False)
     # A field that these name is a feature, whatever its name suggests.
     weights: Weights | None = field(default=None, repr=False)
     has_ids: bool | None = field(default=None, repr=False)  # as `--keyed`, for systems' outputs

@@ -37,6 +37,7 @@ _REMEMBERED: dict[str, Any] = {
     "conventions": dict,
     "format": str,
     "has_ids": bool,
+    "pretrained": dict,
 }
 _BY_SCRIPT = ("bleu", "cer")  # the metrics whose tokens depend on it
 _NAME_LISTS = (
@@ -54,6 +55,7 @@ def recalled_options(arguments: Arguments, weights: Weights | None) -> ReaderOpt
     if not (
         all(isinstance(value, _REMEMBERED[name]) for name, value in recalled.items())
         and all(isinstance(x, list) and all(isinstance(y, str) for y in x) for x in lists)
+        and all(isinstance(x, str) for x in recalled.get("pretrained", {}).values())
         and all(
             isinstance(options, dict) and known.issuperset(options)
             for options in [recalled.get("scoring", {}), *recalled.get("conventions", {}).values()]

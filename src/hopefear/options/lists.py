@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from hopefear.options.declaring import NAMES, Arguments, Option, Options, argument, option
+from hopefear.options.declaring import NAMES, PATH, Arguments, Option, Options, argument, option
 from hopefear.options.scoring import MissingOptions
-from hopefear.options.types import Nbest, WeightsLike
+from hopefear.options.types import Lines, Nbest, WeightsLike
 
 _FORMATS = (
     "moses", "cdec", "joshua", "zmert", "marian", "fairseq", "espnet", "kaldi", "ctranslate2",
@@ -17,6 +17,12 @@ _WEIGHTS = Option(
     "weights, as written by `tune`, Moses or cdec",
     usual="a consensus alone, from --add",
     flags="--weights",
+)
+_SOURCE = Option(
+    "for hf:MODEL, a file or field with each sentence's source or prompt",
+    "SRC",
+    PATH,
+    usual="a field such as `source` or `prompt`",
 )
 _LAYOUT = Option(
     "the text alone, `id text`, `text (id)` or JSON", choices=("text", "kaldi", "trn", "jsonl")
@@ -59,7 +65,8 @@ class FeatureOptions(MissingOptions):
     )
     features: Any = option(
         None,
-        "join scores: one per line of `export`, `id rank score` lines, or an ARPA model's",
+        "join scores: one per line of `export`, `id rank score` lines, an ARPA model's, "
+        "or a pretrained model's as NAME=hf:MODEL",
         "NAME=FILE",
         {"action": "named files"},
         flags="--feature",
@@ -94,6 +101,7 @@ class RerankArguments(FormatOptions, FeatureOptions, Arguments):
     output: str | None = option(
         None, _LAYOUT, usual="jsonl with --top; text if the ids count up, else kaldi"
     )
+    source: Lines | None = option(None, _SOURCE)
 
 
 class RerankerArguments(FormatOptions, FeatureOptions, Arguments):
@@ -104,3 +112,4 @@ class ExportArguments(FormatOptions, FeatureOptions, Arguments):
     nbest: Nbest = argument(NBEST, kw_only=False)
     weights: WeightsLike | None = option(None, "list the features of these weights, and totals")
     output: str | None = option(None, _LAYOUT, usual="jsonl with features, else text")
+    source: Lines | None = option(None, _SOURCE)

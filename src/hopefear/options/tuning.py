@@ -79,7 +79,9 @@ class DecoderOptions(Options):
     decoder: str | None = option(
         None, "in place of lists, a shell command with {weights} and {nbest}", "CMD"
     )
-    source: Lines | None = option(None, "the text that the references translate", "SRC", PATH)
+    source: Lines | None = option(
+        None, "the text that the references translate; with lists, for hf:MODEL", "SRC", PATH
+    )
     sparse: Sequence[str] | None = option(
         None, "tune sparse features too: rule, word-pairs, word-edges", "SETS"
     )

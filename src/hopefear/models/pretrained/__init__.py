@@ -1,0 +1,1 @@
+"""Pretrained models as features. Only `networks/` imports PyTorch and Transformers."""

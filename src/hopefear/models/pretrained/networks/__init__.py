@@ -1,0 +1,1 @@
+"""The three kinds of network that score texts, on PyTorch and Transformers."""

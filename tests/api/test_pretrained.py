@@ -1,0 +1,172 @@
+"""`--feature NAME=hf:MODEL` in the verbs."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+import tiny_networks as tiny
+from tiny_networks import ids, transformers
+
+import hopefear
+from hopefear.models.pretrained import cache
+from hopefear.models.pretrained.scorer import PretrainedScorer
+
+LISTS = [["a b c", "a b d", "e"], ["f g", "a b c", "f h i j"], ["j j", "i", "h g f"]]
+SOURCES = ["c", "d e", "f a"]
+REAL = "distilbert/distilgpt2"
+
+
+@pytest.fixture(autouse=True)
+def own_scores(monkeypatch, tmp_path):
+    monkeypatch.setattr(cache, "cache_folder", lambda: tmp_path / "cache")
+
+
+@pytest.fixture
+def lm(write):
+    """A model in `m`, and lists whose references are the candidates that it prefers."""
+    model = tiny.build("m", n_positions=8)
+
+    def score(text):
+        return tiny.log_probability(model, [1], [*ids(text), 2])
+
+    lines = [f"{at} ||| {x} ||| f= 1 ||| 0" for at, each in enumerate(LISTS) for x in each]
+    write("list", *lines), write("ref", *(max(each, key=score) for each in LISTS))
+    return score
+
+
+def column(outcome, name="x"):
+    assert outcome.status == 0, outcome.err
+    return [json.loads(line)[name] for line in outcome.out.splitlines()]
+
+
+def test_the_weights_bring_their_model(cli, lm, write):
+    assert cli("tune list --ref ref --metric wer --feature x=hf:m -o w --json").json["score"] == 0
+    assert f"hf:{Path('m').resolve()}@" in Path("w").read_text()
+    best = Path("ref").read_text()
+    assert cli("rerank list --weights w").out == best
+    assert cli("rerank list --weights w --feature x=hf:m")[1:] == (best, "")
+    exported = cli("export list --weights w")
+    assert column(exported) == pytest.approx([lm(x) for each in LISTS for x in each], abs=1e-4)
+    # Scores that are at hand take its place.
+    shutil.rmtree("m")
+    write("scores", *column(exported))
+    assert cli("rerank list --weights w --feature x=scores").out == best
+    cli("rerank list --weights w").fails_naming("no folder", "--feature")
+
+
+def test_a_model_that_has_changed_is_noticed(cli, lm):
+    cli("tune list --ref ref --metric wer --feature x=hf:m,case=lower -o w")
+    before = column(cli("export list --weights w"))
+    shutil.copytree("m", "copy")
+    assert cli("rerank list --weights w --feature x=hf:copy,case=lower").err == ""
+    assert "was tuned with" in cli("rerank list --weights w --feature x=hf:m,case=keep").err
+    tiny.build("m", n_positions=9)
+    after = cli("export list --weights w")
+    assert "was tuned with" in after.err
+    assert column(after) != before
+
+
+def test_scores_are_cached_without_their_texts(cli, lm, write, monkeypatch):
+    first = cli("export list --feature x=hf:m")
+    assert not any(b"a b c" in path.read_bytes() for path in Path("cache").rglob("*.sqlite"))
+    write("new", "0 ||| a b c ||| f= 1 ||| 0", "0 ||| J I ||| f= 1 ||| 0")
+    cli("export new --feature x=hf:m")
+    lowered = column(cli("export new --feature x=hf:m,case=lower"))
+    assert lowered == pytest.approx([lm("a b c"), lm("j i")], abs=1e-4)
+    monkeypatch.delattr(PretrainedScorer, "load")
+    assert cli("export list --feature x=hf:m").out == first.out
+
+
+def test_a_text_that_is_too_long(cli, lm, write):
+    write("long", "7 ||| a ||| f= 1 ||| 0", "7 ||| a b c d e f g h ||| f= 9 ||| 0")
+    write("w", "f 1", "x 0.001")
+    command = "rerank long --weights w --feature x=hf:m"
+    cli(command).fails_naming("candidate 2 of id 7", "9 tokens", "takes 8", "--missing worst")
+    lenient = cli(f"{command} --missing worst")
+    assert lenient.out.split()[-1] == "a"
+    assert "9 tokens" in lenient.err
+
+
+def test_subword_pieces_are_joined_and_capitals_draw_a_warning(cli, lm, write):
+    write("pieces", "0 ||| ▁a ▁b ||| f= 1 ||| 0")
+    assert column(cli("export pieces --feature x=hf:m")) == pytest.approx([lm("a b")], abs=1e-4)
+    write("loud", *(f"{at} ||| A B ||| f= 1 ||| 0" for at in range(100)))
+    assert "case=" in cli("export loud --feature x=hf:m").err
+    assert cli("export loud --feature x=hf:m,case=lower").err == ""
+
+
+def test_every_way_to_give_sources(cli, write):
+    model = tiny.build("m", "t5", "Seq2SeqLM")
+    rows = [(at, text) for at in (2, 0, 1) for text in LISTS[at]]
+
+    def expected(opening=""):
+        pairs = ((ids(f"{opening} {SOURCES[at]} </s>"), ids(f"{text} </s>")) for at, text in rows)
+        return pytest.approx([tiny.log_probability_given(model, *x) for x in pairs], abs=1e-4)
+
+    write("list", *(f"{at} ||| {text} ||| f= 1 ||| 0" for at, text in rows))
+    write("src", *SOURCES), write("short", *SOURCES[:2]), write("ref", "e", "f g", "i")
+    for name in ("question", "German"):
+        write(
+            name + ".jsonl",
+            *(json.dumps({"id": at, "text": x, name: SOURCES[at]}) for at, x in rows),
+        )
+    for arguments in ("list --source src", "question.jsonl", "German.jsonl --source German"):
+        assert column(cli(f"export {arguments} --feature x=hf:m")) == expected()
+    assert column(cli("export German.jsonl --feature", "x=hf:m,prompt=j {German}")) == expected("j")
+    cli("export list --feature x=hf:m").fails_naming("feature x", "--source")
+    cli("export list --feature x=hf:m --source short").fails_naming(
+        "short", "2 lines", "3 sentences"
+    )
+    cli("export list --feature x=hf:m,label=a").fails_naming("label=", "sequence-to-sequence")
+
+    assert cli("tune list --ref ref --metric wer --source src --feature x=hf:m -o w").status == 0
+    chosen = cli("rerank list --weights w --source src").out.splitlines()
+    reranker = hopefear.Reranker("w")
+    assert reranker.rerank("list", source=SOURCES) == chosen
+    ranked = (reranker.rank(x, features={"f": [1] * 3}, source=y) for x, y in zip(LISTS, SOURCES))
+    assert [each[0] for each in ranked] == chosen
+
+
+def test_threads_share_a_reranker_that_keeps_nothing(lm):
+    reranker = hopefear.Reranker({"x": 1}, features={"x": "hf:m"})
+    shutil.rmtree("m")
+    with ThreadPoolExecutor(3) as threads:
+        for texts, ranked in zip(LISTS, threads.map(reranker.rank, LISTS)):
+            assert ranked.totals == pytest.approx(sorted(map(lm, texts), reverse=True), abs=1e-4)
+    assert [path.name for path in Path("cache").rglob("*.sqlite")] == ["files.sqlite"]
+
+
+def test_a_pretrained_model_by_name_then_offline(cli, write, monkeypatch):
+    """This downloads 350 MB once."""
+    texts = ["It rains today.", "It reins today.", "", "Olé, 世界!"]
+    write("list", *(f"0 ||| {text} ||| f= 1 ||| 0" for text in texts)), write("ref", texts[0])
+    scores = column(cli(f"export list --feature x=hf:{REAL}"))
+    model = transformers.AutoModelForCausalLM.from_pretrained(REAL, local_files_only=True)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(REAL, local_files_only=True)
+    end = [tokenizer.eos_token_id]
+    plain = [tiny.log_probability(model, end, tokenizer.encode(x) + end) for x in texts]
+    assert scores == pytest.approx(plain, abs=1e-3)
+    assert scores[0] > scores[1]
+    cli(f"tune list --ref ref --metric wer --feature x=hf:{REAL} -o w")
+    pinned = hopefear.read_weights("w").settings["pretrained"]["x"]
+    assert len(pinned.removeprefix(f"hf:{REAL}@")) == 40
+
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    write("new", "0 ||| The cat sat. ||| f= 1 ||| 0")
+    offline = cli("export new --weights w")
+    assert (len(column(offline)), offline.err) == (1, "")
+    cli(f"export new --feature x=hf:{REAL}@absent").fails_naming(REAL, "cannot be downloaded")
+
+    script = (
+        "import sys, pathlib, hopefear, hopefear.models.pretrained.cache as cache;"
+        "cache.cache_folder = lambda: pathlib.Path('cache');"
+        "hopefear.rerank('list', 'w'); sys.exit('torch' in sys.modules)"
+    )
+    subprocess.run(
+        [sys.executable, "-c", script], env=os.environ | {"HF_HUB_OFFLINE": "1"}, check=True
+    )
