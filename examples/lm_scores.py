@@ -2,7 +2,8 @@
 
     hopefear export NBEST | python examples/lm_scores.py > lm.txt
 
-It needs `pip install torch transformers`; hopefear does not.
+It needs `pip install torch transformers`. `--feature NAME=hf:MODEL` does this job faster; start
+from this script for a model or a score that it does not cover.
 """
 
 import sys

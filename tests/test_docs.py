@@ -28,7 +28,8 @@ def blocks(page, language):
 
 def run_commands(page):
     path = os.pathsep.join([str(Path(sys.executable).parent), ".", os.environ["PATH"]])
-    command = ["bash", "-euc", "".join(blocks(page, "sh"))]
+    # api/test_pretrained.py runs those that need PyTorch.
+    command = ["bash", "-euc", "".join(x for x in blocks(page, "sh") if "=hf:" not in x)]
     environment = os.environ | {"PATH": path}
     return subprocess.run(
         command, env=environment, check=True, capture_output=True, text=True

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 import tiny_networks as tiny
+from test_docs import blocks
 from tiny_networks import ids, transformers
 
 import hopefear
@@ -139,6 +140,41 @@ def test_threads_share_a_reranker_that_keeps_nothing(lm):
         for texts, ranked in zip(LISTS, threads.map(reranker.rank, LISTS)):
             assert ranked.totals == pytest.approx(sorted(map(lm, texts), reverse=True), abs=1e-4)
     assert [path.name for path in Path("cache").rglob("*.sqlite")] == ["files.sqlite"]
+
+
+def run_example(cli, page):
+    (example,) = (block for block in blocks(page, "sh") if "=hf:" in block)
+    for line in example.splitlines():
+        command, _, target = line.removeprefix("hopefear ").partition(" > ")
+        outcome = cli(command)
+        assert outcome.status == 0, outcome.err
+        Path(target or "printed").write_text(outcome.out)
+
+
+def test_the_speech_how_to(cli, lm, write):
+    shutil.copytree("m", REAL)
+    keys, best = ["u-1", "u-2", "u-3"], Path("ref").read_text().upper().splitlines()
+    for name in ("dev", "test"):
+        write(f"{name}.ref", *map(" ".join, zip(keys, best)))
+        for rank, texts in enumerate(zip(*LISTS), 1):
+            write(f"{name}/{rank}best_recog/text", *map(" ".join, zip(keys, map(str.upper, texts))))
+            write(f"{name}/{rank}best_recog/score", *(f"{key} -1" for key in keys))
+    run_example(cli, "speech.md")
+    assert Path("printed").read_text().startswith("WER 0.00")
+
+
+def test_the_best_of_n_how_to(cli, write):
+    model = tiny.build("reward-model", "llama", "SequenceClassification", tiny.CHAT, num_labels=1)
+    records = []
+    for at, (question, texts) in enumerate(zip(SOURCES, LISTS)):
+        chats = {x: ids(f"user {question} </s> assistant {x} </s>") for x in texts}
+        best = max(texts, key=lambda x: tiny.outputs(model, chats[x]).item())
+        records += [
+            {"id": at, "question": question, "text": x, "correct": x == best} for x in texts
+        ]
+    write("answers.jsonl", *map(json.dumps, records))
+    run_example(cli, "best-of-n.md")
+    assert Path("judged.jsonl").read_text().count('"correct": true') == 3
 
 
 def test_a_pretrained_model_by_name_then_offline(cli, write, monkeypatch):
