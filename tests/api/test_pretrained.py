@@ -123,6 +123,9 @@ def test_every_way_to_give_sources(cli, write):
     cli("export list --feature x=hf:m --source short").fails_naming(
         "short", "2 lines", "3 sentences"
     )
+    write("gap", *(x for x in Path("list").read_text().splitlines() if x[0] != "1"))
+    whole = column(cli("export list --feature x=hf:m --source src"))
+    assert column(cli("export gap --feature x=hf:m --source src --missing worst")) == whole[:6]
     cli("export list --feature x=hf:m,label=a").fails_naming("label=", "sequence-to-sequence")
 
     assert cli("tune list --ref ref --metric wer --source src --feature x=hf:m -o w").status == 0

@@ -10,7 +10,7 @@ from hopefear.api.inputs import load_sets
 from hopefear.errors import InputError, listed, warn
 from hopefear.files.fields import find_field
 from hopefear.files.lines import is_path
-from hopefear.files.segments import joins_by_id, pair_with_lists
+from hopefear.files.segments import ids_without_lists, joins_by_id, pair_with_lists
 from hopefear.lists.arrays import by_name
 from hopefear.lists.candidates import Candidates
 from hopefear.lists.lists import id_order
@@ -66,7 +66,7 @@ class PretrainedFeature:
             if reading.is_one_list:
                 return [reading.sources] * len(pooled.texts)
             if not _names_a_field(reading.sources, pooled):
-                return _sources_given(reading.sources, pooled)
+                return _sources_given(reading.sources, pooled, reading.lenient)
             name = str(reading.sources)
         others = [x for x, column in pooled.fields.items() if column is not pooled.texts]
         field = find_field(others, _SOURCE_FIELDS if name == "source" else [name])
@@ -103,13 +103,14 @@ def _names_a_field(source: Any, pooled: Candidates) -> bool:
     return is_path(source) and str(source) in pooled.fields and not os.access(source, os.F_OK)
 
 
-def _sources_given(source: Any, pooled: Candidates) -> list[str]:
+def _sources_given(source: Any, pooled: Candidates, lenient: bool) -> list[str]:
     """They pair with the lists as references do."""
     first, *others = load_sets(source, "the sources", _SOURCE_FIELDS, None)
     if others:
         raise InputError(f"{first.source} has several texts for a sentence; --source takes one")
-    ids = [pooled.ids[at] for at in id_order(pooled.ids)]
-    keyed = joins_by_id(first, ids, None)
+    keyed = joins_by_id(first, pooled.ids, None)
+    ids = [*pooled.ids, *(ids_without_lists(first, pooled.ids, keyed) if lenient else ())]
+    ids = [ids[at] for at in id_order(ids)]
     paired = pair_with_lists(first, ids, pooled.source, keyed)
     by_id = dict(zip(ids, Repairs.needed(paired, [])(paired)))
     return [by_id[pooled.ids[at]] for at in pooled.sentences.tolist()]

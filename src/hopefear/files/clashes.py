@@ -19,6 +19,7 @@ from hopefear.options.types import FilePath
 
 _Identity = tuple[int, int]  # a file's device and inode, which all its names share
 _STDIN, _STDOUT = 0, 1
+_PRETRAINED = re.compile(r"^hf:([^,]*).*", re.DOTALL)  # the model may be a folder
 # Set while a command runs, to the Python files that its line named.
 _scripts: ContextVar[Sequence[FilePath]] = ContextVar("scripts")
 
@@ -131,15 +132,19 @@ def _check_folder(folder: Path, name: FilePath) -> None:
 def _paths(inputs: Iterable[object]) -> Iterator[FilePath]:
     for each in inputs:
         if is_path(each):
-            yield each
+            yield _PRETRAINED.sub(r"\1", each) if isinstance(each, str) else each
         elif isinstance(each, list | tuple | Mapping):
             items = list(each.values()) if isinstance(each, Mapping) else each
             # Lists in memory may be long, and their first item tells them from lists of files.
-            if items and (not isinstance(items[0], str | float) or _exists(str(items[0]))):
+            if items and (not isinstance(items[0], str | float) or _is_input(str(items[0]))):
                 yield from _paths(x for x in items if not isinstance(x, Mapping))
         elif callable(each):
             with suppress(TypeError):
                 yield from filter(None, [getsourcefile(unwrap(getattr(each, "func", each)))])
+
+
+def _is_input(name: str) -> bool:
+    return bool(_PRETRAINED.match(name)) or _exists(name)
 
 
 def _exists(name: str) -> bool:

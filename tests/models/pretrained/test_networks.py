@@ -89,6 +89,23 @@ def test_sequence_to_sequence_models(family):
     assert scorer()(TEXTS, PROMPTS) == close_to(expected)
 
 
+def test_marian_s_own_tokeniser_and_older_weights(write):
+    sentencepiece = pytest.importorskip("sentencepiece")
+    model = tiny.build("built", "marian", "Seq2SeqLM")
+    model.config.save_pretrained("m")
+    torch.save(model.state_dict(), "m/pytorch_model.bin")
+    for side, letters in (("source", "cde"), ("target", "abj")):
+        options = {"model_type": "word", "vocab_size": 6, "minloglevel": 2}
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(letters), model_prefix=side, **options
+        )
+        Path(f"{side}.model").rename(f"m/{side}.spm")
+    pieces = {x if x[0] == "<" else f"▁{x}": at for at, x in enumerate(tiny.WORDS)}
+    write("m/vocab.json", json.dumps(pieces))
+    expected = tiny.log_probability_given(model, ids("c d </s>"), ids("a j </s>"))
+    assert scorer()(["a j"], ["c d"]) == pytest.approx([expected], abs=1e-4)
+
+
 def test_a_multilingual_model_needs_its_languages():
     model = tiny.build("m", "m2m_100", "Seq2SeqLM", vocab_size=300)
     vocabulary = {x: at for at, x in enumerate([*tiny.WORDS, "▁"])}

@@ -40,6 +40,14 @@ def test_sources_without_a_model_are_refused(cli, write):
     cli("tune list --ref text --source text").fails_naming("--source", "hf:MODEL")
 
 
+@pytest.mark.parametrize("output", ["m/config.json", "scores"])
+def test_neither_a_model_nor_the_feature_after_it_is_overwritten(cli, write, output):
+    write("list", "0 ||| a ||| f= 1 ||| 0"), write("ref", "a")
+    write("m/config.json", "{}"), write("scores", "1")
+    command = "tune list --ref ref --feature x=hf:m,case=lower --feature y=scores -o"
+    cli(command, output).fails_naming("would overwrite an input")
+
+
 def test_only_the_networks_import_pytorch():
     package = Path(hopefear.__file__).parent
     imports = re.compile(r"^\s*(import|from) (torch|transformers)\b", re.MULTILINE)
