@@ -129,7 +129,7 @@ def test_a_reranker_of_systems_and_one_without_weights():
 
 
 def test_a_reranker_s_mistakes(write):
-    with pytest.raises(hopefear.InputError, match="neither an ARPA model nor a function"):
+    with pytest.raises(hopefear.InputError, match="no ARPA model, hf:MODEL or function"):
         hopefear.Reranker({"lm": 1}, features={"lm": write("scores", 1, 2)})
     with pytest.raises(hopefear.InputError, match="give `weights`, or `add` consensus"):
         hopefear.Reranker()

@@ -59,7 +59,9 @@ def test_causal_models(family, settings):
     # Some families bring a tokeniser of their own in place of ours.
     encode = transformers.AutoTokenizer.from_pretrained("m").encode
     tokens = [encode(text, add_special_tokens=False) for text in TEXTS]
-    assert scorer()(TEXTS) == close_to([tiny.log_probability(model, [1], [*x, 2]) for x in tokens])
+    ours, expected = scorer(), [tiny.log_probability(model, [1], [*x, 2]) for x in tokens]
+    assert ours(TEXTS) == close_to(expected)
+    assert [ours([text])[0] for text in TEXTS[:5]] == close_to(expected[:5])
 
 
 @pytest.mark.parametrize("family", ["llama", "bloom"])

@@ -88,19 +88,21 @@ class CausalNetwork(Network):
         """The same, with each node attending to its ancestors alone."""
         tree = PrefixTree.of(list(map(_read, batch)))
         tokens, depths, ends = self._padded([tree.tokens, tree.depths, tree.ends])
-        nodes = torch.arange(len(tokens), device=tokens.device)[:, None]
-        is_hidden = (nodes < nodes.T) | (nodes >= ends)  # (attending, attended)
-        dtype = self.model.dtype
-        mask = is_hidden.to(dtype) * torch.finfo(dtype).min
         states = self.model.base_model(
             input_ids=tokens[None],
             position_ids=depths[None],
-            attention_mask=mask[None, None],
+            attention_mask=self._ancestors_only(ends) if len(batch) > 1 else None,
             use_cache=False,
         ).last_hidden_state[0]
         before = [node for x, path in zip(batch, tree.paths) for node in path[len(x.other) - 1 :]]
         after = [token for each in batch for token in each.tokens]
         return self._predictions(states, *self._padded([before, after]))
+
+    def _ancestors_only(self, ends: Any) -> Any:
+        """What to add to the scores of attention, as (1, 1, attending, attended)."""
+        nodes, dtype = torch.arange(len(ends), device=ends.device)[:, None], self.model.dtype
+        is_hidden = (nodes < nodes.T) | (nodes >= ends)
+        return is_hidden.to(dtype).mul_(torch.finfo(dtype).min)[None, None]
 
     def _predictions(self, states: Any, nodes: Any, tokens: Any) -> Any:
         """The log-probability of each token after its node, without all the logits at once."""

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 Tokens = Sequence[int]
 
+_MOST_NODES = 8192  # of a tree with branches, whose mask grows with their square
+
 
 class PrefixTree(NamedTuple):
     """Nodes are in depth-first order, so node n is an ancestor of those from n to ends[n] - 1."""
@@ -49,7 +51,7 @@ def in_trees(sequences: Sequence[Any], room: int) -> Iterator[list[int]]:
     for at in sorted(range(len(sequences)), key=sequences.__getitem__):
         size = len(sequences[at])
         shared = shared_length(sequences[group[-1]], sequences[at]) if group else 0
-        most = 2 * max(room, size) if 4 * shared > size else room
+        most = min(2 * max(room, size), _MOST_NODES) if 4 * shared > size else room
         if group and nodes + size - shared > most:
             yield group
             group, nodes, shared = [], 0, 0
