@@ -15,8 +15,8 @@ import hopefear
 
 options = parser(__doc__)
 options.add_argument("--model", default="distilbert/distilgpt2")
-options.add_argument("--utterances", type=int, default=40, help="spread over dev-other")
-options.add_argument("--batch-sizes", type=int, nargs="+", default=[4, 8, 16, 32, 64])
+options.add_argument("--utterances", type=int, default=30, help="spread over dev-other")
+options.add_argument("--batch-sizes", type=int, nargs="+", default=[4, 8, 16, 32])
 options.add_argument("--cases", nargs="+", default=["keep", "lower"], choices=["keep", "lower"])
 arguments = options.parse_args()
 
