@@ -17,7 +17,7 @@ options = parser(__doc__)
 options.add_argument("--model", default="distilbert/distilgpt2")
 options.add_argument("--utterances", type=int, default=30, help="spread over dev-other")
 options.add_argument("--batch-sizes", type=int, nargs="+", default=[4, 8, 16, 32])
-options.add_argument("--cases", nargs="+", default=["keep", "lower"], choices=["keep", "lower"])
+options.add_argument("--cases", nargs="+", default=["keep"], choices=["keep", "lower"])
 arguments = options.parse_args()
 
 folder = espnet.sample(arguments.data, "dev_other", arguments.utterances)
