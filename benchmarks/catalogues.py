@@ -126,7 +126,7 @@ def main():
     others = [pair for pair in others if " ".join(pair[0].split()) not in shared]
     sets = {"catalogues": random.Random(0).sample(others, min(2000, len(others)))}
     if is_test and options.language == "de":
-        sets["new.de.po"] = list(zip(new.source, new.target))
+        sets["new.de.po"] = [pair for pair in zip(new.source, new.target) if all(pair)]
     with tempfile.TemporaryDirectory() as scratch:
         model = options.trained or Path(scratch, "model")
         if not model.exists():

@@ -1,3 +1,4 @@
+import warnings
 from dataclasses import replace
 from itertools import permutations
 
@@ -93,3 +94,12 @@ def test_tuning_cannot_drown_the_fixed_weight(method, small_model, tmp_path):
     tuned = hopefear.tune(None, references, **options).weights
     assert tuned["Lost"] == WEIGHT
     assert sum(map(abs, tuned.values())) == pytest.approx(sum(map(abs, fixed.values())))
+
+
+def test_symbols_may_vanish(tmp_path):
+    sides = ["b o o k", "t o p"] * 5, ["b u k", "t o p"] * 5
+    for features, is_guarded in ((None, False), (["default", "lost-words"], True)):
+        options = {"tokenize": "none", "method": "none", "features": features}
+        with warnings.catch_warnings(action="ignore"):
+            hopefear.train(*sides, output=tmp_path, **options)
+        assert ("LostWords0" in hopefear.load(tmp_path).weights) == is_guarded

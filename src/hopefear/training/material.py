@@ -21,6 +21,7 @@ from hopefear.training.recipe import Recipe
 _SAMPLE_LINES, _PAIRS_SAMPLED = 1000, 20_000
 # Text is in characters already if this share of its tokens are single ones.
 _SINGLE_CHARACTERS = 0.98
+_MOST_SYMBOLS, _MEAN_SYMBOL_LENGTH = 500, 2
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def prepare(
     if by_character and _in_characters(pairs.source) and _in_characters(pairs.target):
         note(f"{pairs.name}: the text is split into characters already")
         tokenize = "none"
-    recipe = recipe.settled(by_character)
+    recipe = recipe.settled(by_character, _in_symbols(pairs.source))
     source_text = Preparation.learn_source(pairs.source, tokenize)
     source_text = source_text if masks else replace(source_text, keeps_capitals=False)
     target_text = Preparation.learn(pairs.target, tokenize, workers, pairs.source)
@@ -87,3 +88,9 @@ def prepare(
 def _in_characters(texts: Texts) -> bool:
     tokens = split_tokens(texts.sample(_SAMPLE_LINES))[0]
     return sum(len(token) == 1 for token in tokens) >= _SINGLE_CHARACTERS * len(tokens)
+
+
+def _in_symbols(texts: Texts) -> bool:
+    tokens = list(split_tokens(texts.sample(_SAMPLE_LINES))[0])
+    are_short = sum(map(len, tokens)) <= _MEAN_SYMBOL_LENGTH * len(tokens)
+    return are_short and len(set(tokens)) <= _MOST_SYMBOLS

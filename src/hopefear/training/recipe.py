@@ -58,13 +58,15 @@ class Recipe(ModelOptions):
         groups: Sequence[Any] = self.word_group
         return [groups] if groups and is_path(groups[0]) else groups
 
-    def settled(self, by_character: bool) -> "Recipe":
+    def settled(self, by_character: bool, in_symbols: bool = False) -> "Recipe":
+        """A source `in_symbols` is letters or phones, whichever tokeniser was asked for."""
         usual: dict[str, Any] = {"order": 5, "max_phrase_length": 7, "max_length": 150}
         if by_character:
             usual = {"order": 10, "max_phrase_length": 10, "max_length": 1000}
         chosen = set(["default"] if self.features is None else self.features)
         if "default" in chosen:
             chosen |= {*_USUAL_EXTRAS[self.model]} - {*_NOT_FOR_CHARACTERS * by_character}
+            chosen -= {LOST} if in_symbols and LOST not in (self.features or ()) else set()
         given = {name: getattr(self, name) or value for name, value in usual.items()}
         in_order = [name for name in EXTRAS[self.model] if name in chosen]
         return replace(self, features=in_order, **given)
