@@ -34,6 +34,10 @@ def learnt(lines, tokenize=None, sources=None):
     return Preparation.learn(Texts.of(lines), tokenize, Workers(1), sources and Texts.of(sources))
 
 
+def originals_by(side):
+    return lambda texts: side.source_and_originals(texts)[1]
+
+
 def applied(method, *lines):
     return method(*(Texts.of([line]) for line in lines))[0]
 
@@ -92,7 +96,7 @@ def test_signs_that_the_corpus_spells_with_stay_in_their_words(corpus, text, tok
 def test_words_that_other_tokenisers_break_stay_whole(word):
     side = learnt(["plain text"])
     assert applied(side.encode, f"({word}),").replace("￭", "") == f"( {word} ) ,"
-    assert applied(side.originals, word) == applied(side.decode, word) == word
+    assert applied(originals_by(side), word) == applied(side.decode, word) == word
 
 
 FRAGMENTS = [*"aAiIİıßǆ1.,!?'’\"-|%<>/_ \t\r\n\xa0\u3000\u0301\xad￭▁我コーกเั。", *WHOLE]
@@ -112,7 +116,9 @@ def test_any_text_comes_back(name, lines, clitics):
     side = Preparation(Splitter(name, None, clitics), casing)
     texts, sources = Texts.of(lines), Texts.of(lines[::-1])
     assert list(side.decode(side.encode(texts, sources), sources)) == list(map(tidied, lines))
-    looked_up, originals = (Corpus.of(cut(texts)) for cut in (side.encode_source, side.originals))
+    looked_up, originals = (
+        Corpus.of(cut(texts)) for cut in (side.encode_source, originals_by(side))
+    )
     assert looked_up.sentences.starts.tolist() == originals.sentences.starts.tolist()
 
 
@@ -147,7 +153,7 @@ def test_source_tokens_are_plain_and_their_originals_are_not():
     side = Preparation.learn_source(Texts.of(ENGLISH), None)
     text = "TOM’s （１０\xa0km) Zog-Zog"
     assert applied(side.encode_source, text) == "TOM 's ( 10 km ) zog - zog"
-    assert applied(side.originals, text) == "TOM ￭’s （￭ １０ km ￭) Zog ￭-￭ Zog"
+    assert applied(originals_by(side), text) == "TOM ￭’s （￭ １０ km ￭) Zog ￭-￭ Zog"
 
 
 def test_copied_words_are_spaced_as_the_target_language_is():
@@ -194,7 +200,7 @@ def test_a_corpus_in_neither_form_is_left_as_written():
 
 def test_tokenised_text_is_left_alone():
     side, line = learnt(ENGLISH, "none"), "the ￭, ▁ cat's 10\xa0km"
-    for method in (side.encode, side.decode, side.encode_source, side.originals):
+    for method in (side.encode, side.decode, side.encode_source, originals_by(side)):
         assert applied(method, line) == line
 
 

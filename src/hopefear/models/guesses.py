@@ -1,6 +1,9 @@
 """Reading an unknown source word as known ones: another inflection, or the parts of a compound."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
+from itertools import combinations
 from math import inf
 from typing import Self
 
@@ -43,14 +46,17 @@ class Guesser:
         A word that is `written` with a capital may be a name, and is left alone. Where all nouns
         have capitals, it may still be read as a compound.
         """
-        pieces = {word: _pieces(word) for word in words}
-        distinct = list({stem for spans in pieces.values() for *_, stem, _ in spans})
+        may_be_names = [form != form.lower() for form in written]
+        guessed = (x for x, is_name in zip(words, may_be_names) if capitalises_nouns or not is_name)
+        pieces = {word: _pieces(word) for word in set(guessed)}
+        distinct = list({piece[2] for spans in pieces.values() for piece in spans})
         numbers = self.stems.find(Texts.of(distinct)).tolist()
         known = {stem: number for stem, number in zip(distinct, numbers) if number != UNKNOWN}
-        found = [self._cheapest(word, pieces[word], known) for word in words]
+        found = {word: self._cheapest(word, spans, known) for word, spans in pieces.items()}
+        readings = (found.get(word, []) for word in words)
         return [
-            parts if form == form.lower() or (capitalises_nouns and len(parts) > 1) else []
-            for parts, form in zip(found, written)
+            parts if not is_name or (capitalises_nouns and len(parts) > 1) else []
+            for parts, is_name in zip(readings, may_be_names)
         ]
 
     def _cheapest(
@@ -80,5 +86,21 @@ def _pieces(word: str) -> list[tuple[int, int, str, float]]:
     """Every span of the word, in order of its start, with its stems and their costs."""
     if len(word) > _LONGEST_WORD or not word.replace("-", "").isalpha():
         return []
-    spans = ((start, end) for start in range(len(word)) for end in range(start + 1, len(word) + 1))
-    return [(start, end, *stem) for start, end in spans for stem in _stems(word[start:end])]
+    size = len(word)
+    if max(word) < FIRST_UNSPACED:
+        return [(at, end, word[at:stop], cost) for at, end, stop, cost in _alphabetic_pieces(size)]
+    return [(at, end, *stem) for at, end in _spans(size) for stem in _stems(word[at:end])]
+
+
+@cache
+def _alphabetic_pieces(length: int) -> list[tuple[int, int, int, float]]:
+    """As `_pieces`, with the end of each stem. Only the word's length decides them."""
+    return [
+        (start, end, start + len(stem), cost)
+        for start, end in _spans(length)
+        for stem, cost in _stems("a" * (end - start))
+    ]
+
+
+def _spans(length: int) -> Iterator[tuple[int, int]]:
+    return combinations(range(length + 1), 2)

@@ -77,7 +77,10 @@ def matches_first(batch: Translations, wanted: Wanted) -> Translations:
             firsts = {texts[row]: row for row in reversed(rows)}
             rows = [row for row in rows if firsts[texts[row]] == row]
         kept += rows[: wanted.derivations]
-    return replace(batch.take(np.array(kept, np.int64)), from_memory=from_memory)
+    chosen = np.array(kept, np.int64)
+    result = replace(batch.take(chosen), from_memory=from_memory)
+    vars(result)["texts"] = batch.texts.take(chosen)  # they are slow to make again
+    return result
 
 
 def _queries(row: int, text: str, masked: Masked) -> Iterator[_Query]:

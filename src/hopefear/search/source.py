@@ -37,7 +37,7 @@ from hopefear.text.store import Texts
 from hopefear.text.vocabulary import UNKNOWN, Sentences, Vocabulary
 
 MAX_LINE_BYTES = 1_000_000
-_SHARD_BYTES = 4000
+_SHARD_BYTES, _LARGEST_SHARD, _FEWEST_GROWN = 4000, 16_000, 16
 
 
 @dataclass(frozen=True)
@@ -138,8 +138,11 @@ class Sources:
         return list((origins - self.original_starts[sentence]).tolist())
 
 
-def cut_into_shards(lines: Texts) -> list[slice]:
-    return split_rows(starts_of(lines.sizes + 1), _SHARD_BYTES)
+def cut_into_shards(lines: Texts, may_grow: bool = False) -> list[slice]:
+    """Shards that `may_grow` do so in a long text, since each has its words prepared anew."""
+    starts = starts_of(lines.sizes + 1)
+    size = min(int(starts[-1]) // _FEWEST_GROWN, _LARGEST_SHARD) if may_grow else 0
+    return split_rows(starts, max(size, _SHARD_BYTES))
 
 
 def check_lengths(lines: Texts, name: str, first_line: int) -> None:

@@ -9,10 +9,11 @@ import numpy as np
 from hopefear.models.model import Model
 from hopefear.runtime.arrays import Flags, Ints
 from hopefear.search.constraints import SourceSentence
-from hopefear.text.preparation.notation import mask_in
+from hopefear.text.preparation.notation import escaped
 from hopefear.text.protection.masking import Masked
+from hopefear.text.protection.masks import MASKS
 from hopefear.text.store import Texts
-from hopefear.text.vocabulary import split_tokens
+from hopefear.text.vocabulary import UNKNOWN, Vocabulary, split_tokens
 
 
 class Tokens(NamedTuple):
@@ -28,11 +29,12 @@ class Tokens(NamedTuple):
     @classmethod
     def of(cls, model: Model, lines: Texts, masked: Sequence[Masked]) -> "Tokens":
         lines = Texts.of(each.text for each in masked) if masked else lines
-        tokens, starts = split_tokens(model.source_text.encode_source(lines))
-        originals = split_tokens(model.source_text.originals(lines))[0]
+        forms = model.source_text.source_and_originals(lines)
+        (tokens, starts), (originals, _) = map(split_tokens, forms)
         is_mask = np.zeros(len(tokens), np.bool_)
         if any(each.spans for each in masked):
-            is_mask[:] = [bool(mask_in(token, model.masker.tokenizer)) for token in tokens]
+            masks = map(str if model.masker.tokenizer == "none" else escaped, MASKS.values())
+            is_mask = Vocabulary.of(masks).find(tokens) != UNKNOWN
         return cls(lines, masked, tokens, originals, starts, is_mask)
 
     def sentences(self) -> list[SourceSentence]:

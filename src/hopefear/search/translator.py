@@ -122,7 +122,9 @@ class Translator:
             batch = translate_batch(decoding, sources, wanted, second_pass)
             return task(matches_first(batch, wanted), first)
 
-        return self._on_shards(of_shard, lines, name, first_line)
+        # A Hiero model holds all of a shard's rules at once, and long lists are large too.
+        may_grow = self.model.kind == "phrase" and wanted.derivations == 1 and not second_pass
+        return self._on_shards(of_shard, lines, name, first_line, may_grow)
 
     def map(
         self, task: Callable[[Sources, int], Result], lines: Texts, name: str, first_line: int = 1
@@ -136,14 +138,20 @@ class Translator:
         return self._on_shards(lambda x, first: task(read(x), first), lines, name, first_line)
 
     def _on_shards(
-        self, task: Callable[[Texts, int], Result], lines: Texts, name: str, first_line: int
+        self,
+        task: Callable[[Texts, int], Result],
+        lines: Texts,
+        name: str,
+        first_line: int,
+        may_grow: bool = False,
     ) -> Iterable[Result]:
         def of_shard(rows: slice) -> Result:
             shard, first = lines.take(rows), first_line + rows.start
             check_lengths(shard, name, first)
             return task(shard, first - 1)
 
-        return self.workers.stream(of_shard, cut_into_shards(lines), "translating", anywhere=True)
+        shards = cut_into_shards(lines, may_grow)
+        return self.workers.stream(of_shard, shards, "translating", anywhere=True)
 
     def shards_of(self, lines: Texts, name: str) -> list[Sources]:
         return list(self.map(lambda sources, _: sources, lines, name))

@@ -80,11 +80,12 @@ class Preparation:
         """Return source tokens, between ASCII spaces."""
         return self._tokenised(self._source_shard, texts, None, workers)
 
-    def originals(self, texts: Texts) -> Texts:
-        """Return a token for each of `encode_source`'s: what to output if that is unknown."""
+    def source_and_originals(self, texts: Texts) -> tuple[Texts, Texts]:
+        """As `encode_source`; and for each of its tokens, what to output if that is unknown."""
         if self.splitter.name == "none":
-            return self.splitter.normalised(texts)
-        return self._source_tokens(texts)[0].joined()
+            return (self.splitter.normalised(texts),) * 2
+        originals, tokens = self._source_tokens(texts)
+        return tokens.joined(), originals.joined()
 
     def _source_tokens(self, texts: Texts) -> tuple[Tokenised, Tokenised]:
         """Return the tokens as they were written, and as they are looked up."""

@@ -12,14 +12,14 @@ import numpy as np
 
 from hopefear.runtime.arrays import Bytes, Flags, Ints, starts_of
 from hopefear.runtime.kernel import kernel
-from hopefear.text.protection.masks import MASKS, WORD_MASKS
+from hopefear.text.protection.masks import ANY_MASK, MASKS, WORD_MASKS
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Corpus, Sentences, Spellings
 
 JOINER, SPACE = "￭", "▁"
 _ESCAPES = {" ": SPACE, JOINER: SPACE + "joiner", SPACE: SPACE + "block"}
 _ESCAPES |= {mask: SPACE + name for name, mask in MASKS.items()}
-_MASKS = frozenset(MASKS.values())
+_MASKS = {_ESCAPES[mask]: mask for mask in MASKS.values()}
 _UNESCAPES = {token: piece for piece, token in _ESCAPES.items()}
 
 
@@ -70,8 +70,9 @@ def surface(token: str) -> str:
 
 def mask_in(token: str, tokenizer: str = "") -> str:
     """The mask that a token stands for, if any. In the user's own tokens, masks have no names."""
-    piece = token if tokenizer == "none" else surface(token)
-    return piece if piece in _MASKS else ""
+    if tokenizer == "none":
+        return token if ANY_MASK.fullmatch(token) else ""
+    return _MASKS.get(token.strip(JOINER), "")
 
 
 def is_wordlike(character: str) -> bool:

@@ -35,7 +35,6 @@ _MERGES = {
     "": (rf"{_LETTER}$", _LETTER),
 }
 _MERGES[QUANTITY] = _MERGES[NUMBER]
-_MERGERS = {kind: tuple(map(re.compile, sides)) for kind, sides in _MERGES.items()}
 
 
 def restored(masker: Masker, output: str, masked: Masked) -> str:
@@ -121,7 +120,7 @@ def _inner_space(span: Span, neighbour: str) -> str:
 
 
 def _merger(span: Span, side: int) -> re.Pattern[str]:
-    return _MERGERS.get(span.kind, _MERGERS[""])[side]
+    return re.compile(_MERGES.get(span.kind, _MERGES[""])[side])
 
 
 def shown(masker: Masker, tokens: list[str], masked: Masked) -> list[str]:
