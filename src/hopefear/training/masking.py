@@ -12,8 +12,9 @@ from hopefear.text.vocabulary import Corpus
 
 
 def masked_sides(masker: Masker, source: Texts, target: Texts) -> tuple[Texts, Texts]:
-    pairs = [mask_pair(masker, *pair) for pair in zip(source, target)]
-    return Texts.of(masked.text for masked, _ in pairs), Texts.of(text for _, text in pairs)
+    pairs = (mask_pair(masker, *pair) for pair in zip(source, target))
+    both = Texts.of(text for masked, translation in pairs for text in (masked.text, translation))
+    return both.take(slice(0, None, 2)).compacted(), both.take(slice(1, None, 2)).compacted()
 
 
 def with_masks_linked(links: Links, source: Corpus, target: Corpus) -> Links:
