@@ -145,11 +145,7 @@ class Translator:
         first_line: int,
         may_grow: bool = False,
     ) -> Iterable[Result]:
-        def of_shard(rows: slice) -> Result:
-            shard, first = lines.take(rows), first_line + rows.start
-            check_lengths(shard, name, first)
-            return task(shard, first - 1)
-
+        of_shard = partial(on_checked_shard, task, lines, name, first_line)
         shards = cut_into_shards(lines, may_grow)
         return self.workers.stream(of_shard, shards, "translating", anywhere=True)
 
@@ -161,9 +157,21 @@ class Translator:
     ) -> list[list[Translation]]:
         check_between("count", count, 1, MAX_NBEST)
         lines = Texts.checked([text] if isinstance(text, str) else text, "the text")
-        wanted = Wanted(int(count), bool(distinct), True)
+        return self._lists_of(lines, int(count), bool(distinct))
+
+    def _lists_of(self, lines: Texts, count: int, distinct: bool) -> list[list[Translation]]:
+        wanted = Wanted(count, distinct, True)
         shards = self.batches(lambda batch, _: batch.objects(), wanted, lines, "the text")
         return [each for shard in shards for each in shard]
+
+
+def on_checked_shard(
+    task: Callable[[Texts, int], Result], lines: Texts, name: str, first_line: int, rows: slice
+) -> Result:
+    """Run a task on these rows, and on the number of the first, from 0."""
+    shard, first = lines.take(rows), first_line + rows.start
+    check_lengths(shard, name, first)
+    return task(shard, first - 1)
 
 
 def weights_for(model: Model, weights: Weights | None) -> Weights:

@@ -38,7 +38,7 @@ def further_models(material: PreparedCorpus, workers: Workers) -> list[Ngrams]:
         texts = [read_lines(each, "the monolingual text").trimmed(0) for each in recipe.monolingual]
         lines = Texts.joined(texts)
         if material.is_masked:
-            lines = Texts.of(masked_alone(material.masker, line) for line in lines)
+            lines = Texts.of(masked_alone(material.masker, lines))
         corpus = Corpus.of(material.target_text.encode(lines, None, workers))
         if not len(corpus.vocabulary):
             raise InputError("there are no words in the --monolingual text")

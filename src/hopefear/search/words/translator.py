@@ -3,20 +3,17 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeVar
 
-from hopefear.errors import check_between
-from hopefear.options.search import MAX_NBEST
 from hopefear.runtime.arrays import split_rows, starts_of
 from hopefear.search.glossary import Glossary
-from hopefear.search.source import check_lengths
 from hopefear.search.translations import Translation
-from hopefear.search.translator import Translator
+from hopefear.search.translator import Translator, on_checked_shard
 from hopefear.search.words.conversions import Conversion, best_choices
 from hopefear.search.words.decoder import Answer, Entry, WordDecoder
 from hopefear.text.orthography import clean
-from hopefear.text.protection.spans import compiled, joined, users_spans
+from hopefear.text.protection.spans import joined, users_spans
 from hopefear.text.store import Texts
 
 Result = TypeVar("Result")
@@ -122,20 +119,17 @@ class WordTranslator(Translator):
     def converter(self) -> LineConverter:
         decoding = self.decoding
         decoder = WordDecoder(self.model, decoding.weights, decoding.search.drop_unknown)
-        return LineConverter(
-            decoder, _terms(self.glossary), compiled(self.model.protection.patterns)
-        )
+        return LineConverter(decoder, _terms(self.glossary), self.model.masker.patterns)
 
     def over_lines(
         self, task: Callable[[list[str], int], Result], lines: Texts, name: str, first_line: int = 1
     ) -> Iterable[Result]:
         """Run a task on each shard of some lines, and on the number of its first, from 0."""
 
-        def of_shard(rows: slice) -> Result:
-            shard, first = lines.take(rows), first_line + rows.start
-            check_lengths(shard, name, first)
-            return task(list(shard), first - 1)
+        def of_texts(shard: Texts, first: int) -> Result:
+            return task(list(shard), first)
 
+        of_shard = partial(on_checked_shard, of_texts, lines, name, first_line)
         shards = split_rows(starts_of(lines.sizes + 1), _SHARD_BYTES)
         return self.workers.stream(of_shard, shards, "converting")
 
@@ -146,15 +140,8 @@ class WordTranslator(Translator):
         shards = self.over_lines(lambda shard, _: convert(shard, count, fills), lines, name)
         return [each for shard in shards for each in shard]
 
-    def _lists(
-        self, text: str | Iterable[str], count: int, distinct: bool
-    ) -> list[list[Translation]]:
-        check_between("count", count, 1, MAX_NBEST)
-        lines = Texts.checked([text] if isinstance(text, str) else text, "the text")
-        lists, names = (
-            self.conversions(lines, "the text", int(count), True),
-            self.model.layout.names,
-        )
+    def _lists_of(self, lines: Texts, count: int, distinct: bool) -> list[list[Translation]]:
+        lists, names = self.conversions(lines, "the text", count, True), self.model.layout.names
         return [[each.translation(names) for each in found] for found in lists]
 
 

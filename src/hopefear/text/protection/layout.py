@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from hopefear.text.protection.masks import BREAK, CLOSES, OPENS, Span, replaced
+from hopefear.text.protection.masks import BREAK, CLOSES, OPENS, Span, blanked, replaced
 from hopefear.text.protection.pairs import with_pairs
 from hopefear.text.protection.spans import find_spans
 from hopefear.text.words import FIRST_UNSPACED
@@ -32,11 +32,11 @@ def find_gaps(line: str, spans: list[Span]) -> tuple[list[Span], list[Span]]:
     wraps: list[Span] = []
     if not _GAP.search(line):
         return breaks, wraps
-    blanked = replaced(line, spans, ["X" * (span.end - span.start) for span in spans])
+    plain = blanked(line, spans, "X")
     line_start = 0
-    for match in _GAP.finditer(blanked):
+    for match in _GAP.finditer(plain):
         start, end = match.span()
-        before, after = blanked[start - 1], blanked[end]
+        before, after = plain[start - 1], plain[end]
         is_long = start - line_start >= _SHORTEST_WRAPPED_LINE
         goes_on = (before.isalpha() or before == ",") and after.isalpha() and not after.isupper()
         if goes_on and is_long and _ONE_LINE_BREAK.fullmatch(match[0]):

@@ -64,3 +64,8 @@ def replaced(line: str, spans: Sequence[Span], texts: Sequence[str]) -> str:
         parts += line[done : span.start], text
         done = span.end
     return "".join(parts) + line[done:]
+
+
+def blanked(line: str, spans: Sequence[Span], filler: str) -> str:
+    """The line with its spans overwritten, and everything else in its place."""
+    return replaced(line, spans, [filler * (span.end - span.start) for span in spans])

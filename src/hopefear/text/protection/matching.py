@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -28,6 +28,7 @@ from hopefear.text.protection.masks import (
     QUOTE,
     TAG,
     Span,
+    blanked,
 )
 from hopefear.text.protection.pairs import partners, with_pairs
 from hopefear.text.protection.spans import find_spans
@@ -43,9 +44,7 @@ _DIGITS = re.compile("[0-9]+")
 
 
 def mask_pair(masker: Masker, source: str, target: str) -> tuple[Masked, str]:
-    """Mask the spans that both sides have. So each mask's nth occurrences correspond."""
-    if not masker.is_raw:
-        return Masked(source, source), target
+    """Mask the spans that both raw sides have. So each mask's nth occurrences correspond."""
     masked = masker.analyse(ANY_MASK.sub(" ", source), for_training=True)
     text, matched = masked_translation(masker, masked, target)
     spans = [masked.spans[at] for at in sorted(matched)]
@@ -61,17 +60,16 @@ def masked_translation(masker: Masker, source: Masked, target: str) -> tuple[str
     # No rule may learn to write a placeholder or a tag of its own.
     unwanted = [x for at, x in enumerate(spans) if at not in matches and is_syntax(x)]
     kept = [_in_class_of(source.spans[at], spans[x]) for x, at in matches.items()]
-    for span in unwanted:
-        line = line[: span.start] + " " * (span.end - span.start) + line[span.end :]
+    line = blanked(line, unwanted, " ")
     return with_masks(line, sorted(kept), masker.spaced_target), list(matches.values())
 
 
-def masked_alone(masker: Masker, text: str) -> str:
-    """A line of the target language that has no source."""
-    if not masker.is_raw:
-        return text
-    masked = replace(masker, language="").analyse(text, for_training=True)
-    return with_masks(masked.line, list(masked.spans), masker.spaced_target)
+def masked_alone(masker: Masker, texts: Iterable[str]) -> Iterator[str]:
+    """Raw lines of the target language that have no source."""
+    masker = replace(masker, language="")
+    for text in texts:
+        masked = masker.analyse(text, for_training=True)
+        yield with_masks(masked.line, masked.spans, masker.spaced_target)
 
 
 def learn_protection(masker: Masker, pairs: Iterable[tuple[str, str]]) -> Protection:

@@ -14,7 +14,7 @@ from hopefear.text.protection.masks import (
     QUOTE,
     TAG,
     Span,
-    replaced,
+    blanked,
 )
 from hopefear.text.words import FIRST_UNSPACED
 
@@ -43,11 +43,9 @@ def with_pairs(line: str, spans: list[Span], letters: Container[str] = ()) -> li
     spans = with_elements(spans) if any(span.kind == TAG for span in spans) else spans
     if not _MARKS.search(line):
         return spans
-    blanked = replaced(line, spans, ["x" * len(span.text) for span in spans])
-    marks = (Span(*match.span(), "", match[0]) for match in _MARKS.finditer(blanked))
     found: list[Span] = []
     waiting: list[list[Span]] = [[]]  # within each element
-    for mark in sorted(chain(marks, (span for span in spans if span.side))):
+    for mark in sorted(chain(_marks_outside(line, spans), (span for span in spans if span.side))):
         if mark.side == OPENS:
             waiting.append([])
         elif mark.side == CLOSES:
@@ -62,9 +60,11 @@ def with_pairs(line: str, spans: list[Span], letters: Container[str] = ()) -> li
 
 def strays(line: str, spans: list[Span]) -> list[Span]:
     """The marks outside these spans, apostrophes aside. With the line's pairs, those left over."""
-    blanked = replaced(line, spans, ["x" * (span.end - span.start) for span in spans])
-    marks = (Span(*match.span(), "", match[0]) for match in _MARKS.finditer(blanked))
-    return [mark for mark in marks if mark.text not in _AMBIGUOUS]
+    return [mark for mark in _marks_outside(line, spans) if mark.text not in _AMBIGUOUS]
+
+
+def _marks_outside(line: str, spans: list[Span]) -> Iterator[Span]:
+    return (Span(*x.span(), "", x[0]) for x in _MARKS.finditer(blanked(line, spans, "x")))
 
 
 def closing_quote(opener: str) -> str:
