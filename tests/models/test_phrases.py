@@ -23,7 +23,7 @@ from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Corpus
 
 LONGEST = 4
-EVERYTHING = PhraseSettings(LONGEST, features=tuple(FEATURES))
+EVERYTHING = PhraseSettings(LONGEST, features=tuple(FEATURES.keys() - {"omissions", "pieces"}))
 
 
 @pytest.fixture(autouse=True)

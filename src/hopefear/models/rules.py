@@ -1,7 +1,7 @@
 """Translation rules as plain lists: what a text table holds and an extractor makes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hopefear.runtime.arrays import Singles
 from hopefear.text.vocabulary import Sentences, Vocabulary
@@ -28,3 +28,12 @@ class Rules:
 
     def __len__(self) -> int:
         return len(self.scores)
+
+    def first(self, count: int) -> "Rules":
+        """So many of them, without a copy."""
+        ragged = self.sources, self.targets, self.links
+        sources, targets, links = (
+            Sentences(words[: starts[count]], starts[: count + 1]) for words, starts in ragged
+        )
+        rules = replace(self, scores=self.scores[:count], reordering=self.reordering[:count])
+        return replace(rules, sources=sources, targets=targets, links=links)

@@ -31,6 +31,7 @@ POSITION = np.dtype(
         ("zone_end", "i4"),
         ("ordered", "?"),  # it keeps its place among the other such words
         ("fixed", "?"),  # it is in a fixed span, so no rule may cover it
+        ("kept", "?"),  # no rule may translate it as nothing
         ("pass_through", "?"),  # Hiero may copy the word even if a rule translates it
         ("wall", "?"),  # a reordering wall follows the word
     ],

@@ -10,6 +10,7 @@ import numpy as np
 
 from hopefear.errors import line_error
 from hopefear.models.model import Model
+from hopefear.models.phrases.settings import OMITTED
 from hopefear.models.rule_table import RuleTable
 from hopefear.options.search import SearchOptions
 from hopefear.runtime.arrays import (
@@ -166,6 +167,8 @@ def _positions(model: Model, text: Tokens, search: SearchOptions) -> Records:
         positions["word"][unknown] = model.source_vocabulary.find(recased)
     positions["first"] = np.arange(len(tokens))
     positions["last"] = positions["first"] + (text.is_mask | (not search.drop_unknown))
+    if OMITTED in model.layout.names:  # so that no line, link or quotation comes out empty
+        positions["kept"][text.longest_between_marks()] = True
     if model.kind == "hiero":
         positions["characters"] = list(map(len, tokens))
         positions["pass_through"] = search.pass_through and not search.drop_unknown

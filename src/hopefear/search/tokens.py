@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from hopefear.models.model import Model
-from hopefear.runtime.arrays import Flags, Ints
+from hopefear.runtime.arrays import Flags, Ints, owners_of
 from hopefear.search.constraints import SourceSentence
 from hopefear.text.preparation.notation import escaped
 from hopefear.text.protection.masking import Masked
-from hopefear.text.protection.masks import MASKS
+from hopefear.text.protection.masks import MASKS, WORD_MASKS
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import UNKNOWN, Vocabulary, split_tokens
 
@@ -25,17 +25,25 @@ class Tokens(NamedTuple):
     originals: Texts  # as they were written
     starts: Ints
     is_mask: Flags
+    is_mark: Flags  # a mask that stands for no word
 
     @classmethod
     def of(cls, model: Model, lines: Texts, masked: Sequence[Masked]) -> "Tokens":
         lines = Texts.of(each.text for each in masked) if masked else lines
         forms = model.source_text.source_and_originals(lines)
         (tokens, starts), (originals, _) = map(split_tokens, forms)
-        is_mask = np.zeros(len(tokens), np.bool_)
+        numbers = np.full(len(tokens), UNKNOWN, np.int32)
         if any(each.spans for each in masked):
             masks = map(str if model.masker.tokenizer == "none" else escaped, MASKS.values())
-            is_mask = Vocabulary.of(masks).find(tokens) != UNKNOWN
-        return cls(lines, masked, tokens, originals, starts, is_mask)
+            numbers = Vocabulary.of(masks).find(tokens)
+        flags = numbers != UNKNOWN, numbers >= len(WORD_MASKS)
+        return cls(lines, masked, tokens, originals, starts, *flags)
+
+    def longest_between_marks(self) -> Ints:
+        """The place of the longest word of each stretch that tags, pairs and breaks leave."""
+        stretches = owners_of(self.starts) + self.is_mark.cumsum()
+        order = np.lexsort((-self.tokens.sizes * ~self.is_mask, stretches))
+        return order[np.diff(stretches, prepend=-1) > 0]
 
     def sentences(self) -> list[SourceSentence]:
         forms = token_lists(self.tokens, self.starts), token_lists(self.originals, self.starts)

@@ -53,21 +53,22 @@ class PreparedCorpus:
 
 
 def prepare(
-    pairs: ParallelText, recipe: Recipe, workers: Workers, masks: bool = True
+    pairs: ParallelText, recipe: Recipe, workers: Workers, as_format_1: bool = False
 ) -> PreparedCorpus:
-    """Checkpoints of format 1 were made without `masks`, and from a source in lower case."""
+    """Checkpoints of format 1 were made without masks, and from a source in lower case."""
     tokenize, by_character = recipe.tokenize, recipe.tokenize == "char"
     if by_character and _in_characters(pairs.source) and _in_characters(pairs.target):
         note(f"{pairs.name}: the text is split into characters already")
         tokenize = "none"
-    recipe = recipe.settled(by_character, _in_symbols(pairs.source))
     source_text = Preparation.learn_source(pairs.source, tokenize)
-    source_text = source_text if masks else replace(source_text, keeps_capitals=False)
     target_text = Preparation.learn(pairs.target, tokenize, workers, pairs.source)
+    recipe = recipe.settled(by_character, _in_symbols(pairs.source), target_text.splitter.letters)
+    if as_format_1:
+        recipe, source_text = recipe.as_format_1(), replace(source_text, keeps_capitals=False)
     protection = Protection().with_patterns(recipe.protect)
     masker = masker_for(protection, source_text, target_text, pairs.columns)
     sources, targets = pairs.source, pairs.target
-    if is_masked := masks and masker.is_raw:
+    if is_masked := not as_format_1 and masker.is_raw:
         sample = zip(sources.sample(_PAIRS_SAMPLED), targets.sample(_PAIRS_SAMPLED))
         masker = replace(masker, protection=learn_protection(masker, sample))
         sources, targets = masked_sides(masker, sources, targets)

@@ -14,7 +14,7 @@ from hopefear.options.types import FilePath, Lines
 # Beyond the features of Moses and cdec. The rest are scores of rules.
 CLASS_LM, BILINGUAL_LM, UNSEEN, GUESSES = "class-lm", "bilingual-lm", "unseen", "guesses"
 POOLED, SMOOTHED, LOOSE = "pooled-alignments", "smoothed-reordering", "loose"
-LOST = "lost-words"
+LOST, OMISSIONS, PIECES = "lost-words", "omissions", "pieces"
 EXTRAS = {
     "phrase": (*PHRASE_FEATURES, CLASS_LM, BILINGUAL_LM, UNSEEN, GUESSES, POOLED, SMOOTHED, LOST),
     "hiero": (*GRAMMAR_FEATURES, CLASS_LM, GUESSES, POOLED, LOOSE, LOST),
@@ -26,6 +26,7 @@ _USUAL_EXTRAS = {
         "lexicon",
         "unlinked",
         "edges",
+        OMISSIONS,
         CLASS_LM,
         BILINGUAL_LM,
         GUESSES,
@@ -35,7 +36,7 @@ _USUAL_EXTRAS = {
     ),
     "hiero": (CLASS_LM, GUESSES, LOST),
 }
-_NOT_FOR_CHARACTERS = (CLASS_LM, GUESSES, SMOOTHED, LOST)
+_NOT_FOR_CHARACTERS = (CLASS_LM, GUESSES, SMOOTHED, LOST, OMISSIONS)
 
 
 class Recipe(ModelOptions):
@@ -58,18 +59,27 @@ class Recipe(ModelOptions):
         groups: Sequence[Any] = self.word_group
         return [groups] if groups and is_path(groups[0]) else groups
 
-    def settled(self, by_character: bool, in_symbols: bool = False) -> "Recipe":
-        """A source `in_symbols` is letters or phones, whichever tokeniser was asked for."""
+    def settled(self, by_character: bool, in_symbols: bool = False, signs: str = "") -> "Recipe":
+        """A source `in_symbols` is letters or phones, whichever tokeniser was asked for.
+
+        `signs` are those that the target language spells with. BLEU cuts at all but apostrophes.
+        """
         usual: dict[str, Any] = {"order": 5, "max_phrase_length": 7, "max_length": 150}
         if by_character:
             usual = {"order": 10, "max_phrase_length": 10, "max_length": 1000}
         chosen = set(["default"] if self.features is None else self.features)
         if "default" in chosen:
-            chosen |= {*_USUAL_EXTRAS[self.model]} - {*_NOT_FOR_CHARACTERS * by_character}
-            chosen -= {LOST} if in_symbols and LOST not in (self.features or ()) else set()
+            unsuited = _NOT_FOR_CHARACTERS if by_character else (LOST, OMISSIONS) * in_symbols
+            chosen |= {*_USUAL_EXTRAS[self.model]}.difference(unsuited)
+            chosen |= {PIECES} if signs.strip("'’") else set()
         given = {name: getattr(self, name) or value for name, value in usual.items()}
         in_order = [name for name in EXTRAS[self.model] if name in chosen]
         return replace(self, features=in_order, **given)
+
+    def as_format_1(self) -> "Recipe":
+        """Without the features that its checkpoints have no weights for."""
+        later = LOST, OMISSIONS, PIECES
+        return replace(self, features=[name for name in self.features or () if name not in later])
 
     def has(self, feature: str) -> bool:
         return feature in (self.features or ())

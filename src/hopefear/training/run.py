@@ -50,8 +50,8 @@ def train_model(plan: Plan, pairs: ParallelText, sets: Mapping[str, HeldOut]) ->
         keys.format_1_doubt = lambda: format_1_doubt(plan, pairs, material, test, split(True))
         with working_in(work.path, keys):
             chosen = split(work.is_format_1)
-            if work.is_format_1 and material.is_masked:
-                material = prepare(pairs, plan.recipe, request.workers, masks=False)
+            if work.is_format_1:
+                material = prepare(pairs, plan.recipe, request.workers, as_format_1=True)
             if plan.method != "none":
                 announce(chosen, pairs, material, development)
             builder = Builder(material, plan.aligner, request.workers)

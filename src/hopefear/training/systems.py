@@ -20,7 +20,7 @@ from hopefear.models.layout import LN_10, Feature
 from hopefear.models.model import Model, build_model
 from hopefear.models.phrases.extraction import extract_phrases
 from hopefear.models.phrases.settings import FEATURES as PHRASE_FEATURES
-from hopefear.models.phrases.settings import PhraseSettings
+from hopefear.models.phrases.settings import OMITTED, PIECE_COUNT, PhraseSettings
 from hopefear.models.word_groups import learn_word_groups
 from hopefear.runtime.arrays import Int32Array
 from hopefear.runtime.parallel import Workers
@@ -30,6 +30,8 @@ from hopefear.training.word_lists import WordLists
 from hopefear.training.word_models import Named, of_linked_pairs
 
 _MOSES_PENALTIES = {"UnknownWordPenalty": 1.0, "WordPenalty": -1.0, "PhrasePenalty": 0.2}
+# Language models favour short output, so untuned omissions would be made far too often.
+_SCORE_WEIGHTS = {"TranslationModel0": 0.2, OMITTED: -2.0, PIECE_COUNT: 0.5}
 _MOST_PHRASES, _MOST_RULES = 100, 30  # for one source side
 # Pairs seen once are most of a table. These seldom match again, or have unlinked edges.
 _LONGEST_SINGLETON, _MANY_WORDS = 3, 1_000_000
@@ -94,7 +96,7 @@ def phrase_system(aligned: Aligned, recipe: Recipe, export: Path | None, workers
         for name, weight in penalties.items()
     }
     for at, name in enumerate(rules.names):
-        start[Feature(name, "score", at)] = 0.2 * name.startswith("TranslationModel")
+        start[Feature(name, "score", at)] = _SCORE_WEIGHTS.get(name.partition("[")[0], 0.0)
     for at, name in enumerate(column_names("LexicalReordering0", rules.reordering.shape[1])):
         start[Feature(name, "reordering", at)] = 0.3
     for at, each in enumerate(models):

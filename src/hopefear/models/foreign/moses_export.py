@@ -15,6 +15,7 @@ from hopefear.models.foreign.moses_writer import escaped, write_moses_tables
 from hopefear.models.lm.arpa_writer import write_arpa
 from hopefear.models.lm.ngrams import Ngrams
 from hopefear.models.model import Model
+from hopefear.models.phrases.settings import OMITTED
 from hopefear.models.rules import Rules
 from hopefear.runtime.parallel import Workers
 from hopefear.text.preparation.notation import Tokenised
@@ -28,6 +29,8 @@ _FACTORS = "input-factor=0 output-factor=0"
 
 
 def export_tables(folder: Path, rules: Rules, workers: Workers) -> None:
+    """Moses has no omissions, which are the last rules."""
+    rules = rules.first(int(np.count_nonzero(rules.targets.lengths)))
     reordering = folder / _REORDERING if rules.reordering.shape[1] else None
     write_moses_tables(rules, folder / _PHRASES, reordering, workers)
 
@@ -61,6 +64,7 @@ def export_configuration(folder: Path, model: Model, distortion_limit: int) -> N
     """Write the moses.ini for those tables. Moses holds all of a phrase's scores in one feature."""
     weights: dict[str, list[str]] = {}
     lines, lacking = [], ["the guessing of unknown words"] * bool(model.guesser)
+    lacking += ["the omission of words"] * (OMITTED in model.weights)
     # Moses starts paths at the current folder, and cannot read one that has a space or a #.
     home = "" if re.search(r"[\s#]", str(folder.resolve())) else f"{folder.resolve()}/"
     labels = {name: label for label, names in by_label(model.weights).items() for name in names}

@@ -33,6 +33,7 @@ class AlignedCorpus:
     lexicon: Lexicon
     alignments: int  # how many are pooled; a vote is an occurrence in one of them
     classes: tuple[Int32Array, Int32Array] | None  # per position
+    pieces: Int32Array | None  # the running count of target words' pieces beyond their first
 
     def occurrences(self, votes: Int32Array) -> Int32Array:
         """The fewest occurrences that can get so many votes."""

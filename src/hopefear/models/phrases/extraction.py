@@ -9,6 +9,7 @@ from hopefear.errors import InputError
 from hopefear.models.alignment.links import Links
 from hopefear.models.phrases.counting import AlignedCorpus, PairCounts, count_pairs
 from hopefear.models.phrases.lexicon import Lexicon
+from hopefear.models.phrases.omissions import Omissions
 from hopefear.models.phrases.scoring import Totals, score_pairs
 from hopefear.models.phrases.settings import PhraseSettings
 from hopefear.models.phrases.sides import BOUNDARY, Side, grouped, lay_out
@@ -16,9 +17,12 @@ from hopefear.models.phrases.spans import Spans, inner_links
 from hopefear.models.phrases.tallies import share_totals
 from hopefear.models.rules import ORIENTATIONS, Rules
 from hopefear.runtime import storage
-from hopefear.runtime.arrays import Int32Array, split_rows
+from hopefear.runtime.arrays import Int32Array, split_rows, starts_of
 from hopefear.runtime.parallel import Workers
-from hopefear.text.vocabulary import Corpus
+from hopefear.text.preparation.notation import surface
+from hopefear.text.store import Texts
+from hopefear.text.tokenizers import Tokenizer
+from hopefear.text.vocabulary import Corpus, Vocabulary
 
 _WORDS_PER_SHARD = 15_000
 
@@ -34,9 +38,10 @@ def extract_phrases(
     """Extract and score every phrase pair that an alignment allows.
 
     Several alignments of the corpus are pooled: a pair's count is its mean over them. `classes`
-    holds a class for each source word and for each target word, which templates need.
+    holds a class for each source word and for each target word, which templates need. Omissions
+    come last.
     """
-    corpus = _aligned_corpus(source, target, alignments, classes)
+    corpus = _aligned_corpus(source, target, alignments, classes, "pieces" in settings.features)
     count = partial(count_pairs, corpus, settings)
     counted = workers.stream(count, _shards(corpus.source), "extracting phrases", anywhere=True)
     shards = list(storage.spilling(counted))
@@ -44,9 +49,10 @@ def extract_phrases(
     for kind in range(len(shards[0].templates or ())):
         share_totals([shard.templates[kind] for shard in shards if shard.templates], workers)
 
-    score = partial(score_pairs, corpus, settings, Totals.of(shards))
-    sources = Spans.joined([shard.sources for shard in shards])
-    targets = Spans.joined([shard.targets for shard in shards])
+    totals, omissions = Totals.of(shards), Omissions.of(corpus, "omissions" in settings.features)
+    score = partial(score_pairs, corpus, settings, totals)
+    sources = Spans.joined([*(shard.sources for shard in shards), omissions.sources])
+    targets = Spans.joined([*(shard.targets for shard in shards), omissions.targets])
     names, rules = settings.score_names, len(sources.firsts)
     scores = storage.zeros((rules, len(names)), np.float32)
     reordering = storage.zeros((rules, 2 * ORIENTATIONS * settings.reordering), np.float32)
@@ -55,6 +61,8 @@ def extract_phrases(
     for shard_scores, shard_reordering in scored:
         rows = slice(done, done := done + len(shard_scores))
         scores[rows], reordering[rows] = shard_scores, shard_reordering
+    scores[done:] = omissions.scores(names)
+    reordering[done:] = np.log(totals.orientations)[: reordering.shape[1]]
     return Rules(
         source.vocabulary,
         target.vocabulary,
@@ -72,12 +80,20 @@ def _aligned_corpus(
     target: Corpus,
     alignments: Sequence[Links],
     classes: tuple[Int32Array, Int32Array] | None,
+    counts_pieces: bool,
 ) -> AlignedCorpus:
     if not any(len(links.sources) for links in alignments):
         raise InputError("the alignment has no links, so there are no phrases to extract")
     sides = lay_out(source.sentences, target.sentences, alignments)
     labels = classes and (sides[0].relabelled(classes[0]), sides[1].relabelled(classes[1]))
-    return AlignedCorpus(*sides, Lexicon.of(*sides), len(alignments), labels)
+    pieces = _running_pieces(sides[1], target.vocabulary) if counts_pieces else None
+    return AlignedCorpus(*sides, Lexicon.of(*sides), len(alignments), labels, pieces)
+
+
+def _running_pieces(target: Side, vocabulary: Vocabulary) -> Int32Array:
+    """BLEU cuts words at signs, so a penalty on words alone would not control its length."""
+    pieces = Tokenizer("13a")(Texts.of(map(surface, vocabulary))).lengths
+    return starts_of((target.relabelled(pieces.astype(np.int32)) - 1).clip(0)).astype(np.int32)
 
 
 def _shards(source: Side) -> list[Int32Array]:

@@ -97,6 +97,11 @@ def _optional_scores(feature: str, corpus: AlignedCorpus, pairs: PairCounts) -> 
         return np.log(both / targets), np.log(both / sources)
     if feature == "lexicon":
         return list(corpus.lexicon.model1(pairs.sources, pairs.targets))
+    if feature == "omissions":
+        return [np.zeros(len(pairs.orientations))]
+    if feature == "pieces":
+        assert corpus.pieces is not None
+        return [pairs.targets.total(corpus.pieces)]
     sides = (corpus.source, pairs.sources), (corpus.target, pairs.targets)
     if feature == "unlinked":
         return [spans.total(side.unlinked_before) for side, spans in sides]

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 
 from hopefear.errors import check_between
+from hopefear.lists.names import column_names
 from hopefear.models.rules import MAX_PHRASE_WORDS
 
+OMITTED, PIECE_COUNT = "Omissions0", "WordPieces0"
 # The optional features, each with the name and the number of its scores.
 FEATURES = {
     "counts": ("PairCount0", 3),
@@ -13,6 +15,8 @@ FEATURES = {
     "lexicon": ("Lexicon0", 2),
     "unlinked": ("UnlinkedWords0", 2),
     "edges": ("UnlinkedEdges0", 2),
+    "omissions": (OMITTED, 1),
+    "pieces": (PIECE_COUNT, 1),
 }
 
 
@@ -38,7 +42,7 @@ class PhraseSettings:
     @property
     def score_names(self) -> list[str]:
         groups = [("TranslationModel0", 4), *(FEATURES[name] for name in self.chosen_features)]
-        return [f"{name}[{column}]" for name, columns in groups for column in range(columns)]
+        return [name for group in groups for name in column_names(*group)]
 
     @property
     def chosen_features(self) -> list[str]:

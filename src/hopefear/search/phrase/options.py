@@ -104,6 +104,8 @@ def collect_options(job: SearchJob, options: TranslationOptions, forest: Forest)
                 key = add_number(key, positions[end - 1].word)
                 slot = slots[find_slot(slots, key)]
                 matching, first, last = slot.key != 0, slot.first, slot.end
+            if first < last and positions[start].kept:  # an omission is its word's last rule
+                last -= job.rules.targets.starts[last - 1] == job.rules.targets.starts[last]
             count = _add_span(job, start, end, first, last, count, options, forest)
             if count == FULL:
                 return FULL
