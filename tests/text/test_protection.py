@@ -155,3 +155,32 @@ def test_a_corpus_shows_what_translators_keep_and_how_they_quote():
     spans = masker.mask("3 “dogs” 7 -v 5 mW").spans
     assert [span.text for span in spans] == ["»", "«", "7", "-v", "5 mW"]
     assert [span.text for span in masker.mask('name="x"').spans] == ['"', '"']
+
+
+@pytest.mark.parametrize(
+    ("line", "masked"),
+    [
+        ("Show hi_dden files", "Show hidden files"),
+        ("Show o_pen files", "Show open files"),
+        ("Show file_name", "Show <code1>"),
+        ("Show time_t", "Show <code1>"),
+        ("Show max_size", "Show <code1>"),
+        ("Show hi_dden.txt", "Show <code1>"),
+        ("cannot find hi_dden", "cannot find <code1>"),
+    ],
+)
+def test_known_words_tell_an_accelerator_from_code(line, masked):
+    words = {"hidden", "hi", "open", "o", "pen", "file", "name", "filename", "timet"}
+    assert named(Masker(Protection(), "spaced", "en", words=words).mask(line).text) == masked
+
+
+def test_marks_that_translators_seldom_keep_are_left_to_the_rules():
+    pairs = [("寺（てら）", "temple")] * 300 + [("寺（A）", "temple (A)")] * 200
+    assert learn_protection(MASKER, pairs[1:]).translated == []
+    protection = learn_protection(MASKER, pairs + [("「寺」", '"temple"')] * 500)
+    masker = Masker(protection, "unspaced")
+    masked = masker.mask("「寺（てら）」")
+    assert named(masked.text) == "<open-quote>寺（てら）<close-quote>"
+    opener, closer = ANY_MASK.findall(masked.text)
+    assert restored(masker, f"{opener}temple (tera){closer}", masked) == '"temple (tera)"'
+    assert restored(masker, f"{opener}temple (tera{closer}", masked) == '"temple tera"'

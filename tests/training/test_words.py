@@ -11,6 +11,7 @@ from samples import made_up_words, model_files, modernised, pronounced
 
 import hopefear
 from hopefear import InputError, InputWarning
+from hopefear.cli.main import main
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(distinguish|oracle):hopefear.InputWarning")
 
@@ -273,3 +274,15 @@ def test_real_pronunciations(data, tmp_path):
     files = [data / f"g2p/ice.{part}.tsv.xz" for part in ("train", "dev")]
     options = {"output": tmp_path, "tokenize": "char", "method": "none"}
     assert hopefear.train(files[0], test=files[1], **options).test.score.score < 25
+
+
+@pytest.mark.parametrize("options", [[], ["--nbest", "2", "--alignment"]])
+def test_a_carriage_return_is_no_part_of_a_line(spelling, options, tmp_path):
+    printed = []
+    for end in (b"\n", b"\r\n"):
+        (tmp_path / "in").write_bytes(b"vnd das" + end)
+        files = ["-i", str(tmp_path / "in"), "-o", str(tmp_path / "out")]
+        assert main(["translate", str(spelling.model), *files, *options]) == 0
+        printed.append((tmp_path / "out").read_bytes())
+    assert printed[0] == printed[1]
+    assert b"und das" in printed[0]

@@ -28,6 +28,7 @@ class ParallelText:
     columns: Sequence[str] = ()  # the names of the two sides, if a header or the suffixes give them
     # For the model's memory: some pairs again, with their line breaks, or inline codes as tags.
     with_layout: Sequence[tuple[str, str]] = ()
+    tagged: Sequence[Texts] = ()  # both sides again with those tags, if any pair has them
 
     def __len__(self) -> int:
         return len(self.source)
@@ -38,7 +39,8 @@ class ParallelText:
 
     def take(self, rows: Ints | slice) -> "ParallelText":
         source, target = self.source.take(rows), self.target.take(rows)
-        return replace(self, source=source, target=target, lines=self.lines[rows])
+        tagged = [side.take(rows) for side in self.tagged]
+        return replace(self, source=source, target=target, lines=self.lines[rows], tagged=tagged)
 
 
 def read_lines(lines: Lines, role: str) -> Segments:
@@ -94,10 +96,13 @@ def _of_sheet(sheet: Sheet, sides: list[list[int]]) -> ParallelText:
     lines = np.array([line for line, _ in sheet.rows], np.int64)
     if is_language(sheet.target_language):
         titles = [sheet.target_language if each == "target" else each for each in titles]
-    tagged = zip(*map(replace(sheet, rows=sheet.tagged_rows).texts, sides))
+    with_tags = replace(sheet, rows=sheet.tagged_rows)
+    tagged = [Texts.of(with_tags.texts(side)) for side in sides if sheet.tagged_rows]
+    coded = (pair for pair, plain in zip(zip(*tagged), source) if pair[0] != plain)
     wrapped = (pair for pair in zip(*map(sheet.cells, sides)) if "\n" in "".join(pair).strip())
-    with_layout = [pair for pair in chain(tagged, wrapped) if all(pair)]
-    return ParallelText(source, target, sheet.source, sheet.source, lines, titles, with_layout)
+    with_layout = [pair for pair in chain(coded, wrapped) if all(pair)]
+    names = sheet.source, sheet.source
+    return ParallelText(source, target, *names, lines, titles, with_layout, tagged)
 
 
 def _split_sides(both: Segments) -> ParallelText:

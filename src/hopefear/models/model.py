@@ -24,6 +24,7 @@ from hopefear.models.sparse_weights import SparseWeights
 from hopefear.models.word_groups import WordGroups
 from hopefear.models.words.transducer import Transducer
 from hopefear.runtime.arrays import Int32Array
+from hopefear.text.letter_case import has_dotted_i
 from hopefear.text.preparation import Preparation
 from hopefear.text.protection.masking import Masker, Protection
 from hopefear.text.vocabulary import Sentences, Vocabulary
@@ -39,7 +40,6 @@ _SPREADS = {
 }
 SPARSE_SUM = "Sparse0"
 _RULES_SAMPLED, _BYTES_SAMPLED = 100_000, 50_000
-_SHARE_OF_DOTLESS_I = 0.005  # Turkish has eight times that
 
 
 class Tables(NamedTuple):
@@ -82,8 +82,8 @@ class Model:
     @cached_property
     def masker(self) -> Masker:
         masker = masker_for(self.protection, self.source_text, self.target_text, self.languages)
-        source, target = map(_has_dotless_i, (self.source_vocabulary, self.target_vocabulary))
-        return replace(masker, dotless_i=(source, target))
+        source, target = map(_has_dotted_i, (self.source_vocabulary, self.target_vocabulary))
+        return replace(masker, dotted_i=(source, target), words=self.source_vocabulary)
 
     def protecting(self, patterns: str | Sequence[str]) -> "Model":
         """With further patterns of the user's."""
@@ -148,9 +148,8 @@ def masker_for(
     return Masker(protection, source.splitter.name, language, target.splitter.name == "spaced")
 
 
-def _has_dotless_i(vocabulary: Vocabulary) -> bool:
-    sample = vocabulary.data[:_BYTES_SAMPLED].tobytes()
-    return sample.count("ı".encode()) > _SHARE_OF_DOTLESS_I * len(sample)
+def _has_dotted_i(vocabulary: Vocabulary) -> bool:
+    return has_dotted_i(vocabulary.data[:_BYTES_SAMPLED].tobytes().decode(errors="ignore"))
 
 
 def _spread(feature: Feature, table: RuleTable) -> float:

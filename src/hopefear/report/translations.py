@@ -10,6 +10,7 @@ from hopefear.files.lines import blocks_of
 from hopefear.lists.names import by_label
 from hopefear.models.model import SPARSE_SUM
 from hopefear.options.search import TranslateOptions
+from hopefear.report.lines import Listed, laid_out
 from hopefear.report.words import converted_lines, lexicon_lines
 from hopefear.runtime.arrays import owners_of
 from hopefear.search.translations import Translations, Wanted
@@ -39,20 +40,15 @@ def translated_lines(
 
 
 def _lines(batch: Translations, first_id: int, options: TranslateOptions, sparse: bool) -> str:
-    columns = [list(batch.texts)]
+    listed, tokens = None, []
     if options.nbest:
-        ids = map(str, (first_id + batch.sources.lines[owners_of(batch.starts)]).tolist())
-        totals = [f"{score:.8g}" for score in batch.scores.tolist()]
-        columns = [list(ids), *columns, _features(batch, sparse), totals]
+        ids = first_id + batch.sources.lines[owners_of(batch.starts)]
+        listed = Listed(ids.tolist(), _features(batch, sparse), batch.scores.tolist())
     elif options.alignment and batch.sources.speller.model.target_text.splitter.name != "none":
-        # Raw text does not show the tokens that links count.
-        columns.append([" ".join(best.source_tokens) for (best,) in batch.objects()])
-        columns.append(list(map(" ".join, batch.tokens)))
-    if options.alignment:
-        columns.append([" ".join([f"{i}-{j}" for i, j in x.links]) for x in batch.traces])
-    if options.tree:
-        columns.append([x.tree.bracketed(words) for x, words in zip(batch.traces, batch.tokens)])
-    return "".join([" ||| ".join(row) + "\n" for row in zip(*columns)])
+        tokens = [[best.source_tokens for (best,) in batch.objects()], batch.tokens]
+    links = [x.links for x in batch.traces] if options.alignment else None
+    trees = zip([x.tree for x in batch.traces], batch.tokens) if options.tree else None
+    return laid_out(batch.texts, listed, tokens, links, trees)
 
 
 def _features(batch: Translations, sparse: bool) -> list[str]:

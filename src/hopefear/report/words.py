@@ -7,6 +7,7 @@ from hopefear.errors import InputError, counted, listed, warn
 from hopefear.files.documents.kinds import Input
 from hopefear.files.lines import blocks_of
 from hopefear.options.search import TranslateOptions
+from hopefear.report.lines import Listed, laid_out
 from hopefear.search.translations import Translation
 from hopefear.search.words.conversions import Conversion
 from hopefear.search.words.translator import WordTranslator
@@ -26,28 +27,25 @@ def converted_lines(
     def printed(lines: list[str], first_id: int) -> str:
         lists = converter.convert(lines, options.nbest or 1, fills=True)
         if is_plain:
-            return "".join([best.text + "\n" for (best,) in lists])
-        rows = (
-            (at, x.translation(names)) for at, found in enumerate(lists, first_id) for x in found
-        )
-        return "".join([" ||| ".join(_fields(*row, options)) + "\n" for row in rows])
+            return laid_out(best.text for (best,) in lists)
+        found = [x.translation(names) for each in lists for x in each]
+        scored, tokens = None, []
+        if options.nbest:
+            ids = (at for at, each in enumerate(lists, first_id) for _ in each)
+            scored = Listed(ids, map(_features, found), [x.score for x in found])
+        elif options.alignment:
+            tokens = [[x.source_tokens for x in found], [x.tokens for x in found]]
+        links = [x.alignment for x in found] if options.alignment else None
+        trees = [(x.tree, x.tokens) for x in found] if options.tree else None
+        return laid_out([x.text for x in found], scored, tokens, links, trees)
 
     for block in blocks_of(text.path, text.chunks, eager=True):
-        yield from translator.over_lines(
-            printed, Texts.of_lines(block.data), text.name, block.first_line
-        )
+        lines = Texts.of_typed_lines(block.data)
+        yield from translator.over_lines(printed, lines, text.name, block.first_line)
 
 
-def _fields(number: int, found: Translation, options: TranslateOptions) -> list[str]:
-    fields = [found.text]
-    if options.nbest:
-        features = " ".join([f"{name}= {value:.8g}" for name, value in found.features.items()])
-        fields = [str(number), found.text, features, f"{found.score:.8g}"]
-    elif options.alignment:
-        fields += " ".join(found.source_tokens), " ".join(found.tokens)
-    if options.alignment:
-        fields.append(" ".join([f"{i}-{j}" for i, j in found.alignment]))
-    return [*fields, found.tree.bracketed(found.tokens)] if options.tree else fields
+def _features(found: Translation) -> str:
+    return " ".join([f"{name}= {value:.8g}" for name, value in found.features.items()])
 
 
 def lexicon_lines(

@@ -43,7 +43,7 @@ class Tokens(NamedTuple):
         """The place of the longest word of each stretch that tags, pairs and breaks leave."""
         stretches = owners_of(self.starts) + self.is_mark.cumsum()
         order = np.lexsort((-self.tokens.sizes * ~self.is_mask, stretches))
-        return order[np.diff(stretches, prepend=-1) > 0]
+        return order[np.flatnonzero(np.diff(stretches, prepend=-1))]
 
     def sentences(self) -> list[SourceSentence]:
         forms = token_lists(self.tokens, self.starts), token_lists(self.originals, self.starts)

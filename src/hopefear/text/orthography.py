@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from hopefear.text.characters import Form, normalised
+from hopefear.text.letter_case import has_dotted_i, in_capitals, lowered, title_letter
 
 UNCASED, LOWER, TITLE, UPPER = "uncased", "lower", "title", "upper"
 
@@ -22,7 +23,6 @@ _OFTEN_IN_WORDS = 0.003
 _MANY_PHRASES = 0.1
 _HANGUL = re.compile("[가-힣]")
 _APOSTROPHES = "'’"
-_DOTTED_LOWER, _DOTTED_UPPER = str.maketrans("İI", "iı"), str.maketrans("i", "İ")
 
 
 @dataclass(frozen=True)
@@ -47,16 +47,12 @@ class Script:
         return cls(
             decomposed=halves_the_alphabet or bool(_HANGUL.search(composed)),
             folded=inner_capitals <= _MANY_INNER_CAPITALS * len(texts),
-            dotted_i="ı" in composed and 50 * sum("ı" in x for x in texts) > len(texts),
+            dotted_i=has_dotted_i(composed),
             form=form,
         )
 
     def fold(self, word: str) -> str:
-        if not self.folded:
-            return word
-        if self.dotted_i:
-            return word.translate(_DOTTED_LOWER).lower()
-        return word.replace("İ", "i").lower()
+        return lowered(word, self.dotted_i) if self.folded else word
 
     def symbols(self, word: str) -> Sequence[str]:
         if self.spaced:
@@ -77,11 +73,12 @@ class Script:
         """Add capitals; any that the word has are kept."""
         if not self.folded or case not in (TITLE, UPPER):
             return word
-        dotted = word.translate(_DOTTED_UPPER) if self.dotted_i else word
         if case == UPPER:
-            return dotted.upper()
+            return in_capitals(word, self.dotted_i)
         first = next((at for at, x in enumerate(word) if x.isalpha()), 0)
-        return word[:first] + dotted[first : first + 1].title() + word[first + 1 :]
+        return (
+            word[:first] + title_letter(word[first : first + 1], self.dotted_i) + word[first + 1 :]
+        )
 
 
 @dataclass(frozen=True)

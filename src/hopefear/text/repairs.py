@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hopefear.text.characters import characters_in, normalised, rows_with
+from hopefear.text.letter_case import has_dotted_i, lowered
 from hopefear.text.store import Texts
 
 _CONTINUES_WORD = b"@@ "  # subword-nmt and fastBPE
@@ -19,8 +20,6 @@ INVISIBLE = re.compile(
     "\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\U000e0000-\U000e0fff]"
 )
 _SAMPLE, _FIRST_BYTES = 1000, 1 << 16
-# The share of İ and ı among İ, ı, I and i: a third in Turkish, near 0 if a text only names İzmir.
-_TURKISH_SHARE = 0.05
 
 
 class Repairs(NamedTuple):
@@ -61,7 +60,8 @@ class Repairs(NamedTuple):
                 text = lines[row].decode()
                 text = INVISIBLE.sub("", text) if self.drop_invisible else text
                 lines[row] = normalised("NFC", text).encode()
-        for capital, small in zip(self.capitals, "iı"):
+        for capital in self.capitals:
+            small = lowered(capital, dotted_i=True)
             lines = [line.replace(capital.encode(), small.encode()) for line in lines]
         return Texts.of_bytes(lines)
 
@@ -87,9 +87,7 @@ def _turkish_capitals(sets: Sequence[Texts], characters: set[str]) -> str:
     if characters.isdisjoint("İı\u0307"):
         return ""
     sample = normalised("NFC", " ".join(line for each in sets for line in each.sample(_SAMPLE)))
-    if sum(map(sample.count, "İı")) > _TURKISH_SHARE * sum(map(sample.count, "İıIi")):
-        return "İI"
-    return "İ"
+    return "İI" if has_dotted_i(sample) else "İ"
 
 
 def _uses(sets: Iterable[Texts], marker: bytes) -> bool:

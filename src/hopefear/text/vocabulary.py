@@ -103,6 +103,9 @@ class Vocabulary:
     def __iter__(self) -> Iterator[str]:
         return iter(self.texts)
 
+    def __contains__(self, word: object) -> bool:
+        return isinstance(word, str) and bool(self.find(Texts.of([word]))[0] != UNKNOWN)
+
     def find(self, words: Texts) -> Int32Array:
         """Return each word's number, or UNKNOWN."""
         if not len(self):

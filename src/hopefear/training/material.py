@@ -1,5 +1,6 @@
 """From a user's files to tokenised pairs that are fit to train on."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -65,10 +66,14 @@ def prepare(
     recipe = recipe.settled(by_character, _in_symbols(pairs.source), target_text.splitter.letters)
     if as_format_1:
         recipe, source_text = recipe.as_format_1(), replace(source_text, keeps_capitals=False)
+    elif target_text.casing:
+        target_text = replace(target_text, casing=replace(target_text.casing, fixes_opening=True))
     protection = Protection().with_patterns(recipe.protect)
     masker = masker_for(protection, source_text, target_text, pairs.columns)
     sources, targets = pairs.source, pairs.target
     if is_masked := not as_format_1 and masker.is_raw:
+        sources, targets = pairs.tagged or (sources, targets)
+        masker = replace(masker, words=_words_of(sources))
         sample = zip(sources.sample(_PAIRS_SAMPLED), targets.sample(_PAIRS_SAMPLED))
         masker = replace(masker, protection=learn_protection(masker, sample))
         sources, targets = masked_sides(masker, sources, targets)
@@ -84,6 +89,12 @@ def prepare(
     sides = source_text, target_text, source, target
     masking = masker, is_masked
     return PreparedCorpus(recipe, by_character, *sides, links, usable, pairs.columns, *masking)
+
+
+def _words_of(texts: Texts) -> set[str]:
+    """They serve only to tell an accelerator from an underscore in code."""
+    text = " ".join(texts.sample(_PAIRS_SAMPLED)) if ord("_") in texts.array else ""
+    return set(re.findall(r"\w+", text.lower()))
 
 
 def _in_characters(texts: Texts) -> bool:

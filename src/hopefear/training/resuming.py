@@ -30,6 +30,8 @@ def resume_keys(plan: Plan, pairs: ParallelText, sets: Mapping[str, HeldOut]) ->
     keys, recipe = ResumeKeys(), plan.recipe
     keys.add_text("the source", Segments(pairs.source_name, pairs.source))
     keys.add_text("the target", Segments(pairs.target_name, pairs.target))
+    if pairs.tagged:
+        keys.add("the inline codes", [digest(side.data) for side in pairs.tagged])
     keys.add("the languages", list(pairs.columns))
     for role, held in sets.items():
         keys.add_text(f"the {role} source", held.source)

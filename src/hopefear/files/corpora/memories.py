@@ -25,7 +25,7 @@ def read_xml(source: str, data: bytes, with_codes: bool) -> Sheet:
     readers = {"tu": _of_tmx, "trans-unit": _of_xliff_1, "segment": _of_xliff_2}
     tags = [f"{{*}}{name}" for name in ("header", *readers)]
     records: list[tuple[int, dict[str, str]]] = []
-    tagged: list[tuple[int, dict[str, str]]] = []
+    tagged: list[dict[str, str]] = []
     first = ""
     with well_formed(source):
         elements = etree.iterparse(BytesIO(data), tag=tags, **PARSING)
@@ -35,13 +35,17 @@ def read_xml(source: str, data: bytes, with_codes: bool) -> Sheet:
             elif inherited(element, "translate") != "no":
                 for unit in readers[name_of(element)](element):
                     records.append((element.sourceline, _plain(unit)))
-                    if with_codes and (texts := _tagged(unit)):
-                        tagged.append((element.sourceline, texts))
+                    tagged.append(_tagged(unit) if with_codes else {})
             element.clear()
     if (root := name_of(elements.root)) not in ("tmx", "xliff"):
         raise InputError(f"{source} is XML of the kind <{root}>; export it as TMX or XLIFF")
     sheet = Sheet.of_records(source, records, first)
-    rows = [(line, [texts.get(name, "") for name in sheet.names]) for line, texts in tagged]
+    if not any(tagged):
+        return sheet
+    rows = [
+        (line, list(map(texts.get, sheet.names, cells)))
+        for texts, (line, cells) in zip(tagged, sheet.rows)
+    ]
     return replace(sheet, tagged_rows=rows)
 
 

@@ -28,7 +28,7 @@ class Sheet:
     names: Sequence[str]  # empty without a header
     rows: Sequence[tuple[int, Sequence[str]]]  # each with its line
     target_language: str = ""  # of the column `target`, if the file says
-    tagged_rows: Sequence[tuple[int, Sequence[str]]] = ()  # some rows again, with inline codes
+    tagged_rows: Sequence[tuple[int, Sequence[str]]] = ()  # all rows again, if any has inline codes
 
     @classmethod
     def of_records(

@@ -6,7 +6,7 @@ typographic variants.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any, Self
 
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from hopefear.runtime.arrays import split_rows, starts_of
 from hopefear.runtime.parallel import Workers
 from hopefear.text.characters import normalised
+from hopefear.text.letter_case import lowered
 from hopefear.text.preparation.casing import Casing, InitialCase, counts_inside_sentences
 from hopefear.text.preparation.notation import JOINER, SPACE, Tokenised
 from hopefear.text.preparation.splitter import Splitter
@@ -23,7 +24,7 @@ from hopefear.text.vocabulary import Vocabulary
 
 _SHARD_BYTES = 4 << 20
 _ONE_THREAD = Workers(1)
-_PLAIN_FORMS = str.maketrans({"’": "'", "‐": "-", "‑": "-", "İ": "i", "\xad": None})
+_PLAIN_FORMS = str.maketrans({"’": "'", "‐": "-", "‑": "-", "\xad": None})
 
 # Some lines, with their source sentences where those are known.
 _Shard = tuple[Texts, Texts | None]
@@ -118,6 +119,7 @@ class Preparation:
         if self.casing is None:
             return settings, {}
         settings |= {"openings": asdict(self.casing.initial_case), "dotted_i": self.casing.dotted_i}
+        settings |= {"fixes_opening": True} if self.casing.fixes_opening else {}
         return settings, dict(vars(self.casing.usually_lower))
 
     @classmethod
@@ -127,7 +129,8 @@ class Preparation:
         if "openings" not in settings:
             return cls(splitter, keeps_capitals=settings.get("keeps_capitals", False))
         initial_case = InitialCase(**settings["openings"])
-        return cls(splitter, Casing(initial_case, settings["dotted_i"], Vocabulary(**arrays)))
+        casing = Casing(initial_case, settings["dotted_i"], Vocabulary(**arrays))
+        return cls(splitter, replace(casing, fixes_opening=settings.get("fixes_opening", False)))
 
 
 def _shards(texts: Texts, sources: Texts | None) -> list[_Shard]:
@@ -144,7 +147,7 @@ def _plain(token: str) -> str:
     if token.isascii():
         return token.lower()
     piece = normalised("NFKC", token.strip(JOINER)).translate(_PLAIN_FORMS)
-    return "" if piece == SPACE else "".join(piece.lower().split())
+    return "" if piece == SPACE else "".join(lowered(piece, dotted_i=False).split())
 
 
 def _plain_or_capitals(token: str) -> str:

@@ -12,8 +12,9 @@ from typing import Self
 
 import numpy as np
 
-from hopefear.runtime.arrays import Bytes, Flags, Ints
+from hopefear.runtime.arrays import Bytes, Flags, Ints, owners_of, starts_of
 from hopefear.runtime.kernel import kernel
+from hopefear.text.letter_case import has_dotted_i, lowered, title_letter
 from hopefear.text.preparation.notation import JOINER, SPACE, Tokenised, mask_in
 from hopefear.text.protection.masks import MASKS, TAG, WORD_MASKS
 from hopefear.text.store import Texts
@@ -69,14 +70,14 @@ class Casing:
     initial_case: InitialCase
     dotted_i: bool  # as in Turkish, where the capital of i is İ
     usually_lower: Vocabulary
+    fixes_opening: bool = False  # `initial_case` has no exceptions, so a line may not come back
 
     @classmethod
     def of_counts(cls, initial_case: InitialCase, shards: Iterable[Mapping[str, int]]) -> Self:
         counts: Counter[str] = Counter()
         for shard in shards:
             counts.update(shard)
-        letters = set("".join(counts))
-        dotted_i = {"İ", "ı"} <= letters and sum("ı" in word for word in counts) > len(counts) / 50
+        dotted_i = has_dotted_i("".join(counts))
         lower = [
             word
             for word, times in counts.items()
@@ -87,20 +88,22 @@ class Casing:
 
     def truecase(self, tokens: Tokenised, sources: Texts | None) -> Tokenised:
         places, initial = self._capital_places(tokens, sources)
-        lowered = [_lowered(word, self.dotted_i) for word in initial.spellings]
-        usual = self.usually_lower.find(Texts.of(lowered)) != UNKNOWN
+        small = [lowered(word[0], self.dotted_i) + word[1:] for word in initial.spellings]
+        usual = self.usually_lower.find(Texts.of(small)) != UNKNOWN
         true = [
             lower if known and _capitalised(lower, self.dotted_i) == word else word
-            for word, lower, known in zip(initial.spellings, lowered, usual)
+            for word, lower, known in zip(initial.spellings, small, usual)
         ]
         spellings, (words, starts) = _replaced(tokens, places, initial.respelled(true))
         is_lower = initial.per_token(_capitalised(x, self.dotted_i) != x for x in initial.spellings)
         exceptions = places[is_lower]
         marked = np.insert(words, exceptions, len(spellings))
         moved = starts + exceptions.searchsorted(starts)
-        return Tokenised([*spellings, KEEPS_LOWER], Sentences(marked, moved))
+        tokens = Tokenised([*spellings, KEEPS_LOWER], Sentences(marked, moved))
+        return _without_opening_exceptions(tokens) if self.fixes_opening else tokens
 
     def restore(self, tokens: Tokenised, sources: Texts | None) -> Tokenised:
+        tokens = _without_opening_exceptions(tokens) if self.fixes_opening else tokens
         places, initial = self._capital_places(tokens, sources)
         capitals = initial.respelled(_capitalised(x, self.dotted_i) for x in initial.spellings)
         tokens = _replaced(tokens, places, capitals)
@@ -129,6 +132,17 @@ def counts_inside_sentences(tokens: Tokenised) -> dict[str, int]:
     return dict(zip(tokens.spellings, counts.tolist()))
 
 
+def _without_opening_exceptions(tokens: Tokenised) -> Tokenised:
+    """The token is invisible, so where no source word causes it, tuning uses it as free filler."""
+    if KEEPS_LOWER not in tokens.spellings:
+        return tokens
+    is_exception = tokens.per_token(x == KEEPS_LOWER for x in tokens.spellings)
+    is_word = tokens.per_token(_role(x) != _PUNCTUATION for x in tokens.spellings)
+    before, starts = starts_of(is_word & ~is_exception), tokens.sentences.starts
+    opens_line = before[:-1] == before[starts[owners_of(starts)]]
+    return tokens.only(~(is_exception & opens_line))
+
+
 def _replaced(tokens: Tokenised, places: Ints, others: Tokenised) -> Tokenised:
     words = tokens.sentences.words.copy()
     words[places] = others.sentences.words + len(tokens.spellings)
@@ -139,12 +153,8 @@ def _capitalised(word: str, dotted_i: bool) -> str:
     """Names such as `iPhone` and addresses such as `example.org` keep their case."""
     if not word.islower() or not _ADDRESS_MARKS.isdisjoint(word):
         return word
-    capital = "İ" if dotted_i and word[0] == "i" else word[0].title()
+    capital = title_letter(word[0], dotted_i)
     return capital + word[1:] if len(capital) == 1 else word
-
-
-def _lowered(word: str, dotted_i: bool) -> str:
-    return ("ı" if dotted_i and word[0] == "I" else word[0].lower()[0]) + word[1:]
 
 
 def _initial_cases(texts: Texts) -> Bytes:

@@ -1,6 +1,7 @@
 """The mark before a menu's shortcut letter, as in `Cl&ose` and `_Close`."""
 
 import re
+from collections.abc import Container
 from typing import NamedTuple
 
 from hopefear.text.protection.masks import ARGUMENT, COUNT, TAG, Span
@@ -12,6 +13,7 @@ _ACCELERATOR = re.compile(
     | (?:[A-Z][^\W\dA-Z_]*(?=_[^\WA-Z])|[A-Z][a-z]+-)?(_) ) (?=[^\W\d_]+\b(?![(]|\.\w))""",
     re.VERBOSE,
 )
+_WITHIN_WORD = re.compile(r"(?<![\w&/=.%$-])([^\W\dA-Z_]+)_(?=([^\W\dA-Z_]+)\b(?![(]|\.\w))")
 _IN_TRANSLATION = r"\s?\({0}\w\)|{0}(?=[^\W_])"
 _MOST_LABEL_WORDS = 6
 
@@ -36,9 +38,13 @@ class Accelerator(NamedTuple):
         return f"{label}({self.mark}{self.letter.upper()}){text[len(label) :]}"
 
 
-def without_accelerator(line: str, spans: list[Span]) -> tuple[str, Accelerator | None]:
-    """`spans` are those of the line as it stands."""
+def without_accelerator(
+    line: str, spans: list[Span], words: Container[str]
+) -> tuple[str, Accelerator | None]:
+    """`spans` are those of the line as it stands, and `words` those of its language."""
     found = list(_ACCELERATOR.finditer(line)) if "&" in line or "_" in line else []
+    if not found and line.count("_") == 1:
+        found = [x for x in _WITHIN_WORD.finditer(line) if _is_one_word(x[1], x[2], words)]
     if len(found) != 1:
         return line, None
     at = found[0].end() - 1
@@ -50,3 +56,9 @@ def without_accelerator(line: str, spans: list[Span]) -> tuple[str, Accelerator 
         if span.start <= at < span.end and (is_more_than_word or line[at + 1 : span.end].isupper()):
             return line, None
     return line[:at] + line[at + 1 :], Accelerator(line[at], line[at + 1])
+
+
+def _is_one_word(before: str, after: str, words: Container[str]) -> bool:
+    """`hi_dden` is. `file_name` and `time_t` are code, even if `filename` and `timet` are words."""
+    are_words = all(len(part) > 1 and part in words for part in (before, after))
+    return len(after) > 1 and not are_words and before + after in words

@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
+from hopefear.text.letter_case import lowered
 from hopefear.text.protection.accelerators import Accelerator, without_accelerator
 from hopefear.text.protection.layout import (
     WHITE_SPACE,
@@ -30,7 +31,7 @@ from hopefear.text.protection.masks import (
     Span,
     replaced,
 )
-from hopefear.text.protection.pairs import partners, strays, with_pairs
+from hopefear.text.protection.pairs import partners, strays, with_pairs, without_pairs
 from hopefear.text.protection.spans import compiled, find_spans, joined, users_spans
 
 # These stand for all such spans. `-name` may be dialogue, and `[name]` a remark.
@@ -72,7 +73,8 @@ class Masker:
     tokenizer: str  # the source's
     language: str = ""  # of the source
     spaced_target: bool = True
-    dotless_i: tuple[bool, bool] = (False, False)  # whether I is the capital of ı, on each side
+    dotted_i: tuple[bool, bool] = (False, False)  # whether the capital of i is İ, on each side
+    words: Container[str] = ()  # of the source language, in lower case
 
     @cached_property
     def patterns(self) -> list[re.Pattern[str]]:
@@ -106,8 +108,9 @@ class Masker:
         lead = text[: len(text) - len(text.lstrip(WHITE_SPACE))]
         trail = text[len(lead) + len(line) :]
         line, accelerator, spans = self.words_and_tags(line)
-        spans = with_pairs(line, spans, self._translated)
+        spans = with_pairs(line, spans, self._translated & {"'"})
         unpaired = "".join(mark.text for mark in strays(line, spans))
+        spans = without_pairs(spans, self._translated)
         spans, wraps = self.with_breaks(line, spans, self.language)
         in_capitals = not for_training and _is_in_capitals(line, spans)
         layout = lead, trail, _by_segment(line, spans, wraps) if wraps else {}
@@ -118,7 +121,9 @@ class Masker:
         spans = find_spans(line, self.patterns)
         users = users_spans(line, self.patterns)
         has_mark = any("_" in span.text or "&" in span.text for span in users)
-        line, accelerator = (line, None) if has_mark else without_accelerator(line, spans)
+        accelerator = None
+        if not has_mark:
+            line, accelerator = without_accelerator(line, spans, self.words)
         spans = find_spans(line, self.patterns) if accelerator else spans
         return line, accelerator, [span for span in spans if not self._is_translated(span)]
 
@@ -157,7 +162,7 @@ class Masker:
     def _with_spans(self, masked: Masked, spans: list[Span]) -> Masked:
         text = with_masks(masked.line, spans) if spans else masked.line
         if masked.in_capitals:
-            text = (text.replace("I", "ı").replace("İ", "i") if self.dotless_i[0] else text).lower()
+            text = lowered(text, self.dotted_i[0])
         return masked._replace(text=text, spans=spans)
 
 

@@ -36,6 +36,9 @@ from hopefear.text.protection.spans import find_spans
 SYNTAX = (ARGUMENT, COUNT, TAG, ELEMENT)  # what a translation must never add
 # A span is ordinary text if the corpus has it so often, and keeps less than this share.
 _FEWEST_SEEN, _LEAST_KEPT = 4, 2 / 3
+# So is a pair of marks that is so frequent, if under this share can be matched with the target's.
+# Translators from Japanese drop some brackets and add many others.
+_MANY_PAIRS, _LEAST_MATCHED = 500, 0.5
 _NEARLY_ALL = 0.85  # a corpus that keeps this share of its numbers has all of them protected
 _MANY_CAPITALS = 0.2  # of the words within a sentence; German has a third
 # Translators most often add or drop quotation marks, and next brackets.
@@ -76,6 +79,7 @@ def learn_protection(masker: Masker, pairs: Iterable[tuple[str, str]]) -> Protec
     seen: Counter[str] = Counter()
     kept: Counter[str] = Counter()
     marks: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
+    opened: dict[str, list[bool]] = defaultdict(list)  # whether each pair was matched
     words = capitals = 0
     for source, target in pairs:
         inner = [word[0] for word in source.split()[1:] if word[0].isalpha()]
@@ -94,17 +98,25 @@ def learn_protection(masker: Masker, pairs: Iterable[tuple[str, str]]) -> Protec
             if ours[first].text == "'":  # it may be a letter
                 seen["'"] += 1
                 kept["'"] += any(span.kind == QUOTE for span in theirs)
-            if first in matches and ours[first].kind != ELEMENT:
+            if ours[first].kind == ELEMENT:
+                continue
+            opened[ours[first].text.strip()].append(first in matches)
+            if first in matches:
                 for name in (ours[first].text + ours[last].text, ours[first].kind):
                     marks[name][matches[first].text, matches[last].text] += 1
     keeps_numbers = kept[NUMBER] >= _NEARLY_ALL * seen.pop(NUMBER, 0)
     translated = [x for x, n in seen.items() if n >= _FEWEST_SEEN and kept[x] < _LEAST_KEPT * n]
     if keeps_numbers:
         translated = [name for name in translated if name[0] == "&" or not _DIGITS.search(name)]
+    translated += [
+        opener
+        for opener, matched in opened.items()
+        if len(matched) >= _MANY_PAIRS and sum(matched) < _LEAST_MATCHED * len(matched)
+    ]
     commonest = {name: counts.most_common(1)[0] for name, counts in sorted(marks.items())}
     usual = {name: form for name, (form, count) in commonest.items() if count >= _FEWEST_SEEN}
     capitalises_nouns = capitals > _MANY_CAPITALS * words
-    return Protection(masker.protection.patterns, sorted(translated), usual, capitalises_nouns)
+    return Protection(masker.protection.patterns, sorted({*translated}), usual, capitalises_nouns)
 
 
 def _is_kept(span: Span, target: str) -> bool:

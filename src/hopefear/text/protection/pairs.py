@@ -58,6 +58,13 @@ def with_pairs(line: str, spans: list[Span], letters: Container[str] = ()) -> li
     return sorted(spans + found)
 
 
+def without_pairs(spans: list[Span], openers: Container[str]) -> list[Span]:
+    """Leave the pairs that these marks open to the rules."""
+    free = [pair for pair in partners(spans) if spans[pair[0]].text.strip() in openers]
+    places = set(chain(*free))
+    return [span for at, span in enumerate(spans) if at not in places] if free else spans
+
+
 def strays(line: str, spans: list[Span]) -> list[Span]:
     """The marks outside these spans, apostrophes aside. With the line's pairs, those left over."""
     return [mark for mark in _marks_outside(line, spans) if mark.text not in _AMBIGUOUS]

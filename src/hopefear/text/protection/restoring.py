@@ -4,6 +4,7 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 
+from hopefear.text.letter_case import in_capitals
 from hopefear.text.preparation.notation import JOINER, SPACE, mask_in
 from hopefear.text.protection.layout import rewrapped
 from hopefear.text.protection.masking import Masked, Masker
@@ -47,7 +48,7 @@ def restored(masker: Masker, output: str, masked: Masked) -> str:
     if output[:1].isspace() or output[-1:].isspace():
         output = _trimmed_like(masked.line, output)
     if masked.in_capitals:
-        output = _in_capitals(masker, output)
+        output = in_capitals(output, masker.dotted_i[1])
     if masked.accelerator:
         output = masked.accelerator.added_to(output)
     if masked.wraps:
@@ -77,10 +78,6 @@ def spans_of(masks: Iterable[str], masked: Masked) -> Iterator[Span]:
 def _trimmed_like(line: str, output: str) -> str:
     """In some languages, rules write spaces of their own. The line may end in a no-break one."""
     return line[: len(line) - len(line.lstrip())] + output.strip() + line[len(line.rstrip()) :]
-
-
-def _in_capitals(masker: Masker, text: str) -> str:
-    return (text.replace("i", "İ") if masker.dotless_i[1] else text).upper()
 
 
 def _unmasked(output: str, masked: Masked) -> str:
@@ -128,7 +125,7 @@ def shown(masker: Masker, tokens: list[str], masked: Masked) -> list[str]:
     if not masked.spans and not masked.in_capitals:
         return tokens
     masks = {at: x for at, token in enumerate(tokens) if (x := mask_in(token, masker.tokenizer))}
-    written = [_in_capitals(masker, x) if masked.in_capitals else x for x in tokens]
+    written = [in_capitals(x, masker.dotted_i[1]) if masked.in_capitals else x for x in tokens]
     for at, span in zip(masks, spans_of(masks.values(), masked)):
         text = SPACE.join(span.text.split()) or SPACE
         written[at] = tokens[at].replace(tokens[at].strip(JOINER), text)
