@@ -6,6 +6,7 @@ from hopefear.api.inputs import check_row_orders, load_references, load_sets, sc
 from hopefear.api.verb import threads_of, verb
 from hopefear.errors import InputError
 from hopefear.files.fields import TEXT_FIELDS
+from hopefear.lists.rankings.recognising import are_rankings
 from hopefear.metrics.comparison import Comparison, compare_systems
 from hopefear.metrics.metric import metric_named
 from hopefear.options.scoring import CompareArguments, SignificanceOptions
@@ -17,15 +18,21 @@ def compare(arguments: CompareArguments) -> Comparison:
 
     `systems` holds, by name, one output in any form that `score` takes, or a list with one per
     run. Each of `metrics` is a name, or a function as for `score`. `group` may also be a
-    list with a value per sentence, or a mapping from ids to values.
+    list with a value per sentence, or a mapping from ids to values. Runs are compared
+    against qrels.
     """
-    usual = [arguments.metric] if arguments.metric else ["bleu", "chrf", "ter"]
-    metrics = list(dict.fromkeys(arguments.metrics or usual))
+    if not arguments.systems:
+        raise InputError("there are no systems to compare")
+    asked = list(dict.fromkeys(arguments.metrics or filter(None, [arguments.metric])))
+    if are_rankings(arguments, next(iter(arguments.systems.values())), asked):
+        from hopefear.api.rankings import compare_runs
+
+        return compare_runs(arguments, asked, threads_of(arguments))
+    arguments.refuse(["gain"], "goes with a metric of rankings, such as ndcg@10")
+    metrics = asked or ["bleu", "chrf", "ter"]
     for name in metrics:
         if isinstance(name, str):
             metric_named(name)
-    if not arguments.systems:
-        raise InputError("there are no systems to compare")
     check_row_orders(*arguments.systems.values(), arguments.references)
     systems = {
         name: load_sets(runs, f"the output of {name}", TEXT_FIELDS, arguments.keyed)

@@ -14,6 +14,7 @@ from hopefear.files.fields import RIGHT_ANSWER_FIELDS, TEXT_FIELDS
 from hopefear.files.segment_files import read_segments, sets_of
 from hopefear.files.segments import Segments
 from hopefear.metrics.metric import metric_named
+from hopefear.metrics.ranking import RankingMetric
 from hopefear.options.declaring import Arguments
 from hopefear.options.scoring import ScoringOptions
 from hopefear.options.types import Hypotheses, Lines, References
@@ -129,7 +130,8 @@ def scoring_of(arguments: Arguments) -> ScoringOptions:
     """A function is left out, for the caller to treat apart."""
     scoring = arguments.part(ScoringOptions)
     if isinstance(scoring.metric, str):
-        metric_named(scoring.metric)
+        if not RankingMetric.parse(scoring.metric):
+            metric_named(scoring.metric)
         return scoring
     return replace(scoring, metric=None)
 

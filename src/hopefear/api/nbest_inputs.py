@@ -12,7 +12,7 @@ from hopefear.errors import InputError
 from hopefear.files.ids import are_numbers
 from hopefear.files.lines import Block, is_path, peeked
 from hopefear.files.segments import Segments, joins_by_id
-from hopefear.lists.arrays import by_name, table_of
+from hopefear.lists.arrays import by_name, is_frame, table_of
 from hopefear.lists.candidates import Candidates, pool_files
 from hopefear.lists.external import read_scores
 from hopefear.lists.features import Features
@@ -21,7 +21,7 @@ from hopefear.lists.names import column_names
 from hopefear.lists.order import per_candidate
 from hopefear.lists.readers import parse_candidates, read_candidates
 from hopefear.lists.readers.answers import request_numbers
-from hopefear.lists.readers.frames import is_frame, read_frame
+from hopefear.lists.readers.frames import read_frame
 from hopefear.lists.readers.nested import read_nested
 from hopefear.lists.readers.systems import FIELD, system_names, systems_as_lists
 from hopefear.lists.reading import ReaderOptions

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hopefear.learners.envelope import PoolSpace
 from hopefear.learners.line_search import best_step, error_surface
 from hopefear.learners.pro import Pro
 from hopefear.learners.start import Start
+from hopefear.learners.swaps import space_of
 from hopefear.learners.task import Task
 from hopefear.lists.pool import Pool
 from hopefear.runtime.arrays import Floats, Ints
@@ -26,7 +26,7 @@ def line_search(pool: Pool, weights: Any, direction: Any, smooth: int = 0) -> Li
     start = Start.of(pool, weights)
     along = pool.direction(direction)
     unit = start.unit(start.weights, along)
-    surface = error_surface(PoolSpace(pool).envelope(start.weights, along), pool.scorer, unit)
+    surface = error_surface(space_of(pool).envelope(start.weights, along), pool.scorer, unit)
     step = best_step(surface, unit, smooth)
     moved = start.weights + step * along
     plateau_scores = pool.scorer.sign * surface.gains

@@ -5,6 +5,7 @@ import numpy as np
 from hopefear.api.inputs import check_row_orders, load_output, load_references, scoring_of
 from hopefear.api.verb import threads_of, verb
 from hopefear.files.pairing import pair_segments
+from hopefear.lists.rankings.recognising import are_rankings
 from hopefear.metrics.conventions import warn_if_conventions_differ
 from hopefear.metrics.custom import Measured
 from hopefear.metrics.metric import Metric
@@ -18,8 +19,14 @@ def score(arguments: ScoreArguments) -> Score:
 
     `hypotheses` is a path, a list of strings, or a mapping from ids to strings. `references` is
     one set in any of those forms, or a list of such sets. `metric` may be a function of a text and
-    its reference, whose mean is the score.
+    its reference, whose mean is the score. For a ranking, `hypotheses` is a run and `references`
+    are qrels, as for `tune`.
     """
+    if are_rankings(arguments, arguments.hypotheses, [arguments.metric]):
+        from hopefear.api.rankings import score_run
+
+        return score_run(arguments, threads_of(arguments))
+    arguments.refuse(["gain"], "goes with a metric of rankings, such as ndcg@10")
     scoring, keyed = scoring_of(arguments), arguments.keyed
     check_row_orders(arguments.hypotheses, arguments.references)
     output = load_output(arguments.hypotheses, keyed, "the hypotheses")

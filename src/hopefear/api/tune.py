@@ -13,10 +13,12 @@ from hopefear.files.lines import is_path
 from hopefear.learners.methods import learner_settings
 from hopefear.lists.pool import Pool
 from hopefear.lists.problem import Problem
+from hopefear.lists.rankings.recognising import are_rankings
 from hopefear.lists.reading import ReaderOptions
 from hopefear.lists.settings import recalled_options
 from hopefear.lists.weight_files import write_weights
 from hopefear.options.declaring import ClusterOptions
+from hopefear.options.lists import FusionOptions
 from hopefear.options.scoring import ScoringOptions
 from hopefear.options.search import GlossaryOptions, SearchOptions
 from hopefear.options.tuning import DecoderOptions, LoopOptions, TuneArguments
@@ -36,6 +38,9 @@ def tune(arguments: TuneArguments) -> Tuning:
     dictionaries; a list of texts for each sentence; or a `Pool`, which needs nothing else. In its
     place, `model` and `source`, or `decoder`, decode in a loop. `references` are as for `score`,
     and are not needed with `gain` or `loss`.
+
+    For a ranking, `nbest` is runs, by name or as paths, and `references` are qrels. Either is a
+    path, a data frame, records, or a mapping from queries to a value for each document.
     """
     _check_combination(arguments)
     with workers_of(arguments) as workers, storage.within(arguments.memory):
@@ -76,6 +81,8 @@ def _check_combination(arguments: TuneArguments) -> None:
     if arguments.nbest is not None:
         of_loops = DecoderOptions, LoopOptions
         arguments.without("source").refuse(of_loops, "goes with --model or --decoder")
+    else:
+        arguments.refuse([FusionOptions, "min_relevance"], "goes with runs")
     if arguments.model is None:
         of_models = SearchOptions, GlossaryOptions, ClusterOptions, "sparse"
         arguments.refuse([*of_models, *["forests"] * bool(arguments.forests)], "goes with --model")
@@ -87,11 +94,17 @@ def _on_lists(arguments: TuneArguments, request: Request, reading: ReaderOptions
     nbest, references = arguments.nbest, arguments.references
     assert nbest is not None
     if not isinstance(nbest, Pool):
+        if are_rankings(arguments, nbest, [arguments.metric], request.init):
+            from hopefear.api.rankings import tune_rankings
+
+            return tune_rankings(arguments, request, reading)
         reading = with_pretrained(reading, arguments.source, request.workers)
         return tune_lists(*load_problem(nbest, references, reading, request), request)
     is_plain = (request.scoring, request.objective) == (ScoringOptions(), Objective())
     if references is not None or not is_plain:
         raise InputError("a pool has its metric already; pass the lists to score them anew")
+    if nbest.ranks:
+        raise InputError("a pool of rankings lacks its runs; pass those to tune them again")
     return tune_lists(Problem.of_pool(nbest), reading, request)
 
 

@@ -26,12 +26,12 @@ class LatexOptions(JsonOptions):
 
 
 def tune(as_json: bool = False, **options: Any) -> None:
-    """Learn weights from references and n-best lists, a model or any decoder."""
+    """Learn weights from references and n-best lists, runs, a model or any decoder."""
     _print(hopefear.tune(**options, progress=True), as_json)
 
 
 def rerank(**options: Any) -> None:
-    """Print each sentence's best candidate under given weights."""
+    """Print each sentence's best candidate, or each query's ranking, under given weights."""
     _check_printing(options)
     sys.stdout.write(hopefear.rerank(**options, progress=True).formatted())
 

@@ -23,6 +23,10 @@ TEXT_FIELDS = (
     "completion", "generation", "answer", "nbest", "beam", "sample", "choice", "message.content",
     "content", "sequence", "sentence",
 )  # fmt: skip
+DOCUMENT_FIELDS = (
+    "doc_id", "document_id", "docno", "did", "corpus_id", "passage_id", "pid", "chunk_id",
+    "product_id", "item_id", "hit.id", "document", "doc", "url",
+)  # fmt: skip
 REFERENCE_FIELDS = ("reference", "ref", "target", "ground_truth", "gold", "text", "transcript")
 # In a file that is given as the references, these hold them too.
 RIGHT_ANSWER_FIELDS = (

@@ -38,7 +38,7 @@ _SENTENCES_TO_HOLD_OUT, _MOST_REPEATS = 2500, 4
 class Auto(AutoOptions, Learner):
     @property
     def abilities(self) -> Abilities:
-        return Abilities(validates=True)
+        return Abilities(validates=True, ranks=True)
 
     def __call__(self, task: Task) -> Learnt:
         apart = Groups.apart(task.pool.sentences)
@@ -97,7 +97,7 @@ def _fit(task: Task, sentence_gain: str | None, split: _Split) -> _FoldFit:
     answers = np.array([steady, sharp, *simple])
     (sentences,) = split.held_out.nonzero()
     rest = task.actual.take(sentences)
-    shift = task.pool.starts[sentences] - rest.starts[:-1]
+    shift = task.pool.offsets[sentences] - rest.offsets
     choices = np.array([rest.choose(each) + shift for each in _RECIPES @ answers])
     return _FoldFit(split, answers, choices)
 
@@ -115,10 +115,10 @@ class _Votes:
 
     def __init__(self, task: Task, fits: list[_FoldFit]) -> None:
         self._task = task
-        shape = task.pool.sentences, len(_RECIPES), task.pool.statistics.shape[1]
+        shape = task.pool.sentences, len(_RECIPES), len(task.current)
         self._statistics = np.zeros(shape, np.int64)
         for fit in fits:
-            self._statistics[fit.split.held_out] += task.pool.statistics[fit.choices.T]
+            self._statistics[fit.split.held_out] += task.pool.statistics_of(fit.choices.T)
 
     def mixture(self, voters: Flags) -> Floats:
         """The shares of a fit's answers, going by these sentences."""

@@ -8,7 +8,6 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from hopefear.lists.lists import best_rows
 from hopefear.lists.pool import Pool
 from hopefear.metrics.scores import Scorer
 from hopefear.runtime.arrays import Bytes, Floats, Int32Array, Ints, longest_row
@@ -65,24 +64,22 @@ class PoolSpace:
         self._weights, self._direction = np.zeros((2, len(pool.features.names)))
         self._intercepts, self._exact = np.zeros(len(pool.features)), True
         self._slopes = self._mixed_slopes = np.empty(len(pool.features))
-        self._scratch = Scratch.empty(longest_row(pool.starts))
-        self._segments = np.empty(len(pool.features)), np.empty(len(pool.features), np.int64)
+        self._rows = np.empty(len(pool.features), np.int64)
+        self._make_room()
 
     def gain(self, weights: Floats) -> float:
         scores = self._exact_scores(weights)
-        return self.scorer.gain(self._pool.totals(best_rows(scores, self._pool.starts)))
+        return self.scorer.gain(self._pool.totals(self._pool.chosen(scores)))
 
     def near(self, weights: Floats, margin: float) -> "PoolSpace":
-        pool = self._pool
-        rows = self._segments[1]
+        pool, rows = self._pool, self._rows
         starts = np.zeros_like(self._pool.starts)
         scores = self._exact_scores(weights)
-        floors = np.maximum.reduceat(scores, pool.starts[:-1]) - margin
-        _rows_above(scores, pool.starts, floors, rows, starts)
-        return PoolSpace(pool.with_rows(rows[: starts[-1]], starts))
+        _rows_above(scores, pool.starts, self._floors(scores) - margin, rows, starts)
+        return type(self)(pool.with_rows(rows[: starts[-1]], starts))
 
     def copy(self) -> "PoolSpace":
-        return PoolSpace(self._pool)
+        return type(self)(self._pool)
 
     def _exact_scores(self, weights: Floats) -> Floats:
         if not (self._exact and np.array_equal(weights, self._weights)):
@@ -98,8 +95,18 @@ class PoolSpace:
         else:
             self._slopes = features.scores(direction, self._mixed_slopes)
         self._direction = direction.copy()
-        lefts, rows = self._segments
-        room = Envelope(lefts, rows, self._pool.statistics, float(reach))
+        return self._sweep(float(reach))
+
+    def _make_room(self) -> None:
+        self._scratch = Scratch.empty(longest_row(self._pool.starts))
+        self._lefts = np.empty(len(self._rows))
+
+    def _floors(self, scores: Floats) -> Floats:
+        return np.asarray(np.maximum.reduceat(scores, self._pool.starts[:-1]))
+
+    def _sweep(self, reach: float) -> Envelope:
+        lefts, rows = self._lefts, self._rows
+        room = Envelope(lefts, rows, self._pool.statistics, reach)
         lines = self._intercepts, self._slopes, self._pool.starts
         count = _upper_envelopes(*lines, self._scratch, room)
         return Envelope(lefts[:count], rows[:count], room.statistics, room.reach)

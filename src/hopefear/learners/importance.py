@@ -1,10 +1,9 @@
 """What each feature achieves alone, and what it adds to the others."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from hopefear.lists.lists import best_rows
 from hopefear.lists.pool import Pool
 from hopefear.metrics.scores import MEAN
 from hopefear.runtime.arrays import Floats, Ints
@@ -13,17 +12,21 @@ _FEATURES_JUDGED = 40
 _NEARLY_ALL, _MOST, _ROUNDING = 0.94, 0.8, 1e-3
 
 
-def judge_features(pool: Pool, weights: Floats) -> tuple[dict[str, float], dict[str, float]]:
+def judge_features(
+    pool: Pool, weights: Floats, singles: Mapping[str, Ints] | None = None
+) -> tuple[dict[str, float], dict[str, float]]:
     """Return each feature's gain alone, with its better sign, and the gain lost without it.
 
     Without it means with its weight at 0 and the others as they are. Of very many features,
-    those with most influence are judged.
+    those with most influence are judged. `singles` are choices to judge in place of each
+    feature alone.
     """
 
     def gain(scores: Floats) -> float:
-        return pool.scorer.gain(pool.totals(best_rows(scores, pool.starts)))
+        return pool.scorer.gain(pool.totals(pool.chosen(scores)))
 
-    scores, alone, costs = pool.features.scores(weights), {}, {}
+    scores, costs = pool.features.scores(weights), {}
+    alone = {name: pool.scorer.gain(pool.totals(x)) for name, x in (singles or {}).items()}
     whole = gain(scores)
     values = np.empty_like(scores)
     rest = np.empty_like(scores)
@@ -31,7 +34,8 @@ def judge_features(pool: Pool, weights: Floats) -> tuple[dict[str, float], dict[
         if pool.spreads[column]:
             name = pool.features.names[column]
             pool.features.scores(pool.direction(column), values)
-            alone[name] = max(gain(values), gain(np.negative(values, rest)))
+            if not singles:
+                alone[name] = max(gain(values), gain(np.negative(values, rest)))
             np.multiply(values, -weights[column], rest)
             costs[name] = whole - gain(np.add(scores, rest, rest))
     return alone, costs
@@ -45,7 +49,7 @@ def choices_alone(pool: Pool, column: int) -> Ints:
 
 def copies_of_label(pool: Pool, names: Iterable[str]) -> list[str]:
     """Those of these features that nearly always equal a gain or loss, or its opposite."""
-    if pool.scorer.kind != MEAN:
+    if pool.scorer.kind != MEAN or pool.ranks:
         return []
     labels = pool.scorer.sign * pool.scorer.gains(pool.statistics)
     values, counts = np.unique_counts(labels)

@@ -11,6 +11,7 @@ class Abilities(NamedTuple):
     validates: bool = False  # it holds sentences out, so its start must never have seen them
     searches_forests: bool = False  # it reads `Task.forests`; others get hopes and fears from them
     takes_forests: bool = True  # False if its settings rule them out
+    ranks: bool = False  # it can learn the order of a list, and not only its winner
 
 
 class Learner(Options, ABC):

@@ -13,10 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from hopefear.errors import InputError
-from hopefear.learners.envelope import PoolSpace, SearchSpace
+from hopefear.learners.envelope import SearchSpace
 from hopefear.learners.learner import Abilities, Learner
 from hopefear.learners.line_search import best_step, error_surface
 from hopefear.learners.start import Start
+from hopefear.learners.swaps import space_of
 from hopefear.learners.task import Learnt, Task
 from hopefear.options.learners import MertOptions
 from hopefear.runtime.arrays import Floats
@@ -38,12 +39,14 @@ _NEARBY, _MARGIN = 0.15, 0.3
 class Mert(MertOptions, Learner):
     @property
     def abilities(self) -> Abilities:
-        return Abilities(searches_forests=True, takes_forests=self.sentence_gain is None)
+        return Abilities(
+            searches_forests=True, takes_forests=self.sentence_gain is None, ranks=True
+        )
 
     def __call__(self, task: Task) -> Learnt:
         # Each list has only its one vote in an exact search, so outliers need no hiding.
         task = replace(task, pool=task.actual)
-        space = task.forests or PoolSpace(task.for_sentences(self.sentence_gain).pool)
+        space = task.forests or space_of(task.for_sentences(self.sentence_gain).pool)
         waves = list(self._waves(space, task))
         return Learnt(waves[-1], [task.pool.gain(each) for each in [task.start.weights, *waves]])
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
-from hopefear.errors import choose, flag, listed, warn
+from hopefear.errors import InputError, choose, flag, listed, warn
 from hopefear.learners.auto import Auto
 from hopefear.learners.learner import Learner
 from hopefear.learners.maxent import MaxEnt
@@ -40,3 +40,12 @@ def learner_named(method: str, options: Mapping[str, Any]) -> Learner:
             spelt = flag(name) if name in declared(LearnerOptions) else name
             warn(f"{spelt} has no effect on --method {method}; it is for {listed(methods, 9)}")
     return kind(**settings)
+
+
+def check_ranks(method: str, learner: Learner) -> None:
+    if not learner.abilities.ranks:
+        able = [name for name, kind in METHODS.items() if kind().abilities.ranks]
+        raise InputError(
+            f"--method {method} learns which candidate wins a list, and not the order of a "
+            f"ranking; choose from {', '.join(able)}"
+        )

@@ -25,7 +25,7 @@ _USUAL_BLEU = "grounded"
 class Task:
     pool: Pool  # to learn from
     start: Start
-    baseline: Ints  # the row of each sentence before tuning
+    baseline: Ints  # the choice for each sentence before tuning
     seed: int = 0
     workers: Workers = field(default_factory=Workers)
     groups: Callable[[], Groups] | None = None  # a group is never split between folds
@@ -49,7 +49,7 @@ class Task:
     def take(self, sentences: Ints, seed: int) -> "Task":
         """The task on some of the sentences, for one thread."""
         pool = self.pool.take(sentences)
-        baseline = pool.starts[:-1] + (self.baseline - self.pool.starts[:-1])[sentences]
+        baseline = pool.offsets + (self.baseline - self.pool.offsets)[sentences]
         part = Task(pool, self.start, baseline, seed, Workers(1), None, self.tokens_per_word)
         if not self.patterned:
             return part

@@ -32,9 +32,10 @@ class Validation:
         spare = 1 - (_WIDENING_OF_SENTENCES * _NORMAL_QUANTILE) ** 2 / count
         if spare <= 0:
             return None
-        before, after = np.zeros((2, count, pool.statistics.shape[1]), np.int64)
-        np.add.at(before, self.groups.numbers, pool.statistics[baseline])
-        np.add.at(after, self.groups.numbers, pool.statistics[self.rows].sum(axis=0))
+        untuned = pool.statistics_of(baseline)
+        before, after = np.zeros((2, count, untuned.shape[1]), np.int64)
+        np.add.at(before, self.groups.numbers, untuned)
+        np.add.at(after, self.groups.numbers, pool.statistics_of(self.rows).sum(axis=0))
         gain, error = gain_and_error(pool.scorer, len(self.rows) * before, after, seed)
         widenings = _WIDENING_OF_GROUPS, _WIDENING_OF_SENTENCES
         widening = float(np.interp(count / pool.sentences, (0, 1), widenings))

@@ -11,6 +11,10 @@ from hopefear.lists.names import UNNAMED, column_names
 from hopefear.runtime.arrays import Floats
 
 
+def is_frame(value: Any) -> bool:
+    return hasattr(value, "columns") and hasattr(value, "shape")
+
+
 def by_name(values: Any) -> Mapping[Any, Any]:
     """A mapping and a data frame have names for their columns, and an array has none."""
     if isinstance(values, Mapping):

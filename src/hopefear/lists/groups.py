@@ -10,6 +10,7 @@ from hopefear.files.grouping import id_prefixes, numbered_groups
 from hopefear.lists.columns import ABSENT
 from hopefear.lists.lists import NbestLists
 from hopefear.lists.pool import Pool
+from hopefear.lists.rankings.pool import RankingPool
 from hopefear.runtime.arrays import Hashes, Ints, owners_of
 from hopefear.runtime.hashing import EMPTY_HASH, number_distinct
 
@@ -65,13 +66,24 @@ def find_groups(pool: Pool, lists: NbestLists | None, given: Groups | None) -> G
     groups = Groups.apart(pool.sentences)
     if speakers:
         groups = groups.joined(speakers[0])
+    origins = lists.origins if lists else np.empty(0, np.int64)
+    if isinstance(pool, RankingPool):
+        # Unrelated queries retrieve many of the same documents, but few of the same relevant ones.
+        rows = pool.telling_rows()
+        pool, origins = (
+            pool.with_rows(rows, rows.searchsorted(pool.starts)),
+            origins[rows[: len(origins)]],
+        )
     sentences, keys = owners_of(pool.starts), np.full(len(pool.features), EMPTY_HASH)
     pool.features.mix_into(keys)
-    if _are_repeats(copies := _sharing_candidates(keys, sentences)):
+    # A document that heads every run has the same normalised scores, whatever its query.
+    has_own_values = not (isinstance(pool, RankingPool) and pool.is_normalised)
+    if has_own_values and _are_repeats(copies := _sharing_candidates(keys, sentences)):
         groups = groups.joined(copies)
     if lists is None:
         return groups
-    same_texts = _sharing_candidates(lists.texts.hashes(), sentences)
+    same_texts = _sharing_candidates(lists.pooled.texts.take(origins).hashes(), sentences)
+    same_texts = same_texts._replace(by=("relevant documents",)) if pool.ranks else same_texts
     questions = [*_by_fields(lists, _QUESTION_FIELD), same_texts]
     for more in [*speakers[1:], *filter(_are_repeats, questions)]:
         # Where every speaker reads the same sentences, joining both would leave a single group.
@@ -79,6 +91,10 @@ def find_groups(pool: Pool, lists: NbestLists | None, given: Groups | None) -> G
         if _are_repeats(merged) or merged.largest <= 2 * groups.largest:
             groups = merged
     return groups
+
+
+def may_group(field: str) -> bool:
+    return bool(_SPEAKER_FIELD.fullmatch(field) or _QUESTION_FIELD.fullmatch(field))
 
 
 def _are_repeats(groups: Groups) -> bool:

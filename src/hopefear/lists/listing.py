@@ -3,11 +3,14 @@
 import json
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, cast
+
+import numpy as np
 
 from hopefear.errors import InputError, check_choice, quoted
 from hopefear.files.fields import ID_FIELDS, TEXT_FIELDS, Record, is_one_of
 from hopefear.files.ids import are_numbers
+from hopefear.metrics.ranking import as_trec_eval_reads
 
 _LINES = {"text": "{1}\n", "kaldi": "{0} {1}\n", "trn": "{1} ({0})\n"}
 
@@ -43,9 +46,11 @@ class Listing(list[str]):
         return [_record(int(key) if whole else key, text, fields) for key, text, fields in rows]
 
     def formatted(self, layout: str | None = None) -> str:
-        """Lay out as `text`, `kaldi`, `trn` or `jsonl`. By default, keyed input stays keyed."""
+        """Lay out as `text`, `kaldi`, `trn`, `jsonl` or `trec`. By default, keys are kept."""
         layout = layout or self._layout or self._usual_layout()
-        check_choice("layout", layout, [*_LINES, "jsonl"])
+        check_choice("layout", layout, [*_LINES, "jsonl", "trec"])
+        if layout == "trec":
+            return self._as_trec()
         if layout == "jsonl":
             objects = map(json.JSONEncoder(ensure_ascii=False, default=str).encode, self.records)
             return "".join(f"{each}\n" for each in objects)
@@ -59,6 +64,41 @@ class Listing(list[str]):
         # Most readers of lines would take a stray carriage return for the end of one.
         texts = (text.strip().replace("\r", " ") for text in self)
         return "".join(map(_LINES[layout].format, self.ids, texts))
+
+    def as_run(self) -> dict[str, dict[str, float]]:
+        """The totals by id and text, as pytrec_eval and ranx take a run."""
+        run: dict[str, dict[str, float]] = {}
+        for key, text, total in zip(self.ids, self, self._totals_in_order()):
+            run.setdefault(key, {})[text] = total
+        return run
+
+    def _as_trec(self) -> str:
+        for kind, names in ("query", dict.fromkeys(self.ids)), ("document", self):
+            if spaced := next((x for x in names if len(x.split()) != 1), None):
+                problem = f"{kind} {quoted(spaced)} has spaces, which a TREC run cannot hold"
+                raise InputError(f"{problem}; use --output jsonl")
+        lines, last, rank = [], None, 0
+        for key, text, total in zip(self.ids, self, self._totals_in_order()):
+            last, rank = key, rank + 1 if key == last else 1
+            lines.append(f"{key} Q0 {text} {rank} {total!r} hopefear\n")
+        return "".join(lines)
+
+    def _totals_in_order(self) -> list[float]:
+        """trec_eval sorts by totals in single precision, and then by falling name.
+
+        Where that would change this order, a total is lowered by the least that keeps it.
+        """
+        if len(self.totals) != len(self) or None in self.totals:
+            raise InputError("a run needs a total for every candidate; use --output jsonl")
+        totals = cast(list[float], self.totals.copy())
+        seen = as_trec_eval_reads(np.array(totals)).tolist()
+        for at in range(1, len(totals)):
+            if seen[at] >= seen[at - 1] and self.ids[at] == self.ids[at - 1]:
+                totals[at], seen[at] = min(totals[at], totals[at - 1]), seen[at - 1]
+                if self[at] > self[at - 1]:
+                    lower = np.nextafter(np.float32(seen[at]), np.float32(-np.inf))
+                    totals[at] = seen[at] = float(lower)
+        return totals
 
     def _has_whole_ids(self) -> bool:
         return are_numbers(self.ids) and all(str(int(key)) == key for key in self.ids)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -22,6 +22,11 @@ from hopefear.runtime.kernel import kernel
 
 @dataclass(frozen=True)
 class Pool:
+    """Weights make a choice for each list, which is one integer: here, the winner's row."""
+
+    ranks: ClassVar[bool] = False  # whether the order of a list counts, beyond its winner
+    nouns: ClassVar[tuple[str, str]] = "sentence", "candidate"
+
     features: Features
     starts: Ints  # sentence s owns rows starts[s]:starts[s + 1], never empty
     statistics: Int32Array  # (candidates, statistics)
@@ -110,6 +115,16 @@ class Pool:
         arrays = self.features.dense, *self.features.sparse, self.statistics
         return 2 * sum(each.nbytes for each in arrays)
 
+    @property
+    def offsets(self) -> Ints:
+        """The part of each list's choice that is due to the list's place in this pool."""
+        return self.starts[:-1]
+
+    @property
+    def outcomes(self) -> Any:
+        """A row for each candidate. The metric cannot tell apart those whose rows are equal."""
+        return self.statistics
+
     def take(self, sentences: Ints) -> "Pool":
         return self.with_rows(*take_rows(self.starts, sentences))
 
@@ -127,11 +142,17 @@ class Pool:
         return float(Features.of_columns([""], [values]).spreads(self.starts)[0])
 
     def choose(self, weights: Floats) -> Ints:
-        """Return the row that `weights` choose for each sentence."""
-        return best_rows(self.features.scores(weights), self.starts)
+        """Return what `weights` choose for each sentence."""
+        return self.chosen(self.features.scores(weights))
 
-    def totals(self, rows: Ints) -> Floats:
-        return np.asarray(self.statistics.take(rows, axis=0).sum(axis=0, dtype=np.float64))
+    def chosen(self, scores: Floats) -> Ints:
+        return best_rows(scores, self.starts)
+
+    def statistics_of(self, choices: Ints) -> Int32Array:
+        return self.statistics.take(choices, axis=0)
+
+    def totals(self, choices: Ints) -> Floats:
+        return np.asarray(self.statistics_of(choices).sum(axis=0, dtype=np.float64))
 
     def gain(self, weights: Floats) -> float:
         """The corpus score under `weights`, negated if lower is better."""

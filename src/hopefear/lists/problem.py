@@ -58,6 +58,21 @@ class Problem:
         return self.lists.pooled.totals[self.lists.origins]
 
     @property
+    def untuned(self) -> Ints:
+        """The choices that a gain is claimed against, unless there are weights to start from."""
+        return self.pool.starts[:-1]
+
+    @property
+    def usual_weights(self) -> Floats | None:
+        """Where to start, if that is not to be recovered from the lists."""
+        return None
+
+    @property
+    def singles(self) -> dict[str, Ints]:
+        """What each retriever chooses alone, where that is not what one feature chooses."""
+        return {}
+
+    @property
     def references(self) -> Sequence[Texts]:
         return self.metric.references if self.metric else ()
 
@@ -90,7 +105,7 @@ class Problem:
 
     def score(self, rows: Ints) -> Score:
         """Score a row per sentence, or several such choices as one long output."""
-        statistics = self.pool.statistics[rows.ravel()]
+        statistics = self.pool.statistics_of(rows.ravel())
         score = Score.of(self.label, self.signature, self.pool.scorer, statistics)
         return replace(score, sentences=self.pool.sentences)
 

@@ -64,7 +64,7 @@ def list_best(
         if top is None:
             return records
         places = (_places(ranking.sentences) + 1).tolist()
-        return [_opened_by(x, place=at, total=y) for x, at, y in zip(records, places, shown)]
+        return [opened_by(x, place=at, total=y) for x, at, y in zip(records, places, shown)]
 
     ids = [lists.ids[sentence] for sentence in ranking.sentences.tolist()]
     has_line_numbers = not lists.pooled.are_records
@@ -121,7 +121,7 @@ def _records(lists: NbestLists, origins: Ints, rows: Ints) -> list[dict[str, Any
     return [x if row < 0 else x | y for x, y, row in zip(records, scores, rows.tolist())]
 
 
-def _opened_by(record: dict[str, Any], **ours: Any) -> dict[str, Any]:
+def opened_by(record: dict[str, Any], **ours: Any) -> dict[str, Any]:
     return ours | {f"input.{name}" if name in ours else name: x for name, x in record.items()}
 
 
@@ -145,7 +145,7 @@ def list_features(
         records = _records(lists, np.arange(len(rows)), rows)
         ranks = (lists.pooled.ranks + 1).tolist()
         records = [{"rank": rank} | record for rank, record in zip(ranks, records)]
-        return [_opened_by(x, total=y) for x, y in zip(records, totals)] if totals else records
+        return [opened_by(x, total=y) for x, y in zip(records, totals)] if totals else records
 
     return Listing(pooled.texts, _ids_as_read(pooled), details, layout=layout, totals=totals)
 

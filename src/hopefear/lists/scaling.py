@@ -50,7 +50,12 @@ def _rank(values: Floats, counts: Ints, starts: Ints) -> Floats:
     return np.where(counts > 0, ranks, np.nan)
 
 
-_SCALINGS: dict[str, Scaling] = {"z-score": _z_score, "min-max": _min_max, "rank": _rank}
+_SCALINGS: dict[str, Scaling] = {
+    "z-score": _z_score,
+    "min-max": _min_max,
+    "rank": _rank,
+    "none": lambda values, *_: values,
+}
 
 
 def scalings_of(requests: Sequence[str]) -> dict[str, Scaling]:

@@ -34,6 +34,7 @@ class Comparison:
     test: SignificanceOptions
     groups: int | None = None  # how many were resampled, in place of single sentences
     grouped_by: str | None = None
+    of_rankings: bool = False
 
     def as_dict(self) -> dict[str, Any]:
         """Each system has the first metric's figures at its top level too."""
@@ -92,18 +93,35 @@ def compare_systems(
         for each in metrics
     ]
     bounds = starts_of([each.statistics.shape[1] for each in measured])
+    with_lengths = [first for each, first in zip(metrics, bounds) if not callable(each)]
+    length = {"length": partial(_length, with_lengths[0])} if with_lengths else {}
+    sizes = {name: len(outputs) for name, outputs in systems.items()}
+    return compare_measured(sizes, measured, length, groups, group_label(group), test, workers)
+
+
+def compare_measured(
+    runs: Mapping[str, int],
+    measured: Sequence[Measured],
+    further: Mapping[str, Measure],
+    groups: Ints | None,
+    grouped_by: str,
+    test: SignificanceOptions,
+    workers: Workers,
+) -> Comparison:
+    """`runs` counts each system's. Statistics go by sentence, and within that by run."""
+    bounds = starts_of([each.statistics.shape[1] for each in measured])
     measures: dict[str, Measure] = {
         each.label: partial(_score, each.scorer, slice(first, end))
         for each, first, end in zip(measured, bounds, bounds[1:])
     }
-    if with_lengths := [first for each, first in zip(metrics, bounds) if not callable(each)]:
-        measures["length"] = partial(_length, with_lengths[0])
-    statistics = np.hstack([x.statistics for x in measured]).reshape(len(paired[0]), -1, bounds[-1])
+    measures |= further
+    sizes = list(runs.values())
+    statistics = np.hstack([x.statistics for x in measured]).reshape(-1, sum(sizes), bounds[-1])
     units: Statistics = statistics if groups is None else _by_group(statistics, groups, test)
-    by_system = np.split(units, np.cumsum(list(map(len, systems.values())))[:-1], axis=1)
+    by_system = np.split(units, np.cumsum(sizes)[:-1], axis=1)
     table = compare_runs(by_system, list(measures.values()), test, workers)
-    figures = {name: dict(zip(measures, row)) for name, row in zip(systems, table)}
-    grouping = () if groups is None else (len(units), group_label(group))
+    figures = {name: dict(zip(measures, row)) for name, row in zip(runs, table)}
+    grouping = () if groups is None else (len(units), grouped_by)
     return Comparison(figures, [each.signature for each in measured], test, *grouping)
 
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from hopefear import __version__
-from hopefear.errors import choose
+from hopefear.errors import InputError
 from hopefear.files.trn import Transcripts, has_markup
 from hopefear.metrics.batch import Batch
 from hopefear.metrics.error_rates import (
@@ -18,9 +18,10 @@ from hopefear.metrics.error_rates import (
 )
 from hopefear.metrics.networks import Networks
 from hopefear.metrics.ngrams import bleu_statistics, chrf_statistics
+from hopefear.metrics.ranking import RankingMetric
 from hopefear.metrics.scores import BLEU, CHRF, ERROR_RATE, Score, Scorer
 from hopefear.metrics.ter import ter_statistics
-from hopefear.options.scoring import ScoringOptions
+from hopefear.options.scoring import RANKING_METRICS, ScoringOptions
 from hopefear.runtime import storage
 from hopefear.runtime.arrays import Int32Array, Ints, split_rows, starts_of
 from hopefear.runtime.parallel import Workers
@@ -168,7 +169,12 @@ def _edits(statistics: Int32Array) -> dict[str, int]:
 
 
 def metric_named(name: str) -> Definition:
-    return choose("metric", name.lower(), METRICS)
+    if RankingMetric.parse(name):
+        raise InputError(f"--metric {name} is for rankings of documents, not for texts")
+    if name.lower() not in METRICS:
+        choices = ", ".join([*METRICS, *RANKING_METRICS]).replace("@K", "@10")
+        raise InputError(f"unknown metric {name.lower()!r}; choose from {choices}")
+    return METRICS[name.lower()]
 
 
 def pinned(options: ScoringOptions, texts: Texts) -> dict[str, Any]:

@@ -23,7 +23,8 @@ from hopefear.runtime.kernel import inlined, kernel
 BLEU, CHRF, ERROR_RATE, MEAN = range(4)
 HYPOTHESIS_LENGTH, REFERENCE_LENGTH, MATCHES = range(3)
 ERRORS, CHANCES = VALUE, COUNT = 2, 3
-_LOW_BITS, _WORD = 4, 2.0**29
+LOW_BITS, WORD_BITS = 4, 29
+_WORD = 2.0**WORD_BITS
 BLEU_ORDER, CHRF_ORDER = 4, 6
 _CHRF_BETA = 2
 _CHRF_COLUMNS = MATCHES + 3 * CHRF_ORDER
@@ -69,11 +70,11 @@ class Scorer(NamedTuple):
 def mean_statistics(values: Floats, lengths: ArrayLike, sign: float) -> tuple[Int32Array, Scorer]:
     """Make a metric of one value per candidate. Fixed point keeps its sums exact in any order."""
     # 29 bits a word leave room for the difference of two values.
-    unit = math.ldexp(1.0, math.frexp(float(np.abs(values).max()))[1] - 29)
+    unit = math.ldexp(1.0, math.frexp(float(np.abs(values).max()))[1] - WORD_BITS)
     low, high = np.modf(values / unit)
     statistics = np.ones((len(values), 5), np.int32)
     statistics[:, :VALUE], statistics[:, VALUE] = lengths, high
-    statistics[:, _LOW_BITS] = np.rint(low * _WORD)
+    statistics[:, LOW_BITS] = np.rint(low * _WORD)
     return statistics, Scorer(MEAN, sign, unit)
 
 
@@ -85,7 +86,7 @@ def gain_of(scorer: Scorer, totals: Floats) -> float:
     if scorer.kind == CHRF:
         return _chrf(totals) * _verbosity_penalty(scorer, totals)
     if scorer.kind == MEAN:
-        value = totals[VALUE] + totals[_LOW_BITS] / _WORD
+        value = totals[VALUE] + totals[LOW_BITS] / _WORD
         return float(scorer.sign * scorer.unit * value / totals[COUNT])
     return -_error_rate(totals)
 

@@ -8,14 +8,19 @@ from hopefear.options.declaring import NAMES, PATH, Arguments, Option, Options, 
 from hopefear.options.scoring import MissingOptions
 from hopefear.options.types import Lines, Nbest, WeightsLike
 
+RANKING_FORMATS = ("trec", "svmlight")
 _FORMATS = (
     "moses", "cdec", "joshua", "zmert", "marian", "fairseq", "espnet", "kaldi", "ctranslate2",
-    "opennmt", "json", "nemo", "tsv", "csv", "parquet", "systems",
+    "opennmt", "json", "nemo", "tsv", "csv", "parquet", "systems", *RANKING_FORMATS,
 )  # fmt: skip
-NBEST = Option("n-best files or folders; several are pooled", "NBEST", {"type": Path, "nargs": "+"})
+NBEST = Option(
+    "n-best files or folders, which are pooled; or runs, which are joined",
+    "NBEST",
+    {"type": Path, "nargs": "+"},
+)
 _WEIGHTS = Option(
     "weights, as written by `tune`, Moses or cdec",
-    usual="a consensus alone, from --add",
+    usual="a consensus alone, from --add; for runs, reciprocal rank fusion",
     flags="--weights",
 )
 _SOURCE = Option(
@@ -33,8 +38,10 @@ class FormatOptions(Options):
     title = "reading the lists, by default as their content shows"
 
     format: str | None = option(None, "the format", choices=_FORMATS, is_open=True)
-    id: str | None = option(None, "the field that holds the sentence id", "FIELD")
-    text: str | None = option(None, "the field that holds the candidate's text", "FIELD")
+    id: str | None = option(None, "the field that holds the id of the sentence or query", "FIELD")
+    text: str | None = option(
+        None, "the field that holds the candidate's text, or the document's id", "FIELD"
+    )
     per_sentence: int | None = option(
         None, "rows have no ids, and K in turn share one", "K", least=1
     )
@@ -83,7 +90,8 @@ class FeatureOptions(MissingOptions):
         "put scores on one scale within each list",
         "[NAME=]METHOD",
         NAMES,
-        choices=("z-score", "min-max", "rank"),
+        usual="min-max to tune on runs",
+        choices=("z-score", "min-max", "rank", "none"),
         is_open=True,
     )
     zero_if_absent: Sequence[str] = option(
@@ -94,17 +102,39 @@ class FeatureOptions(MissingOptions):
     )
 
 
-class RerankArguments(FormatOptions, FeatureOptions, Arguments):
+class FusionOptions(Options):
+    title = "rankings"
+
+    fusion: str | None = option(
+        None,
+        "what to weigh: each retriever's scores, its reciprocal ranks, or both",
+        usual="both; scores for SVMlight",
+        choices=("scores", "ranks", "both"),
+    )
+    rrf_k: float = option(60, "a reciprocal rank is 1 / (K + rank)", "K", least=0)
+    distances: Sequence[str] = option(
+        (),
+        "the runs or fields in which lower is better",
+        "A,B,...",
+        NAMES,
+        usual="those that the judgements show to be such",
+    )
+
+
+class RerankArguments(FormatOptions, FeatureOptions, FusionOptions, Arguments):
     nbest: Nbest = argument(NBEST, kw_only=False)
     weights: WeightsLike | None = argument(_WEIGHTS, default=None, kw_only=False)
     top: int | None = option(None, "list the best K, with their total scores", "K", least=1)
     output: str | None = option(
-        None, _LAYOUT, usual="jsonl with --top; text if the ids count up, else kaldi"
+        None,
+        "the text alone, `id text`, `text (id)`, JSON or a TREC run",
+        usual="trec for runs; jsonl with --top; text if the ids count up, else kaldi",
+        choices=(*_LAYOUT.choices, "trec"),
     )
     source: Lines | None = option(None, _SOURCE)
 
 
-class RerankerArguments(FormatOptions, FeatureOptions, Arguments):
+class RerankerArguments(FormatOptions, FeatureOptions, FusionOptions, Arguments):
     weights: WeightsLike | None = argument(_WEIGHTS, default=None, kw_only=False)
 
 

@@ -16,8 +16,8 @@ from hopefear.options.declaring import (
     option,
 )
 from hopefear.options.learners import METHOD_NAMES, LearnerOptions
-from hopefear.options.lists import NBEST, FeatureOptions, FormatOptions
-from hopefear.options.scoring import REFERENCES, SEED, ScoringOptions
+from hopefear.options.lists import NBEST, FeatureOptions, FormatOptions, FusionOptions
+from hopefear.options.scoring import REFERENCES, SEED, RelevanceOptions, ScoringOptions
 from hopefear.options.search import GlossaryOptions, SearchOptions
 from hopefear.options.types import FilePath, Lines, Nbest, References, WeightsLike
 
@@ -99,6 +99,8 @@ class TuneArguments(
     ObjectiveOptions,
     FormatOptions,
     FeatureOptions,
+    FusionOptions,
+    RelevanceOptions,
     ScoringOptions,
     BoundOptions,
     LearnerOptions,

@@ -31,7 +31,7 @@ def comparison_table(comparison: Comparison) -> str:
     header = "metric", "system", "mean", "s_sel", "s_test", "difference", "p"
     is_bootstrap = comparison.test.test == "bootstrap"
     test = "paired bootstrap" if is_bootstrap else "approximate randomisation"
-    units = "test sentences"
+    units = "queries" if comparison.of_rankings else "test sentences"
     if comparison.grouped_by:
         units = f"{comparison.groups:,} groups by {printable(comparison.grouped_by)}"
     notes = [
@@ -44,19 +44,20 @@ def comparison_table(comparison: Comparison) -> str:
 
 
 def _rows(comparison: Comparison) -> list[list[str]]:
+    digits = 4 if comparison.of_rankings else 2
     return [
-        [metric if at == 0 else "", name, *_cells(by_metric[metric])]
+        [metric if at == 0 else "", name, *_cells(by_metric[metric], digits)]
         for metric in next(iter(comparison.systems.values()))
         for at, (name, by_metric) in enumerate(comparison.systems.items())
     ]
 
 
-def _cells(figures: Figures) -> list[str]:
+def _cells(figures: Figures, digits: int) -> list[str]:
     return [
-        f"{figures.score:.2f}",
-        f"{figures.s_sel:.2f}",
-        "n/a" if figures.s_test is None else f"{figures.s_test:.2f}",
-        "-" if figures.difference is None else f"{figures.difference:+.2f}",
+        f"{figures.score:.{digits}f}",
+        f"{figures.s_sel:.{digits}f}",
+        "n/a" if figures.s_test is None else f"{figures.s_test:.{digits}f}",
+        "-" if figures.difference is None else f"{figures.difference:+.{digits}f}",
         "-" if figures.p is None else f"{figures.p:.4f}",
     ]
 

@@ -19,9 +19,14 @@ def tuning_summary(tuning: "Tuning") -> str:
     digits = tuning.tuned.digits
     rows = [(name, x.rounded, ratio(x), edits(x)) for name, x in tuning.scores.items()]
     rows[1:1] = [(kind, f"{score:.{digits}f}", "", name) for kind, name, score in tuning.rivals]
+    rows.insert(0, ("", tuning.tuned.metric, "length ratio", ""))
+    scores = table(rows, "<>><")
+    if tuning.pool.ranks:
+        notes = {"start": tuning.start_name.removeprefix("the start")}
+        scores = table([(x, score, notes.get(x, more)) for x, score, _, more in rows], "<><")
     parts = [
         f"{setting_of(tuning)}\n{tuning.tuned.signature}",
-        table([("", tuning.tuned.metric, "length ratio", ""), *rows], "<>><"),
+        scores,
         tuning.verdict,
         _weights_table(tuning),
     ]
@@ -29,11 +34,11 @@ def tuning_summary(tuning: "Tuning") -> str:
 
 
 def setting_of(tuning: "Tuning") -> str:
-    sentences = counted(tuning.pool.sentences, "sentence")
+    sentences = counted(tuning.pool.sentences, tuning.pool.nouns[0])
     if tuning.groups and tuning.groups.by:
         by = printable(" and ".join(tuning.groups.by))
         sentences += f" in {counted(tuning.groups.size, 'group')} by {by}"
-    candidates = counted(len(tuning.pool.features), "candidate")
+    candidates = counted(len(tuning.pool.features), tuning.pool.nouns[1])
     if dropped := tuning.problem.duplicates:
         candidates += f" ({counted(dropped, 'duplicate')} dropped)"
     method = f"method {tuning.method}" if tuning.method else "not tuned"

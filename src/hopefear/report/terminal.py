@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 
 from hopefear.errors import counted, printable
+from hopefear.metrics.ranking import RankingMetric
 from hopefear.metrics.scores import Score
 
 
 def score_line(score: Score) -> str:
-    parts = f"{score.metric} {score.rounded}", edits(score), f"length ratio {ratio(score)}"
+    is_ranking = RankingMetric.parse(score.metric) and score.signature.startswith(score.metric)
+    size = counted(score.sentences, "query") if is_ranking else f"length ratio {ratio(score)}"
+    parts = f"{score.metric} {score.rounded}", edits(score), size
     return "  ".join([*filter(None, parts), score.signature])
 
 

@@ -114,6 +114,53 @@ def rows_in(slots: Records, keys: Hashes) -> Int32Array:
     return rows
 
 
+class GrowingIndex:
+    """Numbers keys in order of first appearance, a batch at a time."""
+
+    def __init__(self) -> None:
+        self._slots, self._keys, self._count = np.zeros(1, _INDEXED), np.empty(0, np.uint64), 0
+
+    def __len__(self) -> int:
+        return self._count
+
+    @property
+    def keys(self) -> Hashes:
+        return self._keys[: self._count]
+
+    def add(self, keys: Hashes) -> tuple[Ints, Ints]:
+        """Return each key's number, and where the new ones first stand."""
+        if (needed := self._count + len(keys)) > len(self._keys):
+            room = max(needed, 2 * self._count)
+            self._keys, known = np.empty(room, np.uint64), self.keys
+            self._keys[: self._count] = known
+            self._slots = np.zeros(room * 4 // 3 + 2, _INDEXED)
+            _index(known, self._slots)
+        numbers, firsts = np.empty((2, len(keys)), np.int64)
+        firsts = firsts[: _extend(self._slots, self._count, keys, numbers, firsts)]
+        self._keys[self._count : self._count + len(firsts)] = keys[firsts]
+        self._count += len(firsts)
+        return numbers, firsts
+
+    def rows_of(self, keys: Hashes) -> Int32Array:
+        return rows_in(self._slots, keys)
+
+
+@kernel
+def _extend(slots: Records, known: int, keys: Hashes, numbers: Ints, firsts: Ints) -> int:
+    new = 0
+    for first in range(0, len(keys), _BATCH):
+        batch = keys[first : first + _BATCH]
+        _fetch(slots, batch)
+        for at in range(len(batch)):
+            slot = slots[find_slot(slots, batch[at])]
+            if not slot.key:
+                firsts[new] = first + at
+                new += 1
+                slot.key, slot.row = batch[at], known + new
+            numbers[first + at] = slot.row - 1
+    return new
+
+
 @kernel
 def _index(keys: Hashes, slots: Records) -> None:
     for first in range(0, len(keys), _BATCH):

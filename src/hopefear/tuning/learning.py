@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any, NamedTuple
 
-from hopefear.errors import counted, note, respelt, warn
+from hopefear.errors import counted, note, plural, respelt, warn
 from hopefear.learners.importance import choices_alone, copies_of_label, judge_features
 from hopefear.learners.learner import Learner
 from hopefear.learners.outliers import without_outliers
@@ -44,7 +44,7 @@ def make_task(
     problem: Problem, initial: InitialWeights, request: Request, checked: bool = True
 ) -> Task:
     pool, start = problem.pool, initial.start
-    baseline = pool.choose(start.weights) if initial.given else pool.starts[:-1]
+    baseline = pool.choose(start.weights) if initial.given else problem.untuned
     if checked and problem.metric and problem.lists:
         output = problem.lists.texts.take(baseline)
         warn_if_misaligned(problem.metric, output)
@@ -85,17 +85,21 @@ def summarise(
     """`decoded` has the parts of the result that a decoder's output gives, if there is one."""
     pool, sign = problem.pool, problem.pool.scorer.sign
     if obstacle := _obstacle_to(task):
-        warn(f"tuning cannot distinguish the candidates: {obstacle}. The weights are not tuned")
+        items = plural(pool.nouns[1])
+        warn(f"tuning cannot distinguish the {items}: {obstacle}. The weights are not tuned")
     chosen = pool.choose(learnt.weights)
     validation, groups = learnt.validation, learnt.groups
-    alone, costs = judge_features(pool, learnt.weights)
+    singles = problem.singles
+    alone, costs = judge_features(pool, learnt.weights, singles)
     best = max(alone, key=alone.__getitem__, default=None)
     by_place = [pool.scorer.gain(pool.totals(rows)) for rows in problem.rows_by_place()]
     gain = lead = None
     if validation:
         gain = validation.gain_over(task.baseline, pool, task.seed)
         if best is not None:
-            lead = validation.gain_over(choices_alone(pool, pool.column(best)), pool, task.seed)
+            its_choices = singles[best] if singles else choices_alone(pool, pool.column(best))
+            lead = validation.gain_over(its_choices, pool, task.seed)
+    place = (1 + by_place.index(max(by_place)), sign * max(by_place) + 0.0) if by_place else None
     if groups and groups.by:
         note(f"folds keep together {counted(groups.size, 'group')} by {' and '.join(groups.by)}")
     weights = initial.weights.updated(zip(pool.features.names, learnt.weights.tolist()))
@@ -109,7 +113,7 @@ def summarise(
         cross_validated=problem.score(validation.rows) if validation else None,
         gain=gain,
         groups=groups,
-        best_place=(1 + by_place.index(max(by_place)), sign * max(by_place) + 0.0),
+        best_place=place,
         best_single=None if best is None else (best, sign * alone[best] + 0.0),
         lead_over_single=lead,
         drop_costs=costs,
@@ -118,6 +122,7 @@ def summarise(
         start_weights=task.start.weights,
         baseline=task.baseline,
         untuned=initial.untuned,
+        start_name="reciprocal rank fusion" if pool.ranks and not initial.given else "the start",
     )
     tuning = replace(tuning, **decoded)
     if not obstacle:
@@ -133,6 +138,8 @@ def _warn_of_suspicious_results(
     if tuning.tuned.gain < tuning.start.gain and not tuning.rounds:
         cause = "" if initial.given else ", which may be ranked by a score that they do not list"
         before = "the start" if initial.given else "the lists' first candidates"
+        if tuning.pool.ranks:
+            before, cause = tuning.start_name, ""
         warn(f"the tuned weights do worse than {before}{cause}")
     perfect = [name for name, gain in alone.items() if gain >= tuning.oracle.gain]
     # If every feature gets there, and so does the start, there was just nothing to choose.
@@ -147,7 +154,7 @@ def _warn_of_suspicious_results(
 
 def _obstacle_to(task: Task) -> str | None:
     pool = task.pool
-    differences = pool.statistics[1:] != pool.statistics[:-1]
+    differences = pool.outcomes[1:] != pool.outcomes[:-1]
     differences[pool.starts[1:-1] - 1] = False
     if not differences.any():
         return "within each list, all have the same score under the metric"

@@ -19,13 +19,13 @@ if TYPE_CHECKING:
 class Tuning:
     weights: Weights
     method: str | None  # None if there was nothing to learn
-    start: Score  # under `init`, or else of each list's first candidate
+    start: Score  # under `init`; or else of each list's first candidate, or of rank fusion
     tuned: Score
     oracle: Score  # of the best candidates that the lists hold
     cross_validated: Score | None  # of choices made by weights that never saw the sentence
     gain: Interval | None  # of that over the start; positive is better, for error rates too
     best_single: tuple[str, float] | None  # the feature that scores best alone, and its score
-    best_place: tuple[int, float]  # the same for always taking one place in the lists, from 1
+    best_place: tuple[int, float] | None  # the same for always taking one place, from 1
     lead_over_single: Interval | None = field(repr=False)  # as `gain`, over that feature
     validates: bool = field(repr=False)  # the learner estimates its gain, where it can
     groups: Groups | None = field(repr=False)  # of sentences, if there were to be folds
@@ -33,9 +33,10 @@ class Tuning:
     history: list[float] = field(repr=False)  # the score at the start and after each step
     problem: Problem = field(repr=False)
     start_weights: Floats = field(repr=False)
-    baseline: Ints = field(repr=False)  # each sentence's row before tuning
+    baseline: Ints = field(repr=False)  # each sentence's choice before tuning
     untuned: dict[str, str] = field(repr=False)  # why each of these weights stayed as it was
     rounds: list[Score] = field(default_factory=list, repr=False)  # of what a decoder wrote in each
+    start_name: str = field(default="the start", repr=False)
     verdict: str = field(default="", repr=False)  # what may be claimed, in words
     doubt: str | None = field(default=None, repr=False)  # why nothing can be claimed
     example: "Translation | None" = field(default=None, repr=False)  # by a model of ours
@@ -58,7 +59,8 @@ class Tuning:
         if self.gain is None:
             return None
         is_outdone = self.lead_over_single is not None and self.lead_over_single.high < 0
-        is_doubtful = self.doubt or is_outdone or self.trails(self.best_place[1])
+        trails_place = self.best_place is not None and self.trails(self.best_place[1])
+        is_doubtful = self.doubt or is_outdone or trails_place
         return self.gain.low > 0 and not is_doubtful
 
     @property
@@ -69,8 +71,11 @@ class Tuning:
     @property
     def rivals(self) -> list[tuple[str, str, float]]:
         """Choices that need no tuning: the kind of each, its name and its score."""
+        kind = "best single run" if self.problem.singles else "best single feature"
+        single = [(kind, *self.best_single)] if self.best_single else []
+        if self.best_place is None:
+            return single
         place, score = self.best_place
-        single = [("best single feature", *self.best_single)] if self.best_single else []
         return [("best fixed place", self.problem.name_of_place(place), score), *single]
 
     def trails(self, score: float) -> bool:
@@ -108,7 +113,7 @@ class Tuning:
             "signature": self.tuned.signature,
             "edits": self.tuned.edits,
             "best_single": self.best_single and dict(zip(("feature", "score"), self.best_single)),
-            "best_place": dict(zip(("place", "score"), self.best_place)),
+            "best_place": self.best_place and dict(zip(("place", "score"), self.best_place)),
             "grouped_by": self.grouped_by,
             "drop_costs": self.drop_costs,
             "history": self.history,

@@ -53,7 +53,8 @@ def initial_weights(problem: Problem, init: Weights | None, limits: BoundOptions
     names, spreads = pool.features.names, pool.spreads
     held = _held(limits.fix, [*names, *(init or ())], init) if limits.fix else {}
     if init is None:
-        unscaled = recover_weights(pool, problem.totals)
+        usual = problem.usual_weights
+        unscaled = recover_weights(pool, problem.totals) if usual is None else usual
         recovered = _scaled_to(Weights(held).vector(names), unscaled, spreads)
         weights = Weights(dict(zip(names, recovered.tolist())) | held)
     else:

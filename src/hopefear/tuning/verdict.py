@@ -1,6 +1,6 @@
 """What a tuning run may claim, in words."""
 
-from hopefear.errors import counted, printable
+from hopefear.errors import counted, plural, printable
 from hopefear.tuning.results import Tuning
 
 
@@ -17,26 +17,29 @@ def verdict_on(tuning: Tuning) -> str:
         figures += " (a gain is a fall)"
     if tuning.rounds:
         figures += ", over the start's choices from the same pooled lists"
+    start, held_out = tuning.start_name, f"held-out {plural(tuning.pool.nouns[0])}"
     if tuning.helps:
-        finding = "Tuning helps on held-out sentences. Gain"
+        finding = f"Tuning helps on {held_out}. Gain" + f" over {start}" * (start != "the start")
     elif tuning.gain.low > 0:
-        finding = "The start is beaten on held-out sentences, but a simpler choice scores higher"
+        finding = (
+            f"{start.capitalize()} is beaten on {held_out}, but a simpler choice scores higher"
+        )
     else:
-        finding = "No gain over the start could be shown on held-out sentences"
+        finding = f"No gain over {start} could be shown on {held_out}"
     return f"{finding}: {figures}.{_beside_rivals(tuning)}"
 
 
 def _without_estimate(tuning: Tuning) -> str:
-    groups = tuning.groups
+    groups, unit = tuning.groups, tuning.pool.nouns[0]
     if groups is None and tuning.validates:
         return "Every weight is fixed or at a bound, so the gain cannot be estimated."
     if groups is None:
         return "Expect less on new data: --method auto estimates how much."
     if not groups.by:
-        return f"With only {counted(groups.size, 'sentence')}, the gain cannot be estimated."
+        return f"With only {counted(groups.size, unit)}, the gain cannot be estimated."
     return (
         f"With only {counted(groups.size, 'group')} by {printable(' and '.join(groups.by))}, the "
-        "gain cannot be estimated; if their sentences are independent, pass --group none."
+        f"gain cannot be estimated; if their {plural(unit)} are independent, pass --group none."
     )
 
 

@@ -24,6 +24,10 @@ def tune_lists(problem: Problem, reading: ReaderOptions, request: Request) -> Tu
     if problem.lists:
         settings = settings_of(reading, problem.lists)
         problem = replace(problem, pool=replace(problem.pool, settings=settings))
+    return tune_problem(problem, init, request)
+
+
+def tune_problem(problem: Problem, init: Weights | None, request: Request) -> Tuning:
     initial = initial_weights(problem, init, request.limits)
     task = make_task(problem, initial, request)
     return summarise(problem, initial, task, learn(request.learner, task, initial), request)

@@ -9,14 +9,17 @@ from hopefear.errors import InputError, choose, line_error, quoted
 from hopefear.files.fields import is_json, json_batches
 from hopefear.files.lines import Block, filled_lines, peeked, read_blocks
 from hopefear.lists.candidates import Candidates
+from hopefear.lists.rankings.recognising import is_run, is_svmlight
 from hopefear.lists.readers.archives import espnet_ranks, read_espnet, read_kaldi
 from hopefear.lists.readers.fairseq import RECORD, read_fairseq
 from hopefear.lists.readers.frames import read_parquet
 from hopefear.lists.readers.moses import read_moses
 from hopefear.lists.readers.nested import read_nested
+from hopefear.lists.readers.records import RANKING_HINT
 from hopefear.lists.readers.scored_lines import has_alignments, opens_with_scores, read_scored_lines
 from hopefear.lists.readers.table import find_header, read_delimited_lists
 from hopefear.lists.reading import ReaderOptions
+from hopefear.options.lists import RANKING_FORMATS
 from hopefear.options.types import FilePath
 from hopefear.runtime.parallel import Workers
 
@@ -27,11 +30,14 @@ FORMATS = {
     **dict.fromkeys(["tsv", "csv"], "table"),
     **dict.fromkeys(["json", "jsonl", "nemo"], "json"),
     **{name: name for name in ["fairseq", "espnet", "kaldi", "parquet", "systems"]},
+    **{name: name for name in RANKING_FORMATS},
 }
 
 
 def read_candidates(path: FilePath, reading: ReaderOptions, workers: Workers) -> Candidates:
-    family = choose("format", reading.format, FORMATS) if reading.format else _by_kind(Path(path))
+    family = (
+        choose("format", reading.format, FORMATS) if reading.format else family_of_path(Path(path))
+    )
     if family in ("espnet", "kaldi"):
         if not Path(path).is_dir():
             raise InputError(f"{path} is not a folder, which {family} output is")
@@ -49,10 +55,12 @@ def parse_candidates(
     workers: Workers,
 ) -> Candidates:
     blocks = dropwhile(lambda block: not block.sample().data.decode().strip(), blocks)
-    first, blocks = peeked(map(_within_limit, blocks))
+    first, blocks = peeked(map(within_limit, blocks))
     if not first.data:
         raise InputError(f"{source} is empty")
     family = family or _by_content(first, reading)
+    if family in RANKING_FORMATS:
+        raise InputError(f"{source} holds documents for queries; {RANKING_HINT}")
     if family == "lines":
         return read_scored_lines(Block.joined(source, blocks), reading)
     if family == "moses":
@@ -64,13 +72,13 @@ def parse_candidates(
     return read_delimited_lists(blocks, reading, workers)
 
 
-def _within_limit(block: Block) -> Block:
+def within_limit(block: Block) -> Block:
     if block.first_line > MAX_LINES:
         raise InputError(f"{block.source} is past the limit of {MAX_LINES:,} lines; use fewer")
     return block
 
 
-def _by_kind(path: Path) -> str | None:
+def family_of_path(path: Path) -> str | None:
     """Tell apart what is not text, without taking anything out of a pipe."""
     if path.is_dir():
         return "espnet" if espnet_ranks(path) else "kaldi"
@@ -88,6 +96,8 @@ def _by_content(sample: Block, reading: ReaderOptions) -> str:
     if RECORD.search(sample.data.decode()):
         return "fairseq"
     texts = [each for _, each in lines]
+    if "|||" not in line and (is_run(texts) or is_svmlight(texts)):
+        return "trec"
     if opens_with_scores(texts) or (reading.per_sentence and has_alignments(texts)):
         return "lines"
     if "|||" not in line and (reading.per_sentence or find_header(sample, reading)):

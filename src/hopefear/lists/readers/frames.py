@@ -1,6 +1,7 @@
 """Parquet files, and the tables of Arrow, pandas and Polars."""
 
 from array import array
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -22,18 +23,25 @@ _NUMERIC = ("int", "float", "double")  # how the names of such types begin
 
 
 def read_parquet(path: FilePath, reading: ReaderOptions, workers: Workers) -> Candidates:
-    from pyarrow import ArrowException, Table, concat_tables, parquet
+    from pyarrow import concat_tables
 
-    try:
-        with parquet.ParquetFile(path) as file:
-            batches = (Table.from_batches([each]) for each in file.iter_batches(_ROWS_AT_A_TIME))
-            parts = workers.map(partial(_without_losers, reading), batches, f"reading {path}")
-    except (ArrowException, OSError) as error:
-        raise InputError(f"cannot read {path}: it is damaged or truncated ({error})") from None
+    parts = workers.map(partial(_without_losers, reading), parquet_tables(path), f"reading {path}")
     if not parts:
         raise InputError(f"{path} has no candidates")
     tables, runs = zip(*parts)
     return read_frame(str(path), concat_tables(tables), reading, Runs.joined(runs))
+
+
+def parquet_tables(path: FilePath) -> Iterator[Any]:
+    from pyarrow import ArrowException, Table, parquet
+
+    try:
+        with parquet.ParquetFile(path) as file:
+            for batch in file.iter_batches(_ROWS_AT_A_TIME):
+                batch.validate(full=True)
+                yield Table.from_batches([batch])
+    except (ArrowException, OSError) as error:
+        raise InputError(f"cannot read {path}: it is damaged or truncated ({error})") from None
 
 
 def _without_losers(reading: ReaderOptions, table: Any) -> tuple[Any, Runs]:
@@ -52,25 +60,13 @@ def _without_losers(reading: ReaderOptions, table: Any) -> tuple[Any, Runs]:
     if len(rows) < len(table):
         # `pyarrow.array` would import pandas.
         table = table.take(Array.from_buffers(int64(), len(rows), [None, py_buffer(rows)]))
-    table.validate(full=True)
     return table, runs
-
-
-def is_frame(value: Any) -> bool:
-    return hasattr(value, "columns") and hasattr(value, "shape")
 
 
 def read_frame(
     source: str, frame: Any, reading: ReaderOptions, runs: Runs | None = None
 ) -> Candidates:
-    if hasattr(frame, "reset_index"):
-        named = [name for name in frame.index.names if name and name not in frame.columns]
-        frame = frame.reset_index(named) if named else frame
-    names = list(getattr(frame, "column_names", frame.columns))
-    if len(set(names)) < len(names):
-        raise InputError(f"two columns of {source} have the same name; rename one")
-    columns = {str(name): _column(frame[name]) for name in names}
-    lines: Any = range(1, frame.shape[0] + 1)
+    lines, columns = frame_columns(source, frame)
     if runs and runs.sizes.max() > 1:
         lines = starts_of(runs.sizes)[:-1] + runs.places + 1
     lists = (column for column in columns.values() if isinstance(column, list))
@@ -78,6 +74,18 @@ def read_frame(
         return candidates_of(Records(source, lines, columns, runs=runs), reading)
     rows = [dict(zip(columns, row)) for row in zip(*columns.values())]
     return read_nested(source, [(lines, rows)], reading)
+
+
+def frame_columns(source: str, frame: Any) -> tuple[Any, dict[str, Any]]:
+    """The number of each row, and the columns by name."""
+    if hasattr(frame, "reset_index"):
+        named = [name for name in frame.index.names if name and name not in frame.columns]
+        frame = frame.reset_index(named) if named else frame
+    names = list(getattr(frame, "column_names", frame.columns))
+    if len(set(names)) < len(names):
+        raise InputError(f"two columns of {source} have the same name; rename one")
+    columns = {str(name): _column(frame[name]) for name in names}
+    return range(1, frame.shape[0] + 1), columns
 
 
 def _column(series: Any) -> Any:

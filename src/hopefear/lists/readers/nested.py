@@ -55,7 +55,7 @@ def _as_columns(
     head, positions = list(islice(batches, 2)), count()
     has_lines = sum(len(values) for _, values in head) > 1
     for lines, values in chain(head, batches):
-        if columns := _flat_columns(values):
+        if columns := flat_columns(values):
             yield lines, columns
             continue
         rows = _rows(source, zip(lines, values), positions, has_lines, reading)
@@ -73,7 +73,7 @@ def _whole_columns(rows: Sequence[Record]) -> dict[str, list[Any]] | None:
         return None
 
 
-def _flat_columns(values: Sequence[Any]) -> dict[str, list[Any]] | None:
+def flat_columns(values: Sequence[Any]) -> dict[str, list[Any]] | None:
     """Usually all are flat and have the same fields, and then no row need be looked at alone."""
     if set(map(type, values)) != {dict} or not _is_flat(values[0]):
         return None
@@ -111,7 +111,7 @@ def _rows(
                 raise line_error(source, line, str(error)) from None
             if candidates is None:
                 of_line = of_line or ({POSITION: next(positions)} if is_sentence else {})
-                yield line, _flat(record) | of_line
+                yield line, flattened(record) | of_line
                 continue
             position = next(positions)
             yield from ((line, row | {POSITION: position}) for row in candidates)
@@ -139,7 +139,7 @@ def _objects(value: Any, reading: ReaderOptions) -> list[Any]:
 
 def _candidates(record: Mapping[str, Any], reading: ReaderOptions) -> list[Record] | None:
     """Return a row per candidate if the record is a whole sentence, and None if it is one row."""
-    flat = _flat(record)
+    flat = flattened(record)
     if failure := failure_of(record):
         flat.pop("response", None)
         return _with_shared([{FAILURE: failure}], flat, reading)
@@ -150,7 +150,7 @@ def _candidates(record: Mapping[str, Any], reading: ReaderOptions) -> list[Recor
     }
     if (list_field := _list_field(flat, lists, reading)) is None:
         return _numbered_candidates(record, reading)
-    rows = [_flat(each) for each in _as_objects(list_field, lists.pop(list_field), reading)]
+    rows = [flattened(each) for each in _as_objects(list_field, lists.pop(list_field), reading)]
     shared = {name: value for name, value in flat.items() if name != list_field}
     if not rows:
         if not reading.lenient:
@@ -159,7 +159,7 @@ def _candidates(record: Mapping[str, Any], reading: ReaderOptions) -> list[Recor
         return _with_shared([{FAILURE: list_field}], shared, reading)
     for name, values in lists.items():
         if len(values) == len(rows) and not is_one_of(name, REFERENCE_FIELDS):
-            rows = [_flat({name: value}) | row for row, value in zip(rows, shared.pop(name))]
+            rows = [flattened({name: value}) | row for row, value in zip(rows, shared.pop(name))]
         elif name in ("score", "scores") and values:
             raise InputError(
                 f"{name} has {counted(len(values), 'value')} for "
@@ -173,8 +173,8 @@ def _numbered_candidates(record: Mapping[str, Any], reading: ReaderOptions) -> l
     found = {key: x for key, x in record.items() if isinstance(x, Mapping) and key[-1:].isdigit()}
     if not found or not all(_text_field(each, reading) for each in found.values()):
         return None
-    shared = _flat({name: value for name, value in record.items() if name not in found})
-    return _with_shared([_flat(each) for each in found.values()], shared, reading)
+    shared = flattened({name: value for name, value in record.items() if name not in found})
+    return _with_shared([flattened(each) for each in found.values()], shared, reading)
 
 
 def _list_field(
@@ -183,7 +183,7 @@ def _list_field(
     """The field that lists the candidates, as texts or as objects."""
     non_numeric = [name for name, items in lists.items() if not any(map(is_usable, items[:1]))]
     objects = {name: x[0] for name, x in lists.items() if x and isinstance(x[0], Mapping)}
-    with_text = [name for name, first in objects.items() if _text_field(_flat(first), reading)]
+    with_text = [name for name, first in objects.items() if _text_field(flattened(first), reading)]
     if reading.text in non_numeric:
         return reading.text
     if _text_field({k: v for k, v in record.items() if isinstance(v, str)}, reading):
@@ -250,14 +250,14 @@ def _text_field(record: Mapping[str, Any], reading: ReaderOptions) -> str | None
     return find_field(record, TEXT_FIELDS)
 
 
-def _flat(record: Mapping[str, Any], depth: int = 0) -> Record:
+def flattened(record: Mapping[str, Any], depth: int = 0) -> Record:
     """Inner fields become `outer.inner`, except those of `features` and `scores`."""
     flat = {}
     for name, value in record.items():
         if type(value) in SCALARS:
             flat[name] = value
         elif isinstance(value, Mapping) and depth < _DEEPEST:
-            for inner, item in _flat(value, depth + 1).items():
+            for inner, item in flattened(value, depth + 1).items():
                 bare = name in SCORE_HOLDERS and inner not in record and inner not in flat
                 flat[inner if bare else f"{name}.{inner}"] = item
         elif isinstance(value, LISTS) and is_conversation(value) and is_one_of(name, TEXT_FIELDS):

@@ -10,7 +10,7 @@ import numpy as np
 
 from hopefear.errors import InputError, counted, line_error, listed, note, quoted
 from hopefear.files.decimals import to_number
-from hopefear.files.fields import ID_FIELDS, TEXT_FIELDS, find_field
+from hopefear.files.fields import DOCUMENT_FIELDS, ID_FIELDS, TEXT_FIELDS, find_field
 from hopefear.lists.candidates import Candidates, number_ids_as_text
 from hopefear.lists.categories import categorical_fields, holds_words
 from hopefear.lists.columns import ABSENT, PartialColumn, check_fields, entries_of
@@ -41,6 +41,7 @@ _NO_SCORE = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+RANKING_HINT = "to rank them, give --metric ndcg@10 to `tune`, or --output trec to `rerank`"
 _PROMPT_FIELDS = ("prompt", "question", "source", "src")
 
 
@@ -87,6 +88,8 @@ def candidates_of(records: Records, reading: ReaderOptions) -> Candidates:
             raise InputError(f"{source} has no field {name} among {listed(columns, 20)}")
     text, key = text_and_id(columns, reading)
     if text is None:
+        if find_field(columns, DOCUMENT_FIELDS):
+            raise InputError(f"{source} has documents in place of texts; {RANKING_HINT}")
         raise _no_field(records, "text", "--text", TEXT_FIELDS)
     sentences, ids, how = _ids(records, reading, key, positions)
     scores = _scores(records, reading, taken={key, text})
@@ -196,7 +199,7 @@ def _ids(
         if not positions or ABSENT in positions:
             raise _no_field(records, "sentence id", "--id or --per-sentence", ID_FIELDS)
         return *number_ids_as_text(positions), "sentences in order"
-    sentences, ids = number_ids_as_text(_checked_ids(records, key))
+    sentences, ids = number_ids_as_text(checked_ids(records, key))
     if "" in ids:
         line = records.lines[int((sentences == ids.index("")).argmax())]
         raise line_error(records.source, line, f"{key} is empty")
@@ -247,7 +250,7 @@ def _scores(records: Records, reading: ReaderOptions, taken: set[str | None]) ->
     return {name: found.get(name, columns[name]) for name in scores}
 
 
-def _checked_ids(records: Records, name: str) -> Any:
+def checked_ids(records: Records, name: str) -> Any:
     column, kinds = records.columns[name], (str, int, np.integer)
     column = list(column) if isinstance(column, PartialColumn) else column
     if not all(issubclass(kind, kinds) for kind in kinds_in(column)):

@@ -75,7 +75,7 @@ def read_delimited_lists(
     # Once it has freed this much (32 MB at most), glibc reuses one block's pages for the next.
     bytes(31 << 20)
     parts = workers.map(
-        lambda rows: _kept_rows(_data_rows(split_cells(*rows), names), names, reading),
+        lambda rows: _kept_rows(data_rows(split_cells(*rows), names), names, reading),
         row_blocks(chain([next(blocks).from_line(header.line)], blocks), header.dialect),
         f"reading {source}",
     )
@@ -114,7 +114,7 @@ def _kept_rows(table: TextTable, header: list[str], reading: ReaderOptions) -> _
     return _KeptRows(table, runs, numeric, any(b"." in columns[x].data for x in scores))
 
 
-def _data_rows(table: TextTable, names: list[str]) -> TextTable:
+def data_rows(table: TextTable, names: list[str]) -> TextTable:
     """Drop blank rows, the header, which joined files repeat, and a spreadsheet's total."""
     table = table.without(table.blank_rows())
     cells, first = table.columns[0], Texts.of(names[:1])
