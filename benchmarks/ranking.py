@@ -137,8 +137,14 @@ def fused(runs, weightings, by_rank=False):
 
 def robust03(arguments):
     folder = arguments.data / "ranking/robust03"
-    paths, judged = list(map(unpacked, sorted(folder.glob("*.run.xz")))), unpacked(folder / "qrels.xz")
-    runs, qrels = [read(x, pytrec_eval.parse_run) for x in paths], read(judged, pytrec_eval.parse_qrel)
+    paths, judged = (
+        list(map(unpacked, sorted(folder.glob("*.run.xz")))),
+        unpacked(folder / "qrels.xz"),
+    )
+    runs, qrels = (
+        [read(x, pytrec_eval.parse_run) for x in paths],
+        read(judged, pytrec_eval.parse_qrel),
+    )
     errors = [
         abs(hopefear.score(path, judged, metric=name).score - per_query(x, qrels, measure).mean())
         for (path, x), (name, measure) in product(zip(paths, runs), ORACLE.items())

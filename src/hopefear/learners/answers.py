@@ -3,6 +3,8 @@
 Both begin with the top pairs, which draw on many candidates of each list, so that a few sentences
 suffice. The steady fit averages that with MIRA, which errs in other ways. The sharp fit moves from
 it toward the corpus score of the winners, which is the real aim but has more noise.
+
+For rankings the steady fit is the pairs alone, and the sharp one moves toward the smoothed metric.
 """
 
 from dataclasses import replace
@@ -11,19 +13,24 @@ from functools import cache
 from hopefear.learners.gradient import last_of
 from hopefear.learners.length import length_direction
 from hopefear.learners.mira import Mira
-from hopefear.learners.risk import ExpectedGain
+from hopefear.learners.ranked_pairs import fit_ranked_pairs
+from hopefear.learners.risk import ExpectedGain, ExpectedRanks
 from hopefear.learners.task import Task
 from hopefear.learners.top_pairs import fit_top_pairs
+from hopefear.lists.rankings.pool import RankingPool
 from hopefear.metrics.scores import BLEU, CHRF
 from hopefear.runtime.arrays import Floats
 
 _ALPHA, _PULL, _RISK_STEPS = 32.0, 100.0, 20
+_RANK_ALPHA, _RANK_PULL, _RANK_STEPS = 8.0, 20.0, 10
 # In the search for a length, steps and sharpness are in spreads of the scores.
 _LENGTH_ALPHA, _LENGTH_PULL, _LENGTH_STEPS = 12.0, 3.0, (0.6, 0.3, 0.15, 0.07, 0.035)
 
 
 def steady_and_sharp(task: Task, sentence_gain: str | None) -> tuple[Floats, Floats]:
     """Each has size 1."""
+    if isinstance(task.pool, RankingPool):
+        return _of_rankings(task, task.pool)
     start, aim = task.start, task.for_sentences(sentence_gain)
     risk = ExpectedGain(aim.pool, start, aim.corpus_scale)
     mira = last_of(Mira(sentence_gain=sentence_gain).epochs(task), start.weights)
@@ -35,6 +42,18 @@ def steady_and_sharp(task: Task, sentence_gain: str | None) -> tuple[Floats, Flo
     near = replace(risk, start=replace(start, weights=first))
     sharp = last_of(near.anneal(first, [_ALPHA], _PULL, _RISK_STEPS), first)
     steady = first + start.sized(mira, 1)
+    return start.sized(task.safe(steady), 1), start.sized(task.safe(sharp), 1)
+
+
+def _of_rankings(task: Task, pool: RankingPool) -> tuple[Floats, Floats]:
+    start = task.start
+    steady = fit_ranked_pairs(pool, start, start.weights, task.seed)
+    if not pool.fuses:
+        # The start may say little of which documents will be near the top.
+        steady = fit_ranked_pairs(pool, start, steady, task.seed)
+    steady = start.sized(steady, 1)
+    near = ExpectedRanks(pool, replace(start, weights=steady), 1.0)
+    sharp = last_of(near.anneal(steady, [_RANK_ALPHA], _RANK_PULL, _RANK_STEPS), steady)
     return start.sized(task.safe(steady), 1), start.sized(task.safe(sharp), 1)
 
 

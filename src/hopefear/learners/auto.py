@@ -44,7 +44,7 @@ class Auto(AutoOptions, Learner):
         apart = Groups.apart(task.pool.sentences)
         groups = task.groups() if task.groups else apart
         if apart.size < self.folds:
-            learner = Mert if len(task.start.free) <= MAX_FEATURES else Mira
+            learner = Mert if len(task.start.free) <= MAX_FEATURES or task.pool.ranks else Mira
             return replace(learner(sentence_gain=self.sentence_gain)(task), groups=apart)
         # Folds that split groups still give good weights, but no estimate of their gain.
         can_validate = groups.size >= self.folds

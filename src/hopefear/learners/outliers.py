@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from hopefear.learners.mira import Mira
+from hopefear.learners.ranked_pairs import fit_ranked_pairs
 from hopefear.learners.task import Task
 from hopefear.lists.pool import Pool
-from hopefear.runtime.arrays import Ints
+from hopefear.lists.rankings.pool import RankingPool
+from hopefear.runtime.arrays import Floats, Ints
 
 # Outliers in more than this share of the lists are a pattern, which new lists will have too.
 _ACCIDENTAL = 0.02
@@ -30,7 +32,13 @@ def without_outliers(task: Task) -> Task:
     features = accidents.replaced_in(pool.features)
     start = replace(task.start, spreads=features.spreads(pool.starts))
     kept = replace(task, pool=replace(pool, features=features), start=start, with_outliers=pool)
-    return max(cleaned, kept, key=lambda trial: pool.gain(Mira()(trial).weights))
+    return max(cleaned, kept, key=lambda trial: pool.gain(_quick_fit(trial)))
+
+
+def _quick_fit(task: Task) -> Floats:
+    if isinstance(task.pool, RankingPool):
+        return task.safe(fit_ranked_pairs(task.pool, task.start, task.start.weights, task.seed))
+    return Mira()(task).weights
 
 
 def _patterned_columns(pool: Pool) -> Ints:

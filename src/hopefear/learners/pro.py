@@ -7,10 +7,11 @@ import numpy as np
 from hopefear.errors import warn
 from hopefear.learners.gradient import climb, with_prior
 from hopefear.learners.lbfgs import Function
-from hopefear.learners.learner import Learner
+from hopefear.learners.learner import Abilities, Learner
 from hopefear.learners.length import with_fitted_length
 from hopefear.learners.task import Learnt, Task
 from hopefear.lists.features import Features
+from hopefear.lists.rankings.pool import RankingPool
 from hopefear.metrics.scores import HYPOTHESIS_LENGTH
 from hopefear.options.learners import ProOptions
 from hopefear.runtime.arrays import Floats, Ints
@@ -37,6 +38,10 @@ SAMPLINGS = {
 
 
 class Pro(ProOptions, Learner):
+    @property
+    def abilities(self) -> Abilities:
+        return Abilities(ranks=True)
+
     def __call__(self, task: Task) -> Learnt:
         pairs = self.pairs(task)
         if not len(pairs):
@@ -47,13 +52,17 @@ class Pro(ProOptions, Learner):
         first = task.start.sized(task.start.held, 1)
         steps = climb(objective, task.start, first, self.iterations, _TOLERANCE * len(pairs))
         learnt = task.follow(steps)
-        return learnt if self.sentence_gain else with_fitted_length(task, learnt)
+        return learnt if self.sentence_gain or task.pool.ranks else with_fitted_length(task, learnt)
 
     def pairs(self, task: Task) -> Ints:
         """Return (pairs, 2): the row of the better candidate, and of the worse."""
         pool = task.pool
-        gains = task.gains(self.sentence_gain)
-        lengths = pool.statistics[:, HYPOTHESIS_LENGTH] / task.tokens_per_word
+        if isinstance(pool, RankingPool):
+            best = np.maximum.reduceat(pool.shares, pool.starts[:-1]).repeat(np.diff(pool.starts))
+            gains, lengths = pool.shares / np.where(best > 0, best, 1), np.zeros(len(best))
+        else:
+            gains = task.gains(self.sentence_gain)
+            lengths = pool.statistics[:, HYPOTHESIS_LENGTH] / task.tokens_per_word
         state = np.random.default_rng(task.seed).integers(2**64, dtype=np.uint64)
         pairs = np.empty((pool.sentences * _ACCEPTED, 2), np.int64)
         limit = float(self.max_length_difference)

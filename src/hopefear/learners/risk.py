@@ -10,12 +10,16 @@ from functools import cached_property, partial
 from itertools import chain
 
 from hopefear.learners.gradient import climb
-from hopefear.learners.learner import Learner
+from hopefear.learners.lbfgs import Function
+from hopefear.learners.learner import Abilities, Learner
 from hopefear.learners.online import safe_start
+from hopefear.learners.ranked_pairs import fit_ranked_pairs
+from hopefear.learners.smooth_ranks import SmoothRanks
 from hopefear.learners.softmax import softmax
 from hopefear.learners.start import Start
 from hopefear.learners.task import Learnt, Task
 from hopefear.lists.pool import Pool
+from hopefear.lists.rankings.pool import RankingPool
 from hopefear.options.learners import RiskOptions
 from hopefear.runtime import storage
 from hopefear.runtime.arrays import Floats, Ints
@@ -27,10 +31,20 @@ _TOLERANCE = 1e-5
 
 
 class Risk(RiskOptions, Learner):
+    @property
+    def abilities(self) -> Abilities:
+        return Abilities(ranks=True)
+
     def __call__(self, task: Task) -> Learnt:
+        alphas = _ANNEALING if self.alpha is None else [self.alpha]
+        if isinstance(task.pool, RankingPool):
+            first = fit_ranked_pairs(task.pool, task.start, task.start.weights, task.seed)
+            smooth = ExpectedRanks(task.pool, task.start, 1.0)
+            return task.follow(
+                chain([first], smooth.anneal(first, alphas, self.l2, self.iterations))
+            )
         by_sentence = task.for_sentences(self.sentence_gain)
         risk = ExpectedGain(by_sentence.pool, task.start, by_sentence.corpus_scale)
-        alphas = _ANNEALING if self.alpha is None else [self.alpha]
         first = safe_start(task, 1)
         # With one feature that counts, only the sign is left to choose, and no step changes that.
         return task.follow(chain([first], risk.anneal(first, alphas, self.l2, self.iterations)))
@@ -48,18 +62,26 @@ class ExpectedGain:
         self, weights: Floats, alphas: Sequence[float], l2: float, steps: int
     ) -> Iterator[Floats]:
         for alpha in alphas:
-            objective = partial(self, alpha=alpha, l2=l2)
             weights = self.start.sized(weights, 1)
+            objective = self._near(weights, alpha, l2)
             tolerance = _TOLERANCE * self.pool.sentences
             for weights in climb(objective, self.start, weights, steps, tolerance):  # noqa: B020
                 yield weights
 
     def __call__(self, weights: Floats, alpha: float, l2: float) -> tuple[float, Floats]:
         """Return the objective and its gradient."""
+        return self._of_direction(self._of_scores, weights, alpha=alpha, l2=l2)
+
+    def _near(self, weights: Floats, alpha: float, l2: float) -> Function:
+        return partial(self, alpha=alpha, l2=l2)
+
+    def _of_direction(
+        self, of_scores: Function, weights: Floats, alpha: float, l2: float
+    ) -> tuple[float, Floats]:
         size = self.start.size(weights) or 1.0
         squares = self.start.spreads**2
         unit = weights / size
-        value, gradient = self._of_scores(alpha * unit)
+        value, gradient = of_scores(alpha * unit)
         drift = unit - self.start.sized(self.start.weights, 1)
         value -= l2 / 2 * self.start.size(drift) ** 2
         gradient = alpha * gradient - l2 * drift * squares
@@ -84,6 +106,17 @@ class ExpectedGain:
         columns = storage.zeros(self.pool.statistics.shape[::-1])
         columns.T[:] = self.pool.statistics
         return columns.T
+
+
+class ExpectedRanks(ExpectedGain):
+    """The same for rankings, where alpha is set against the spread of the leading scores."""
+
+    pool: RankingPool
+
+    def _near(self, weights: Floats, alpha: float, l2: float) -> Function:
+        smooth = SmoothRanks(self.pool, weights)
+        spread = smooth.pool.spread_of(smooth.pool.features.scores(weights)) or 1.0
+        return partial(self._of_direction, smooth, alpha=alpha / spread, l2=l2)
 
 
 @kernel

@@ -60,9 +60,9 @@ def fit_top_pairs(task: Task, sentence_gain: str | None, guess: Floats) -> Float
     if not len(pairs.one):
         return start.weights
     if is_wide:
-        return _with_validated_prior(pool.features, start, pairs)
-    table = _differences(pool.features, start, pairs)
-    return _weights(start, shrunk(logistic_likelihood(table, pairs.shares, pairs.sentences)))
+        return with_validated_prior(pool.features, start, pairs)
+    table = differences(pool.features, start, pairs)
+    return weights_from(start, shrunk(logistic_likelihood(table, pairs.shares, pairs.sentences)))
 
 
 def draw_pairs(chances: Floats, starts: Ints, count: int, random: np.random.Generator) -> Pairs:
@@ -94,14 +94,14 @@ def _in_order(pairs: Pairs, gains: Floats) -> Pairs:
 
 
 def _least_squares(features: Features, start: Start, pairs: Pairs, gains: Floats) -> Floats:
-    table = _differences(features, start, pairs)
+    table = differences(features, start, pairs)
     weighted = table * pairs.shares
     products = weighted @ table.T + _ROUGH_PRIOR * np.eye(len(table))
     sums = weighted @ (gains[pairs.one] - gains[pairs.other])
-    return _weights(start, np.asarray(np.linalg.solve(products, sums)))
+    return weights_from(start, np.asarray(np.linalg.solve(products, sums)))
 
 
-def _with_validated_prior(features: Features, start: Start, pairs: Pairs) -> Floats:
+def with_validated_prior(features: Features, start: Start, pairs: Pairs) -> Floats:
     """Weaken a Gaussian prior while that helps on some held-out sentences, then fit to all."""
 
     def likelihood(part: Pairs) -> Function:
@@ -168,7 +168,7 @@ def shrunk(likelihood: Likelihood) -> Floats:
     return np.asarray(weights)
 
 
-def _differences(features: Features, start: Start, pairs: Pairs) -> Floats:
+def differences(features: Features, start: Start, pairs: Pairs) -> Floats:
     """Return a row for each free feature, in its spread, and a last for the held ones together."""
     table = np.zeros((len(start.free) + 1, len(pairs.one)))
     places = np.full(len(features.names), -1)
@@ -189,7 +189,7 @@ def _held(start: Start) -> Floats:
     return start.sized(start.held * (start.spreads > 0), 1)
 
 
-def _weights(start: Start, standard: Floats) -> Floats:
+def weights_from(start: Start, standard: Floats) -> Floats:
     """Held weights may grow or shrink together, but keep their signs."""
     scale = max(standard[-1], _LEAST_HELD * float(np.linalg.norm(standard)) or 1.0)
     return start.spanning(standard[:-1]) + scale * _held(start)

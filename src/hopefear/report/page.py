@@ -14,6 +14,7 @@ from jinja2 import Environment, StrictUndefined
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
+from hopefear.errors import counted
 from hopefear.files.output import write_text
 from hopefear.learners.importance import leading_features
 from hopefear.metrics.gains import sentence_gains
@@ -25,6 +26,7 @@ from hopefear.report.plots import (
     plot_rounds,
     plot_weights,
 )
+from hopefear.report.rankings import changed_queries, plot_queries
 from hopefear.report.summaries import setting_of
 from hopefear.report.surfaces import ALPHAS, plot_line, plot_plane
 from hopefear.report.terminal import ratio
@@ -56,8 +58,11 @@ def write_report(tuning: Tuning, path: FilePath, workers: Workers) -> None:
     weights = tuning.pool.vector(tuning.weights)
     chosen = pool.choose(weights)
     current = pool.totals(tuning.baseline) / pool.sentences
-    before = sentence_gains("document", pool.scorer, pool.statistics[tuning.baseline], current)
-    after = sentence_gains("document", pool.scorer, pool.statistics[chosen], current)
+    before, after = (
+        sentence_gains("document", pool.scorer, pool.statistics_of(each), current)
+        for each in (tuning.baseline, chosen)
+    )
+    changes = changed_queries if pool.ranks else _changes
     order = np.argsort(before - after, kind="stable")
     better, worse = order[(after > before)[order]], order[(after < before)[order]][::-1]
     # A long list that tuning helped makes the clearest example.
@@ -74,12 +79,14 @@ def write_report(tuning: Tuning, path: FilePath, workers: Workers) -> None:
         pictures={name: _picture(*how) for name, *how in workers.track(drawings, "drawing")},
         counts={"better": len(better), "worse": len(worse)},
         changes={
-            "Improved most": _changes(tuning, chosen, better[:_CHANGES_SHOWN]),
-            "Worsened most": _changes(tuning, chosen, worse[:_CHANGES_SHOWN]),
+            "Improved most": changes(tuning, chosen, better[:_CHANGES_SHOWN]),
+            "Worsened most": changes(tuning, chosen, worse[:_CHANGES_SHOWN]),
         },
         example=tuning.problem.lists.ids[example] if tuning.problem.lists else example,
         leading=pool.features.names[_leading(tuning)[0]],
         stride=stride,
+        noun=pool.nouns[0],
+        counted=counted,
     )
     write_text(path, page)
 
@@ -104,11 +111,15 @@ def _drawings(tuning: Tuning, example: int, stride: int) -> Iterator[Any]:
         yield "rounds", partial(plot_rounds, tuning), (10.6, 2.6)
     elif not tuning.validates:
         yield "history", partial(plot_history, tuning), (5.2, 3.2)
-    yield "before", partial(plot_candidates, pool, tuning.start_weights, example), (5.2, 3)
-    yield "after", partial(plot_candidates, pool, weights, example), (5.2, 3)
-    yield "envelope", partial(plot_envelope, pool, weights, leading[0], example), (5.2, 3.2)
+    if pool.ranks:
+        yield "queries", partial(plot_queries, tuning), (5.2, 3.2)
+    else:
+        yield "before", partial(plot_candidates, pool, tuning.start_weights, example), (5.2, 3)
+        yield "after", partial(plot_candidates, pool, weights, example), (5.2, 3)
+        yield "envelope", partial(plot_envelope, pool, weights, leading[0], example), (5.2, 3.2)
     yield "line", partial(plot_line, sample, weights, leading[0]), (5.2, height)
-    for alpha in (None, *reversed(ALPHAS)) if len(leading) == 2 else ():
+    alphas = () if pool.ranks else ALPHAS
+    for alpha in (None, *reversed(alphas)) if len(leading) == 2 else ():
         yield f"plane {alpha}", partial(plot_plane, sample, weights, leading, alpha), (5.2, 3.4)
 
 

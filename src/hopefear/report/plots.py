@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from hopefear.errors import printable
+from hopefear.errors import InputError, printable
 from hopefear.learners.envelope import PoolSpace
 from hopefear.learners.start import Start
 from hopefear.lists.pool import Pool
@@ -61,6 +61,7 @@ def plot_rounds(tuning: Tuning, ax: Axes | None = None) -> Axes:
 
 def plot_candidates(pool: Pool, weights: Any, sentence: int, ax: Axes | None = None) -> Axes:
     """One sentence's candidates, by model score and metric, with the hope and the fear marked."""
+    check_winners(pool)
     ax = axes_for(ax)
     one_list = pool.take(np.array([sentence]))
     scores = one_list.features.scores(pool.vector(weights))
@@ -87,6 +88,7 @@ def plot_envelope(
     pool: Pool, weights: Any, direction: Any, sentence: int, ax: Axes | None = None
 ) -> Axes:
     """One sentence's candidates as lines along `direction`, under their upper envelope."""
+    check_winners(pool)
     ax = axes_for(ax)
     one_list = pool.take(np.array([sentence]))
     start = Start.of(pool, weights)
@@ -109,6 +111,11 @@ def plot_envelope(
     title = KIND_LABELS[pool.scorer.kind]
     ax.legend(title=title, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     return ax
+
+
+def check_winners(pool: Pool) -> None:
+    if pool.ranks:
+        raise InputError("this plot shows which candidate wins, and the pool holds rankings")
 
 
 def axes_for(ax: Axes | None) -> Axes:

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from hopefear.learners.envelope import PoolSpace
 from hopefear.learners.line_search import error_surface
 from hopefear.learners.risk import ExpectedGain
 from hopefear.learners.start import Start
+from hopefear.learners.swaps import space_of
 from hopefear.lists.pool import Pool
 from hopefear.lists.problem import KIND_LABELS
-from hopefear.report.plots import RED, axes_for, literal
+from hopefear.report.plots import RED, axes_for, check_winners, literal
 from hopefear.runtime.arrays import Floats
 
 ALPHAS = (2.0, 8.0, 32.0)
@@ -36,14 +36,15 @@ def plot_line(
     reach = _REACH * start.unit(start.weights, axis)
     here = start.weights[column]
     steps = np.linspace(-reach, reach, 3 * _SMOOTH_POINTS)
-    envelope = PoolSpace(pool).envelope(start.weights, axis, reach)
+    envelope = space_of(pool).envelope(start.weights, axis, reach)
     edges, gains = error_surface(envelope, pool.scorer, reach)
     ax.stairs(pool.scorer.sign * gains, here + edges, baseline=None, color="black", label="exact")
-    expected = _expected_scores(pool, start, axis, axis)
-    for alpha in alphas:
+    for alpha in () if pool.ranks else alphas:
+        expected = _expected_scores(pool, start, axis, axis)
         ax.plot(here + steps, [expected(step, 0, alpha) for step in steps], label=f"α = {alpha:g}")
+    label = "score" if pool.ranks else KIND_LABELS[pool.scorer.kind]
     ax.axvline(here, color=RED, linewidth=0.8, linestyle=":")
-    ax.set(xlabel=literal(pool.features.names[column]), ylabel=KIND_LABELS[pool.scorer.kind])
+    ax.set(xlabel=literal(pool.features.names[column]), ylabel=label)
     ax.legend(frameon=False)
     return ax
 
@@ -63,7 +64,7 @@ def plot_plane(
     grid = np.linspace(-_REACH, _REACH, _EXACT_POINTS if alpha is None else _SMOOTH_POINTS)
     xs, ys = (grid * start.unit(start.weights, axis) for axis in (across, up))
     if alpha is None:
-        space = PoolSpace(pool)
+        space = space_of(pool)
         lines = (space.envelope(start.weights + y * up, across, xs[-1]) for y in ys)
         surfaces = (error_surface(each, pool.scorer, xs[-1]) for each in lines)
         scores = pool.scorer.sign * np.array([g[np.searchsorted(e[1:-1], xs)] for e, g in surfaces])
@@ -94,6 +95,7 @@ def plot_plane(
 def _expected_scores(
     pool: Pool, start: Start, across: Floats, up: Floats
 ) -> Callable[[float, float, float], float]:
+    check_winners(pool)
     risk = ExpectedGain(pool, start, 1.0)
     basis = np.array([start.weights, across, up])
     scores = np.array([pool.features.scores(each) for each in basis])

@@ -10,6 +10,7 @@ from hopefear.errors import InputError, listed
 from hopefear.lists.features import Features
 from hopefear.lists.lists import NbestLists
 from hopefear.lists.missing import fill_with_lowest
+from hopefear.lists.rankings.pool import RRF
 from hopefear.lists.scaling import scalings_of
 from hopefear.lists.weights import Weights
 from hopefear.options.declaring import Arguments
@@ -20,7 +21,6 @@ from hopefear.runtime.kernel import kernel
 from hopefear.runtime.parallel import Workers
 from hopefear.runtime.sorting import Sorter, sort_highest
 
-RRF = ".rrf"  # ends the name of a reciprocal rank
 # More scores than this are a learning-to-rank system's features, not retrievers.
 _MOST_RETRIEVERS = 16
 _ROWS_PER_SHARD = 100_000

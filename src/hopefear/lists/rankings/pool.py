@@ -12,6 +12,8 @@ from hopefear.lists.pool import Pool
 from hopefear.metrics.ranking import SCORER, Measure, value_statistics, values_of
 from hopefear.runtime.arrays import Floats, Int32Array, Ints
 
+RRF = ".rrf"  # ends the name of a reciprocal rank
+
 
 @dataclass(frozen=True, kw_only=True)
 class RankingPool(Pool):
@@ -25,6 +27,7 @@ class RankingPool(Pool):
 
     shares: Floats  # per row, its gain over its query's norm; 0 unless it is relevant
     measure: Measure
+    fuses: bool = False  # the features are retrievers', and so rise with relevance
     is_normalised: bool = False  # then no value is far from the others
 
     @classmethod
@@ -53,7 +56,7 @@ class RankingPool(Pool):
 
     def with_rows(self, rows: Ints, starts: Ints) -> Self:
         part = self.of(self.features.take(rows), starts, self.shares[rows], self.measure)
-        return replace(part, is_normalised=self.is_normalised)
+        return replace(part, fuses=self.fuses, is_normalised=self.is_normalised)
 
     def telling_rows(self) -> Ints:
         """The relevant rows, or a list's first if it has none."""

@@ -6,15 +6,17 @@ import numpy as np
 
 from hopefear.errors import InputError, counted, listed, note, warn
 from hopefear.lists.problem import Problem
-from hopefear.lists.rankings.fusion import RRF, Fusion, are_retrievers
+from hopefear.lists.rankings.fusion import Fusion, are_retrievers
 from hopefear.lists.rankings.judgements import Judged
-from hopefear.lists.rankings.pool import RankingPool
+from hopefear.lists.rankings.pool import RRF, RankingPool
 from hopefear.metrics.ranking import RankingMetric, as_trec_eval_reads, values_of
 from hopefear.runtime.arrays import Floats, Ints, longest_row
 from hopefear.runtime.parallel import Workers
+from hopefear.runtime.sorting import top_rows
 
 # A score is taken for a distance if it does better upside down by so many standard errors.
 _SURELY = 3.0
+SHOWN = 10  # documents of a query, in the report
 _DIRECTION = RankingMetric("ndcg", 10)
 
 
@@ -23,7 +25,8 @@ class RankingProblem(Problem):
     pool: RankingPool = field(kw_only=False)
     grades: Floats  # per row; NaN where there is no judgement
     fused: Ints  # each query's value under reciprocal rank fusion
-    runs: dict[str, Ints] = field(default_factory=dict)  # and under each retriever alone
+    fused_top: tuple[Ints, Ints]  # its leading rows, and where each query's begin
+    runs: dict[str, Ints] = field(default_factory=dict)  # values under each retriever alone
 
     @property
     def untuned(self) -> Ints:
@@ -66,15 +69,17 @@ def ranking_problem(
     features = fusion.features(lists, kinds, workers)
     ranks = [x for name, x in zip(features.names, features.dense) if name.endswith(RRF)]
     has_ranks = ranks and fusion.fusion != "scores"
-    totals = sum(ranks) if has_ranks else fusion.reciprocal_rank_fusion(lists, kinds)
-    fused = values_of(np.asarray(totals), shares, starts, measure)
+    totals = np.asarray(sum(ranks) if has_ranks else fusion.reciprocal_rank_fusion(lists, kinds))
+    fused, top = values_of(totals, shares, starts, measure), top_rows(totals, starts, SHOWN)
     pool = RankingPool.of(features, starts, shares, measure)
     requests = dict(request.rpartition("=")[::2] for request in fusion.normalize)
     is_normalised = fusion.fusion == "ranks" or ("" in requests and "none" not in requests.values())
-    pool = replace(pool, is_normalised=is_normalised)
+    pool = replace(pool, fuses=are_retrievers(kinds), is_normalised=is_normalised)
     lists = replace(lists, features=features)
     parts = pool, metric.label, metric.signature, lists
-    return RankingProblem(*parts, grades=judged.grades, fused=fused, runs=runs), fusion
+    return RankingProblem(
+        *parts, grades=judged.grades, fused=fused, fused_top=top, runs=runs
+    ), fusion
 
 
 def _check_coverage(judged: Judged) -> None:

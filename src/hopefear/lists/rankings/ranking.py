@@ -7,8 +7,9 @@ from typing import Any
 from hopefear.errors import InputError, listed
 from hopefear.lists.columns import records_at
 from hopefear.lists.listing import Listing
-from hopefear.lists.rankings.fusion import RRF, Fusion
+from hopefear.lists.rankings.fusion import Fusion
 from hopefear.lists.rankings.hits import Table
+from hopefear.lists.rankings.pool import RRF
 from hopefear.lists.rankings.sources import Reader
 from hopefear.lists.reranking import opened_by
 from hopefear.lists.weights import Weights
