@@ -17,6 +17,7 @@ from hopefear.lists.readers import FORMATS
 from hopefear.metrics.gains import BLEU_VARIANTS
 from hopefear.metrics.metric import METRICS
 from hopefear.options.declaring import declared
+from hopefear.options.scoring import RANKING_METRICS
 from hopefear.options.tuning import TuneArguments
 
 VERBS = {name: name for name in COMMANDS if name not in ("weights", "demo")}
@@ -42,7 +43,7 @@ def test_listed_choices_are_those_that_the_engine_has():
     assert choices["update"] == set(UPDATES)
     assert choices["sampling"] == set(SAMPLINGS)
     assert choices["sentence_gain"] == {"document", "sentence", *BLEU_VARIANTS}
-    assert choices["metric"] == {*METRICS, "FILE.py:FUNCTION"}
+    assert choices["metric"] == {*METRICS, *RANKING_METRICS, "FILE.py:FUNCTION"}
     assert choices["format"] == set(FORMATS) - {"jsonl"}
 
 

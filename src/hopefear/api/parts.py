@@ -28,8 +28,12 @@ def line_search(pool: Pool, weights: Any, direction: Any, smooth: int = 0) -> Li
     unit = start.unit(start.weights, along)
     surface = error_surface(space_of(pool).envelope(start.weights, along), pool.scorer, unit)
     step = best_step(surface, unit, smooth)
+    plateau = surface.edges.searchsorted(step) - 1
+    if pool.gain(start.weights + step * along) < surface.gains[plateau] - 1e-9:
+        # Lines may tie at one step within a plateau, and round numbers land on such steps.
+        step += min(surface.edges[plateau + 1] - step, unit) / np.pi
     moved = start.weights + step * along
-    plateau_scores = pool.scorer.sign * surface.gains
+    step, plateau_scores = float(step), pool.scorer.sign * surface.gains
     return LineSearch(step, moved, pool.score(moved), surface.edges, plateau_scores)
 
 

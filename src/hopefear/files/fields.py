@@ -23,6 +23,10 @@ TEXT_FIELDS = (
     "completion", "generation", "answer", "nbest", "beam", "sample", "choice", "message.content",
     "content", "sequence", "sentence",
 )  # fmt: skip
+QUERY_FIELDS = (
+    "query_id", "qid", "topic_id", "topic", "question_id", "search_id", "query", "question",
+    *ID_FIELDS,
+)  # fmt: skip
 DOCUMENT_FIELDS = (
     "doc_id", "document_id", "docno", "did", "corpus_id", "passage_id", "pid", "chunk_id",
     "product_id", "item_id", "hit.id", "document", "doc", "url",

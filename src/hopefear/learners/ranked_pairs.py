@@ -27,6 +27,7 @@ _LEAST_DEPTH, _MOST_DEPTH = 150, 1000
 # How far weights may differ from each other, in units of their features' spreads.
 _VARIANCES = 10.0 ** np.arange(-3.5, 0.6, 0.5)
 _SURELY = 3.0  # standard deviations
+_WORTHWHILE = 0.29  # a discount; nDCG's falls to this at the tenth place
 
 
 def fit_ranked_pairs(pool: RankingPool, start: Start, guess: Floats, seed: int) -> Floats:
@@ -49,7 +50,7 @@ def ranked_pairs(pool: RankingPool, scores: Floats, random: np.random.Generator)
     depth = len(pool.measure.discounts)
     rows, starts = top_rows(scores, pool.starts, int(np.clip(3 * depth, _LEAST_DEPTH, _MOST_DEPTH)))
     # Recall at 100 cares as much for the hundredth place as for the first, and MAP does not.
-    reach = max(10, np.count_nonzero(pool.measure.discounts > 0.29))
+    reach = max(10, int(np.count_nonzero(pool.measure.discounts > _WORTHWHILE)))
     stakes = 1 / (1 + np.arange(_MOST_DEPTH) / reach)
     count = int(np.clip(_PAIRS // pool.sentences, _FEWEST_PER_QUERY, _MOST_PER_QUERY))
     room = pool.sentences * (count + 1)

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from hopefear.errors import InputError, quoted
-from hopefear.files.fields import DOCUMENT_FIELDS, find_field
+from hopefear.files.fields import DOCUMENT_FIELDS, QUERY_FIELDS, find_field
 from hopefear.lists.features import MAX_MAGNITUDE
 from hopefear.lists.rankings.hits import Hits
-from hopefear.lists.rankings.records import QUERY_FIELDS
 from hopefear.metrics.custom import as_numbers
 from hopefear.runtime.arrays import owners_of, places_in_rows, starts_of
 from hopefear.text.store import Texts

@@ -1,14 +1,15 @@
 """Telling rankings from n-best lists by their content, without importing their readers."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
 from xopen import xopen
 
-from hopefear.files.fields import DOCUMENT_FIELDS, TEXT_FIELDS, find_field
+from hopefear.files.fields import DOCUMENT_FIELDS, QUERY_FIELDS, TEXT_FIELDS, find_field
 from hopefear.files.lines import is_path
 from hopefear.lists.arrays import is_frame
 from hopefear.lists.weights import Weights
@@ -19,9 +20,7 @@ from hopefear.options.lists import RANKING_FORMATS, FusionOptions
 _SAMPLE_BYTES = 4096
 _RUN_LINE = re.compile(r"\s*\S+\s+[Qq]0\s+\S+\s+\d+\s+\S*\d\S*(\s+\S+)?\s*")
 _SVMLIGHT_LINE = re.compile(r"\s*[-+]?[\d.]+\s+qid:\S")
-_NAME = re.compile(r"[\w.-]+")
-# Other fields that name a document may as well say where a sentence comes from.
-_SURE_FIELDS = DOCUMENT_FIELDS[:7]
+_JSON_KEY, _CELL_MARK = re.compile(r'"([\w. -]+)"\s*:'), re.compile(r'"?\s*[\t,;]\s*"?')
 
 
 def is_run(lines: list[str]) -> bool:
@@ -65,15 +64,16 @@ def holds_rankings(given: Any) -> bool:
         return _is_ranking_file(given)
     if isinstance(given, list | tuple) and given:
         first = given[0]
-        is_record = isinstance(first, Mapping) and _name_documents(list(map(str, first)))
+        is_record = isinstance(first, Mapping) and _name_documents(list(_keys_in(first)))
         return is_record or (not isinstance(first, list | tuple) and holds_rankings(first))
     if isinstance(given, Mapping) and given:
         first = next(iter(given.values()))
         if not isinstance(first, Mapping):
             return (is_path(first) or is_frame(first)) and holds_rankings(first)
-        inner = next(iter(first.values()), None)
-        is_score = isinstance(inner, int | float) and not find_field(map(str, first), TEXT_FIELDS)
-        return is_score or holds_rankings(first)
+        key, inner = next(iter(first.items()), ("", None))
+        if isinstance(inner, Real):
+            return " " not in str(key) and not find_field(map(str, first), TEXT_FIELDS)
+        return isinstance(inner, Mapping) and holds_rankings(first)
     return False
 
 
@@ -87,8 +87,21 @@ def _is_ranking_file(path: Any) -> bool:
     lines = [line for line in text.split("\n") if line.strip() and line[0] != "#"][:5]
     if not lines or "|||" in text:
         return False
-    return is_run(lines) or is_svmlight(lines) or _name_documents(_NAME.findall(lines[0]))
+    if is_run(lines) or is_svmlight(lines):
+        return True
+    first = lines[0].strip()
+    if first.startswith("{"):
+        return first.endswith("}") and _name_documents(_JSON_KEY.findall(first))
+    return _name_documents(_CELL_MARK.split(first.strip('"')))
+
+
+def _keys_in(record: Mapping[Any, Any]) -> Iterator[str]:
+    for name, value in record.items():
+        yield str(name)
+        inner = value[0] if isinstance(value, list | tuple) and value else value
+        yield from _keys_in(inner) if isinstance(inner, Mapping) else ()
 
 
 def _name_documents(names: Collection[str]) -> bool:
-    return bool(find_field(names, _SURE_FIELDS)) and not find_field(names, TEXT_FIELDS)
+    has_both = find_field(names, DOCUMENT_FIELDS) and find_field(names, QUERY_FIELDS)
+    return bool(has_both) and not find_field(names, TEXT_FIELDS)

@@ -14,7 +14,7 @@ from hopefear.files.decimals import parse_numbers
 from hopefear.files.dialects import DELIMITERS, Header, possible_headers
 from hopefear.files.fields import (
     DOCUMENT_FIELDS,
-    ID_FIELDS,
+    QUERY_FIELDS,
     TEXT_FIELDS,
     find_field,
     is_one_of,
@@ -49,10 +49,6 @@ from hopefear.runtime.parallel import Workers
 from hopefear.text.store import Texts
 
 # In order of preference.
-QUERY_FIELDS = (
-    "query_id", "qid", "topic_id", "topic", "question_id", "search_id", "query", "question",
-    *ID_FIELDS,
-)  # fmt: skip
 GRADE_FIELDS = (
     "relevance", "rel", "grade", "label", "relevant", "is_relevant", "judgement", "judgment",
     "qrel", "correct", "is_correct", "clicked", "click", "target",

@@ -135,7 +135,7 @@ def _label(name: str, source: Any, are_judgements: bool) -> str:
         return str(source)
     if are_judgements:
         return "the qrels"
-    return f"run {name}" if name != "score" else "the frame" if is_frame(source) else "the run"
+    return f"run {name}" if name != "score" else "the frame" if is_frame(source) else "the input"
 
 
 def _in_batches(label: str, objects: Iterator[Any]) -> Iterator[Records]:
