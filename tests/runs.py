@@ -18,7 +18,7 @@ ORACLE = {
 
 
 def made_up(seed=0, queries=40, documents=60, noises=(("bm25", 1.5), ("dense", 0.7)), digits=6):
-    """Each retriever has a noisy view of relevance on a scale of its own, and keeps its best half."""
+    """Each retriever sees relevance through noise, on its own scale, and keeps its best half."""
     random = np.random.default_rng(seed)
     runs, qrels = {name: {} for name, _ in noises}, {}
     for query in map(str, range(1, queries + 1)):

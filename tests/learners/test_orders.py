@@ -49,9 +49,9 @@ def test_line_search_equals_brute_force(metric, reach):
         expected = [pool.scorer.gain(pool.totals(pool.chosen(a + x * b))) for x in middles]
         assert gains[edges.searchsorted(middles) - 1] == pytest.approx(expected, abs=1e-12)
         if reach == np.inf:
-            assert hopefear.line_search(pool, weights, direction).score == pytest.approx(
-                max(expected)
-            )
+            step = hopefear.line_search(pool, weights, direction).step
+            reached = pool.scorer.gain(pool.totals(pool.chosen(a + step * b)))
+            assert reached == pytest.approx(max(expected))
 
 
 @pytest.mark.parametrize("metric", METRICS)
@@ -109,7 +109,7 @@ def test_learners_beat_rank_fusion_on_new_queries(method, metric):
 
 @pytest.mark.parametrize("method", ["mira", "perceptron", "maxent"])
 def test_learners_of_winners_say_so(method):
-    with pytest.raises(hopefear.InputError, match="not the order.*auto, mert, pro, risk"):
+    with pytest.raises(hopefear.InputError, match=r"not the order.*auto, mert, pro, risk"):
         hopefear.tune(*made_up(queries=2), method=method)
 
 

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -13,7 +15,7 @@ def test_top_rows_are_those_of_a_stable_sort(depth):
     scores = random.integers(0, 40, starts[-1]).astype(float)
     scores[random.random(len(scores)) < 0.2] = np.nan
     rows, bounds = top_rows(scores, starts, depth)
-    for at, (first, end) in enumerate(zip(starts, starts[1:])):
+    for at, (first, end) in enumerate(pairwise(starts)):
         found = (row for row in range(first, end) if not np.isnan(scores[row]))
         assert (
             rows[bounds[at] : bounds[at + 1]].tolist()
