@@ -2,22 +2,28 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from io import BytesIO
 from pathlib import Path
 
-from hopefear.errors import InputError, line_error, listed, note, quoted
-from hopefear.files.decimals import to_number
-from hopefear.files.lines import filled_lines, read_blocks
+import numpy as np
+
+from hopefear.errors import InputError, listed, note, quoted
+from hopefear.files.decimals import parse_numbers, to_number
+from hopefear.files.lines import read_blocks
 from hopefear.files.segments import split_key
 from hopefear.lists.candidates import Candidates
 from hopefear.lists.features import Features
-from hopefear.lists.numbers import feature_value, is_no_value
+from hopefear.lists.numbers import is_no_value
+from hopefear.lists.readers.keyed import Archive
 from hopefear.lists.reading import ReaderOptions
-
-Archive = dict[str, tuple[str, Path, int]]  # key to value, file and line
+from hopefear.runtime.arrays import Floats
+from hopefear.runtime.hashing import number_distinct
+from hopefear.text.store import Texts
 
 _RANK_FOLDER = re.compile(r"(\d+)best_recog")
-_TENSOR = re.compile(r"tensor\(([^,)]*).*\)")
-_RANKED_KEY = re.compile(r"(.+)-(\d{1,9})")
+_RANK_DIGITS = 9
+_RANKED_KEY = re.compile(rf".+-[0-9]{{1,{_RANK_DIGITS}}}")
 _COMPRESSED = re.compile(r"\.(gz|bz2|xz|zst)$")
 _SETTING = re.compile(r"(?<=\D)\.\d+(\.\d+)?")
 _KALDI_TEXTS = ("words_text", "text", "words")
@@ -30,29 +36,42 @@ def espnet_ranks(folder: Path) -> list[Path]:
 
 
 def read_espnet(folder: Path, reading: ReaderOptions) -> Candidates:
-    ids, texts, scores = [], [], []
-    shards: dict[str, Path] = {}
-    for rank in espnet_ranks(folder):
-        files = {_plain_name(path): path for path in rank.iterdir()}
-        text_file = files.get("text_nospecial") or files.get("text") or files.get("token")
-        if text_file is None or "score" not in files:
-            raise InputError(f"{rank} needs a `score` file and a `text` or `token` file")
-        words, totals = _archive([text_file]), _archive([files["score"]])
-        _match_keys(text_file, words, {files["score"]: totals}, reading)
-        for key, (text, _, _) in words.items():
-            if shards.setdefault(key, rank.parent) != rank.parent:
-                remedy = "name the folder of one run"
-                raise InputError(f"{key} is in both {shards[key]} and {rank.parent}; {remedy}")
-            value, file, line = totals[key]
-            tensor = _TENSOR.fullmatch(value)
-            ids.append(key)
-            texts.append(_from_tokens(text) if text_file == files.get("token") else text)
-            written = tensor[1] if tensor else value
-            scores.append(feature_value(written, "score", file, line, reading.lenient))
-    if not ids:
+    ranks = espnet_ranks(folder)
+    files = list(map(_text_and_score, ranks))
+    words = Archive.read([text for text, _ in files], by_file=True).without_repeats()
+    totals = Archive.read([score for _, score in files], by_file=True).without_repeats()
+    scores = totals.unwrapped(b"tensor").numbers_for(words, "score", reading.lenient)
+    if not len(scores):
         raise InputError(f"{folder} has no ESPnet output: no `1best_recog` folder with candidates")
-    features = Features.of_columns(["score"], [scores])
-    return Candidates.of_rows(str(folder), ids, texts, features, kind="espnet", speech=True)
+    utterances, firsts = number_distinct(words.keys.hashes())
+    shards = Texts.of(str(rank.parent) for rank in ranks).hashes()[words.files]
+    if (is_elsewhere := shards != shards[firsts[utterances]]).any():
+        row = int(is_elsewhere.argmax())
+        one, other = (ranks[words.files[x]].parent for x in (firsts[utterances[row]], row))
+        remedy = "name the folder of one run"
+        raise InputError(f"{words.keys[row]} is in both {one} and {other}; {remedy}")
+    texts = words.values
+    if any(in_tokens := [_plain_name(path) == "token" for path in words.paths]):
+        rows = zip(texts, words.files.tolist())
+        texts = Texts.of(_from_tokens(text) if in_tokens[file] else text for text, file in rows)
+    return _candidates(folder, "espnet", words.keys, texts, {"score": scores})
+
+
+def _text_and_score(rank: Path) -> tuple[Path, Path]:
+    files = {_plain_name(path): path for path in rank.iterdir()}
+    text = files.get("text_nospecial") or files.get("text") or files.get("token")
+    if text is None or "score" not in files:
+        raise InputError(f"{rank} needs a `score` file and a `text` or `token` file")
+    return text, files["score"]
+
+
+def _candidates(
+    folder: Path, kind: str, ids: Texts, texts: Texts, columns: Mapping[str, Floats]
+) -> Candidates:
+    sentences, names = ids.distinct()
+    features = Features.of_columns(list(columns), list(columns.values()))
+    rows = sentences, texts.compacted(), features, np.full(len(ids), np.nan)
+    return Candidates(str(folder), names, *rows, kind=kind, speech=True)
 
 
 def read_kaldi(folder: Path, reading: ReaderOptions) -> Candidates:
@@ -63,42 +82,43 @@ def read_kaldi(folder: Path, reading: ReaderOptions) -> Candidates:
         name = ".".join(part for part in _plain_name(path).split(".") if not part.isdigit())
         groups.setdefault(name, []).append(path)
     text_name = _kaldi_text_name(folder, groups)
-    words = _archive(groups.pop(text_name))
+    words = Archive.read(groups.pop(text_name)).without_repeats()
     costs = {
-        name: _archive(paths)
+        name: Archive.read(paths).without_repeats()
         for stem, files in groups.items()
         if _holds_costs(stem, files)
         for name, paths in _by_feature(stem, files).items()
     }
     if not costs:
         raise InputError(f"{folder} has no file of costs, with `utterance-rank cost` lines")
-    _match_keys(folder / text_name, words, {folder / x: costs[x] for x in costs}, reading)
+    columns = {name: x.numbers_for(words, name, reading.lenient) for name, x in costs.items()}
     note(f"{folder}: text from {text_name}; negated costs from {listed(costs, 20)}")
-    ranked = {}
-    for key, (_, file, line) in words.items():
-        if not (match := _RANKED_KEY.fullmatch(key)):
-            raise line_error(file, line, f"expected a key `utterance-rank`, found {quoted(key)}")
-        ranked[key] = match[1], int(match[2])
+    ids, ranks = _utterances_and_ranks(words)
     # Sorted files put rank 10 before rank 2.
-    utterances = dict.fromkeys(utterance for utterance, _ in ranked.values())
-    places = {utterance: at for at, utterance in enumerate(utterances)}
-    keys = sorted(words, key=lambda key: (places[ranked[key][0]], ranked[key][1]))
-    columns = [
-        [-feature_value(archive[key][0], name, *archive[key][1:], reading.lenient) for key in keys]
-        for name, archive in costs.items()
-    ]
-    ids, texts = [ranked[key][0] for key in keys], [words[key][0] for key in keys]
-    features = Features.of_columns(list(costs), columns)
-    return Candidates.of_rows(str(folder), ids, texts, features, kind="kaldi", speech=True)
+    order = np.lexsort((ranks, number_distinct(ids.hashes())[0]))
+    negated = {name: -column[order] for name, column in columns.items()}
+    return _candidates(folder, "kaldi", ids.take(order), words.values.take(order), negated)
+
+
+def _utterances_and_ranks(words: Archive) -> tuple[Texts, Floats]:
+    keys = words.keys
+    data, cuts = keys.array, keys.ends - 1
+    for _ in range(_RANK_DIGITS):
+        cuts = cuts - (data[cuts] - np.uint8(ord("0")) < 10)
+    is_ranked = (data[cuts] == ord("-")) & (keys.starts < cuts) & (cuts < keys.ends - 1)
+    if not is_ranked.all():
+        row = int(is_ranked.argmin())
+        raise words.error(row, f"expected a key `utterance-rank`, found {quoted(keys[row])}")
+    return replace(keys, ends=cuts), parse_numbers(replace(keys, starts=cuts + 1).compacted())
 
 
 def _by_feature(stem: str, paths: list[Path]) -> dict[str, list[Path]]:
     """Jobs share no key. Files that do, as `lmwt.0.5` and `lmwt.0.75`, keep their number."""
     if len({path.name for path in paths}) == 1:
         return {stem: paths}
-    keys = [key for path in paths for key in _archive([path])]
+    keys = Archive.read(paths, by_file=True).without_repeats().keys.hashes()
     features: dict[str, list[Path]] = {}
-    are_jobs = len(set(keys)) == len(keys)
+    are_jobs = len(number_distinct(keys)[1]) == len(keys)
     for path in paths:
         number = None if are_jobs else _SETTING.search(_plain_name(path))
         features.setdefault(stem + (number[0] if number else ""), []).append(path)
@@ -109,7 +129,7 @@ def _keyed_by_rank(folder: Path) -> Iterator[Path]:
     for path in folder.rglob("*"):
         if path.is_file() and not path.name.startswith("."):
             try:
-                key = next((key for _, key, _ in _entries(path)), "")
+                key = next((key for key, _ in _entries(path)), "")
             except InputError:
                 # Binary lattices and alignments lie beside the files that matter.
                 if "cost" in path.name or _plain_name(path) in _KALDI_TEXTS:
@@ -119,14 +139,18 @@ def _keyed_by_rank(folder: Path) -> Iterator[Path]:
                 yield path
 
 
-def _entries(path: Path) -> Iterator[tuple[int, str, str]]:
-    """Each line's number, key and value."""
-    return ((number, *split_key(line)) for number, line in filled_lines(read_blocks(path)))
+def _entries(path: Path) -> Iterator[tuple[str, str]]:
+    """Each line's key and value."""
+    for block in read_blocks(path):
+        # Callers want only the first few, so the rest are not decoded.
+        for line in map(bytes.decode, BytesIO(block.data)):
+            if not line.isspace():
+                yield split_key(line)
 
 
 def _holds_costs(name: str, paths: list[Path]) -> bool:
     is_ids = name.split(".")[0] in (*_KALDI_TEXTS, "ali")
-    first = next((value for _, _, value in _entries(paths[0]) if not is_no_value(value)), "")
+    first = next((value for _, value in _entries(paths[0]) if not is_no_value(value)), "")
     return not is_ids and to_number(first) is not None
 
 
@@ -141,32 +165,6 @@ def _kaldi_text_name(folder: Path, groups: Mapping[str, list[Path]]) -> str:
         f"{folder} has neither ESPnet's `1best_recog` folders nor Kaldi's `words_text` file "
         "of `utterance-rank words` lines"
     )
-
-
-def _archive(paths: list[Path]) -> Archive:
-    archive: Archive = {}
-    for path in paths:
-        for number, key, value in _entries(path):
-            if key in archive:
-                _, first_file, first_line = archive[key]
-                raise line_error(path, number, f"{key} is on line {first_line} of {first_file} too")
-            archive[key] = value, path, number
-    return archive
-
-
-def _match_keys(
-    text_file: Path, words: Archive, scores: Mapping[Path, Archive], reading: ReaderOptions
-) -> None:
-    """Every score needs its text. A text without its score gets a blank one, if that may be."""
-    for path, archive in scores.items():
-        if missing := archive.keys() - words.keys():
-            raise InputError(f"{text_file} has no line for {listed(sorted(missing))} of {path}")
-        if (missing := words.keys() - archive.keys()) and not reading.lenient:
-            raise InputError(
-                f"{path} has no line for {listed(sorted(missing))} of {text_file}; "
-                "add it, or pass --missing worst"
-            )
-        archive.update(dict.fromkeys(missing, ("", path, 0)))
 
 
 def _from_tokens(tokens: str) -> str:
