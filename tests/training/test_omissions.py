@@ -9,11 +9,11 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 EAGER = {"Omissions0": 5.0}
 
 
-def trained(folder, **options):
+def trained(folder, houses=1, **options):
     """The article is linked in 4 of its 24 pairs, and `old` is unlinked in too few."""
     rows = [(f"the cat{n}", f"kot{n}", "1-0") for n in range(20)]
     rows += [("the dog", "ten pes", "0-0 1-1"), ("old dog", "pes", "1-0")] * 4
-    rows += [("house", "dom", "0-0"), ("old", "stary", "0-0")]
+    rows += [("house", "dom", "0-0")] * houses + [("old", "stary", "0-0")]
     sources, targets, links = map(list, zip(*rows))
     options |= {"tokenize": "none", "alignment": links, "method": "none", "exact_matches": False}
     hopefear.train(sources, targets, output=folder, **options)
@@ -29,6 +29,10 @@ def test_a_word_that_is_often_unlinked_may_vanish_beside_any_other(tmp_path):
     assert added["Omissions0"] == added["UnlinkedWords0[0]"] == 1
     assert added["TranslationModel0[2]"] == pytest.approx(math.log(20 / 24), abs=1e-5)
     assert {x.text for x in translator.nbest("old house", 9)} == {"stary dom", "dom stary"}
+
+
+def test_a_word_that_is_no_function_word_stays(tmp_path):
+    assert "ten" in trained(tmp_path, houses=8000).translate("the house").tokens
 
 
 def test_nothing_is_left_empty(tmp_path):

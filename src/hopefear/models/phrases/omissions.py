@@ -10,11 +10,15 @@ import numpy as np
 
 from hopefear.models.phrases.counting import AlignedCorpus
 from hopefear.models.phrases.settings import OMITTED
+from hopefear.models.phrases.sides import BOUNDARY
 from hopefear.models.phrases.spans import Spans
 from hopefear.runtime.arrays import Floats, Singles
 
 # A word may be omitted if it has no link so often, and in this share of its occurrences.
-_FEWEST_UNLINKED, _SHARE_UNLINKED = 5, 0.2
+_FEWEST_UNLINKED, _SHARE_UNLINKED = 5, 1 / 3
+# Those must be this share of the whole text, as only a function word's are. `name` and `type` often
+# lack links too, where the target language makes compounds of them.
+_SHARE_OF_TEXT = 0.0025
 
 
 class Omissions(NamedTuple):
@@ -30,6 +34,7 @@ class Omissions(NamedTuple):
         found, firsts, votes = np.unique(words[places], return_index=True, return_counts=True)
         counts, shares = votes / corpus.alignments, votes / np.bincount(words + 1)[found + 1]
         kept = (counts >= _FEWEST_UNLINKED) & (shares >= _SHARE_UNLINKED)
+        kept &= votes >= _SHARE_OF_TEXT * np.count_nonzero(words != BOUNDARY)
         sources = Spans(places[firsts[kept]].astype(np.int32), np.ones(kept.sum(), np.uint8))
         return cls(sources, counts[kept], shares[kept], votes[kept] / len(places))
 
