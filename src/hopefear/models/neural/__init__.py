@@ -1,0 +1,1 @@
+"""Small sequence-to-sequence networks, trained on a model's own corpus."""
