@@ -1,8 +1,10 @@
 """`load` and `force`: a model, ready to use."""
 
 import weakref
+from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 from hopefear.api.verb import verb, workers_of
 from hopefear.errors import InputError
@@ -18,9 +20,10 @@ from hopefear.options.search import ForceArguments, GlossaryOptions, LoadArgumen
 from hopefear.runtime.parallel import Workers
 from hopefear.search.forced import Forced, force_pairs
 from hopefear.search.glossary import Glossary
+from hopefear.search.second_pass.weights import of_second_pass, outside_names
 from hopefear.search.translator import Translator
 from hopefear.search.words.forced import force_words
-from hopefear.search.words.translator import WordTranslator
+from hopefear.search.words.translator import WordTranslator, translator_for
 
 
 @verb(LoadArguments)
@@ -31,6 +34,8 @@ def load(arguments: LoadArguments) -> Translator:
     with ExitStack() as stack:
         workers = stack.enter_context(workers_of(arguments))
         translator = translator_of(arguments, model, weights, workers)
+        if arguments.neural:
+            translator = _with_second_pass(translator, weights, arguments.features or {})
         weakref.finalize(translator, stack.pop_all().close)
     given = filter(is_path, (arguments.weights, arguments.glossary))
     translator.files = [Path(each).absolute() for each in (*model_files(arguments.model), *given)]
@@ -48,11 +53,20 @@ def translator_of(
     elif options.columns is not None:
         raise InputError("--columns chooses within a --glossary, and there is none")
     search, sparse = arguments.given_of(SearchOptions), arguments.given.get("sparse") or ()
-    if model.transducer:
-        if sparse:
-            raise InputError("a model of single words has no --sparse features")
-        return WordTranslator(model, workers, weights, search, glossary)
-    return Translator(model, workers, weights, search, glossary, sparse)
+    if model.transducer and sparse:
+        raise InputError("a model of single words has no --sparse features")
+    return translator_for(model, workers, weights, search, glossary, sparse)
+
+
+def _with_second_pass(
+    translator: Translator, weights: Weights | None, features: Mapping[str, Any]
+) -> Translator:
+    tuned = (weights and of_second_pass(weights)) or translator.model.weights
+    if untuned := features.keys() - set(outside_names(tuned)):
+        raise InputError(
+            f"the weights have no --feature {min(untuned)}; add it with `tune --model`"
+        )
+    return translator.with_second_pass(weights, features)
 
 
 @verb(ForceArguments)

@@ -1,8 +1,6 @@
 """`--feature NAME=hf:MODEL`: which models a run uses, and what they are given of its lists."""
 
 import os
-import re
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +13,7 @@ from hopefear.lists.arrays import by_name
 from hopefear.lists.candidates import Candidates
 from hopefear.lists.lists import id_order
 from hopefear.lists.reading import ReaderOptions
-from hopefear.models.pretrained.spec import Kind, Spec, is_spec
+from hopefear.models.pretrained.spec import Kind, is_spec
 from hopefear.options.types import Lines
 from hopefear.runtime.arrays import Floats
 from hopefear.runtime.parallel import Workers
@@ -28,7 +26,6 @@ _SOURCE_FIELDS = (
     "source", "src", "source_text", "source_sentence", "prompt", "question", "query", "problem",
     "instruction", "input",
 )  # fmt: skip
-_PLACEHOLDER = re.compile(r"\{([\w. -]+)\}")
 _SAMPLE = 100  # texts
 
 
@@ -51,14 +48,11 @@ class PretrainedFeature:
         return self.scorer(texts, prompts, lenient=reading.lenient, describe=describe)
 
     def _prompts(self, pooled: Candidates, reading: ReaderOptions) -> list[str] | None:
-        kind, template = self.scorer.kind, self.scorer.spec.prompt
-        if template is None:
-            template = "" if kind == Kind.CAUSAL else "{source}"
-        if not template:
+        if not self.scorer.template:
             return None
-        columns = {x: self._texts_of(x, pooled, reading) for x in _PLACEHOLDER.findall(template)}
+        columns = {x: self._texts_of(x, pooled, reading) for x in self.scorer.fields}
         rows = (dict(zip(columns, row)) for _, *row in zip(pooled.sentences, *columns.values()))
-        return [_filled(template, row) for row in rows]
+        return list(map(self.scorer.prompt, rows))
 
     def _texts_of(self, name: str, pooled: Candidates, reading: ReaderOptions) -> list[str]:
         """For each candidate, the text that `{name}` stands for."""
@@ -95,10 +89,6 @@ class PretrainedFeature:
             )
 
 
-def _filled(template: str, values: Mapping[str, str]) -> str:
-    return _PLACEHOLDER.sub(lambda found: values[found[1]], template)
-
-
 def _names_a_field(source: Any, pooled: Candidates) -> bool:
     return is_path(source) and str(source) in pooled.fields and not os.access(source, os.F_OK)
 
@@ -130,19 +120,11 @@ def with_pretrained(
         if sources is not None:
             raise InputError("--source goes with --feature NAME=hf:MODEL, --model or --decoder")
         return replace(reading, pretrained={})
-    from hopefear.models.pretrained.scorer import PretrainedScorer
+    from hopefear.models.pretrained.scorer import scorer_named
 
     features = {}
     for name, text in names.items():
-        spec = Spec.parse(text)
-        tuned = Spec.parse(reading.pretrained[name]) if name in reading.pretrained else None
-        if tuned and tuned.model == spec.model:
-            revision = spec.revision or tuned.revision
-            spec = replace(spec if "=" in text else tuned, revision=revision)
-        scorer = PretrainedScorer(spec, workers, caches=not serves)
-        if tuned and replace(scorer.spec, model=tuned.model) != tuned:
-            remedy = "give that model and its settings, or tune again"
-            warn(f"feature {name} was tuned with {tuned}, but is now {scorer.spec}; {remedy}")
+        scorer = scorer_named(name, text, reading.pretrained.get(name), workers, caches=not serves)
         if serves:
             scorer.load()
         features[name] = PretrainedFeature(name, scorer, is_recalled=name not in given)

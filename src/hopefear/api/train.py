@@ -16,6 +16,7 @@ from hopefear.files.parallel_corpus import ParallelText, read_parallel
 from hopefear.files.screening import merge_ranges
 from hopefear.files.segments import Segments
 from hopefear.learners.methods import METHODS, learner_settings
+from hopefear.models.neural.stored import check_installed
 from hopefear.models.sparse_weights import templates_named
 from hopefear.options.alignment import AlignerOptions
 from hopefear.options.declaring import declared
@@ -100,7 +101,16 @@ def _plan(arguments: TrainArguments, workers: Workers) -> Plan:
         request=request_of(rest, method if method in METHODS else "auto", workers),
         templates=templates_named(rest.given.get("sparse", ())),
         max_violation=sparse,
+        neural_minutes=_neural_minutes(arguments),
     )
+
+
+def _neural_minutes(arguments: TrainArguments) -> float | None:
+    """A budget alone asks for networks too."""
+    if not arguments.given.get("neural", "neural_minutes" in arguments.given):
+        return None
+    check_installed("--neural needs PyTorch")
+    return arguments.neural_minutes
 
 
 def _held_out(role: str, files: Sequence[Lines], columns: Columns, like: ParallelText) -> HeldOut:

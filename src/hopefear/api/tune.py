@@ -11,6 +11,7 @@ from hopefear.api.verb import verb, workers_of
 from hopefear.errors import InputError
 from hopefear.files.lines import is_path
 from hopefear.learners.methods import learner_settings
+from hopefear.lists.arrays import by_name
 from hopefear.lists.pool import Pool
 from hopefear.lists.problem import Problem
 from hopefear.lists.rankings.recognising import are_rankings
@@ -20,7 +21,7 @@ from hopefear.lists.weight_files import write_weights
 from hopefear.options.declaring import ClusterOptions
 from hopefear.options.lists import FusionOptions
 from hopefear.options.scoring import ScoringOptions
-from hopefear.options.search import GlossaryOptions, SearchOptions
+from hopefear.options.search import GlossaryOptions, SearchOptions, SecondPassOptions
 from hopefear.options.tuning import DecoderOptions, LoopOptions, TuneArguments
 from hopefear.runtime import storage
 from hopefear.tuning.learning import Request
@@ -54,7 +55,7 @@ def tune(arguments: TuneArguments) -> Tuning:
             tuning = _on_lists(arguments, request, reading)
         elif arguments.references is None and request.objective.custom is None:
             raise InputError("give references (--ref)")
-        elif reading.add or reading.features is not None:
+        elif reading.add or (reading.features is not None and arguments.model is None):
             raise InputError("--add and --feature cannot be used here: the decoder would lack them")
         elif reading.categorical or reading.normalize or reading.missing == "min":
             raise InputError(
@@ -84,7 +85,7 @@ def _check_combination(arguments: TuneArguments) -> None:
     else:
         arguments.refuse([FusionOptions, "min_relevance"], "goes with runs")
     if arguments.model is None:
-        of_models = SearchOptions, GlossaryOptions, ClusterOptions, "sparse"
+        of_models = SearchOptions, GlossaryOptions, SecondPassOptions, ClusterOptions, "sparse"
         arguments.refuse([*of_models, *["forests"] * bool(arguments.forests)], "goes with --model")
     else:
         arguments.refuse(["timeout"], "goes with --decoder")
@@ -123,6 +124,11 @@ def _with_model(
     held_out = read_held_out(arguments.source, arguments.references)
     with target.opened() as model:
         translator = translator_of(arguments, model, request.init, request.workers)
+        if arguments.neural:
+            features = {} if arguments.features is None else by_name(arguments.features)
+            translator = translator.with_second_pass(request.init, features, caches=True)
+        elif arguments.features is not None:
+            raise InputError("a --feature joins the second pass, which --no-neural leaves out")
         sparse = arguments.sparse is not None
         return target.tune(translator, request, arguments.part(LoopOptions), *held_out, sparse)
 

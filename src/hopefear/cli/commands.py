@@ -107,11 +107,13 @@ def weights(**options: Any) -> None:
     """List a model's weights: the dense ones, then the heaviest sparse ones."""
     from hopefear.lists.weight_files import weight_lines
     from hopefear.options.search import WeightsArguments
+    from hopefear.search.second_pass.weights import of_both_passes, of_second_pass
 
     _check_printing(options)
     given = WeightsArguments(**options)
-    listed = hopefear.load(given.model).all_weights(given.top or None, given.match)
-    sys.stdout.write(weight_lines(listed))
+    translator = hopefear.load(given.model, neural=False)
+    listed = translator.all_weights(given.top or None, given.match)
+    sys.stdout.write(weight_lines(of_both_passes(listed, of_second_pass(translator.model.weights))))
 
 
 def align(**options: Any) -> None:

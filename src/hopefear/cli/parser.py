@@ -43,8 +43,9 @@ def _settings(each: Declared) -> dict[str, Any]:
 
 
 def scripts_in(arguments: Iterable[str]) -> list[Path]:
-    """The files of metrics such as `near.py:near`."""
-    metrics = (name for each in arguments for name in _names(each.removeprefix("--metric=")))
+    """The files of metrics and features such as `near.py:near`."""
+    values = (value for each in arguments for value in {each, each.rpartition("=")[2]})
+    metrics = (name for value in values for name in _names(value))
     return [Path(path) for name in metrics if (path := name.rpartition(":")[0]).endswith(".py")]
 
 
@@ -72,4 +73,8 @@ class _NamedFile(Action):
         files = vars(found).setdefault(self.dest, {})
         if not name or not path or name in files:
             parser.error(f"--feature takes NAME=FILE, with a new name each time, not {value}")
-        files[name] = path if path.startswith("hf:") else Path(path)
+        try:
+            given = path if path.startswith("hf:") else _metric(path)
+        except ArgumentTypeError as error:
+            parser.error(f"--feature {name}: {error}")
+        files[name] = given if callable(given) or given.startswith("hf:") else Path(given)

@@ -27,7 +27,15 @@ from hopefear.options.types import FilePath, WeightsLike
 
 _VERSIONS = (1, 2)  # of the settings
 # A release that knows only version 1 would pass over these, and choose other candidates.
-_OF_VERSION_2 = ("categorical", "format", "normalize", "conventions", "pretrained", "fusion")
+_OF_VERSION_2 = (
+    "categorical",
+    "format",
+    "normalize",
+    "conventions",
+    "pretrained",
+    "fusion",
+    "functions",
+)
 _SETTINGS, _SETTINGS_LINE = "hopefear settings", "# hopefear settings: "
 _FALSE = ("false", "no", "0")  # as Moses spells it
 _QUOTED_NAME = re.compile(r'("(?:[^"\\]|\\.)*")\s+(\S+)')

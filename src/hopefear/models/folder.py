@@ -49,6 +49,7 @@ _IN_ARRAYS = (
     "corpus",
     "annotations",
     "transducer",
+    "networks",
 )
 _SIDES = ("source_text", "target_text")
 _FILES = "|".join(map(re.escape, [MANIFEST, WEIGHTS, PREVIOUS_WEIGHTS]))

@@ -18,6 +18,7 @@ from hopefear.models.layout import Feature, Layout
 from hopefear.models.lm.automaton import LanguageModels, build_language_models, tokens_from
 from hopefear.models.lm.ngrams import UNSEEN, Ngrams
 from hopefear.models.memory import Memory
+from hopefear.models.neural.stored import Networks
 from hopefear.models.rule_table import RuleTable, build_rule_table
 from hopefear.models.rules import Rules
 from hopefear.models.sparse_weights import SparseWeights
@@ -67,6 +68,7 @@ class Model:
     guesser: Guesser | None = None
     sparse: SparseWeights | None = None
     word_groups: WordGroups | None = None
+    networks: Networks | None = None
     # With these, a Hiero model extracts the rules for each input, and its table is only a sample.
     corpus: CorpusIndex | None = None
     annotations: Annotations | None = None

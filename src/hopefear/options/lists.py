@@ -73,7 +73,7 @@ class FeatureOptions(MissingOptions):
     features: Any = option(
         None,
         "join scores: one per line of `export`, `id rank score` lines, an ARPA model's, "
-        "or a pretrained model's as NAME=hf:MODEL",
+        "or a pretrained model's as NAME=hf:MODEL. A --model takes the last, or FILE.py:FUNCTION",
         "NAME=FILE",
         {"action": "named files"},
         flags="--feature",

@@ -1,7 +1,8 @@
 """How hard a decoder searches and what it may do, and the options of verbs that use a model."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from hopefear.options.declaring import (
     PATH,
@@ -94,6 +95,12 @@ class GlossaryOptions(Options):
     )
 
 
+class SecondPassOptions(Options):
+    title = SearchOptions.title
+
+    neural: bool = option(True, "use the model's second pass, if it has one")
+
+
 class TranslateOptions(Options):
     """What the command `translate` reads, and what each line that it writes holds."""
 
@@ -117,9 +124,16 @@ class TranslateOptions(Options):
     tree: bool = option(False, "end each line with its derivation")
 
 
-class LoadArguments(SearchOptions, GlossaryOptions, ClusterOptions, Arguments):
+class LoadArguments(SearchOptions, GlossaryOptions, SecondPassOptions, ClusterOptions, Arguments):
     model: FilePath = argument(_MODEL, kw_only=False)
     weights: WeightsLike | None = option(None, _WEIGHTS)
+    features: Mapping[str, Any] | None = option(
+        None,
+        "a function that the second pass was tuned with, or where its hf:MODEL is now",
+        "NAME=FILE.py:FUNCTION",
+        {"action": "named files"},
+        flags="--feature",
+    )
     sparse: Sequence[str] | None = option(
         None, "name sparse features in n-best lists", "SETS", {"nargs": "?", "const": ""}
     )

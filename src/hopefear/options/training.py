@@ -78,6 +78,15 @@ class ModelOptions(Options):
     )
 
 
+class NeuralOptions(Options):
+    title = ModelOptions.title
+
+    neural: bool = option(False, "train small networks too, to score and propose translations")
+    neural_minutes: float = option(
+        8.0, "the most that they train, reckoned for two cores", "N", least=0.001, most=1_000_000
+    )
+
+
 class MaxViolationOptions(Options):
     title = LearnerOptions.title
     learner: ClassVar[str] = "maxvio"
@@ -105,6 +114,7 @@ class MaxViolationOptions(Options):
 
 class TrainArguments(
     ModelOptions,
+    NeuralOptions,
     MetricOptions,
     BoundOptions,
     LoopOptions,

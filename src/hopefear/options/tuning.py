@@ -18,7 +18,7 @@ from hopefear.options.declaring import (
 from hopefear.options.learners import METHOD_NAMES, LearnerOptions
 from hopefear.options.lists import NBEST, FeatureOptions, FormatOptions, FusionOptions
 from hopefear.options.scoring import REFERENCES, SEED, RelevanceOptions, ScoringOptions
-from hopefear.options.search import GlossaryOptions, SearchOptions
+from hopefear.options.search import GlossaryOptions, SearchOptions, SecondPassOptions
 from hopefear.options.types import FilePath, Lines, Nbest, References, WeightsLike
 
 if TYPE_CHECKING:
@@ -108,6 +108,7 @@ class TuneArguments(
     LoopOptions,
     SearchOptions,
     GlossaryOptions,
+    SecondPassOptions,
     ClusterOptions,
     MemoryOptions,
     Arguments,

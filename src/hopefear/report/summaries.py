@@ -61,6 +61,8 @@ def _weights_table(tuning: "Tuning") -> str:
 
 def training_summary(training: "Training") -> str:
     parts = [tuning_summary(training.tuning)] if training.tuning else []
+    if training.second_pass:
+        parts.append(f"second pass: {tuning_summary(training.second_pass)}")
     parts += [_test_summary(training.test)] if training.test else []
     made = f"{training.model} is trained on {counted(training.pairs, 'pair')}"
     return "\n\n".join([*parts, made + ("." if training.tuning else ", and not tuned.")])

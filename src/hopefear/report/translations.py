@@ -33,6 +33,7 @@ def translated_lines(
             "--lexicon needs a model that was trained on a word list with --tokenize char"
         )
     wanted = Wanted(options.nbest or 1, options.distinct, options.alignment or options.tree, sparse)
+    wanted = wanted._replace(is_list=options.nbest is not None)
     task = partial(_lines, options=options, sparse=sparse)
     for block in blocks_of(text.path, text.chunks, eager=True):
         lines = Texts.of_typed_lines(block.data)
@@ -52,7 +53,7 @@ def _lines(batch: Translations, first_id: int, options: TranslateOptions, sparse
 
 
 def _features(batch: Translations, sparse: bool) -> list[str]:
-    names = batch.sources.speller.model.layout.names
+    names = batch.names
     groups = by_label(name for name in names if name != SPARSE_SUM or not sparse)
     order = [names.index(name) for group in groups.values() for name in group]
     labels = (x.replace("%", "%%") + "=" + " %.8g" * len(group) for x, group in groups.items())

@@ -21,7 +21,7 @@ def converted_lines(
     translator: WordTranslator, text: Input, options: TranslateOptions
 ) -> Iterator[str]:
     """Yield the output as lines arrive."""
-    converter, names = translator.converter, translator.model.layout.names
+    converter, names = translator.converter, translator.names
     is_plain = not (options.nbest or options.alignment or options.tree)
 
     def printed(lines: list[str], first_id: int) -> str:
@@ -80,6 +80,8 @@ def _entries(word: str, found: list[Conversion]) -> str:
             probability *= (
                 answer.seen / first.seen if first.seen else exp(answer.score - first.score)
             )
+        if each.rescored and not any(first.seen for first in best):
+            probability = exp(each.score - found[0].score)
         if probability and each.text:
             lines[each.text] = max(probability, 10**-_DIGITS, lines.get(each.text, 0.0))
     ranked = sorted(lines.items(), key=lambda line: -line[1])

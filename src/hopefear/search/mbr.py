@@ -1,4 +1,4 @@
-"""Minimum-Bayes-risk output (Kumar and Byrne 2004), as a second pass."""
+"""Minimum-Bayes-risk output (Kumar and Byrne 2004)."""
 
 import numpy as np
 
@@ -7,7 +7,6 @@ from hopefear.metrics.metric import Metric
 from hopefear.options.scoring import ScoringOptions
 from hopefear.runtime.arrays import Floats, Ints, owners_of
 from hopefear.runtime.parallel import Workers
-from hopefear.search.second_pass import SecondPass
 from hopefear.search.translations import Translations
 from hopefear.text.store import Texts
 
@@ -24,11 +23,9 @@ def expected_bleu(texts: Texts, starts: Ints, log_probabilities: Floats) -> Floa
     return consensus(metric, texts, starts, votes, Workers(1))
 
 
-def _rescore(batch: Translations) -> dict[str, Floats]:
+def least_risky(batch: Translations) -> Translations:
+    """Keep each sentence's candidate of the highest expected BLEU. Of equals, the first."""
     texts = batch.sources.speller.tokens(batch.words)
     log_probabilities = _INVERSE_TEMPERATURE / batch.weight_norm * batch.scores
-    return {"ExpectedBleu": expected_bleu(texts, batch.starts, log_probabilities)}
-
-
-# A text's probability is the sum over its derivations, so all of them are listed.
-MINIMUM_BAYES_RISK = SecondPass([_rescore], {"ExpectedBleu": 1.0}, candidates=200, distinct=False)
+    gains = expected_bleu(texts, batch.starts, log_probabilities)
+    return batch.take(np.lexsort((-gains, owners_of(batch.starts)))[batch.starts[:-1]])

@@ -29,13 +29,13 @@ from hopefear.search.constraints import (
 )
 from hopefear.search.job import POSITION, Source
 from hopefear.search.marking import constraints_of, mark_constraints, mark_zones
-from hopefear.search.speller import Speller
+from hopefear.search.speller import Speller, numbered
 from hopefear.search.tokens import Tokens, masked_lines
 from hopefear.text.preparation.notation import escaped
 from hopefear.text.protection.masking import Masked
 from hopefear.text.protection.masks import MASKS
 from hopefear.text.store import Texts
-from hopefear.text.vocabulary import UNKNOWN, Sentences, Vocabulary
+from hopefear.text.vocabulary import UNKNOWN, Sentences
 
 MAX_LINE_BYTES = 1_000_000
 _SHARD_BYTES, _LARGEST_SHARD, _FEWEST_GROWN = 4000, 16_000, 16
@@ -85,14 +85,11 @@ class Sources:
         span_words = mark_constraints(constraints, positions, starts)
         targets = [each.target or () for each in constraints]
         copies = Texts.joined([originals, Texts.of(chain(span_words, *targets))])
-        given = model.target_vocabulary.find(copies)
+        given, extra = numbered(model, copies)
         if model.guesser and search.guess_unknown:
             # A word that is also in the target vocabulary is probably a name, so it is copied.
-            foreign = given[: len(tokens)] == UNKNOWN
+            foreign = given[: len(tokens)] >= len(model.target_vocabulary)
             positions, origins, guessed = _with_guesses(model, text, positions, foreign)
-        (outside,) = (given == UNKNOWN).nonzero()
-        extra, numbers = Vocabulary.numbering(copies.take(outside))
-        given[outside] = len(model.target_vocabulary) + numbers
         bounds = starts_of(list(map(len, targets)))
         references = read_only(Sentences(given[len(given) - bounds[-1] :], bounds))
         forced = np.array([each.target is not None for each in constraints], np.bool_)

@@ -1,19 +1,20 @@
 """From target words to text."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from hopefear.models.model import Model
-from hopefear.runtime.arrays import Bytes, Ints
+from hopefear.runtime.arrays import Bytes, Int32Array, Ints, starts_of
 from hopefear.runtime.kernel import as_int, inlined, kernel
 from hopefear.text.protection.masking import Masked
 from hopefear.text.protection.matching import masked_translation
 from hopefear.text.protection.restoring import restored, shown
 from hopefear.text.store import Texts
-from hopefear.text.vocabulary import Sentences, Spellings, Vocabulary
+from hopefear.text.vocabulary import UNKNOWN, Sentences, Spellings, Vocabulary
 
 _SPACE, _LINE_FEED = b" \n"
 
@@ -41,6 +42,15 @@ class Speller:
         sources = map(self.masked.__getitem__, sentences.tolist())
         return Texts.of(map(partial(restored, self.model.masker), texts, sources))
 
+    def word(self, number: int) -> str:
+        known = self.model.target_vocabulary
+        return known[number] if number < len(known) else self.extra[number - len(known)]
+
+    def numbering(self, outputs: Sequence[Sequence[str]]) -> tuple["Speller", Sentences]:
+        """Outputs of any tokens as words, and a speller that knows them."""
+        words, extra = numbered(self.model, Texts.of(chain.from_iterable(outputs)))
+        return replace(self, extra=extra), Sentences(words, starts_of(list(map(len, outputs))))
+
     def shown(self, tokens: list[str], sentence: int) -> list[str]:
         """A sentence's tokens, or its translation's, with their text for the masks."""
         return shown(self.model.masker, tokens, self.masked[sentence]) if self.masked else tokens
@@ -51,6 +61,15 @@ class Speller:
             pairs = zip(self.masked, references)
             references = Texts.of(masked_translation(self.model.masker, *x)[0] for x in pairs)
         return self.model.target_text.encode(references, self.lines)
+
+
+def numbered(model: Model, tokens: Texts) -> tuple[Int32Array, Vocabulary]:
+    """Each token's number, and the extra words that take those after the model's own."""
+    words = model.target_vocabulary.find(tokens)
+    (outside,) = (words == UNKNOWN).nonzero()
+    extra, numbers = Vocabulary.numbering(tokens.take(outside))
+    words[outside] = len(model.target_vocabulary) + numbers
+    return words, extra
 
 
 @kernel

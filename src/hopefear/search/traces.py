@@ -1,6 +1,7 @@
 """What a derivation did with the source: its tree, its word links, and the words that it copied."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +41,18 @@ class Trace(NamedTuple):
     tree: Tree
     links: WordLinks
     unknown: list[int]
+
+
+def borrowed_trace(
+    tracing: Callable[[], Trace], traced: Sequence[str], output: Sequence[str]
+) -> Trace:
+    """For an output that has no derivation: the links of the tokens that it shares with one."""
+    trace, blocks = tracing(), SequenceMatcher(None, traced, output, False).get_matching_blocks()
+    moves = {old + at: new + at for old, new, size in blocks for at in range(size)}
+    links = [(source, moves[target]) for source, target in trace.links if target in moves]
+    copied = {source for source, target in trace.links if traced[target] in output}
+    unknown = [source for source in trace.unknown if source in copied]
+    return Trace(Tree(0, trace.tree.end, [*range(len(output))]), links, unknown)
 
 
 class _TracedRule(NamedTuple):

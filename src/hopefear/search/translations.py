@@ -1,6 +1,6 @@
 """A batch of sentences, translated: texts and features, and whatever else was asked for."""
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import compress
@@ -9,7 +9,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from hopefear.lists.features import Features
-from hopefear.runtime.arrays import Floats, Ints, owners_of, starts_of
+from hopefear.models.model import Model
+from hopefear.runtime.arrays import Flags, Floats, Ints, owners_of, starts_of
 from hopefear.search.decoding import Decoding
 from hopefear.search.derivations import Derivations
 from hopefear.search.forest import Forest
@@ -31,6 +32,7 @@ class Wanted(NamedTuple):
     traces: bool = False
     sparse: bool = False  # each sparse feature's count
     edges: int = 0  # the forests, pruned to about so many
+    is_list: bool = False  # even if it has one entry
 
 
 @dataclass(frozen=True)
@@ -78,13 +80,14 @@ class Translations:
     sources: Sources
     starts: Ints
     words: Sentences
-    features: Floats  # (rows, features)
-    scores: Floats  # the model's, also after a second pass
+    names: list[str]
+    features: Floats  # (rows, names)
+    scores: Floats
     weight_norm: float  # the scale of those scores
+    tiers: Floats  # what each row loses against its first to fixed penalties, which rule it out
     tracings: list[Callable[[], Trace]]  # per row
-    sparse: list[Features]  # per sentence, their counts
-    forests: list[Forest]
-    added: Mapping[str, Floats] = field(default_factory=dict)  # a second pass's columns
+    sparse: Sequence[Features] = ()  # per sentence, their counts
+    forests: Sequence[Forest] = ()
     from_memory: Container[int] = ()  # the lines whose first row is
 
     def take(self, rows: Ints) -> Self:
@@ -97,9 +100,9 @@ class Translations:
             words=self.words.select(rows),
             features=self.features[rows],
             scores=self.scores[rows],
+            tiers=self.tiers[rows],
             tracings=[self.tracings[row] for row in rows if self.tracings],
             sparse=[counts.take(kept - first) for counts, kept, first in lists],
-            added={name: column[rows] for name, column in self.added.items()},
         )
 
     @cached_property
@@ -121,7 +124,7 @@ class Translations:
         sources, speller = self.sources, self.sources.speller
         originals, guessed = list(sources.originals), sources.guessed.tolist()
         plain = str if speller.model.source_text.splitter.name == "none" else surface
-        names, texts = speller.model.layout.names, list(self.texts)
+        names, texts = self.names, list(self.texts)
         features, scores = self.features.tolist(), self.scores.tolist()
         lists: dict[int, list[Translation]] = {}
         for sentence, line in enumerate(sources.lines.tolist()):
@@ -167,5 +170,14 @@ def first_pass(decoding: Decoding, sources: Sources, wanted: Wanted) -> Translat
     features = decoding.model.layout.values(raw)
     starts = starts_of([len(each.raw) for each in lists])
     scores = (features * decoding.weights).sum(1)
-    norm = decoding.weight_norm
-    return Translations(sources, starts, words, features, scores, norm, tracings, sparse, forests)
+    rules_out = ruling_out(decoding.model, decoding.model.weights.frozen)
+    penalties = features[:, rules_out] @ decoding.weights[rules_out]
+    tiers = (penalties[starts[owners_of(starts)]] - penalties).clip(0)
+    table = decoding.model.layout.names, features, scores, decoding.weight_norm, tiers
+    return Translations(sources, starts, words, *table, tracings, sparse, forests)
+
+
+def ruling_out(model: Model, frozen: Container[str]) -> Flags:
+    """Mark the features that are constraints: fixed penalties for lost or unknown words."""
+    kinds = ("lost", "unknown") if model.kind == "phrase" else ("lost",)
+    return np.array([each.kind in kinds and each.name in frozen for each in model.features])

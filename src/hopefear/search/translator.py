@@ -1,9 +1,10 @@
 """A model, ready to translate."""
 
 from collections.abc import Callable, Iterable, Mapping
+from copy import copy
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
 import numpy as np
 
@@ -18,21 +19,25 @@ from hopefear.runtime.parallel import Workers
 from hopefear.search.decoding import Decoding
 from hopefear.search.glossary import Glossary
 from hopefear.search.matches import matches_first, sources_with_matches
-from hopefear.search.second_pass import SecondPass, translate_batch
+from hopefear.search.second_pass.weights import DECODER, of_second_pass, starting_weights
 from hopefear.search.source import Sources, check_lengths, cut_into_shards
-from hopefear.search.translations import Translation, Translations, Wanted
+from hopefear.search.translations import Translation, Translations, Wanted, first_pass
 from hopefear.text.store import Texts
 
 if TYPE_CHECKING:
     from hopefear.files.documents.drafts import FileTranslation
+    from hopefear.search.second_pass.ranking import SecondPass
 
 Result = TypeVar("Result")
+
+_MBR_DERIVATIONS = 200
 
 
 class Translator:
     """It prints nothing, and any number of threads may share it."""
 
     files: Iterable[FilePath] = ()  # those that it was loaded from, which no output may replace
+    second_pass: "SecondPass | None" = None
 
     def __init__(
         self,
@@ -49,11 +54,31 @@ class Translator:
         decoding = Decoding(model, np.empty(0), SearchOptions(**{**model.search, **(search or {})}))
         self.decoding = decoding.with_weights(self.weights, templates_named(sparse))
         self.model = self.decoding.model
-        self.second_pass: SecondPass | None = None
-        if self.decoding.search.mbr:
-            from hopefear.search.mbr import MINIMUM_BAYES_RISK  # the metrics are slow to import
 
-            self.second_pass = MINIMUM_BAYES_RISK
+    def with_second_pass(
+        self,
+        weights: Weights | None = None,
+        features: Mapping[str, Any] | None = None,
+        caches: bool = False,
+    ) -> Self:
+        """A copy with the second pass of these weights, or else of the model's, if either has one.
+
+        Further `features` join it, or make one. Pretrained models keep their scores if it `caches`.
+        """
+        own = (weights and of_second_pass(weights)) or of_second_pass(self.model.weights)
+        if own is None and not features:
+            return self
+        from hopefear.search.second_pass.outside import second_pass_of
+
+        own = own or starting_weights(self.model)
+        found = copy(self)
+        found.second_pass = second_pass_of(self.model, own, features or {}, self.workers, caches)
+        return found
+
+    @property
+    def names(self) -> list[str]:
+        """Of the features that its translations have."""
+        return list(self.second_pass.weights) if self.second_pass else self.model.layout.names
 
     @overload
     def translate(self, text: str) -> Translation: ...  # type: ignore[overload-overlap]
@@ -61,7 +86,7 @@ class Translator:
     def translate(self, text: Iterable[str]) -> list[Translation]: ...
     def translate(self, text: str | Iterable[str]) -> Translation | list[Translation]:
         """Translate a sentence, or each of several."""
-        best = [each[0] for each in self._lists(text, 1, distinct=True)]
+        best = [each[0] for each in self._lists(text, Wanted(traces=True))]
         return best[0] if isinstance(text, str) else best
 
     @overload
@@ -72,7 +97,8 @@ class Translator:
     ) -> list[list[Translation]]: ...
     def nbest(self, text: str | Iterable[str], count: int, distinct: bool = True) -> Any:
         """List the best translations of a sentence, or of each of several."""
-        lists = self._lists(text, count, distinct)
+        check_between("count", count, 1, MAX_NBEST)
+        lists = self._lists(text, Wanted(int(count), bool(distinct), True, is_list=True))
         return lists[0] if isinstance(text, str) else lists
 
     def translate_file(
@@ -115,16 +141,31 @@ class Translator:
     ) -> Iterable[Result]:
         """As `map`, on what a user gets: after the second pass, and with the memory's matches."""
         decoding, glossary = self.decoding, self.glossary
-        second_pass = self.second_pass if wanted.derivations == 1 else None
 
         def of_shard(shard: Texts, first: int) -> Result:
             sources = sources_with_matches(decoding.model, shard, decoding.search, glossary)
-            batch = translate_batch(decoding, sources, wanted, second_pass)
-            return task(matches_first(batch, wanted), first)
+            return task(matches_first(self.translated(sources, wanted), wanted), first)
 
         # A Hiero model holds all of a shard's rules at once, and long lists are large too.
-        may_grow = self.model.kind == "phrase" and wanted.derivations == 1 and not second_pass
+        has_lists = wanted.derivations > 1 or decoding.search.mbr or self.second_pass
+        may_grow = self.model.kind == "phrase" and not has_lists
         return self._on_shards(of_shard, lines, name, first_line, may_grow)
+
+    def translated(self, sources: Sources, wanted: Wanted) -> Translations:
+        """After every pass that the model has. Sparse features are listed by the first."""
+        if self.decoding.search.mbr and not wanted.is_list:
+            from hopefear.search.mbr import least_risky  # the metrics are slow to import
+
+            # A text's probability is the sum over its derivations, so all of them are listed.
+            every = wanted._replace(derivations=_MBR_DERIVATIONS, distinct=False, is_list=True)
+            return least_risky(self.translated(sources, every))
+        if self.second_pass is None or wanted.sparse:
+            return first_pass(self.decoding, sources, wanted)
+        from hopefear.search.second_pass.sentences import CANDIDATES, rescored
+
+        lists = Wanted(max(wanted.derivations, CANDIDATES), traces=wanted.traces)
+        batch = first_pass(self.decoding, sources, lists)
+        return rescored(self.second_pass, batch, wanted.derivations)
 
     def map(
         self, task: Callable[[Sources, int], Result], lines: Texts, name: str, first_line: int = 1
@@ -147,20 +188,17 @@ class Translator:
     ) -> Iterable[Result]:
         of_shard = partial(on_checked_shard, task, lines, name, first_line)
         shards = cut_into_shards(lines, may_grow)
-        return self.workers.stream(of_shard, shards, "translating", anywhere=True)
+        # Networks and users' functions stay in this process.
+        return self.workers.stream(of_shard, shards, "translating", self.second_pass is None)
 
     def shards_of(self, lines: Texts, name: str) -> list[Sources]:
         return list(self.map(lambda sources, _: sources, lines, name))
 
-    def _lists(
-        self, text: str | Iterable[str], count: int, distinct: bool
-    ) -> list[list[Translation]]:
-        check_between("count", count, 1, MAX_NBEST)
+    def _lists(self, text: str | Iterable[str], wanted: Wanted) -> list[list[Translation]]:
         lines = Texts.checked([text] if isinstance(text, str) else text, "the text")
-        return self._lists_of(lines, int(count), bool(distinct))
+        return self._lists_of(lines, wanted)
 
-    def _lists_of(self, lines: Texts, count: int, distinct: bool) -> list[list[Translation]]:
-        wanted = Wanted(count, distinct, True)
+    def _lists_of(self, lines: Texts, wanted: Wanted) -> list[list[Translation]]:
         shards = self.batches(lambda batch, _: batch.objects(), wanted, lines, "the text")
         return [each for shard in shards for each in shard]
 
@@ -176,7 +214,10 @@ def on_checked_shard(
 
 def weights_for(model: Model, weights: Weights | None) -> Weights:
     """Check weights against a model. Those that are never tuned may be left out."""
-    given = model.weights if weights is None else weights
+    is_of_second_pass = (
+        weights and DECODER in weights and weights.keys().isdisjoint(model.layout.names)
+    )
+    given = model.weights if weights is None or is_of_second_pass else weights
     frozen = model.weights.frozen
     sparse = {name: value for name, value in given.items() if "|" in name and is_sparse(name)}
     usual = {**model.weights, SPARSE_SUM: 1.0}

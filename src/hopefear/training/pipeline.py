@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from hopefear.metrics.scores import Score
 from hopefear.models.folder import MANIFEST, load_model, save_model
 from hopefear.models.model import Model
 from hopefear.runtime.arrays import Flags, Ints
-from hopefear.search.second_pass import translate_batch
 from hopefear.search.source import Sources
 from hopefear.search.translations import Wanted
 from hopefear.search.translator import Translator
@@ -26,6 +25,9 @@ from hopefear.training.results import Testing, Training
 from hopefear.tuning.learning import Request
 from hopefear.tuning.loop_tuner import LoopTuner
 from hopefear.tuning.with_model import request_for, tune_model
+
+if TYPE_CHECKING:
+    from hopefear.training.neural.stage import Addition
 
 # Long sentences fill every stack, so decoding them again and again is most of a run.
 _LONG_SENTENCE, _POPS_IF_LONG = 20, 100
@@ -64,12 +66,26 @@ class Pipeline:
                     warn("the sparse weights do not help on the development set, and are left out")
                 else:
                     model, tuning = trained, retuned or tuning
+        added = self._networks(replace(model, search=search)) if plan.neural_minutes else None
         if self._builds_twice:
             note("training again, on all pairs")
             whole = self._model("whole", usable, usable)
             model = replace(whole.with_sparse(model.sparse), weights=model.weights)
-        training = Training(plan.folder, int(usable.sum()), tuning, None, learnt)
+        model = added.to(model) if added else model
+        second_pass = added.tuning if added else None
+        training = Training(plan.folder, int(usable.sum()), tuning, None, learnt, second_pass)
         return replace(model, search=search), training
+
+    def _networks(self, model: Model) -> "Addition":
+        from hopefear.training.neural.stage import NeuralStage
+
+        material, request = self.builder.material, request_for(model, self.plan.request)
+        part, whole = (
+            material.pairs(np.flatnonzero(x)) for x in (self.split.rows, material.usable)
+        )
+        tuner = LoopTuner(request, model.weights, self.plan.loop)
+        stage = NeuralStage(self.plan, splits=not material.by_character)
+        return stage.run(model, tuner, self.split.held, part, whole)
 
     @property
     def _builds_twice(self) -> bool:
@@ -105,11 +121,10 @@ class Pipeline:
 
 def test_model(model: Model, held: HeldOut, repeated: Flags, request: Request) -> Testing:
     """`repeated` marks the sentences that the model has learnt from."""
-    translator = Translator(model, request.workers)
-    decoding, second_pass = translator.decoding, translator.second_pass
+    translator = Translator(model, request.workers).with_second_pass()
 
     def translated(sources: Sources, _: int) -> tuple[Texts, Ints]:
-        found = translate_batch(decoding, sources, Wanted(), second_pass)
+        found = translator.translated(sources, Wanted())
         return found.texts, np.array([sources.unknown, len(sources.originals)])
 
     parts, counts = zip(*translator.map(translated, held.source.texts, held.source.source))

@@ -27,6 +27,7 @@ class Plan:
     request: Request
     templates: list[str]  # of sparse features that the n-best learner tunes
     max_violation: MaxViolation | None
+    neural_minutes: float | None  # None: no networks
 
     @property
     def work(self) -> WorkFolder:

@@ -60,12 +60,14 @@ class Training:
     tuning: Tuning | None
     test: Testing | None
     sparse: SparseTraining | None = None
+    second_pass: Tuning | None = None
 
     def as_dict(self) -> dict[str, Any]:
         """`score` is the test set's if there is one, and otherwise the tuning set's."""
         test = self.test and self.test.as_dict()
         tuning = self.tuning and self.tuning.as_dict()
-        score = (test or tuning or {}).get("score")
+        second_pass = self.second_pass and self.second_pass.as_dict()
+        score = (test or second_pass or tuning or {}).get("score")
         return {
             "model": str(self.model),
             "pairs": self.pairs,
@@ -73,6 +75,7 @@ class Training:
             "tuning": tuning,
             "test": test,
             "sparse": self.sparse and self.sparse.as_dict(),
+            "second_pass": second_pass,
         }
 
     def __str__(self) -> str:

@@ -45,6 +45,8 @@ def resume_keys(plan: Plan, pairs: ParallelText, sets: Mapping[str, HeldOut]) ->
     request = plan.request._replace(workers=Workers())  # threads never change the result
     settings = plan.aligner, plan.search, plan.loop, plan.max_violation, request
     keys.add("an option", bare, groups, settings, plan.method, plan.templates, bool(plan.export))
+    if plan.neural_minutes:
+        keys.add("--neural", plan.neural_minutes)
     printed = as_format_1((recipe, *settings, plan.export)), plan.method, plan.templates
     keys.format_1 = lambda: format_1_digests(pairs, sets, recipe, plan.init, digest(*printed))
     return keys

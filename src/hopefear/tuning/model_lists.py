@@ -15,7 +15,7 @@ from hopefear.runtime.arrays import owners_of, starts_of
 from hopefear.runtime.parallel import Workers
 from hopefear.search.decoding import Decoding
 from hopefear.search.source import Sources
-from hopefear.search.translations import Translations, Wanted, first_pass
+from hopefear.search.translations import Translations, Wanted, first_pass, ruling_out
 from hopefear.text.store import Texts
 from hopefear.tuning.forest_pool import ForestPool
 from hopefear.tuning.work_folder import remembered
@@ -52,12 +52,9 @@ class ModelLists:
         if self.forests:
             self.forests.add([forest for part in parts for forest in part.forests])
         layout, starts = decoding.model.layout, starts_of(sizes)
-        # A fixed penalty for lost or unknown words is a constraint. What it rules out is no
-        # candidate, or a learner would undo it by scaling up the other weights.
-        kinds = ("lost", "unknown") if decoding.model.kind == "phrase" else ("lost",)
-        rules_out = np.array(
-            [x.kind in kinds and x.name in weights.frozen for x in layout.features]
-        )
+        # What a constraint rules out is no candidate, or a learner would undo it by scaling up
+        # the other weights.
+        rules_out = ruling_out(decoding.model, weights.frozen)
         penalties = values[:, rules_out] @ decoding.weights[rules_out]
         sentences = owners_of(starts)
         (rows,) = (penalties == penalties[starts[sentences]]).nonzero()

@@ -21,11 +21,11 @@ from hopefear.models.folder import (
 )
 from hopefear.models.model import Model
 from hopefear.options.tuning import LoopOptions
-from hopefear.search.second_pass import translate_batch
+from hopefear.search.second_pass.weights import of_both_passes, of_second_pass
 from hopefear.search.source import Sources
-from hopefear.search.translations import Translation, Wanted
+from hopefear.search.translations import Translation, Wanted, first_pass
 from hopefear.search.translator import Translator
-from hopefear.search.words.translator import WordTranslator
+from hopefear.search.words.translator import WordTranslator, translator_for
 from hopefear.tuning.forest_pool import ForestPool
 from hopefear.tuning.format_1 import as_format_1
 from hopefear.tuning.learning import Request
@@ -77,12 +77,42 @@ class ModelFolder:
             if self.work_dir:
                 keys = _resume_keys(tuner, translator, self.path, lines, sets)
                 work = stack.enter_context(working_in(self.work_dir, keys))
-            tuning = tune_model(tuner, translator, lines, sets, work, sparse)
+            tuning = _both_passes(tuner, translator, lines, sets, work, sparse)
             if self.in_place:
                 replace_weights(tuning.weights, self.path)
                 kept = self.path / PREVIOUS_WEIGHTS
                 note(f"{self.path} has the new weights; the old are in {kept}")
         return tuning
+
+
+def _both_passes(
+    tuner: LoopTuner,
+    translator: Translator,
+    lines: Segments,
+    sets: list[Segments],
+    folder: WorkFolder | None,
+    sparse: bool,
+) -> Tuning:
+    """The result is that of the last pass that is tuned, with the weights of both."""
+    second_pass = translator.second_pass
+    if second_pass is None:
+        tuning = tune_model(tuner, translator, lines, sets, folder, sparse)
+        return replace(
+            tuning, weights=of_both_passes(tuning.weights, of_second_pass(translator.model.weights))
+        )
+    from hopefear.tuning.with_second_pass import limits_on, tune_second_pass
+
+    request = request_for(translator.model, tuner.request)
+    of_first = request._replace(limits=limits_on(request.limits, second_pass.weights, False))
+    translator.second_pass = None
+    first = tune_model(
+        replace(tuner, request=of_first), translator, lines, sets, folder, sparse
+    ).weights
+    search = vars(translator.decoding.search)
+    tuned = translator_for(translator.model, translator.workers, first, search, translator.glossary)
+    tuned.second_pass = second_pass
+    tuning = tune_second_pass(replace(tuner, request=request), tuned, lines, sets)
+    return replace(tuning, weights=of_both_passes(first, tuning.weights))
 
 
 def _resume_keys(
@@ -142,7 +172,7 @@ def _uses_forests(tuner: LoopTuner, sparse: bool) -> bool:
 def _example(translator: Translator, weights: Weights, sources: Sources) -> Translation:
     """Of the first few translations, a short one in which rules nest."""
     decoding = translator.decoding.with_weights(weights)
-    batch = translate_batch(decoding, sources, Wanted(traces=True), translator.second_pass)
+    batch = first_pass(decoding, sources, Wanted(traces=True))
     found = [each[0] for each in batch.objects()]
     return max(
         found, key=lambda x: (len(x.tokens) <= _EXAMPLE_TOKENS, x.tree.height, -len(x.tokens))

@@ -7,14 +7,12 @@ import numpy as np
 
 from hopefear.errors import InputError
 from hopefear.files.segments import Segments
-from hopefear.lists.candidates import Candidates
-from hopefear.lists.features import Features
-from hopefear.lists.weights import Weights
 from hopefear.models.words.transducer import SEEN
 from hopefear.runtime.arrays import owners_of, starts_of
 from hopefear.search.words.conversions import Conversion
 from hopefear.search.words.translator import WordTranslator
 from hopefear.text.store import Texts
+from hopefear.tuning.fixed_lists import tune_fixed_lists
 from hopefear.tuning.loop_tuner import LoopTuner
 from hopefear.tuning.results import Tuning
 
@@ -26,6 +24,7 @@ def tune_words(
     if tuner.options.forests:
         raise InputError("a model of single words has no --forests")
     size = tuner.options.nbest_size
+    folds = list(folds)
     lists = [
         _rivals(found)
         for translator, words in folds
@@ -33,18 +32,9 @@ def tune_words(
     ]
     rows = [each for found in lists for each in found]
     texts, values = Texts.of(x.text for x in rows), np.array([x.features for x in rows])
-    names, owners = rows[0].decoder.model.layout.names, owners_of(starts_of([*map(len, lists)]))
-    features = Features.of_columns(names, values.T).keeping(np.array([x != SEEN for x in names]))
-    ids = list(map(str, range(len(lists))))
-
-    def rank(weights: Weights, _: int) -> Candidates:
-        totals = (values * weights.vector(names)).sum(axis=1)
-        order = np.lexsort((-totals, owners))
-        return Candidates(
-            "the model", ids, owners, texts.take(order), features.take(order), totals[order]
-        )
-
-    tuning = replace(tuner, options=replace(tuner.options, rounds=1)).run(rank, sets)
+    names, owners = folds[0][0].names, owners_of(starts_of([*map(len, lists)]))
+    columns = {name: column for name, column in zip(names, values.T) if name != SEEN}
+    tuning = tune_fixed_lists(tuner, owners, texts, columns, sets)
     longest = max(lists[:20], key=len)
     best = max(longest, key=lambda x: np.dot(x.features, tuning.weights.vector(names)))
     return replace(tuning, example=best.translation(names))

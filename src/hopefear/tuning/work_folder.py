@@ -24,6 +24,7 @@ _FORMAT, _FORMAT_VERSION = "the checkpoint format", "2"
 _OURS = re.compile(
     r"round[0-9]+\.(npz|log|nbest|nbest\.partial|(weights|proposed)\.(txt|ini|json))"
     r"|stage\.(source|export|(model|whole)(\.alignments\.npz)?|fold[0-9]+|epoch[0-9]+\.npz)"
+    r"|stage\.networks(\.whole)?\.npz"
 )
 _RESERVED = re.compile("|".join([_OURS.pattern, DRAFT, re.escape(RUN_RECORD), re.escape(LOCK)]))
 

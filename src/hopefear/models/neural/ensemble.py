@@ -40,7 +40,7 @@ class Ensemble:
         with on_threads(1), torch.inference_mode():
             for name, sentences, memory in self._encoded(self._pieces(sources)):
                 rows, bounds = take_rows(starts, sentences)
-                taken = pieces.select(rows).backwards() if name == BACKWARD else pieces.select(rows)
+                taken = in_order(name, pieces.select(rows))
                 network = self.networks[name]
                 columns[name][rows] = score_outputs(network, memory, taken, owners_of(bounds))
         return columns
@@ -66,9 +66,14 @@ class Ensemble:
         order = lengths.argsort(kind="stable")
         order = order[(lengths[order] > 0) & (lengths[order] <= LONGEST)]
         for batch in split_rows(starts_of(lengths[order]), _PIECES_PER_BATCH[self.device.type]):
-            source = padded(sources.select(order[batch]), self.device)
             for name, network in self.networks.items():
+                source = padded(in_order(name, sources.select(order[batch])), self.device)
                 yield name, order[batch], network.encode(source)
+
+
+def in_order(direction: str, sentences: Sentences) -> Sentences:
+    """As that network reads and writes them."""
+    return sentences.backwards() if direction == BACKWARD else sentences
 
 
 def as_stored(subwords: Subwords, networks: Mapping[str, Seq2Seq]) -> Networks:

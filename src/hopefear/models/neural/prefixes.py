@@ -19,12 +19,14 @@ class Prefixes:
         self.owners = np.arange(self._sentences)
         zeros = memory.values.new_zeros(self._sentences, network.shape.width)
         self._states = [(zeros, zeros)] * LAYERS
+        self._place = self._tensor(np.array([-1]))
         self.extend(self.owners, np.full(self._sentences, EDGE))
 
     def extend(self, parents: Ints, pieces: Ints) -> None:
         """Replace them by these ones, each with one more piece. `parents` keep sentences' order."""
         self.owners, rows = self.owners[parents], self._tensor(parents)
         self._states = [(output[rows], cell[rows]) for output, cell in self._states]
+        self._place = self._place + 1
         places = places_in_rows(starts_of(np.bincount(self.owners)))
         self._rivals = int(places.max()) + 1
         self._slots = self._tensor(places * self._sentences + self.owners)
@@ -53,7 +55,9 @@ class Prefixes:
     def _attend(self, layer: int, queries: Tensor) -> Tensor:
         grid = queries.new_zeros(self._rivals * self._sentences, queries.shape[1])
         grid = grid.index_copy_(0, self._slots, queries).unflatten(0, (self._rivals, -1))
-        return self._memory.attend(layer, grid).flatten(0, 1).index_select(0, self._slots)
+        return (
+            self._memory.attend(self._place, layer, grid).flatten(0, 1).index_select(0, self._slots)
+        )
 
     def _tensor(self, values: Ints) -> Tensor:
         return torch.as_tensor(values, dtype=torch.int64, device=self._memory.values.device)

@@ -6,6 +6,7 @@ call. Tensors are (positions, sentences, width).
 
 import math
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +24,8 @@ Dropout = Callable[[Tensor], Tensor]
 Sublayer = Callable[[int, Tensor], Tensor]
 
 LAYERS, HEADS = 2, 4
+# How hard each head is drawn to the diagonal. A small corpus is slow to teach that.
+_PULLS = (0.7, 0.28, 0.1, 0.0)
 # An LSTM's output is small, and would start out drowned by the embeddings.
 _OF_EMBEDDING, _OF_LSTM = 0.5, 2.0
 
@@ -53,9 +56,14 @@ class Memory(NamedTuple):
     keys: list[Tensor]  # per layer
     values: Tensor
     padding: Tensor  # is added to the attention's logits
+    pace: Tensor  # source pieces per target piece
 
-    def attend(self, layer: int, queries: Tensor) -> Tensor:
-        logits = _by_head(queries) @ self.keys[layer].mT + self.padding
+    def attend(self, places: Tensor, layer: int, queries: Tensor) -> Tensor:
+        """`places` has each query's position in the output, or one for all."""
+        positions = torch.arange(self.values.shape[2], device=places.device)
+        distances = (positions - self.pace * places[:, None]).abs()
+        prior = distances * distances.new_tensor(_PULLS)[:, None, None]
+        logits = _by_head(queries) @ self.keys[layer].mT + (self.padding - prior.to(queries.dtype))
         return (logits.softmax(-1) @ self.values).permute(2, 0, 1, 3).flatten(2)
 
 
@@ -64,9 +72,10 @@ def keep_all(values: Tensor) -> Tensor:
 
 
 class Seq2Seq(nn.Module):  # type: ignore[misc, unused-ignore]
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, shape: Shape, pace: float = 1.0) -> None:
         super().__init__()
         self.shape, width = shape, shape.width
+        self.pace = nn.Buffer(torch.tensor(pace))
         self.embedding = nn.Embedding(shape.pieces, width)
         nn.init.normal_(self.embedding.weight, std=0.7 / math.sqrt(width))
         self.bias = nn.Parameter(torch.zeros(shape.written))
@@ -89,7 +98,8 @@ class Seq2Seq(nn.Module):  # type: ignore[misc, unused-ignore]
         """A row for each piece of the targets: the state that predicts it."""
         memory = self.encode(source, dropout)
         before = torch.cat([torch.full_like(target.pieces[:1], EDGE), target.pieces[:-1]])
-        states = self.decode(before, lambda at, x: self.lstms[at](x)[0], memory.attend, dropout)
+        attend = partial(memory.attend, torch.arange(len(before), device=before.device))
+        states = self.decode(before, lambda at, x: self.lstms[at](x)[0], attend, dropout)
         return states[target.is_real]
 
     def encode(self, source: Padded, dropout: Dropout = keep_all) -> Memory:
@@ -100,7 +110,7 @@ class Seq2Seq(nn.Module):  # type: ignore[misc, unused-ignore]
         scale = math.sqrt(HEADS / self.shape.width)
         keys = [_by_head(scale * each(states)).contiguous() for each in self.keys]
         padding = torch.where(source.is_real, 0.0, -math.inf).T[:, None, None].to(states.dtype)
-        return Memory(keys, _by_head(states).contiguous(), padding)
+        return Memory(keys, _by_head(states).contiguous(), padding, self.pace)
 
     def decode(
         self, pieces: Tensor, recur: Sublayer, attend: Sublayer, dropout: Dropout = keep_all

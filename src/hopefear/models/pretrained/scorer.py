@@ -2,7 +2,8 @@
 
 import re
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 # Part of every key in the cache. Raise it when the definition of a score changes.
 _DEFINITION = 1
+_PLACEHOLDER = re.compile(r"\{([\w. -]+)\}")
 _ONLY_FOR = {
     "label": Kind.CLASSIFIER,
     "truncate": Kind.CLASSIFIER,
@@ -46,6 +48,19 @@ class PretrainedScorer:
         self._cache = Cache(f"{place}@{self.spec.revision}") if caches else None
         self._workers, self._lock = workers, threading.RLock()
         self._network: Network | None = None
+
+    @property
+    def template(self) -> str:
+        """Of the prompt, with `{name}` for each field. Empty if the texts are scored alone."""
+        usual = "" if self.kind == Kind.CAUSAL else "{source}"
+        return usual if self.spec.prompt is None else self.spec.prompt
+
+    @property
+    def fields(self) -> list[str]:
+        return _PLACEHOLDER.findall(self.template)
+
+    def prompt(self, values: Mapping[str, str]) -> str:
+        return _PLACEHOLDER.sub(lambda found: values[found[1]], self.template)
 
     def load(self) -> "Network":
         with self._lock:
@@ -100,3 +115,17 @@ class PretrainedScorer:
             return
         cut = ", or add `,truncate=yes` to the model's name" * (self.kind == Kind.CLASSIFIER)
         raise InputError(f"{problem}; shorten it, pass --missing worst{cut}")
+
+
+def scorer_named(
+    name: str, text: str, tuned_with: str | None, workers: Workers, caches: bool
+) -> PretrainedScorer:
+    """The model that weights were tuned with keeps its revision, and any settings left unsaid."""
+    spec, tuned = Spec.parse(text), None if tuned_with is None else Spec.parse(tuned_with)
+    if tuned and tuned.model == spec.model:
+        spec = replace(spec if "=" in text else tuned, revision=spec.revision or tuned.revision)
+    scorer = PretrainedScorer(spec, workers, caches)
+    if tuned and replace(scorer.spec, model=tuned.model) != tuned:
+        remedy = "give that model and its settings, or tune again"
+        warn(f"feature {name} was tuned with {tuned}, but is now {scorer.spec}; {remedy}")
+    return scorer

@@ -1,7 +1,6 @@
 """A line with an answer chosen for each of its words."""
 
 from collections.abc import Sequence
-from heapq import nsmallest
 from typing import NamedTuple
 
 from hopefear.search.traces import Trace, Tree, WordLinks
@@ -10,10 +9,18 @@ from hopefear.search.words.decoder import Answer, WordDecoder
 from hopefear.text.preparation.notation import escaped, surface
 
 
+class Rescored(NamedTuple):
+    """What a second pass made of a line."""
+
+    features: list[float]
+    score: float
+
+
 class Conversion(NamedTuple):
     decoder: WordDecoder
     gaps: Sequence[str]  # the text before each word, and after the last
     answers: Sequence[Answer]
+    rescored: Rescored | None = None
 
     @property
     def text(self) -> str:
@@ -25,10 +32,16 @@ class Conversion(NamedTuple):
 
     @property
     def features(self) -> list[float]:
+        if self.rescored:
+            return self.rescored.features
         if len(self.answers) == 1:
             return self.answers[0].features
         rows = [[0.0] * len(self.decoder.weights), *(x.features for x in self.answers)]
         return list(map(sum, zip(*rows)))
+
+    @property
+    def score(self) -> float:
+        return self.rescored.score if self.rescored else sum(x.score for x in self.answers) + 0.0
 
     def translation(self, names: Sequence[str]) -> Translation:
         sources: list[str] = []
@@ -38,7 +51,7 @@ class Conversion(NamedTuple):
             targets += symbols
         return Translation(
             self.text,
-            sum(answer.score for answer in self.answers) + 0.0,
+            self.score,
             dict(zip(names, self.features)),
             list(map(escaped, sources)),
             list(map(escaped, targets)),
@@ -81,21 +94,3 @@ class Conversion(NamedTuple):
                 links += [(i, j) for i in range(read, read + taken) for j in places]
                 read, written = read + taken, written + given
         return Trace(Tree(0, read, rules), links, unknown)
-
-
-def best_choices(lists: Sequence[Sequence[Answer]], count: int) -> list[Sequence[Answer]]:
-    """The `count` best ways to take an answer from each list."""
-    if len(lists) == 1:
-        return [[answer] for answer in lists[0][:count]]
-    # What each way loses against the first answers, and where it takes another.
-    ways: list[tuple[float, tuple[tuple[int, int], ...]]] = [(0.0, ())]
-    for word, answers in enumerate(lists):
-        if len(answers) > 1:
-            changed = [
-                (loss + max(answers[0].score - answers[rank].score, 0), (*others, (word, rank)))
-                for place, (loss, others) in enumerate(ways, 1)
-                for rank in range(1, min(len(answers), count // place))
-            ]
-            ways = nsmallest(count, ways + changed)
-    ranks = [dict(others) for _, others in ways]
-    return [[answers[x.get(word, 0)] for word, answers in enumerate(lists)] for x in ranks]

@@ -123,6 +123,12 @@ class WordDecoder:
                 found.append(best[0]._replace(text=text) if best else self.fixed(word, text))
         return found, np.concatenate(reached)
 
+    def as_written(self, guess: Answer, word: str) -> Answer:
+        """Composed, and with the word's capitals."""
+        orthography = self.orthography
+        text = clean(guess.spelt) if orthography.target.decomposed else guess.spelt
+        return Answer(orthography.target.written(orthography.recased(text, word)), *guess[1:])
+
     def _recalled(self, entries: Mapping[str, Entry]) -> dict[str, list[Answer]]:
         rows = [(word, *row) for word, entry in entries.items() for row in entry]
         answers, _ = self.forced([row[0] for row in rows], [row[1] for row in rows])
@@ -136,12 +142,10 @@ class WordDecoder:
         return {word: sorted(answers, key=_rank) for word, answers in found.items()}
 
     def _guessed(self, words: Sequence[str], beam: Beam, count: int) -> Iterator[list[Answer]]:
-        letters, recased = self._letters(words), self.orthography.recased
-        written = self.orthography.target.written
-        composed = clean if self.orthography.target.decomposed else str
+        letters = self._letters(words)
         for rows, fitting in _batches(letters, beam):
             for word, answers in zip(words[rows], self._search(letters[rows], fitting, count)[1]):
-                yield [Answer(written(recased(composed(x.text), word)), *x[1:]) for x in answers]
+                yield [self.as_written(answer, word) for answer in answers]
 
     def _search(
         self, letters: list[Sequence[str]], beam: Beam, count: int, targets: Sentences | None = None

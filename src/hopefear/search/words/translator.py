@@ -2,24 +2,32 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import TypeVar
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from hopefear.models.model import Model
 from hopefear.runtime.arrays import split_rows, starts_of
+from hopefear.runtime.parallel import Workers
+from hopefear.search.combinations import best_combinations
 from hopefear.search.glossary import Glossary
-from hopefear.search.translations import Translation
+from hopefear.search.translations import Translation, Wanted
 from hopefear.search.translator import Translator, on_checked_shard
-from hopefear.search.words.conversions import Conversion, best_choices
+from hopefear.search.words.conversions import Conversion
 from hopefear.search.words.decoder import Answer, Entry, WordDecoder
 from hopefear.text.orthography import clean
 from hopefear.text.protection.spans import joined, users_spans
 from hopefear.text.store import Texts
 
+if TYPE_CHECKING:
+    from hopefear.search.second_pass.ranking import SecondPass
+
 Result = TypeVar("Result")
 
-_SHARD_BYTES = 16_000
+_SHARD_BYTES, _SHARD_BYTES_RESCORED = 16_000, 2000
 _PROTECTED = " "  # before a span, since no word begins so
+_SCORE = attrgetter("score")
 _SPACES = re.compile(r"(\s+)")
 
 
@@ -28,6 +36,7 @@ class LineConverter:
     decoder: WordDecoder
     terms: dict[str, str]  # a glossary's
     patterns: list[re.Pattern[str]]  # of what is protected
+    second_pass: "SecondPass | None" = None
 
     def convert(self, lines: Sequence[str], count: int, fills: bool) -> list[list[Conversion]]:
         """Each line's best conversions. See `WordDecoder.answers`."""
@@ -42,11 +51,17 @@ class LineConverter:
         entries |= self.decoder.entries(list(words.keys() - keys))
         answers = self._fixed(words, entries)
         rest = [word for word in words if word not in answers]
+        if self.second_pass:
+            from hopefear.search.second_pass.words import WordRescorer
+
+            rescorer = WordRescorer(self.second_pass, self.decoder)
+            answers |= rescorer.answers(rest, entries, count, fills)
+            return rescorer.conversions(lines, cut, answers, count)
         answers |= self.decoder.answers(rest, entries, count, fills)
         return [
             [
                 Conversion(self.decoder, pieces[::2], chosen)
-                for chosen in best_choices([answers[word] for word in pieces[1::2]], count)
+                for chosen in best_combinations([answers[x] for x in pieces[1::2]], count, _SCORE)
             ]
             for pieces in cut
         ]
@@ -115,8 +130,13 @@ class LineConverter:
 
 
 class WordTranslator(Translator):
-    @cached_property
+    @property
     def converter(self) -> LineConverter:
+        found = self._first_pass
+        return replace(found, second_pass=self.second_pass) if self.second_pass else found
+
+    @cached_property
+    def _first_pass(self) -> LineConverter:
         decoding = self.decoding
         decoder = WordDecoder(self.model, decoding.weights, decoding.search.drop_unknown)
         return LineConverter(decoder, _terms(self.glossary), self.model.masker.patterns)
@@ -130,7 +150,8 @@ class WordTranslator(Translator):
             return task(list(shard), first)
 
         of_shard = partial(on_checked_shard, of_texts, lines, name, first_line)
-        shards = split_rows(starts_of(lines.sizes + 1), _SHARD_BYTES)
+        size = _SHARD_BYTES_RESCORED if self.second_pass else _SHARD_BYTES
+        shards = split_rows(starts_of(lines.sizes + 1), size)
         return self.workers.stream(of_shard, shards, "converting")
 
     def conversions(
@@ -140,9 +161,14 @@ class WordTranslator(Translator):
         shards = self.over_lines(lambda shard, _: convert(shard, count, fills), lines, name)
         return [each for shard in shards for each in shard]
 
-    def _lists_of(self, lines: Texts, count: int, distinct: bool) -> list[list[Translation]]:
-        lists, names = self.conversions(lines, "the text", count, True), self.model.layout.names
+    def _lists_of(self, lines: Texts, wanted: Wanted) -> list[list[Translation]]:
+        lists, names = self.conversions(lines, "the text", wanted.derivations, True), self.names
         return [[each.translation(names) for each in found] for found in lists]
+
+
+def translator_for(model: Model, workers: Workers, *more: Any) -> Translator:
+    """Of the kind that the model needs."""
+    return (WordTranslator if model.transducer else Translator)(model, workers, *more)
 
 
 def _terms(glossary: Glossary | None) -> dict[str, str]:

@@ -4,9 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hopefear.models.neural.ensemble import LONGEST
+from hopefear.models.neural.ensemble import LONGEST, in_order
 from hopefear.models.neural.seq2seq import Padded, padded
-from hopefear.models.neural.stored import BACKWARD
 from hopefear.models.neural.subwords import UNKNOWN, Subwords
 from hopefear.runtime.arrays import Ints, split_rows, starts_of
 from hopefear.text.vocabulary import Corpus, Sentences
@@ -29,8 +28,14 @@ class Examples(NamedTuple):
         (rows,) = (np.maximum(read.lengths, wanted.lengths) <= LONGEST).nonzero()
         return cls(read.select(rows), wanted.select(rows))
 
+    @property
+    def sizes(self) -> tuple[int, int]:
+        """The pieces of each side, with the edges that close its sentences."""
+        source, target = (len(side.words) + len(side.lengths) for side in self)
+        return source, target
+
     def for_direction(self, direction: str) -> "Examples":
-        return self._replace(target=self.target.backwards()) if direction == BACKWARD else self
+        return Examples(*(in_order(direction, side) for side in self))
 
     def batches(self, pieces: int, random: np.random.Generator) -> list[Ints]:
         """The rows of each, in a random order. Pairs of like length go together."""

@@ -48,20 +48,20 @@ class Progress(NamedTuple):
 class Fitting:
     seed: int
     workers: Workers
-    checkpoint: Path
+    splits: bool  # tokens into subwords
 
     def run(
-        self, pairs: Bitext, held: Bitext | None, minutes: float, splits: bool
+        self, pairs: Bitext, held: Bitext | None, budget: float | Schedule, checkpoint: Path
     ) -> tuple[Networks, Schedule]:
-        """Tokens are cut into subwords if it `splits` them."""
+        """The budget is in minutes, or an earlier run's schedule. Also return what was done."""
         tokens = sum(len(side.sentences.words) for side in pairs)
         source, target = map(_counts, pairs)
-        subwords, written = learn_subwords(source, target, merges_for(tokens) * splits)
+        subwords, written = learn_subwords(source, target, merges_for(tokens) * self.splits)
         examples = Examples.of(subwords, written, *pairs)
-        if not (count := len(examples.source.lengths)):
+        if not all(examples.sizes):
             raise InputError(f"--neural needs pairs of at most {LONGEST} subwords; split the lines")
-        size = CorpusSize(*(len(side.words) + count for side in examples), written)
-        schedule = schedule_for(size, minutes)
+        size = CorpusSize(*examples.sizes, written)
+        schedule = budget if isinstance(budget, Schedule) else schedule_for(size, budget)
         note(
             f"training {counted(len(DIRECTIONS), 'network')}, {schedule.width} wide, for "
             f"{schedule.steps * schedule.batch / size.target:.1f} epochs; "
@@ -73,13 +73,15 @@ class Fitting:
             for number, name in enumerate(DIRECTIONS)
         }
         checks = held and Examples.of(subwords, written, *held)
-        steps = self._train(trainers, schedule.steps, checks)
+        steps = self._train(trainers, schedule.steps, checks, checkpoint)
         networks = {name: trainer.network for name, trainer in trainers.items()}
-        return as_stored(subwords, networks), schedule._replace(steps=steps)
+        return as_stored(subwords, networks), schedule.cut_to(steps)
 
-    def _train(self, trainers: dict[str, Trainer], planned: int, held: Examples | None) -> int:
+    def _train(
+        self, trainers: dict[str, Trainer], planned: int, held: Examples | None, checkpoint: Path
+    ) -> int:
         between_checks = _STEPS_AT_A_TIME * -(-planned // (_CHECKS * _STEPS_AT_A_TIME))
-        progress = self._resumed(trainers) or Progress(0, planned)
+        progress = _resumed(trainers, checkpoint) or Progress(0, planned)
         firsts = range(progress.step, planned, _STEPS_AT_A_TIME)
         with self.workers.kept() as workers:
             for first in self.workers.track(firsts, "training the networks", len(firsts)):
@@ -92,23 +94,24 @@ class Fitting:
                 workers.map(task, list(trainers.values()), "")
                 if progress.step % between_checks and progress.step < progress.end:
                     continue
-                if held and len(held.source.lengths):
+                if held and all(held.sizes):
                     progress = progress.after(_checked(trainers, held, workers), between_checks)
                 states = [array for trainer in trainers.values() for array in trainer.state()]
-                with writing(self.checkpoint) as file:
+                with writing(checkpoint) as file:
                     np.savez(file, *map(np.array, progress), *states)
         if progress.end < planned:
             note(f"the networks had ceased to improve, and stopped at {progress.end / planned:.0%}")
         return progress.end
 
-    def _resumed(self, trainers: dict[str, Trainer]) -> Progress | None:
-        if (kept := recalled(self.checkpoint)) is None:
-            return None
-        arrays = iter(kept)
-        progress = Progress(*(next(arrays).item() for _ in Progress._fields))
-        for trainer in trainers.values():
-            trainer.restore(arrays)
-        return progress
+
+def _resumed(trainers: dict[str, Trainer], checkpoint: Path) -> Progress | None:
+    if (kept := recalled(checkpoint)) is None:
+        return None
+    arrays = iter(kept)
+    progress = Progress(*(next(arrays).item() for _ in Progress._fields))
+    for trainer in trainers.values():
+        trainer.restore(arrays)
+    return progress
 
 
 def _rate(step: int, planned: int, end: int, last_stretch: int) -> float:

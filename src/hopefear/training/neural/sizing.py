@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 _TOKENS_PER_MERGE, _FEWEST_MERGES, _MOST_MERGES = 150, 500, 16_000
 # A corpus of this many target pieces gets this width, which grows with the fourth root.
-_USUAL_PIECES, _USUAL_WIDTH, _WIDTH_STEP = 400_000, 256, 32
+_USUAL_PIECES, _USUAL_WIDTH, _WIDTH_STEP = 500_000, 256, 32
 _NARROWEST, _WIDEST = 96, 768
 _EPOCHS_WANTED, _MOST_EPOCHS, _FEWEST_STEPS = 8, 25, 600
 _STEPS_PER_EPOCH, _SMALLEST_BATCH, _LARGEST_BATCH = 60, 300, 1500
@@ -26,6 +26,9 @@ class Schedule(NamedTuple):
     steps: int
     dropout: float
     minutes: float  # that this is expected to take
+
+    def cut_to(self, steps: int) -> "Schedule":
+        return self._replace(steps=steps, minutes=self.minutes * steps / self.steps)
 
 
 def merges_for(tokens: int) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
+from operator import truediv
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,7 +39,7 @@ class Trainer:
         random = np.random.default_rng(seed)
         with torch.random.fork_rng(devices=[]):
             torch.random.default_generator.manual_seed(int(random.integers(1 << 62)))
-            self.network = Seq2Seq(shape).to(self._device)
+            self.network = Seq2Seq(shape, truediv(*examples.sizes)).to(self._device)
         matrices, rest = [], []
         for each in self.network.parameters():
             is_inner = each.ndim == 2 and each is not self.network.embedding.weight
@@ -46,7 +47,9 @@ class Trainer:
         self._muon = Muon(matrices, _DECAY, self._dtype)
         self._adam = torch.optim.AdamW(rest, 0.0, (0.9, 0.98), weight_decay=_DECAY, fused=True)
         is_kept = random.random(_NOISE, np.float32) >= schedule.dropout
-        self._noise = torch.as_tensor(is_kept / (1 - schedule.dropout)).to(self._device, self._dtype)
+        self._noise = torch.as_tensor(is_kept / (1 - schedule.dropout)).to(
+            self._device, self._dtype
+        )
         self._epoch, self._batches = -1, [np.empty(0, np.int64)]
         self._per_epoch = len(examples.batches(schedule.batch, random))
 

@@ -1,8 +1,10 @@
-"""A whole run of `train` on a word list. It takes seconds, so it leaves no checkpoints."""
+"""A whole run of `train` on a word list. Only its networks take long enough for checkpoints."""
 
 from collections.abc import Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,17 +13,23 @@ from hopefear.files.parallel_corpus import ParallelText
 from hopefear.files.screening import usable_pairs
 from hopefear.files.term_files import read_terms
 from hopefear.models.folder import claimed_for_model, save_model
+from hopefear.models.model import Model
 from hopefear.search.words.translator import WordTranslator
 from hopefear.training.holding_out import HeldOut
 from hopefear.training.plan import Plan
 from hopefear.training.results import Training
+from hopefear.training.resuming import resume_keys
 from hopefear.training.words.building import WordBuilder
-from hopefear.training.words.holding_out import folds_to_tune_on
+from hopefear.training.words.holding_out import Folds, folds_to_tune_on
 from hopefear.training.words.testing import test_words
 from hopefear.training.words.word_list import WordList, is_word_list
 from hopefear.tuning.loop_tuner import LoopTuner
 from hopefear.tuning.with_model import request_for
 from hopefear.tuning.with_words import tune_words
+from hopefear.tuning.work_folder import working_in
+
+if TYPE_CHECKING:
+    from hopefear.training.neural.stage import Addition
 
 _LONGEST_PAIR = 1000
 
@@ -37,7 +45,9 @@ def suits_a_word_model(plan: Plan, pairs: ParallelText) -> bool:
 def train_words(plan: Plan, pairs: ParallelText, sets: Mapping[str, HeldOut]) -> Training:
     """`sets` has the development and test sets that were given."""
     request, tuning = plan.request, None
-    with claimed_for_model(plan.folder):
+    with claimed_for_model(plan.folder), ExitStack() as stack:
+        if plan.neural_minutes:
+            stack.enter_context(working_in(plan.work.path, resume_keys(plan, pairs, sets)))
         pairs = _usable(pairs, plan.recipe.max_length or _LONGEST_PAIR)
         words = _with_dictionary(plan, pairs)
         symbols = "symbols between spaces" if words.orthography.target.spaced else "letters"
@@ -54,21 +64,43 @@ def train_words(plan: Plan, pairs: ParallelText, sets: Mapping[str, HeldOut]) ->
             folds = folds_to_tune_on(words, dev, plan.recipe.hold_out, request.seed)
         whole = trained_on(words)
         request = request_for(whole.model, request)
+        tuner, models = LoopTuner(request, whole.weights, plan.loop), [whole]
         if folds:
-            models = (whole if x is words else trained_on(x) for x in folds.training)
+            models = [whole if x is words else trained_on(x) for x in folds.training]
             # The weights have no say in capitals, so errors in those would only hide the rest.
             ignores_case = words.orthography.target.folded and folds.training[0] is not words
             scoring = replace(request.scoring, lowercase=True) if ignores_case else request.scoring
-            tuner = LoopTuner(request._replace(scoring=scoring), whole.weights, plan.loop)
+            tuner = replace(tuner, request=request._replace(scoring=scoring))
             tuning = tune_words(tuner, zip(models, folds.words), folds.references)
         model = replace(whole.model, weights=tuning.weights if tuning else whole.weights)
+        second_pass = None
+        if plan.neural_minutes:
+            first_pass = replace(models[0].model, weights=model.weights)
+            added = _networks(plan, first_pass, tuner, folds, words)
+            model, second_pass = added.to(model), added.tuning
         save_model(model, plan.folder)
+        stack.close()
         plan.work.remove()
-    training = Training(plan.folder, len(pairs), tuning, None)
+    training = Training(plan.folder, len(pairs), tuning, None, None, second_pass)
     if (test := sets.get("test")) is None:
         return training
-    translator = WordTranslator(model, request.workers)
+    translator = WordTranslator(model, request.workers).with_second_pass()
     return replace(training, test=test_words(translator, test, request.scoring, words.is_running))
+
+
+def _networks(
+    plan: Plan, first_pass: Model, tuner: LoopTuner, folds: Folds | None, words: WordList
+) -> "Addition":
+    """Networks are too slow to train for every fold, so they have the first."""
+    from hopefear.training.neural.stage import NeuralStage, in_symbols
+
+    held = None
+    if folds:
+        rows = np.arange(len(folds.words[0].texts))
+        held = HeldOut(folds.words[0], folds.references).take(rows)
+    lists = folds.training[0] if folds else words, words
+    part, whole = (in_symbols(words.orthography, list(each.words)) for each in lists)
+    return NeuralStage(plan, splits=False).run(first_pass, tuner, held, part, whole)
 
 
 def _usable(pairs: ParallelText, limit: int) -> ParallelText:

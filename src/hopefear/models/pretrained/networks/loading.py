@@ -15,6 +15,7 @@ from hopefear.models.pretrained.networks.network import Network
 from hopefear.models.pretrained.networks.seq2seq import Seq2SeqNetwork
 from hopefear.models.pretrained.repository import Repository
 from hopefear.models.pretrained.spec import Kind
+from hopefear.runtime.torch_settings import best_device
 
 _NETWORKS: dict[Kind, type[Network]] = {
     Kind.CAUSAL: CausalNetwork,
@@ -43,7 +44,7 @@ def load_network(repository: Repository, progress: bool) -> Network:
             output_loading_info=True,
             **_NO_CODE,
         )
-        model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+        model.to(best_device()).eval()
     # Transformers makes up whatever is missing, and the scores would be noise.
     if lacking := sorted(report["missing_keys"]):
         raise InputError(f"{spec.model} lacks the weights {listed(lacking, 3)}; give a whole model")

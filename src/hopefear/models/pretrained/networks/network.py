@@ -4,7 +4,6 @@ import math
 from abc import ABC, abstractmethod
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import torch
@@ -13,6 +12,7 @@ from hopefear.errors import InputError
 from hopefear.models.pretrained.networks.prefix_tree import Tokens
 from hopefear.models.pretrained.spec import Spec
 from hopefear.runtime.parallel import Workers
+from hopefear.runtime.torch_settings import on_threads
 
 T = TypeVar("T")
 Pair = tuple[str | None, str]  # a prompt or source, and a text
@@ -54,7 +54,7 @@ class Network(ABC):
         batches = list(self._batches(inputs))
         for places in workers.track(batches, f"scoring with {self.spec.model}", len(batches)):
             try:
-                with _on_threads(workers.threads), torch.inference_mode():
+                with on_threads(workers.threads), torch.inference_mode():
                     values = self._score([inputs[at] for at in places]).tolist()
             except torch.OutOfMemoryError:
                 remedy = "add `,dtype=bfloat16` to its name, or set CUDA_VISIBLE_DEVICES="
@@ -108,14 +108,3 @@ def log_probabilities(logits: Any, tokens: Any) -> Any:
     """Of one token for each row of logits, in double precision so that long sums stay exact."""
     logits = logits.float()
     return logits.gather(-1, tokens[..., None])[..., 0].double() - logits.logsumexp(-1).double()
-
-
-@contextmanager
-def _on_threads(threads: int | None) -> Iterator[None]:
-    """The caller may use PyTorch too, so its setting is put back."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(threads or before)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)

@@ -1,0 +1,1 @@
+"""The second pass, which reranks the decoder's best candidates and those of the networks."""

@@ -1,0 +1,57 @@
+"""What a network's output must keep, to be as safe as the decoder's."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from hopefear.models.model import Model
+from hopefear.search.second_pass.ranking import Tokens
+from hopefear.search.source import Sources
+from hopefear.text.preparation.notation import JOINER, mask_in
+from hopefear.text.vocabulary import UNKNOWN
+
+
+class Demands(NamedTuple):
+    model: Model
+    orders: set[Tokens]  # of the masks, in the decoder's outputs. These keep every guarantee.
+    targets: dict[Tokens, int]  # how often each must occur
+
+    @classmethod
+    def of(cls, model: Model, outputs: Sequence[Tokens], targets: set[Tokens]) -> "Demands":
+        """The decoder's `outputs` are for one passage, and `targets` for its whole line."""
+        has_masks = bool(masks_of(model, outputs[0]))
+        orders = {tuple(masks_of(model, x).values()) for x in outputs} if has_masks else {()}
+        return cls(model, orders, {x: _occurrences(x, outputs[0]) for x in targets})
+
+    def are_met(self, output: Tokens) -> bool:
+        # Subwords can put a joiner inside a token, where it would be printed.
+        pieces = [token.strip(JOINER) for token in output]
+        return (
+            all(piece and JOINER not in piece for piece in pieces)
+            and tuple(masks_of(self.model, output).values()) in self.orders
+            and all(_occurrences(x, output) >= times for x, times in self.targets.items())
+        )
+
+
+def masks_of(model: Model, tokens: Tokens) -> dict[int, str]:
+    """By their places."""
+    masks = (mask_in(token, model.masker.tokenizer) for token in tokens)
+    return {at: mask for at, mask in enumerate(masks) if mask}
+
+
+def fixed_targets(sources: Sources) -> Iterator[set[Tokens]]:
+    """Each line's terms, and the unknown words that may be names or codes, as they are copied."""
+    positions, word = sources.positions, sources.speller.word
+    is_given = (positions["fixed"] | (positions["word"] == UNKNOWN)) & (positions["length"] > 0)
+    for first, end in zip(sources.starts, sources.starts[1:]):
+        found = set()
+        for each in positions[first + np.flatnonzero(is_given[first:end])]:
+            target = tuple(map(word, sources.given[each["first"] : each["last"]].tolist()))
+            if each["fixed"] or any(x.isupper() or x.isdigit() for x in "".join(target)):
+                found.add(target)
+        yield found - {()}
+
+
+def _occurrences(part: Tokens, tokens: Tokens) -> int:
+    return sum(tokens[at : at + len(part)] == part for at in range(len(tokens)))
