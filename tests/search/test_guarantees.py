@@ -9,6 +9,7 @@ import pytest
 from samples import NOUNS, SOURCE, TARGET, VERBS, corpus
 
 import hopefear
+from hopefear.search.second_pass.ranking import SecondPass
 
 pytestmark = pytest.mark.filterwarnings("ignore::hopefear.errors.InputWarning")
 
@@ -99,7 +100,10 @@ def test_every_candidate_keeps_every_span(models, name, options):
     lines = [random_text(random) + random.choice(["", "\n"]) for _ in range(150)]
     weights = {"Distortion0": -0.3} if name.startswith("phrase") else {}  # it pays to reorder
     weights = {**hopefear.load(models[name]).weights, **weights}
-    lists = hopefear.load(models[name], weights=weights, **options).nbest(lines, 20)
+    check_spans(lines, hopefear.load(models[name], weights=weights, **options).nbest(lines, 20))
+
+
+def check_spans(lines, lists):
     tags = [*ORDERED, *(opener for opener, _ in PAIRS[:2])]
     for line, candidates in zip(lines, lists, strict=True):
         assert len({each.text for each in candidates}) == len(candidates) > 0
@@ -110,6 +114,60 @@ def test_every_candidate_keeps_every_span(models, name, options):
             assert len(found([*FREE[:3], "\n"], each.text)) == len(found([*FREE[:3], "\n"], line))
             assert nests(each.text), (line, each.text)
             assert each.text.count("(") >= line.count("(")
+
+
+class Vandal:
+    """In the networks' place. It drops, repeats and moves tokens, and likes best what it wrote."""
+
+    def __init__(self, model):
+        self.words, self.written = [x for x in model.target_vocabulary if "▁" not in x], set()
+
+    def propose(self, sources, beam):
+        random, found = np.random.default_rng(0), []
+        for source in sources:
+            kept = [x if x.startswith("▁") else random.choice(self.words) for x in source]
+            outputs = [kept, kept[1:], kept + kept[-1:], random.permutation(kept).tolist()]
+            found.append([*outputs, [x for x in kept if x.startswith("▁")], ["a￭b"], []])
+            self.written.update(map(tuple, found[-1]))
+        return found
+
+    def score(self, sources, outputs, starts):
+        return {"Forward0": np.array([100.0 * (each in self.written) for each in outputs])}
+
+
+def vandalised(folder, **options):
+    translator = hopefear.load(folder, **options)
+    weights = hopefear.Weights({"Decoder0": 1.0, "Forward0": 1.0, "Proposed0": 0.0})
+    translator.second_pass = SecondPass(weights, Vandal(translator.model))
+    return translator
+
+
+@pytest.mark.parametrize("name", ["phrase", "hiero"])
+def test_so_does_every_proposal(models, name):
+    random = np.random.default_rng(1)
+    lines = [random_text(random) + random.choice(["", "\n"]) for _ in range(100)]
+    lists = vandalised(models[name]).nbest(lines, 20)
+    assert sum(each[0].features["Proposed0"] > 0 for each in lists) > 30
+    check_spans(lines, lists)
+    for each in (each for found in lists for each in found):
+        assert "￭" not in each.text
+        assert all(i < len(each.source_tokens) and j < len(each.tokens) for i, j in each.alignment)
+
+
+def test_no_proposal_empties_a_link(models):
+    found = vandalised(models["phrase"]).nbest("<b>hund</b>", 99)
+    assert any(each.features["Proposed0"] for each in found)
+    assert not any("<b></b>" in each.text for each in found)
+
+
+def test_proposals_keep_terms_and_names_and_yield_to_the_memory(models):
+    translator = vandalised(models["phrase"], glossary={"katze": "tom cat"})
+    free, term, name = translator.nbest([f"der hund sieht {x}" for x in ("zog", "katze", "Zog")], 9)
+    assert "zog" not in free[0].text
+    assert free[0].unknown == []
+    assert all("tom cat" in each.text for each in term)
+    assert all("Zog" in each.text and each.unknown == ["Zog"] for each in name)
+    assert translator.translate("Das Haus.").text == "The home."
 
 
 def test_wrapped_lines_keep_their_number(translator):

@@ -9,27 +9,28 @@ from hopefear.models.model import Model
 from hopefear.search.second_pass.ranking import Tokens
 from hopefear.search.source import Sources
 from hopefear.text.preparation.notation import JOINER, mask_in
+from hopefear.text.protection.masks import MARK_MASKS
 from hopefear.text.vocabulary import UNKNOWN
 
 
 class Demands(NamedTuple):
     model: Model
-    orders: set[Tokens]  # of the masks, in the decoder's outputs. These keep every guarantee.
+    skeletons: set[Tokens]  # of the decoder's outputs, which keep every guarantee
     targets: dict[Tokens, int]  # how often each must occur
 
     @classmethod
     def of(cls, model: Model, outputs: Sequence[Tokens], targets: set[Tokens]) -> "Demands":
         """The decoder's `outputs` are for one passage, and `targets` for its whole line."""
-        has_masks = bool(masks_of(model, outputs[0]))
-        orders = {tuple(masks_of(model, x).values()) for x in outputs} if has_masks else {()}
-        return cls(model, orders, {x: _occurrences(x, outputs[0]) for x in targets})
+        differing = outputs if masks_of(model, outputs[0]) else outputs[:1]
+        skeletons = {_skeleton(model, each) for each in differing}
+        return cls(model, skeletons, {x: _occurrences(x, outputs[0]) for x in targets})
 
     def are_met(self, output: Tokens) -> bool:
         # Subwords can put a joiner inside a token, where it would be printed.
         pieces = [token.strip(JOINER) for token in output]
         return (
             all(piece and JOINER not in piece for piece in pieces)
-            and tuple(masks_of(self.model, output).values()) in self.orders
+            and _skeleton(self.model, output) in self.skeletons
             and all(_occurrences(x, output) >= times for x, times in self.targets.items())
         )
 
@@ -51,6 +52,17 @@ def fixed_targets(sources: Sources) -> Iterator[set[Tokens]]:
             if each["fixed"] or any(x.isupper() or x.isdigit() for x in "".join(target)):
                 found.add(target)
         yield found - {()}
+
+
+def _skeleton(model: Model, tokens: Tokens) -> Tokens:
+    """The masks in order. Two marks with nothing between them, as in an empty link, are one."""
+    masks, parts = masks_of(model, tokens), list[str]()
+    for at, mask in masks.items():
+        if mask in MARK_MASKS and masks.get(at - 1, " ") in MARK_MASKS:
+            parts[-1] += mask
+        else:
+            parts.append(mask)
+    return tuple(parts)
 
 
 def _occurrences(part: Tokens, tokens: Tokens) -> int:

@@ -20,7 +20,7 @@ from hopefear.text.protection.restoring import spans_of
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import split_tokens
 
-CANDIDATES = 100  # of the decoder's, per line
+CANDIDATES = 50  # of the decoder's, per line
 
 
 def rescored(second_pass: SecondPass, batch: Translations, count: int) -> Translations:

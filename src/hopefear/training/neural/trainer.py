@@ -40,7 +40,7 @@ class Trainer:
         with torch.random.fork_rng(devices=[]):
             torch.random.default_generator.manual_seed(int(random.integers(1 << 62)))
             self.network = Seq2Seq(shape, truediv(*examples.sizes)).to(self._device)
-        matrices, rest = [], []
+        matrices, rest = list[Tensor](), list[Tensor]()
         for each in self.network.parameters():
             is_inner = each.ndim == 2 and each is not self.network.embedding.weight
             (matrices if is_inner else rest).append(each)
