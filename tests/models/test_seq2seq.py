@@ -63,8 +63,8 @@ def plain_beam_search(network, source, beam, longest):
 
 @pytest.mark.parametrize("beam", [1, 3, 7])
 def test_beam_search_in_a_batch_finds_what_it_does_alone(network, beam):
-    network.embedding.weight *= 0.2  # or it would only repeat the edge
-    network.bias[EDGE] = -0.5
+    network.embedding.weight *= 0.1  # or it would only repeat the edge
+    network.lstms[0].weight_ih_l0 *= 9
     sources, longest = random_sentences(np.random.default_rng(1), 6, 1, 9), np.arange(1, 7)
     memory = network.encode(padded(Sentences.of(sources), "cpu"))
     expected = [plain_beam_search(network, x, beam, most) for x, most in zip(sources, longest)]

@@ -120,14 +120,16 @@ class Vandal:
     """In the networks' place. It drops, repeats and moves tokens, and likes best what it wrote."""
 
     def __init__(self, model):
-        self.words, self.written = [x for x in model.target_vocabulary if "▁" not in x], set()
+        self.words, self.written = [x for x in model.target_vocabulary if x.isalpha()], set()
 
     def propose(self, sources, beam):
         random, found = np.random.default_rng(0), []
         for source in sources:
             kept = [x if x.startswith("▁") else random.choice(self.words) for x in source]
             outputs = [kept, kept[1:], kept + kept[-1:], random.permutation(kept).tolist()]
-            found.append([*outputs, [x for x in kept if x.startswith("▁")], ["a￭b"], []])
+            found.append(
+                [*outputs, [x for x in kept if x.startswith("▁")], ["a￭b"], [*kept, "”"], []]
+            )
             self.written.update(map(tuple, found[-1]))
         return found
 

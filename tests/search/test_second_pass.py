@@ -3,6 +3,7 @@
 import shutil
 from itertools import product
 from pathlib import Path
+from zlib import crc32
 
 import numpy as np
 import pytest
@@ -25,8 +26,8 @@ def folder(request):
     return request.getfixturevalue(request.param)
 
 
-def count_us(source, candidates):
-    return [text.split().count("u") / (1 + len(source)) for text in candidates]
+def whim(source, candidates):
+    return [crc32(f"{source} {text}".encode()) / 2**32 for text in candidates]
 
 
 def weighing(**outside):
@@ -35,7 +36,7 @@ def weighing(**outside):
 
 def test_a_function_reranks_the_candidates(folder):
     plain = hopefear.load(folder)
-    translator = hopefear.load(folder, weights=weighing(us=-90.0), features={"us": count_us})
+    translator = hopefear.load(folder, weights=weighing(whim=-90.0), features={"whim": whim})
     lists, norm = translator.nbest(LINES, 3), plain.decoding.weight_norm
     assert [x[0].text for x in lists] == [x.text for x in translator.translate(LINES)]
     assert [x[0].text for x in lists] != [x.text for x in plain.translate(LINES)]
@@ -44,14 +45,14 @@ def test_a_function_reranks_the_candidates(folder):
         first = [
             x for x in first if len(x.unknown) <= len(first[0].unknown) or "hiero" in str(folder)
         ]
-        values = count_us(line, [x.text for x in first])
+        values = whim(line, [x.text for x in first])
         totals = {x.text: (x.score - first[0].score) / norm - 90 * y for x, y in zip(first, values)}
         assert [x.score for x in found[: len(first)]] == pytest.approx(
             sorted(totals.values())[::-1][:3]
         )
         for each in found[: len(first)]:
             assert each.score == pytest.approx(totals[each.text])
-            assert each.features["us"] == count_us(line, [each.text])[0]
+            assert each.features["whim"] == whim(line, [each.text])[0]
             assert each.tree == next(x.tree for x in first if x.text == each.text)
 
 

@@ -131,11 +131,11 @@ def test_single_precision_learns_too(tmp_path, monkeypatch):
 
 
 def test_a_word_model(cli, write, monkeypatch):
-    """A word ends in its first sound again, which a path of graphones cannot remember."""
-    monkeypatch.setattr(sizing, "_FEWEST_STEPS", 200)
+    """Sounds come in the reverse of the letters' order, which no path of graphones has."""
+    monkeypatch.setattr(sizing, "_FEWEST_STEPS", 350)
     monkeypatch.setattr(sizing, "_MOST_EPOCHS", 1)
     words = made_up_words(700)
-    phones = [f"{x} {x.split()[0]}" for x in map(pronounced, words)]
+    phones = [" ".join(pronounced(word).split()[::-1]) for word in words]
     write("lexicon", *map("\t".join, zip(words[:600], phones)), f"{words[0]}\tk a")
     printed = cli("train lexicon --tokenize char --order 3 --neural-minutes 0.3 -o m")
     assert "again, on all pairs" in printed.err

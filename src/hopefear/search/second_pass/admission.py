@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import regex
 
 from hopefear.models.model import Model
 from hopefear.search.second_pass.ranking import Tokens
@@ -11,6 +12,8 @@ from hopefear.search.source import Sources
 from hopefear.text.preparation.notation import JOINER, mask_in
 from hopefear.text.protection.masks import MARK_MASKS
 from hopefear.text.vocabulary import UNKNOWN
+
+_ENCLOSING = regex.compile(r'[\p{Ps}\p{Pe}"“”«»]')
 
 
 class Demands(NamedTuple):
@@ -55,13 +58,13 @@ def fixed_targets(sources: Sources) -> Iterator[set[Tokens]]:
 
 
 def _skeleton(model: Model, tokens: Tokens) -> Tokens:
-    """The masks in order. Two marks with nothing between them, as in an empty link, are one."""
+    """Masks, brackets and quotes. Two marks with nothing between, as in an empty link, are one."""
     masks, parts = masks_of(model, tokens), list[str]()
-    for at, mask in masks.items():
-        if mask in MARK_MASKS and masks.get(at - 1, " ") in MARK_MASKS:
-            parts[-1] += mask
+    for at, token in enumerate(tokens):
+        if masks.get(at, " ") in MARK_MASKS and masks.get(at - 1, " ") in MARK_MASKS:
+            parts[-1] += masks[at]
         else:
-            parts.append(mask)
+            parts += [masks[at]] if at in masks else _ENCLOSING.findall(token)
     return tuple(parts)
 
 
