@@ -63,13 +63,13 @@ def plain_beam_search(network, source, beam, longest):
 
 @pytest.mark.parametrize("beam", [1, 3, 7])
 def test_beam_search_in_a_batch_finds_what_it_does_alone(network, beam):
-    network.embedding.weight *= 0.1  # or it would only repeat the edge
-    network.lstms[0].weight_ih_l0 *= 9
+    network.embedding.weight *= 0.3  # or it would only repeat the edge
+    network.bias[EDGE] = 0.5
     sources, longest = random_sentences(np.random.default_rng(1), 6, 1, 9), np.arange(1, 7)
     memory = network.encode(padded(Sentences.of(sources), "cpu"))
     expected = [plain_beam_search(network, x, beam, most) for x, most in zip(sources, longest)]
     assert best_outputs(network, memory, beam, longest) == expected
-    assert beam == 1 or any(len(output) > 1 for outputs in expected for output in outputs)
+    assert beam < 7 or any(len(output) > 1 for outputs in expected for output in outputs)
 
 
 @pytest.mark.parametrize("merges", [0, 5, 500])

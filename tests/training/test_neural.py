@@ -176,4 +176,4 @@ def test_orthogonalising_keeps_the_singular_vectors_and_evens_the_values(shape):
 def test_the_schedule_keeps_to_the_budget(pieces, minutes):
     schedule = sizing.schedule_for(sizing.CorpusSize(pieces, pieces, 3000), minutes)
     assert 0 < schedule.minutes <= minutes
-    assert schedule.minutes > 0.99 * minutes or schedule.steps * schedule.batch > 20 * pieces
+    assert schedule.minutes > 0.99 * minutes or schedule.steps * schedule.batch > 15 * pieces

@@ -6,7 +6,7 @@ _TOKENS_PER_MERGE, _FEWEST_MERGES, _MOST_MERGES = 150, 500, 16_000
 # A corpus of this many target pieces gets this width, which grows with the fourth root.
 _USUAL_PIECES, _USUAL_WIDTH, _WIDTH_STEP = 500_000, 256, 32
 _NARROWEST, _WIDEST = 96, 768
-_EPOCHS_WANTED, _MOST_EPOCHS, _FEWEST_STEPS = 8, 25, 600
+_EPOCHS_WANTED, _MOST_EPOCHS, _FEWEST_STEPS = 8, 16, 1500
 _STEPS_PER_EPOCH, _SMALLEST_BATCH, _LARGEST_BATCH = 60, 300, 1500
 # One core of a recent server, in bfloat16. Each network has a core to itself.
 _SECONDS_PER_PIECE, _SECONDS_PER_WEIGHT = 19e-6, 15.3e-12
