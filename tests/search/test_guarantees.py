@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from samples import NOUNS, SOURCE, TARGET, VERBS, corpus
 
 import hopefear
 from hopefear.search.second_pass.ranking import SecondPass
+from hopefear.search.translator import Translator
 
 pytestmark = pytest.mark.filterwarnings("ignore::hopefear.errors.InputWarning")
 
@@ -137,9 +139,11 @@ class Vandal:
         return {"Forward0": np.array([100.0 * (each in self.written) for each in outputs])}
 
 
-def vandalised(folder, **options):
+def vandalised(folder, may_lose_words=True, **options):
     translator = hopefear.load(folder, **options)
-    weights = hopefear.Weights({"Decoder0": 1.0, "Forward0": 1.0, "Proposed0": 0.0})
+    if may_lose_words:
+        translator = Translator(replace(translator.model, word_groups=None), translator.workers, glossary=translator.glossary)
+    weights = hopefear.Weights({"Decoder0": 1.0, "ProposedNetworks0": 1.0, "Proposed0": 0.0})
     translator.second_pass = SecondPass(weights, Vandal(translator.model))
     return translator
 
@@ -160,6 +164,14 @@ def test_no_proposal_empties_a_link(models):
     found = vandalised(models["phrase"]).nbest("<b>hund</b>", 99)
     assert any(each.features["Proposed0"] for each in found)
     assert not any("<b></b>" in each.text for each in found)
+
+
+def test_no_proposal_loses_a_word_that_must_not_vanish(models):
+    translator = vandalised(models["phrase"], may_lose_words=False)
+    translator.second_pass.ensemble.propose = lambda *_: [[["a", "bird"], ["a", "small", "dog"]]]
+    assert [x.text for x in translator.nbest("hund", 99) if x.features["Proposed0"]] == [
+        "a small dog"
+    ]
 
 
 def test_proposals_keep_terms_and_names_and_yield_to_the_memory(models):

@@ -10,7 +10,7 @@ from hopefear.runtime.parallel import Workers
 from hopefear.search.translations import Translations
 from hopefear.text.store import Texts
 
-_INVERSE_TEMPERATURE = 2.0  # for weights of norm 1
+INVERSE_TEMPERATURE = 2.0  # for weights of norm 1
 # `consensus` leaves out one vote of a candidate for itself. With so many, that is negligible.
 _VOTES = 1e9
 
@@ -26,6 +26,6 @@ def expected_bleu(texts: Texts, starts: Ints, log_probabilities: Floats) -> Floa
 def least_risky(batch: Translations) -> Translations:
     """Keep each sentence's candidate of the highest expected BLEU. Of equals, the first."""
     texts = batch.sources.speller.tokens(batch.words)
-    log_probabilities = _INVERSE_TEMPERATURE / batch.weight_norm * batch.scores
+    log_probabilities = INVERSE_TEMPERATURE / batch.weight_norm * batch.scores
     gains = expected_bleu(texts, batch.starts, log_probabilities)
     return batch.take(np.lexsort((-gains, owners_of(batch.starts)))[batch.starts[:-1]])

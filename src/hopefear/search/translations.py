@@ -84,7 +84,7 @@ class Translations:
     features: Floats  # (rows, names)
     scores: Floats
     weight_norm: float  # the scale of those scores
-    tiers: Floats  # what each row loses against its first to fixed penalties, which rule it out
+    tiers: Floats  # the words that each row loses or copies beyond its first, where that is barred
     tracings: list[Callable[[], Trace]]  # per row
     sparse: Sequence[Features] = ()  # per sentence, their counts
     forests: Sequence[Forest] = ()
@@ -170,11 +170,18 @@ def first_pass(decoding: Decoding, sources: Sources, wanted: Wanted) -> Translat
     features = decoding.model.layout.values(raw)
     starts = starts_of([len(each.raw) for each in lists])
     scores = (features * decoding.weights).sum(1)
-    rules_out = ruling_out(decoding.model, decoding.model.weights.frozen)
-    penalties = features[:, rules_out] @ decoding.weights[rules_out]
-    tiers = (penalties[starts[owners_of(starts)]] - penalties).clip(0)
-    table = decoding.model.layout.names, features, scores, decoding.weight_norm, tiers
+    layout = decoding.model.layout
+    is_barred = ruling_out(decoding.model, decoding.model.weights.frozen)
+    is_barred &= decoding.weights * layout.scales < 0
+    faults = raw[:, layout.columns[is_barred]].sum(axis=1)
+    tiers = whole_words(faults - faults[starts[owners_of(starts)]])
+    table = layout.names, features, scores, decoding.weight_norm, tiers
     return Translations(sources, starts, words, *table, tracings, sparse, forests)
+
+
+def whole_words(costs: Floats | float) -> Floats:
+    """The loss of a word that often vanishes costs a fraction, and rules nothing out."""
+    return np.asarray(np.floor(np.maximum(costs, 0) + 0.01))
 
 
 def ruling_out(model: Model, frozen: Container[str]) -> Flags:

@@ -12,9 +12,19 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from hopefear.lists.weights import Weights
+from hopefear.models.neural.stored import DIRECTIONS
 from hopefear.runtime.arrays import Floats, Ints, owners_of, starts_of
 from hopefear.search.combinations import best_combinations
-from hopefear.search.second_pass.weights import DECODER, LENGTH, PROPOSED
+from hopefear.search.second_pass.weights import (
+    AGREEMENT,
+    DECODER,
+    LENGTH,
+    PROPOSED,
+    PROPOSED_AGREEMENT,
+    PROPOSED_LENGTH,
+    PROPOSED_LOST,
+    PROPOSED_NETWORKS,
+)
 
 if TYPE_CHECKING:
     from hopefear.models.neural.ensemble import Ensemble
@@ -30,6 +40,7 @@ _PER_TIER = 1e6  # more than any difference of scores
 class Rival(NamedTuple):
     score: float | None  # the first pass's, if it can give one
     tier: float = 0.0  # a rival of a higher one never goes ahead
+    lost: float = 0.0  # what a proposal loses beyond the first pass's best; see `lost_words`
 
 
 class Passage(NamedTuple):
@@ -63,12 +74,12 @@ class SecondPass:
         passages: Sequence[Passage],
         lines: Sequence[Sequence[int]],
         count: int,
-        further: Mapping[str, Floats],
+        agreement: Floats | None = None,
     ) -> Ranking:
-        """Each line's best `count`. `lines` name their passages; `further` are rivals' columns."""
+        """Each line's best `count`. `lines` name their passages; `agreement` is per rival."""
         starts = starts_of([len(each.rivals) for each in passages])
         outputs = [tokens for each in passages for tokens in each.rivals]
-        columns = {**self._columns(passages, outputs, starts), **further}
+        columns = self._columns(passages, outputs, starts, agreement)
         table = np.array([columns.get(name, np.zeros(len(outputs))) for name in self.weights]).T
         tiers = np.array([rival.tier for each in passages for rival in each.rivals.values()], float)
         merits = self._scores(table) - _PER_TIER * tiers
@@ -99,20 +110,33 @@ class SecondPass:
         return Ranking(ranking.starts, outputs, *columns), order
 
     def _columns(
-        self, passages: Sequence[Passage], outputs: list[Tokens], starts: Ints
+        self,
+        passages: Sequence[Passage],
+        outputs: list[Tokens],
+        starts: Ints,
+        agreement: Floats | None,
     ) -> dict[str, Floats]:
-        rivals = (rival for each in passages for rival in each.rivals.values())
-        scores, owners = np.array([each.score for each in rivals], np.float64), owners_of(starts)
-        # What the decoder did not list, it would have put after all that it did.
-        lowest = np.fmin.reduceat(scores, starts[:-1])[owners]
-        columns = {
-            DECODER: np.fmax(scores, lowest) - scores[starts[:-1]][owners],
-            PROPOSED: np.isnan(scores).astype(np.float64),
+        """Each is a rival's lead over the first pass's best."""
+        rivals = [rival for each in passages for rival in each.rivals.values()]
+        values = {
+            DECODER: np.array([each.score for each in rivals], np.float64),
             LENGTH: np.array(list(map(len, outputs)), np.float64),
+            AGREEMENT: np.zeros(len(rivals)) if agreement is None else agreement,
+        } | dict.fromkeys(DIRECTIONS, np.zeros(len(rivals)))
+        if self.ensemble:
+            values |= self.ensemble.score([each.source for each in passages], outputs, starts)
+        firsts = starts[owners_of(starts)]
+        leads = {name: column - column[firsts] for name, column in values.items()}
+        is_proposed = np.isnan(leads[DECODER])
+        of_proposals = {
+            PROPOSED: np.ones(len(rivals)),
+            PROPOSED_NETWORKS: sum(leads[name] for name in DIRECTIONS),
+            PROPOSED_LENGTH: leads[LENGTH],
+            PROPOSED_AGREEMENT: leads[AGREEMENT],
+            PROPOSED_LOST: np.array([each.lost for each in rivals]),
         }
-        if self.ensemble is None:
-            return columns
-        return columns | self.ensemble.score([each.source for each in passages], outputs, starts)
+        columns = {name: np.where(is_proposed, 0.0, x) for name, x in leads.items()}
+        return columns | {name: np.where(is_proposed, x, 0.0) for name, x in of_proposals.items()}
 
     def _scores(self, features: Floats) -> Floats:
         return np.asarray((features * list(self.weights.values())).sum(axis=1))

@@ -9,18 +9,18 @@ import numpy as np
 
 from hopefear.runtime.arrays import owners_of, places_in_rows
 from hopefear.search.second_pass.admission import Demands, fixed_targets, masks_of
-from hopefear.search.second_pass.evidence import further_columns
+from hopefear.search.second_pass.evidence import agreement, lost_words
 from hopefear.search.second_pass.ranking import Passage, Rival, SecondPass, Tokens
-from hopefear.search.second_pass.weights import temperature
+from hopefear.search.second_pass.weights import AGREEMENT, temperature
 from hopefear.search.speller import Speller
 from hopefear.search.tokens import token_lists
 from hopefear.search.traces import Trace, borrowed_trace
-from hopefear.search.translations import Translations
+from hopefear.search.translations import Translations, whole_words
 from hopefear.text.protection.restoring import spans_of
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import split_tokens
 
-CANDIDATES = 50  # of the decoder's, per line
+CANDIDATES = 30  # of the decoder's, per line
 
 
 def rescored(second_pass: SecondPass, batch: Translations, count: int) -> Translations:
@@ -30,9 +30,9 @@ def rescored(second_pass: SecondPass, batch: Translations, count: int) -> Transl
     lists = [outputs[first:end] for first, end in pairwise(batch.starts.tolist())]
     passages, lines, barriers = _passages(batch, lists)
     _add_proposals(second_pass, batch, passages, lines)
-    further = further_columns(speller.model, passages, second_pass.weights)
+    agreeing = agreement(passages) if AGREEMENT in second_pass.weights else None
     pool = max(count, CANDIDATES) if second_pass.outside else count
-    ranking = second_pass.rank(passages, lines, pool, further)
+    ranking = second_pass.rank(passages, lines, pool, agreeing)
     owners = owners_of(ranking.starts)
     joined = [_joined(x, barriers[line]) for x, line in zip(ranking.outputs, owners.tolist())]
     speller, words = speller.numbering(joined)
@@ -103,13 +103,21 @@ def _add_proposals(
 ) -> None:
     if second_pass.ensemble is None:
         return
-    proposals = second_pass.proposals([each.source for each in passages])
+    model, proposals = (
+        batch.sources.speller.model,
+        second_pass.proposals([x.source for x in passages]),
+    )
     for own, targets in zip(lines, fixed_targets(batch.sources)):
         for at in own:
-            rivals = passages[at].rivals
-            demands = Demands.of(batch.sources.speller.model, list(rivals), targets)
-            for tokens in filter(demands.are_met, proposals[at]):
-                rivals.setdefault(tokens, Rival(None))
+            source, rivals = passages[at]
+            demands, best = Demands.of(model, list(rivals), targets), next(iter(rivals))
+            new = [
+                x for x in dict.fromkeys(proposals[at]) if x not in rivals and demands.are_met(x)
+            ]
+            allowed, *costs = lost_words(model, source, [best, *new])
+            for tokens, cost in zip(new, costs):
+                if not whole_words(cost - allowed):
+                    rivals[tokens] = Rival(None, lost=cost - allowed)
 
 
 def _joined(parts: Sequence[Tokens], barriers: Iterable[str]) -> Tokens:

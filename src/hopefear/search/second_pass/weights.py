@@ -8,20 +8,30 @@ from hopefear.lists.weights import Weights
 from hopefear.models.model import Model
 from hopefear.models.neural.stored import BACKWARD, FORWARD
 
-DECODER, PROPOSED, LENGTH = "Decoder0", "Proposed0", "Length0"
-AGREEMENT, FLUENCY = "Agreement0", "Fluency0"
+DECODER, LENGTH, AGREEMENT = "Decoder0", "Length0", "Agreement0"
+# A proposal that the decoder cannot score has only these. Networks like their own outputs best
+# whether or not they are right, so their word must be weighed apart.
+PROPOSED, PROPOSED_NETWORKS = "Proposed0", "ProposedNetworks0"
+PROPOSED_LENGTH, PROPOSED_AGREEMENT = "ProposedLength0", "ProposedAgreement0"
+PROPOSED_LOST = "ProposedLost0"
 PRETRAINED, FUNCTIONS = "pretrained", "functions"  # settings, which name the outside features
 
-_ALONE = {DECODER: 1.0, LENGTH: 0.0}
-_WITH_NETWORKS = {DECODER: 0.5, FORWARD: 0.5, BACKWARD: 0.5, LENGTH: 0.5, PROPOSED: 0.0}
-_OF_SENTENCES = {AGREEMENT: 0.0, FLUENCY: 0.0}
-_OWN = {*_WITH_NETWORKS, *_OF_SENTENCES}
+_WITHOUT_NETWORKS = {DECODER: 1.0, LENGTH: 0.0}
+_OF_WORDS = {
+    DECODER: 0.5, FORWARD: 0.5, BACKWARD: 0.5, LENGTH: 0.0, PROPOSED: -1.0, PROPOSED_NETWORKS: 0.2,
+}  # fmt: skip
+_OF_SENTENCES = {
+    DECODER: 0.6, FORWARD: 0.1, BACKWARD: 0.1, LENGTH: 0.15, AGREEMENT: 0.15,
+    PROPOSED: -0.4, PROPOSED_NETWORKS: 0.03, PROPOSED_LENGTH: 0.0, PROPOSED_AGREEMENT: 0.3,
+    PROPOSED_LOST: -0.5,
+}  # fmt: skip
+_OWN = set(_OF_SENTENCES)
 
 
 def starting_weights(model: Model) -> Weights:
     if model.networks is None:
-        return Weights(_ALONE)
-    return Weights(_WITH_NETWORKS | ({} if model.transducer else _OF_SENTENCES))
+        return Weights(_WITHOUT_NETWORKS)
+    return Weights(_OF_WORDS if model.transducer else _OF_SENTENCES)
 
 
 def outside_names(weights: Weights) -> list[str]:

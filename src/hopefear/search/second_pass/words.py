@@ -51,7 +51,7 @@ class WordRescorer:
         passages = list(map(_passage, by_tokens))
         of_lines = [[places[word] for word in pieces[1::2]] for pieces in cut]
         pool = max(count, CANDIDATES) if second_pass.outside else count
-        ranking = second_pass.rank(passages, of_lines, pool, {})
+        ranking = second_pass.rank(passages, of_lines, pool)
         spans = list(pairwise(ranking.starts.tolist()))
         found = [
             Conversion(self.decoder, pieces[::2], [by_tokens[at][x] for at, x in zip(own, outputs)])
