@@ -142,7 +142,11 @@ class Vandal:
 def vandalised(folder, may_lose_words=True, **options):
     translator = hopefear.load(folder, **options)
     if may_lose_words:
-        translator = Translator(replace(translator.model, word_groups=None), translator.workers, glossary=translator.glossary)
+        translator = Translator(
+            replace(translator.model, word_groups=None),
+            translator.workers,
+            glossary=translator.glossary,
+        )
     weights = hopefear.Weights({"Decoder0": 1.0, "ProposedNetworks0": 1.0, "Proposed0": 0.0})
     translator.second_pass = SecondPass(weights, Vandal(translator.model))
     return translator
