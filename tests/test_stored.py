@@ -6,9 +6,11 @@ format changed. Those of old versions are never written again.
 
 import json
 import shutil
+import subprocess
 import sys
 import warnings
 from contextlib import chdir, suppress
+from itertools import chain
 from pathlib import Path
 from unittest.mock import patch
 
@@ -16,11 +18,13 @@ import pytest
 from samples import SOURCE, TARGET, TEST, made_up_words, pronounced, train_stored
 
 import hopefear
+from hopefear.models.neural import stored
 from hopefear.training import building
 from hopefear.tuning import loop
 
 pytestmark = pytest.mark.filterwarnings("ignore::hopefear.errors.InputWarning")
 
+STORED = Path(__file__).parent / "stored"
 LINES = [*TEST[0][6:12], "Der gartenhaus malt den Zog."]
 RECORDS = [
     {"id": key, "text": text, "lm": -len(text) - at % 2, "good": text == "b"}
@@ -84,7 +88,7 @@ def test_models_weights_and_checkpoints_open(write, monkeypatch, caplog, version
         store()
     else:
         # A version has copies of only what changed in it.
-        for folder in sorted((Path(__file__).parent / "stored").iterdir())[: int(version)]:
+        for folder in sorted(STORED.iterdir())[: int(version)]:
             shutil.rmtree("stopped", ignore_errors=True)
             shutil.copytree(folder, ".", dirs_exist_ok=True)
     assert results() == json.loads(Path("results.json").read_text())
@@ -97,8 +101,46 @@ def test_models_weights_and_checkpoints_open(write, monkeypatch, caplog, version
     assert "resuming" in caplog.text
 
 
+def translated_by(folder, **options):
+    found = hopefear.load(folder, exact_matches=False, **options).nbest(LINES, 3)
+    return [[each.text, each.score] for each in chain.from_iterable(found)]
+
+
+def store_networks():
+    from hopefear.training.neural import sizing
+
+    with patch.multiple(sizing, _NARROWEST=16, _WIDEST=16):
+        train_stored("neural", neural_minutes=0.02, features="moses")
+    found = {name: translated_by("neural", neural=name == "both") for name in ("first", "both")}
+    Path("results.neural.json").write_text(json.dumps(found, indent=1))
+
+
+@pytest.mark.parametrize("passes", ["first", "both"])
+def test_networks_open(passes):
+    if passes == "both":
+        pytest.importorskip("torch", reason="needs the neural extra")
+    found = translated_by(STORED / "2" / "neural", neural=passes == "both")
+    expected = json.loads((STORED / "2" / "results.neural.json").read_text())[passes]
+    assert found == [[text, pytest.approx(score, abs=1e-3)] for text, score in expected]
+
+
+def test_without_pytorch_a_model_with_networks_names_the_remedies(cli, write, monkeypatch):
+    monkeypatch.setattr(stored, "find_spec", lambda _: None)
+    write("in", *LINES)
+    folder, remedy = STORED / "2" / "neural", 'pip install "hopefear[neural]"'
+    cli("translate -i in", folder).fails_naming(remedy, "--no-neural")
+    assert "Forward0" in cli("weights", folder).out
+    cli("train in in -o m --neural").fails_naming(remedy)
+    assert not Path("m").exists()
+    script = f"import hopefear, sys; hopefear.load({str(folder)!r}, neural=False).translate('a')"
+    subprocess.run(
+        [sys.executable, "-c", f"{script}; assert 'torch' not in sys.modules"], check=True
+    )
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     Path(sys.argv[1]).mkdir(parents=True)
     with chdir(sys.argv[1]):
         store()
+        store_networks()

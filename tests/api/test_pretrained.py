@@ -60,6 +60,29 @@ def test_the_weights_bring_their_model(cli, lm, write):
     cli("rerank list --weights w").fails_naming("no folder", "--feature")
 
 
+@pytest.mark.filterwarnings("ignore::hopefear.errors.InputWarning")
+def test_in_a_models_second_pass(cli, write):
+    model = tiny.build("m", n_positions=8)
+    sources = ["x y", "y x", "x x y", "y y x", "x", "y y"]
+    hopefear.train(["x", "x", "y", "y"], ["a", "b", "c", "d"], output="model", tokenize="none")
+
+    def score(text):
+        return tiny.log_probability(model, [1], [*ids(text), 2])
+
+    lists = hopefear.load("model", exact_matches=False).nbest(sources, 30)
+    write("in", *sources), write("ref", *(max((x.text for x in each), key=score) for each in lists))
+    tuning = cli(
+        "tune --model model --source in --ref ref --metric wer --feature x=hf:m --json"
+    ).json
+    assert tuning["score"] < tuning["start"]
+    assert f"hf:{Path('m').resolve()}@" in Path("model/weights.txt").read_text()
+    translator = hopefear.load("model", exact_matches=False)
+    for each in translator.nbest("x y x", 5):
+        assert each.features["x"] == pytest.approx(score(each.text), abs=1e-4)
+    with pytest.warns(hopefear.InputWarning, match="a translation of 'x x.*takes 8"):
+        assert translator.translate("x " * 9).features["x"] == 0
+
+
 def test_a_model_that_has_changed_is_noticed(cli, lm):
     cli("tune list --ref ref --metric wer --feature x=hf:m,case=lower -o w")
     before = column(cli("export list --weights w"))

@@ -51,8 +51,10 @@ def test_neither_a_model_nor_the_feature_after_it_is_overwritten(cli, write, out
 def test_only_the_networks_import_pytorch():
     package = Path(hopefear.__file__).parent
     imports = re.compile(r"^\s*(import|from) (torch|transformers)\b", re.MULTILINE)
-    folders = {x.parent.name for x in package.rglob("*.py") if imports.search(x.read_text("utf-8"))}
-    assert folders == {"networks"}
+    found = (x for x in package.rglob("*.py") if imports.search(x.read_text("utf-8")))
+    assert {x.name for x in found if x.parent.name not in ("networks", "neural")} == {
+        "torch_settings.py"
+    }
 
 
 @pytest.mark.parametrize("seed", range(20))
