@@ -1,6 +1,7 @@
-"""A small Transformer, trained with Joey NMT for a given time."""
+"""A small Transformer, trained with Joey NMT for a given CPU time."""
 
 import json
+import os
 
 from harness import SCRATCH, run, shell
 
@@ -46,8 +47,12 @@ def configuration(folder, updates):
     return folder / "config.yaml"
 
 
+def _cpu_seconds():
+    return os.times().children_user + os.times().children_system
+
+
 def transformer(python, corpus, seconds):
-    """Return the file of its translations of the test set, and the seconds that it trained."""
+    """Return the file of its translations of the test set, and the CPU seconds that it trained."""
     folder = SCRATCH / f"joey.{corpus.train[0].name}"
     folder.mkdir()
     for part in ("train", "dev"):
@@ -56,16 +61,19 @@ def transformer(python, corpus, seconds):
             lines = path.read_bytes().splitlines(keepends=True)[: 20 if part == "dev" else None]
             (folder / f"{part}.{side}").write_bytes(b"".join(lines))
     run([python, "-c", _SPLIT, folder / "pieces", MERGES, *corpus.train])
-    joey, trusting = [python, "-m", "joeynmt"], {"TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD": "1"}
+    joey = [python, "-m", "joeynmt"]
+    settings = {"TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD": "1", "OMP_NUM_THREADS": "1"}
 
     def trained(updates):
-        return run([*joey, "train", configuration(folder, updates), "-t"], environment=trusting)
+        before = _cpu_seconds()
+        run([*joey, "train", configuration(folder, updates), "-t"], environment=settings)
+        return _cpu_seconds() - before
 
-    short, longer = (trained(updates).seconds for updates in (_TRIAL, 3 * _TRIAL))
-    took = trained(int(_TRIAL + (seconds - short) * 2 * _TRIAL / (longer - short))).seconds
+    short, longer = map(trained, (_TRIAL, 3 * _TRIAL))
+    took = trained(int(_TRIAL + (seconds - short) * 2 * _TRIAL / (longer - short)))
     output = folder / "output"
     translating = shell(
         *joey, "translate", folder / "config.yaml", "-o", output, stdin=corpus.test[0]
     )
-    run(translating, environment=trusting)
+    run(translating, environment=settings)
     return output, took

@@ -112,6 +112,6 @@ for name in options.names:
         speed = round(len(lines) / both.seconds)
         row(name, metric, *scores, f"{decoder.p:.3f}, {networks.p:.3f}", *costs, speed)
     if options.joey and name in POOLS[:2] and costs[0]:
-        output, seconds = transformer(options.joey, corpus, costs[0])
+        output, seconds = transformer(options.joey, corpus, 2 * costs[0])  # for our two cores
         bleu = hopefear.score(output, corpus.test[1:], tokenize="none").score
         row(name, "Joey NMT's BLEU", "", bleu, "", "", round(seconds), "", "")

@@ -1,6 +1,10 @@
 """`train --neural`, on tiny corpora."""
 
+import os
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +13,7 @@ pytest.importorskip("torch", reason="needs the neural extra")
 
 import torch
 from samples import SOURCE, TARGET, TEST, corpus, made_up_words, model_files, pronounced
+from test_docs import blocks
 
 import hopefear
 from hopefear.training.neural import fitting, sizing, trainer
@@ -75,6 +80,20 @@ def test_tuning_again_tunes_both_passes(trained, tmp_path):
     tuning = hopefear.tune(model=tmp_path / "m", source=DEV[0], references=DEV[1], rounds=1)
     assert {"LM0", "Forward0"} <= tuning.weights.keys()
     assert right(texts(tmp_path / "m")) > 0.9
+
+
+def test_the_manuals_commands(write):
+    for name, sides in {"corpus": TRAIN, "dev": DEV, "test": NEW}.items():
+        write(f"{name}.de", *sides[0]), write(f"{name}.en", *sides[1])
+    write("style.py", blocks("neural.md", "python")[0])
+    script = "".join(blocks("neural.md", "sh")).replace(
+        "--neural", "--neural-minutes 0.03 --export x"
+    )
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    subprocess.run(["bash", "-euc", script], env=os.environ | {"PATH": path}, check=True)
+    for name in ("test.out", "styled.out"):
+        assert right(Path(name).read_text().splitlines()) > 0.9
+    assert "Forward0" not in Path("x/moses.ini").read_text()
 
 
 def test_damage_is_found(trained, tmp_path):
