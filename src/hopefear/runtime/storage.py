@@ -215,9 +215,13 @@ def _start_watching() -> None:
     threading.Thread(target=_watch, daemon=True).start()
 
 
+def hand_back_freed_memory() -> None:
+    """glibc keeps that of small arrays, which is of no use to larger ones."""
+    if sys.platform == "linux":
+        getattr(ctypes.CDLL(None), "malloc_trim", int)(0)
+
+
 def _watch() -> None:
-    # glibc keeps the freed memory of small arrays, which is of no use to large ones.
-    trim = getattr(ctypes.CDLL(None), "malloc_trim", int)
     others = trimmed = 0  # the mapped bytes of other files, such as libraries
     while True:
         time.sleep(_POLL_SECONDS if _maps else 0.2)
@@ -231,7 +235,7 @@ def _watch() -> None:
             _release(resident)
             others = _resident()[1]
         elif resident - mapped - trimmed > _LEAST_RELEASED:
-            trim(0)
+            hand_back_freed_memory()
             trimmed = operator.sub(*_resident())
 
 

@@ -16,6 +16,7 @@ from hopefear.models.neural.seq2seq import Shape
 from hopefear.models.neural.stored import DIRECTIONS, Networks
 from hopefear.models.neural.subwords import learn_subwords
 from hopefear.runtime.parallel import Workers
+from hopefear.runtime.storage import hand_back_freed_memory
 from hopefear.text.vocabulary import Corpus
 from hopefear.training.neural.examples import Examples
 from hopefear.training.neural.sizing import CorpusSize, Schedule, merges_for, schedule_for
@@ -26,6 +27,7 @@ Bitext = tuple[Corpus, Corpus]
 
 _WARM_UP, _COOLING = 60, 0.7  # steps, and a share of the steps
 _STEPS_AT_A_TIME, _CHECKS, _PATIENCE = 10, 16, 4
+_BETWEEN_TRIMS = 5 * _STEPS_AT_A_TIME
 
 
 class Progress(NamedTuple):
@@ -92,6 +94,8 @@ class Fitting:
                 rates = [_rate(x, planned, progress.end, between_checks) for x in steps]
                 task = partial(Trainer.train, first=first, rates=rates)
                 workers.map(task, list(trainers.values()), "")
+                if first % _BETWEEN_TRIMS == 0:  # batches of many shapes leave the heap in shreds
+                    hand_back_freed_memory()
                 if progress.step % between_checks and progress.step < progress.end:
                     continue
                 if held and all(held.sizes):
