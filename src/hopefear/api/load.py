@@ -1,10 +1,8 @@
 """`load` and `force`: a model, ready to use."""
 
 import weakref
-from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 from hopefear.api.verb import verb, workers_of
 from hopefear.errors import InputError
@@ -20,7 +18,8 @@ from hopefear.options.search import ForceArguments, GlossaryOptions, LoadArgumen
 from hopefear.runtime.parallel import Workers
 from hopefear.search.forced import Forced, force_pairs
 from hopefear.search.glossary import Glossary
-from hopefear.search.second_pass.weights import of_second_pass, outside_names
+from hopefear.search.second_pass.loading import second_pass_for
+from hopefear.search.second_pass.ranking import SecondPass
 from hopefear.search.translator import Translator
 from hopefear.search.words.forced import force_words
 from hopefear.search.words.translator import WordTranslator, translator_for
@@ -33,9 +32,10 @@ def load(arguments: LoadArguments) -> Translator:
     weights = None if arguments.weights is None else load_weights(arguments.weights)
     with ExitStack() as stack:
         workers = stack.enter_context(workers_of(arguments))
-        translator = translator_of(arguments, model, weights, workers)
+        second_pass = None
         if arguments.neural:
-            translator = _with_second_pass(translator, weights, arguments.features or {})
+            second_pass = second_pass_for(model, workers, weights, arguments.features)
+        translator = translator_of(arguments, model, weights, workers, second_pass)
         weakref.finalize(translator, stack.pop_all().close)
     given = filter(is_path, (arguments.weights, arguments.glossary))
     translator.files = [Path(each).absolute() for each in (*model_files(arguments.model), *given)]
@@ -43,7 +43,11 @@ def load(arguments: LoadArguments) -> Translator:
 
 
 def translator_of(
-    arguments: Arguments, model: Model, weights: Weights | None, workers: Workers
+    arguments: Arguments,
+    model: Model,
+    weights: Weights | None,
+    workers: Workers,
+    second_pass: SecondPass | None = None,
 ) -> Translator:
     options, glossary = arguments.part(GlossaryOptions), None
     model = model.protecting(options.protect)
@@ -55,18 +59,7 @@ def translator_of(
     search, sparse = arguments.given_of(SearchOptions), arguments.given.get("sparse") or ()
     if model.transducer and sparse:
         raise InputError("a model of single words has no --sparse features")
-    return translator_for(model, workers, weights, search, glossary, sparse)
-
-
-def _with_second_pass(
-    translator: Translator, weights: Weights | None, features: Mapping[str, Any]
-) -> Translator:
-    tuned = (weights and of_second_pass(weights)) or translator.model.weights
-    if untuned := features.keys() - set(outside_names(tuned)):
-        raise InputError(
-            f"the weights have no --feature {min(untuned)}; add it with `tune --model`"
-        )
-    return translator.with_second_pass(weights, features)
+    return translator_for(model, workers, weights, search, glossary, sparse, second_pass)
 
 
 @verb(ForceArguments)

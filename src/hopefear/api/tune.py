@@ -114,6 +114,7 @@ def _with_model(
 ) -> Tuning:
     # Tuning lists does not wait for the decoders to be imported.
     from hopefear.api.load import translator_of
+    from hopefear.search.second_pass.loading import second_pass_for
     from hopefear.tuning.with_model import ModelFolder
 
     if arguments.source is None:
@@ -124,13 +125,14 @@ def _with_model(
     held_out = read_held_out(arguments.source, arguments.references)
     with target.opened() as model:
         translator = translator_of(arguments, model, request.init, request.workers)
+        second_pass = None
         if arguments.neural:
-            features = {} if arguments.features is None else by_name(arguments.features)
-            translator = translator.with_second_pass(request.init, features, caches=True)
+            features = None if arguments.features is None else by_name(arguments.features)
+            second_pass = second_pass_for(model, request.workers, request.init, features, True)
         elif arguments.features is not None:
             raise InputError("a --feature joins the second pass, which --no-neural leaves out")
-        sparse = arguments.sparse is not None
-        return target.tune(translator, request, arguments.part(LoopOptions), *held_out, sparse)
+        options, sparse = arguments.part(LoopOptions), arguments.sparse is not None
+        return target.tune(translator, second_pass, request, options, *held_out, sparse)
 
 
 def _with_command(

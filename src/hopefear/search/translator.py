@@ -1,10 +1,9 @@
 """A model, ready to translate."""
 
 from collections.abc import Callable, Iterable, Mapping
-from copy import copy
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from hopefear.runtime.parallel import Workers
 from hopefear.search.decoding import Decoding
 from hopefear.search.glossary import Glossary
 from hopefear.search.matches import matches_first, sources_with_matches
-from hopefear.search.second_pass.weights import DECODER, of_second_pass, starting_weights
+from hopefear.search.second_pass.weights import DECODER
 from hopefear.search.source import Sources, check_lengths, cut_into_shards
 from hopefear.search.translations import Translation, Translations, Wanted, first_pass
 from hopefear.text.store import Texts
@@ -37,7 +36,6 @@ class Translator:
     """It prints nothing, and any number of threads may share it."""
 
     files: Iterable[FilePath] = ()  # those that it was loaded from, which no output may replace
-    second_pass: "SecondPass | None" = None
 
     def __init__(
         self,
@@ -47,33 +45,14 @@ class Translator:
         search: Mapping[str, Any] | None = None,
         glossary: Glossary | None = None,
         sparse: str | Iterable[str] = (),
+        second_pass: "SecondPass | None" = None,
     ) -> None:
         """`search` replaces decoding options of the model's, and `sparse` adds templates."""
-        self.workers, self.glossary = workers, glossary
+        self.workers, self.glossary, self.second_pass = workers, glossary, second_pass
         self.weights = weights_for(model, weights)
         decoding = Decoding(model, np.empty(0), SearchOptions(**{**model.search, **(search or {})}))
         self.decoding = decoding.with_weights(self.weights, templates_named(sparse))
         self.model = self.decoding.model
-
-    def with_second_pass(
-        self,
-        weights: Weights | None = None,
-        features: Mapping[str, Any] | None = None,
-        caches: bool = False,
-    ) -> Self:
-        """A copy with the second pass of these weights, or else of the model's, if either has one.
-
-        Further `features` join it, or make one. Pretrained models keep their scores if it `caches`.
-        """
-        own = (weights and of_second_pass(weights)) or of_second_pass(self.model.weights)
-        if own is None and not features:
-            return self
-        from hopefear.search.second_pass.outside import second_pass_of
-
-        own = own or starting_weights(self.model)
-        found = copy(self)
-        found.second_pass = second_pass_of(self.model, own, features or {}, self.workers, caches)
-        return found
 
     @property
     def names(self) -> list[str]:

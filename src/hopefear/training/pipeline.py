@@ -13,6 +13,7 @@ from hopefear.metrics.scores import Score
 from hopefear.models.folder import MANIFEST, load_model, save_model
 from hopefear.models.model import Model
 from hopefear.runtime.arrays import Flags, Ints
+from hopefear.search.second_pass.loading import second_pass_for
 from hopefear.search.source import Sources
 from hopefear.search.translations import Wanted
 from hopefear.search.translator import Translator
@@ -83,9 +84,8 @@ class Pipeline:
         part, whole = (
             material.pairs(np.flatnonzero(x)) for x in (self.split.rows, material.usable)
         )
-        tuner = LoopTuner(request, model.weights, self.plan.loop)
         stage = NeuralStage(self.plan, splits=not material.by_character)
-        return stage.run(model, tuner, self.split.held, part, whole)
+        return stage.run(model, request, self.split.held, part, whole)
 
     @property
     def _builds_twice(self) -> bool:
@@ -121,7 +121,9 @@ class Pipeline:
 
 def test_model(model: Model, held: HeldOut, repeated: Flags, request: Request) -> Testing:
     """`repeated` marks the sentences that the model has learnt from."""
-    translator = Translator(model, request.workers).with_second_pass()
+    translator = Translator(
+        model, request.workers, second_pass=second_pass_for(model, request.workers)
+    )
 
     def translated(sources: Sources, _: int) -> tuple[Texts, Ints]:
         found = translator.translated(sources, Wanted())

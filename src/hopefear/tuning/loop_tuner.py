@@ -31,6 +31,8 @@ class LoopTuner:
     request: Request
     init: Weights
     options: LoopOptions
+    # Of a second pass: weights to beat, which are tried first. `init` is then only a prior.
+    first_pass: Weights | None = None
 
     def run(
         self,
@@ -40,9 +42,9 @@ class LoopTuner:
     ) -> Tuning:
         pool = GrowingPool(partial(self.evaluator, sets))
         guard = PaddingGuard()
-        optimiser = PoolOptimiser(self.request, self.init, pool, guard, forests)
+        optimiser = PoolOptimiser(self.request, self.init, pool, guard, forests, self.first_pass)
         loop = Loop(decode, pool, optimiser, self.options, guard)
-        loop.run(with_limits(self.init, self.request.limits))
+        loop.run(with_limits(self.first_pass or self.init, self.request.limits))
         return optimiser.summary(loop)
 
     def resume_keys(self, sets: Sequence[Segments]) -> ResumeKeys:

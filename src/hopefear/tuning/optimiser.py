@@ -24,6 +24,7 @@ class PoolOptimiser:
     pool: GrowingPool
     guard: PaddingGuard
     forests: ForestPool | None = None
+    first_pass: Weights | None = None  # see `LoopTuner`
     _last: tuple[Problem, Learnt] | None = None
 
     def step(self, weights: Weights, share: float) -> tuple[Weights, float]:
@@ -53,7 +54,7 @@ class PoolOptimiser:
         problem, learnt = self._last
         # Cross-validation's choices are rows of the pool as it was then.
         problem = problem if learnt.validation else self.pool.problem
-        initial, task = self._task(problem, self.init, checked=True)
+        initial, task = self._task(problem, self.first_pass or self.init, checked=True)
         kept = replace(learnt, weights=best.weights.vector(problem.pool.features.names))
         doubt = None
         if loop.ranks_otherwise:
@@ -63,6 +64,8 @@ class PoolOptimiser:
             doubt = "no weights decoded better than the start's, which are kept"
         elif history[0].merit.padding and best.score.gain < history[0].score.gain:
             doubt = f"the start scores higher, but only as its output {history[0].merit.padding}"
+        # In a second pass's short lists, later places hold the winners of later rounds.
+        against = {"start_name": "the first pass", "best_place": (1, history[0].score.score)}
         note(f"keeping the weights of iteration {1 + [x is best for x in history].index(True)}")
         return summarise(
             problem,
@@ -76,6 +79,7 @@ class PoolOptimiser:
             history=[each.score.score for each in history],
             rounds=[each.score for each in history],
             doubt=doubt,
+            **(against if self.first_pass else {}),
         )
 
     def _add_hopes_and_fears(self, weights: Weights) -> None:

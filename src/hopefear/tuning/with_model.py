@@ -21,6 +21,7 @@ from hopefear.models.folder import (
 )
 from hopefear.models.model import Model
 from hopefear.options.tuning import LoopOptions
+from hopefear.search.second_pass.ranking import SecondPass
 from hopefear.search.second_pass.weights import of_both_passes, of_second_pass
 from hopefear.search.source import Sources
 from hopefear.search.translations import Translation, Wanted, first_pass
@@ -34,6 +35,7 @@ from hopefear.tuning.model_lists import ModelLists
 from hopefear.tuning.results import Tuning
 from hopefear.tuning.resume_keys import ResumeKeys, digest, digest_of_path
 from hopefear.tuning.run_files import RunFiles
+from hopefear.tuning.with_second_pass import limits_on, tune_second_pass
 from hopefear.tuning.with_words import tune_words
 from hopefear.tuning.work_folder import WorkFolder, working_in
 
@@ -64,55 +66,37 @@ class ModelFolder:
     def tune(
         self,
         translator: Translator,
+        second_pass: SecondPass | None,
         request: Request,
         options: LoopOptions,
         lines: Segments,
         sets: list[Segments],
         sparse: bool,
     ) -> Tuning:
+        """The result is that of the last pass that is tuned, with the weights of both."""
         init = translator.all_weights() if sparse else translator.weights
-        tuner = LoopTuner(request, init, options)
+        limits = limits_on(request.limits, second_pass.weights if second_pass else (), False)
+        tuner = LoopTuner(request._replace(limits=limits), init, options)
         with ExitStack() as stack:
             work = None
             if self.work_dir:
                 keys = _resume_keys(tuner, translator, self.path, lines, sets)
                 work = stack.enter_context(working_in(self.work_dir, keys))
-            tuning = _both_passes(tuner, translator, lines, sets, work, sparse)
+            tuning = tune_model(tuner, translator, lines, sets, work, sparse)
+            first, second = tuning.weights, of_second_pass(translator.model.weights)
+            if second_pass:
+                settings = first, vars(translator.decoding.search), translator.glossary
+                tuned = translator_for(
+                    translator.model, request.workers, *settings, (), second_pass
+                )
+                tuning = tune_second_pass(request_for(tuned.model, request), tuned, lines, sets)
+                second = tuning.weights
+            tuning = replace(tuning, weights=of_both_passes(first, second))
             if self.in_place:
                 replace_weights(tuning.weights, self.path)
                 kept = self.path / PREVIOUS_WEIGHTS
                 note(f"{self.path} has the new weights; the old are in {kept}")
         return tuning
-
-
-def _both_passes(
-    tuner: LoopTuner,
-    translator: Translator,
-    lines: Segments,
-    sets: list[Segments],
-    folder: WorkFolder | None,
-    sparse: bool,
-) -> Tuning:
-    """The result is that of the last pass that is tuned, with the weights of both."""
-    second_pass = translator.second_pass
-    if second_pass is None:
-        tuning = tune_model(tuner, translator, lines, sets, folder, sparse)
-        return replace(
-            tuning, weights=of_both_passes(tuning.weights, of_second_pass(translator.model.weights))
-        )
-    from hopefear.tuning.with_second_pass import limits_on, tune_second_pass
-
-    request = request_for(translator.model, tuner.request)
-    of_first = request._replace(limits=limits_on(request.limits, second_pass.weights, False))
-    translator.second_pass = None
-    first = tune_model(
-        replace(tuner, request=of_first), translator, lines, sets, folder, sparse
-    ).weights
-    search = vars(translator.decoding.search)
-    tuned = translator_for(translator.model, translator.workers, first, search, translator.glossary)
-    tuned.second_pass = second_pass
-    tuning = tune_second_pass(replace(tuner, request=request), tuned, lines, sets)
-    return replace(tuning, weights=of_both_passes(first, tuning.weights))
 
 
 def _resume_keys(

@@ -34,6 +34,11 @@ def starting_weights(model: Model) -> Weights:
     return Weights(_OF_WORDS if model.transducer else _OF_SENTENCES)
 
 
+def in_decoders_order(weights: Weights) -> Weights:
+    """Weights for the same features under which the second pass changes nothing."""
+    return weights.updated({x: {DECODER: 1.0, PROPOSED: -1.0}.get(x, 0.0) for x in weights})
+
+
 def outside_names(weights: Weights) -> list[str]:
     return [*weights.settings.get(PRETRAINED, ()), *weights.settings.get(FUNCTIONS, ())]
 

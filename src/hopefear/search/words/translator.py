@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -130,16 +130,13 @@ class LineConverter:
 
 
 class WordTranslator(Translator):
-    @property
-    def converter(self) -> LineConverter:
-        found = self._first_pass
-        return replace(found, second_pass=self.second_pass) if self.second_pass else found
-
     @cached_property
-    def _first_pass(self) -> LineConverter:
+    def converter(self) -> LineConverter:
         decoding = self.decoding
         decoder = WordDecoder(self.model, decoding.weights, decoding.search.drop_unknown)
-        return LineConverter(decoder, _terms(self.glossary), self.model.masker.patterns)
+        return LineConverter(
+            decoder, _terms(self.glossary), self.model.masker.patterns, self.second_pass
+        )
 
     def over_lines(
         self, task: Callable[[list[str], int], Result], lines: Texts, name: str, first_line: int = 1
@@ -166,9 +163,9 @@ class WordTranslator(Translator):
         return [[each.translation(names) for each in found] for found in lists]
 
 
-def translator_for(model: Model, workers: Workers, *more: Any) -> Translator:
+def translator_for(model: Model, workers: Workers, *more: Any, **named: Any) -> Translator:
     """Of the kind that the model needs."""
-    return (WordTranslator if model.transducer else Translator)(model, workers, *more)
+    return (WordTranslator if model.transducer else Translator)(model, workers, *more, **named)
 
 
 def _terms(glossary: Glossary | None) -> dict[str, str]:

@@ -9,6 +9,7 @@ from hopefear.lists.weights import Weights
 from hopefear.models.model import Model
 from hopefear.models.neural.stored import Networks
 from hopefear.options.search import SearchOptions
+from hopefear.search.second_pass.loading import second_pass_for
 from hopefear.search.second_pass.weights import of_both_passes, starting_weights
 from hopefear.search.second_pass.words import as_tokens
 from hopefear.search.source import Sources
@@ -19,7 +20,7 @@ from hopefear.text.vocabulary import Corpus
 from hopefear.training.holding_out import HeldOut
 from hopefear.training.neural.fitting import Bitext, Fitting
 from hopefear.training.plan import Plan
-from hopefear.tuning.loop_tuner import LoopTuner
+from hopefear.tuning.learning import Request
 from hopefear.tuning.results import Tuning
 from hopefear.tuning.with_second_pass import tune_second_pass
 
@@ -43,10 +44,10 @@ class NeuralStage:
     splits: bool  # tokens into subwords
 
     def run(
-        self, model: Model, tuner: LoopTuner, held: HeldOut | None, part: Bitext, whole: Bitext
+        self, model: Model, request: Request, held: HeldOut | None, part: Bitext, whole: Bitext
     ) -> Addition:
         """The model has learnt from `part`, which is the `whole` corpus without what is `held`."""
-        plan, request, minutes = self.plan, self.plan.request, self.plan.neural_minutes
+        plan, minutes = self.plan, self.plan.neural_minutes
         assert minutes is not None
         fitting = Fitting(request.seed, request.workers, self.splits)
         checks = held and _tokenised(model, held)
@@ -54,9 +55,9 @@ class NeuralStage:
         model, tuning = replace(model, networks=networks), None
         weights = starting_weights(model)
         if held:
-            tuning = tune_second_pass(
-                tuner, translator_for(model, request.workers).with_second_pass(weights), *held
-            )
+            second_pass = second_pass_for(model, request.workers, weights)
+            translator = translator_for(model, request.workers, second_pass=second_pass)
+            tuning = tune_second_pass(request, translator, *held)
         if len(part[0]) <= (1 - _MANY_HELD_OUT) * len(whole[0]) and 2 * schedule.minutes <= minutes:
             note("training the networks again, on all pairs")
             networks, _ = fitting.run(

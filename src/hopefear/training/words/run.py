@@ -14,6 +14,7 @@ from hopefear.files.screening import usable_pairs
 from hopefear.files.term_files import read_terms
 from hopefear.models.folder import claimed_for_model, save_model
 from hopefear.models.model import Model
+from hopefear.search.second_pass.loading import second_pass_for
 from hopefear.search.words.translator import WordTranslator
 from hopefear.training.holding_out import HeldOut
 from hopefear.training.plan import Plan
@@ -23,6 +24,7 @@ from hopefear.training.words.building import WordBuilder
 from hopefear.training.words.holding_out import Folds, folds_to_tune_on
 from hopefear.training.words.testing import test_words
 from hopefear.training.words.word_list import WordList, is_word_list
+from hopefear.tuning.learning import Request
 from hopefear.tuning.loop_tuner import LoopTuner
 from hopefear.tuning.with_model import request_for
 from hopefear.tuning.with_words import tune_words
@@ -76,7 +78,7 @@ def train_words(plan: Plan, pairs: ParallelText, sets: Mapping[str, HeldOut]) ->
         second_pass = None
         if plan.neural_minutes:
             first_pass = replace(models[0].model, weights=model.weights)
-            added = _networks(plan, first_pass, tuner, folds, words)
+            added = _networks(plan, first_pass, tuner.request, folds, words)
             model, second_pass = added.to(model), added.tuning
         save_model(model, plan.folder)
         stack.close()
@@ -84,12 +86,14 @@ def train_words(plan: Plan, pairs: ParallelText, sets: Mapping[str, HeldOut]) ->
     training = Training(plan.folder, len(pairs), tuning, None, None, second_pass)
     if (test := sets.get("test")) is None:
         return training
-    translator = WordTranslator(model, request.workers).with_second_pass()
+    translator = WordTranslator(
+        model, request.workers, second_pass=second_pass_for(model, request.workers)
+    )
     return replace(training, test=test_words(translator, test, request.scoring, words.is_running))
 
 
 def _networks(
-    plan: Plan, first_pass: Model, tuner: LoopTuner, folds: Folds | None, words: WordList
+    plan: Plan, first_pass: Model, request: Request, folds: Folds | None, words: WordList
 ) -> "Addition":
     """Networks are too slow to train for every fold, so they have the first."""
     from hopefear.training.neural.stage import NeuralStage, in_symbols
@@ -100,7 +104,7 @@ def _networks(
         held = HeldOut(folds.words[0], folds.references).take(rows)
     lists = folds.training[0] if folds else words, words
     part, whole = (in_symbols(words.orthography, list(each.words)) for each in lists)
-    return NeuralStage(plan, splits=False).run(first_pass, tuner, held, part, whole)
+    return NeuralStage(plan, splits=False).run(first_pass, request, held, part, whole)
 
 
 def _usable(pairs: ParallelText, limit: int) -> ParallelText:
