@@ -7,6 +7,7 @@ from harness import HOPEFEAR, SCRATCH, corpus_of, heading, parser, row, run
 SYSTEMS = {
     "default": [],
     "hiero": ["--model", "hiero"],
+    "xbleu": ["--method", "xbleu"],
     "maxvio": ["--method", "maxvio", "--folds", 2, "--epochs", 1],
 }
 

@@ -1,68 +1,89 @@
-"""A projection, not a measurement, of max-violation's efficiency on 64 one-thread workers.
+"""A projection, not a measurement, of `xbleu`'s efficiency on 64 one-thread workers.
 
-It times each part of real minibatches on one thread, and measures what would travel.
+It times each task of a real run on one thread, and measures what would travel. The driver's time is
+what is left of the epoch, without building the folds' models.
 """
 
 import heapq
 import pickle
-import time
-from functools import wraps
+from time import process_time
 
 from harness import SCRATCH, corpus_of, heading, parser, row
 
 import hopefear
-from hopefear.training.maxvio import epochs, perceptron
+from hopefear.runtime.residents import Residents
+from hopefear.training.xbleu import epochs
 
 WORKERS = 64
 # Assumed: 10 Gbit/s at the scheduler, and the cost of a task that Dask's documentation gives.
 BYTES_PER_SECOND, SECONDS_PER_TASK = 1.25e9, 0.001
 
 arguments = parser(__doc__)
-arguments.add_argument("--minibatch", type=int, default=4096)
+arguments.add_argument("--corpus", default="tatoeba")
 options = arguments.parse_args()
-corpus, calls = corpus_of(options.data, "multi30k"), []
+corpus = corpus_of(options.data, options.corpus)
+exchanges, spent = [[]], {"driver": 0.0, "measuring": 0.0}
+table_of, run = epochs._table_of, Residents._run
 
 
-def recorded(owner, name):
-    function = getattr(owner, name)
+def size_of(value):
+    began = process_time()
+    size = len(pickle.dumps(value))
+    spent["measuring"] += process_time() - began
+    return size
 
-    @wraps(function)
-    def timed(*given):
-        began = time.perf_counter()
-        result = function(*given)
-        calls.append((name, time.perf_counter() - began, len(pickle.dumps(result))))
+
+def timed_decoding(lister, fold):
+    began = process_time()
+    table = table_of(lister, fold)
+    exchanges[0].append((process_time() - began, size_of(fold.pairs)))
+    return table
+
+
+def timed_exchange(residents, task, given, stays):
+    exchanges.append(tasks := [])
+
+    def timed(value, argument):
+        began = process_time()
+        result = task(value, argument)
+        seconds = process_time() - began
+        # Results pass through the scheduler, as arguments do.
+        tasks.append((seconds, size_of(argument) + (0 if stays else size_of(result))))
         return result
 
-    setattr(owner, name, timed)
+    return run(residents, timed, given, stays)
+
+
+def on_driver(function):
+    def timed(*given):
+        began = process_time()
+        result = function(*given)
+        spent["driver"] += process_time() - began
+        return result
+
+    return timed
 
 
 def finishing_time(tasks):
     ends = [0.0] * WORKERS
-    for seconds in tasks:
+    for seconds, _ in tasks:
         heapq.heapreplace(ends, ends[0] + seconds)
-    return max(ends)
+    return max(*ends, SECONDS_PER_TASK * len(tasks))
 
 
-recorded(epochs, "_learn"), recorded(epochs.Change, "summed")
-recorded(perceptron.Perceptron, "update")
-settings = {"tokenize": "none", "rounds": 2, "guard": "jackknife", "folds": 2, "retune": False}
-sparse = {"method": "maxvio", "epochs": 1, "minibatch": options.minibatch, "threads": 1}
-hopefear.train(*corpus.train, dev=corpus.dev, output=SCRATCH / "model", **settings, **sparse)
+epochs._table_of, Residents._run = timed_decoding, timed_exchange
+epochs.learn_from = on_driver(epochs.learn_from)
+epochs.NumberedTables.of = on_driver(epochs.NumberedTables.of)
+settings = {"tokenize": "none", "rounds": 2, "retune": False, "method": "xbleu", "threads": 1}
+hopefear.train(*corpus.train, dev=corpus.dev, output=SCRATCH / "model", **settings)
 
-minibatches, tasks = [], []
-for at, (name, seconds, size) in enumerate(calls):
-    if name == "_learn":
-        tasks.append((seconds, size))
-    elif name == "update":
-        _, summing, size = calls[at - 1]
-        times, sizes = zip(*tasks)
-        # The driver sums and applies the change, and then every worker applies it too.
-        serial, traffic = summing + 2 * seconds, 2 * sum(sizes) + (WORKERS + 1) * size
-        parallel = max(finishing_time(times), SECONDS_PER_TASK * len(times))
-        wall = parallel + serial + traffic / BYTES_PER_SECOND
-        minibatches.append((sum(times), serial, traffic / 1e6, wall))
-        tasks = []
-# The first may compile, and the last is not full.
-compute, serial, megabytes, wall = (sum(x) / len(x) for x in zip(*minibatches[1:-1]))
-heading("Minibatch", "Compute, s", "Serial, s", "Traffic, MB", "Projected, s", "Efficiency")
-row(options.minibatch, compute, serial, megabytes, wall, f"{compute / WORKERS / wall:.0%}")
+heading("Stage", "Tasks", "Compute, s", "Driver, s", "Traffic, MB", "Projected, s", "Efficiency")
+on_workers = sum(seconds for tasks in exchanges[1:] for seconds, _ in tasks)
+serial = spent["driver"] - on_workers - spent["measuring"]
+stages = {"decoding": exchanges[:1], "learning": exchanges[1:], "both": exchanges}
+for title, own in stages.items():
+    every, driver = [task for tasks in own for task in tasks], serial * (title != "decoding")
+    compute, traffic = map(sum, zip(*every))
+    wall = sum(map(finishing_time, own)) + driver + traffic / BYTES_PER_SECOND
+    efficiency = f"{(compute + driver) / WORKERS / wall:.0%}"
+    row(title, len(every), compute, driver, round(traffic / 1e6), wall, efficiency)

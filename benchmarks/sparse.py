@@ -1,120 +1,134 @@
-"""Sparse training on Tatoeba: the whole corpus against dense learners, and choices on 10,000 pairs.
+"""Training on the whole corpus, against the dense weights that it starts from.
 
-The models have Moses' and cdec's dense features. Only `whole` scores the test set; its p is that of
-no gain over forest MERT.
+`xbleu` has the default dense features, and `maxvio` Moses' or cdec's. p is the paired
+bootstrap's for no gain, with the runs pooled. `departures` and `reach` use no test set.
 """
 
-from dataclasses import replace
-from resource import RUSAGE_SELF, getrusage
-from statistics import median
-from time import perf_counter
+from functools import cache
+from time import process_time
 
-from harness import SCRATCH, corpus_of, heading, parser, row
-from outputs import bleu, share_not_below, translated
+import numpy as np
+from harness import POOLS, SCRATCH, corpus_of, heading, parser, row, unpacked
+from outputs import bleu, paired_bootstrap, share_not_below, spread, translated
 
 import hopefear
-from hopefear.training.maxvio.updates import UPDATES
+from hopefear.metrics.scores import ERROR_RATE, Scorer
 
 FEATURES = {"phrase": "moses", "hiero": "cdec"}
-DENSE = {
-    "n-best MERT": {"method": "mert", "forests": False},
-    "forest MERT": {"method": "mert"},
-    "PRO": {"method": "pro"},
-    "auto": {},
+MEDIUM = ("bul", "dut", "fre", "hun", "kor")
+# Each undoes one default of max-violation.
+DEPARTURES = {
+    "the defaults": {},
+    "a step of 0.01": {"step": 0.01},
+    "features seen once": {"min_count": 1},
+    "word edges, no classes or joins": {"sparse": "rule,word-edges,word-pairs"},
+    "prefixes": {"prefixes": True},
+    "whole stacks": {"same_words": False},
+    "gold with any rule": {"limit_gold": False},
+    "no margin": {"margin": 0},
+    "dense steps": {"dense_step": 0.001},
 }
-TEMPLATES = ["rule", "word-pairs", "word-edges", "rule,word-pairs"]
 
 arguments = parser(__doc__)
 add = arguments.add_argument
-add("--parts", nargs="+", default=["updates", "templates", "guards", "whole", "speed"])
-add("--models", nargs="+", default=list(FEATURES), help="for `whole` and `speed`")
+add("--parts", nargs="+", default=["xbleu", "maxvio", "words", "departures", "reach"])
+add("--corpora", nargs="+", default=POOLS)
+add("--model", default="phrase", choices=FEATURES)
+add("--seeds", type=int, default=3)
 add("--threads", type=int)
 options = arguments.parse_args()
-corpus = corpus_of(options.data, "tatoeba")
 model = SCRATCH / "model"
-pairs = [path.read_text().splitlines() for path in corpus.train]
 
 
-def trained(kind, count=None, **settings):
-    settings |= {"model": kind, "features": FEATURES[kind], "tokenize": "none", "rounds": 8}
-    sides = (side[:count] for side in pairs)
-    return hopefear.train(*sides, output=model, dev=corpus.dev, threads=options.threads, **settings)
+@cache
+def corpus(name):
+    return corpus_of(options.data, name)
 
 
-def by_epoch(title, kind="phrase", epochs=5, **settings):
-    training = trained(
-        kind, 10_000, method="maxvio", epochs=epochs, patience=epochs, retune=False, **settings
-    )
-    own = training.sparse.epochs
-    invalid = 100 * sum(x.invalid for x in own) / max(sum(x.updates for x in own), 1)
-    scores = ", ".join(f"{x.score:.2f}" for x in own)
-    row(title, training.tuning.score, scores, f"{invalid:.0f}%", f"{own[-1].features:,}")
+def trained(name, **settings):
+    usual = {"tokenize": "none", "model": options.model, "dev": corpus(name).dev}
+    settings = usual | settings | {"output": model, "threads": options.threads}
+    return hopefear.train(*corpus(name).train, **settings)
 
 
-def small(title):
-    heading(title, "Dense", "Development BLEU by epoch", "Invalid updates", "Features")
+def timed(function, *given, **settings):
+    began = process_time()
+    return function(*given, **settings), process_time() - began
 
 
-def updates():
-    small("Update")
-    for update in UPDATES:
-        by_epoch(update, update=update)
+def against_dense(method, **settings):
+    heading("Test BLEU", "Dense", method, "p", "Training, CPU s", "Translating, over dense")
+    for name in options.corpora:
+        source, *references = corpus(name).test
+        outputs, seconds = ([], []), np.zeros((2, 2))
+        for seed in range(options.seeds):
+            for at, each in enumerate(["auto", method]):
+                training = timed(trained, name, method=each, seed=seed, **settings)[1]
+                output, translating = timed(translated, model, source, threads=1)
+                outputs[at].append(output)
+                seconds[at] += training / options.seeds, translating
+        scores = (spread([bleu(x, references) for x in runs]) for runs in outputs)
+        p = f"{share_not_below(*outputs, references):.3f}"
+        row(name, *scores, p, round(seconds[1, 0]), seconds[1, 1] / seconds[0, 1])
 
 
-def templates():
-    small("Templates")
-    for sparse in TEMPLATES:
-        by_epoch(sparse, sparse=sparse)
+def xbleu():
+    against_dense("xbleu")
 
 
-def guards():
-    small("Guard")
-    by_epoch("none", epochs=2, guard="none")
-    by_epoch("none, without singletons", epochs=2, guard="none", drop_singletons=True)
-    for guard in ("jackknife-rules", "jackknife-lm"):
-        by_epoch(guard, epochs=2, guard=guard)
-    for guard in ("leave-one-out", "jackknife"):
-        by_epoch(f"Hiero, {guard}", "hiero", epochs=2, guard=guard)
+def maxvio():
+    against_dense("maxvio", features=FEATURES[options.model])
 
 
-def whole():
-    loop = {"model": model, "source": corpus.dev[0], "output": SCRATCH / "w", "rounds": 8}
-    loop["threads"] = options.threads
-    for kind in options.models:
-        trained(kind, method="none")
-        results = {}
-        for name, settings in DENSE.items():
-            tuning = hopefear.tune(None, corpus.dev[1:], **loop, **settings)
-            results[name] = tuning.score, 0, translated(model, corpus.test[0], tuning.weights)
-        for update in ("max-violation", "risk"):
-            training = trained(kind, method="maxvio", update=update, epochs=3)
-            kept = len(hopefear.load(model).model.sparse or ())
-            results[update] = training.tuning.score, kept, translated(model, corpus.test[0])
-            print(training.sparse.reachability or "")
-        heading(kind, "Tuning", "Sparse features", "Test", "p")
-        for name, (score, kept, output) in results.items():
-            p = share_not_below([results["forest MERT"][2]], [output], corpus.test[1:])
-            row(name, score, f"{kept:,}", bleu(output, corpus.test[1:]), f"{p:.3f}")
+def errors_in(language, method):
+    parts = ("train", "dev", "test")
+    train, dev, test = (unpacked(options.data / f"g2p/{language}.{x}.tsv.xz") for x in parts)
+    settings = {"tokenize": "char", "method": method, "threads": options.threads}
+    found = hopefear.train(train, dev=dev, test=test, output=model, **settings).test.translations
+    answers = (line.split("\t")[1] for line in test.read_text("utf-8").splitlines())
+    return np.array([[1, 1, x != y, 1] for x, y in zip(found, answers, strict=True)], np.int32)
 
 
-def seconds_for(translator, lines):
-    began = perf_counter()
-    translator.translate(lines)
-    return perf_counter() - began
+def words():
+    heading("% of test words wrong", *MEDIUM, "Mean", "p")
+    methods = ("auto", "maxvio", "xbleu")
+    errors = {method: [errors_in(x, method) for x in MEDIUM] for method in methods}
+    for method, own in errors.items():
+        pooled = map(np.concatenate, (errors["auto"], own))
+        p = paired_bootstrap(Scorer(ERROR_RATE, sign=-1.0), *pooled)
+        rates = [100 * each[:, 2].mean() for each in own]
+        row(method, *rates, np.mean(rates), f"{p:.3f}")
 
 
-def speed():
-    lines = corpus.dev[0].read_text().splitlines()
-    heading("Model", "Epoch, s", "Decoding the corpus, s", "Sparse over dense time", "Peak MB")
-    for kind in options.models:
-        (epoch,) = trained(kind, method="maxvio", epochs=1, folds=3, retune=False).sparse.epochs
-        sparse = hopefear.load(model, threads=options.threads)
-        dense = hopefear.Translator(replace(sparse.model, sparse=None), sparse.workers)
-        ratio = median(seconds_for(sparse, lines) / seconds_for(dense, lines) for _ in range(3))
-        plain = 10 * seconds_for(dense, pairs[0][::10])
-        row(kind, epoch.seconds, plain, ratio, getrusage(RUSAGE_SELF).ru_maxrss // 1024)
+def departures():
+    """The development set is half of 6,000 held-out pairs, and the other half is scored."""
+    for name in options.corpora:
+        sides = [path.read_text("utf-8").splitlines() for path in corpus(name).train]
+        dev, held, rest = ([x[part] for x in sides] for part in np.s_[:3000, 3000:6000, 6000:])
+        usual = {"tokenize": "none", "model": options.model, "features": FEATURES[options.model]}
+        usual |= {"dev": dev, "test": held, "output": model, "threads": options.threads}
+        dense = hopefear.train(*rest, **usual).test.score.score
+        heading(name, "Held-out BLEU, less the dense weights'")
+        for title, settings in DEPARTURES.items():
+            settings = {"method": "maxvio", "folds": 4, "epochs": 1, "retune": False, **settings}
+            row(title, hopefear.train(*rest, **usual, **settings).test.score.score - dense)
 
 
-for part in (updates, templates, guards, whole, speed):
+def reach():
+    """The development set is as new to a model as a fold is."""
+    systems = {
+        "phrases": {"model": "phrase", "features": "moses"},
+        "Hiero": {"model": "hiero", "features": "cdec"},
+        "Hiero, loose": {"model": "hiero", "features": "cdec,loose"},
+    }
+    for name in options.corpora:
+        heading(name, "% of pairs reached", "Their words")
+        for title, settings in systems.items():
+            trained(name, method="none", **settings)
+            shares = hopefear.force(model, *corpus(name).dev[:2], threads=options.threads).shares()
+            row(title, shares["sentences"], shares["words"])
+
+
+for part in (xbleu, maxvio, words, departures, reach):
     if part.__name__ in options.parts:
         part()

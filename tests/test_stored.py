@@ -60,6 +60,20 @@ def results_of_format_2():
     return json.loads(json.dumps(found))
 
 
+def results_with_classes():
+    found = hopefear.load("classes", exact_matches=False).translate(LINES)
+    assert all(each.features["SparseClasses0"] for each in found[:-1])
+    return [[each.text, round(each.score, 3)] for each in found]
+
+
+def store_with_classes():
+    noisy = [x.replace("sees", "looks at") if at % 3 else x for at, x in enumerate(TARGET[:30])]
+    options = {"method": "xbleu", "min_count": 1, "l1": 0, "folds": 2, "retune": False, "rounds": 1}
+    options |= {"sparse": "classes,orientation,bigrams", "features": "moses", "classes": 4}
+    hopefear.train(SOURCE[:30], noisy, output="classes", dev=TEST, **options)
+    Path("results.classes.json").write_text(json.dumps(results_with_classes(), indent=1))
+
+
 def store_format_2():
     sides = ([*side[:30], *[f"{side[0][:-1]} (%s)."] * 2] for side in (SOURCE, TARGET))
     hopefear.train(*sides, output="protecting", method="none", protect=r"§\w+")
@@ -71,6 +85,7 @@ def store_format_2():
 
 
 def store():
+    store_with_classes()
     store_format_2()
     for name, options in MODELS.items():
         train_stored(name, **options)
@@ -94,6 +109,7 @@ def test_models_weights_and_checkpoints_open(write, monkeypatch, caplog, version
     assert results() == json.loads(Path("results.json").read_text())
     if version != "1":
         assert results_of_format_2() == json.loads(Path("results.2.json").read_text())
+        assert results_with_classes() == json.loads(Path("results.classes.json").read_text())
     assert results()["weights.txt"] == ["b"] * 6
     monkeypatch.setattr(building.Builder, "build", None)
     with caplog.at_level("INFO"):

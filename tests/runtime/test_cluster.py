@@ -21,6 +21,7 @@ from hopefear.runtime.cluster import running
 from hopefear.runtime.cluster.running import connected
 from hopefear.runtime.cluster.worker import pickled
 from hopefear.runtime.parallel import Workers
+from hopefear.runtime.residents import Residents
 
 pytestmark = pytest.mark.filterwarnings("ignore::hopefear.errors.InputWarning")
 
@@ -83,6 +84,7 @@ def test_translations_are_the_same_and_the_model_travels_once(multi30k_model, cl
     "options",
     [
         "--method mert",
+        "--method xbleu --epochs 2 --folds 2 --min-count 1 --l1 0 --no-retune",
         "--method maxvio --epochs 2 --folds 2 --no-retune",
         "--method maxvio --epochs 1 --model hiero --guard leave-one-out --update risk",
     ],
@@ -96,6 +98,20 @@ def test_training_gives_the_same_bytes(cli, write, client, options):
     assert cli(command, "there", "--scheduler", client.scheduler.address).status == 0
     assert model_files(Path("there")) == model_files(Path("here"))
     assert broadcasts(client) == before
+
+
+def test_residents_stay_with_their_workers(client):
+    with connected(client, None, None) as cluster:
+        kept = Residents.of(
+            Workers(cluster=cluster), lambda n: [os.getpid(), bytes(n)], [10**7] * 4, ""
+        )
+        longer = kept.derived(lambda value, more: [value[0], value[1] + more], [b"x"] * 4)
+        found = list(
+            longer.map(lambda value, n: (value[0] == os.getpid(), len(value[1]) + n), range(4))
+        )
+        assert found == [(True, 10**7 + 1 + n) for n in range(4)]
+        with pytest.raises(ZeroDivisionError):
+            kept.derived(lambda _, n: 1 / n, range(4))
 
 
 def test_a_killed_worker_changes_nothing_and_a_new_one_catches_up(client, launch, tmp_path):

@@ -6,22 +6,21 @@ from samples import SOURCE, TARGET, TEST, model_files
 from systems import HieroSystem, PhraseSystem, sentences
 
 import hopefear
-from hopefear.models.sparse_weights import keys_of, templates_named
+from hopefear.models.sparse_templates import FAMILIES, templates_named
+from hopefear.models.sparse_weights import keys_of
+from hopefear.options.training import UPDATE_NAMES
 from hopefear.search.forced import force, forced_sources
-from hopefear.search.job import BEST_OF_GROUPS
+from hopefear.search.job import BEST_OF_GROUPS, EVERY_ITEM
 from hopefear.search.sparse_lists import SparseLister
 from hopefear.text.store import Texts
 from hopefear.training.maxvio.perceptron import AveragedPerceptron
-from hopefear.training.maxvio.updates import (
-    UPDATES,
-    MaxViolation,
-    compute_update,
-)
-from hopefear.training.maxvio.violations import MAX_VIOLATION, STANDARD, Violations
+from hopefear.training.maxvio.updates import compute_update
+from hopefear.training.maxvio.violations import MAX_VIOLATION, STANDARD, Comparison, Violations
+from hopefear.training.sparse_settings import MaxViolation
 
 pytestmark = pytest.mark.filterwarnings("ignore::hopefear.errors.InputWarning")
 
-ALL = "rule,word-edges,word-pairs"
+ALL = "rule,word-edges,word-pairs,context,f--.w,f1.o,F.E.o,pen.o,rule-bigrams,pfn.e1.o"
 NAIVE = {
     "small_model": lambda words: PhraseSystem(0).derivations(words, 6),
     "small_hiero": lambda words: HieroSystem(0).derivations(words),
@@ -80,6 +79,47 @@ def test_sparse_features_by_name(small_model, cli, write):
     assert len(templates_named("word-edges", 4)) == 23
 
 
+def test_context_and_joins_by_name(small_model, cli, write):
+    options = "--nbest 500 --no-distinct --phrase-limit 1 --sparse f--.f++,s.F,f1.o,pfn.o,pF.F"
+    lines = cli(f"translate {options}", small_model, "-i", write("in", "a b c")).out.splitlines()
+    found = [{x[:-1] for x in line.split() if "|" in x and x != "|||"} for line in lines]
+    around = {"f--.f++|#|c", "f--.f++|#|#", "f--.f++|a|#"}
+    around |= {f"s.F|{x}|{y}" for x in "abc" for y in "abc"}
+    in_order = {
+        "f1.o|a|m",
+        "f1.o|b|m",
+        "f1.o|c|m",
+        "pfn.o|a|m",
+        "pfn.o|b|m",
+        "pF.F|a|b",
+        "pF.F|b|c",
+    }
+    swapped = {"f1.o|b|d", "f1.o|a|s", "f1.o|c|d", "pfn.o|b|s", "pfn.o|a|d", "pF.F|b|a", "pF.F|a|c"}
+    assert around | in_order in found
+    assert around | swapped in found
+
+
+@pytest.mark.parametrize(
+    ("templates", "cause"), [("f.o", "unknown sparse"), ("f.nothing", "atoms"), ("K.T", "classes")]
+)
+def test_templates_that_cannot_fire_are_refused(small_model, cli, write, templates, cause):
+    cli(
+        "translate --nbest 1 --sparse", templates, small_model, "-i", write("in", "a")
+    ).fails_naming(cause)
+
+
+def test_gold_derivations_can_keep_to_the_table_limit(model):
+    lines = sentences(7, 20, 3)
+    limited = hopefear.load(model[0], table_limit=1, pop_limit=10**5)
+    possible = [{each.text for each in found} for found in limited.nbest(lines, 10**4)]
+    references = [found[-1].text for found in hopefear.load(model[0]).nbest(lines, 3)]
+    decoding = limited.decoding
+    sources = forced_sources(decoding.model, Texts.of(lines), decoding.search, Texts.of(references))
+    reached = [gold.forest is not None for gold in force(decoding, sources, False, 1)]
+    assert reached == list(map(set.__contains__, possible, references))
+    assert not all(reached)
+
+
 def test_sparse_weights_score_as_their_names_say(model, cli, write):
     lines, random = sentences(4, 8, 4), np.random.default_rng(0)
     write("in", *lines)
@@ -98,7 +138,9 @@ def test_sparse_weights_score_as_their_names_say(model, cli, write):
         fired = SparseLister().of_edges(job, forest, found.edges.words)
         assert keys_of(fired.names).tolist() == fired.keys.tolist()
         total = sum(translator.weights.get(name, 0) for name in fired.names)
-        assert translator.model.layout.values(found.raw)[0, -1] == pytest.approx(total, abs=1e-4)
+        layout = translator.model.layout
+        sums = layout.values(found.raw)[0, np.isin(layout.names, FAMILIES)]
+        assert sums.sum() == pytest.approx(total, abs=1e-4)
 
 
 def test_an_n_best_learner_tunes_sparse_features(model, tmp_path):
@@ -127,20 +169,25 @@ def test_train_tunes_word_pairs_on_lists(cli):
     )
 
 
-def test_every_update_is_a_true_violation(model):
-    translator, lines = hopefear.load(model[0], pop_limit=2), sentences(6, 60, 6)
+@pytest.mark.parametrize("same_words", [False, True])
+def test_every_update_is_a_true_violation(model, same_words):
+    translator, lines = hopefear.load(model[0], pop_limit=4), sentences(6, 60, 6)
     references = [found[-1].text for found in hopefear.load(model[0]).nbest(lines, 8)]
     sources, golds = with_references(translator, lines, references)
     decoding, checked = translator.decoding, 0
-    for job, gold in zip(decoding.jobs(sources, BEST_OF_GROUPS), golds):
+    keep, how = EVERY_ITEM if same_words else BEST_OF_GROUPS, Comparison(MAX_VIOLATION, same_words)
+    for job, gold in zip(decoding.jobs(sources, keep), golds):
         forest = decoding.decoder.forest(job)
-        if found := Violations()(job, forest, gold.forest, MAX_VIOLATION):
+        if found := Violations()(job, forest, gold.forest, how):
             both = (gold.forest, found.gold), (forest, found.wrong)
             right, wrong = (each.edge_scores(job.weights)[edges].sum() for each, edges in both)
             assert wrong - right == pytest.approx(found.amount)
             assert found.amount >= 0
             heads = (x.nodes[x.nodes["last"].searchsorted(edges[0], "right")] for x, edges in both)
             assert len({head.item()[2:] for head in heads}) == 1
+            spans = (x.edges[edges][["start", "end"]].tolist() for x, edges in both)
+            covered = [{at for span in each for at in range(*span)} for each in spans]
+            assert covered[0] == covered[1] or not same_words
             checked += 1
     assert checked > 30
 
@@ -165,7 +212,7 @@ def test_only_violations_converge_under_a_beam_of_one(write):
     hopefear.import_system(
         write("ini", "[feature]", *features, "[weight]", "T= 1", "L= 1"), "model"
     )
-    settings = MaxViolation(sparse="rule", step=0.05, dense_step=0.01, adaptive=False)
+    settings = MaxViolation(sparse="rule", step=0.05, dense_step=0.01, adaptive=False, min_count=1)
     translator = hopefear.load("model", pop_limit=1, monotone=True, sparse="rule")
     sources, golds = with_references(translator, ["a a"], ["q p"])
 
@@ -173,7 +220,10 @@ def test_only_violations_converge_under_a_beam_of_one(write):
         perceptron = AveragedPerceptron(translator.model, settings)
         for _ in range(200):
             update = compute_update(
-                perceptron.decoding(translator.model, translator.decoding), sources, golds, rule
+                perceptron.decoding(translator.model, translator.decoding),
+                sources,
+                golds,
+                Comparison(rule),
             )
             perceptron.update(update)
         return dict(zip(["updates", "invalid"], update.counts[1:].tolist()))
@@ -201,7 +251,7 @@ def ambiguous(write):
 @pytest.mark.parametrize("kind", ["phrase", "hiero"])
 def test_training_is_the_same_on_any_threads(cli, kind):
     command = f"train src tgt --dev dsrc dref --model {kind} --method maxvio --epochs 2 --folds 2"
-    command += " --no-retune"
+    command += " --no-retune --min-count 1"
     results = [cli(command, "--json", "--threads", n, "-o", f"m{n}").json for n in (1, 3)]
     assert model_files(Path("m1")) == model_files(Path("m3"))
     first = results[0]["sparse"]["epochs"][0]
@@ -218,14 +268,16 @@ def test_training_is_the_same_on_any_threads(cli, kind):
 @pytest.mark.parametrize(
     "options",
     [
-        *(f"--update {update} --guard none" for update in UPDATES),
+        *(f"--update {update} --guard none" for update in UPDATE_NAMES),
         "--guard jackknife-lm",
+        "--prefixes --no-same-words --no-limit-gold --margin 0 --dense-step 0.001",
         "--guard jackknife-rules --drop-singletons",
         "--guard leave-one-out --model hiero --features cdec",
     ],
 )
 def test_every_rule_and_guard_learns_features(cli, options):
     command = "train src tgt -o m --dev dsrc dref --method maxvio --epochs 1 --folds 2 --rounds 1"
+    command += " --min-count 1"
     (epoch,) = cli(f"{command} --no-retune --json {options}").json["sparse"]["epochs"]
     assert epoch["features"] > 0
     assert len(hopefear.load("m").model.sparse) > 0

@@ -17,21 +17,21 @@ from hopefear.files.screening import merge_ranges
 from hopefear.files.segments import Segments
 from hopefear.learners.methods import METHODS, learner_settings
 from hopefear.models.neural.stored import check_installed
-from hopefear.models.sparse_weights import templates_named
+from hopefear.models.sparse_templates import templates_named
 from hopefear.options.alignment import AlignerOptions
 from hopefear.options.declaring import declared
 from hopefear.options.search import SearchOptions
-from hopefear.options.training import MaxViolationOptions, TrainArguments
+from hopefear.options.training import TrainArguments
 from hopefear.options.tuning import LoopOptions
 from hopefear.options.types import Columns, Lines
 from hopefear.runtime import storage
 from hopefear.runtime.parallel import Workers
 from hopefear.training.holding_out import HeldOut
-from hopefear.training.maxvio.updates import MaxViolation
 from hopefear.training.plan import Plan
 from hopefear.training.recipe import POOLED, Recipe
 from hopefear.training.results import Training
 from hopefear.training.run import check_files, train_model
+from hopefear.training.sparse_settings import SETTINGS, ExpectedMetric, MaxViolation, settings_of
 from hopefear.training.words.run import suits_a_word_model, train_words
 
 
@@ -73,20 +73,24 @@ def train(arguments: TrainArguments) -> Training:
 
 def _plan(arguments: TrainArguments, workers: Workers) -> Plan:
     method, recipe, sparse = arguments.method, arguments.part(Recipe), None
-    check_choice("method", method, [*METHODS, "maxvio", "none"])
+    check_choice("method", method, [*METHODS, *SETTINGS, "none"])
     if callable(arguments.metric):
         raise InputError("`train` takes the name of a --metric; `tune` takes a function too")
-    # The model's tokeniser shares its keyword with the metric's, and maxvio some with learners.
+    # The model's tokeniser shares its keyword with the metric's, and sparse training some with
+    # the learners.
     rest = arguments.without("tokenize")
-    if method == "maxvio":
-        sparse, rest = arguments.part(MaxViolation), rest.without(*declared(MaxViolation))
+    if method in SETTINGS:
+        sparse, rest = settings_of(method, arguments), rest.without(*declared(SETTINGS[method]))
         can_leave_out = recipe.model == "hiero" and not recipe.settled(False).has(POOLED)
         if sparse.guard == "leave-one-out" and not can_leave_out:
             raise InputError(
                 f"--guard leave-one-out needs --model hiero, and --features without {POOLED}"
             )
     others = rest.without("sparse", *learner_settings())
-    others.refuse([MaxViolationOptions], "goes with --method maxvio")
+    shared = declared(MaxViolation).keys() & declared(ExpectedMetric).keys()
+    others.refuse(sorted(shared), "goes with --method maxvio or xbleu")
+    for name, settings in SETTINGS.items():
+        others.refuse([settings], f"goes with --method {name}")
     aligner_options = arguments.without("lowercase").given_of(AlignerOptions)
     aligner = {**(arguments.aligning or {}), **aligner_options}
     return Plan(
@@ -99,8 +103,8 @@ def _plan(arguments: TrainArguments, workers: Workers) -> Plan:
         search=arguments.given_of(SearchOptions),
         loop=arguments.part(LoopOptions),
         request=request_of(rest, method if method in METHODS else "auto", workers),
-        templates=templates_named(rest.given.get("sparse", ())),
-        max_violation=sparse,
+        templates=templates_named(rest.given.get("sparse") or ()),
+        whole_corpus=sparse,
         neural_minutes=_neural_minutes(arguments),
     )
 

@@ -45,6 +45,7 @@ _IN_ARRAYS = (
     "memory",
     "guesser",
     "sparse",
+    "word_classes",
     "word_groups",
     "corpus",
     "annotations",

@@ -13,13 +13,16 @@ from typing import NamedTuple
 import numpy as np
 
 from hopefear.models.rules import ORIENTATIONS
+from hopefear.models.sparse_templates import FAMILIES
 from hopefear.runtime.arrays import Floats, Ints
 
 # Rule-local columns begin with these counts; then come unseen words per LM, then the scores,
 # and last, for Hiero, a copied word's class of length.
 RULES, WORDS, UNKNOWN_WORDS, GLUE, COUNTS = range(5)
-# Stateful columns begin with these; then comes each LM's score.
-SPARSE, LOST, JUMP, BEFORE = range(4)
+# Stateful columns begin with a sum for each family of sparse features, and these; then comes each
+# LM's score.
+SPARSE = 0
+LOST, JUMP, BEFORE = range(len(FAMILIES), len(FAMILIES) + 3)
 AFTER, FIRST_LM = BEFORE + ORIENTATIONS, BEFORE + 2 * ORIENTATIONS
 COPY_LENGTHS = 6
 

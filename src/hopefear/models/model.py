@@ -21,10 +21,18 @@ from hopefear.models.memory import Memory
 from hopefear.models.neural.stored import Networks
 from hopefear.models.rule_table import RuleTable, build_rule_table
 from hopefear.models.rules import Rules
-from hopefear.models.sparse_weights import SparseWeights
+from hopefear.models.sparse_templates import FAMILIES, family_of
+from hopefear.models.sparse_weights import (
+    SLOT,
+    SparseFeatures,
+    SparseWeights,
+    WordClasses,
+    Wording,
+    compiled_templates,
+)
 from hopefear.models.word_groups import WordGroups
 from hopefear.models.words.transducer import Transducer
-from hopefear.runtime.arrays import Int32Array
+from hopefear.runtime.arrays import Int32Array, read_only
 from hopefear.text.letter_case import has_dotted_i
 from hopefear.text.preparation import Preparation
 from hopefear.text.protection.masking import Masker, Protection
@@ -39,7 +47,6 @@ _SPREADS = {
     "reordering": 0.7,
     "language model": 1.5,
 }
-SPARSE_SUM = "Sparse0"
 _RULES_SAMPLED, _BYTES_SAMPLED = 100_000, 50_000
 
 
@@ -67,6 +74,7 @@ class Model:
     memory: Memory | None = None
     guesser: Guesser | None = None
     sparse: SparseWeights | None = None
+    word_classes: WordClasses | None = None  # those that sparse features name
     word_groups: WordGroups | None = None
     networks: Networks | None = None
     # With these, a Hiero model extracts the rules for each input, and its table is only a sample.
@@ -92,12 +100,33 @@ class Model:
         return replace(self, protection=self.protection.with_patterns(patterns))
 
     def with_sparse(self, sparse: SparseWeights | None) -> "Model":
-        """Their weighted sum is one more feature, whose own weight starts at 1."""
-        if sparse is None or SPARSE_SUM in self.layout.names:
-            return self if sparse is None else replace(self, sparse=sparse)
-        features = [*self.features, Feature(SPARSE_SUM, "sparse")]
-        weights = self.weights.updated({SPARSE_SUM: 1.0})
-        return replace(self, sparse=sparse, features=features, weights=weights)
+        """Each family's weighted sum is one more feature, whose own weight starts at 1."""
+        if sparse is None:
+            return self
+        families = sorted(set(map(family_of, sparse.table.template_names)))
+        new = [Feature(FAMILIES[x], "sparse", x) for x in families]
+        new = [each for each in new if each.name not in self.layout.names]
+        weights = self.weights.updated({each.name: 1.0 for each in new}) if new else self.weights
+        return replace(self, sparse=sparse, features=[*self.features, *new], weights=weights)
+
+    def with_sparse_of(self, other: "Model") -> "Model":
+        """With another model's sparse weights, and the word classes that they name."""
+        classes = other.word_classes
+        moved = classes and classes.moved(other.vocabularies, self.vocabularies)
+        return replace(self.with_sparse(other.sparse), word_classes=moved)
+
+    @property
+    def vocabularies(self) -> tuple[Vocabulary, Vocabulary]:
+        return self.source_vocabulary, self.target_vocabulary
+
+    @property
+    def sparse_features(self) -> SparseFeatures:
+        table = None if self.sparse is None else self.sparse.table
+        classes = self.word_classes or np.empty((2, 0), np.int32)
+        sides = (Wording(x.spellings, y) for x, y in zip(self.vocabularies, classes))
+        templates = compiled_templates(*table.template_names if table else ())
+        slots = table.slots if table else np.zeros(1, SLOT)
+        return read_only(SparseFeatures(slots, templates, *sides))
 
     def rules_for(self, sentences: Sentences, left_out: int | None = None) -> RuleTable:
         """With `left_out`, the one sentence is that pair of the corpus, which does not count."""

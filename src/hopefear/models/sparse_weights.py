@@ -4,63 +4,31 @@ A name is its template and then its atoms, between bars: `f1.en|der|the`. So nam
 templates are in use, and any weights file works with any model.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import combinations
+from functools import cached_property, lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from hopefear.errors import InputError
-from hopefear.options.search import WORD_EDGE_BUDGET
-from hopefear.runtime.arrays import Bytes, Floats, Hashes, Ints, Records, starts_of
+from hopefear.models.sparse_templates import (
+    FAMILIES,
+    MAX_TEMPLATES,
+    Templates,
+    family_of,
+    is_template,
+)
+from hopefear.runtime.arrays import Bytes, Floats, Hashes, Int32Array, Ints, Records, starts_of
 from hopefear.runtime.hashing import EMPTY_HASH, add_symbol, combine, find_slot, number_distinct
 from hopefear.runtime.kernel import kernel
 from hopefear.text.store import Texts
+from hopefear.text.vocabulary import Spellings, Vocabulary
 
-ATOMS = ("F", "E", "f1", "fn", "f-", "f+", "e1", "en", "c1", "cn", "len", "f", "e")
-SOURCE, TARGET = map(ATOMS.index, ("F", "E"))  # the rule's two sides
-FIRST, LAST = map(ATOMS.index, ("f1", "fn"))  # words of the span
-PRECEDING, FOLLOWING = map(ATOMS.index, ("f-", "f+"))  # the words around it
-OPENING, CLOSING = map(ATOMS.index, ("e1", "en"))  # the rule's first and last target symbol
-INITIAL, FINAL = map(ATOMS.index, ("c1", "cn"))  # characters of the span
-LENGTH = ATOMS.index("len")  # of the span
-LINKED_SOURCE, LINKED_TARGET = map(ATOMS.index, ("f", "e"))  # two linked words
 BAR = ord("|")
-MAX_ATOMS, MAX_TEMPLATES = 6, 500
 SLOT = np.dtype([("key", "u8"), ("weight", "f4"), ("number", "i4")])
-_TEMPLATE = np.dtype(
-    [("key", "u8"), ("count", "i1"), ("per_link", "?"), ("atoms", "i1", MAX_ATOMS)]
-)
-_EDGE_COSTS = dict.fromkeys(["f1", "fn", "f-", "f+"], 2) | dict.fromkeys(["c1", "cn", "len"], 1)
-_EDGE_COSTS |= {"e1": 2, "en": 2}
+NO_CLASS = -1
 _SLOTS_PER_FEATURE = 2
-
-
-def templates_named(names: str | Iterable[str], budget: int = WORD_EDGE_BUDGET) -> list[str]:
-    """Expand `rule`, `word-pairs` and `word-edges`; anything else must be a template itself."""
-    names = names.split(",") if isinstance(names, str) else names
-    edges = [
-        ".".join(atoms)
-        for size in range(1, MAX_ATOMS + 1)
-        for atoms in combinations(_EDGE_COSTS, size)
-        if sum(map(_EDGE_COSTS.__getitem__, atoms)) <= budget and atoms[-1][0] == "e"
-    ]
-    sets = {"rule": ["F.E"], "word-pairs": ["f.e"], "word-edges": edges}
-    found = list(dict.fromkeys(each for name in names for each in sets.get(name, [name])))
-    for name in found:
-        if not is_template(name):
-            raise InputError(
-                f"unknown sparse features {name!r}; choose from {', '.join(sets)}, or join up to "
-                f"{MAX_ATOMS} of {', '.join(ATOMS)} with dots"
-            )
-    return found
-
-
-def is_template(name: str) -> bool:
-    atoms = name.split(".")
-    return len(atoms) <= MAX_ATOMS and all(atom in ATOMS for atom in atoms)
 
 
 def is_sparse(name: str) -> bool:
@@ -68,11 +36,36 @@ def is_sparse(name: str) -> bool:
     return len(atoms) == template.count(".") + 1 and is_template(template)
 
 
-class SparseTable(NamedTuple):
-    """What kernels read."""
+class WordClasses(NamedTuple):
+    """The class of each word of a model's two vocabularies, or NO_CLASS."""
+
+    source: Int32Array
+    target: Int32Array
+
+    def moved(self, old: Sequence[Vocabulary], new: Sequence[Vocabulary]) -> "WordClasses":
+        """The same classes, for another pair of vocabularies."""
+        padded = (np.append(classes, np.int32(NO_CLASS)) for classes in self)
+        return WordClasses(*(x[had.find(has.texts)] for x, had, has in zip(padded, old, new)))
+
+
+class Wording(NamedTuple):
+    """One side's words, as features name them."""
+
+    spellings: Spellings
+    classes: Int32Array  # empty if the model has none
+
+
+class SparseFeatures(NamedTuple):
+    """All that kernels need to find features and their weights."""
 
     slots: Records
-    templates: Records
+    templates: Templates
+    source: Wording
+    target: Wording
+
+
+class SparseTable(NamedTuple):
+    slots: Records
     labels: Bytes  # the templates' names
     label_starts: Ints
 
@@ -81,17 +74,16 @@ class SparseTable(NamedTuple):
         if len(templates) > MAX_TEMPLATES:
             raise InputError(f"{len(templates):,} templates are above the limit of {MAX_TEMPLATES}")
         labels = Texts.of(templates)
-        records = np.zeros(len(templates), _TEMPLATE)
-        records["key"] = keys_of(labels)
-        for record, template in zip(records, templates):
-            atoms = [ATOMS.index(atom) for atom in template.split(".")]
-            record["count"], record["per_link"] = len(atoms), max(atoms) >= LINKED_SOURCE
-            record["atoms"][: len(atoms)] = atoms
-        return cls(slots, records, labels.array, starts_of(labels.sizes))
+        return cls(slots, labels.array, starts_of(labels.sizes))
 
     @property
     def template_names(self) -> list[str]:
         return list(Texts.between(self.labels.tobytes(), self.label_starts))
+
+
+@lru_cache(16)
+def compiled_templates(*names: str) -> Templates:
+    return Templates.of(names, keys_of(Texts.of(names)).tolist() if names else ())
 
 
 @dataclass(frozen=True)
@@ -108,9 +100,7 @@ class SparseWeights:
         names = names.take(firsts).compacted()
         slots = np.zeros(_SLOTS_PER_FEATURE * len(firsts) + 1, SLOT)
         fill_slots(keys[firsts], values[firsts], slots)
-        bars = np.flatnonzero(names.array == BAR)
-        heads = Texts(names.data, names.starts, bars[bars.searchsorted(names.starts)])
-        used = list(dict.fromkeys([*templates, *heads.distinct()[1]]))
+        used = list(dict.fromkeys([*templates, *templates_of(names)[1]]))
         return cls(SparseTable.of(used, slots), names.array, starts_of(names.sizes))
 
     @property
@@ -125,8 +115,20 @@ class SparseWeights:
         values[filled["number"]] = filled["weight"]
         return values
 
+    def weighted(self, dense: Mapping[str, float]) -> Floats:
+        """Each value times the dense weight of its family."""
+        numbers, templates = templates_of(self.names)
+        scales = np.array([dense.get(FAMILIES[family_of(x)], 1.0) for x in templates])
+        return np.asarray(scales[numbers] * self.values)
+
     def __len__(self) -> int:
         return len(self.name_starts) - 1
+
+
+def templates_of(names: Texts) -> tuple[Ints, list[str]]:
+    """The distinct templates of some features, and which each has."""
+    bars = np.flatnonzero(names.array == BAR)
+    return Texts(names.data, names.starts, bars[bars.searchsorted(names.starts)]).distinct()
 
 
 def with_weights(

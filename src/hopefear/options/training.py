@@ -87,29 +87,60 @@ class NeuralOptions(Options):
     )
 
 
-class MaxViolationOptions(Options):
-    title = LearnerOptions.title
-    learner: ClassVar[str] = "maxvio"
+_SPARSE = Option(
+    "templates; other methods take them too",
+    "SETS",
+    usual="rule,word-pairs,context,classes,orientation,bigrams; letters for words",
+)
+_FOLDS = Option("folds of the jackknife", "N", least=2)
+_MIN_COUNT = Option("leave out features of fewer sentences", "N", least=1)
 
-    update: str = option("max-violation", "the update", "LOSS", choices=UPDATE_NAMES)
-    sparse: Sequence[str] = option(
-        ("rule", "word-edges", "word-pairs"),
-        "templates; other methods take them too",
-        "SETS",
-        usual="rule,word-edges,word-pairs",
-    )
+
+class CorpusOptions(Options):
+    """What the methods that learn from the whole corpus have in common."""
+
+    title = LearnerOptions.title
+    learner: ClassVar[str] = "maxvio, xbleu"
+
+    sparse: Sequence[str] | None = option(None, _SPARSE)
     budget: int = option(WORD_EDGE_BUDGET, "the most that a word-edges template may cost", "N")
-    epochs: int = option(5, "the most passes", "N", least=1)
+    min_count: int = option(3, _MIN_COUNT)
     patience: int = option(2, "epochs without a gain, before it stops", "N", least=1)
     guard: str = option(
         "jackknife", "keep a sentence from the model that decodes it", choices=_GUARDS
     )
-    folds: int = option(10, "folds of the jackknife", "N", least=2)
-    step: float = option(0.01, "the step for sparse weights", "X", least=0)
+    folds: int = option(10, _FOLDS)
+    sample: int = option(
+        1_000_000, "about the most source words to learn from; 0 for all", "N", least=0
+    )
+    retune: bool = option(True, "tune the dense weights again at the end")
+
+
+class MaxViolationOptions(CorpusOptions):
+    learner = "maxvio"
+
+    update: str = option("max-violation", "the update", "LOSS", choices=UPDATE_NAMES)
+    epochs: int = option(3, "the most passes", "N", least=1)
+    step: float = option(0.001, "the step for sparse weights", "X", least=0)
     dense_step: float = option(0.0, "the step for dense weights", "X", least=0)
     adaptive: bool = option(True, "shrink a feature's steps as they add up")
+    margin: float = option(1.0, "by how much a gold item must lead", "X", least=0)
+    prefixes: bool = option(False, "learn from the reachable prefixes of other pairs too")
+    same_words: bool = option(True, "compare only items that cover the same words")
+    limit_gold: bool = option(True, "let gold derivations use only rules within the table limit")
     minibatch: int = option(64, "sentences per update", "N", least=1)
-    retune: bool = option(True, "tune the dense weights again at the end")
+
+
+class ExpectedMetricOptions(CorpusOptions):
+    learner = "xbleu"
+
+    epochs: int = option(1, "the most times to decode the corpus", "N", least=1)
+    folds: int = option(4, _FOLDS)
+    list_size: int = option(100, "candidates for each training sentence", "K", least=2)
+    iterations: int = option(12, "passes over the lists", "N", least=1)
+    alpha: float = option(3.0, "the sharpness of the dense weights", "X", least=1e-6)
+    l1: float = option(0.02, "the penalty on a sparse weight's size", "X", least=0)
+    l2: float = option(1.0, "the penalty on half its square", "X", least=0)
 
 
 class TrainArguments(
@@ -120,6 +151,7 @@ class TrainArguments(
     LoopOptions,
     LearnerOptions,
     MaxViolationOptions,
+    ExpectedMetricOptions,
     SearchOptions,
     ClusterOptions,
     MemoryOptions,
@@ -137,7 +169,7 @@ class TrainArguments(
     test: FilePath | Sequence[Lines] | None = option(
         None, _HELD_OUT, help="sentences to score at the end; they never change the model"
     )
-    method: str = option("auto", METHOD, choices=(*METHOD_NAMES, "maxvio", "none"))
+    method: str = option("auto", METHOD, choices=(*METHOD_NAMES, "maxvio", "xbleu", "none"))
     init: WeightsLike | None = option(None, "start here", "WEIGHTS", PATH)
     seed: int = option(0, SEED)
     report: FilePath | None = option(None, REPORT)

@@ -8,7 +8,7 @@ from hopefear.errors import InputError
 from hopefear.files.documents.kinds import Input
 from hopefear.files.lines import blocks_of
 from hopefear.lists.names import by_label
-from hopefear.models.model import SPARSE_SUM
+from hopefear.models.sparse_templates import FAMILIES
 from hopefear.options.search import TranslateOptions
 from hopefear.report.lines import Listed, laid_out
 from hopefear.report.words import converted_lines, lexicon_lines
@@ -54,7 +54,7 @@ def _lines(batch: Translations, first_id: int, options: TranslateOptions, sparse
 
 def _features(batch: Translations, sparse: bool) -> list[str]:
     names = batch.names
-    groups = by_label(name for name in names if name != SPARSE_SUM or not sparse)
+    groups = by_label(name for name in names if name not in FAMILIES or not sparse)
     order = [names.index(name) for group in groups.values() for name in group]
     labels = (x.replace("%", "%%") + "=" + " %.8g" * len(group) for x, group in groups.items())
     template = " ".join(labels)

@@ -8,12 +8,11 @@ from importlib import import_module
 from math import inf
 from typing import Any, TypeVar
 
-import numpy as np
-
 from hopefear.errors import InputError
 from hopefear.models.layout import RawWeights
-from hopefear.models.model import SPARSE_SUM, Model
-from hopefear.models.sparse_weights import SLOT, SparseTable, with_weights
+from hopefear.models.model import Model
+from hopefear.models.sparse_templates import FAMILIES
+from hopefear.models.sparse_weights import with_weights
 from hopefear.models.word_groups import NO_GROUPS
 from hopefear.options.search import SearchOptions
 from hopefear.runtime.arrays import Floats, read_only
@@ -57,7 +56,7 @@ class Decoder:
 
     def forest_if_reachable(self, job: SearchJob) -> Forest | None:
         nodes = self._workspace.run(lambda buffers: self._decode(job, *buffers))
-        positions, _, reference = job.source
+        positions, reference = job.source.positions, job.source.reference
         if nodes == UNREACHABLE or (job.limits.forced and len(reference) and not len(positions)):
             return None
         return self._workspace.buffers[1].trimmed(nodes, self._status["rules"])
@@ -103,7 +102,8 @@ class Decoding:
     ) -> "Decoding":
         """Any sparse weights among them override the model's."""
         model = self.model.with_sparse(with_weights(self.model.sparse, weights, templates))
-        return replace(self, model=model, weights=model.layout.vector({SPARSE_SUM: 1.0, **weights}))
+        vector = model.layout.vector({**dict.fromkeys(FAMILIES, 1.0), **weights})
+        return replace(self, model=model, weights=vector)
 
     @cached_property
     def weight_norm(self) -> float:
@@ -112,11 +112,6 @@ class Decoding:
     @cached_property
     def raw_weights(self) -> RawWeights:
         return self.model.layout.raw_weights(self.weights)
-
-    @cached_property
-    def sparse(self) -> SparseTable:
-        stored = self.model.sparse
-        return read_only(SparseTable.of([], np.zeros(1, SLOT)) if stored is None else stored.table)
 
     @property
     def decoder(self) -> Decoder:
@@ -157,10 +152,8 @@ class Decoding:
             sources.rules,
             read_only(model.tables.lms),
             self.raw_weights,
-            self.sparse,
+            model.sparse_features,
             read_only(model.word_groups or NO_GROUPS),
-            model.source_vocabulary.spellings,
-            model.target_vocabulary.spellings,
         )
         has_long_spans = sources.positions["length"].max(initial=0) > usual.span
         structured = usual._replace(has_structure=True)

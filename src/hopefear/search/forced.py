@@ -20,7 +20,7 @@ from hopefear.runtime.parallel import Workers
 from hopefear.search.constraints import Constraints
 from hopefear.search.decoding import Decoding
 from hopefear.search.forest import Forest
-from hopefear.search.job import WHOLE, SearchJob, Source
+from hopefear.search.job import WHOLE, SearchJob
 from hopefear.search.pruning import subforest
 from hopefear.search.source import Sources, check_lengths, cut_into_shards
 from hopefear.search.tokens import token_lists
@@ -57,14 +57,18 @@ def forced_sources(model: Model, lines: Texts, search: SearchOptions, references
     return Sources.of(model, lines, search, [lambda _: required], masked)
 
 
-def force(decoding: Decoding, sources: Sources) -> Iterator[Gold]:
+def force(
+    decoding: Decoding, sources: Sources, prefixes: bool = True, table_limit: int = 0
+) -> Iterator[Gold]:
     """Every sentence must have a required target."""
     decoder = decoding.decoder
-    for job in decoding.jobs(sources, WHOLE):
+    for unlimited in decoding.jobs(sources, WHOLE):
+        limits = unlimited.limits._replace(table=table_limit or unlimited.limits.table)
+        job = unlimited._replace(limits=limits)
         forest = decoder.forest_if_reachable(job)
         sizes = (len(job.source.positions), len(job.source.reference))
         whole = forest is not None
-        if not whole:
+        if not whole and prefixes:
             sizes = decoder.prefix
             long_enough = sizes[0] >= _SHORTEST_PREFIX and sizes[1] > 0
             forest = decoder.forest_if_reachable(_prefix_job(job, *sizes)) if long_enough else None
@@ -75,8 +79,8 @@ def force(decoding: Decoding, sources: Sources) -> Iterator[Gold]:
 
 
 def _prefix_job(job: SearchJob, source: int, target: int) -> SearchJob:
-    positions, given, reference = job.source
-    prefix = Source(positions[:source], given, reference[:target])
+    whole = job.source
+    prefix = whole._replace(positions=whole.positions[:source], reference=whole.reference[:target])
     return job._replace(source=prefix, limits=job.limits._replace(ends_sentence=False))
 
 

@@ -8,10 +8,9 @@ import numpy as np
 from hopefear.models.layout import RawWeights
 from hopefear.models.lm.automaton import LanguageModels
 from hopefear.models.rule_table import RuleTable
-from hopefear.models.sparse_weights import SparseTable
+from hopefear.models.sparse_weights import SparseFeatures
 from hopefear.models.word_groups import WordGroups
 from hopefear.runtime.arrays import Int32Array, Records
-from hopefear.text.vocabulary import Spellings
 
 # What a forest keeps: the best derivation; all that reach the goal; the best derivation of each
 # group's best item; or that of every item. The last two include items that never reach the goal.
@@ -47,6 +46,7 @@ class Source(NamedTuple):
     positions: Records
     given: Int32Array  # the target words of copies and fixed spans
     reference: Int32Array  # for forced decoding
+    context: Records  # all the sentence's positions, even if only a prefix is translated
 
 
 class SearchLimits(NamedTuple):
@@ -65,10 +65,8 @@ class SearchJob(NamedTuple):
     rules: RuleTable
     lms: LanguageModels
     weights: RawWeights
-    sparse: SparseTable
+    sparse: SparseFeatures
     word_groups: WordGroups
-    source_words: Spellings
-    target_words: Spellings
     limits: SearchLimits
     source: Source
 

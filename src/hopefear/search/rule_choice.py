@@ -23,10 +23,12 @@ def choose_rules(job: SearchJob, first: int, end: int, heap: Records) -> int:
     weights = job.weights
     capacity = min(end - first, job.limits.table)
     count = 0
+    # A rule that does not fit the reference still takes its place within a table limit.
+    skips_misfits = job.limits.forced and capacity == end - first
     score_weights = weights.local[COUNTS + len(job.lms.models) :]
     for row in range(first, end):
         target = rules.targets.words[rules.targets.starts[row] : rules.targets.starts[row + 1]]
-        if job.limits.forced and not _occurs(target, job.source.reference):
+        if skips_misfits and not _occurs(target, job.source.reference):
             continue
         score = weights.local[RULES]
         for symbol in target:

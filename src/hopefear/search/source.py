@@ -124,7 +124,8 @@ class Sources:
         words, bounds = self.references
         spans = zip(pairwise(self.starts.tolist()), pairwise(bounds.tolist()))
         for (start, end), (low, high) in spans:
-            yield Source(self.positions[start:end], self.given, words[low:high])
+            positions = self.positions[start:end]
+            yield Source(positions, self.given, words[low:high], positions)
 
     def unforced(self) -> "Sources":
         """A copy whose targets are only references, which the search need not produce."""

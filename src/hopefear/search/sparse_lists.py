@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from hopefear.lists.features import Features, sparse_of_entries
+from hopefear.models.sparse_templates import BIGRAM, ENTERING
 from hopefear.runtime.arrays import Bytes, Hashes, Int32Array, Ints, owners_of, take_rows
 from hopefear.runtime.hashing import number_distinct
-from hopefear.runtime.kernel import inlined, kernel
+from hopefear.runtime.kernel import as_int, inlined, kernel
 from hopefear.search.forest import GLUED, NO_TAIL, START, Forest
 from hopefear.search.job import FULL, SearchJob, Workspace
 from hopefear.search.sparse_features import (
@@ -15,7 +16,13 @@ from hopefear.search.sparse_features import (
     MAX_NAME_BYTES,
     Atoms,
     application_of,
+    as_previous,
+    describe,
+    has_kinds,
     list_features,
+    list_joins,
+    orientation_of,
+    row_of,
 )
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Sentences
@@ -29,26 +36,34 @@ class FiredFeatures(NamedTuple):
     starts: Ints
 
 
-class _ListerBuffers(NamedTuple):
+class ListerBuffers(NamedTuple):
     keys: Hashes
     names: Bytes
     name_starts: Ints
     atoms: Atoms
+
+    @classmethod
+    def empty(cls, size: int, named: bool = True) -> "ListerBuffers":
+        names = np.empty(named * (size // 16 + MAX_KEYS) * MAX_NAME_BYTES, np.uint8)
+        keys, starts = np.empty(size, np.uint64), np.zeros(named * size + 1, np.int64)
+        return cls(keys, names, starts, Atoms.empty(named))
+
+    def first_names(self, count: int) -> Texts:
+        bounds = self.name_starts[: count + 1].copy()
+        return Texts.between(self.names[: bounds[-1]].tobytes(), bounds)
 
 
 class SparseLister:
     """Serves one thread."""
 
     def __init__(self) -> None:
-        self._workspace = Workspace(_new_buffers, 2 * MAX_KEYS)
+        self._workspace = Workspace(ListerBuffers.empty, 2 * MAX_KEYS)
 
     def of_edges(self, job: SearchJob, forest: Forest, edges: Int32Array) -> FiredFeatures:
         starts = np.zeros(len(edges) + 1, np.int64)
         count = self._workspace.run(lambda buffers: _list(job, forest, edges, buffers, starts))
-        keys, names, bounds, _ = self._workspace.buffers
-        bounds = bounds[: count + 1].copy()
-        texts = Texts.between(names[: bounds[-1]].tobytes(), bounds)
-        return FiredFeatures(keys[:count].copy(), texts, starts)
+        buffers = self._workspace.buffers
+        return FiredFeatures(buffers.keys[:count].copy(), buffers.first_names(count), starts)
 
     def of_derivations(self, job: SearchJob, forest: Forest, edges: Sentences) -> Features:
         distinct, places = np.unique(edges.words, return_inverse=True)
@@ -63,38 +78,67 @@ class SparseLister:
         return Features(list(fired.names.take(firsts)), np.empty((0, size)), entries)
 
 
-def _new_buffers(size: int) -> _ListerBuffers:
-    names = np.empty(size * MAX_NAME_BYTES // 16 + MAX_KEYS * MAX_NAME_BYTES, np.uint8)
-    keys, starts = np.empty(size, np.uint64), np.zeros(size + 1, np.int64)
-    return _ListerBuffers(keys, names, starts, Atoms.empty(named=True))
+@inlined
+def features_of_edge(job: SearchJob, forest: Forest, edge: int, atoms: Atoms) -> int:
+    """Fill in the keys, and the names if they are wanted. Return how many there are."""
+    applied = application_of(forest, edge)
+    if applied.row == START or applied.row == GLUED:
+        return 0
+    words, tail = job.source.context["word"], forest.edges[edge].left
+    # A phrase's edge extends a hypothesis, all of whose edges are alike to these features.
+    is_phrase = tail != NO_TAIL and applied.left_start == applied.left_end
+    previous, follows = applied, False
+    if is_phrase and has_kinds(job.sparse, ENTERING, BIGRAM):
+        before = forest.nodes[tail].first
+        previous = application_of(forest, before)
+        follows = previous.row != START
+        if follows:
+            written = forest.symbols[_target_of(forest, before, 1)]
+            describe(job.sparse, words, previous, written, atoms, False)
+            as_previous(job.sparse, atoms)
+    target = forest.symbols[_target_of(forest, edge, as_int(is_phrase))]
+    links = job.rules.links.words[row_of(job.rules.links, applied.row)]
+    describe(job.sparse, words, applied, target, atoms, False)
+    count = list_features(job.sparse, words, applied, target, links, atoms)
+    if not is_phrase:
+        return count
+    last_start, last_end = (previous.start, previous.end) if follows else (-1, 0)
+    orientation = orientation_of(last_start, last_end, applied.start, applied.end)
+    return list_joins(job.sparse, orientation, follows, atoms, count)
 
 
 @inlined
-def features_of_edge(job: SearchJob, forest: Forest, edge: int, atoms: Atoms) -> int:
+def _target_of(forest: Forest, edge: int, tails: int) -> slice:
     rule = forest.rules[forest.edges[edge].rule]
-    applied = application_of(forest, edge)
-    if rule.row == START or rule.row == GLUED:
-        return 0
-    # A phrase's symbols start with the hypothesis that it extends.
-    extends = forest.edges[edge].left != NO_TAIL and applied.left_start == applied.left_end
-    return list_features(job, applied, forest.symbols[rule.first + extends : rule.last], atoms)
+    return slice(rule.first + tails, rule.last)
 
 
 @kernel
 def _list(
-    job: SearchJob, forest: Forest, edges: Int32Array, buffers: _ListerBuffers, starts: Ints
+    job: SearchJob, forest: Forest, edges: Int32Array, buffers: ListerBuffers, starts: Ints
 ) -> int:
-    count, atoms = 0, buffers.atoms
     for at in range(len(edges)):
-        size = buffers.name_starts[count]
-        new = features_of_edge(job, forest, edges[at], atoms)
-        if count + new > len(buffers.keys) or size + atoms.name_ends[new] > len(buffers.names):
+        new = features_of_edge(job, forest, edges[at], buffers.atoms)
+        if not keep_listed(buffers, starts[at], new):
             return FULL
+        starts[at + 1] = starts[at] + new
+    return as_int(starts[-1])
+
+
+@inlined
+def keep_listed(buffers: ListerBuffers, count: int, new: int) -> bool:
+    """Put the atoms' `new` features after the buffers' first `count`. False if there is no room."""
+    atoms = buffers.atoms
+    if count + new > len(buffers.keys):
+        return False
+    for feature in range(new):
+        buffers.keys[count + feature] = atoms.keys[feature]
+    if len(atoms.names):
+        size = buffers.name_starts[count]
+        if size + atoms.name_ends[new] > len(buffers.names):
+            return False
         for place in range(atoms.name_ends[new]):
             buffers.names[size + place] = atoms.names[place]
-        for feature in range(new):
-            buffers.keys[count] = atoms.keys[feature]
-            buffers.name_starts[count + 1] = size + atoms.name_ends[feature + 1]
-            count += 1
-        starts[at + 1] = count
-    return count
+        for feature in range(1, new + 1):
+            buffers.name_starts[count + feature] = size + atoms.name_ends[feature]
+    return True

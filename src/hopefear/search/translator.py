@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import numpy as np
 
-from hopefear.errors import check_at_least, check_between
+from hopefear.errors import InputError, check_at_least, check_between
 from hopefear.lists.features import Features
 from hopefear.lists.weights import Weights, check_weights_fit, match_names
-from hopefear.models.model import SPARSE_SUM, Model
-from hopefear.models.sparse_weights import is_sparse, templates_named
+from hopefear.models.model import Model
+from hopefear.models.sparse_templates import FAMILIES, has_classes, templates_named
+from hopefear.models.sparse_weights import is_sparse
 from hopefear.options.search import MAX_NBEST, SearchOptions
 from hopefear.options.types import FilePath
 from hopefear.runtime.parallel import Workers
@@ -51,7 +52,11 @@ class Translator:
         self.workers, self.glossary, self.second_pass = workers, glossary, second_pass
         self.weights = weights_for(model, weights)
         decoding = Decoding(model, np.empty(0), SearchOptions(**{**model.search, **(search or {})}))
-        self.decoding = decoding.with_weights(self.weights, templates_named(sparse))
+        templates = templates_named(sparse)
+        if model.word_classes is None and any(map(has_classes, templates)):
+            problem = "the model has no word classes for these --sparse templates"
+            raise InputError(f"{problem}; give them to `train`, which then finds classes")
+        self.decoding = decoding.with_weights(self.weights, templates)
         self.model = self.decoding.model
 
     @property
@@ -99,11 +104,11 @@ class Translator:
         return translate_file(self, source, output, language, plain, encoding)
 
     def all_weights(self, top: int | None = None, match: str = "") -> Weights:
-        """The dense weights, then in place of the sparse sum its parts, heaviest first."""
+        """The dense weights, then in place of the sparse sums their parts, heaviest first."""
         check_at_least("top", top, 0)
-        by_name = {x: self.weights[x] for x in self.model.layout.names if x != SPARSE_SUM}
+        by_name = {x: self.weights[x] for x in self.model.layout.names if x not in FAMILIES}
         if sparse := self.model.sparse:
-            values = self.weights.get(SPARSE_SUM, 1.0) * sparse.values
+            values = sparse.weighted(self.weights)
             names = sparse.names
             rows = np.argsort(-np.abs(values), kind="stable")
             rows = rows[[match in name for name in names.take(rows)]] if match else rows
@@ -199,12 +204,12 @@ def weights_for(model: Model, weights: Weights | None) -> Weights:
     given = model.weights if weights is None or is_of_second_pass else weights
     frozen = model.weights.frozen
     sparse = {name: value for name, value in given.items() if "|" in name and is_sparse(name)}
-    usual = {**model.weights, SPARSE_SUM: 1.0}
-    names = [x for x in model.layout.names if x in given or not (x in frozen or x == SPARSE_SUM)]
+    usual = {**model.weights, **dict.fromkeys(FAMILIES, 1.0)}
+    names = [x for x in model.layout.names if x in given or not (x in frozen or x in FAMILIES)]
     given, features = match_names(given, Features.of_columns(names, np.empty((len(names), 0))))
     check_weights_fit(given, features, "the model")
     values = usual | dict(zip(names, given.vector(features.names).tolist()))
     by_name = {name: values[name] for name in model.layout.names} | sparse
-    if sparse and SPARSE_SUM in given:
-        by_name[SPARSE_SUM] = given[SPARSE_SUM]
+    if sparse:
+        by_name |= {name: given[name] for name in FAMILIES if name in given}
     return replace(given, by_name=by_name, frozen=frozen | given.frozen, settings={})

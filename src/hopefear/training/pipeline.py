@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hopefear.errors import InputError, note, warn
+from hopefear.errors import InputError, note
 from hopefear.files.parallel_corpus import ParallelText
 from hopefear.metrics.metric import Metric
 from hopefear.metrics.scores import Score
 from hopefear.models.folder import MANIFEST, load_model, save_model
 from hopefear.models.model import Model
+from hopefear.models.sparse_templates import has_classes
 from hopefear.runtime.arrays import Flags, Ints
 from hopefear.search.second_pass.loading import second_pass_for
 from hopefear.search.source import Sources
@@ -19,10 +20,12 @@ from hopefear.search.translations import Wanted
 from hopefear.search.translator import Translator
 from hopefear.text.store import Texts
 from hopefear.training.building import Builder
+from hopefear.training.epochs import helps
+from hopefear.training.folds import Jackknife, with_word_classes
 from hopefear.training.holding_out import HeldOut, Split
-from hopefear.training.maxvio.stage import SparseStage
 from hopefear.training.plan import Plan
 from hopefear.training.results import Testing, Training
+from hopefear.training.sparse_stage import SparseStage
 from hopefear.tuning.learning import Request
 from hopefear.tuning.loop_tuner import LoopTuner
 from hopefear.tuning.with_model import request_for, tune_model
@@ -44,11 +47,15 @@ class Pipeline:
     def run(self) -> tuple[Model, Training]:
         """The model that is returned has learnt from every usable pair."""
         usable, (held, rows), plan = self.builder.material.usable, self.split, self.plan
-        request, sparse = plan.request, plan.max_violation
+        request, sparse = plan.request, plan.whole_corpus
         if sparse and held is None:
-            raise InputError("--method maxvio needs sentences to stop on; give --dev or --hold-out")
+            problem = f"--method {plan.method} needs sentences to stop on"
+            raise InputError(f"{problem}; give --dev or --hold-out")
         model = self._model("model", rows, rows)
         search, model = model.search, replace(model, search=self._search_in_tuning(model))
+        if any(map(has_classes, sparse.templates_for(model.kind) if sparse else plan.templates)):
+            corpora = self.builder.material.pairs(np.flatnonzero(rows))
+            model = with_word_classes(model, corpora, plan.recipe.classes, request.workers)
         translator = Translator(model, request.workers, request.init, sparse=plan.templates)
         model = replace(translator.model, weights=translator.weights)
         tuning = None
@@ -61,17 +68,16 @@ class Pipeline:
             if sparse:
                 stage = SparseStage(sparse, tuner, held, plan.work)
                 pairs = self.pairs.take(np.flatnonzero(rows))
-                folds = stage.folds(model, pairs, self._fold)
+                words = int(self.builder.material.source.sentences.lengths[rows].sum())
+                folds = Jackknife(sparse, model, pairs, words, self._fold)
                 trained, retuned, learnt = stage.run(model, folds)
-                if retuned and retuned.tuned.gain < tuning.tuned.gain:
-                    warn("the sparse weights do not help on the development set, and are left out")
-                else:
+                if not retuned or helps(retuned.tuned, tuning.tuned):
                     model, tuning = trained, retuned or tuning
         added = self._networks(replace(model, search=search)) if plan.neural_minutes else None
         if self._builds_twice:
             note("training again, on all pairs")
             whole = self._model("whole", usable, usable)
-            model = replace(whole.with_sparse(model.sparse), weights=model.weights)
+            model = replace(whole.with_sparse_of(model), weights=model.weights)
         model = added.to(model) if added else model
         second_pass = added.tuning if added else None
         training = Training(plan.folder, int(usable.sum()), tuning, None, learnt, second_pass)

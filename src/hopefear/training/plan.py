@@ -8,8 +8,8 @@ from hopefear.models.folder import UNFINISHED
 from hopefear.options.alignment import AlignerOptions
 from hopefear.options.tuning import LoopOptions
 from hopefear.options.types import FilePath, WeightsLike
-from hopefear.training.maxvio.updates import MaxViolation
 from hopefear.training.recipe import Recipe
+from hopefear.training.sparse_settings import SparseSettings
 from hopefear.tuning.learning import Request
 from hopefear.tuning.work_folder import WorkFolder
 
@@ -26,7 +26,7 @@ class Plan:
     loop: LoopOptions
     request: Request
     templates: list[str]  # of sparse features that the n-best learner tunes
-    max_violation: MaxViolation | None
+    whole_corpus: SparseSettings | None  # how sparse weights are learnt from it, if they are
     neural_minutes: float | None  # None: no networks
 
     @property

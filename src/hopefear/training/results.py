@@ -6,7 +6,7 @@ from typing import Any
 
 from hopefear.metrics.scores import Score
 from hopefear.search.forced import Reachability
-from hopefear.training.maxvio.epochs import Epoch
+from hopefear.training.epochs import Epoch
 from hopefear.tuning.results import Tuning
 
 

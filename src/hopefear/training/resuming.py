@@ -43,7 +43,7 @@ def resume_keys(plan: Plan, pairs: ParallelText, sets: Mapping[str, HeldOut]) ->
     groups = [is_path(source) and Path(source).name for source, _ in recipe.word_groups]
     bare = replace(recipe, monolingual=(), lm=(), word_group=(), alignment=None, dictionary=None)
     request = plan.request._replace(workers=Workers())  # threads never change the result
-    settings = plan.aligner, plan.search, plan.loop, plan.max_violation, request
+    settings = plan.aligner, plan.search, plan.loop, plan.whole_corpus, request
     keys.add("an option", bare, groups, settings, plan.method, plan.templates, bool(plan.export))
     if plan.neural_minutes:
         keys.add("--neural", plan.neural_minutes)

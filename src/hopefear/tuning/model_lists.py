@@ -10,7 +10,7 @@ import numpy as np
 from hopefear.lists.candidates import Candidates
 from hopefear.lists.features import Features, stack_features
 from hopefear.lists.weights import Weights
-from hopefear.models.model import SPARSE_SUM
+from hopefear.models.sparse_templates import FAMILIES
 from hopefear.runtime.arrays import owners_of, starts_of
 from hopefear.runtime.parallel import Workers
 from hopefear.search.decoding import Decoding
@@ -60,7 +60,7 @@ class ModelLists:
         (rows,) = (penalties == penalties[starts[sentences]]).nonzero()
         features = Features.of_columns(layout.names, values.T)
         if self.sparse:
-            rules_out[layout.names.index(SPARSE_SUM)] = True
+            rules_out |= np.isin(layout.names, FAMILIES)
         features = features.keeping(~rules_out)
         features = _with_sparse(features, parts) if self.sparse else features
         ids = list(map(str, range(len(sizes))))

@@ -23,9 +23,10 @@ from hopefear.tuning.resume_keys import ResumeKeys
 _FORMAT, _FORMAT_VERSION = "the checkpoint format", "2"
 _OURS = re.compile(
     r"round[0-9]+\.(npz|log|nbest|nbest\.partial|(weights|proposed)\.(txt|ini|json))"
-    r"|stage\.(source|export|(model|whole)(\.alignments\.npz)?|fold[0-9]+|epoch[0-9]+\.npz)"
+    r"|stage\.(source|export|(model|whole)(\.alignments\.npz)?|fold[0-9]+|(epoch|lists)[0-9]+\.npz)"
     r"|stage\.networks(\.whole)?\.npz"
 )
+_OF_EPOCHS = re.compile(r"stage\.(epoch|lists)[0-9]+\.npz")
 _RESERVED = re.compile("|".join([_OURS.pattern, DRAFT, re.escape(RUN_RECORD), re.escape(LOCK)]))
 
 
@@ -64,7 +65,7 @@ class WorkFolder:
             if is_same:
                 return path
             note(f"iteration {number} had other weights before, and is decoded again")
-            for each in OutputFolder(self.path, re.compile(r"stage\.epoch[0-9]+\.npz")).entries():
+            for each in OutputFolder(self.path, _OF_EPOCHS).entries():
                 each.unlink()
         for kind in ("nbest", "npz"):
             self.of_round(number, kind).unlink(missing_ok=True)

@@ -45,6 +45,10 @@ class Broadcaster:
         finally:
             self._remove(id(value))
 
+    def hold(self, value: Any, data: bytes) -> None:
+        """As `broadcast`, for as long as the driver has the object."""
+        self._add(value, data)
+
     def update(self, value: Any, change: Any) -> None:
         """Have each copy of a held object call its `update` with this."""
         reference = self._references[id(value)]

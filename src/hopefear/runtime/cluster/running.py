@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from itertools import islice
 from time import monotonic
 from typing import Any, NamedTuple
@@ -14,7 +15,7 @@ from distributed import Client, KilledWorker, LocalCluster
 from hopefear import __version__
 from hopefear.errors import InputError, counted, listed, note, warn
 from hopefear.runtime.cluster.broadcasts import Broadcaster
-from hopefear.runtime.cluster.worker import run_shards
+from hopefear.runtime.cluster.worker import run_resident, run_shards
 
 POLL_SECONDS = 1.0
 _SECONDS_TO_RESUME = 10.0
@@ -56,7 +57,17 @@ class PauseWatch:
 
 class _Batch(NamedTuple):
     future: Any
+    submit: Callable[[], Any]  # makes another such future
     shards: list[Any]  # kept, since the results may refer to their arrays
+
+    @classmethod
+    def of(cls, submit: Callable[[], Any], shards: list[Any]) -> "_Batch":
+        return cls(submit(), submit, shards)
+
+
+class _Handle(NamedTuple):
+    future: Any
+    shards: list[Any]
 
 
 class Cluster:
@@ -67,29 +78,48 @@ class Cluster:
     def stream(
         self, task: Callable[[Any], Any], shards: Iterable[Any], total: int | None
     ) -> Iterator[Any]:
-        try:
-            with ExitStack() as stack:
+        with _explaining_losses(), ExitStack() as stack:
+            data = self.broadcaster.dumps(task)
+            if len(data) > _LARGEST_INLINE:
+                stack.enter_context(self.broadcaster.broadcast(task, data))
                 data = self.broadcaster.dumps(task)
-                if len(data) > _LARGEST_INLINE:
-                    stack.enter_context(self.broadcaster.broadcast(task, data))
-                    data = self.broadcaster.dumps(task)
-                yield from self._results(data, iter(shards), total)
-        except KilledWorker:
-            raise InputError("workers keep dying on one task; they may need more memory") from None
-        except CancelledError:
-            raise InputError("the scheduler was lost; start it, and run this again") from None
+            yield from self._results(data, iter(shards), total)
+
+    def on_residents(
+        self, task: Callable[..., Any], jobs: Iterable[tuple[Any, Any]], stays: bool
+    ) -> Iterator[Any]:
+        """Each job is a handle, or None, and an argument. With `stays`, yield new handles.
+
+        If a worker dies, Dask computes its residents again, so a handle keeps what that needs.
+        """
+        if len(data := self.broadcaster.dumps(task)) > _LARGEST_INLINE:
+            self.broadcaster.hold(task, data)
+            data = self.broadcaster.dumps(task)
+        running: deque[_Batch] = deque()
+        with _explaining_losses():
+            for handle, argument in jobs:
+                given = data, self.broadcaster.dumps(argument), handle and handle.future, stays
+                submit = partial(self._client.submit, run_resident, __version__, *given, pure=False)
+                running.append(_Batch.of(submit, [task, argument, handle and handle.shards]))
+            while running:
+                self._await_first(running)
+                future, _, needs = running.popleft()
+                if stays and future.status == "finished":
+                    yield _Handle(future, needs)
+                else:
+                    yield self.broadcaster.loads(future.result())
 
     def _results(self, task: bytes, shards: Iterator[Any], total: int | None) -> Iterator[Any]:
         running: deque[_Batch] = deque()
         threads, size, left = self._threads(), 1, total
         while True:
             while len(running) <= 3 * threads and (batch := list(islice(shards, size))):
-                running.append(_Batch(self._submit(task, batch), batch))
+                running.append(_Batch.of(partial(self._submit, task, batch), batch))
                 left = left and left - len(batch)
             if not running:
                 return
-            self._await_first(task, running)
-            future, batch = running.popleft()
+            self._await_first(running)
+            future, _, batch = running.popleft()
             results, seconds = future.result()
             yield from self.broadcaster.loads(results)
             size = min(2 * size, int(len(batch) * _SECONDS_PER_BATCH / seconds))
@@ -100,13 +130,13 @@ class Cluster:
         arguments = __version__, task, self.broadcaster.dumps(shards)
         return self._client.submit(run_shards, *arguments, pure=False)
 
-    def _await_first(self, task: bytes, running: deque[_Batch]) -> None:
+    def _await_first(self, running: deque[_Batch]) -> None:
         """Dask gives a paused worker no new tasks, so those that it has are submitted again."""
         while True:
             stranded = self._pauses.stranded_tasks()
-            for at, (future, shards) in enumerate(list(running) if stranded else ()):
+            for at, (future, submit, shards) in enumerate(list(running) if stranded else ()):
                 if future.key in stranded:
-                    running[at] = _Batch(self._submit(task, shards), shards)
+                    running[at] = _Batch.of(submit, shards)
                     future.cancel()
             if running[0].future.done():
                 return
@@ -117,6 +147,16 @@ class Cluster:
         if not (threads := sum(self._client.nthreads().values())):
             note(f"waiting for a worker to join {self._client.scheduler.address}")
         return max(threads, 1)
+
+
+@contextmanager
+def _explaining_losses() -> Iterator[None]:
+    try:
+        yield
+    except KilledWorker:
+        raise InputError("workers keep dying on one task; they may need more memory") from None
+    except CancelledError:
+        raise InputError("the scheduler was lost; start it, and run this again") from None
 
 
 @contextmanager

@@ -68,12 +68,38 @@ def unpickled(data: bytes, referent: Callable[[Reference], Any]) -> Any:
 
 def run_shards(version: str, task: bytes, shards: bytes) -> tuple[bytes, float]:
     """Return the results, and the seconds that they took."""
-    if version != __version__:
-        raise InputError(f"a worker has hopefear {__version__}; install {version} on all of them")
+    _check_version(version)
     began, resolver = perf_counter(), _Resolver(get_worker().plugins)
     function = unpickled(task, resolver.fetch)
     results = [function(shard) for shard in unpickled(shards, resolver.fetch)]
     return pickled(results, resolver.reference_to), perf_counter() - began
+
+
+class Resident:
+    """A result that stays with its worker. Dask goes by its size in sending tasks there."""
+
+    def __init__(self, value: Any) -> None:
+        buffers: list[pickle.PickleBuffer] = []
+        self.value, self._size = value, len(pickle.dumps(value, 5, buffer_callback=buffers.append))
+        self._size += sum(memoryview(each).nbytes for each in buffers)
+
+    def __sizeof__(self) -> int:
+        return self._size
+
+
+def run_resident(
+    version: str, task: bytes, argument: bytes, resident: Resident | None, stays: bool
+) -> Resident | bytes:
+    _check_version(version)
+    resolver = _Resolver(get_worker().plugins)
+    function, given = (unpickled(each, resolver.fetch) for each in (task, argument))
+    result = function(given) if resident is None else function(resident.value, given)
+    return Resident(result) if stays else pickled(result, resolver.reference_to)
+
+
+def _check_version(version: str) -> None:
+    if version != __version__:
+        raise InputError(f"a worker has hopefear {__version__}; install {version} on all of them")
 
 
 class _Resolver:

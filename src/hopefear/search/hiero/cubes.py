@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.models.layout import FIRST_LM, LOST, SPARSE
+from hopefear.models.layout import FIRST_LM, LOST
 from hopefear.runtime.arrays import Int32Array
 from hopefear.runtime.hashing import EMPTY_HASH, add_number
 from hopefear.runtime.kernel import as_int, inlined, shared
@@ -68,7 +68,7 @@ def walk(job: SearchJob, chart: Chart, rule: CubeRule) -> None:
     Sparse features are costly, so they are scored only once a pair passes without them.
     """
     beam, left = chart.beam, rule.left
-    sparse = math.nan if len(job.sparse.templates) and not rule.is_glue else 0.0
+    sparse = math.nan if len(job.sparse.templates.records) and not rule.is_glue else 0.0
     while True:
         right = rule.right
         base = rule.upper_bound + priority_of(beam, left)
@@ -127,8 +127,7 @@ def _try_pair(
         if math.isnan(sparse):
             if is_below_threshold(beam, score + bonus):
                 continue
-            unweighted = sparse_score(job, rule.applied, rule.symbols, chart.atoms)
-            sparse = job.weights.stateful[SPARSE] * unweighted
+            sparse = sparse_score(job, rule.applied, rule.symbols, chart.atoms, False)
         score += sparse
         if is_below_threshold(beam, score + bonus):
             continue

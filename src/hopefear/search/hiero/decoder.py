@@ -187,5 +187,7 @@ def _replay(job: SearchJob, chart: Chart, forest: Forest, edge: int) -> None:
             raw[FIRST_LM + model] = chart.lm_scores[model]
         found = combine_balances(chart, extension.rule, extension.left, extension.right)[1]
         raw[LOST] = cost_owed(chart.ledger, chart.ledger.balances[extension.rule]) - found
-    if extension.rule >= _BUILT_IN_RULES:
-        raw[SPARSE] = sparse_score(job, application_of(forest, edge), symbols, chart.atoms)
+    if extension.rule >= _BUILT_IN_RULES and len(job.sparse.templates.records):
+        sparse_score(job, application_of(forest, edge), symbols, chart.atoms, False)
+        for family in range(len(chart.atoms.sums)):
+            raw[SPARSE + family] = chart.atoms.sums[family]

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.models.layout import FIRST_LM, JUMP, LOST
+from hopefear.models.layout import FIRST_LM, JUMP, LOST, SPARSE
 from hopefear.models.lm.automaton import LanguageModels
 from hopefear.models.rules import DISCONTINUOUS, MONOTONE, SWAP
+from hopefear.models.sparse_templates import BIGRAM, BIGRAM_FAMILY
 from hopefear.runtime.arrays import Int32Array, Record, Records
 from hopefear.runtime.hashing import EMPTY_HASH, add_number, combine
 from hopefear.runtime.kernel import as_int, inlined, kernel, shared
@@ -29,8 +30,9 @@ from hopefear.search.beam import (
 from hopefear.search.forest import Forest
 from hopefear.search.job import FULL, UNREACHABLE, SearchJob
 from hopefear.search.lost_words import cost_owed, settle
-from hopefear.search.phrase.features import orientation_of, replay, score_phrase
+from hopefear.search.phrase.features import bigram_sum, replay, score_phrase
 from hopefear.search.phrase.options import TranslationOptions, collect_options, future_of, span_at
+from hopefear.search.sparse_features import has_kinds, orientation_of
 from hopefear.search.zones import reach_of_phrase
 
 
@@ -173,6 +175,7 @@ def _walk(job: SearchJob, stacks: Stacks, first: int, cube: _Cube, ranking: Reco
     words = len(job.source.positions)
     tail = first
     per_loss = job.weights.stateful[LOST]
+    has_bigrams = has_kinds(job.sparse, BIGRAM, BIGRAM)
     jump_and_future = cube.jump + cube.future
     ends_sentence = cube.completes and job.limits.ends_sentence
     may_follow, may_swap = _is_free(cube, cube.end, words), _is_free(cube, cube.start - 1, words)
@@ -208,6 +211,11 @@ def _walk(job: SearchJob, stacks: Stacks, first: int, cube: _Cube, ranking: Reco
                 score += job.weights.stateful[FIRST_LM + model] * value
             if is_below_threshold(beam, score + after + cube.future):
                 continue
+            if has_bigrams:
+                value = bigram_sum(job, options, last.rule, ranking[rank].index, orientation)
+                score += job.weights.stateful[SPARSE + BIGRAM_FAMILY] * value
+                if is_below_threshold(beam, score + after + cube.future):
+                    continue
             new = admit(job.limits, beam, score + after + cube.future)
             new.score, new.priority, new.rule = score, score + after, ranking[rank].index
             new.left, new.right, new.balance = tail, NONE, balance

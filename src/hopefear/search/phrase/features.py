@@ -4,7 +4,7 @@ import numpy as np
 
 from hopefear.models.layout import AFTER, BEFORE, FIRST_LM, JUMP, LOST, SPARSE
 from hopefear.models.lm.automaton import LanguageModels, advance
-from hopefear.models.rules import DISCONTINUOUS, MONOTONE, SWAP
+from hopefear.models.sparse_templates import BIGRAM_FAMILY, ORIENTATION_FAMILY
 from hopefear.runtime.arrays import Records
 from hopefear.runtime.kernel import as_int, inlined
 from hopefear.search.beam import Beam
@@ -12,11 +12,18 @@ from hopefear.search.forest import Forest
 from hopefear.search.job import SearchJob
 from hopefear.search.lost_words import cost_owed, settle
 from hopefear.search.phrase.options import TranslationOptions, reordering_score
+from hopefear.search.sparse_features import bigram_score, orientation_of
 
 
 @inlined
-def orientation_of(last_start: int, last_end: int, start: int, end: int) -> int:
-    return MONOTONE if start == last_end else SWAP if end == last_start else DISCONTINUOUS
+def bigram_sum(
+    job: SearchJob, options: TranslationOptions, previous: int, option: int, orientation: int
+) -> float:
+    """The raw score of the sparse features that read two options. The first option is none."""
+    if not previous:
+        return 0.0
+    hashes = options.atom_hashes
+    return bigram_score(job.sparse, hashes[previous], hashes[option], orientation)
 
 
 @inlined
@@ -47,7 +54,13 @@ def replay(
     new, raw = beam.extensions[beam.origins[edge]], forest.stateful[edge]
     last, option = beam.extensions[new.left], options.records[new.rule]
     orientation = orientation_of(last.start, last.end, new.start, new.end)
-    raw[SPARSE], raw[JUMP] = option.sparse, abs(new.start - last.end)
+    raw[JUMP] = abs(new.start - last.end)
+    if len(job.sparse.templates.records):
+        sparse, leaving = options.sparse[new.rule], options.sparse[last.rule].leaving[orientation]
+        for family in range(len(options.atoms.sums)):
+            raw[SPARSE + family] = sparse.sums[family]
+        raw[SPARSE + ORIENTATION_FAMILY] = sparse.entering[orientation] + leaving
+        raw[SPARSE + BIGRAM_FAMILY] = bigram_sum(job, options, last.rule, new.rule, orientation)
     balance = options.ledger.balances[new.rule]
     found = settle(options.ledger, last.balance, balance)[1]
     raw[LOST] = cost_owed(options.ledger, balance) - found

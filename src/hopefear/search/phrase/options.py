@@ -8,7 +8,15 @@ from hopefear.models.layout import AFTER, BEFORE, FIRST_LM, SPARSE
 from hopefear.models.lm.automaton import advance
 from hopefear.models.rule_table import token_at
 from hopefear.models.rules import DISCONTINUOUS, MONOTONE, ORIENTATIONS, SWAP
-from hopefear.runtime.arrays import Flags, Floats, Int32Array, Record, Records
+from hopefear.models.sparse_templates import (
+    BIGRAM,
+    ENTERING,
+    FAMILIES,
+    LEAVING,
+    ORIENTATION_FAMILY,
+    PREVIOUS,
+)
+from hopefear.runtime.arrays import Flags, Floats, Hashes, Int32Array, Record, Records
 from hopefear.runtime.hashing import EMPTY_HASH, add_number, combine, find_slot
 from hopefear.runtime.kernel import as_int, inlined, shared
 from hopefear.search.forest import COPIED, GIVEN, START, Forest
@@ -16,7 +24,15 @@ from hopefear.search.heap import HEAP, sort_descending
 from hopefear.search.job import FULL, SearchJob
 from hopefear.search.lost_words import Ledger, enter_rule, open_ledger
 from hopefear.search.rule_choice import add_rule, choose_rules, headroom_of, next_symbol
-from hopefear.search.sparse_features import Application, Atoms, sparse_score
+from hopefear.search.sparse_features import (
+    Application,
+    Atoms,
+    as_previous,
+    has_kinds,
+    orientation_score,
+    sparse_score,
+    state_of,
+)
 
 # Option n is the forest's rule n. Scores here are weighted.
 _OPTION = np.dtype(
@@ -28,9 +44,16 @@ _OPTION = np.dtype(
         ("after_hash", "u8"),  # `after` is part of a hypothesis's state
         ("first", "i4"),  # its words
         ("last", "i4"),
-        ("sparse", "f8"),  # raw
     ],
     align=True,
+)
+# An option's raw sparse scores. They are kept apart, since the search reads the rest so often.
+_SPARSE = np.dtype(
+    [
+        ("sums", "f8", len(FAMILIES)),
+        ("entering", "f8", ORIENTATIONS),
+        ("leaving", "f8", ORIENTATIONS),
+    ]
 )
 # An option's word without left context: the LM state after it, and the score of the later words.
 _WORD = np.dtype([("token", "i4"), ("state", "i4"), ("rest", "f8")], align=True)
@@ -52,6 +75,8 @@ class TranslationOptions(NamedTuple):
     future_to_end: Floats  # the estimated score of translating the rest of the sentence
     max_span: Int32Array  # (1,): the longest span that is listed
     pruned: Flags  # (1,): whether the beam left any out
+    sparse: Records  # one per option
+    atom_hashes: Hashes  # (options, atoms), for rule bigrams
     atoms: Atoms
     ledger: Ledger
 
@@ -65,6 +90,8 @@ class TranslationOptions(NamedTuple):
             np.empty(capacity),
             np.zeros(1, np.int32),
             np.zeros(1, np.bool_),
+            np.empty(capacity, _SPARSE),
+            np.empty((capacity, PREVIOUS), np.uint64),
             Atoms.empty(),
             Ledger.empty(capacity),
         )
@@ -93,7 +120,7 @@ def collect_options(job: SearchJob, options: TranslationOptions, forest: Forest)
         return FULL
     add_rule(job, forest, 0, START, 1, job.source.given[:0], 0)
     for orientation in range(ORIENTATIONS):
-        options.records[0].after[orientation] = 0
+        options.records[0].after[orientation] = options.sparse[0].leaving[orientation] = 0
     count, options.pruned[0] = 1, False
     for start in range(len(positions)):
         key, matching = EMPTY_HASH, True
@@ -180,8 +207,6 @@ def _add_option(
         words = targets.words[targets.starts[row] : targets.starts[row + 1]]
     option.score = add_rule(job, forest, at, row, 1, words, applied.start)
     option.first, option.last = forest.rules[at].first + 1, forest.rules[at].last
-    option.sparse = sparse_score(job, applied, words, options.atoms)
-    option.score += weights[SPARSE] * option.sparse
     option.score += enter_rule(job, options.ledger, at, applied, words)
     option.after_hash = EMPTY_HASH
     for orientation in range(ORIENTATIONS):
@@ -190,12 +215,42 @@ def _add_option(
         option.before[orientation] = weights[before] * reordering_score(job, row, before)
         option.after[orientation] = weights[after] * value
         option.after_hash = combine(option.after_hash, np.float64(value).view(np.uint64))
+    if len(job.sparse.templates.records):
+        _add_sparse_scores(job, applied, words, at, options)
     estimate = option.score
     for model in range(len(job.lms.models)):
         scored = options.words[model, option.first :]
         estimate += weights[FIRST_LM + model] * _score_alone(job, model, row, words, scored)
     option.upper_bound = estimate + headroom_of(job, row)
     return float(estimate)
+
+
+@inlined
+def _add_sparse_scores(
+    job: SearchJob, applied: Application, words: Int32Array, at: int, options: TranslationOptions
+) -> None:
+    option, raw, atoms = options.records[at], options.sparse[at], options.atoms
+    same_span = at > span_at(options, applied.start, applied.end - applied.start).first
+    option.score += sparse_score(job, applied, words, atoms, same_span)
+    for family in range(len(atoms.sums)):
+        raw.sums[family] = atoms.sums[family]
+    if same_span and job.sparse.templates.facts[0].orients_by_span:
+        for orientation in range(ORIENTATIONS):
+            raw.entering[orientation] = options.sparse[at - 1].entering[orientation]
+            raw.leaving[orientation] = options.sparse[at - 1].leaving[orientation]
+    else:
+        as_previous(job.sparse, atoms)
+        for orientation in range(ORIENTATIONS):
+            raw.entering[orientation] = orientation_score(job.sparse, ENTERING, orientation, atoms)
+            raw.leaving[orientation] = orientation_score(job.sparse, LEAVING, orientation, atoms)
+    weight = job.weights.stateful[SPARSE + ORIENTATION_FAMILY]
+    for orientation in range(ORIENTATIONS):
+        option.before[orientation] += weight * raw.entering[orientation]
+        option.after[orientation] += weight * raw.leaving[orientation]
+    option.after_hash = state_of(job.sparse, atoms, option.after_hash)
+    if has_kinds(job.sparse, BIGRAM, BIGRAM):
+        for reading in job.sparse.templates.readings:
+            options.atom_hashes[at, reading.atom] = atoms.hashes[reading.atom]
 
 
 @inlined

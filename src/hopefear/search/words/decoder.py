@@ -129,6 +129,10 @@ class WordDecoder:
         text = clean(guess.spelt) if orthography.target.decomposed else guess.spelt
         return Answer(orthography.target.written(orthography.recased(text, word)), *guess[1:])
 
+    def candidates(self, words: Sequence[str]) -> tuple[Paths, Texts, Floats]:
+        """Every path in the beam, with its symbols joined and its features. The words are short."""
+        return self._described(self._letters(words), BEAM)
+
     def _recalled(self, entries: Mapping[str, Entry]) -> dict[str, list[Answer]]:
         rows = [(word, *row) for word, entry in entries.items() for row in entry]
         answers, _ = self.forced([row[0] for row in rows], [row[1] for row in rows])
@@ -150,16 +154,8 @@ class WordDecoder:
     def _search(
         self, letters: list[Sequence[str]], beam: Beam, count: int, targets: Sentences | None = None
     ) -> tuple[Paths, list[list[Answer]]]:
-        known, graphones = self._letter_numbers, self.transducer.graphones
-        unknown = sorted({*chain.from_iterable(letters)} - known.keys())
-        numbers = known | {letter: len(known) + at for at, letter in enumerate(unknown)}
-        flat = np.fromiter(map(numbers.__getitem__, chain.from_iterable(letters)), np.int32)
-        words = Sentences(flat, starts_of([*map(len, letters)]))
-        read = words._replace(words=np.minimum(flat, np.int32(len(known))))
-        paths = best_paths(self.model.tables.lms, graphones, read, beam, targets)
+        paths, texts, values = self._described(letters, beam, targets)
         owners = owners_of(paths.starts)
-        texts = self._spelt(paths.graphones, words.select(owners).words - len(known), unknown)
-        values = feature_values(self.model, paths.graphones, paths.starts, texts)
         scores = (values * self.weights).sum(axis=1)
         rows = _best_rows(paths.starts, texts, scores, count)
         bounds, steps = paths.graphones.starts.tolist(), paths.graphones.words
@@ -169,6 +165,20 @@ class WordDecoder:
             path = steps[bounds[row] : bounds[row + 1]]
             lists[word].append(Answer(text, score, features, letters[word], text, path))
         return paths, lists
+
+    def _described(
+        self, letters: list[Sequence[str]], beam: Beam, targets: Sentences | None = None
+    ) -> tuple[Paths, Texts, Floats]:
+        known, graphones = self._letter_numbers, self.transducer.graphones
+        unknown = sorted({*chain.from_iterable(letters)} - known.keys())
+        numbers = known | {letter: len(known) + at for at, letter in enumerate(unknown)}
+        flat = np.fromiter(map(numbers.__getitem__, chain.from_iterable(letters)), np.int32)
+        words = Sentences(flat, starts_of([*map(len, letters)]))
+        read = words._replace(words=np.minimum(flat, np.int32(len(known))))
+        paths = best_paths(self.model.tables.lms, graphones, read, beam, targets)
+        owners = owners_of(paths.starts)
+        texts = self._spelt(paths.graphones, words.select(owners).words - len(known), unknown)
+        return paths, texts, feature_values(self.model, paths.graphones, paths.starts, texts)
 
     def _spelt(self, paths: Sentences, copies: Int32Array, unknown: list[str]) -> Texts:
         """`copies` has each step's letter as a place in `unknown`, and is negative for the rest."""

@@ -6,27 +6,16 @@ from functools import partial
 
 import numpy as np
 
-from hopefear.files.parallel_corpus import ParallelText
 from hopefear.models.model import Model
 from hopefear.runtime.arrays import Ints
 from hopefear.runtime.parallel import Workers
 from hopefear.search.decoding import Decoding
 from hopefear.search.forced import Gold, force, forced_sources
 from hopefear.search.source import Sources
+from hopefear.training.folds import Fold
+from hopefear.training.sparse_settings import MaxViolation
 
 BATCH = 16
-
-
-@dataclass(frozen=True)
-class Fold:
-    model: Model
-    pairs: ParallelText
-    rows: Ints | None = None  # of the pairs in the model's corpus, if they are to be left out
-
-    def part(self, rows: slice) -> "Fold":
-        pairs = self.pairs.take(rows)
-        pairs = replace(pairs, source=pairs.source.compacted(), target=pairs.target.compacted())
-        return Fold(self.model, pairs, None if self.rows is None else self.rows[rows])
 
 
 @dataclass(frozen=True)
@@ -42,7 +31,7 @@ class Examples:
 
 
 def examples_of(
-    folds: Sequence[Fold], decoding: Decoding, forced: bool, workers: Workers
+    folds: Sequence[Fold], decoding: Decoding, settings: MaxViolation, workers: Workers
 ) -> list[Examples]:
     sizes = [BATCH if fold.rows is None else 1 for fold in folds]
     shards = [
@@ -50,14 +39,16 @@ def examples_of(
         for fold, size in zip(folds, sizes)
         for first in range(0, len(fold.pairs), size)
     ]
-    label = "forced decoding" if forced else "reading"
-    return workers.map(partial(_prepare, decoding, forced), shards, label, anywhere=True)
+    label = "forced decoding" if settings.is_forced else "reading"
+    return workers.map(partial(_prepare, decoding, settings), shards, label, anywhere=True)
 
 
-def _prepare(decoding: Decoding, forced: bool, fold: Fold) -> Examples:
+def _prepare(decoding: Decoding, settings: MaxViolation, fold: Fold) -> Examples:
     sources = forced_sources(fold.model, fold.pairs.source, decoding.search, fold.pairs.target)
     sources = replace(sources, left_out=None if fold.rows is None else int(fold.rows[0]))
-    golds = list(force(replace(decoding, model=fold.model), sources)) if forced else []
+    table_limit = decoding.search.table_limit * settings.limit_gold
+    found = force(replace(decoding, model=fold.model), sources, settings.prefixes, table_limit)
+    golds = list(found) if settings.is_forced else []
     return Examples(fold.model, sources.unforced(), golds)
 
 

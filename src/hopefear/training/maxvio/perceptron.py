@@ -5,36 +5,40 @@ from dataclasses import replace
 
 import numpy as np
 
-from hopefear.models.model import SPARSE_SUM, Model
+from hopefear.models.model import Model
+from hopefear.models.sparse_templates import FAMILIES
 from hopefear.models.sparse_weights import SLOT, SparseTable, SparseWeights, fill_slots
+from hopefear.options.training import MaxViolationOptions
 from hopefear.runtime.arrays import Floats, Hashes, Ints, Records, starts_of
 from hopefear.runtime.hashing import find_slot
 from hopefear.runtime.kernel import kernel
 from hopefear.search.decoding import Decoding
 from hopefear.text.store import Texts
-from hopefear.training.maxvio.updates import MaxViolation, WeightUpdate
+from hopefear.training.maxvio.updates import WeightUpdate
 
-# Columns: the weight; for averaging, the sum of its steps, each times the updates before it; and
-# for AdaGrad, the sum of its squared updates.
-_WEIGHT, _TIMED_STEPS, _SQUARES = range(3)
+# Columns: the weight; for averaging, the sum of its steps, each times the updates before it; for
+# AdaGrad, the sum of its squared updates; and in how many updates of the first epoch it was.
+_WEIGHT, _TIMED_STEPS, _SQUARES, _SEEN, _COLUMNS = range(5)
 _FIRST_CAPACITY = 1 << 12
 
 
 class AveragedPerceptron:
     """Rows of `values` are the model's features, and then the sparse ones in order of arrival."""
 
-    def __init__(self, model: Model, settings: MaxViolation) -> None:
-        """`model` has a feature for the sparse sum, and weights to start from."""
+    def __init__(self, model: Model, settings: MaxViolationOptions) -> None:
+        """`model` has the templates, and weights to start from."""
         self._model, self._settings, layout = model, settings, model.layout
         start = layout.vector(model.weights)
         self._dense = len(layout.features)
         start /= layout.size(start) or 1.0
-        start[layout.names.index(SPARSE_SUM)] = 1
+        start[np.isin(layout.names, FAMILIES)] = 1
         self._units = np.array([each.spread or 1.0 for each in layout.features])
-        frozen = np.isin(layout.names, [*model.weights.frozen, SPARSE_SUM])
+        frozen = np.isin(layout.names, [*model.weights.frozen, *FAMILIES])
         self._dense_steps = settings.dense_step * ~frozen / self._units
-        self._empty_table = SparseTable.of(settings.templates, np.zeros(1, SLOT))
-        values, none = np.zeros((self._dense, 3)), Texts.of([])
+        assert model.sparse is not None
+        self._templates = model.sparse.table.template_names
+        self._empty_table = SparseTable.of(self._templates, np.zeros(1, SLOT))
+        values, none = np.zeros((self._dense, _COLUMNS)), Texts.of([])
         values[:, _WEIGHT] = start
         no_keys = np.empty(0, np.uint64)
         self.restore([np.zeros(1, np.int64), values, no_keys, none.array, none.sizes])
@@ -45,7 +49,11 @@ class AveragedPerceptron:
         return [np.array([self._steps]), *used, names.array, names.sizes]
 
     def restore(self, arrays: Sequence[np.ndarray]) -> None:
-        steps, self._values, self._keys, data, sizes = arrays
+        steps, values, self._keys, data, sizes = arrays
+        # Format 1 counted nothing, and all its features were in use.
+        self._values = np.pad(
+            values, ((0, 0), (0, _COLUMNS - values.shape[1])), constant_values=np.inf
+        )
         bounds = starts_of(sizes)
         self._names = [Texts.between(data.tobytes(), bounds)]
         self._steps, self.features = int(steps[0]), len(self._keys)
@@ -69,7 +77,10 @@ class AveragedPerceptron:
         layout = self._model.layout
         dense = update.raw[layout.columns] * layout.scales / self._units
         self._step(np.arange(self._dense), dense, self._dense_steps)
-        sparse = self._step(self._dense + numbers, update.amounts, self._settings.step)
+        rows = self._dense + numbers
+        self._values[rows, _SEEN] += update.is_new
+        is_common = self._values[rows, _SEEN] >= self._settings.min_count
+        sparse = self._step(rows, update.amounts * is_common, self._settings.step)
         self._table.slots["weight"][places] = sparse
         self._steps += 1
 
@@ -78,7 +89,7 @@ class AveragedPerceptron:
         mean = values[:, _WEIGHT] - values[:, _TIMED_STEPS] / max(self._steps, 1)
         dense, sparse = np.split(mean, [self._dense])
         names = self._all_names().take(sparse.nonzero()[0])
-        table = SparseWeights.of(names, sparse[sparse != 0], self._settings.templates)
+        table = SparseWeights.of(names, sparse[sparse != 0], self._templates)
         weights = self._model.weights.updated(dict(zip(self._model.layout.names, dense.tolist())))
         return replace(self._model, sparse=table, weights=weights)
 

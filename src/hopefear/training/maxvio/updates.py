@@ -5,13 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.errors import check_at_least
 from hopefear.metrics.batch import Batch
 from hopefear.metrics.gains import sentence_gains
 from hopefear.metrics.ngrams import bleu_statistics
 from hopefear.metrics.scores import BLEU, Scorer
-from hopefear.models.sparse_weights import templates_named
-from hopefear.options.training import UPDATE_NAMES, MaxViolationOptions
 from hopefear.runtime.arrays import Floats, Hashes, Int32Array, Ints, owners_of
 from hopefear.runtime.hashing import number_distinct
 from hopefear.search.decoding import Decoding
@@ -26,31 +23,13 @@ from hopefear.text.words import Tokens
 from hopefear.training.maxvio.violations import (
     BOLD,
     EARLY,
-    LOCAL,
     MAX_VIOLATION,
+    Comparison,
     Violations,
 )
 
-UPDATES = {name: number for number, name in enumerate(UPDATE_NAMES)}
-_LIST_SIZE, _INVERSE_TEMPERATURE = 30, 2.0
-# Gains of BLEU+1 differ by about a tenth, and this makes such a step like a perceptron's.
-_RISK_SCALE = 10.0
+_LIST_SIZE = 30
 _NEGLIGIBLE = 1e-3
-
-
-class MaxViolation(MaxViolationOptions):
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_at_least("the number of --sparse templates", len(self.templates), 1)
-
-    @property
-    def templates(self) -> list[str]:
-        return templates_named(self.sparse, self.budget)
-
-    @property
-    def is_forced(self) -> bool:
-        """Whether it moves toward derivations of the reference, rather than within k-best lists."""
-        return UPDATES[self.update] < LOCAL
 
 
 class WeightUpdate(NamedTuple):
@@ -61,10 +40,11 @@ class WeightUpdate(NamedTuple):
     amounts: Floats
     names: Texts
     counts: Ints  # sentences, updates, and updates that were not violations
+    is_new: bool = True  # its sentences have not been learnt from before
 
     @classmethod
     def summed(cls, parts: Sequence["WeightUpdate"]) -> "WeightUpdate":
-        raw, keys, amounts, names, counts = zip(*parts)
+        raw, keys, amounts, names, counts, _ = zip(*parts)
         numbers, firsts = number_distinct(all_keys := np.concatenate(keys))
         sums = np.bincount(numbers, np.concatenate(amounts), len(firsts)).astype(np.float64)
         # Most of what two derivations have in common cancels.
@@ -75,7 +55,7 @@ class WeightUpdate(NamedTuple):
 
 
 def compute_update(
-    decoding: Decoding, sources: Sources, golds: Sequence[Gold], rule: int
+    decoding: Decoding, sources: Sources, golds: Sequence[Gold], how: Comparison
 ) -> WeightUpdate:
     """Without `golds`, updates are within k-best lists."""
     layout = decoding.model.layout
@@ -83,43 +63,38 @@ def compute_update(
     zero = WeightUpdate(raw, np.empty(0, np.uint64), np.empty(0), Texts.of([]), counts)
     unchanged = zero._replace(counts=np.array([1, 0, 0]))
     if golds:
-        parts = _toward_gold(decoding, sources, golds, rule)
+        parts = _toward_gold(decoding, sources, golds, how)
     else:
-        parts = _within_lists(decoding, sources, rule)
+        parts = _within_lists(decoding, sources)
     return WeightUpdate.summed([zero, *(part or unchanged for part in parts)])
 
 
 def _toward_gold(
-    decoding: Decoding, sources: Sources, golds: Sequence[Gold], rule: int
+    decoding: Decoding, sources: Sources, golds: Sequence[Gold], how: Comparison
 ) -> Iterator[WeightUpdate | None]:
-    keep = {MAX_VIOLATION: BEST_OF_GROUPS, EARLY: EVERY_ITEM}.get(rule, BEST)
+    keep = {MAX_VIOLATION: BEST_OF_GROUPS, EARLY: EVERY_ITEM}.get(how.rule, BEST)
+    if keep == BEST_OF_GROUPS and (how.same_words or how.margin):
+        keep = EVERY_ITEM
     violations = decoding.per_thread(Violations)
     for whole, gold in zip(decoding.jobs(sources, keep), golds):
-        if gold.forest is None or (rule == BOLD and not gold.whole):
+        if gold.forest is None or (how.rule == BOLD and not gold.whole):
             continue
         job = gold.narrowed(whole)
         forest = decoding.decoder.forest(job)
-        if (found := violations(job, forest, gold.forest, rule)) is None:
+        if (found := violations(job, forest, gold.forest, how)) is None:
             yield None
             continue
         yield _of_edges(decoding, job, gold.forest, found.gold, np.ones(len(found.gold)))
         away = _of_edges(decoding, job, forest, found.wrong, -np.ones(len(found.wrong)))
-        yield away._replace(counts=np.array([1, 1, found.amount < 0]))
+        yield away._replace(counts=np.array([1, 1, found.amount < -how.margin]))
 
 
-def _within_lists(decoding: Decoding, sources: Sources, rule: int) -> Iterator[WeightUpdate | None]:
+def _within_lists(decoding: Decoding, sources: Sources) -> Iterator[WeightUpdate | None]:
     for job, forest, found in decoding.best(sources, _LIST_SIZE):
         gains = _gains(found, job.source.reference)
         coefficients = np.zeros(len(found.raw))
-        if rule == LOCAL:
-            coefficients[gains.argmax()] += 1
-            coefficients[0] -= 1
-        else:
-            scale = _INVERSE_TEMPERATURE / decoding.weight_norm
-            scores = found.raw @ np.concatenate(job.weights) * scale
-            probabilities = np.exp(scores - scores.max())
-            probabilities /= probabilities.sum()
-            coefficients = _RISK_SCALE * probabilities * (gains - probabilities @ gains)
+        coefficients[gains.argmax()] += 1
+        coefficients[0] -= 1
         per_edge = coefficients[owners_of(found.edges.starts)]
         amounts = np.bincount(found.edges.words, per_edge).astype(float)
         edges = np.flatnonzero(np.abs(amounts) > _NEGLIGIBLE).astype(np.int32)

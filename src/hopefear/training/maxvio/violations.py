@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from hopefear.models.layout import SPARSE
-from hopefear.options.training import UPDATE_NAMES
-from hopefear.runtime.arrays import Floats, Int32Array, Record, Records
-from hopefear.runtime.hashing import EMPTY_HASH, add_number, find_slot
+from hopefear.options.training import UPDATE_NAMES, MaxViolationOptions
+from hopefear.runtime.arrays import Floats, Hashes, Int32Array, Record, Records
+from hopefear.runtime.hashing import EMPTY_HASH, add_number, find_slot, next_random
 from hopefear.runtime.kernel import as_int, inlined, kernel, shared
 from hopefear.search.forest import NO_TAIL, Forest, score_edges, viterbi
 from hopefear.search.job import FULL, SearchJob, Workspace
-from hopefear.search.sparse_features import Atoms
+from hopefear.search.sparse_features import Atoms, sum_weights
 from hopefear.search.sparse_lists import features_of_edge
 
 MAX_VIOLATION, STANDARD, SKIP, EARLY, BOLD, LOCAL, RISK = range(len(UPDATE_NAMES))
@@ -20,8 +20,21 @@ _NOT_GOLD = -2
 _SLOT = np.dtype([("key", "u8"), ("node", "i4"), ("wrong", "i4"), ("in_beam", "?")], align=True)
 
 
+class Comparison(NamedTuple):
+    """Which two derivations an update is between."""
+
+    rule: int
+    same_words: bool = False  # within a stack, what is left to do is then the same for both
+    margin: float = 0.0
+
+    @classmethod
+    def of(cls, settings: MaxViolationOptions) -> "Comparison":
+        rule = UPDATE_NAMES.index(settings.update)
+        return cls(rule, bool(settings.same_words), float(settings.margin))
+
+
 class Violation(NamedTuple):
-    amount: float  # the wrong derivation's score less the gold one's; negative: an invalid update
+    amount: float  # the wrong derivation's score less the gold one's
     gold: Int32Array  # edges
     wrong: Int32Array
 
@@ -32,10 +45,13 @@ class _ForestScores(NamedTuple):
     inside: Floats
     best: Int32Array
     path: Int32Array  # the edges of the chosen derivation
+    groups: Hashes  # of the nodes
 
     @classmethod
     def empty(cls, size: int) -> "_ForestScores":
-        return cls(*np.empty((3, size)), *np.empty((2, size), np.int32))
+        rules, edges, inside = np.empty((3, size))
+        best, path = np.empty((2, size), np.int32)
+        return cls(rules, edges, inside, best, path, np.empty(size, np.uint64))
 
 
 class _ViolationBuffers(NamedTuple):
@@ -54,9 +70,11 @@ class Violations:
     def __init__(self) -> None:
         self._workspace = Workspace(_new_buffers, 1 << 12)
 
-    def __call__(self, job: SearchJob, forest: Forest, gold: Forest, rule: int) -> Violation | None:
+    def __call__(
+        self, job: SearchJob, forest: Forest, gold: Forest, how: Comparison
+    ) -> Violation | None:
         """Each node of `forest` has one edge. The gold forest's sparse scores are refreshed."""
-        if not self._workspace.run(lambda buffers: _find(job, forest, gold, rule, buffers)):
+        if not self._workspace.run(lambda buffers: _find(job, forest, gold, how, buffers)):
             return None
         buffers = self._workspace.buffers
         amount, gold_edges, wrong_edges = buffers.result.tolist()
@@ -73,29 +91,29 @@ def _new_buffers(size: int) -> _ViolationBuffers:
 
 @kernel
 def _find(
-    job: SearchJob, forest: Forest, gold: Forest, rule: int, buffers: _ViolationBuffers
+    job: SearchJob, forest: Forest, gold: Forest, how: Comparison, buffers: _ViolationBuffers
 ) -> int:
     """Return whether there is an update to make."""
     if max(len(forest.edges), len(forest.rules), len(gold.edges)) >= len(buffers.gold_nodes):
         return FULL
     for edge in range(len(gold.edges)):
-        gold.stateful[edge, SPARSE] = 0
-        for at in range(features_of_edge(job, gold, edge, buffers.atoms)):
-            slot = job.sparse.slots[find_slot(job.sparse.slots, buffers.atoms.keys[at])]
-            gold.stateful[edge, SPARSE] += slot.weight
-    _score(job, gold, buffers.gold)
-    _score(job, forest, buffers.found)
+        sum_weights(job.sparse, buffers.atoms, features_of_edge(job, gold, edge, buffers.atoms))
+        for family in range(len(buffers.atoms.sums)):
+            gold.stateful[edge, SPARSE + family] = buffers.atoms.sums[family]
+    _score(job, gold, how, buffers.gold)
+    _score(job, forest, how, buffers.found)
     edges, groups = buffers.edges[: 2 * len(gold.edges)], buffers.groups[: 2 * len(gold.nodes)]
-    _index_gold(gold, buffers.gold.inside, edges, groups)
+    _index_gold(gold, buffers.gold, edges, groups)
     _match(forest, buffers, edges, groups)
     correct = wrong = NO_TAIL
+    rule = how.rule
     largest, goal = -np.inf, len(forest.nodes) - 1
     for node in range(0 if rule in (MAX_VIOLATION, EARLY) else goal, goal + 1):
-        group = groups[find_slot(groups, _group_key(forest.nodes[node]))]
+        group = groups[find_slot(groups, buffers.found.groups[node])]
         if not group.key or group.wrong != node:
             continue
         amount = buffers.found.inside[node] - buffers.gold.inside[group.node]
-        if amount < 0 and rule in (MAX_VIOLATION, EARLY, SKIP):
+        if amount < -how.margin and rule in (MAX_VIOLATION, EARLY, SKIP):
             continue
         if amount > largest and not (rule == EARLY and group.in_beam):
             correct, wrong, largest = as_int(group.node), node, amount
@@ -109,15 +127,19 @@ def _find(
 
 
 @shared
-def _score(job: SearchJob, forest: Forest, scored: _ForestScores) -> None:
+def _score(job: SearchJob, forest: Forest, how: Comparison, scored: _ForestScores) -> None:
     rules, edges = scored.rules[: len(forest.rules)], scored.edges[: len(forest.edges)]
     score_edges(forest, job.weights, rules, edges)
     viterbi(forest, scored.edges, scored.inside, scored.best)
-
-
-@inlined
-def _group_key(node: Record) -> np.uint64:
-    return add_number(EMPTY_HASH, as_int(node.start) << 32 | node.end)
+    for number in range(len(forest.nodes)):
+        node, edge = forest.nodes[number], forest.edges[forest.nodes[number].first]
+        key = add_number(EMPTY_HASH, as_int(node.start) << 32 | node.end)
+        if how.same_words and node.start == node.end and edge.left != NO_TAIL:
+            # A sum, so that neither the order nor the phrases matter.
+            key = scored.groups[edge.left]
+            for word in range(edge.start, edge.end):
+                key += next_random(np.uint64(word))[1]
+        scored.groups[number] = key
 
 
 @inlined
@@ -128,7 +150,8 @@ def _edge_key(forest: Forest, edge: Record, left: int, right: int) -> np.uint64:
 
 
 @inlined
-def _index_gold(gold: Forest, inside: Floats, edges: Records, groups: Records) -> None:
+def _index_gold(gold: Forest, scored: _ForestScores, edges: Records, groups: Records) -> None:
+    inside = scored.inside
     for table in (edges, groups):
         for at in range(len(table)):
             table[at].key = 0
@@ -137,7 +160,7 @@ def _index_gold(gold: Forest, inside: Floats, edges: Records, groups: Records) -
             key = _edge_key(gold, edge, edge.left, edge.right)
             slot = edges[find_slot(edges, key)]
             slot.key, slot.node = key, node
-        key = _group_key(gold.nodes[node])
+        key = scored.groups[node]
         group = groups[find_slot(groups, key)]
         if not group.key or inside[node] > inside[group.node]:
             group.key, group.node, group.wrong, group.in_beam = key, node, NO_TAIL, False
@@ -153,7 +176,7 @@ def _match(forest: Forest, buffers: _ViolationBuffers, edges: Records, groups: R
         right = NO_TAIL if edge.right == NO_TAIL else gold_nodes[edge.right]
         slot = edges[find_slot(edges, _edge_key(forest, edge, left, right))]
         gold_nodes[node] = slot.node if slot.key else _NOT_GOLD
-        group = groups[find_slot(groups, _group_key(forest.nodes[node]))]
+        group = groups[find_slot(groups, buffers.found.groups[node])]
         if group.key and slot.key:
             group.in_beam = True
         elif group.key and (group.wrong == NO_TAIL or inside[node] > inside[group.wrong]):

@@ -80,7 +80,7 @@ class WordBuilder:
         spelt = [(source.symbols(x), target.symbols(y)) for x, y in pairs.words]
         if not (spelt := [pair for pair in spelt if max(map(len, pair)) <= LONGEST_WORD]):
             raise InputError("the corpus has no pair of single words to learn from")
-        words, targets = map(_corpus_of, zip(*spelt))
+        words, targets = map(corpus_of, zip(*spelt))
         same = targets.vocabulary.find(words.vocabulary.texts)
         lengths = chunk_lengths(words.sentences, targets.sentences, same)
         graphones, paths = graphones_of(words.sentences, targets.sentences, lengths, same)
@@ -157,7 +157,7 @@ class WordBuilder:
         return counts
 
 
-def _corpus_of(words: Sequence[Sequence[str]]) -> Corpus:
+def corpus_of(words: Sequence[Sequence[str]]) -> Corpus:
     numbers = {symbol: at for at, symbol in enumerate(dict.fromkeys(chain.from_iterable(words)))}
     return Corpus(
         Vocabulary.of(numbers), Sentences.of([[*map(numbers.__getitem__, x)] for x in words])
@@ -165,7 +165,7 @@ def _corpus_of(words: Sequence[Sequence[str]]) -> Corpus:
 
 
 def _of_spellings(words: Iterable[str], script: Script) -> Ngrams:
-    corpus = _corpus_of([x.split() if script.spaced else x for x in words])
+    corpus = corpus_of([x.split() if script.spaced else x for x in words])
     return estimate(corpus, _SYMBOL_ORDER, _ONE_THREAD, quiet=True)
 
 

@@ -21,6 +21,10 @@ class Folds(NamedTuple):
     words: list[Segments]  # for the model of each
     references: list[Segments]  # of all those words in turn
 
+    @property
+    def first(self) -> HeldOut:
+        return HeldOut(self.words[0], self.references).take(np.arange(len(self.words[0].texts)))
+
 
 def folds_to_tune_on(
     words: WordList, dev: HeldOut | None, hold_out: int | None, seed: int

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hopefear.errors import counted, note
+from hopefear.errors import InputError, counted, note
 from hopefear.files.parallel_corpus import ParallelText
 from hopefear.files.screening import usable_pairs
 from hopefear.files.term_files import read_terms
@@ -16,12 +16,14 @@ from hopefear.models.folder import claimed_for_model, save_model
 from hopefear.models.model import Model
 from hopefear.search.second_pass.loading import second_pass_for
 from hopefear.search.words.translator import WordTranslator
+from hopefear.training.epochs import helps
 from hopefear.training.holding_out import HeldOut
 from hopefear.training.plan import Plan
 from hopefear.training.results import Training
 from hopefear.training.resuming import resume_keys
 from hopefear.training.words.building import WordBuilder
 from hopefear.training.words.holding_out import Folds, folds_to_tune_on
+from hopefear.training.words.sparse_stage import WordSparseStage
 from hopefear.training.words.testing import test_words
 from hopefear.training.words.word_list import WordList, is_word_list
 from hopefear.tuning.learning import Request
@@ -39,14 +41,15 @@ _LONGEST_PAIR = 1000
 def suits_a_word_model(plan: Plan, pairs: ParallelText) -> bool:
     """Options that ask for rules or their features get a model of lines."""
     recipe = plan.recipe
-    of_rules = recipe.word_group, plan.export, plan.max_violation, plan.templates, plan.loop.forests
+    of_rules = recipe.word_group, plan.export, plan.templates, plan.loop.forests
     is_plain = recipe.model == "phrase" and recipe.features is None and recipe.alignment is None
+    is_plain &= plan.whole_corpus is None or plan.whole_corpus.suits_words
     return recipe.tokenize == "char" and is_plain and not any(of_rules) and is_word_list(pairs)
 
 
 def train_words(plan: Plan, pairs: ParallelText, sets: Mapping[str, HeldOut]) -> Training:
     """`sets` has the development and test sets that were given."""
-    request, tuning = plan.request, None
+    request, tuning, learnt = plan.request, None, None
     with claimed_for_model(plan.folder), ExitStack() as stack:
         if plan.neural_minutes:
             stack.enter_context(working_in(plan.work.path, resume_keys(plan, pairs, sets)))
@@ -64,6 +67,8 @@ def train_words(plan: Plan, pairs: ParallelText, sets: Mapping[str, HeldOut]) ->
         if plan.method != "none":
             dev = sets.get("development")
             folds = folds_to_tune_on(words, dev, plan.recipe.hold_out, request.seed)
+        if plan.whole_corpus and not folds:
+            raise InputError(f"--method {plan.method} needs words to stop on; give --dev")
         whole = trained_on(words)
         request = request_for(whole.model, request)
         tuner, models = LoopTuner(request, whole.weights, plan.loop), [whole]
@@ -75,15 +80,23 @@ def train_words(plan: Plan, pairs: ParallelText, sets: Mapping[str, HeldOut]) ->
             tuner = replace(tuner, request=request._replace(scoring=scoring))
             tuning = tune_words(tuner, zip(models, folds.words), folds.references)
         model = replace(whole.model, weights=tuning.weights if tuning else whole.weights)
+        if plan.whole_corpus and folds and tuning:
+            settings, held = plan.whole_corpus.for_words(), folds.first
+            stage = WordSparseStage(settings, tuner, folds.training[0], held, builder.build)
+            start = replace(models[0].model, weights=model.weights)
+            trained, retuned, learnt = stage.run(start)
+            if not retuned or helps(retuned.tuned, stage.judge(start)[1]):
+                model = replace(model.with_sparse_of(trained), weights=trained.weights)
+                tuning = retuned or tuning
         second_pass = None
         if plan.neural_minutes:
-            first_pass = replace(models[0].model, weights=model.weights)
+            first_pass = replace(models[0].model.with_sparse_of(model), weights=model.weights)
             added = _networks(plan, first_pass, tuner.request, folds, words)
             model, second_pass = added.to(model), added.tuning
         save_model(model, plan.folder)
         stack.close()
         plan.work.remove()
-    training = Training(plan.folder, len(pairs), tuning, None, None, second_pass)
+    training = Training(plan.folder, len(pairs), tuning, None, learnt, second_pass)
     if (test := sets.get("test")) is None:
         return training
     translator = WordTranslator(
@@ -98,10 +111,7 @@ def _networks(
     """Networks are too slow to train for every fold, so they have the first."""
     from hopefear.training.neural.stage import NeuralStage, in_symbols
 
-    held = None
-    if folds:
-        rows = np.arange(len(folds.words[0].texts))
-        held = HeldOut(folds.words[0], folds.references).take(rows)
+    held = folds.first if folds else None
     lists = folds.training[0] if folds else words, words
     part, whole = (in_symbols(words.orthography, list(each.words)) for each in lists)
     return NeuralStage(plan, splits=False).run(first_pass, request, held, part, whole)
