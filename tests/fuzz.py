@@ -43,6 +43,7 @@ BATCH = (
     '{"custom_id": "q2", "response": null, "error": {"message": "late"}}\n'
 )
 STEPS = '{"sequences": ["a", "b"], "scores": [[0.6, 0.1], [0.8, 0.1, 0.6]]}\n'
+RUN = "1 Q0 a 1 2.5 x\n1 Q0 b 2 -1e-2 x\n2 Q0 a 1 7 x\n"
 GLUE = [
     "<s> ||| <s> ||| 0",
     "[G,1] [X,2] ||| [G,1] [X,2] ||| -1",
@@ -149,6 +150,24 @@ def targets():
                 RECORD,
             ],
             lambda: [hopefear.score("file", "file", metric=x) for x in ("bleu", "ter", "wer")],
+        ),
+        "runs": (
+            [
+                RUN,
+                "1\ta\t1\n1\tb\t2\n",
+                "1 qid:1 1:2 3:-1 # docid = a\n0 qid:1 2:.5 # b\n",
+                "qid,doc_id,x,y,label\n1,a,1.5,,1\n1,b,2,3,0\n",
+                '{"1": {"a": 1.5, "b": 2}}',
+                '{"qid": 1, "hits": [{"id": "a", "x": 1}, {"id": "b", "x": null, "y": 2}]}\n',
+            ],
+            lambda: [
+                hopefear.rerank("file", output="trec").formatted(),
+                hopefear.tune("file", {"1": {"a": 1}}, metric="map", method="mert", restarts=0),
+            ],
+        ),
+        "qrels": (
+            ["1 0 a 2\n1 0 b 0\n", "query-id\tcorpus-id\tscore\n1\ta\t1\n", '{"1": {"a": 1}}'],
+            lambda: hopefear.score({"1": {"a": 1.0, "b": 2.0}}, "file", metric="ndcg"),
         ),
         "links": (["0-0 1-2\n\n3-1\n"], lambda: read_pharaoh("file")),
         "corpus": (

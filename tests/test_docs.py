@@ -3,13 +3,16 @@
 import os
 import re
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 from unittest.mock import patch
 
 import cli_reference
 import pytest
+from runs import made_up, qrels_lines, run_lines
 from samples import SOURCE, TARGET, made_up_words, modernised, pronounced
 from systems import PhraseSystem, sentences
 
@@ -72,6 +75,34 @@ def test_speech_commands_with_a_stand_in_for_the_model(write):
     printed = run_commands("speech.md")
     assert printed.count("\nWER 0.00") == 2
     assert "20 groups by id prefix" in printed
+
+
+def test_hybrid_search(write):
+    (dev, qrels), (test, judged) = made_up(0), made_up(1, 80)
+    test = {
+        name: {x: found for x, found in run.items() if x not in qrels} for name, run in test.items()
+    }
+    write("qrels", *qrels_lines(judged | qrels))
+    for name in dev:
+        write(f"dev.{name}.run", *run_lines(dev[name]))
+        write(f"test.{name}.run", *run_lines(test[name]))
+    assert run_commands("hybrid-search.md").count("Tuning helps") == 2
+    assert sum(hopefear.read_weights("engine.json").values()) == pytest.approx(1)
+    names = {}
+    exec(blocks("hybrid-search.md", "python")[0], names)
+    assert names["best"][0] == "doc8"
+    weights = hopefear.read_weights("weights.txt")
+    hits = [(name, *hit) for name, run in test.items() for hit in run["80"].items()]
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute("CREATE TABLE hits (retriever, doc_id, score)")
+        database.execute("CREATE TABLE weights (retriever, score_weight, rank_weight)")
+        database.executemany("INSERT INTO hits VALUES (?, ?, ?)", hits)
+        rows = [(name, weights[name], weights[f"{name}.rrf"]) for name in test]
+        database.executemany("INSERT INTO weights VALUES (?, ?, ?)", rows)
+        documents, totals = zip(*database.execute(blocks("hybrid-search.md", "sql")[0]))
+    written = [x.split() for x in Path("tuned.run").read_text().splitlines() if x[:3] == "80 "][:10]
+    assert [x[2] for x in written] == list(documents)
+    assert [float(x[4]) for x in written] == pytest.approx(totals)
 
 
 def test_systems(write):

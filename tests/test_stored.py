@@ -97,6 +97,19 @@ def store():
     Path("results.json").write_text(json.dumps(results(), indent=1))
 
 
+def test_weights_of_rankings_open():
+    """They were tuned with `rrf_k=10`, on runs of which `knn` has distances."""
+    path = Path(__file__).parent / "stored/2/fusion.txt"
+    w = hopefear.read_weights(path)
+    ranked = hopefear.Reranker(path).rank({"bm25": {"a": 9, "b": 5}, "knn": {"b": 0.1, "c": 0.3}})
+    totals = {
+        "a": w["bm25"] + w["bm25.rrf"] / 11,
+        "b": w["knn"] + w["bm25.rrf"] / 12 + w["knn.rrf"] / 11,
+        "c": w["knn.rrf"] / 12,
+    }
+    assert dict(zip(ranked, ranked.totals)) == pytest.approx(totals)
+
+
 @pytest.mark.parametrize("version", ["1", "2", "new"])
 def test_models_weights_and_checkpoints_open(write, monkeypatch, caplog, version):
     if version == "new":

@@ -301,3 +301,27 @@ def test_texts_that_mention_documents_are_no_rankings(write):
     record = {"id": 1, "doc_id": 7, "source": "x" * 5000, "mt": [{"text": "a", "lm": 1.0}]}
     for lists in [record], write("c", json.dumps(record)):
         assert hopefear.rerank(lists, {"lm": 1}) == ["a"]
+
+
+@pytest.mark.usefixtures("files")
+def test_runs_of_several_formats_are_named_without_them(cli, write, tuned):
+    write("dense.json", json.dumps(RUNS["dense"]))
+    write("bm25.trec", *run_lines(RUNS["bm25"]))
+    weights = cli("tune dense.json bm25.trec --ref qrels --json -o w").json["weights"]
+    assert weights.keys() == tuned.weights.keys()
+    # Where its file's name has no weight, a run goes by its tag.
+    write("new", *run_lines(RUNS["bm25"], "bm25"))
+    assert (
+        cli("rerank dense.json new --weights w").out
+        == cli("rerank dense.json bm25.trec --weights w").out
+        != ""
+    )
+
+
+def test_scores_that_rise_draw_a_warning():
+    rising = {"q": {f"d{at}": float(at) for at in range(10)}}
+    with pytest.warns(InputWarning, match="knn rise down each list.*`distances`"):
+        assert hopefear.rerank({"knn": rising})[0] == "d9"
+    assert hopefear.rerank({"knn": rising}, distances="knn")[0] == "d0"
+    with pytest.warns(InputWarning, match="rise down each list.*negate"):
+        hopefear.score(rising, {"q": {"d0": 1}})

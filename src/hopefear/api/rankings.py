@@ -13,7 +13,7 @@ from hopefear.files.lines import is_path
 from hopefear.learners.methods import check_ranks
 from hopefear.lists.groups import may_group
 from hopefear.lists.listing import Listing
-from hopefear.lists.rankings.fusion import Fusion
+from hopefear.lists.rankings.fusion import Fusion, rising
 from hopefear.lists.rankings.judgements import Judged, Qrels
 from hopefear.lists.rankings.mappings import is_by_query
 from hopefear.lists.rankings.problem import ranking_problem
@@ -61,7 +61,7 @@ def tune_rankings(arguments: TuneArguments, request: Request, reading: ReaderOpt
     gain, group, init = arguments.gain, arguments.group, request.init
     if not (gain is None or isinstance(gain, str)):
         raise InputError("for rankings, --gain names the field that holds the grades")
-    reading = replace(reading, ignore=[*reading.ignore, *request.objective.fields])
+    reading = replace(reading, ignore=[*reading.ignore, *request.objective.fields], tunes=True)
     reader = Reader(reading, request.workers, gain)
     qrels = None if arguments.references is None else _qrels(arguments.references, reader)
     reader = replace(reader, keeps=lambda name: may_group(name) or name == str(group))
@@ -167,13 +167,8 @@ def _metric(name: Any, least: float | None) -> RankingMetric:
 
 
 def _qrels(references: Any, reader: Reader) -> Qrels:
-    """Options that name the runs' fields or format say nothing of the qrels'."""
-    try:
-        return Qrels.read(references, replace(reader, reading=ReaderOptions()))
-    except InputError:
-        if not (reader.reading.id or reader.reading.text):
-            raise
-    reading = ReaderOptions(id=reader.reading.id, text=reader.reading.text)
+    """The runs' format says nothing of the qrels'."""
+    reading = replace(reader.reading, format=None, fields=None, weights=None)
     return Qrels.read(references, replace(reader, reading=reading))
 
 
@@ -212,6 +207,8 @@ def _values(
         )
     if np.isnan(judged.grades).all():
         warn(judged.mismatch(lists.source))
+    if name in judged.rising:
+        warn(f"{rising(lists.source)}; if lower is better, negate them")
     scores = as_trec_eval_reads(lists.features.dense[names.index(name)])
     measures = ((judged.shares(x), x.measure(longest_row(lists.starts))) for x in metrics)
     values = (values_of(scores, shares, lists.starts, measure) for shares, measure in measures)

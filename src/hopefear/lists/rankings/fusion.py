@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from hopefear.errors import InputError, listed
+from hopefear.errors import InputError, listed, warn
 from hopefear.lists.features import Features
 from hopefear.lists.lists import NbestLists
 from hopefear.lists.missing import fill_with_lowest
@@ -107,11 +107,19 @@ class Fusion(FusionOptions):
         if twice := [name + RRF for name in names if name + RRF in names]:
             raise InputError(f"{lists.source} has a score {twice[0]} already; rename it")
 
+    def warn_of_rising(self, names: Collection[str]) -> None:
+        for name in sorted(set(names) - set(self.distances)):
+            warn(f"{rising(name)}; if lower is better, name it in --distances")
+
     def _add_reciprocal_ranks(
         self, scores: Floats, starts: Ints, shares_ranks: bool, totals: Floats
     ) -> None:
         sorter = Sorter.empty(longest_row(starts))
         _add_reciprocal_ranks(scores, starts, float(self.rrf_k), shares_ranks, sorter, totals)
+
+
+def rising(source: str) -> str:
+    return f"the scores of {source} rise down each list, but the highest is ranked first"
 
 
 def are_retrievers(kinds: Mapping[str, str]) -> bool:

@@ -19,6 +19,7 @@ from hopefear.runtime.kernel import kernel
 from hopefear.runtime.sorting import Sorter, sort_lowest
 from hopefear.text.store import Texts
 
+_SURE_RISES = 8
 _KEY_BYTES = 6  # so many fit a float exactly
 
 
@@ -36,6 +37,7 @@ class Hits:
     kind: str = "run"  # run, ranks (a run without scores), named runs, svmlight or records
     fields: Mapping[str, Any] = field(default_factory=dict)
     roles: tuple[str, str] = "query_id", "doc_id"  # the names of those two fields
+    tag: str = ""  # what a TREC run calls itself
 
     def take(self, rows: Ints) -> "Hits":
         return replace(
@@ -68,6 +70,7 @@ class Table:
         self.numbers: dict[str, int] = {}  # of the queries
         self.skipped: dict[str, None] = {}
         self.kinds: dict[str, str] = {}  # of each score's source
+        self.rising: set[str] = set()  # the scores that are listed from the lowest up
         self.roles = Hits.roles
         self._wanted = wanted
         self._queries: list[Ints] = []
@@ -92,6 +95,8 @@ class Table:
             self._fields.setdefault(name, _Field()).add(known, _taken(column, new))
         self.roles = hits.roles
         for name, values in hits.scores.items():
+            if name not in self.kinds and _rises(values, hits.queries):
+                self.rising.add(name)
             self.kinds[name] = hits.kind
             column = self._scores[name] = self._with_room(self._scores.get(name, np.empty(0)))
             if (row := _store(values, rows, column, False)) >= 0:
@@ -139,6 +144,11 @@ class Table:
     def _with_room(self, column: Floats) -> Floats:
         size = len(self.index)
         return column if len(column) >= size else _padded(column, max(size, len(column) * 3 // 2))
+
+
+def _rises(values: Floats, queries: Ints) -> bool:
+    steps = (values[1:] - values[:-1])[queries[1:] == queries[:-1]]
+    return not (steps < 0).any() and int(np.count_nonzero(steps > 0)) >= _SURE_RISES
 
 
 def _padded(column: Floats, size: int) -> Floats:

@@ -55,6 +55,7 @@ class Judged(NamedTuple):
     grades: Floats  # NaN where there is no judgement
     qrels: Qrels
     kinds: dict[str, str]  # of each score's source
+    rising: set[str]  # the scores that are listed from the lowest up
 
     @classmethod
     def read(cls, given: Any, qrels: Qrels | None, reader: Reader, known: Any = ()) -> "Judged":
@@ -62,6 +63,8 @@ class Judged(NamedTuple):
         table = Table(qrels.numbers if qrels else None)
         source = reader.join(given, table, known)
         if qrels is None:
+            if reader.gain and not np.isfinite(table.grades).any():
+                raise InputError(f"{source} has no field {reader.gain} with grades")
             qrels = Qrels.of_table(source, table)
             grades = table.grades
         elif not table.numbers:
@@ -78,7 +81,7 @@ class Judged(NamedTuple):
             count = counted(len(unjudged), "query")
             note(f"{source}: {count} without judgements left out: {listed(unjudged)}")
         lists = table.into_lists(source)
-        judged = cls(lists, grades[lists.origins], qrels, table.kinds)
+        judged = cls(lists, grades[lists.origins], qrels, table.kinds, table.rising)
         return judged._without_unjudged() if len(unjudged) > len(table.skipped) else judged
 
     def shares(self, metric: RankingMetric) -> Floats:

@@ -64,6 +64,7 @@ def ranking_problem(
     runs = {}
     if are_retrievers(kinds):
         fusion = _with_distances(judged, fusion) if may_turn else fusion
+        fusion.warn_of_rising(judged.rising & kinds.keys())
         for name, scores in zip(kinds, fusion.oriented(lists.features)):
             runs[name] = values_of(as_trec_eval_reads(scores), shares, starts, measure)
     features = fusion.features(lists, kinds, workers)

@@ -34,6 +34,8 @@ def list_rankings(
     fusion.check_names(lists, scores_named(weights))
     if weights is None:
         weights = Weights({name + RRF: 1.0 for name in table.kinds})
+    if "requires" not in weights.settings and min(weights.values()) >= 0:
+        fusion.warn_of_rising(table.rising)
     used = [name for name, weight in weights.items() if weight]
     by_rank = [name.endswith(RRF) for name in used]
     needed = "scores" if not any(by_rank) else "ranks" if all(by_rank) else "both"

@@ -20,6 +20,8 @@ from hopefear.options.lists import RANKING_FORMATS, FusionOptions
 _SAMPLE_BYTES = 4096
 _RUN_LINE = re.compile(r"\s*\S+\s+[Qq]0\s+\S+\s+\d+\s+\S*\d\S*(\s+\S+)?\s*")
 _SVMLIGHT_LINE = re.compile(r"\s*[-+]?[\d.]+\s+qid:\S")
+_BY_QUERY = re.compile(r'\s*\{\s*"[^"]+":\s*\{\s*"[^"\s]+":\s*-?\d')
+_NO_NUMBER = re.compile(r'":\s*["\[]')
 _JSON_KEY, _CELL_MARK = re.compile(r'"([\w. -]+)"\s*:'), re.compile(r'"?\s*[\t,;]\s*"?')
 
 
@@ -90,6 +92,8 @@ def _is_ranking_file(path: Any) -> bool:
     if is_run(lines) or is_svmlight(lines):
         return True
     first = lines[0].strip()
+    if _BY_QUERY.match(text) and not _NO_NUMBER.search(text):
+        return True
     if first.startswith("{"):
         return first.endswith("}") and _name_documents(_JSON_KEY.findall(first))
     return _name_documents(_CELL_MARK.split(first.strip('"')))

@@ -59,19 +59,35 @@ _MOST_RETRIEVERS = 200
 _RETRIEVER = re.compile(r"(retriever|ranker|run|system|model|engine)([\s_-]?(id|name))?", re.I)
 
 
-def roles_in(names: Collection[str], reading: ReaderOptions) -> tuple[str | None, str | None]:
-    """The fields of the query and of the document, which a text may stand in for."""
-    free = {*names} - {reading.id, reading.text}
-    document = reading.text or find_field(free, DOCUMENT_FIELDS)
-    query = reading.id or find_field(free - {document}, QUERY_FIELDS)
+def roles_in(
+    names: Collection[str], reading: ReaderOptions, are_judgements: bool
+) -> tuple[str | None, str | None]:
+    """The fields of the query and of the document, which a text may stand in for.
+
+    Judgements need not have the fields that were named for the runs.
+    """
+    query, document = (
+        x if x in names or not are_judgements else None for x in (reading.id, reading.text)
+    )
+    free = {*names} - {query, document}
+    document = document or find_field(free, DOCUMENT_FIELDS)
+    query = query or find_field(free - {document}, QUERY_FIELDS)
     if reading.is_one_list and not document:
         query = None
     return query, document or find_field(free - {query}, ("id", *TEXT_FIELDS))
 
 
-def ranking_header(block: Block, reading: ReaderOptions) -> Header | None:
+def takes_roles(reading: ReaderOptions) -> bool:
+    """`score` and `compare` have no options that name fields."""
+    return reading.tunes or reading.reranks
+
+
+def ranking_header(block: Block, reading: ReaderOptions, are_judgements: bool) -> Header | None:
     for header in possible_headers(block, DELIMITERS + "|"):
-        if all(x and find_field(header.names, [x]) for x in roles_in(header.names, reading)):
+        if all(
+            x and find_field(header.names, [x])
+            for x in roles_in(header.names, reading, are_judgements)
+        ):
             return header
     return None
 
@@ -152,11 +168,12 @@ class RecordReader:
         check_fields(source, len(records.columns))
         asked = replace(reading, ignore=[*reading.ignore, *filter(None, [self.gain])])
         records.columns = columns = in_the_case_asked_for(records.columns, asked)
-        query, document = roles_in(columns, reading)
-        document = _required(records, document, "document", "--text", DOCUMENT_FIELDS)
+        query, document = roles_in(columns, reading, self.are_judgements)
+        flags = ("--id", "--text") if takes_roles(reading) else ("", "")
+        document = _required(records, document, "document", flags[1], DOCUMENT_FIELDS)
         queries, ids = np.zeros(count, np.int64), ["0"]
         if not reading.is_one_list:
-            query = _required(records, query, "query", "--id", QUERY_FIELDS)
+            query = _required(records, query, "query", flags[0], QUERY_FIELDS)
             queries, ids = number_ids_as_text(checked_ids(records, query))
             _check_filled(records, query, Texts.of(ids).take(queries))
         documents = _as_texts(checked_ids(records, document))
@@ -202,8 +219,8 @@ def _required(
     if name is None or name not in records.columns:
         wanted = f"for the {role}" if name is None else name
         raise InputError(
-            f"{records.source} has no field {wanted} among {listed(records.columns, 20)}; give "
-            f"{flag}, or name one {listed(usual[:3])}"
+            f"{records.source} has no field {wanted} among {listed(records.columns, 20)}; "
+            f"name one {' or '.join(usual[:2])}" + f", or give {flag}" * bool(flag)
         )
     return name
 

@@ -1,7 +1,7 @@
 """Reading runs and qrels, in whatever form they come."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
@@ -18,6 +18,7 @@ from hopefear.lists.rankings.records import (
     object_records,
     ranking_header,
     table_records,
+    takes_roles,
 )
 from hopefear.lists.rankings.svmlight import read_svmlight
 from hopefear.lists.rankings.trec import read_trec
@@ -29,6 +30,8 @@ from hopefear.lists.reading import ReaderOptions
 from hopefear.runtime.parallel import Workers
 
 _OBJECTS_AT_A_TIME = 1 << 16
+_EXTENSION = re.compile(r"(\.(run|trec|txt|res|tsv|csv|jsonl?|parquet))?(\.(gz|bz2|xz|zst))?$")
+_RUNS = ("run", "ranks")
 _SVMLIGHT = re.compile(r"\s*[-+]?[\d.]+\s+(qid|\d+):\S")
 
 
@@ -48,17 +51,25 @@ class Reader:
         sources = _by_name(given, known)
         labels = [_label(name, each, self.are_judgements) for name, each in sources.items()]
         for (name, source), label in zip(sources.items(), labels):
-            renamed = None
-            for hits in self._hits(source, label):
-                if renamed is None:
-                    is_column = hits.kind == "records" and len(sources) > 1
-                    is_run = hits.kind in ("run", "ranks") or (is_column and len(hits.scores) == 1)
-                    renamed = dict.fromkeys(hits.scores if is_run else (), name)
-                    hits = replace(hits, kind="run") if is_run and is_column else hits
-                scores = {renamed.get(old, old): values for old, values in hits.scores.items()}
-                table.add(replace(hits, scores=scores))
-            if renamed is None and not self.reading.is_one_list:
+            parts = iter(self._hits(source, label))
+            if (first := next(parts, None)) is None:
+                if self.reading.is_one_list:
+                    continue
                 raise InputError(f"{label} is empty")
+            if self.are_judgements and self.gain and first.kind != "records":
+                raise InputError(f"{label} has no fields; give either --ref or --gain")
+            # A pipe has no name of its own, and a file may have been given another.
+            is_unnamed = is_path(source) and not Path(source).is_file()
+            if first.tag and first.tag not in [*sources, *table.kinds]:
+                name = (
+                    first.tag if is_unnamed or (first.tag in known and name not in known) else name
+                )
+            is_column = first.kind == "records" and len(sources) > 1 and len(first.scores) == 1
+            old = next(iter(first.scores), None) if is_column or first.kind in _RUNS else None
+            for hits in chain([first], parts):
+                scores = {name if x == old else x: values for x, values in hits.scores.items()}
+                hits = replace(hits, scores=scores, kind="run" if is_column else hits.kind)
+                table.add(hits)
         return listed(labels, 3)
 
     def _hits(self, source: Any, label: str) -> Iterable[Hits]:
@@ -88,12 +99,14 @@ class Reader:
             return self._of_json(source, blocks)
         if family == "svmlight" or (not family and _SVMLIGHT.match(lines[0])):
             return read_svmlight(blocks, self.workers)
-        if family != "trec" and (header := ranking_header(sample, self.reading)):
+        if family != "trec" and (
+            header := ranking_header(sample, self.reading, self.are_judgements)
+        ):
             return self._of_records(table_records(blocks, header, self.workers))
         if family == "table" or (not family and re.fullmatch(r"[^\d]*[,;\t][^\d]*", lines[0])):
             raise InputError(
                 f"{source} needs a header that names the query and the document, as `query_id` "
-                "and `doc_id` do; or give --id and --text"
+                "and `doc_id` do" + "; or give --id and --text" * takes_roles(self.reading)
             )
         if family not in (None, False, "trec"):
             raise InputError(f"--format {format} holds n-best lists, not rankings of documents")
@@ -114,11 +127,18 @@ def _by_name(given: Any, known: Collection[str]) -> dict[str, Any]:
         return {str(name): _plain(source) for name, source in given.items()}
     paths = [given] if is_path(given) else given
     if isinstance(paths, list | tuple) and paths and all(map(is_path, paths)):
-        names = list(known) if len(known) == len(paths) == 1 else system_names(paths, known)
-        return dict(zip(names, paths))
+        return dict(zip(_run_names(paths, known), paths))
     if isinstance(given, list | tuple) and given and all(_is_whole_run(x) for x in given):
         return {getattr(x, "name", None) or f"run{at}": _plain(x) for at, x in enumerate(given, 1)}
     return {"score": given}
+
+
+def _run_names(paths: Sequence[Any], known: Collection[str]) -> list[str]:
+    """Runs may differ in format, which is no part of a name unless nothing else sets them apart."""
+    if len(known) == len(paths) == 1:
+        return list(known)
+    bare = [_EXTENSION.sub("", str(path)) + ".run" for path in paths]
+    return system_names(bare if len(set(bare)) == len(bare) else paths, known)
 
 
 def _is_whole_run(value: Any) -> bool:

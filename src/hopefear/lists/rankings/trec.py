@@ -1,12 +1,13 @@
 """TREC's runs and qrels, and MS MARCO's shorter forms of them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 
 import numpy as np
 
-from hopefear.errors import quoted, warn
+from hopefear.errors import quoted
 from hopefear.files.decimals import is_number, parse_numbers
 from hopefear.files.lines import Block, filled_lines, peeked
 from hopefear.files.tables import first_bytes
@@ -38,10 +39,9 @@ def read_trec(blocks: Iterator[Block], are_qrels: bool, workers: Workers) -> Ite
     are_ranks = width == 3 and not are_qrels and _count_up(values)
     first_line = opening[0][0] + 1 if has_header else 0
     parse = partial(_parsed, first_line, width, columns, are_qrels, are_ranks)
-    for number, hits in enumerate(workers.stream(parse, blocks, f"reading {sample.source}")):
-        if not number and not are_qrels:
-            _warn_if_rising(hits)
-        yield hits
+    tag = "".join(opening[has_header][1][5:]) if opening else ""
+    for hits in workers.stream(parse, blocks, f"reading {sample.source}"):
+        yield replace(hits, tag=tag)
 
 
 def _count_up(words: list[str]) -> bool:
@@ -73,12 +73,3 @@ def _parsed(
     if are_qrels:
         return hits({}, values)
     return hits({"score": -values}, kind="ranks") if are_ranks else hits({"score": values})
-
-
-def _warn_if_rising(hits: Hits) -> None:
-    steps = np.diff(hits.scores["score"])[np.diff(hits.queries) == 0]
-    if len(steps) > 2 and steps.min() >= 0 and steps.max() > 0:
-        warn(
-            f"the scores of {hits.source} rise down each list, and as in trec_eval the highest "
-            "comes first; if lower is better, negate them or name the run in --distances"
-        )
