@@ -224,12 +224,16 @@ def test_reranker(tuned):
             for name, z in found.items()
         },
         [row for row in RECORDS if row["query_id"] == "1"],
+        [list(hits.items()) for hits in found.values()],
+        {name: zip(hits, hits.values()) for name, hits in found.items()},
+        {name: pd.Series(hits) for name, hits in found.items()},
+        {x: pd.DataFrame({"id": list(y), "score": y.values()}) for x, y in found.items()},
     ]
     for form in forms:
         ranked = reranker.rank(form, top=5)
         assert (ranked, ranked.totals) == (expected[:5], expected.totals[:5])
     assert reranker.rerank(RUNS, top=5) == expected
-    assert reranker.rank(found | {"dense": []}) == list(found["bm25"])
+    assert reranker.rank(found | {"dense": None}) == list(found["bm25"])
     assert reranker.rank({"bm25": [], "dense": []}) == reranker.rank([]) == []
     by_hand = hopefear.Reranker({"bm25": 1, "dense": 0})
     assert by_hand.rank(found, top=3) == list(found["bm25"])[:3]
@@ -325,3 +329,20 @@ def test_scores_that_rise_draw_a_warning():
     assert hopefear.rerank({"knn": rising}, distances="knn")[0] == "d0"
     with pytest.warns(InputWarning, match="rise down each list.*negate"):
         hopefear.score(rising, {"q": {"d0": 1}})
+
+
+def test_fields_that_rank_nothing_do_not_weaken_the_start():
+    extra = [
+        x | {"user": int(x["query_id"]) % 8, "length": 3, "new": len(x["doc_id"]) % 2}
+        for x in RECORDS
+    ]
+    tuning = hopefear.tune(extra, QRELS)
+    assert tuning.start.score == pytest.approx(by_trec_eval(rank_fusion(RUNS), QRELS))
+    assert list(tuning.weights) == ["bm25", "dense", "length", "new", "bm25.rrf", "dense.rrf"]
+    assert tuning.grouped_by == ["user"]
+    assert hopefear.score(hopefear.rerank(extra, tuning.weights), QRELS).score == tuning.score
+
+
+def test_a_run_that_was_left_out_needs_no_weight():
+    weights = hopefear.tune(RUNS, QRELS, fields="dense").weights
+    assert hopefear.rerank(RUNS, weights, top=1) == [next(iter(x)) for x in RUNS["dense"].values()]

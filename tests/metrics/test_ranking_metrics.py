@@ -24,7 +24,7 @@ def test_metrics_equal_trec_eval_s(metric, digits):
 
 def test_ties_break_by_falling_bytes_and_in_single_precision():
     names = ["a", "b", "ab", "é", "z", "Z", "10", "9", "x" * 40 + "1", "x" * 40 + "2", "x" * 7]
-    run = {"q": {name: 1 + at * 1e-9 for at, name in enumerate(names)}}
+    run = {"q": {name: 1 + at % 3 * 1e-9 for at, name in enumerate(names)}}
     for name in names:
         qrels = {"q": {name: 1}}
         assert hopefear.score(run, qrels, metric="mrr").score == pytest.approx(

@@ -1,6 +1,6 @@
 """The verbs on rankings: from runs and qrels to a problem, a listing, a score or a comparison."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from hopefear.errors import InputError, counted, listed, warn
 from hopefear.files.grouping import group_label, group_values, numbered_groups
 from hopefear.files.lines import is_path
 from hopefear.learners.methods import check_ranks
+from hopefear.lists.arrays import is_frame
 from hopefear.lists.groups import may_group
 from hopefear.lists.listing import Listing
 from hopefear.lists.rankings.fusion import Fusion, rising
@@ -76,6 +77,7 @@ def tune_rankings(arguments: TuneArguments, request: Request, reading: ReaderOpt
         init = init.updated({name: 0.0 for name in names if name not in init})
         check_fit(init, names, kinds, source, reader)
     fields = {name: getattr(reading, name) for name in ("id", "text") if getattr(reading, name)}
+    fields |= {} if reading.fields is None else {"fields": list(reading.fields)}
     fields |= {"ignore": [gain]} if gain else {}
     settings = {**fields, **fusion.settings, "requires": list(names)}
     problem = replace(problem, pool=replace(problem.pool, settings=settings))
@@ -100,13 +102,34 @@ class Fuser(NamedTuple):
 
     def rank(self, found: Any, top: int | None) -> Listing:
         """Take one query's records, or what each retriever found for it."""
-        if isinstance(found, Mapping):
-            found = {name: {"0": hits} for name, hits in found.items()}
-        elif is_path(found):
+        if is_path(found):
             raise InputError("`rank` takes a list from each retriever, by name, or records")
+        if not (is_frame(found) or isinstance(found, Mapping)):
+            found = list(found)
+            if found and all(isinstance(each, list | tuple) for each in found):
+                found = _by_position(found, scores_named(self.reader.reading.weights))
+        if isinstance(found, Mapping):
+            found = {name: _as_run(hits) for name, hits in found.items()}
         reading = replace(self.reader.reading, is_one_list=True)
         reader = Reader(reading, Workers(1))
         return list_rankings(found, reader, self.fusion, top, "jsonl")
+
+
+def _by_position(lists: list[Any], names: list[str]) -> dict[str, Any]:
+    """Lists without names are in the order of the weights."""
+    if names and len(names) != len(lists):
+        raise InputError(f"pass a list for each of {listed(names, 20)}, not {len(lists)}")
+    return dict(zip(names or (f"run{at + 1}" for at in range(len(lists))), lists))
+
+
+def _as_run(hits: Any) -> Any:
+    if is_frame(hits):
+        return hits
+    if isinstance(hits, str) or not isinstance(hits, Iterable | None):
+        raise InputError(f"what a retriever found must be a list, not {type(hits).__name__}")
+    if hits is None or isinstance(hits, Mapping):
+        return {"0": hits or {}}
+    return {"0": list(hits.items() if hasattr(hits, "items") else hits)}
 
 
 def score_run(arguments: ScoreArguments, workers: Workers) -> Score:

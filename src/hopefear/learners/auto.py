@@ -43,8 +43,10 @@ class Auto(AutoOptions, Learner):
     def __call__(self, task: Task) -> Learnt:
         apart = Groups.apart(task.pool.sentences)
         groups = task.groups() if task.groups else apart
+        if apart.size < self.folds and task.pool.ranks:
+            return replace(task.follow([self.in_early_round(task).weights], True), groups=apart)
         if apart.size < self.folds:
-            learner = Mert if len(task.start.free) <= MAX_FEATURES or task.pool.ranks else Mira
+            learner = Mert if len(task.start.free) <= MAX_FEATURES else Mira
             return replace(learner(sentence_gain=self.sentence_gain)(task), groups=apart)
         # Folds that split groups still give good weights, but no estimate of their gain.
         can_validate = groups.size >= self.folds

@@ -16,14 +16,15 @@ from hopefear.lists.weights import Weights
 from hopefear.options.declaring import Arguments
 from hopefear.options.lists import FusionOptions
 from hopefear.runtime import storage
-from hopefear.runtime.arrays import Floats, Ints, longest_row, split_rows
+from hopefear.runtime.arrays import Floats, Ints, longest_row, owners_of, split_rows
 from hopefear.runtime.kernel import kernel
 from hopefear.runtime.parallel import Workers
-from hopefear.runtime.sorting import Sorter, sort_highest
+from hopefear.runtime.sorting import Sorter, sort_highest, top_rows
 
 # More scores than this are a learning-to-rank system's features, not retrievers.
 _MOST_RETRIEVERS = 16
 _ROWS_PER_SHARD = 100_000
+ATTRIBUTE = "attribute"  # a kind of score that ranks nothing, such as a flag
 
 
 class Fusion(FusionOptions):
@@ -60,7 +61,7 @@ class Fusion(FusionOptions):
         names, scalings = lists.features.names, scalings_of(self.normalize)
         scored = [name for name in names if self.fusion == "scores" or kinds[name] != "ranks"]
         scored = [] if self.fusion == "ranks" else scored
-        ranked = [] if self.fusion == "scores" else list(names)
+        ranked = [] if self.fusion == "scores" else [x for x in names if kinds[x] != ATTRIBUTE]
         dense = storage.zeros((len(scored) + len(ranked), len(lists.origins)))
         usual = dict(request.rpartition("=")[::2] for request in self.normalize)
 
@@ -85,9 +86,11 @@ class Fusion(FusionOptions):
 
     def reciprocal_rank_fusion(self, lists: NbestLists, kinds: Mapping[str, str]) -> Floats:
         """Features tie far too often for documents' names to decide, so equal ones share a rank."""
-        totals, shares_ranks = np.zeros(len(lists.origins)), not are_retrievers(kinds)
-        for values in self.oriented(lists.features):
-            self._add_reciprocal_ranks(values, lists.starts, shares_ranks, totals)
+        totals, retrievers = np.zeros(len(lists.origins)), set(kinds.values()) - {ATTRIBUTE}
+        shares_ranks = not (retrievers and are_retrievers(kinds))
+        for kind, values in zip(kinds.values(), self.oriented(lists.features)):
+            if kind != ATTRIBUTE or not retrievers:
+                self._add_reciprocal_ranks(values, lists.starts, shares_ranks, totals)
         return totals
 
     def oriented(self, features: Features, rows: slice = slice(None)) -> Any:
@@ -116,6 +119,18 @@ class Fusion(FusionOptions):
     ) -> None:
         sorter = Sorter.empty(longest_row(starts))
         _add_reciprocal_ranks(scores, starts, float(self.rrf_k), shares_ranks, sorter, totals)
+
+
+def with_attributes(lists: NbestLists, kinds: Mapping[str, str]) -> dict[str, str]:
+    """Mark the fields whose values mostly tie. Their ranks would come from documents' names."""
+    marked, starts = dict(kinds), lists.starts[: 2 + lists.starts.searchsorted(_ROWS_PER_SHARD)]
+    for name, values in zip(kinds, lists.features.dense):
+        if kinds[name] == "records" and are_retrievers(kinds):
+            rows, bounds = top_rows(values, starts, len(values))
+            steps = np.diff(values[rows])[np.diff(owners_of(bounds)) == 0]
+            if 2 * np.count_nonzero(steps) < len(steps):
+                marked[name] = ATTRIBUTE
+    return marked
 
 
 def rising(source: str) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 
 from hopefear.errors import InputError, counted, listed, note, warn
 from hopefear.lists.problem import Problem
-from hopefear.lists.rankings.fusion import Fusion, are_retrievers
+from hopefear.lists.rankings.fusion import Fusion, are_retrievers, with_attributes
 from hopefear.lists.rankings.judgements import Judged
 from hopefear.lists.rankings.pool import RRF, RankingPool
 from hopefear.metrics.ranking import RankingMetric, as_trec_eval_reads, values_of
@@ -57,8 +57,9 @@ def ranking_problem(
     judged: Judged, metric: RankingMetric, fusion: Fusion, may_turn: bool, workers: Workers
 ) -> tuple[RankingProblem, Fusion]:
     """If it `may_turn`, the fusion that is returned has any further distances that were found."""
-    lists, kinds, starts = judged.lists, judged.kinds, judged.lists.starts
+    lists, starts = judged.lists, judged.lists.starts
     fusion.check_names(lists)
+    kinds = with_attributes(lists, judged.kinds)
     _check_coverage(judged)
     shares, measure = judged.shares(metric), metric.measure(longest_row(starts))
     runs = {}
@@ -68,6 +69,8 @@ def ranking_problem(
         for name, scores in zip(kinds, fusion.oriented(lists.features)):
             runs[name] = values_of(as_trec_eval_reads(scores), shares, starts, measure)
     features = fusion.features(lists, kinds, workers)
+    if not features.names:
+        raise InputError(f"the scores of {lists.source} mostly tie; tune with --fusion scores")
     ranks = [x for name, x in zip(features.names, features.dense) if name.endswith(RRF)]
     has_ranks = ranks and fusion.fusion != "scores"
     totals = np.asarray(sum(ranks) if has_ranks else fusion.reciprocal_rank_fusion(lists, kinds))

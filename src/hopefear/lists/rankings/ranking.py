@@ -71,22 +71,24 @@ def check_fit(
     named, found = scores_named(weights), set(kinds.values())
     if "svmlight" in found and not set(named).isdisjoint(kinds):
         return
-    both = f"{weights.source} is for {listed(named, 20)}, and {source} has {listed(kinds, 20)}"
-    is_tuned_on_fields = "requires" in weights.settings and found == {"records"}
-    if (unweighted := [name for name in kinds if name not in named]) and not is_tuned_on_fields:
+    has = f"{source} has {listed(kinds, 20) or 'no scores'}"
+    was_chosen = "fields" in weights.settings or (
+        "requires" in weights.settings and found == {"records"}
+    )
+    if (unweighted := [name for name in kinds if name not in named]) and not was_chosen:
         raise InputError(
-            f"there is no weight for {listed(unweighted)}: {both}; name the runs as they were "
-            "named in tuning, or add the weight (0 ignores a run)"
+            f"there is no weight for {listed(unweighted)} in {weights.source}, only for "
+            f"{listed(named, 20)}; name the runs as in tuning, or add the weight (0 ignores a run)"
         )
     lacking = [name for name, weight in weights.items() if weight and name not in features]
     for name in lacking:
         if name in kinds:
-            raise InputError(f"{weights.source} weighs the scores of {name}; give ids with scores")
+            raise InputError(f"the scores of {name} have a weight; give ids with scores")
     # One query's records show no sign of a retriever that found nothing.
     may_lack = reader.reading.is_one_list and not found.isdisjoint(["records", "named runs"])
     if lacking and not ((may_lack or reader.reading.lenient) and set(named) & kinds.keys()):
         absent = listed(dict.fromkeys(name.removesuffix(RRF) for name in lacking))
         raise InputError(
-            f"{absent} is missing: {both}; give it, even if it is empty, or pass --missing min to "
+            f"{absent} is missing: {has}; give it, even if it is empty, or pass --missing min to "
             "rank without it"
         )

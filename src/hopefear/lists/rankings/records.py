@@ -26,6 +26,7 @@ from hopefear.lists.candidates import number_ids_as_text
 from hopefear.lists.categories import Labels
 from hopefear.lists.columns import ABSENT, PartialColumn, check_fields, columns_of
 from hopefear.lists.features import MAX_MAGNITUDE
+from hopefear.lists.groups import may_group
 from hopefear.lists.numbers import (
     feature_value,
     is_no_value,
@@ -54,7 +55,7 @@ GRADE_FIELDS = (
     "qrel", "correct", "is_correct", "clicked", "click", "target",
 )  # fmt: skip
 _PLACE_FIELDS = ("rank", "position", "place")
-_NO_SCORES = ("q0", "iteration", "iter")  # of a TREC file that went through a table
+_NO_SCORES = (*GRADE_FIELDS, "q0", "iteration", "iter")  # those of TREC, in a table
 _MOST_RETRIEVERS = 200
 _RETRIEVER = re.compile(r"(retriever|ranker|run|system|model|engine)([\s_-]?(id|name))?", re.I)
 
@@ -198,10 +199,12 @@ class RecordReader:
 
     def _scores_in(self, records: Records, reading: ReaderOptions) -> dict[str, Floats]:
         columns = records.columns
+        if reading.fields and columns.keys().isdisjoint(reading.fields):
+            reading = replace(reading, fields=None)  # they name runs, of which this is one
         names = [
             name
             for name in may_be_scores(columns, reading)
-            if reading.asks_for(name) or not is_one_of(name, (*GRADE_FIELDS, *_NO_SCORES))
+            if reading.asks_for(name) or not (is_one_of(name, _NO_SCORES) or may_group(name))
         ]
         found = records.numbers({name: columns[name] for name in names})
         scores = [x for x in names if x in found or x in self._scores or reading.asks_for(x)]

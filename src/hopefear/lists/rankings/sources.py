@@ -70,7 +70,8 @@ class Reader:
                 scores = {name if x == old else x: values for x, values in hits.scores.items()}
                 hits = replace(hits, scores=scores, kind="run" if is_column else hits.kind)
                 table.add(hits)
-        return listed(labels, 3)
+        has_files = any(map(is_path, sources.values()))
+        return listed(labels, 3) if has_files or len(labels) == 1 else "the input"
 
     def _hits(self, source: Any, label: str) -> Iterable[Hits]:
         if is_path(source):

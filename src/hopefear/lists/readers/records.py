@@ -10,7 +10,7 @@ import numpy as np
 
 from hopefear.errors import InputError, counted, line_error, listed, note, quoted
 from hopefear.files.decimals import to_number
-from hopefear.files.fields import DOCUMENT_FIELDS, ID_FIELDS, TEXT_FIELDS, find_field
+from hopefear.files.fields import DOCUMENT_FIELDS, ID_FIELDS, QUERY_FIELDS, TEXT_FIELDS, find_field
 from hopefear.lists.candidates import Candidates, number_ids_as_text
 from hopefear.lists.categories import categorical_fields, holds_words
 from hopefear.lists.columns import ABSENT, PartialColumn, check_fields, entries_of
@@ -197,6 +197,10 @@ def _ids(
         return np.arange(count) // size, ids, f"{size} rows per sentence"
     if key is None:
         if not positions or ABSENT in positions:
+            if all(find_field(records.columns, x) for x in (QUERY_FIELDS, DOCUMENT_FIELDS)):
+                raise InputError(
+                    f"{records.source} has queries and documents; {RANKING_HINT}; or give --id"
+                )
             raise _no_field(records, "sentence id", "--id or --per-sentence", ID_FIELDS)
         return *number_ids_as_text(positions), "sentences in order"
     sentences, ids = number_ids_as_text(checked_ids(records, key))
