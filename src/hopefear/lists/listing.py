@@ -37,7 +37,7 @@ class Listing(list[str]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         details = self._details().copy
-        return Listing, (list(self), self.ids, details, self._lines, self._layout, self.totals)
+        return type(self), (list(self), self.ids, details, self._lines, self._layout, self.totals)
 
     @cached_property
     def records(self) -> list[Record]:
@@ -113,6 +113,10 @@ class Listing(list[str]):
                 "of step; use --output kaldi to print ids, or --output text to go on"
             )
         return "text" if gap is None else "kaldi"
+
+
+class RankedListing(Listing):
+    """Each query's documents in order, which `score` and `compare` take for a run."""
 
 
 def _record(key: str | int, text: str, fields: Record) -> Record:

@@ -6,7 +6,7 @@ from typing import Any
 
 from hopefear.errors import InputError, listed
 from hopefear.lists.columns import records_at
-from hopefear.lists.listing import Listing
+from hopefear.lists.listing import Listing, RankedListing
 from hopefear.lists.rankings.fusion import Fusion
 from hopefear.lists.rankings.hits import Table
 from hopefear.lists.rankings.pool import RRF
@@ -29,7 +29,7 @@ def list_rankings(
     table, weights = Table(), reader.reading.weights
     source = replace(reader, keeps=lambda name: True).join(given, table, scores_named(weights))
     if not table.numbers:
-        return Listing([], [], list, layout="jsonl")
+        return RankedListing([], [], list, layout="jsonl")
     lists = table.into_lists(source)
     fusion.check_names(lists, scores_named(weights))
     if weights is None:
@@ -61,7 +61,7 @@ def list_rankings(
         return [opened_by(x, place=at, total=y) for x, at, y in zip(records, places, shown)]
 
     usual = "jsonl" if "records" in table.kinds.values() else "trec"
-    return Listing(documents, ids, details, layout=layout or usual, totals=shown)
+    return RankedListing(documents, ids, details, layout=layout or usual, totals=shown)
 
 
 def check_fit(

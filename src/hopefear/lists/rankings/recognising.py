@@ -3,15 +3,18 @@
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
 from xopen import xopen
 
+from hopefear.files.dialects import TITLE_LINES
 from hopefear.files.fields import DOCUMENT_FIELDS, QUERY_FIELDS, TEXT_FIELDS, find_field
-from hopefear.files.lines import is_path
+from hopefear.files.lines import blocks_of, is_path
 from hopefear.lists.arrays import is_frame
+from hopefear.lists.listing import RankedListing
 from hopefear.lists.weights import Weights
 from hopefear.metrics.ranking import RankingMetric
 from hopefear.options.declaring import Arguments, declared
@@ -60,6 +63,8 @@ def holds_rankings(given: Any) -> bool:
 
     A pipe is not looked into, since it can be read only once.
     """
+    if isinstance(given, RankedListing):
+        return True
     if is_frame(given):
         return _name_documents(list(map(str, getattr(given, "column_names", given.columns))))
     if is_path(given):
@@ -85,8 +90,8 @@ def _is_ranking_file(path: Any) -> bool:
     with suppress(Exception):
         if Path(path).is_file():
             with xopen(path, "rb", threads=0) as file:
-                text = file.read(_SAMPLE_BYTES).decode("utf-8-sig", "replace")
-    lines = [line for line in text.split("\n") if line.strip() and line[0] != "#"][:5]
+                text = next(blocks_of(str(path), iter([file.read(_SAMPLE_BYTES)]))).data.decode()
+    lines = [line for line in text.split("\n") if line.strip() and line[0] != "#"][:TITLE_LINES]
     if not lines or "|||" in text:
         return False
     if is_run(lines) or is_svmlight(lines):
@@ -96,7 +101,8 @@ def _is_ranking_file(path: Any) -> bool:
         return True
     if first.startswith("{"):
         return first.endswith("}") and _name_documents(_JSON_KEY.findall(first))
-    return _name_documents(_CELL_MARK.split(first.strip('"')))
+    rows = [_CELL_MARK.split(line.strip().strip('"')) for line in lines]
+    return any(len(x) == len(below) > 2 and _name_documents(x) for x, below in pairwise(rows))
 
 
 def _keys_in(record: Mapping[Any, Any]) -> Iterator[str]:
