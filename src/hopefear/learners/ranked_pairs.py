@@ -23,9 +23,9 @@ from hopefear.runtime.sorting import top_rows
 # Newton's method takes time in the square of the features.
 _MAX_FEATURES = 256
 _PAIRS, _FEWEST_PER_QUERY, _MOST_PER_QUERY = 10_000, 8, 80
-_LEAST_DEPTH, _MOST_DEPTH = 150, 1000
+_LEAST_DEPTH, _MOST_DEPTH = 80, 1000
 # How far weights may differ from each other, in units of their features' spreads.
-_VARIANCES = 10.0 ** np.arange(-3.5, 0.6, 0.5)
+_VARIANCES = 10.0 ** np.arange(-2.5, 0.6, 0.5)
 _SURELY = 3.0  # standard deviations
 _WORTHWHILE = 0.29  # a discount; nDCG's falls to this at the tenth place
 
