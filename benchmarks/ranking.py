@@ -16,6 +16,7 @@ from harness import HOPEFEAR, SCRATCH, heading, parser, row, run, unpacked
 
 import hopefear
 
+PEERS = Path(__file__).resolve().with_name("ranking_peers.py")
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "RAYON_NUM_THREADS", "NUMBA_NUM_THREADS"], "1")
 ORACLE = {
     "ndcg@10": "ndcg_cut.10",
@@ -47,8 +48,7 @@ def peer(arguments, name, *options):
     saved = arguments.keep and arguments.keep / f"{name}.json"
     if saved and saved.exists():
         return json.loads(saved.read_text())
-    script = Path(__file__).resolve().with_name("ranking_peers.py")
-    result = timed(arguments.peers.absolute() / "bin/python", script, *options)
+    result = timed(arguments.peers.absolute() / "bin/python", PEERS, *options)
     if saved:
         saved.parent.mkdir(parents=True, exist_ok=True)
         saved.write_text(json.dumps(result))
@@ -93,11 +93,11 @@ def mq2008(arguments):
         for name, runs in results.items()
     }
     rivals = "p, worse than FastRank", "than LambdaMART"
-    heading("MQ2008", "Seconds", "CPU seconds", "MB", "Training nDCG@10", "Test", *rivals)
+    heading("MQ2008", "Seconds", "CPU seconds", "Training nDCG@10", "Test", *rivals)
     for name, (train, test) in values.items():
         cost = np.mean([cost for cost, _ in results[name]], axis=0)
         tests = (p_of_worse(test, values[other][1]) for other in ("fastrank", "lambdamart"))
-        row(name, *cost[:2], round(cost[2]), f"{train.mean():.4f}", f"{test.mean():.4f}", *tests)
+        row(name, *cost[:2], f"{train.mean():.4f}", f"{test.mean():.4f}", *tests)
 
 
 def read(path, parse):
@@ -154,7 +154,8 @@ def robust03(arguments):
     odd, even = ([of_topics(path, parity) for path in [judged, *paths]] for parity in (1, 0))
     is_even = np.array([int(query) % 2 == 0 for query in sorted(qrels)])
     if not arguments.keep or not (arguments.keep / "ranx.json").exists():
-        timed(arguments.peers.absolute() / "bin/python", *RANX_ONCE, *odd[:3])
+        # On two runs first, so that what ranx compiles is not counted.
+        timed(arguments.peers.absolute() / "bin/python", PEERS, "ranx", *odd[:3])
     *cost, best = peer(arguments, "ranx", "ranx", *odd)
     (rrf,) = (per_query(x, qrels) for x in fused(runs, [np.ones(6)], by_rank=True))
     (by_ranx,) = (per_query(x, qrels) for x in fused(runs, [best["weights"]]))
@@ -164,10 +165,10 @@ def robust03(arguments):
         ranking = hopefear.rerank(even[1:], SCRATCH / "weights", top=10).as_run()
         results[method] = cost, per_query(ranking, qrels)
     rivals = "p, worse than rank fusion", "than ranx"
-    heading("Robust03", "Seconds", "CPU seconds", "MB", "nDCG@10, even topics", *rivals)
+    heading("Robust03", "Seconds", "CPU seconds", "nDCG@10, even topics", *rivals)
     for name, (cost, values) in results.items():
         tests = (p_of_worse(values, results[other][1]) for other in ("rank fusion", "ranx"))
-        row(name, *cost[:2], round(cost[2]), f"{values.mean():.4f}", *tests)
+        row(name, *cost[:2], f"{values.mean():.4f}", *tests)
 
     # The points of ranx's grid, which it would take 20 minutes to search 20 times.
     steps = [round(x, 1) for x in np.arange(0, 1.2, 0.2)]
@@ -187,7 +188,7 @@ def halvings(paths, qrels, rrf, grid):
         rivals = rrf, grid[grid[:, tuned_on].mean(axis=1).argmax()]
         scores.append([x[held_out].mean() for x in (*rivals, per_query(ranking, qrels))])
         claims += tuning.helps
-    heading("20 halvings", "Mean nDCG@10", "Halvings in which auto is ahead")
+    heading("20 halvings", "Mean nDCG@10", "Halvings in which auto is ahead of it")
     for name, column in zip(["rank fusion", "ranx's grid", "auto"], np.transpose(scores)):
         row(name, f"{column.mean():.4f}", np.count_nonzero(np.array(scores)[:, 2] > column))
     print(f"\nauto claimed a gain in {claims}.")
@@ -216,15 +217,13 @@ def large(arguments, queries=10_000, documents=1000):
         order = np.argsort(-scores.reshape(queries, -1)).ravel() + keys * documents
         paths.append(write(f"large.{at}.run", keys, "Q0", names[order], ranks, scores[order], "r"))
     heading("10,000 queries, five runs of 1,000", "Seconds", "CPU seconds", "MB", "Start", "Tuned")
-    for method in arguments.methods[:2]:
+    for method in arguments.methods[:1]:
         command = *HOPEFEAR, "tune", *paths, "--ref", qrels, "--method", method, "--json"
         *cost, result = timed(*command)
         row(method, *cost[:2], round(cost[2]), *(f"{result[x]:.4f}" for x in ("start", "score")))
 
 
 PARTS = {"mq2008": mq2008, "robust03": robust03, "large": large}
-# On two runs, so that what ranx compiles is not counted.
-RANX_ONCE = Path(__file__).resolve().with_name("ranking_peers.py"), "ranx"
 
 if __name__ == "__main__":
     options = parser(__doc__)
@@ -232,7 +231,9 @@ if __name__ == "__main__":
     options.add_argument("--peers", type=Path, default=Path(sys.prefix), help=about)
     options.add_argument("--keep", type=Path, help="a folder that saves the peers' results")
     options.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
-    options.add_argument("--methods", nargs="+", default=["auto", "mert"])
+    options.add_argument(
+        "--methods", nargs="+", default=["auto", "mert"], help="large runs the first"
+    )
     arguments = options.parse_args()
     for part in arguments.parts:
         PARTS[part](arguments)

@@ -25,11 +25,14 @@ _LAYOUT = "`grade qid:QUERY 1:VALUE 2:VALUE ...`"
 def read_svmlight(blocks: Iterator[Block], workers: Workers) -> Iterator[Hits]:
     """A document is named in its comment, or else by its line number."""
     sample, blocks = peeked(blocks)
-    # First words that repeat within a query are remarks, not names.
-    first = _parsed(True, sample)
-    pairs = set(zip(first.queries.tolist(), first.documents))
-    parse = partial(_parsed, len(pairs) > 0.9 * len(first.queries))
+    parse = partial(_parsed, b"#" in sample.data and _opens_with_names(sample))
     yield from workers.stream(parse, blocks, f"reading {sample.source}")
+
+
+def _opens_with_names(sample: Block) -> bool:
+    """First words of comments that repeat within a query are remarks, not names."""
+    hits = _parsed(True, sample)
+    return len(set(zip(hits.queries.tolist(), hits.documents))) > 0.9 * len(hits.queries)
 
 
 def _parsed(by_first_word: bool, block: Block) -> Hits:
