@@ -17,7 +17,7 @@ from hopefear.lists.rankings.pool import RankingPool
 from hopefear.metrics.ranking import FIRST, Measure, term
 from hopefear.metrics.scores import COUNT, LOW_BITS, VALUE, WORD_BITS
 from hopefear.runtime.arrays import Floats, Ints, longest_row
-from hopefear.runtime.kernel import as_int, inlined, kernel, shared
+from hopefear.runtime.kernel import as_int, inlined, kernel
 from hopefear.runtime.sorting import Sorter, sort_highest, sort_lowest
 
 MAX_SWAPS = 20_000_000
@@ -127,7 +127,7 @@ def _is_buried(lines: _Lines, line: int, depth: int, lean: float) -> bool:
     return min(to_the_left, to_the_right) >= depth
 
 
-@shared
+@inlined
 def _follow(
     lines: _Lines, line: int, measure: Measure, room: _Room, envelope: Envelope, count: int
 ) -> int:

@@ -58,9 +58,18 @@ def sort_highest(scores: Floats, depth: int, sorter: Sorter) -> int:
     return sort_lowest(sorter, as_int(count), depth)
 
 
-@shared
+@inlined
 def sort_lowest(sorter: Sorter, count: int, depth: int) -> int:
     """Of the first `count` items, bring the `depth` lowest to the front. Return how many."""
+    if count <= _RUN:
+        _insertion_sort(sorter.keys[:count], sorter.items)
+    else:
+        _sort_many(sorter, count, depth)
+    return min(count, depth)
+
+
+@shared
+def _sort_many(sorter: Sorter, count: int, depth: int) -> None:
     keys, items = sorter.keys, sorter.items
     kept = min(count, 2 * depth)
     _sort(sorter, kept)
@@ -76,7 +85,6 @@ def sort_lowest(sorter: Sorter, count: int, depth: int) -> int:
                     _sort(sorter, kept)
                     kept, bar = depth, keys[depth - 1]
         _sort(sorter, kept)
-    return min(kept, depth)
 
 
 @shared
