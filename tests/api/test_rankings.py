@@ -119,6 +119,15 @@ def test_every_form_gives_the_same(form, tuned):
     assert hopefear.rerank(FORMS[form](), tuned.weights) == hopefear.rerank(RUNS, tuned.weights)
 
 
+def test_objects_like_ranx_s_runs(tuned):
+    runs = [
+        SimpleNamespace(name=name, to_dict=run.copy, get_doc_ids_and_scores=None)
+        for name, run in RUNS.items()
+    ]
+    for given in runs, dict(zip(RUNS, runs)):
+        assert dict(hopefear.tune(given, QRELS).weights) == dict(tuned.weights)
+
+
 def test_forms_of_qrels(write):
     rows = [(x, name, grade) for x, found in QRELS.items() for name, grade in found.items()]
     tabbed = ["\t".join(map(str, row)) for row in rows]

@@ -63,7 +63,7 @@ def holds_rankings(given: Any) -> bool:
 
     A pipe is not looked into, since it can be read only once.
     """
-    if isinstance(given, RankedListing):
+    if isinstance(given, RankedListing) or _is_of_ranx(given):
         return True
     if is_frame(given):
         return _name_documents(list(map(str, getattr(given, "column_names", given.columns))))
@@ -76,12 +76,16 @@ def holds_rankings(given: Any) -> bool:
     if isinstance(given, Mapping) and given:
         first = next(iter(given.values()))
         if not isinstance(first, Mapping):
-            return (is_path(first) or is_frame(first)) and holds_rankings(first)
+            return not isinstance(first, list | tuple) and holds_rankings(first)
         key, inner = next(iter(first.items()), ("", None))
         if isinstance(inner, Real):
             return " " not in str(key) and not find_field(map(str, first), TEXT_FIELDS)
         return isinstance(inner, Mapping) and holds_rankings(first)
     return False
+
+
+def _is_of_ranx(value: Any) -> bool:
+    return hasattr(value, "get_doc_ids_and_scores")
 
 
 def _is_ranking_file(path: Any) -> bool:
