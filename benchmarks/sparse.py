@@ -21,6 +21,7 @@ DEPARTURES = {
     "the defaults": {},
     "a step of 0.01": {"step": 0.01},
     "features seen once": {"min_count": 1},
+    "features of single words": {"sparse": "rule,word-pairs,context,classes,orientation,bigrams"},
     "word edges, no classes or joins": {"sparse": "rule,word-edges,word-pairs"},
     "prefixes": {"prefixes": True},
     "whole stacks": {"same_words": False},
@@ -110,7 +111,7 @@ def departures():
         dense = hopefear.train(*rest, **usual).test.score.score
         heading(name, "Held-out BLEU, less the dense weights'")
         for title, settings in DEPARTURES.items():
-            settings = {"method": "maxvio", "folds": 4, "epochs": 1, "retune": False, **settings}
+            settings = {"method": "maxvio", "epochs": 1, "retune": False, **settings}
             row(title, hopefear.train(*rest, **usual, **settings).test.score.score - dense)
 
 

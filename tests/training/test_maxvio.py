@@ -257,7 +257,7 @@ def test_training_is_the_same_on_any_threads(cli, kind):
     first = results[0]["sparse"]["epochs"][0]
     assert (first["invalid"], first["updates"] > 0) == (0, True)
     assert results[0]["sparse"]["reachability"]["sentences"] > 50
-    lines = cli("weights m1 --top 3 --match e1|").out.splitlines()
+    lines = cli("weights m1 --top 3 --match E|").out.splitlines()
     heaviest = [abs(float(line.split()[1])) for line in lines if "|" in line]
     assert (len(heaviest), heaviest) == (3, sorted(heaviest, reverse=True))
     Path("all").write_text(cli("weights m1 --top 0").out, "utf-8")

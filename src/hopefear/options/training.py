@@ -90,10 +90,8 @@ class NeuralOptions(Options):
 _SPARSE = Option(
     "templates; other methods take them too",
     "SETS",
-    usual="rule,word-pairs,context,classes,orientation,bigrams; letters for words",
+    usual="classes,orientation,bigrams; xbleu adds rule,word-pairs,context; letters for words",
 )
-_FOLDS = Option("folds of the jackknife", "N", least=2)
-_MIN_COUNT = Option("leave out features of fewer sentences", "N", least=1)
 
 
 class CorpusOptions(Options):
@@ -104,12 +102,12 @@ class CorpusOptions(Options):
 
     sparse: Sequence[str] | None = option(None, _SPARSE)
     budget: int = option(WORD_EDGE_BUDGET, "the most that a word-edges template may cost", "N")
-    min_count: int = option(3, _MIN_COUNT)
+    min_count: int = option(3, "leave out features of fewer sentences", "N", least=1)
     patience: int = option(2, "epochs without a gain, before it stops", "N", least=1)
     guard: str = option(
         "jackknife", "keep a sentence from the model that decodes it", choices=_GUARDS
     )
-    folds: int = option(10, _FOLDS)
+    folds: int = option(4, "folds of the jackknife", "N", least=2)
     sample: int = option(
         1_000_000, "about the most source words to learn from; 0 for all", "N", least=0
     )
@@ -120,8 +118,8 @@ class MaxViolationOptions(CorpusOptions):
     learner = "maxvio"
 
     update: str = option("max-violation", "the update", "LOSS", choices=UPDATE_NAMES)
-    epochs: int = option(3, "the most passes", "N", least=1)
-    step: float = option(0.001, "the step for sparse weights", "X", least=0)
+    epochs: int = option(2, "the most passes", "N", least=1)
+    step: float = option(0.002, "the step for sparse weights", "X", least=0)
     dense_step: float = option(0.0, "the step for dense weights", "X", least=0)
     adaptive: bool = option(True, "shrink a feature's steps as they add up")
     margin: float = option(1.0, "by how much a gold item must lead", "X", least=0)
@@ -135,7 +133,6 @@ class ExpectedMetricOptions(CorpusOptions):
     learner = "xbleu"
 
     epochs: int = option(1, "the most times to decode the corpus", "N", least=1)
-    folds: int = option(4, _FOLDS)
     list_size: int = option(100, "candidates for each training sentence", "K", least=2)
     iterations: int = option(12, "passes over the lists", "N", least=1)
     alpha: float = option(3.0, "the sharpness of the dense weights", "X", least=1e-6)

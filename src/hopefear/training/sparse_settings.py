@@ -9,10 +9,9 @@ from hopefear.models.sparse_templates import joins_phrases, templates_named
 from hopefear.options.declaring import Arguments
 from hopefear.options.training import CorpusOptions, ExpectedMetricOptions, MaxViolationOptions
 
-_USUAL_FOR_LINES = "rule,word-pairs,context,classes,orientation,bigrams"
-
 
 class _Settings(CorpusOptions):
+    USUAL_FOR_LINES: ClassVar[str] = "rule,word-pairs,context,classes,orientation,bigrams"
     USUAL_FOR_WORDS: ClassVar[Mapping[str, Any]] = {}
 
     given: frozenset[str] = field(default=frozenset(), repr=False)  # the options that the user set
@@ -33,7 +32,7 @@ class _Settings(CorpusOptions):
 
     def templates_for(self, kind: str) -> list[str]:
         """Those that can fire in this kind of model."""
-        usual = "letters" if kind == "words" else _USUAL_FOR_LINES
+        usual = "letters" if kind == "words" else self.USUAL_FOR_LINES
         templates = templates_named(usual if self.sparse is None else self.sparse, self.budget)
         if kind == "hiero" and not (templates := [x for x in templates if not joins_phrases(x)]):
             raise InputError("these --sparse templates join phrases, and a Hiero model has none")
@@ -41,14 +40,23 @@ class _Settings(CorpusOptions):
 
 
 class ExpectedMetric(_Settings, ExpectedMetricOptions):
-    USUAL_FOR_WORDS: ClassVar[Mapping[str, Any]] = {"alpha": 1.0, "l2": 2.0, "min_count": 10}
+    USUAL_FOR_WORDS: ClassVar[Mapping[str, Any]] = {
+        "alpha": 1.0,
+        "l2": 2.0,
+        "folds": 10,
+        "min_count": 10,
+    }
 
 
 class MaxViolation(_Settings, MaxViolationOptions):
+    # A perceptron that sees single words learns the accidents of each reference.
+    USUAL_FOR_LINES: ClassVar[str] = "classes,orientation,bigrams"
     USUAL_FOR_WORDS: ClassVar[Mapping[str, Any]] = {
         "step": 0.01,
         "dense_step": 0.003,
         "margin": 3.0,
+        "epochs": 3,
+        "folds": 10,
         "min_count": 10,
     }
 
