@@ -70,7 +70,7 @@ def transformer(python, corpus, seconds):
         return _cpu_seconds() - before
 
     short, longer = map(trained, (_TRIAL, 3 * _TRIAL))
-    took = trained(int(_TRIAL + (seconds - short) * 2 * _TRIAL / (longer - short)))
+    took = trained(_TRIAL * round(1 + 2 * (seconds - short) / (longer - short)))
     output = folder / "output"
     translating = shell(
         *joey, "translate", folder / "config.yaml", "-o", output, stdin=corpus.test[0]
