@@ -13,6 +13,8 @@ from hopefear.text.preparation.notation import JOINER, mask_in
 from hopefear.text.protection.masks import MARK_MASKS
 from hopefear.text.vocabulary import UNKNOWN
 
+ByFirstToken = dict[str, set[Tokens]]
+
 _ENCLOSING = regex.compile(r'[\p{Ps}\p{Pe}"“”«»]')
 
 
@@ -22,11 +24,12 @@ class Demands(NamedTuple):
     targets: dict[Tokens, int]  # how often each must occur
 
     @classmethod
-    def of(cls, model: Model, outputs: Sequence[Tokens], targets: set[Tokens]) -> "Demands":
+    def of(cls, model: Model, outputs: Sequence[Tokens], targets: ByFirstToken) -> "Demands":
         """The decoder's `outputs` are for one passage, and `targets` for its whole line."""
         differing = outputs if masks_of(model, outputs[0]) else outputs[:1]
         skeletons = {_skeleton(model, each) for each in differing}
-        return cls(model, skeletons, {x: _occurrences(x, outputs[0]) for x in targets})
+        here = (target for token in set(outputs[0]) for target in targets.get(token, ()))
+        return cls(model, skeletons, {x: _occurrences(x, outputs[0]) for x in here})
 
     def are_met(self, output: Tokens) -> bool:
         # Subwords can put a joiner inside a token, where it would be printed.
@@ -44,17 +47,18 @@ def masks_of(model: Model, tokens: Tokens) -> dict[int, str]:
     return {at: mask for at, mask in enumerate(masks) if mask}
 
 
-def fixed_targets(sources: Sources) -> Iterator[set[Tokens]]:
+def fixed_targets(sources: Sources) -> Iterator[ByFirstToken]:
     """Each line's terms, and the unknown words that may be names or codes, as they are copied."""
     positions, word = sources.positions, sources.speller.word
     is_given = (positions["fixed"] | (positions["word"] == UNKNOWN)) & (positions["length"] > 0)
     for first, end in zip(sources.starts, sources.starts[1:]):
-        found = set()
+        found: ByFirstToken = {}
         for each in positions[first + np.flatnonzero(is_given[first:end])]:
             target = tuple(map(word, sources.given[each["first"] : each["last"]].tolist()))
-            if each["fixed"] or any(x.isupper() or x.isdigit() for x in "".join(target)):
-                found.add(target)
-        yield found - {()}
+            may_be_name = any(x.isupper() or x.isdigit() for x in "".join(target))
+            if target and (each["fixed"] or may_be_name):
+                found.setdefault(target[0], set()).add(target)
+        yield found
 
 
 def _skeleton(model: Model, tokens: Tokens) -> Tokens:

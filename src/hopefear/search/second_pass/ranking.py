@@ -4,7 +4,7 @@ A line is made of passages: its sentences, or for a word model its words. Each p
 which the networks score. The best combinations of those then go to any outside feature.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING, NamedTuple
@@ -64,10 +64,11 @@ class SecondPass:
     ensemble: "Ensemble | None" = None
     outside: Mapping[str, Rescorer] = field(default_factory=dict)
 
-    def proposals(self, sources: Sequence[Sequence[str]]) -> list[Iterable[Tokens]]:
+    def proposals(self, sources: Sequence[Sequence[str]]) -> list[list[Tokens]]:
         if self.ensemble is None:
-            return [() for _ in sources]
-        return [filter(None, map(tuple, each)) for each in self.ensemble.propose(sources, _BEAM)]
+            return [[] for _ in sources]
+        lists = self.ensemble.propose(sources, _BEAM)
+        return [list(dict.fromkeys(filter(None, map(tuple, each)))) for each in lists]
 
     def rank(
         self,

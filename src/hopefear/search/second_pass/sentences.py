@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain, pairwise
+from itertools import count as count_from
 
 import numpy as np
 
@@ -39,15 +40,12 @@ def rescored(second_pass: SecondPass, batch: Translations, count: int) -> Transl
     rows = np.arange(len(joined))
     if second_pass.outside:
         sources = [each.line for each in speller.masked] or list(speller.lines)
-        ranking, rows = second_pass.with_outside(
-            ranking, sources, list(speller.text(words, owners))
-        )
+        texts = list(speller.text(words, owners))
+        ranking, rows = second_pass.with_outside(ranking, sources, texts)
     tracings = []
     if batch.tracings:
-        places = [
-            {x: at for at, x in enumerate(*each)} for each in zip(lists, batch.starts.tolist())
-        ]
-        tracings = [_tracing(batch, places[owners[x]], joined[x]) for x in rows.tolist()]
+        listed = [dict(zip(x, count_from(first))) for x, first in zip(lists, batch.starts.tolist())]
+        tracings = [_tracing(batch, listed[owners[x]], joined[x]) for x in rows.tolist()]
     found = Translations(
         replace(batch.sources, speller=speller),
         ranking.starts,
@@ -103,17 +101,13 @@ def _add_proposals(
 ) -> None:
     if second_pass.ensemble is None:
         return
-    model, proposals = (
-        batch.sources.speller.model,
-        second_pass.proposals([x.source for x in passages]),
-    )
+    model = batch.sources.speller.model
+    proposals = second_pass.proposals([each.source for each in passages])
     for own, targets in zip(lines, fixed_targets(batch.sources)):
         for at in own:
             source, rivals = passages[at]
             demands, best = Demands.of(model, list(rivals), targets), next(iter(rivals))
-            new = [
-                x for x in dict.fromkeys(proposals[at]) if x not in rivals and demands.are_met(x)
-            ]
+            new = [x for x in proposals[at] if x not in rivals and demands.are_met(x)]
             allowed, *costs = lost_words(model, source, [best, *new])
             for tokens, cost in zip(new, costs):
                 if not whole_words(cost - allowed):

@@ -60,9 +60,8 @@ class NeuralStage:
             tuning = tune_second_pass(request, translator, *held)
         if len(part[0]) <= (1 - _MANY_HELD_OUT) * len(whole[0]) and 2 * schedule.minutes <= minutes:
             note("training the networks again, on all pairs")
-            networks, _ = fitting.run(
-                whole, None, schedule, plan.work.of_stage("networks.whole.npz")
-            )
+            checkpoint = plan.work.of_stage("networks.whole.npz")
+            networks, _ = fitting.run(whole, None, schedule, checkpoint)
         return Addition(networks, tuning.weights if tuning else weights, tuning)
 
 

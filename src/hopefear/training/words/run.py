@@ -99,9 +99,8 @@ def train_words(plan: Plan, pairs: ParallelText, sets: Mapping[str, HeldOut]) ->
     training = Training(plan.folder, len(pairs), tuning, None, learnt, second_pass)
     if (test := sets.get("test")) is None:
         return training
-    translator = WordTranslator(
-        model, request.workers, second_pass=second_pass_for(model, request.workers)
-    )
+    workers = request.workers
+    translator = WordTranslator(model, workers, second_pass=second_pass_for(model, workers))
     return replace(training, test=test_words(translator, test, request.scoring, words.is_running))
 
 
