@@ -73,7 +73,7 @@ def transformer(python, corpus, seconds):
     took = trained(_TRIAL * round(1 + 2 * (seconds - short) / (longer - short)))
     output = folder / "output"
     translating = shell(
-        *joey, "translate", folder / "config.yaml", "-o", output, stdin=corpus.test[0]
+        *joey, "translate", folder / "config.yaml", stdin=corpus.test[0], stdout=output
     )
     run(translating, environment=settings)
     return output, took

@@ -4,7 +4,19 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from harness import HOPEFEAR, POOLS, SCRATCH, Corpus, corpus_of, heading, parser, row, run, unpacked
+from harness import (
+    HOPEFEAR,
+    POOLS,
+    SCRATCH,
+    Corpus,
+    corpus_of,
+    heading,
+    opening,
+    parser,
+    row,
+    run,
+    unpacked,
+)
 from joey import transformer
 
 import hopefear
@@ -23,6 +35,7 @@ arguments = parser(__doc__)
 arguments.add_argument("names", nargs="*", default=[*POOLS, *LOW_RESOURCE, *SPELLINGS, *LEXICONS])
 arguments.add_argument("--models", type=Path, default=SCRATCH, help="keep them here, and use again")
 arguments.add_argument("--joey", type=Path, help="a Python that has Joey NMT 2.3")
+arguments.add_argument("--lines", type=int, help="score only the first so many test lines")
 options = arguments.parse_args()
 warnings.simplefilter("ignore", hopefear.InputWarning)
 
@@ -90,6 +103,10 @@ systems = ["Decoder", "Networks", "Both", "p against each"]
 heading("Corpus", "Metric", *systems, "Training, s", "MB", "Lines a second")
 for name in options.names:
     corpus, more, conventions = corpus_named(name)
+    if options.lines:
+        corpus = corpus._replace(
+            test=[opening(x, f"{x.name}.part", options.lines) for x in corpus.test]
+        )
     model, costs = options.models.resolve() / name, ["", ""]
     if not (model / "manifest.json").exists():
         dev = ["--dev", *corpus.dev] if corpus.dev else []

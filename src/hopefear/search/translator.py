@@ -124,32 +124,17 @@ class Translator:
         first_line: int = 1,
     ) -> Iterable[Result]:
         """As `map`, on what a user gets: after the second pass, and with the memory's matches."""
-        decoding, glossary = self.decoding, self.glossary
+        decoding, glossary, second_pass = self.decoding, self.glossary, self.second_pass
 
         def of_shard(shard: Texts, first: int) -> Result:
             sources = sources_with_matches(decoding.model, shard, decoding.search, glossary)
-            return task(matches_first(self.translated(sources, wanted), wanted), first)
+            batch = all_passes(decoding, second_pass, sources, wanted)
+            return task(matches_first(batch, wanted), first)
 
         # A Hiero model holds all of a shard's rules at once, and long lists are large too.
-        has_lists = wanted.derivations > 1 or decoding.search.mbr or self.second_pass
+        has_lists = wanted.derivations > 1 or decoding.search.mbr or second_pass
         may_grow = self.model.kind == "phrase" and not has_lists
         return self._on_shards(of_shard, lines, name, first_line, may_grow)
-
-    def translated(self, sources: Sources, wanted: Wanted) -> Translations:
-        """After every pass that the model has. Sparse features are listed by the first."""
-        if self.decoding.search.mbr and not wanted.is_list:
-            from hopefear.search.mbr import least_risky  # the metrics are slow to import
-
-            # A text's probability is the sum over its derivations, so all of them are listed.
-            every = wanted._replace(derivations=_MBR_DERIVATIONS, distinct=False, is_list=True)
-            return least_risky(self.translated(sources, every))
-        if self.second_pass is None or wanted.sparse:
-            return first_pass(self.decoding, sources, wanted)
-        from hopefear.search.second_pass.sentences import CANDIDATES, rescored
-
-        lists = Wanted(max(wanted.derivations, CANDIDATES), traces=wanted.traces)
-        batch = first_pass(self.decoding, sources, lists)
-        return rescored(self.second_pass, batch, wanted.derivations)
 
     def map(
         self, task: Callable[[Sources, int], Result], lines: Texts, name: str, first_line: int = 1
@@ -185,6 +170,24 @@ class Translator:
     def _lists_of(self, lines: Texts, wanted: Wanted) -> list[list[Translation]]:
         shards = self.batches(lambda batch, _: batch.objects(), wanted, lines, "the text")
         return [each for shard in shards for each in shard]
+
+
+def all_passes(
+    decoding: Decoding, second_pass: "SecondPass | None", sources: Sources, wanted: Wanted
+) -> Translations:
+    """Sparse features are listed by the first pass alone."""
+    if decoding.search.mbr and not wanted.is_list:
+        from hopefear.search.mbr import least_risky  # the metrics are slow to import
+
+        # A text's probability is the sum over its derivations, so all of them are listed.
+        every = wanted._replace(derivations=_MBR_DERIVATIONS, distinct=False, is_list=True)
+        return least_risky(all_passes(decoding, second_pass, sources, every))
+    if second_pass is None or wanted.sparse:
+        return first_pass(decoding, sources, wanted)
+    from hopefear.search.second_pass.sentences import CANDIDATES, rescored
+
+    lists = Wanted(max(wanted.derivations, CANDIDATES), traces=wanted.traces)
+    return rescored(second_pass, first_pass(decoding, sources, lists), wanted.derivations)
 
 
 def on_checked_shard(

@@ -17,7 +17,7 @@ from hopefear.runtime.arrays import Flags, Ints
 from hopefear.search.second_pass.loading import second_pass_for
 from hopefear.search.source import Sources
 from hopefear.search.translations import Wanted
-from hopefear.search.translator import Translator
+from hopefear.search.translator import Translator, all_passes
 from hopefear.text.store import Texts
 from hopefear.training.building import Builder
 from hopefear.training.epochs import helps
@@ -130,9 +130,10 @@ def test_model(model: Model, held: HeldOut, repeated: Flags, request: Request) -
     translator = Translator(
         model, request.workers, second_pass=second_pass_for(model, request.workers)
     )
+    decoding, second_pass = translator.decoding, translator.second_pass
 
     def translated(sources: Sources, _: int) -> tuple[Texts, Ints]:
-        found = translator.translated(sources, Wanted())
+        found = all_passes(decoding, second_pass, sources, Wanted())
         return found.texts, np.array([sources.unknown, len(sources.originals)])
 
     parts, counts = zip(*translator.map(translated, held.source.texts, held.source.source))
