@@ -21,7 +21,7 @@ def test_invisible_characters(cli, write, reference):
         b"a b c d\re f g h\r",
         b"a b c d\ne f g h\n\n \n",
         b"\xef\xbb\xbfa b c d\n\xef\xbb\xbfe f g h\n",
-        gzip.compress(b"a b c d\ne f g h\n"),
+        gzip.compress(b"a b c d\ne f g h\n", mtime=0),
         lzma.compress(b"a b c d\ne f g h\n"),
     ],
 )
