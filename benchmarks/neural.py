@@ -123,7 +123,7 @@ for name in options.names:
     results = hopefear.compare(
         {x: [y] for x, y in outputs.items()}, corpus.test[1:], **conventions
     ).systems
-    for metric in results["both"]:
+    for metric in (x for x in results["both"] if x != "length"):
         decoder, networks, ours = (results[x][metric] for x in ("decoder", "networks", "both"))
         scores = decoder.score, networks.score, ours.score
         speed = round(len(lines) / both.seconds)
