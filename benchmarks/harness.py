@@ -52,6 +52,19 @@ def parser(description):
     return parser
 
 
+def with_release(parser):
+    parser.add_argument("--release", type=Path, help="a checkout of 0.1.0, to run beside this one")
+    return parser
+
+
+def versions(options):
+    """The command of each version that is to run."""
+    if options.release is None:
+        return {"now": HOPEFEAR}
+    path = f"PYTHONPATH={options.release.resolve() / 'src'}"
+    return {"0.1.0": ["env", path, sys.executable, "-m", "hopefear"], "now": HOPEFEAR}
+
+
 def unpacked(path):
     target = SCRATCH / "-".join(path.with_suffix("").parts[-3:])
     if not target.exists():

@@ -14,11 +14,27 @@ from systems import HieroSystem, PhraseSystem
 import hopefear
 from hopefear.api.demo import generate_lists
 from hopefear.cli.main import main
+from hopefear.runtime import kernel
 
 # Compiling makes millions of objects, and Python's collector would go over them again and again.
 gc.set_threshold(200_000)
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _kernels_get_what_they_declare():
+    """Otherwise `hopefear compile` would leave something to compile."""
+    usual = kernel.signature_for
+
+    def declared(function, given):
+        signature = usual(function, given)
+        assert signature is not given, f"{function.__name__} does not declare {given}"
+        return signature
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(kernel, "signature_for", declared)
+        yield
 
 
 class Outcome(NamedTuple):

@@ -49,7 +49,7 @@ def test_long_lists_have_the_right_winner_on_every_segment(curved):
     random = np.random.default_rng(2)
     slopes = random.normal(size=700)
     table = np.column_stack([-(slopes**2) if curved else random.normal(size=700), slopes])
-    pool = Pool(naive.features_of(table, 2), np.array([0, 700]), None, None)
+    pool = Pool(naive.features_of(table, 2), np.array([0, 700]), np.zeros((700, 1), np.int32), None)
     lefts, rows, *_ = PoolSpace(pool).envelope(*np.eye(2))
     middles = [(a + b) / 2 for a, b in pairwise([lefts[1] - 1e6, *lefts[1:], lefts[-1] + 1e6])]
     assert rows.tolist() == [np.argmax(table @ [1, step]) for step in middles]

@@ -4,7 +4,6 @@ import gzip
 import math
 from itertools import pairwise, product
 
-import numba
 import numpy as np
 import pytest
 
@@ -16,14 +15,14 @@ from hopefear.models.alignment.links import pharaoh_blocks, read_pharaoh
 from hopefear.models.alignment.symmetrize import HEURISTICS, symmetrize
 from hopefear.models.word_pairs import WordPairs, words_of
 from hopefear.options.alignment import AlignerOptions
+from hopefear.runtime.kernel import kernel
 from hopefear.runtime.parallel import Workers
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Corpus
 
 # Only kernels can call these as they are.
-DIAGONAL_POSTERIORS, HMM_POSTERIORS = (
-    numba.njit(x.py_func, error_model="numpy") for x in (diagonal_posteriors, hmm.hmm_posteriors)
-)
+DIAGONAL_POSTERIORS = kernel(diagonal_posteriors.py_func)
+HMM_POSTERIORS = kernel(hmm.hmm_posteriors.py_func)
 NULL = 0.2
 SOURCE = ["das haus", "das buch", "ein buch", "ein haus"]
 TARGET = ["the house", "the book", "a book", "a house"]

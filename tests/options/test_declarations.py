@@ -20,7 +20,7 @@ from hopefear.options.declaring import declared
 from hopefear.options.scoring import RANKING_METRICS
 from hopefear.options.tuning import TuneArguments
 
-VERBS = {name: name for name in COMMANDS if name not in ("weights", "demo")}
+VERBS = {name: name for name in COMMANDS if name not in ("weights", "demo", "compile")}
 VERBS |= {"import": "import_system", "translate": "load"}
 LISTS = [["a", "b"]], ["a"]
 

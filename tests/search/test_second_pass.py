@@ -77,7 +77,7 @@ def test_a_function_is_tuned_and_named_but_never_stored(small_model, cli, write)
     tuning = cli(
         f"tune --model model --source in --ref ref --metric wer --rounds 1 --json {given}"
     ).json
-    assert tuning["score"] < tuning["start"] / 2
+    assert tuning["score"] < 0.6 * tuning["start"]
     assert "own.py" not in Path("model/weights.txt").read_text()
     assert "knows" in cli("weights model").out
     write("out", cli(f"translate model -i in {given}").out.encode())

@@ -62,9 +62,7 @@ def test_every_learner_gains_and_the_best_weights_are_kept(
 @pytest.mark.parametrize("kind", ["small_model", "small_hiero"])
 def test_forests_hold_more_than_short_lists(kind, options, request, tmp_path):
     model = request.getfixturevalue(kind)
-    other = hopefear.load(model).weights.updated(
-        {"WordPenalty0": -2.5, "WordPenalty": -4, "One": 2}
-    )
+    other = hopefear.load(model).weights.updated({"WordPenalty0": -2.5, "One": 2})
     references = [each.text for each in hopefear.load(model, weights=other).translate(SOURCES)]
     options = options | {"source": SOURCES, "rounds": 1, "nbest_size": 2, "output": tmp_path / "w"}
     lists, one, three = (

@@ -102,6 +102,7 @@ def _plan(arguments: TrainArguments, workers: Workers) -> Plan:
         aligner=AlignerOptions(**aligner),
         search=arguments.given_of(SearchOptions),
         loop=arguments.part(LoopOptions),
+        has_rounds="rounds" in arguments.given,
         request=request_of(rest, method if method in METHODS else "auto", workers),
         templates=templates_named(rest.given.get("sparse") or ()),
         whole_corpus=sparse,

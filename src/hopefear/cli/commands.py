@@ -142,6 +142,13 @@ def demo(**options: Any) -> None:
     run_demo(DemoOptions(**options))
 
 
+def compile_kernels(**options: Any) -> None:
+    """Compile for every command at once, as for an image or a shared installation."""
+    from hopefear.cli.compiling import CompileOptions, fill_cache
+
+    fill_cache(CompileOptions(**options))
+
+
 def _print(result: Any, as_json: bool) -> None:
     print(json.dumps(result.as_dict(), ensure_ascii=False) if as_json else result)
 
@@ -183,4 +190,5 @@ COMMANDS = {
     "align": Subcommand(align, "options.alignment", "AlignArguments"),
     "lm": Subcommand(lm, "options.models", "LmArguments"),
     "demo": Subcommand(demo, "cli.demo", "DemoOptions"),
+    "compile": Subcommand(compile_kernels, "cli.compiling", "CompileOptions"),
 }

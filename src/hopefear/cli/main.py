@@ -28,6 +28,8 @@ def run() -> NoReturn:
     """Run as a process. Short jobs are mostly imports, so it sheds what it can of their cost."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(500_000)
+    # A thread that returns from a kernel waits this long for one that is in Python.
+    sys.setswitchinterval(0.0002)
     reopen_standard_streams()
     _leave_soon_after_interrupt()
     status = main(sys.argv[1:])

@@ -10,7 +10,7 @@ import numpy as np
 
 from hopefear.lists.pool import Pool
 from hopefear.metrics.scores import Scorer
-from hopefear.runtime.arrays import Bytes, Floats, Int32Array, Ints, longest_row
+from hopefear.runtime.arrays import Bytes, Floats, Int32Matrix, Ints, longest_row
 from hopefear.runtime.kernel import as_int, inlined, kernel
 
 _MAGNITUDE_BITS = (1 << 63) - 1
@@ -22,7 +22,7 @@ class Envelope(NamedTuple):
 
     lefts: Floats  # the step at which each segment starts
     rows: Ints  # its row of `statistics`
-    statistics: Int32Array
+    statistics: Int32Matrix
     reach: float  # it holds for steps from -reach to reach
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from hopefear.learners.envelope import Envelope
 from hopefear.metrics.scores import Scorer, gain_of
-from hopefear.runtime.arrays import Floats, Int32Array, Ints
+from hopefear.runtime.arrays import Floats, Int32Matrix, Ints
 from hopefear.runtime.kernel import kernel
 
 # A plateau this narrow, relative to the weights, comes from rounding: no weights land on it.
@@ -69,7 +69,7 @@ def best_step(surface: Surface, unit: float, neighbours: int = 0, by: str = "mea
 
 
 @kernel
-def _list_changes(envelope: Envelope, totals: Floats, steps: Floats, changes: Int32Array) -> int:
+def _list_changes(envelope: Envelope, totals: Floats, steps: Floats, changes: Int32Matrix) -> int:
     """Sum the leftmost winners into `totals`, and list what each later winner changes."""
     lefts, rows, statistics, _ = envelope
     count = 0
@@ -89,7 +89,7 @@ def _list_changes(envelope: Envelope, totals: Floats, steps: Floats, changes: In
 @kernel
 def _sweep(
     steps: Floats,
-    changes: Int32Array,
+    changes: Int32Matrix,
     order: Ints,
     scorer: Scorer,
     unit: float,

@@ -12,7 +12,7 @@ from hopefear.learners.task import Task
 from hopefear.lists.features import Sparse, add_row_scores
 from hopefear.metrics.scores import Scorer, gain_of
 from hopefear.options.learners import MiraOptions
-from hopefear.runtime.arrays import Floats, Int32Array, Ints, longest_row
+from hopefear.runtime.arrays import FloatMatrix, Floats, Int32Matrix, Ints, longest_row
 from hopefear.runtime.kernel import inlined, kernel
 
 # The candidate with the highest score, score + gain, score - gain, or gain.
@@ -36,7 +36,7 @@ class Gains(NamedTuple):
 
     fixed: Floats
     scorer: Scorer
-    statistics: Int32Array
+    statistics: Int32Matrix
     document: Floats  # the model's recent choices, as in Chiang et al. (2008)
     scale: float
 
@@ -116,7 +116,7 @@ def _gains(task: Task, name: str | None) -> Gains:
 
 @kernel
 def _epoch(
-    dense: Floats,
+    dense: FloatMatrix,
     sparse: Sparse,
     starts: Ints,
     order: Ints,

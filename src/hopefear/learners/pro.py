@@ -14,7 +14,7 @@ from hopefear.lists.features import Features
 from hopefear.lists.rankings.pool import RankingPool
 from hopefear.metrics.scores import HYPOTHESIS_LENGTH
 from hopefear.options.learners import ProOptions
-from hopefear.runtime.arrays import Floats, Ints
+from hopefear.runtime.arrays import Floats, IntMatrix, Ints
 from hopefear.runtime.hashing import below, next_random
 from hopefear.runtime.kernel import as_int, inlined, kernel
 
@@ -100,7 +100,7 @@ def _sample(
     length_limit: float,
     state: np.uint64,
     gaps: Floats,
-    pairs: Ints,
+    pairs: IntMatrix,
 ) -> int:
     count = 0
     for sentence in range(len(starts) - 1):

@@ -16,7 +16,7 @@ from hopefear.learners.top_pairs import (
     with_validated_prior,
 )
 from hopefear.lists.rankings.pool import RRF, RankingPool
-from hopefear.runtime.arrays import Floats, Ints
+from hopefear.runtime.arrays import Floats, IntMatrix, Ints
 from hopefear.runtime.kernel import inlined, kernel
 from hopefear.runtime.sorting import top_rows
 
@@ -110,7 +110,7 @@ def _draw(
     stakes: Floats,
     count: int,
     offsets: Floats,
-    pairs: Ints,
+    pairs: IntMatrix,
     shares: Floats,
 ) -> int:
     """Systematic sampling: about `count` pairs a query, each as likely as its share is large."""

@@ -13,6 +13,7 @@ from hopefear.errors import InputError, listed
 from hopefear.runtime import storage
 from hopefear.runtime.arrays import (
     Flags,
+    FloatMatrix,
     Floats,
     Hashes,
     Int32Array,
@@ -172,7 +173,7 @@ def sparse_of_entries(
 
 
 @kernel
-def _add_scores(dense: Floats, sparse: Sparse, weights: Floats, scores: Floats) -> None:
+def _add_scores(dense: FloatMatrix, sparse: Sparse, weights: Floats, scores: Floats) -> None:
     for first in range(0, len(scores), _ROWS_IN_CACHE):
         add_row_scores(dense, sparse, weights, first, scores[first : first + _ROWS_IN_CACHE])
 
@@ -202,7 +203,7 @@ def _add_sparse_sums(sparse: Sparse, shares: Floats, sums: Floats) -> None:
 
 @kernel
 def _sum_spreads(
-    dense: Floats, sparse: Sparse, starts: Ints, moments: Floats, sums: Floats
+    dense: FloatMatrix, sparse: Sparse, starts: Ints, moments: FloatMatrix, sums: FloatMatrix
 ) -> None:
     """A row of `moments` is a pivot, and the count, sum and sum of squares of offsets from it."""
     for sentence in range(len(starts) - 1):
@@ -239,7 +240,7 @@ def _add_spread(sums: Floats, column: int, total: float, squares: float, count: 
 
 
 @kernel
-def _mix_into(dense: Floats, sparse: Sparse, keys: Hashes) -> None:
+def _mix_into(dense: FloatMatrix, sparse: Sparse, keys: Hashes) -> None:
     for column in range(len(dense)):
         values = dense[column]
         for row in range(len(keys)):

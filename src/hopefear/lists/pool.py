@@ -16,7 +16,7 @@ from hopefear.lists.weight_files import load_weights
 from hopefear.lists.weights import unused_weights
 from hopefear.metrics.scores import Scorer, gain_of, mean_statistics
 from hopefear.runtime import storage
-from hopefear.runtime.arrays import Floats, Int32Array, Ints, starts_of, take_rows
+from hopefear.runtime.arrays import Floats, Int32Array, Int32Matrix, Ints, starts_of, take_rows
 from hopefear.runtime.kernel import kernel
 
 
@@ -172,7 +172,7 @@ class Pool:
 
 @kernel
 def _improve(
-    scorer: Scorer, statistics: Int32Array, starts: Ints, rows: Ints, totals: Floats, trial: Floats
+    scorer: Scorer, statistics: Int32Matrix, starts: Ints, rows: Ints, totals: Floats, trial: Floats
 ) -> bool:
     best, improved = gain_of(scorer, totals), False
     for sentence in range(len(rows)):

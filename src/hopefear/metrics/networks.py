@@ -4,12 +4,21 @@ The costs and the order of preference are sclite's, since ties decide the refere
 """
 
 from itertools import chain
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from hopefear.files.trn import NULL_WORD, has_markup, split_markup
-from hopefear.runtime.arrays import Hashes, Int32Array, Ints, Singles, longest_row, starts_of
+from hopefear.runtime.arrays import (
+    Hashes,
+    Int32Array,
+    Int32Matrix,
+    Ints,
+    SingleMatrix,
+    Singles,
+    longest_row,
+    starts_of,
+)
 from hopefear.runtime.kernel import inlined, kernel
 from hopefear.text.store import Texts
 from hopefear.text.tokenizers import Tokenizer
@@ -22,7 +31,8 @@ _CORRECT, _SUBSTITUTED, _DELETED, _INSERTED = range(4)
 _SPACE = 0  # as a token's hash
 
 _Arc = tuple[int, int, list[int]]  # a token's hash, its kind and the arcs that it may follow
-_Table = tuple[Singles, Int32Array]  # each cell's least cost, and its counts of each edit
+# Each cell's least cost, and its counts of each edit.
+_Table = tuple[SingleMatrix, Annotated[Int32Array, 3]]
 
 
 class Networks(NamedTuple):
@@ -115,7 +125,9 @@ def align(hypotheses: Networks, references: Networks, rows: Ints) -> Int32Array:
 
 
 @kernel
-def _align(ours: Networks, theirs: Networks, rows: Ints, table: _Table, counts: Int32Array) -> None:
+def _align(
+    ours: Networks, theirs: Networks, rows: Ints, table: _Table, counts: Int32Matrix
+) -> None:
     costs, tallies = table
     kept = len(costs)
     for text in range(len(rows)):

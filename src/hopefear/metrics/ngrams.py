@@ -4,7 +4,7 @@ import numpy as np
 
 from hopefear.metrics.batch import Batch, columns
 from hopefear.metrics.scores import BLEU_ORDER, CHRF, CHRF_ORDER, Scorer
-from hopefear.runtime.arrays import Hashes, Int32Array, Ints, longest_row
+from hopefear.runtime.arrays import Hashes, Int32Array, Int32Matrix, IntMatrix, Ints, longest_row
 from hopefear.runtime.hashing import EMPTY_HASH, combine
 from hopefear.runtime.kernel import inlined, kernel
 from hopefear.text.words import Tokens
@@ -55,10 +55,10 @@ def _match(
     hypotheses: Tokens,
     starts: Ints,
     references: Tokens,
-    reference_rows: Ints,
+    reference_rows: IntMatrix,
     all_keys: Hashes,
-    tallies: Int32Array,
-    matches: Int32Array,
+    tallies: Int32Matrix,
+    matches: Int32Matrix,
 ) -> None:
     order = matches.shape[1]
     for sentence in range(len(starts) - 1):

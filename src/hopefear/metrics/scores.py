@@ -17,7 +17,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hopefear.runtime.arrays import Floats, Int32Array
+from hopefear.runtime.arrays import FloatMatrix, Floats, Int32Array
 from hopefear.runtime.kernel import inlined, kernel
 
 BLEU, CHRF, ERROR_RATE, MEAN = range(4)
@@ -92,7 +92,7 @@ def gain_of(scorer: Scorer, totals: Floats) -> float:
 
 
 @kernel
-def _gains(scorer: Scorer, rows: Floats, gains: Floats) -> None:
+def _gains(scorer: Scorer, rows: FloatMatrix, gains: Floats) -> None:
     for row in range(len(rows)):
         gains[row] = gain_of(scorer, rows[row])
 

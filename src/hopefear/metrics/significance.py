@@ -1,13 +1,13 @@
 """Resampling tests on additive statistics: the bootstrap, and approximate randomisation."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hopefear.metrics.scores import Scorer
-from hopefear.runtime.arrays import Floats, Ints
+from hopefear.runtime.arrays import Floats, IntMatrix, Ints
 from hopefear.runtime.hashing import below, next_random
 from hopefear.runtime.kernel import kernel
 from hopefear.runtime.parallel import Workers
@@ -74,7 +74,7 @@ def _sum_draws(statistics: Ints, first_runs: int, seed: int, trials: range) -> F
 
 
 @kernel
-def _resample(statistics: Ints, state: np.uint64, totals: Ints) -> None:
+def _resample(statistics: IntMatrix, state: np.uint64, totals: IntMatrix) -> None:
     for trial in range(len(totals)):
         sums = totals[trial]
         for _ in range(len(statistics)):
@@ -85,7 +85,9 @@ def _resample(statistics: Ints, state: np.uint64, totals: Ints) -> None:
 
 
 @kernel
-def _shuffle(runs: Ints, first_runs: int, state: np.uint64, order: Ints, totals: Ints) -> None:
+def _shuffle(
+    runs: Annotated[Ints, 3], first_runs: int, state: np.uint64, order: Ints, totals: IntMatrix
+) -> None:
     ours, theirs = order[:first_runs], order[first_runs:]
     longer = ours if len(ours) > len(theirs) else theirs
     for trial in range(len(totals)):

@@ -5,13 +5,13 @@ tie-breaks here are those of sacreBLEU, whose results this reproduces.
 """
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from hopefear.errors import InputError
 from hopefear.metrics.batch import Batch, columns
-from hopefear.runtime.arrays import Hashes, Int32Array, Ints, longest_row
+from hopefear.runtime.arrays import Hashes, Int32Array, Int32Matrix, IntMatrix, Ints, longest_row
 from hopefear.runtime.kernel import as_int, inlined, kernel
 from hopefear.text.words import Tokens
 
@@ -27,11 +27,12 @@ _UNIT = 55_440
 class _Workspace(NamedTuple):
     words: Hashes  # the hypothesis after the shifts so far
     trial: Hashes  # and after one more
-    masks: Hashes  # (2, words) for each of those two, a bit per reference word that a word equals
-    costs: Int32Array  # (hypothesis + 1, reference + 1) edit distances of `words`
-    trial_costs: Int32Array  # the same for `trial`
+    # (2, words) for each of those two, a bit per reference word that a word equals.
+    masks: Annotated[Hashes, 2]
+    costs: Int32Matrix  # (hypothesis + 1, reference + 1) edit distances of `words`
+    trial_costs: Int32Matrix  # the same for `trial`
     partners: Ints  # per reference word, the last hypothesis word at or before it
-    wrong: Ints  # (2, words + 1) running counts of wrong hypothesis and reference words
+    wrong: IntMatrix  # (2, words + 1) running counts of wrong hypothesis and reference words
 
 
 def ter_statistics(batch: Batch) -> Int32Array:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from hopefear.errors import InputError, listed
 from hopefear.files.output import explained
-from hopefear.runtime.kernel_cache import cache_folder
+from hopefear.runtime.compiling.cache import cache_folder
 
 _CHUNK_BYTES = 1 << 20
 _WORTH_REMEMBERING = 1 << 22

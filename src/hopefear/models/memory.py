@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 from hopefear.runtime.arrays import Bytes, Hashes, Ints, starts_of
+from hopefear.runtime.parallel import Workers
 from hopefear.text.protection.layout import WHITE_SPACE, sentences_of
 from hopefear.text.protection.masking import Masker
 from hopefear.text.protection.templates import Template, laid_out_as
@@ -13,6 +15,7 @@ from hopefear.text.store import Texts
 
 # A pair outweighs any number of sentences that were cut out of longer pairs.
 _WHOLE_PAIR = 1 << 32
+_PAIRS_PER_SHARD = 10_000
 _WITH_SLOTS = "\n"  # opens such a key, and no other
 
 
@@ -25,13 +28,14 @@ class Memory:
     starts: Ints
 
     @classmethod
-    def of(cls, masker: Masker, pairs: Iterable[tuple[str, str]]) -> Self:
+    def of(cls, masker: Masker, pairs: Iterable[tuple[str, str]], workers: Workers) -> Self:
         """Each sentence gets its commonest translation, of those that keep its spans."""
+        counted = list(Counter(pairs).items())
+        firsts = range(0, len(counted), _PAIRS_PER_SHARD)
+        shards = [counted[first : first + _PAIRS_PER_SHARD] for first in firsts]
         votes: Counter[tuple[str, str]] = Counter()
-        for (source, target), count in Counter(pairs).items():
-            for ours, theirs, weight in _with_sentences(masker, source, target):
-                for entry in _entries(masker, ours, theirs):
-                    votes[entry] += weight * count
+        for part in workers.map_in_processes(partial(_votes, masker), shards, "storing the memory"):
+            votes.update(part)
         best: dict[str, str] = {}
         for (key, translation), _ in votes.most_common():
             best.setdefault(key, translation)
@@ -61,6 +65,15 @@ class Memory:
 
     def _translation(self, at: int) -> str:
         return self.data[self.starts[at] : self.starts[at + 1]].tobytes().decode()
+
+
+def _votes(masker: Masker, counted: list[tuple[tuple[str, str], int]]) -> Counter[tuple[str, str]]:
+    votes: Counter[tuple[str, str]] = Counter()
+    for (source, target), count in counted:
+        for ours, theirs, weight in _with_sentences(masker, source, target):
+            for entry in _entries(masker, ours, theirs):
+                votes[entry] += weight * count
+    return votes
 
 
 def _with_sentences(masker: Masker, source: str, target: str) -> Iterator[tuple[str, str, int]]:

@@ -32,7 +32,8 @@ from hopefear.models.sparse_weights import (
 )
 from hopefear.models.word_groups import WordGroups
 from hopefear.models.words.transducer import Transducer
-from hopefear.runtime.arrays import Int32Array, read_only
+from hopefear.runtime.arrays import Int32Array
+from hopefear.runtime.parallel import Workers
 from hopefear.text.letter_case import has_dotted_i
 from hopefear.text.preparation import Preparation
 from hopefear.text.protection.masking import Masker, Protection
@@ -47,6 +48,7 @@ _SPREADS = {
     "reordering": 0.7,
     "language model": 1.5,
 }
+_ONE_THREAD = Workers(1)
 _RULES_SAMPLED, _BYTES_SAMPLED = 100_000, 50_000
 
 
@@ -55,6 +57,11 @@ class Tables(NamedTuple):
 
     rules: RuleTable
     lms: LanguageModels
+
+    def for_phrases(self) -> "Tables":
+        """Without what only Hiero's search reads, once the rules have their estimates."""
+        unused = {name: getattr(self.lms, name)[:0].copy() for name in ("ceilings", "depths")}
+        return self._replace(lms=self.lms._replace(**unused))
 
 
 @dataclass(frozen=True)
@@ -126,7 +133,7 @@ class Model:
         sides = (Wording(x.spellings, y) for x, y in zip(self.vocabularies, classes))
         templates = compiled_templates(*table.template_names if table else ())
         slots = table.slots if table else np.zeros(1, SLOT)
-        return read_only(SparseFeatures(slots, templates, *sides))
+        return SparseFeatures(slots, templates, *sides)
 
     def rules_for(self, sentences: Sentences, left_out: int | None = None) -> RuleTable:
         """With `left_out`, the one sentence is that pair of the corpus, which does not count."""
@@ -153,7 +160,11 @@ class WordModel(NamedTuple):
 
 
 def build_model(
-    rules: Rules, word_models: Sequence[WordModel], features: Sequence[Feature], weights: Weights
+    rules: Rules,
+    word_models: Sequence[WordModel],
+    features: Sequence[Feature],
+    weights: Weights,
+    workers: Workers = _ONE_THREAD,
 ) -> Model:
     # A copied word may be one that only a language model knows.
     vocabularies = [rules.target_vocabulary, *(each.words for each in word_models)]
@@ -165,7 +176,8 @@ def build_model(
     streams = [[*carried].index(at) if at in carried else -1 for at in range(len(word_models))]
     lms = build_language_models([each.ngrams for each in word_models], labels, streams)
     firsts = lms.models["unseen"] - UNSEEN
-    table = build_rule_table(rules, lms, [tokens_from(firsts[at], x) for at, x in carried.items()])
+    tokens = [tokens_from(firsts[at], stream) for at, stream in carried.items()]
+    table = build_rule_table(rules, lms, tokens, workers)
     features = [each._replace(spread=each.spread or _spread(each, table)) for each in features]
     tables = Tables(table, lms)
     weights = replace(weights, config="")

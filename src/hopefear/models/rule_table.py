@@ -1,7 +1,8 @@
 """Rules laid out for a decoder: grouped by source side, and found by its hash."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import partial
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -11,41 +12,46 @@ from hopefear.runtime import storage
 from hopefear.runtime.arrays import (
     Hashes,
     Int32Array,
+    Int32Matrix,
     Ints,
     Records,
-    Singles,
+    SingleMatrix,
     longest_row,
-    read_only,
-    starts_of,
 )
+from hopefear.runtime.grouping import group_items
 from hopefear.runtime.hashing import find_slot, hash_prefixes, hash_rows, number_distinct
 from hopefear.runtime.kernel import as_int, inlined, kernel
+from hopefear.runtime.parallel import Workers
 from hopefear.text.vocabulary import Sentences
 
 # Every prefix of a source side has a slot, with or without rules, so a miss ends a lookup.
 SOURCE = np.dtype([("key", "u8"), ("first", "i4"), ("end", "i4")])
 _SLOTS_PER_SOURCE = 1.6
+_RULES_PER_SHARD = 100_000
+_ONE_THREAD = Workers(1)
 
 
 class RuleTable(NamedTuple):
-    slots: Records
-    scores: Singles  # (rules, scores)
-    estimates: Singles  # (rules, language models): of the target words without context
-    headroom: Singles  # the most that any left context can add to each estimate
-    reordering: Singles  # (rules, 6 or 0)
+    slots: Annotated[Records, SOURCE]
+    scores: SingleMatrix  # (rules, scores)
+    estimates: SingleMatrix  # (rules, language models): of the target words without context
+    headroom: SingleMatrix  # the most that any left context can add to each estimate
+    reordering: SingleMatrix  # (rules, 6 or 0)
     targets: Sentences
-    streams: Int32Array  # (streams, target symbols): tokens that depend on more than the word
+    streams: Int32Matrix  # (streams, target symbols): tokens that depend on more than the word
     links: Sentences
     longest: Ints  # (2,): the most symbols on a source side and on a target side
 
 
 def build_rule_table(
-    rules: Rules, lms: LanguageModels, streams: Sequence[Int32Array] = ()
+    rules: Rules,
+    lms: LanguageModels,
+    streams: Sequence[Int32Array] = (),
+    workers: Workers = _ONE_THREAD,
 ) -> RuleTable:
     prefixes = hash_prefixes(*rules.sources)
     groups, firsts = number_distinct(prefixes[rules.sources.starts[1:] - 1])
-    order = groups.argsort(kind="stable")
-    starts = starts_of(np.bincount(groups))
+    starts, order = (x.astype(np.int64) for x in group_items(groups.astype(np.int32), len(firsts)))
     sources, targets = rules.sources.select(firsts), storage.spilled(rules.targets.select(order))
     prefixes = hash_prefixes(*sources)
     prefixes = prefixes[number_distinct(prefixes)[1]]
@@ -66,8 +72,9 @@ def build_rule_table(
         storage.spilled(rules.links.select(order)),
         np.array([longest_row(sources.starts), longest_row(targets.starts)]),
     )
-    _estimate(table, read_only(lms))
-    return read_only(table)
+    shards = range(0, len(rules), _RULES_PER_SHARD)
+    workers.map(partial(_estimate, table, lms), shards, "estimating rules")
+    return table
 
 
 @inlined
@@ -82,7 +89,9 @@ def token_at(
 
 
 @kernel
-def _fill_index(prefixes: Hashes, sources: Hashes, starts: Ints, index: Records) -> None:
+def _fill_index(
+    prefixes: Hashes, sources: Hashes, starts: Ints, index: Annotated[Records, SOURCE]
+) -> None:
     for key in prefixes:
         index[find_slot(index, key)].key = key
     for source in range(len(sources)):
@@ -91,8 +100,8 @@ def _fill_index(prefixes: Hashes, sources: Hashes, starts: Ints, index: Records)
 
 
 @kernel
-def _estimate(rules: RuleTable, lms: LanguageModels) -> None:
-    for row in range(len(rules.estimates)):
+def _estimate(rules: RuleTable, lms: LanguageModels, first: int) -> None:
+    for row in range(first, min(first + _RULES_PER_SHARD, len(rules.estimates))):
         words = rules.targets.words[rules.targets.starts[row] : rules.targets.starts[row + 1]]
         for model in range(len(lms.models)):
             state, known, total, headroom = 0, 0, 0.0, 0.0

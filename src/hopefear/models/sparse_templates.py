@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import combinations, compress
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -148,10 +148,10 @@ def joins_phrases(template: str) -> bool:
 class Templates(NamedTuple):
     """As kernels read them."""
 
-    records: Records
+    records: Annotated[Records, _TEMPLATE]
     starts: Ints  # those of kind k are records[starts[k]:starts[k + 1]]
-    readings: Records  # of the rule's atoms that any of them has
-    facts: Records  # (1,)
+    readings: Annotated[Records, _READING]  # of the rule's atoms that any of them has
+    facts: Annotated[Records, _FACTS]  # (1,)
     labels: Bytes
 
     @classmethod

@@ -7,7 +7,7 @@ templates are in use, and any weights file works with any model.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
@@ -58,7 +58,7 @@ class Wording(NamedTuple):
 class SparseFeatures(NamedTuple):
     """All that kernels need to find features and their weights."""
 
-    slots: Records
+    slots: Annotated[Records, SLOT]
     templates: Templates
     source: Wording
     target: Wording
@@ -164,7 +164,7 @@ def _hash_names(data: Bytes, starts: Ints, ends: Ints, keys: Hashes) -> None:
 
 
 @kernel
-def fill_slots(keys: Hashes, values: Floats, slots: Records) -> None:
+def fill_slots(keys: Hashes, values: Floats, slots: Annotated[Records, SLOT]) -> None:
     for number in range(len(keys)):
         slot = slots[find_slot(slots, keys[number])]
         slot.key, slot.weight, slot.number = keys[number], values[number], number

@@ -9,6 +9,7 @@ import numpy as np
 
 from hopefear.models.alignment.links import Links
 from hopefear.runtime.arrays import Int32Array, Ints, Singles, owners_of, starts_of
+from hopefear.runtime.grouping import group_items
 from hopefear.runtime.kernel import inlined, kernel
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Corpus, Sentences
@@ -53,8 +54,8 @@ class _Meetings(NamedTuple):
 
 
 def learn_word_groups(source: Corpus, target: Corpus, links: Links) -> WordGroups:
-    counts = np.bincount(source.sentences.words, minlength=len(source.vocabulary))
-    order = source.sentences.words.argsort(kind="stable")
+    starts, order = group_items(source.sentences.words, len(source.vocabulary))
+    counts = np.diff(starts)
     occurrences = _Occurrences(owners_of(source.sentences.starts)[order], starts_of(counts))
     candidates, linked = _linked_words(source, target, links)
     owners, together = owners_of(candidates.starts), np.zeros(len(linked), np.int64)

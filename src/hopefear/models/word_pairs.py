@@ -1,6 +1,6 @@
 """A hash table from pairs of a source and a target word to a number for each direction."""
 
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from hopefear.runtime.hashing import EMPTY_HASH, add_number
 from hopefear.runtime.kernel import as_int, inlined, kernel
 
 # `forward` is about the target word given the source word. An empty slot is all zeros.
-_SLOT = np.dtype([("key", np.int64), ("forward", np.float32), ("reverse", np.float32)])
+WORD_PAIR = np.dtype([("key", np.int64), ("forward", np.float32), ("reverse", np.float32)])
 _TARGET_BITS = 32
 _BATCH = 512
 _Columns = tuple[Int32Array, Int32Array, Singles, Singles]
@@ -29,7 +29,7 @@ class BatchLookup(NamedTuple):
 
 class WordPairs:
     def __init__(self, expected: int = 0) -> None:
-        self.slots: Records = np.zeros(1 << max(2 * expected, 4 * _BATCH).bit_length(), _SLOT)
+        self.slots: Records = np.zeros(1 << max(2 * expected, 4 * _BATCH).bit_length(), WORD_PAIR)
         self._filled = 0
 
     def __len__(self) -> int:
@@ -44,7 +44,7 @@ class WordPairs:
             room = len(self.slots) // 2 - self._filled
             if room <= 0:
                 full = self.slots
-                self.slots = np.zeros(2 * len(self.slots), _SLOT)
+                self.slots = np.zeros(2 * len(self.slots), WORD_PAIR)
                 _move(full, self.slots)
                 continue
             added, new = _add(self.slots, room, columns, lookup)
@@ -117,7 +117,9 @@ def _find(slots: Records, lookup: BatchLookup, count: int) -> None:
 
 
 @kernel
-def _add(slots: Records, room: int, columns: _Columns, lookup: BatchLookup) -> tuple[int, int]:
+def _add(
+    slots: Annotated[Records, WORD_PAIR], room: int, columns: _Columns, lookup: BatchLookup
+) -> tuple[int, int]:
     """Add until about `room` pairs were new. Return how many were added, and how many were new."""
     sources, targets, forward, reverse = columns
     added = new = 0
@@ -138,7 +140,7 @@ def _add(slots: Records, room: int, columns: _Columns, lookup: BatchLookup) -> t
 
 
 @kernel
-def _move(old: Records, new: Records) -> None:
+def _move(old: Annotated[Records, WORD_PAIR], new: Annotated[Records, WORD_PAIR]) -> None:
     for slot in old:
         if slot.key:
             new[_probe(new, slot.key, _home(new, slot.key))] = slot

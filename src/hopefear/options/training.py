@@ -60,6 +60,9 @@ class ModelOptions(Options):
         None, "skip pairs of more tokens", "N", usual="150; 1,000 characters", least=1
     )
     classes: int = option(100, "word classes", "N", least=1)
+    prune: bool | None = option(
+        None, "leave out rare n-grams and doubtful phrase pairs", usual="past two million words"
+    )
     drop_singletons: bool = option(False, "drop rules seen once, except for single words")
     samples: int = option(300, "hiero: matches per rule; 0 for all", "N", least=0, most=65_535)
     monolingual: FilePath | Sequence[Lines] = option((), "more target text", "TEXT", PATHS)

@@ -1,37 +1,30 @@
 """The array types that kernels take, and ragged arrays.
 
 A ragged array is a flat one plus `starts`: row r owns items starts[r]:starts[r + 1].
-Kernels compile once per dtype and layout, so arrays keep to these types and stay contiguous.
+Kernels are compiled for their annotations. In those, an array is contiguous, and has one dimension
+unless it gives another number. Records give their type, as in `Annotated[Records, HEAP]`.
 """
 
 from itertools import pairwise
-from typing import Any, TypeVar, cast
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Arrays = TypeVar("Arrays")
-
-Bytes = NDArray[np.uint8]
-Int32Array = NDArray[np.int32]
-Flags = NDArray[np.bool_]
-Floats = NDArray[np.float64]
-Hashes = NDArray[np.uint64]
-Ints = NDArray[np.int64]
+Bytes = Annotated[NDArray[np.uint8], np.dtype(np.uint8)]
+Int32Array = Annotated[NDArray[np.int32], np.dtype(np.int32)]
+Flags = Annotated[NDArray[np.bool_], np.dtype(np.bool_)]
+Floats = Annotated[NDArray[np.float64], np.dtype(np.float64)]
+Hashes = Annotated[NDArray[np.uint64], np.dtype(np.uint64)]
+Ints = Annotated[NDArray[np.int64], np.dtype(np.int64)]
+Singles = Annotated[NDArray[np.float32], np.dtype(np.float32)]
 Records = NDArray[Any]  # of a structured type, whose fields kernels read as attributes
 Record = Any  # one of their items
-Singles = NDArray[np.float32]
 
-
-def read_only(arrays: Arrays) -> Arrays:
-    """Views of an array, or of nested tuples of them, that kernels take for memory-mapped ones."""
-    parts: Any = arrays
-    if isinstance(parts, np.ndarray):
-        view: Any = parts.view()
-        view.flags.writeable = False
-    else:
-        view = type(parts)(*map(read_only, parts))
-    return cast(Arrays, view)
+FloatMatrix = Annotated[Floats, 2]
+SingleMatrix = Annotated[Singles, 2]
+IntMatrix = Annotated[Ints, 2]
+Int32Matrix = Annotated[Int32Array, 2]
 
 
 def starts_of(lengths: ArrayLike) -> Ints:

@@ -4,6 +4,8 @@ Equal hashes are taken for equal things. Among a million distinct items, the cha
 collision is about 3 in 100 million.
 """
 
+from typing import Annotated
+
 import numpy as np
 
 from hopefear.runtime.arrays import Hashes, Int32Array, Ints, Records
@@ -11,8 +13,9 @@ from hopefear.runtime.kernel import as_int, inlined, kernel, prefetch
 
 EMPTY_HASH = np.uint64(0xCBF29CE484222325)
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-_INDEXED = np.dtype([("key", "u8"), ("row", "i4")])
-_BATCH = 64
+INDEX_SLOT = np.dtype([("key", "u8"), ("row", "i4")])
+_BATCH, _AHEAD = 64, 16
+_SLOTS_AT_FIRST = 1 << 20
 
 
 @inlined
@@ -102,7 +105,7 @@ def _hash_windows(items: Int32Array, width: int, stride: int, keys: Hashes) -> N
 
 def index_of(keys: Hashes) -> Records:
     """Return a table of slots, in which each key has the `row` where it first stands, from 1."""
-    slots = np.zeros(2 * len(keys) + 1, _INDEXED)
+    slots = np.zeros(2 * len(keys) + 1, INDEX_SLOT)
     _index(keys, slots)
     return slots
 
@@ -118,7 +121,7 @@ class GrowingIndex:
     """Numbers keys in order of first appearance, a batch at a time."""
 
     def __init__(self) -> None:
-        self._slots, self._keys, self._count = np.zeros(1, _INDEXED), np.empty(0, np.uint64), 0
+        self._slots, self._keys, self._count = np.zeros(1, INDEX_SLOT), np.empty(0, np.uint64), 0
 
     def __len__(self) -> int:
         return self._count
@@ -133,7 +136,7 @@ class GrowingIndex:
             room = max(needed, 2 * self._count)
             self._keys, known = np.empty(room, np.uint64), self.keys
             self._keys[: self._count] = known
-            self._slots = np.zeros(room * 4 // 3 + 2, _INDEXED)
+            self._slots = np.zeros(room * 4 // 3 + 2, INDEX_SLOT)
             _index(known, self._slots)
         numbers, firsts = np.empty((2, len(keys)), np.int64)
         firsts = firsts[: _extend(self._slots, self._count, keys, numbers, firsts)]
@@ -146,7 +149,9 @@ class GrowingIndex:
 
 
 @kernel
-def _extend(slots: Records, known: int, keys: Hashes, numbers: Ints, firsts: Ints) -> int:
+def _extend(
+    slots: Annotated[Records, INDEX_SLOT], known: int, keys: Hashes, numbers: Ints, firsts: Ints
+) -> int:
     new = 0
     for first in range(0, len(keys), _BATCH):
         batch = keys[first : first + _BATCH]
@@ -162,7 +167,7 @@ def _extend(slots: Records, known: int, keys: Hashes, numbers: Ints, firsts: Int
 
 
 @kernel
-def _index(keys: Hashes, slots: Records) -> None:
+def _index(keys: Hashes, slots: Annotated[Records, INDEX_SLOT]) -> None:
     for first in range(0, len(keys), _BATCH):
         batch = keys[first : first + _BATCH]
         _fetch(slots, batch)
@@ -173,7 +178,7 @@ def _index(keys: Hashes, slots: Records) -> None:
 
 
 @kernel
-def _look_up(slots: Records, keys: Hashes, rows: Int32Array) -> None:
+def _look_up(slots: Annotated[Records, INDEX_SLOT], keys: Hashes, rows: Int32Array) -> None:
     for first in range(0, len(keys), _BATCH):
         batch = keys[first : first + _BATCH]
         _fetch(slots, batch)
@@ -190,30 +195,32 @@ def _fetch(slots: Records, keys: Hashes) -> None:
 def number_distinct(keys: Hashes) -> tuple[Ints, Ints]:
     """Number the keys in order of first appearance; also return where each first appears."""
     numbers = np.empty(len(keys), np.int64)
-    size = 1 << 12
+    enough = 2 << len(keys).bit_length()
+    size = min(enough, _SLOTS_AT_FIRST)
     while True:
-        slots = np.full(size, -1, np.int64)
+        slots = np.full(size, -1, np.int32)
         firsts = np.empty(size // 2, np.int64)
         count = _number_distinct(keys, slots, numbers, firsts)
         if count >= 0:
             return numbers, firsts[:count]
-        size = min(8 * size, 2 << len(keys).bit_length())
+        size = min(8 * size, enough)
 
 
 @kernel
-def _number_distinct(keys: Hashes, slots: Ints, numbers: Ints, firsts: Ints) -> int:
-    """Return how many keys are distinct, or -1 if `firsts` is too small."""
-    mask = len(slots) - 1
+def _number_distinct(keys: Hashes, slots: Int32Array, numbers: Ints, firsts: Ints) -> int:
+    """A slot has a key's first place. Return how many keys differ, or -1 if `firsts` is full."""
+    mask = np.uint64(len(slots) - 1)
     count = 0
     for at in range(len(keys)):
-        slot = np.int64(combine(EMPTY_HASH, keys[at])) & mask
-        while slots[slot] >= 0 and keys[firsts[slots[slot]]] != keys[at]:
-            slot = (slot + 1) & mask
-        if slots[slot] < 0:
-            if count == len(firsts):
-                return -1
-            slots[slot] = count
-            firsts[count] = at
-            count += 1
-        numbers[at] = slots[slot]
+        prefetch(slots, combine(EMPTY_HASH, keys[min(at + _AHEAD, len(keys) - 1)]) & mask)
+        slot = combine(EMPTY_HASH, keys[at]) & mask
+        while slots[slot] >= 0 and keys[np.uint64(slots[slot])] != keys[at]:
+            slot = (slot + np.uint64(1)) & mask
+        if slots[slot] >= 0:
+            numbers[at] = numbers[np.uint64(slots[slot])]
+            continue
+        if count == len(firsts):
+            return -1
+        slots[slot], firsts[count], numbers[at] = at, at, count
+        count += 1
     return count

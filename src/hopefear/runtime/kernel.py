@@ -6,40 +6,58 @@ no fast-math and no exception on division by zero. Numba miscompiles `:=` in con
 """
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from llvmlite import ir
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
 from numba.extending import intrinsic
 
-from hopefear.runtime.kernel_cache import KernelCache
+from hopefear.runtime.compiling.cache import Entry
+from hopefear.runtime.compiling.signatures import Signature, signature_for
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-_OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 # Numba's `int` keeps a value's width and sign, and unsigned mixed with signed makes a float.
 as_int = cast(Callable[[Any], int], np.int64)
 
 
 def kernel(function: Function) -> Function:
-    """Compile `function` on its first call, and keep the machine code between runs.
+    """Compile `function` for the types in its annotations, and keep the code between runs.
 
     Only Python may call it, since the cache keeps nothing that another kernel could link to.
     """
-    return cast(Function, _Kernel(function))
+    return cast(Function, Kernel(function))
+
+
+def frequent(function: Function) -> Function:
+    """A `kernel` that is called for each sentence, with large tuples that only we build.
+
+    Finding their types would take a tenth of the time, so that is done on the first call alone.
+    With bounds checks it is done on all.
+    """
+    return cast(Function, Kernel(function, checks_once=not numba.config.BOUNDSCHECK))
 
 
 def inlined(function: Function) -> Function:
     """Compile `function` into the kernels that call it. Python must not call it."""
-    return cast(Function, _Callee(function, forceinline=True))
+    return cast(Function, _Callee(function, is_inlined=True))
 
 
 def shared(function: Function) -> Function:
     """As `inlined`, for a function so large that a copy at each call would slow compiling."""
-    return cast(Function, _Callee(function, forceinline=False))
+    return cast(Function, _Callee(function, is_inlined=False))
+
+
+_expected: dict[str, int] = {}
+
+
+def expect_kernels(cores: int, *modules: str) -> None:
+    """Name what a run will need later. If it has to compile, its spare cores begin on those."""
+    _expected.update({f"hopefear.{module}": cores for module in modules})
 
 
 def _prefetch(typing: Any, array: Any, index: Any) -> Any:
@@ -60,43 +78,54 @@ def _prefetch(typing: Any, array: Any, index: Any) -> Any:
 prefetch = cast(Callable[[Any, Any], None], intrinsic(_prefetch))
 
 
-class _Kernel:
+class Kernel:
     """A run calls few of the kernels that it imports, so dispatchers are made when needed."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
+    def __init__(self, function: Callable[..., Any], checks_once: bool = False) -> None:
+        self.function, self._checks_once = function, checks_once
 
     @cached_property
-    def _dispatcher(self) -> Any:
-        compiled = numba.njit(**_OPTIONS)(self._function)
-        compiled._cache = KernelCache(self._function)
-        return compiled
+    def _run(self) -> Any:
+        return _Dispatcher(self.function, targetoptions={"nopython": True})
 
     def __call__(self, *arguments: Any) -> Any:
-        return self._dispatcher(*arguments)
+        result = (run := self._run)(*arguments)
+        if self._checks_once and isinstance(run, _Dispatcher):
+            self._run = run.overloads[run.signatures[0]].entry_point
+        return result
+
+
+class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
+    """Numba finds the types of the arguments, and asks for code whenever they are new."""
+
+    def compile(self, given: Signature) -> Any:
+        with global_compiler_lock:
+            if given not in self.overloads:
+                code = _machine_code(self.py_func, signature_for(self.py_func, given))
+                self.add_overload(code._replace(signature=code.signature.return_type(*given)))
+        return self.overloads[given].entry_point
+
+
+@cache
+def _machine_code(function: Callable[..., Any], signature: Signature) -> Any:
+    entry = Entry(function, signature)
+    if code := entry.loaded():
+        return code
+    from hopefear.runtime.compiling.ahead import begin_compiling
+
+    begin_compiling({module: _expected.pop(module) for module in list(_expected)})
+    with entry.turn():
+        return entry.loaded() or entry.compiled()
 
 
 class _Callee:
-    """A function that only kernels call. Its attributes are named as in Numba's dispatchers."""
+    """A function that only kernels call."""
 
-    def __init__(self, function: Callable[..., Any], forceinline: bool) -> None:
-        self.py_func = function
-        self.targetoptions = _OPTIONS | {"forceinline": forceinline, "no_cpython_wrapper": True}
+    def __init__(self, function: Callable[..., Any], is_inlined: bool) -> None:
+        self.py_func, self.is_inlined = function, is_inlined
 
     @cached_property
-    def _dispatcher(self) -> Any:
-        compiled = numba.njit(**self.targetoptions)(self.py_func)
-        template = compiled.get_call_template
-        # Left alone, Numba compiles it anew for each constant and each width of integer.
-        compiled.get_call_template = lambda given, named: template(_widened(given), named)
-        return compiled
-
-    @property
     def _numba_type_(self) -> Any:
-        return self._dispatcher._numba_type_
+        from hopefear.runtime.compiling.compiler import callee_type
 
-
-def _widened(kinds: tuple[Any, ...]) -> tuple[Any, ...]:
-    plain = map(numba.types.unliteral, kinds)
-    integer = numba.types.Integer
-    return tuple(numba.int64 if isinstance(x, integer) and x.signed else x for x in plain)
+        return callee_type(self.py_func, self.is_inlined)

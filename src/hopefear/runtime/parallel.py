@@ -8,10 +8,11 @@ that may run `anywhere` go there, and the rest stay on this process's threads.
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from contextlib import ExitStack, contextmanager, nullcontext
 from contextvars import copy_context
 from dataclasses import dataclass, field, replace
+from functools import partial
 from time import monotonic
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -24,6 +25,7 @@ Shard = TypeVar("Shard")
 Result = TypeVar("Result")
 T = TypeVar("T")
 
+_SHARDS_WORTH_PROCESSES, _BYTES_PER_PROCESS = 6, 300 << 20
 _SECONDS_BEFORE_BAR = 0.3
 _SECONDS_BETWEEN_LINES = 3.0
 
@@ -34,6 +36,10 @@ class Workers:
     progress: bool = False
     pool: Any = field(default=None, repr=False)  # see `kept`
     cluster: "Cluster | None" = field(default=None, repr=False)
+
+    @property
+    def cores(self) -> int:
+        return self.threads or _usable_cores()
 
     def map(
         self,
@@ -55,19 +61,29 @@ class Workers:
         total = len(shards) if isinstance(shards, Sized) else None
         if anywhere and self.cluster:
             return self.track(self.cluster.stream(task, shards, total), label, total)
-        threads = self.threads or _usable_cores()
-        alone = threads == 1 or total == 1
-        results = map(task, shards) if alone else _on_threads(task, shards, threads, self.pool)
+        alone = self.cores == 1 or total == 1
+        results = map(task, shards) if alone else _on_threads(task, shards, self.cores, self.pool)
         return self.track(results, label, total)
+
+    def map_in_processes(
+        self, task: Callable[[Shard], Result], shards: Sequence[Shard], label: str
+    ) -> list[Result]:
+        """For tasks that hold the GIL. Each should take a few tenths of a second, and not warn."""
+        if self.cores == 1 or len(shards) < _SHARDS_WORTH_PROCESSES:
+            return self.map(task, shards, label)
+        from hopefear.runtime.processes import interpreters
+
+        with interpreters() as run:
+            return self.each_needing(_BYTES_PER_PROCESS).map(partial(run, task), shards, label)
 
     def each_needing(self, size: int) -> "Workers":
         """No more threads than `--memory` has room for, at so many bytes each."""
-        return replace(self, threads=min(self.threads or _usable_cores(), room_for(size)))
+        return replace(self, threads=min(self.cores, room_for(size)))
 
     @contextmanager
     def kept(self) -> Iterator["Workers"]:
         """Workers without progress whose threads, and so workspaces, last from `map` to `map`."""
-        with _executor(self.threads or _usable_cores()) as pool:
+        with _executor(self.cores) as pool:
             yield replace(self, progress=False, pool=pool)
 
     @contextmanager

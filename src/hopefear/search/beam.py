@@ -4,11 +4,12 @@ A group is a stack or a cell of the chart. While it is open, it admits candidate
 threshold: the best total less the beam or, once the pop limit is reached, the worst total kept.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from hopefear.runtime.arrays import Int32Array, Record, Records
+from hopefear.models.rules import ORIENTATIONS
+from hopefear.runtime.arrays import Int32Array, Int32Matrix, Record, Records
 from hopefear.runtime.hashing import find_slot
 from hopefear.runtime.kernel import as_int, inlined, shared
 from hopefear.search.forest import NO_TAIL, Forest
@@ -17,11 +18,14 @@ from hopefear.search.job import BEST_OF_GROUPS, EVERY_ITEM, WHOLE, SearchLimits
 
 NONE = -1
 _REACHED = -2
+_ALL_ORIENTATIONS = (1 << ORIENTATIONS) - 1
 # A rule applied to earlier items. The best of those with one key is an item: a node of the forest.
 EXTENSION = np.dtype(
     [
         ("score", "f8"),
         ("priority", "f8"),  # the score, plus an estimate of what its state will add
+        # Phrases: its score once the next phrase has each orientation, if its key ignores that.
+        ("outlook", "f8", ORIENTATIONS),
         ("key", "u8"),  # a hash of its state
         ("cube_row", "u8"),  # a hash; items that share it extend alike, as one side of a cube
         ("coverage", "i8"),  # phrases: bit i is set if word gap + i is covered
@@ -39,6 +43,7 @@ EXTENSION = np.dtype(
         ("recombined", "i4"),  # the next extension with the same key
         ("next", "i4"),  # the next item of its cube row
         ("node", "i4"),
+        ("beaten", "i4"),  # a bit for each orientation in which an item with its key is better
     ],
     align=True,
 )
@@ -59,15 +64,16 @@ _STATUS = np.dtype(
 
 
 class Beam(NamedTuple):
-    extensions: Records
-    states: Int32Array  # a row for each extension
-    cube_rows: Records  # in order of their groups, and then of their best items
-    candidates: Records  # the extensions that compete in the open group
-    candidate_states: Int32Array
-    heap: Records  # the candidates' totals
-    slots: Records  # a hash table of the open group's keys and cube rows
+    extensions: Annotated[Records, EXTENSION]
+    states: Int32Matrix  # a row for each extension
+    # In order of their groups, and then of their best items.
+    cube_rows: Annotated[Records, _CUBE_ROW]
+    candidates: Annotated[Records, EXTENSION]  # the extensions that compete in the open group
+    candidate_states: Int32Matrix
+    heap: Annotated[Records, HEAP]  # the candidates' totals
+    slots: Annotated[Records, _SLOT]  # a hash table of the open group's keys and cube rows
     origins: Int32Array  # the extension behind each edge of the forest
-    status: Records  # (1,)
+    status: Annotated[Records, _STATUS]  # (1,)
 
     @classmethod
     def empty(cls, capacity: int, state: int) -> "Beam":
@@ -88,6 +94,7 @@ def begin(beam: Beam) -> None:
     first, status = beam.extensions[0], beam.status[0]
     first.score = first.priority = first.coverage = first.gap = first.end = first.rule = 0
     first.group_start = first.group_end = first.ref_start = first.ref_end = first.balance = 0
+    first.beaten = 0
     first.start = first.left = first.right = first.recombined = first.next = first.node = NONE
     beam.cube_rows[0].first = status.prefix[0] = status.prefix[1] = 0
     status.extensions, status.cube_rows, status.pruned = 1, 1, False
@@ -131,7 +138,10 @@ def admit(limits: SearchLimits, beam: Beam, total: float) -> Record:
             beam.candidate_states[candidate, column] = beam.candidate_states[capacity, column]
     lowest = heap[0].key if status.candidates == capacity else -np.inf
     status.threshold = max(status.threshold, total - limits.beam, lowest)
-    return beam.candidates[candidate]
+    new = beam.candidates[candidate]
+    for orientation in range(ORIENTATIONS):
+        new.outlook[orientation] = -np.inf
+    return new
 
 
 @shared
@@ -153,10 +163,15 @@ def close_group(limits: SearchLimits, beam: Beam) -> bool:
         slot = slots[find_slot(slots, candidate.key)]
         new = status.extensions
         recombined = slot.index if slot.key else NONE
+        candidate.beaten = 0
         if recombined != NONE and limits.keep != WHOLE:
-            continue
+            candidate.beaten, recombined = _compare(candidate, beam.extensions[recombined]), NONE
+            if candidate.beaten == _ALL_ORIENTATIONS:
+                continue
+        else:
+            slot.key, slot.index = candidate.key, new
         candidate.recombined = candidate.next = candidate.node = NONE
-        beam.extensions[new], slot.key, slot.index = candidate, candidate.key, new
+        beam.extensions[new] = candidate
         status.extensions += 1
         if recombined != NONE:
             beam.extensions[recombined].recombined = new
@@ -169,6 +184,16 @@ def close_group(limits: SearchLimits, beam: Beam) -> bool:
     if count and limits.keep == BEST_OF_GROUPS:
         beam.extensions[best].node = _REACHED
     return True
+
+
+@inlined
+def _compare(candidate: Record, first: Record) -> int:
+    """Return where the candidate is beaten. The first item of a key keeps the best outlooks."""
+    beaten = 0
+    for orientation in range(ORIENTATIONS):
+        beaten |= (candidate.outlook[orientation] <= first.outlook[orientation]) << orientation
+        first.outlook[orientation] = max(first.outlook[orientation], candidate.outlook[orientation])
+    return beaten
 
 
 @inlined

@@ -15,7 +15,8 @@ from hopefear.models.sparse_templates import FAMILIES
 from hopefear.models.sparse_weights import with_weights
 from hopefear.models.word_groups import NO_GROUPS
 from hopefear.options.search import SearchOptions
-from hopefear.runtime.arrays import Floats, read_only
+from hopefear.runtime.arrays import Floats
+from hopefear.runtime.kernel import expect_kernels
 from hopefear.search.derivations import Derivations
 from hopefear.search.forest import Forest
 from hopefear.search.job import BEST, UNREACHABLE, WHOLE, SearchJob, SearchLimits, Source, Workspace
@@ -59,7 +60,9 @@ class Decoder:
         positions, reference = job.source.positions, job.source.reference
         if nodes == UNREACHABLE or (job.limits.forced and len(reference) and not len(positions)):
             return None
-        return self._workspace.buffers[1].trimmed(nodes, self._status["rules"])
+        return self._workspace.buffers[1].trimmed(
+            nodes, self._workspace.buffers[0].beam.status["rules"].item()
+        )
 
     @property
     def pruned(self) -> bool:
@@ -150,10 +153,10 @@ class Decoding:
         job = partial(
             SearchJob,
             sources.rules,
-            read_only(model.tables.lms),
+            model.tables.lms,
             self.raw_weights,
             model.sparse_features,
-            read_only(model.word_groups or NO_GROUPS),
+            model.word_groups or NO_GROUPS,
         )
         has_long_spans = sources.positions["length"].max(initial=0) > usual.span
         structured = usual._replace(has_structure=True)
@@ -169,6 +172,10 @@ class Decoding:
         decoder = self.decoder
         factors = _BEAM_FACTORS if self.search.beam is None else _BEAM_FACTORS[:1]
         for job in self.jobs(sources, WHOLE if count > 1 else BEST):
+            if count == 1:
+                forest = decoder.forest(job)
+                yield job, forest, decoder.k_best.read.only(forest)
+                continue
             for factor in factors:
                 limits = job.limits._replace(beam=factor * job.limits.beam)
                 forest = decoder.forest(job._replace(limits=limits))
@@ -181,3 +188,11 @@ class Decoding:
 def _fit_fixed_spans(limits: SearchLimits, source: Source) -> SearchLimits:
     """Raise the span limit to the sentence's longest fixed span."""
     return limits._replace(span=int(source.positions["length"].max(initial=limits.span)))
+
+
+def expect_decoding(kind: str, cores: int, lists: bool = False) -> None:
+    """A run that makes lists has other work first, so it leaves more to the spare cores."""
+    modules = [f"{kind}.decoder", "derivations", "speller"]
+    if lists:
+        modules += ["kbest", "forest", *["phrase.options"] * (kind == "phrase")]
+    expect_kernels(cores, *(f"search.{module}" for module in modules))

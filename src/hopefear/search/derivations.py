@@ -1,19 +1,27 @@
 """Reading derivations out of a forest: their words, their edges and their features."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from hopefear.runtime.arrays import Floats, Int32Array, Ints, Record, Records
-from hopefear.runtime.kernel import as_int, inlined, kernel
+from hopefear.runtime.arrays import (
+    FloatMatrix,
+    Floats,
+    Int32Array,
+    IntMatrix,
+    Record,
+    Records,
+)
+from hopefear.runtime.kernel import as_int, frequent, inlined
 from hopefear.search.forest import LEFT, NO_TAIL, Forest
 from hopefear.search.job import FULL, Workspace
 from hopefear.text.vocabulary import Sentences
 
 # A derivation is an edge, and a derivation for each of its tails.
 STEP = np.dtype([("edge", "i4"), ("left", "i4"), ("right", "i4")])
-_FRAME = np.dtype([("step", "i4"), ("symbol", "i4")])
+_NO_STEPS = np.empty(0, STEP)
+_FRAME = np.dtype([("edge", "i4"), ("left", "i4"), ("right", "i4"), ("symbol", "i4")])
 
 
 class Derivations(NamedTuple):
@@ -30,7 +38,7 @@ class Derivations(NamedTuple):
 class _ReadBuffers(NamedTuple):
     words: Int32Array
     edges: Int32Array
-    frames: Records
+    frames: Annotated[Records, _FRAME]
 
 
 class DerivationReader:
@@ -38,6 +46,10 @@ class DerivationReader:
 
     def __init__(self) -> None:
         self._workspace = Workspace(_new_buffers, 1 << 12)
+
+    def only(self, forest: Forest) -> Derivations:
+        """The derivation of a forest whose nodes have one edge each, so that edge n is node n's."""
+        return self(forest, _NO_STEPS, np.array([len(forest.nodes) - 1], np.int32))
 
     def __call__(self, forest: Forest, steps: Records, roots: Int32Array) -> Derivations:
         starts = np.zeros((2, len(roots) + 1), np.int64)
@@ -54,9 +66,14 @@ def _new_buffers(size: int) -> _ReadBuffers:
     return _ReadBuffers(words, edges, np.empty(size, _FRAME))
 
 
-@kernel
+@frequent
 def _read(
-    forest: Forest, steps: Records, roots: Int32Array, out: _ReadBuffers, starts: Ints, raw: Floats
+    forest: Forest,
+    steps: Annotated[Records, STEP],
+    roots: Int32Array,
+    out: _ReadBuffers,
+    starts: IntMatrix,
+    raw: FloatMatrix,
 ) -> int:
     words = edges = 0
     for row in range(len(roots)):
@@ -68,11 +85,10 @@ def _read(
                 return FULL
             if entering != NO_TAIL:
                 _enter(forest, steps, entering, out.frames[depth], raw[row])
-                out.edges[edges] = steps[entering].edge
+                out.edges[edges] = out.frames[depth].edge
                 edges, depth, entering = edges + 1, depth + 1, NO_TAIL
             frame = out.frames[depth - 1]
-            step = steps[frame.step]
-            if frame.symbol == forest.rules[forest.edges[step.edge].rule].last:
+            if frame.symbol == forest.rules[forest.edges[frame.edge].rule].last:
                 depth -= 1
                 continue
             symbol = forest.symbols[frame.symbol]
@@ -80,16 +96,24 @@ def _read(
             if symbol >= 0:
                 out.words[words], words = symbol, words + 1
             else:
-                entering = as_int(step.left if symbol == LEFT else step.right)
+                entering = as_int(frame.left if symbol == LEFT else frame.right)
         starts[0, row + 1], starts[1, row + 1] = words, edges
     return words
 
 
 @inlined
 def _enter(forest: Forest, steps: Records, step: int, frame: Record, raw: Floats) -> None:
-    edge = steps[step].edge
+    if len(steps):
+        frame.edge, frame.left, frame.right = steps[step].edge, steps[step].left, steps[step].right
+    else:
+        frame.edge, frame.left, frame.right = (
+            step,
+            forest.edges[step].left,
+            forest.edges[step].right,
+        )
+    edge = frame.edge
     rule, local = forest.edges[edge].rule, forest.local.shape[1]
-    frame.step, frame.symbol = step, forest.rules[rule].first
+    frame.symbol = forest.rules[rule].first
     for column in range(local):
         raw[column] += forest.local[rule, column]
     for column in range(forest.stateful.shape[1]):

@@ -4,7 +4,7 @@ It is the inside algorithm with envelopes for values. An edge's is the Minkowski
 and a node's is the upper envelope of its edges'. Each segment is a derivation.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -12,14 +12,20 @@ from hopefear.learners.envelope import Scratch, upper_envelope
 from hopefear.runtime.arrays import Floats, Ints, Records
 from hopefear.runtime.kernel import as_int, inlined, kernel
 from hopefear.search.derivations import STEP, DerivationReader, Derivations
-from hopefear.search.forest import NO_TAIL, Forest
+from hopefear.search.forest import EDGE, NO_TAIL, NODE, Forest
 from hopefear.search.job import FULL, Workspace
 
 _Span = tuple[int, int]  # a node's first segment, and one past its last
 
 
 class _Lines(NamedTuple):
-    steps: Records  # derivations, or the forest's edges
+    steps: Annotated[Records, STEP]
+    intercepts: Floats
+    slopes: Floats
+
+
+class _Edges(NamedTuple):
+    edges: Annotated[Records, EDGE]
     intercepts: Floats
     slopes: Floats
 
@@ -43,7 +49,7 @@ class Envelopes:
     ) -> tuple[Floats, Ints, Derivations]:
         """For the last nodes: where each segment begins, each node's first, and the derivations."""
         starts = np.zeros(len(forest.nodes) + 1, np.int64)
-        edges, nodes = _Lines(forest.edges, intercepts, slopes), forest.nodes
+        edges, nodes = _Edges(forest.edges, intercepts, slopes), forest.nodes
         self._workspace.run(lambda buffers: _inside(nodes, edges, float(reach), buffers, starts))
         buffers, starts = self._workspace.buffers, starts[-goals - 1 :]
         roots = np.arange(starts[0], starts[-1], dtype=np.int32)
@@ -60,14 +66,18 @@ def _new_buffers(size: int) -> _EnvelopeBuffers:
 
 @kernel
 def _inside(
-    nodes: Records, edges: _Lines, reach: float, buffers: _EnvelopeBuffers, starts: Ints
+    nodes: Annotated[Records, NODE],
+    edges: _Edges,
+    reach: float,
+    buffers: _EnvelopeBuffers,
+    starts: Ints,
 ) -> int:
     segments, candidates = buffers.segments, buffers.candidates
     for node in range(len(nodes)):
         count, first = 0, starts[node]
         for edge in range(nodes[node].first, nodes[node].last):
-            left = _span(starts, edges.steps[edge].left)
-            right = _span(starts, edges.steps[edge].right)
+            left = _span(starts, edges.edges[edge].left)
+            right = _span(starts, edges.edges[edge].right)
             if first + count + left[1] - left[0] + right[1] - right[0] > len(buffers.lefts):
                 return FULL
             count = _add_products(buffers, count, edges, edge, left, right)
@@ -95,7 +105,7 @@ def _span(starts: Ints, tail: int) -> _Span:
 
 @inlined
 def _add_products(
-    buffers: _EnvelopeBuffers, count: int, edges: _Lines, edge: int, left: _Span, right: _Span
+    buffers: _EnvelopeBuffers, count: int, edges: _Edges, edge: int, left: _Span, right: _Span
 ) -> int:
     one, other, segments, candidates = left[0], right[0], buffers.segments, buffers.candidates
     while True:

@@ -1,11 +1,11 @@
 """The hypergraph that every decoder builds, and its best derivation."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from hopefear.models.layout import RawWeights
-from hopefear.runtime.arrays import Floats, Int32Array, Records
+from hopefear.runtime.arrays import FloatMatrix, Floats, Int32Array, Records
 from hopefear.runtime.kernel import inlined, kernel
 
 NO_TAIL = -1
@@ -38,11 +38,11 @@ class Forest(NamedTuple):
     A derivation's raw features are sums over its edges: the rule-local columns, then the stateful.
     """
 
-    nodes: Records
-    edges: Records
-    stateful: Floats  # (edges, stateful columns)
-    rules: Records
-    local: Floats  # (rules, rule-local columns)
+    nodes: Annotated[Records, NODE]
+    edges: Annotated[Records, EDGE]
+    stateful: FloatMatrix  # (edges, stateful columns)
+    rules: Annotated[Records, RULE]
+    local: FloatMatrix  # (rules, rule-local columns)
     symbols: Int32Array
 
     @classmethod
@@ -58,10 +58,15 @@ class Forest(NamedTuple):
 
     def trimmed(self, nodes: int, rules: int) -> "Forest":
         """The part of a workspace that is in use. It is valid until the next search."""
-        edges, symbols = self.nodes[nodes - 1]["last"], self.rules[rules - 1]["last"]
-        sizes = nodes, edges, edges, rules, rules, symbols
-        arrays: tuple[Records, ...] = self
-        return Forest(*(array[:size] for array, size in zip(arrays, sizes)))
+        (_, edges, *_), (_, symbols, _) = self.nodes.item(nodes - 1), self.rules.item(rules - 1)
+        return Forest(
+            self.nodes[:nodes],
+            self.edges[:edges],
+            self.stateful[:edges],
+            self.rules[:rules],
+            self.local[:rules],
+            self.symbols[:symbols],
+        )
 
     def edge_scores(self, weights: RawWeights) -> Floats:
         scores = np.empty(len(self.edges))

@@ -3,9 +3,10 @@
 import numpy as np
 
 from hopefear.runtime.arrays import Records
-from hopefear.runtime.kernel import inlined
+from hopefear.runtime.kernel import inlined, shared
 
 HEAP = np.dtype([("key", "f8"), ("index", "i8")], align=True)
+_FEW = 80
 
 
 @inlined
@@ -28,9 +29,12 @@ def heapify(heap: Records, size: int) -> None:
         sift_down(heap, size, at, heap[at].key, heap[at].index)
 
 
-@inlined
+@shared
 def sort_descending(heap: Records, size: int) -> None:
-    """Heapsort. The entries need not be a heap yet."""
+    """The entries need not be a heap yet."""
+    if size <= _FEW:
+        _insertion_sort(heap, size)
+        return
     heapify(heap, size)
     for end in range(size - 1, 0, -1):
         # The least entry moves to the last place, which leaves the heap.
@@ -38,3 +42,14 @@ def sort_descending(heap: Records, size: int) -> None:
         key, index = last.key, last.index
         last.key, last.index = heap[0].key, heap[0].index
         sift_down(heap, end, 0, key, index)
+
+
+@inlined
+def _insertion_sort(entries: Records, size: int) -> None:
+    one = np.uint64(1)
+    for new in range(1, size):
+        key, index, at = entries[new].key, entries[new].index, np.uint64(new)
+        while at and entries[at - one].key < key:
+            entries[at] = entries[at - one]
+            at -= one
+        entries[at].key, entries[at].index = key, index

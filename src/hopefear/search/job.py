@@ -1,7 +1,7 @@
 """What a decoder's kernels get for one sentence: all that they read, and memory to work in."""
 
 from collections.abc import Callable
-from typing import Generic, NamedTuple, TypeVar
+from typing import Annotated, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -43,10 +43,11 @@ Buffers = TypeVar("Buffers")
 
 
 class Source(NamedTuple):
-    positions: Records
+    positions: Annotated[Records, POSITION]
     given: Int32Array  # the target words of copies and fixed spans
     reference: Int32Array  # for forced decoding
-    context: Records  # all the sentence's positions, even if only a prefix is translated
+    # All the sentence's positions, even if only a prefix is translated.
+    context: Annotated[Records, POSITION]
 
 
 class SearchLimits(NamedTuple):

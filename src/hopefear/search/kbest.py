@@ -4,7 +4,7 @@ For distinct strings, each node skips the derivations whose yield it has already
 work does not grow with the number of derivations of one string.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -29,6 +29,7 @@ _RANKED = np.dtype(
     ],
     align=True,
 )
+_SEEN = np.dtype([("key", "u8")])
 _QUEUE = np.dtype(
     [
         ("heap", "i4"),
@@ -39,13 +40,13 @@ _QUEUE = np.dtype(
 
 
 class _KBestBuffers(NamedTuple):
-    steps: Records  # derivation n is the best of node n
-    ranked: Records
-    queues: Records
+    steps: Annotated[Records, STEP]  # derivation n is the best of node n
+    ranked: Annotated[Records, _RANKED]
+    queues: Annotated[Records, _QUEUE]
     inside: Floats
     best: Int32Array
     waiting: Int32Array  # nodes, each of which needs the next one's next derivation
-    seen: Records
+    seen: Annotated[Records, _SEEN]
     used: Int32Array  # (2,): how many derivations there are, and how many of those are nodes' best
 
 
@@ -53,19 +54,19 @@ class KBest:
     """Serves one thread."""
 
     def __init__(self) -> None:
-        self._workspace, self._read = Workspace(_new_buffers, 1 << 12), DerivationReader()
+        self._workspace, self.read = Workspace(_new_buffers, 1 << 12), DerivationReader()
 
     def __call__(self, forest: Forest, scores: Floats, count: int, distinct: bool) -> Derivations:
         """The best derivations under the edges' `scores`, best first."""
         roots = np.empty(count, np.int32)
         found = self._workspace.run(lambda buffers: _rank(forest, scores, distinct, buffers, roots))
-        return self._read(forest, self._workspace.buffers.steps, roots[:found])
+        return self.read(forest, self._workspace.buffers.steps, roots[:found])
 
 
 def _new_buffers(size: int) -> _KBestBuffers:
     steps, ranked, queues = (np.empty(size, dtype) for dtype in (STEP, _RANKED, _QUEUE))
     best, waiting = np.empty((2, size), np.int32)
-    seen = np.empty(2 * size, [("key", "u8")])
+    seen = np.empty(2 * size, _SEEN)
     counts = np.zeros(2, np.int32)
     return _KBestBuffers(steps, ranked, queues, np.empty(size), best, waiting, seen, counts)
 

@@ -6,7 +6,7 @@ An n-gram that crosses edges is counted with the boundary words of each tail's b
 import numpy as np
 
 from hopefear.metrics.scores import BLEU_ORDER
-from hopefear.runtime.arrays import Floats, Hashes, Int32Array
+from hopefear.runtime.arrays import Floats, Hashes, Int32Array, Int32Matrix
 from hopefear.runtime.hashing import EMPTY_HASH, add_number, hash_windows, is_among
 from hopefear.runtime.kernel import inlined, kernel
 from hopefear.search.forest import LEFT, NO_TAIL, Forest, inside_through
@@ -39,8 +39,8 @@ def _add_gains(
     thetas: Floats,
     scores: Floats,
     inside: Floats,
-    boundaries: Int32Array,
-    line: Int32Array,
+    boundaries: Int32Matrix,
+    line: Int32Matrix,
 ) -> None:
     """A row of `boundaries` ends with its length. `line` has an edge's words and their symbols."""
     for node in range(len(forest.nodes)):

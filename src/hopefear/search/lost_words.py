@@ -5,7 +5,7 @@ half if it covers the word but lacks a translation, and in its high half if it h
 A loss is charged at once, and refunded if the two meet. So `nicht` may come from any rule.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -27,7 +27,8 @@ _SOURCE = 1 << 32  # sets source words apart in the table
 
 class Ledger(NamedTuple):
     bits: Ints  # per position; 0 if the word may vanish
-    slots: Records  # a hash table: a source word's bit, or those of all that a word translates
+    # A hash table: a source word's bit, or those of all that a word translates.
+    slots: Annotated[Records, _SLOT]
     size: Ints  # (1,): the slots in use
     costs: Floats  # per bit
     balances: Ints  # per rule of the forest

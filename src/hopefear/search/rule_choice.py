@@ -2,9 +2,11 @@
 
 import math
 
+import numpy as np
+
 from hopefear.models.layout import COUNTS, FIRST_LM, GLUE, RULES, UNKNOWN_WORDS, WORDS
 from hopefear.models.lm.automaton import token_of
-from hopefear.runtime.arrays import Int32Array, Records
+from hopefear.runtime.arrays import Floats, Int32Array, Records, Singles
 from hopefear.runtime.kernel import as_int, inlined
 from hopefear.search.forest import COPIED, GLUED, START, Forest, dot
 from hopefear.search.heap import heapify, sift_down
@@ -17,7 +19,7 @@ _LENGTH_CLASS_RATIO = 1.6  # cdec's
 
 
 @inlined
-def choose_rules(job: SearchJob, first: int, end: int, heap: Records) -> int:
+def choose_rules(job: SearchJob, first: int, end: int, heap: Records, has_gaps: bool) -> int:
     """Leave in `heap`, in no order, the rows that score best without context. Return how many."""
     rules = job.rules
     weights = job.weights
@@ -27,16 +29,16 @@ def choose_rules(job: SearchJob, first: int, end: int, heap: Records) -> int:
     skips_misfits = job.limits.forced and capacity == end - first
     score_weights = weights.local[COUNTS + len(job.lms.models) :]
     for row in range(first, end):
-        target = rules.targets.words[rules.targets.starts[row] : rules.targets.starts[row + 1]]
-        if skips_misfits and not _occurs(target, job.source.reference):
+        low, high = rules.targets.starts[np.uint64(row)], rules.targets.starts[np.uint64(row + 1)]
+        if skips_misfits and not _occurs(rules.targets.words[low:high], job.source.reference):
             continue
-        score = weights.local[RULES]
-        for symbol in target:
-            score += weights.local[WORDS] * (symbol >= 0)
-        for column in range(rules.scores.shape[1]):
-            score += rules.scores[row, column] * score_weights[column]
+        words = high - low
+        for at in range(low, high if has_gaps else low):
+            words -= rules.targets.words[np.uint64(at)] < 0
+        score = weights.local[RULES] + weights.local[WORDS] * words
+        score += _dot_in_fours(rules.scores[np.uint64(row)], score_weights)
         for model in range(rules.estimates.shape[1]):
-            score += rules.estimates[row, model] * weights.stateful[FIRST_LM + model]
+            score += rules.estimates[np.uint64(row), model] * weights.stateful[FIRST_LM + model]
         if count < capacity:
             heap[count].key, heap[count].index, count = score, row, count + 1
             if count == capacity:
@@ -44,6 +46,19 @@ def choose_rules(job: SearchJob, first: int, end: int, heap: Records) -> int:
         elif score > heap[0].key:
             sift_down(heap, count, 0, score, row)
     return count
+
+
+@inlined
+def _dot_in_fours(values: Singles, weights: Floats) -> float:
+    """The compiler may not reorder a sum, and in a plain loop each term waits for the last."""
+    total = 0.0
+    for four in range(len(values) >> 2):
+        at = 4 * four
+        one = values[at] * weights[at] + values[at + 1] * weights[at + 1]
+        total += one + (values[at + 2] * weights[at + 2] + values[at + 3] * weights[at + 3])
+    for at in range(len(values) & ~3, len(values)):
+        total += values[at] * weights[at]
+    return total
 
 
 @inlined
@@ -61,9 +76,17 @@ def _occurs(target: Int32Array, reference: Int32Array) -> bool:
 def headroom_of(job: SearchJob, row: int) -> float:
     """How much a good context is expected to add to a rule's score, at most."""
     headroom = 0.0
-    for model in range(job.rules.headroom.shape[1] if row >= 0 else 0):
-        headroom += abs(job.weights.stateful[FIRST_LM + model]) * job.rules.headroom[row, model]
-    return HEADROOM_SHARE * headroom
+    for model in range(len(job.lms.models)):
+        headroom += headroom_in(job, model, row)
+    return headroom
+
+
+@inlined
+def headroom_in(job: SearchJob, model: int, row: int) -> float:
+    if row < 0:
+        return 0.0
+    weight = abs(job.weights.stateful[FIRST_LM + model])
+    return float(HEADROOM_SHARE * weight * job.rules.headroom[np.uint64(row), model])
 
 
 @inlined

@@ -18,7 +18,6 @@ from hopefear.runtime.arrays import (
     Int32Array,
     Ints,
     Records,
-    read_only,
     split_rows,
     starts_of,
 )
@@ -91,12 +90,12 @@ class Sources:
             foreign = given[: len(tokens)] >= len(model.target_vocabulary)
             positions, origins, guessed = _with_guesses(model, text, positions, foreign)
         bounds = starts_of(list(map(len, targets)))
-        references = read_only(Sentences(given[len(given) - bounds[-1] :], bounds))
+        references = Sentences(given[len(given) - bounds[-1] :], bounds)
         forced = np.array([each.target is not None for each in constraints], np.bool_)
         has_structure = np.array([bool(x.zones or x.ordered) for x in constraints], np.bool_)
         mark_zones(constraints, positions, origins, starts)
         split = origins.searchsorted(starts)
-        arrays = starts, origins, split, positions, read_only(given), references
+        arrays = starts, origins, split, positions, given, references
         # These are large, and would travel to a cluster with every shard.
         if model.sparse is not None or model.memory is not None:
             model = replace(model, sparse=None, memory=None)

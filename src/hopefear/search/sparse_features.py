@@ -1,6 +1,6 @@
 """The sparse features of a rule on a span, and of two phrases that meet: keys, scores and names."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -72,7 +72,7 @@ class Application(NamedTuple):
 class Atoms(NamedTuple):
     """Scratch for one thread."""
 
-    text: Bytes  # (atoms, bytes)
+    text: Annotated[Bytes, 2]  # (atoms, bytes)
     sizes: Ints
     hashes: Hashes
     symbols: Int32Array  # of the rule's source side

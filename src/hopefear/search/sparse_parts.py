@@ -12,7 +12,16 @@ import numpy as np
 
 from hopefear.models.sparse_templates import FAMILIES
 from hopefear.models.sparse_weights import SparseFeatures
-from hopefear.runtime.arrays import Floats, Hashes, Int32Array, Ints, owners_of, starts_of
+from hopefear.runtime.arrays import (
+    FloatMatrix,
+    Floats,
+    Hashes,
+    Int32Array,
+    Int32Matrix,
+    Ints,
+    owners_of,
+    starts_of,
+)
 from hopefear.runtime.hashing import hash_windows, number_distinct
 from hopefear.runtime.kernel import as_int, inlined, kernel
 from hopefear.search.forest import GLUED, START, Forest
@@ -45,10 +54,10 @@ class Parts(NamedTuple):
     """The rules on spans come first, and then the joins."""
 
     sentences: Sentences  # of the source
-    applied: Int32Array  # (rules, COLUMNS)
+    applied: Int32Matrix  # (rules, COLUMNS)
     targets: Sentences
     links: Sentences
-    joins: Int32Array  # (joins, 2): the previous rule, if there is one, and the next
+    joins: Int32Matrix  # (joins, 2): the previous rule, if there is one, and the next
 
     @property
     def owners(self) -> Int32Array:
@@ -125,7 +134,7 @@ def without_shared(parts: Parts, derivations: Sentences, starts: Ints) -> Senten
 
 @kernel
 def _read_rules(
-    forest: Forest, edges: Sentences, sentence: int, applied: Int32Array, counts: Ints
+    forest: Forest, edges: Sentences, sentence: int, applied: Int32Matrix, counts: Ints
 ) -> int:
     size = 0
     for row in range(len(counts)):
@@ -186,8 +195,8 @@ def _sum(
     parts: Parts,
     derivations: Sentences,
     atoms: Atoms,
-    of_parts: Floats,
-    sums: Floats,
+    of_parts: FloatMatrix,
+    sums: FloatMatrix,
 ) -> None:
     for part in range(len(of_parts)):
         sum_weights(sparse, atoms, _features_of(sparse, parts, part, atoms))

@@ -16,7 +16,7 @@ from hopefear.models.sparse_weights import is_sparse
 from hopefear.options.search import MAX_NBEST, SearchOptions
 from hopefear.options.types import FilePath
 from hopefear.runtime.parallel import Workers
-from hopefear.search.decoding import Decoding
+from hopefear.search.decoding import Decoding, expect_decoding
 from hopefear.search.glossary import Glossary
 from hopefear.search.matches import matches_first, sources_with_matches
 from hopefear.search.second_pass.weights import DECODER
@@ -50,6 +50,8 @@ class Translator:
     ) -> None:
         """`search` replaces decoding options of the model's, and `sparse` adds templates."""
         self.workers, self.glossary, self.second_pass = workers, glossary, second_pass
+        if not model.transducer:
+            expect_decoding(model.kind, workers.cores)
         self.weights = weights_for(model, weights)
         decoding = Decoding(model, np.empty(0), SearchOptions(**{**model.search, **(search or {})}))
         templates = templates_named(sparse)

@@ -96,6 +96,11 @@ class Texts:
         """At most `size` texts, evenly spaced."""
         return self.take(slice(None, None, 1 + len(self) // size))
 
+    def cut(self, texts_per_part: int) -> list["Texts"]:
+        """In parts with buffers of their own, which can go to other processes."""
+        firsts = range(0, len(self) or 1, texts_per_part)
+        return [self.take(slice(at, at + texts_per_part)).compacted() for at in firsts]
+
     def compacted(self) -> "Texts":
         """The same texts in a buffer of their own, so that the old one can be freed."""
         bounds = starts_of(self.sizes)

@@ -107,9 +107,7 @@ class Tokenizer:
 
 def _without_hyphenation(texts: Texts) -> Texts:
     """Rejoin words broken across the lines of one text, the one rule of 13a that spans words."""
-    low = texts.starts.min(initial=len(texts.data))
-    high = texts.ends.max(initial=0)
-    if texts.data.find(b"-\n", low, high) < 0:
+    if b"-\n" not in texts.compacted().data:
         return texts
     return Texts.of(text.rstrip().replace("-\n", "") for text in texts)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hopefear.runtime.arrays import Bytes, Hashes, Int32Array, Ints, read_only, starts_of, take_rows
+from hopefear.runtime.arrays import Bytes, Hashes, Int32Array, Ints, starts_of, take_rows
 from hopefear.runtime.hashing import number_distinct
 from hopefear.text.store import Texts
 from hopefear.text.words import JOINS, SEPARATES, split_words
@@ -28,8 +28,9 @@ class Sentences(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence["Sentences"]) -> "Sentences":
-        lengths = np.concatenate([part.lengths for part in parts])
-        return cls(np.concatenate([part.words for part in parts]), starts_of(lengths))
+        words, starts = (np.concatenate(each) for each in zip(*parts))
+        seams = np.cumsum([len(part.starts) for part in parts[:-1]], dtype=np.int64) - 1
+        return cls(words, starts_of(np.delete(np.diff(starts), seams)))
 
     @property
     def lengths(self) -> Ints:
@@ -87,7 +88,7 @@ class Vocabulary:
 
     @property
     def spellings(self) -> Spellings:
-        return read_only(Spellings(self.data, self.starts))
+        return Spellings(self.data, self.starts)
 
     @property
     def texts(self) -> Texts:

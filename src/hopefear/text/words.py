@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopefear.runtime.arrays import Bytes, Hashes, Ints
+from hopefear.runtime.arrays import Bytes, Hashes, IntMatrix, Ints
 from hopefear.runtime.hashing import EMPTY_HASH, add_symbol
 from hopefear.runtime.kernel import as_int, inlined, kernel
 from hopefear.text.store import Texts
@@ -51,7 +51,7 @@ def split_words(texts: Texts, roles: Bytes) -> tuple[Tokens, Texts]:
 
 @kernel
 def _split_words(
-    data: Bytes, starts: Ints, ends: Ints, roles: Bytes, tokens: Tokens, spans: Ints
+    data: Bytes, starts: Ints, ends: Ints, roles: Bytes, tokens: Tokens, spans: IntMatrix
 ) -> int:
     count = 0
     for text in range(len(starts)):

@@ -1,9 +1,7 @@
 """From tokenised pairs to an untuned model."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain
 from operator import call
 from pathlib import Path
 
@@ -17,6 +15,7 @@ from hopefear.models.guesses import Guesser
 from hopefear.models.lm.ngrams import Ngrams
 from hopefear.models.lm.word_classes import word_classes
 from hopefear.models.model import Model
+from hopefear.models.word_groups import WordGroups, learn_word_groups
 from hopefear.options.alignment import POSTERIOR, AlignerOptions
 from hopefear.runtime import storage
 from hopefear.runtime.arrays import Flags, Int32Array, places_in_rows, starts_of
@@ -24,12 +23,19 @@ from hopefear.runtime.parallel import Workers
 from hopefear.text.vocabulary import Corpus
 from hopefear.training.masking import with_masks_linked
 from hopefear.training.material import PreparedCorpus
-from hopefear.training.recipe import CLASS_LM, GUESSES, LOST, POOLED
+from hopefear.training.recipe import BILINGUAL_LM, CLASS_LM, GUESSES, LOST, POOLED
 from hopefear.training.systems import Aligned, counting_lost_words, hiero_system, phrase_system
 from hopefear.training.word_lists import WordLists
-from hopefear.training.word_models import Named, further_models, of_classes, of_words
+from hopefear.training.word_models import (
+    BilingualModel,
+    Named,
+    further_models,
+    of_classes,
+    of_words,
+)
 from hopefear.tuning.work_folder import remembered
 
+# The second leaves many words unlinked, and so allows five times as many phrase pairs.
 _POOLED_THRESHOLDS = (0.2, 0.6)
 
 
@@ -65,21 +71,21 @@ class Builder:
         if entries := lists.new_entries(source.vocabulary, recipe.max_phrase_length or 0):
             source, target = (Corpus.joined(each) for each in zip(corpus, entries))
             alignments = [Links.joined([links, _fully_linked(*entries)]) for links in alignments]
-        sides = [source, target] if recipe.has("templates") else [target] * recipe.has(CLASS_LM)
-        classes = workers.map(self._classes, sides, "finding word classes")
         announce("estimating language models")
-        models, *others = self._word_models(text, target, classes)
+        parts = _Parts(material, source, target, alignments[0], text, self._further_models)
+        parts.learn(workers)
         if export:
-            export_corpus(export, corpus, alignments[0], [x.model.ngrams for x in models], workers)
-        models = list(chain(models, *others))
-        aligned = Aligned(source, target, alignments, classes, lists, models, material.by_character)
+            arpas = [each.model.ngrams for each in parts.of_words]
+            export_corpus(export, corpus, alignments[0], arpas, workers)
+        models = [*parts.of_words, *parts.of_classes], parts.bilingual
+        aligned = Aligned(source, target, alignments, parts.classes, lists, *models, material)
         announce("extracting rules")
         if recipe.model == "hiero":
             model = hiero_system(aligned, recipe, workers)
         else:
             model = phrase_system(aligned, recipe, export, workers)
-        if recipe.has(LOST):
-            model = counting_lost_words(model, aligned)
+        if parts.groups:
+            model = counting_lost_words(model, parts.groups)
         if recipe.has(GUESSES):
             guesser = Guesser.of(source.vocabulary, _counts(source, alignments[0]))
             model = replace(model, guesser=guesser)
@@ -110,25 +116,51 @@ class Builder:
             both = align_directions(*sides, self.aligning, self.workers)
             found = [both.links(self.aligning.symmetrize, self.aligning.threshold, self.workers)]
             if self.material.recipe.has(POOLED):
-                found += [both.links(POSTERIOR, x, self.workers) for x in _POOLED_THRESHOLDS]
+                thresholds = _POOLED_THRESHOLDS[: 1 if self.material.prunes else 2]
+                found += [both.links(POSTERIOR, x, self.workers) for x in thresholds]
             if self.material.is_masked:
                 found = [with_masks_linked(links, *sides) for links in found]
         return [array for links in found for array in (links.sources, links.targets, links.starts)]
 
-    def _word_models(
-        self, text: Corpus, target: Corpus, classes: list[Int32Array]
-    ) -> list[list[Named]]:
-        """Those of words, then that of classes. Each is one thread's work, so they run at once."""
-        silent = Workers(self.workers.threads)
-        jobs: list[Callable[[], list[Named]]] = [
-            lambda: of_words(self.material, text, self._further_models, silent)
-        ]
-        if self.material.recipe.has(CLASS_LM):
-            jobs.append(lambda: [of_classes(target, classes[-1], silent)])
-        return self.workers.map(call, jobs, "language models")
 
-    def _classes(self, corpus: Corpus) -> Int32Array:
-        return word_classes(corpus, self.material.recipe.classes, Workers(1))
+@dataclass
+class _Parts:
+    """What is learnt beside the rules. Each is one thread's work, so they run at once."""
+
+    material: PreparedCorpus
+    source: Corpus
+    target: Corpus
+    links: Links
+    text: Corpus  # for the language model of words
+    further_models: list[Ngrams]
+    of_words: list[Named] = field(default_factory=list)
+    classes: list[Int32Array] = field(default_factory=list)
+    of_classes: list[Named] = field(default_factory=list)
+    bilingual: BilingualModel | None = None
+    groups: WordGroups | None = None
+
+    def learn(self, workers: Workers) -> None:
+        jobs = [self._learn_classes, self._learn_words, self._learn_groups, self._learn_bilingual]
+        workers.map(call, jobs, "language models")
+
+    def _learn_classes(self) -> None:
+        recipe = self.material.recipe
+        sides = [self.target] * recipe.has(CLASS_LM)
+        sides = [self.source, self.target] if recipe.has("templates") else sides
+        self.classes = [word_classes(side, recipe.classes, Workers(1)) for side in sides]
+        if recipe.has(CLASS_LM):
+            self.of_classes = [of_classes(self.target, self.classes[-1], self.material.prunes)]
+
+    def _learn_words(self) -> None:
+        self.of_words = of_words(self.material, self.text, self.further_models)
+
+    def _learn_groups(self) -> None:
+        if self.material.recipe.has(LOST):
+            self.groups = learn_word_groups(self.source, self.target, self.links)
+
+    def _learn_bilingual(self) -> None:
+        if self.material.recipe.has(BILINGUAL_LM):
+            self.bilingual = BilingualModel.of(self.source, self.target, self.links, self.material)
 
 
 def _fully_linked(terms: Corpus, translations: Corpus) -> Links:

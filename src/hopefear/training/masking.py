@@ -1,20 +1,33 @@
 """A corpus with masks for its protected spans, and links that tie each mask to its partner."""
 
+from functools import partial
+
 import numpy as np
 
 from hopefear.models.alignment.links import Links
 from hopefear.runtime.arrays import Flags, Ints, owners_of
+from hopefear.runtime.parallel import Workers
 from hopefear.text.preparation.notation import mask_in
 from hopefear.text.protection.masking import Masker
 from hopefear.text.protection.matching import mask_pair
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Corpus
 
+_PAIRS_PER_SHARD = 5000
 
-def masked_sides(masker: Masker, source: Texts, target: Texts) -> tuple[Texts, Texts]:
-    pairs = (mask_pair(masker, *pair) for pair in zip(source, target))
-    both = Texts.of(text for masked, translation in pairs for text in (masked.text, translation))
+
+def masked_sides(
+    masker: Masker, source: Texts, target: Texts, workers: Workers
+) -> tuple[Texts, Texts]:
+    shards = list(zip(source.cut(_PAIRS_PER_SHARD), target.cut(_PAIRS_PER_SHARD)))
+    parts = workers.map_in_processes(partial(_masked_in_turn, masker), shards, "protecting spans")
+    both = Texts.joined(parts)
     return both.take(slice(0, None, 2)).compacted(), both.take(slice(1, None, 2)).compacted()
+
+
+def _masked_in_turn(masker: Masker, shard: tuple[Texts, Texts]) -> Texts:
+    pairs = (mask_pair(masker, *pair) for pair in zip(*shard))
+    return Texts.of(text for masked, translation in pairs for text in (masked.text, translation))
 
 
 def with_masks_linked(links: Links, source: Corpus, target: Corpus) -> Links:

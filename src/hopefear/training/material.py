@@ -20,6 +20,7 @@ from hopefear.training.masking import masked_sides
 from hopefear.training.recipe import Recipe
 
 _SAMPLE_LINES, _PAIRS_SAMPLED = 1000, 20_000
+_WORDS_WORTH_PRUNING = 2_000_000
 # Text is in characters already if this share of its tokens are single ones.
 _SINGLE_CHARACTERS = 0.98
 _MOST_SYMBOLS, _MEAN_SYMBOL_LENGTH = 500, 2
@@ -47,6 +48,14 @@ class PreparedCorpus:
         is_split = self.target_text.splitter.name == "none"
         metric = {"metric": "wer" if is_split else "cer"} if self.by_character else {}
         return ({"tokenize": "none"} if is_split else {}) | metric
+
+    @property
+    def prunes(self) -> bool:
+        """Most of a large corpus's n-grams and phrase pairs are rare, and add little."""
+        if self.recipe.prune is not None:
+            return self.recipe.prune
+        is_large = len(self.target.sentences.words) > _WORDS_WORTH_PRUNING
+        return is_large and bool(self.recipe.features) and not self.by_character
 
     def pairs(self, rows: Ints) -> tuple[Corpus, Corpus]:
         """Some pairs, with vocabularies of only their words."""
@@ -76,7 +85,7 @@ def prepare(
         masker = replace(masker, words=_words_of(sources))
         sample = zip(sources.sample(_PAIRS_SAMPLED), targets.sample(_PAIRS_SAMPLED))
         masker = replace(masker, protection=learn_protection(masker, sample))
-        sources, targets = masked_sides(masker, sources, targets)
+        sources, targets = masked_sides(masker, sources, targets, workers)
     source = Corpus.of(source_text.encode_source(sources, workers))
     target = Corpus.of(target_text.encode(targets, sources, workers))
     lengths = source.sentences.lengths, target.sentences.lengths

@@ -1,8 +1,7 @@
 """The stages of `train`, each of which an earlier run may have left done."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from hopefear.metrics.scores import Score
 from hopefear.models.folder import MANIFEST, load_model, save_model
 from hopefear.models.model import Model
 from hopefear.models.sparse_templates import has_classes
+from hopefear.options.tuning import LoopOptions
 from hopefear.runtime.arrays import Flags, Ints
 from hopefear.search.second_pass.loading import second_pass_for
 from hopefear.search.source import Sources
@@ -33,8 +33,8 @@ from hopefear.tuning.with_model import request_for, tune_model
 if TYPE_CHECKING:
     from hopefear.training.neural.stage import Addition
 
-# Long sentences fill every stack, so decoding them again and again is most of a run.
-_LONG_SENTENCE, _POPS_IF_LONG = 20, 100
+# Decoding so many words again and again is most of a run, and the late rounds gain little.
+_MANY_WORDS, _ROUNDS_IF_MANY = 25_000, 6
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,6 @@ class Pipeline:
             problem = f"--method {plan.method} needs sentences to stop on"
             raise InputError(f"{problem}; give --dev or --hold-out")
         model = self._model("model", rows, rows)
-        search, model = model.search, replace(model, search=self._search_in_tuning(model))
         if any(map(has_classes, sparse.templates_for(model.kind) if sparse else plan.templates)):
             corpora = self.builder.material.pairs(np.flatnonzero(rows))
             model = with_word_classes(model, corpora, plan.recipe.classes, request.workers)
@@ -62,7 +61,7 @@ class Pipeline:
         learnt = None
         if held:
             init = translator.all_weights() if plan.templates else translator.weights
-            tuner = LoopTuner(request, init, plan.loop)
+            tuner = LoopTuner(request, init, self._loop_for(held))
             tuning = tune_model(tuner, translator, *held, plan.work, bool(plan.templates))
             model = replace(model, weights=tuning.weights)
             if sparse:
@@ -73,15 +72,15 @@ class Pipeline:
                 trained, retuned, learnt = stage.run(model, folds)
                 if not retuned or helps(retuned.tuned, tuning.tuned):
                     model, tuning = trained, retuned or tuning
-        added = self._networks(replace(model, search=search)) if plan.neural_minutes else None
+        added = self._networks(model) if plan.neural_minutes else None
         if self._builds_twice:
             note("training again, on all pairs")
             whole = self._model("whole", usable, usable)
-            model = replace(whole.with_sparse_of(model), weights=model.weights)
+            model = replace(whole.with_sparse_of(model), weights=model.weights, search=model.search)
         model = added.to(model) if added else model
         second_pass = added.tuning if added else None
         training = Training(plan.folder, int(usable.sum()), tuning, None, learnt, second_pass)
-        return replace(model, search=search), training
+        return model, training
 
     def _networks(self, model: Model) -> "Addition":
         from hopefear.training.neural.stage import NeuralStage
@@ -97,12 +96,12 @@ class Pipeline:
     def _builds_twice(self) -> bool:
         return not np.array_equal(self.split.rows, self.builder.material.usable)
 
-    def _search_in_tuning(self, model: Model) -> Mapping[str, Any]:
-        material = self.builder.material
-        is_long = material.source.sentences.lengths[material.usable].mean() > _LONG_SENTENCE
-        if is_long and not material.by_character:
-            return {"pop_limit": _POPS_IF_LONG, **model.search}
-        return model.search
+    def _loop_for(self, held: HeldOut) -> LoopOptions:
+        material, loop = self.builder.material, self.plan.loop
+        words = len(held.source.texts) * material.source.sentences.lengths[material.usable].mean()
+        if self.plan.has_rounds or material.by_character or words <= _MANY_WORDS:
+            return loop
+        return replace(loop, rounds=_ROUNDS_IF_MANY)
 
     def _fold(self, name: str, for_rules: Flags, for_lms: Flags) -> Model:
         """The flags are for the pairs that are not held out."""

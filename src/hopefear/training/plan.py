@@ -24,6 +24,7 @@ class Plan:
     aligner: AlignerOptions
     search: dict[str, Any]  # decoding options, which become the model's defaults
     loop: LoopOptions
+    has_rounds: bool  # the user gave their number
     request: Request
     templates: list[str]  # of sparse features that the n-best learner tunes
     whole_corpus: SparseSettings | None  # how sparse weights are learnt from it, if they are

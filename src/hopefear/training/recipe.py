@@ -79,7 +79,8 @@ class Recipe(ModelOptions):
     def as_format_1(self) -> "Recipe":
         """Without the features that its checkpoints have no weights for."""
         later = LOST, OMISSIONS, PIECES
-        return replace(self, features=[name for name in self.features or () if name not in later])
+        features = [name for name in self.features or () if name not in later]
+        return replace(self, features=features, prune=False)
 
     def has(self, feature: str) -> bool:
         return feature in (self.features or ())

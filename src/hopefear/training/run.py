@@ -12,6 +12,7 @@ from hopefear.files.parallel_corpus import ParallelText
 from hopefear.models.folder import claimed_for_model, model_output, save_model, unless_kept
 from hopefear.models.memory import Memory
 from hopefear.options.types import FilePath
+from hopefear.search.decoding import expect_decoding
 from hopefear.training.building import Builder
 from hopefear.training.exporting import check_export, export_output, finish_export
 from hopefear.training.holding_out import HeldOut, Split, announce, split_for_tuning
@@ -36,6 +37,8 @@ def train_model(plan: Plan, pairs: ParallelText, sets: Mapping[str, HeldOut]) ->
     """`sets` has the development and test sets that were given."""
     work, request = plan.work, plan.request
     development, test = sets.get("development"), sets.get("test")
+    if plan.method != "none" or test:
+        expect_decoding(plan.recipe.model, request.workers.cores, lists=True)
     with claimed_for_model(plan.folder):
         material = prepare(pairs, plan.recipe, request.workers)
 
@@ -57,7 +60,8 @@ def train_model(plan: Plan, pairs: ParallelText, sets: Mapping[str, HeldOut]) ->
             builder = Builder(material, plan.aligner, request.workers)
             model, training = Pipeline(plan, pairs, builder, chosen).run()
             if model.search.get("exact_matches", True) and not material.by_character:
-                model = replace(model, memory=Memory.of(model.masker, _as_written(pairs)))
+                memory = Memory.of(model.masker, _as_written(pairs), request.workers)
+                model = replace(model, memory=memory)
             save_model(model, plan.folder)
             if plan.export:
                 finish_export(Path(plan.export), work, model)

@@ -21,23 +21,28 @@ from hopefear.models.model import Model, build_model
 from hopefear.models.phrases.extraction import extract_phrases
 from hopefear.models.phrases.settings import FEATURES as PHRASE_FEATURES
 from hopefear.models.phrases.settings import OMITTED, PIECE_COUNT, PhraseSettings
-from hopefear.models.word_groups import learn_word_groups
+from hopefear.models.word_groups import WordGroups
+from hopefear.options.search import SearchOptions
 from hopefear.runtime.arrays import Int32Array
 from hopefear.runtime.parallel import Workers
 from hopefear.text.vocabulary import Corpus
-from hopefear.training.recipe import BILINGUAL_LM, LOOSE, SMOOTHED, UNSEEN, Recipe
+from hopefear.training.material import PreparedCorpus
+from hopefear.training.recipe import LOOSE, SMOOTHED, UNSEEN, Recipe
 from hopefear.training.word_lists import WordLists
-from hopefear.training.word_models import Named, of_linked_pairs
+from hopefear.training.word_models import BilingualModel, Named
 
 _MOSES_PENALTIES = {"UnknownWordPenalty": 1.0, "WordPenalty": -1.0, "PhrasePenalty": 0.2}
 # Language models favour short output, so untuned omissions would be made far too often.
 _SCORE_WEIGHTS = {"TranslationModel0": 0.2, OMITTED: -2.0, PIECE_COUNT: 0.5}
 _MOST_PHRASES, _MOST_RULES = 100, 30  # for one source side
 # Pairs seen once are most of a table. These seldom match again, or have unlinked edges.
-_LONGEST_SINGLETON, _MANY_WORDS = 3, 1_000_000
+_LONGEST_SINGLETON, _WORDS_FOR_TIGHT_EDGES = 3, 1_000_000
 # A common phrase, such as the full stop, has once stood beside every unlinked word. Those pairs
 # let a word bonus add the language model's favourite words to any sentence.
 _FILLER_SHARE = 0.01
+# Long sentences fill every stack, and what a larger one adds hardly ever wins.
+_LONG_SENTENCE, _POPS_IF_LONG = 20, 100
+_SHARE_OF_JUMPS, _LONGEST_JUMP = 0.9, 12
 _REORDERING_PRIOR = 4.0
 _HIERO_WEIGHTS = {
     "EgivenFCoherent": -0.6,
@@ -62,13 +67,16 @@ class Aligned(NamedTuple):
     classes: list[Int32Array]  # for both sides, or for the target, or none
     lists: WordLists
     word_models: list[Named]
-    by_character: bool
+    bilingual: BilingualModel | None
+    material: PreparedCorpus
 
 
 def phrase_system(aligned: Aligned, recipe: Recipe, export: Path | None, workers: Workers) -> Model:
     """Moses' features start at its usual weights."""
-    source, target, alignments, classes, lists, models, by_character = aligned
+    source, target, alignments, classes, lists, models, bilingual, material = aligned
+    by_character = material.by_character
     prunes = bool(recipe.features) and not by_character
+    words = len(target.sentences.words) * prunes
     longest_singleton = _LONGEST_SINGLETON if prunes else None
     settings = PhraseSettings(
         recipe.max_phrase_length or 0,
@@ -77,7 +85,8 @@ def phrase_system(aligned: Aligned, recipe: Recipe, export: Path | None, workers
         reordering_prior=_REORDERING_PRIOR * recipe.has(SMOOTHED),
         max_translations=_MOST_PHRASES if recipe.features else None,
         max_singleton_length=1 if recipe.drop_singletons else longest_singleton,
-        max_singleton_edges=1 if prunes and len(target.sentences.words) > _MANY_WORDS else None,
+        max_singleton_edges=1 if words > _WORDS_FOR_TIGHT_EDGES else None,
+        min_votes=len(alignments) if material.prunes else 1,
         min_filler_share=_FILLER_SHARE * prunes,
     )
     both = (classes[0], classes[1]) if len(classes) == 2 else None
@@ -87,9 +96,8 @@ def phrase_system(aligned: Aligned, recipe: Recipe, export: Path | None, workers
         rules = replace(rules, names=[*rules.names, *lists.names])
     if export:
         export_tables(export, rules, workers)
-    if recipe.has(BILINGUAL_LM):
-        pairs = of_linked_pairs((source, target), alignments[0], rules, by_character, workers)
-        models = [*models, pairs]
+    if bilingual:
+        models = [*models, bilingual.reading(rules)]
     penalties = _MOSES_PENALTIES | ({} if by_character else {"Distortion": 0.3})
     start = {
         Feature(f"{name}0", PENALTIES[name][0], scale=PENALTIES[name][1]): weight
@@ -104,12 +112,26 @@ def phrase_system(aligned: Aligned, recipe: Recipe, export: Path | None, workers
     if recipe.has(UNSEEN):
         start[Feature("UnseenWords0", "unseen")] = 0.0
     weights = Weights({x.name: start[x] for x in start}, frozen=frozenset(["UnknownWordPenalty0"]))
-    model = build_model(rules, [each.model for each in models], list(start), weights)
-    return replace(model, search={"monotone": True} if by_character else {})
+    model = build_model(rules, [each.model for each in models], list(start), weights, workers)
+    model = replace(model, tables=model.tables.for_phrases())
+    return replace(model, search=_search_for(aligned, recipe))
+
+
+def _search_for(aligned: Aligned, recipe: Recipe) -> dict[str, int]:
+    """The options in which a corpus calls for other defaults."""
+    if aligned.material.by_character:
+        return {"monotone": True}
+    search = {}
+    if aligned.source.sentences.lengths.mean() > _LONG_SENTENCE:
+        search["pop_limit"] = _POPS_IF_LONG
+    usual_jump = min(aligned.alignments[0].jump_that_covers(_SHARE_OF_JUMPS), _LONGEST_JUMP)
+    if recipe.features and usual_jump > SearchOptions.distortion_limit:
+        search["distortion_limit"] = usual_jump
+    return search
 
 
 def hiero_system(aligned: Aligned, recipe: Recipe, workers: Workers) -> Model:
-    source, target, alignments, _, lists, models, _ = aligned
+    source, target, alignments, _, lists, models, *_ = aligned
     settings = GrammarSettings(
         samples=recipe.samples,
         loose=recipe.has(LOOSE),
@@ -131,7 +153,7 @@ def hiero_system(aligned: Aligned, recipe: Recipe, workers: Workers) -> Model:
     for at, each in enumerate(models):
         features.append(Feature(each.name if at else "LanguageModel", "language model", at))
         weights[features[-1].name] = 2 * each.weight
-    model = build_model(rules, [each.model for each in models], features, Weights(weights))
+    model = build_model(rules, [each.model for each in models], features, Weights(weights), workers)
     search = {"pop_limit": 30, "table_limit": _MOST_RULES}
     return replace(
         model,
@@ -143,8 +165,7 @@ def hiero_system(aligned: Aligned, recipe: Recipe, workers: Workers) -> Model:
     )
 
 
-def counting_lost_words(model: Model, aligned: Aligned) -> Model:
-    groups = learn_word_groups(aligned.source, aligned.target, aligned.alignments[0])
+def counting_lost_words(model: Model, groups: WordGroups) -> Model:
     weights = model.weights.updated({_LOST_WORDS.name: _LOST_WEIGHT})
     weights = replace(weights, frozen=weights.frozen | {_LOST_WORDS.name})
     features = [*model.features, _LOST_WORDS]

@@ -1,6 +1,6 @@
 """The n-gram models of a trained system: of words, of their classes, and of linked pairs."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from hopefear.models.lm.kneser_ney import estimate
 from hopefear.models.lm.ngrams import Ngrams
 from hopefear.models.model import WordModel
 from hopefear.models.rules import LINK_BASE, Rules
-from hopefear.runtime.arrays import Int32Array
+from hopefear.runtime.arrays import Int32Array, Records
 from hopefear.runtime.hashing import index_of, number_distinct, rows_in
 from hopefear.runtime.parallel import Workers
 from hopefear.text.protection.matching import masked_alone
@@ -21,6 +21,7 @@ from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Corpus, Sentences, Vocabulary
 from hopefear.training.material import PreparedCorpus
 
+_PRUNED_FROM = 3
 _CLASS_ORDER, _BILINGUAL_ORDER, _BILINGUAL_CHARACTERS = 5, 3, 7
 
 
@@ -46,37 +47,49 @@ def further_models(material: PreparedCorpus, workers: Workers) -> list[Ngrams]:
     return [*found, *(read_arpa(path, workers) for path in recipe.lm)]
 
 
-def of_words(
-    material: PreparedCorpus, target: Corpus, further: list[Ngrams], workers: Workers
-) -> list[Named]:
+def of_words(material: PreparedCorpus, target: Corpus, further: list[Ngrams]) -> list[Named]:
     order = material.recipe.order or 0
-    found = [estimate(target, order, workers, quiet=material.by_character), *further]
+    found = [_estimated(target, order, material.prunes, material.by_character), *further]
     share = 0.5 / len(found)
     return [Named(f"LM{at}", WordModel(x, x.vocabulary), share) for at, x in enumerate(found)]
 
 
-def of_classes(target: Corpus, classes: Int32Array, workers: Workers) -> Named:
+def of_classes(target: Corpus, classes: Int32Array, prunes: bool) -> Named:
     sentences = target.sentences._replace(words=classes[target.sentences.words])
-    ngrams, numbers = of_labels(sentences, _CLASS_ORDER, workers)
+    ngrams, numbers = of_labels(sentences, _CLASS_ORDER, prunes)
     return Named("ClassLM0", WordModel(ngrams, target.vocabulary, numbers[classes]), 0.1)
 
 
-def of_linked_pairs(
-    pairs: tuple[Corpus, Corpus], links: Links, rules: Rules, by_character: bool, workers: Workers
-) -> Named:
-    source, target = (each.sentences for each in pairs)
-    keys = bilingual_tokens(source, target, links.starts, (links.sources, links.targets))
-    labels, firsts = number_distinct(keys)
-    order = _BILINGUAL_CHARACTERS if by_character else _BILINGUAL_ORDER
-    ngrams, numbers = of_labels(target._replace(words=labels.astype(np.int32)), order, workers)
-    ends = np.divmod(rules.links.words, np.int32(LINK_BASE))
-    wanted = bilingual_tokens(rules.sources, rules.targets, rules.links.starts, ends)
-    stream = np.append(numbers, np.int32(-1))[rows_in(index_of(keys[firsts]), wanted)]
-    return Named("BilingualLM0", WordModel(ngrams, Vocabulary.of([]), None, stream), 0.1)
+class BilingualModel(NamedTuple):
+    """Its tokens are target words together with their sources, so it reads rules and not words."""
+
+    ngrams: Ngrams
+    slots: Records  # an index of the tokens' keys
+    words: Int32Array  # the n-gram model's for each row of that, and last for any other key
+
+    @classmethod
+    def of(cls, source: Corpus, target: Corpus, links: Links, material: PreparedCorpus) -> Self:
+        sides = source.sentences, target.sentences
+        keys = bilingual_tokens(*sides, links.starts, (links.sources, links.targets))
+        labels, firsts = number_distinct(keys)
+        order = _BILINGUAL_CHARACTERS if material.by_character else _BILINGUAL_ORDER
+        tokens = target.sentences._replace(words=labels.astype(np.int32))
+        ngrams, numbers = of_labels(tokens, order, material.prunes)
+        return cls(ngrams, index_of(keys[firsts]), np.append(numbers, np.int32(-1)))
+
+    def reading(self, rules: Rules) -> Named:
+        ends = np.divmod(rules.links.words, np.int32(LINK_BASE))
+        keys = bilingual_tokens(rules.sources, rules.targets, rules.links.starts, ends)
+        stream = self.words[rows_in(self.slots, keys)]
+        return Named("BilingualLM0", WordModel(self.ngrams, Vocabulary.of([]), None, stream), 0.1)
 
 
-def of_labels(sentences: Sentences, order: int, workers: Workers) -> tuple[Ngrams, Int32Array]:
+def of_labels(sentences: Sentences, order: int, prunes: bool = False) -> tuple[Ngrams, Int32Array]:
     """Also return the model's word for each label."""
     names = Vocabulary.of(map(str, range(sentences.words.max() + 1)))
-    ngrams = estimate(Corpus(names, sentences), order, workers, quiet=True)
+    ngrams = _estimated(Corpus(names, sentences), order, prunes, quiet=True)
     return ngrams, ngrams.vocabulary.find(names.texts)
+
+
+def _estimated(corpus: Corpus, order: int, prunes: bool, quiet: bool) -> Ngrams:
+    return estimate(corpus, order, Workers(1), quiet=quiet, prune_from=_PRUNED_FROM * prunes)

@@ -13,7 +13,7 @@ from hopefear.files.decimals import parse_numbers
 from hopefear.files.lines import read_whole
 from hopefear.lists.features import MAX_MAGNITUDE
 from hopefear.lists.numbers import feature_value
-from hopefear.runtime.arrays import Bytes, Flags, Floats, Hashes, Ints, starts_of
+from hopefear.runtime.arrays import Bytes, Flags, Floats, Hashes, IntMatrix, Ints, starts_of
 from hopefear.runtime.hashing import index_of, number_distinct, rows_in
 from hopefear.runtime.kernel import as_int, inlined, kernel
 from hopefear.text.store import Texts
@@ -103,7 +103,7 @@ def _spaces() -> Flags:
 
 
 @kernel
-def _split(data: Bytes, starts: Ints, ends: Ints, spaces: Flags, spans: Ints) -> None:
+def _split(data: Bytes, starts: Ints, ends: Ints, spaces: Flags, spans: IntMatrix) -> None:
     """As `str.split(maxsplit=1)` on each stripped line: the key's span, then the value's."""
     for row in range(len(starts)):
         at, end = starts[row], ends[row]

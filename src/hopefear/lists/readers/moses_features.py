@@ -17,7 +17,16 @@ from hopefear.lists.names import UNNAMED, column_names, label_of
 from hopefear.lists.numbers import feature_value
 from hopefear.lists.readers.moses_scan import END, RUNS_END, START, VALUE, Scan
 from hopefear.lists.reading import ReaderOptions
-from hopefear.runtime.arrays import Bytes, Flags, Floats, Ints, starts_of, take_rows
+from hopefear.runtime.arrays import (
+    Bytes,
+    Flags,
+    FloatMatrix,
+    Floats,
+    IntMatrix,
+    Ints,
+    starts_of,
+    take_rows,
+)
 from hopefear.runtime.hashing import number_distinct
 from hopefear.runtime.kernel import kernel
 from hopefear.text.store import Texts
@@ -165,7 +174,11 @@ def join_features(source: str, blocks: Sequence[BlockFeatures], lenient: bool) -
 
 @kernel
 def _measure(
-    row_runs: Ints, run_labels: Ints, run_values: Ints, tallies: tuple[Ints, ...], offsets: Ints
+    row_runs: Ints,
+    run_labels: Ints,
+    run_values: Ints,
+    tallies: tuple[Ints, Ints, Ints, Ints],
+    offsets: Ints,
 ) -> tuple[int, int]:
     """Count each label's values and rows. Return a row and label that break the pattern, if any.
 
@@ -196,8 +209,8 @@ def _scatter(
     run_columns: Ints,
     run_values: Ints,
     values: Floats,
-    dense: Floats,
-    entries: Ints,
+    dense: FloatMatrix,
+    entries: IntMatrix,
     entry_values: Floats,
 ) -> None:
     count = 0

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hopefear.files.decimals import byte_at, scan_number
-from hopefear.runtime.arrays import Bytes, Floats, Ints
+from hopefear.runtime.arrays import Bytes, Floats, IntMatrix, Ints
 from hopefear.runtime.kernel import inlined, kernel
 
 _BAR, _COLON, _EQUALS, _SPACE = b"|:= "
@@ -22,11 +22,11 @@ class LineLayout(NamedTuple):
 
 
 class Scan(NamedTuple):
-    rows: Ints  # (candidates, 7)
+    rows: IntMatrix  # (candidates, 7)
     text: Bytes  # the candidates' texts, end to end
-    runs: Ints  # (runs, 3) a label's span, empty if there is none, and its first value
+    runs: IntMatrix  # (runs, 3) a label's span, empty if there is none, and its first value
     values: Floats
-    hard: Ints  # (tokens, 3) spans that Python must parse, and the value each belongs in
+    hard: IntMatrix  # (tokens, 3) spans that Python must parse, and the value each belongs in
     totals: Floats
 
 

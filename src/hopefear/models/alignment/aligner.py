@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Annotated
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from hopefear.models.alignment.expectation import (
     expect,
 )
 from hopefear.models.alignment.hmm import JUMP_TABLE, first_jumps, next_jumps
-from hopefear.models.word_pairs import WordPairs, words_of
+from hopefear.models.word_pairs import WORD_PAIR, WordPairs, words_of
 from hopefear.options.alignment import DIAGONAL, HMM, MODEL1, AlignerOptions
 from hopefear.runtime.arrays import Floats, Records, split_rows, starts_of
 from hopefear.runtime.kernel import kernel
@@ -27,6 +28,8 @@ from hopefear.text.store import Texts
 from hopefear.text.vocabulary import UNKNOWN, Corpus, Sentences, Vocabulary
 
 _CELLS_PER_SHARD = 300_000
+# Part of a large corpus is enough to learn the common words. Rare ones wait for the last passes.
+_CELLS_PER_EARLY_PASS, _WHOLE_PASSES = 70_000_000, 2
 # A word's expected counts are quantised to about this many steps, each at most half a link.
 _SAMPLES_PER_WORD, _COARSEST = 500, 2
 # Every word counts as unlinked a little. Otherwise, where nearly all are linked, as in text split
@@ -40,8 +43,10 @@ def align_directions(
     """Link the words of each sentence pair. A pair with an empty side gets no links."""
     aligner = Aligner(source, target, settings, replace(workers, progress=False))
     steps = [model for model, passes in settings.passes.items() for _ in range(passes)]
-    for model in workers.track(steps, "aligning words", len(steps)):
-        aligner.learn(model)
+    parts = -(-int(source.sentences.lengths @ target.sentences.lengths) // _CELLS_PER_EARLY_PASS)
+    for at, model in enumerate(workers.track(steps, "aligning words", len(steps))):
+        is_early = parts > 1 and at < len(steps) - _WHOLE_PASSES
+        aligner.learn(model, slice(at % parts, None, parts) if is_early else slice(None))
     return aligner.align(steps[-1])
 
 
@@ -85,9 +90,9 @@ class Aligner:
         both_ways = (source, target), (target, source)
         self._directions = [_first_direction(*sides, settings.smoothing) for sides in both_ways]
 
-    def learn(self, model: str) -> None:
-        """Make a pass of EM."""
-        pairs, forward, reverse = self._count(model)
+    def learn(self, model: str, part: slice = slice(None)) -> None:
+        """Make a pass of EM over some of the shards."""
+        pairs, forward, reverse = self._count(model, self._shards[part])
         shared = np.flatnonzero(self._same_spelling != UNKNOWN).astype(np.int32)
         bonus = np.full(len(shared), self._settings.same_spelling, np.float32)
         pairs.add(shared, self._same_spelling[shared], bonus, bonus)
@@ -103,14 +108,14 @@ class Aligner:
         parts = self._workers.map(task, self._shards, "linking words", anywhere=True)
         return Directions.joined(parts)
 
-    def _count(self, model: str) -> tuple[WordPairs, _Sums, _Sums]:
+    def _count(self, model: str, shards: list[Shard]) -> tuple[WordPairs, _Sums, _Sums]:
         agreement = model == HMM and self._settings.agreement
         # Each pass leaves fewer pairs, and agreement far fewer.
         pairs = WordPairs(len(self._pairs) // (16 if agreement else 2))
         forward, reverse = _Sums(*self._sizes), _Sums(*self._sizes[::-1])
         task = partial(_expect_words, self._model(model, agreement))
-        expected = self._workers.stream(task, self._shards, "counting links", anywhere=True)
-        for shard, (links, of_targets, of_sources) in zip(self._shards, expected):
+        expected = self._workers.stream(task, shards, "counting links", anywhere=True)
+        for shard, (links, of_targets, of_sources) in zip(shards, expected):
             pairs.add(*links)
             forward.add(shard.target, of_targets)
             reverse.add(shard.source, of_sources)
@@ -170,7 +175,9 @@ def _expect_words(model: Parameters, shard: Shard) -> tuple[WeightedLinks, Stati
 
 
 @kernel
-def _sum_and_sharpen(pairs: Records, sparsity: float, sources: Floats, targets: Floats) -> None:
+def _sum_and_sharpen(
+    pairs: Annotated[Records, WORD_PAIR], sparsity: float, sources: Floats, targets: Floats
+) -> None:
     """Sum the counts by word. Then shrink small ones, as the digamma of variational Bayes does."""
     for pair in pairs:
         if pair.key:

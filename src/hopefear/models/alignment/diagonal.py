@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from hopefear.runtime.arrays import Floats, Singles
+from hopefear.runtime.arrays import Floats, SingleMatrix
 from hopefear.runtime.kernel import shared
 
 # Sums over linked words: of the distance from the diagonal, and of its prior mean and variance.
@@ -27,7 +27,7 @@ def next_tension(tension: float, moments: Floats) -> float:
 
 @shared
 def diagonal_posteriors(
-    grid: Singles, given: int, produced: int, tension: float, null: float, moments: Floats
+    grid: SingleMatrix, given: int, produced: int, tension: float, null: float, moments: Floats
 ) -> None:
     """Turn a sentence pair's grid of emissions into posteriors, and add to `moments`."""
     step = 1 / given

@@ -5,14 +5,23 @@ per sentence pair: a row per produced word, column 0 for no link and column i fo
 The grid first holds emission probabilities, which a model of positions turns into posteriors.
 """
 
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
 from hopefear.models.alignment.diagonal import MOMENTS, diagonal_posteriors
 from hopefear.models.alignment.hmm import JUMP_TABLE, Trellis, hmm_posteriors
-from hopefear.models.word_pairs import BatchLookup, find_all_pairs
-from hopefear.runtime.arrays import Floats, Int32Array, Ints, Records, Singles, longest_row
+from hopefear.models.word_pairs import WORD_PAIR, BatchLookup, find_all_pairs
+from hopefear.runtime.arrays import (
+    FloatMatrix,
+    Floats,
+    Int32Array,
+    Ints,
+    Records,
+    SingleMatrix,
+    Singles,
+    longest_row,
+)
 from hopefear.runtime.kernel import inlined, kernel
 from hopefear.text.vocabulary import Sentences
 
@@ -28,11 +37,11 @@ class Direction(NamedTuple):
     nulls: Singles  # (produced words,): probabilities given no link
     resolutions: Singles  # (given words,): steps per link; a pair of words takes the higher
     tension: float
-    jumps: Singles
+    jumps: SingleMatrix
 
 
 class Parameters(NamedTuple):
-    pairs: Records  # the slots of `WordPairs`
+    pairs: Annotated[Records, WORD_PAIR]  # the slots of `WordPairs`
     forward: Direction
     reverse: Direction
     smoothing: float
@@ -51,7 +60,7 @@ class Statistics(NamedTuple):
 
     unlinked: Singles  # (produced words in the shard,): posteriors
     moments: Floats
-    jumps: Floats
+    jumps: FloatMatrix
 
     @classmethod
     def zeros(cls, words: int) -> Self:
@@ -70,7 +79,7 @@ class _Text(NamedTuple):
 
     words: Int32Array
     starts: Int32Array
-    grid: Singles
+    grid: SingleMatrix
     statistics: Statistics
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hopefear.runtime.arrays import Floats, Int32Array, Singles
+from hopefear.runtime.arrays import FloatMatrix, Floats, Int32Array, SingleMatrix, Singles
 from hopefear.runtime.kernel import inlined, shared
 
 REACH = 7
@@ -25,11 +25,11 @@ _UNLIKELY = 1e-2
 class Trellis(NamedTuple):
     """Working space. Where marked, position p is at index REACH + p, so no jump falls outside."""
 
-    leaving: Singles  # (near jumps, positions): from p to p + jump - REACH
-    arriving: Singles  # (near jumps, positions): to p from p + jump - REACH
+    leaving: SingleMatrix  # (near jumps, positions): from p to p + jump - REACH
+    arriving: SingleMatrix  # (near jumps, positions): to p from p + jump - REACH
     anywhere: Singles  # (positions,): from p to each position
-    before: Singles  # (words, REACH + positions): of being at p, given the earlier words
-    reached: Singles  # (words, positions): of jumping to p, given the earlier words
+    before: SingleMatrix  # (words, REACH + positions): of being at p, given the earlier words
+    reached: SingleMatrix  # (words, positions): of jumping to p, given the earlier words
     totals: Singles  # (words,): of each word, given the earlier ones
     onward: Singles  # (REACH + positions,): of this word and the later ones, on jumping to p
     later: Singles  # (positions,): of the later words, from p
@@ -57,13 +57,13 @@ def next_jumps(counts: Floats, prior: float) -> Singles:
 
 @shared
 def hmm_posteriors(
-    grid: Singles,
+    grid: SingleMatrix,
     given: Int32Array,
     produced: int,
-    jumps: Singles,
+    jumps: SingleMatrix,
     null: float,
     trellis: Trellis,
-    counts: Floats,
+    counts: FloatMatrix,
 ) -> None:
     """Turn a sentence pair's grid of emissions into posteriors.
 

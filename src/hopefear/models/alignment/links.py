@@ -28,6 +28,7 @@ POSITION_BITS = 16
 MAX_POSITION = (1 << POSITION_BITS) - 1
 _LINK = re.compile(r"([0-9]{1,5})-([0-9]{1,5})")
 _LINKS_PER_BLOCK = 1 << 16
+_PAIRS_SAMPLED = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +56,14 @@ class Links:
         fields = ((part.sources, part.targets, np.diff(part.starts)) for part in parts)
         sources, targets, sizes = map(np.concatenate, zip(*fields))
         return cls(sources, targets, starts_of(sizes))
+
+    def jump_that_covers(self, share: float) -> int:
+        """The length that this share of the source's jumps keep within, in the target's order."""
+        some = self.select(np.arange(0, len(self), 1 + len(self) // _PAIRS_SAMPLED))
+        pairs = some.pairs
+        sources = some.sources[np.lexsort((some.sources, some.targets, pairs))]
+        jumps = np.abs(np.diff(sources) - 1)[np.diff(pairs) == 0]
+        return int(np.quantile(jumps, share)) if len(jumps) else 0
 
     @property
     def pairs(self) -> Ints:

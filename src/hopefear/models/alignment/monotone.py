@@ -3,7 +3,7 @@
 It is the one-to-many case of Jiampojamarn, Kondrak and Sherif (2007).
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -29,7 +29,7 @@ _EDGE = np.dtype([("tail", "i4"), ("head", "i4"), ("slot", "i8"), ("weight", "f8
 class _Lattice(NamedTuple):
     """Of one pair. Node i * (m + 1) + j has read i letters, and written j of the m symbols."""
 
-    edges: Records  # in topological order
+    edges: Annotated[Records, _EDGE]  # in topological order
     forward: Floats
     backward: Floats
 
@@ -59,7 +59,11 @@ def chunk_lengths(words: Sentences, targets: Sentences, same: Int32Array) -> Int
 
 @kernel
 def _count(
-    words: Sentences, targets: Sentences, same: Int32Array, pairs: Records, lattice: _Lattice
+    words: Sentences,
+    targets: Sentences,
+    same: Int32Array,
+    pairs: Annotated[Records, _PAIR],
+    lattice: _Lattice,
 ) -> bool:
     """Add the expected counts. Return False if `pairs` is too small."""
     forward, backward, room = lattice.forward, lattice.backward, len(pairs) // 2
@@ -91,7 +95,7 @@ def _best_paths(
     words: Sentences,
     targets: Sentences,
     same: Int32Array,
-    pairs: Records,
+    pairs: Annotated[Records, _PAIR],
     lattice: _Lattice,
     lengths: Int32Array,
 ) -> None:

@@ -1,6 +1,6 @@
 """One alignment from those of the two directions (Och and Ney 2003; Koehn, Och and Marcu 2003)."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -74,7 +74,7 @@ def _combine(forward: Links, reverse: Links, rule: _Heuristic) -> Links:
 
 
 @kernel
-def _choose_links(union: _Union, rule: _Heuristic, linked: Flags) -> None:
+def _choose_links(union: _Union, rule: _Heuristic, linked: Annotated[Flags, 2]) -> None:
     for pair in range(len(union.starts) - 1):
         first, end = union.starts[pair], union.starts[pair + 1]
         for link in range(first, end):

@@ -109,7 +109,8 @@ def import_moses(path: Path, lines: list[str], given: Weights | None, workers: W
     weights = _weights(system, given or parse_weights(str(path), lines))
     word_models = system.word_models(workers)
     rules = read_moses_tables(system.phrases, system.reordering, workers)
-    return replace(build_model(rules, word_models, system.features, weights), search=system.search)
+    model = build_model(rules, word_models, system.features, weights, workers)
+    return replace(model, tables=model.tables.for_phrases(), search=system.search)
 
 
 def _configured(path: Path, lines: list[str]) -> _System:

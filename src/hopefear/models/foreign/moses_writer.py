@@ -11,7 +11,14 @@ from hopefear.files.decimals import put_byte
 from hopefear.files.output import writing
 from hopefear.models.rules import LINK_BASE, Rules
 from hopefear.options.types import FilePath
-from hopefear.runtime.arrays import Bytes, Floats, Ints, Singles, longest_row, starts_of
+from hopefear.runtime.arrays import (
+    Bytes,
+    FloatMatrix,
+    Ints,
+    Singles,
+    longest_row,
+    starts_of,
+)
 from hopefear.runtime.kernel import inlined, kernel
 from hopefear.runtime.parallel import Workers
 from hopefear.text.store import Texts
@@ -114,7 +121,7 @@ def _size(side: _Side) -> int:
 
 @kernel
 def _write_lines(
-    source: _Side, target: _Side, logarithms: Floats, links: Sentences, text: Bytes
+    source: _Side, target: _Side, logarithms: FloatMatrix, links: Sentences, text: Bytes
 ) -> int:
     at = 0
     for line in range(len(logarithms)):

@@ -1,6 +1,6 @@
 """The aligned corpus, laid out so that a span's consistency takes one test."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from hopefear.models.alignment.links import Links
 from hopefear.models.grammar.patterns import rooms_of
 from hopefear.models.grammar.settings import MAX_SAMPLES, GrammarSettings
 from hopefear.models.phrases.sides import BOUNDARY, Side, lay_out
-from hopefear.runtime.arrays import Bytes, Int32Array, Ints, Records
+from hopefear.runtime.arrays import Bytes, Int32Array, IntMatrix, Records
 from hopefear.runtime.hashing import hash_rows
 from hopefear.runtime.kernel import as_int, inlined, kernel
 from hopefear.text.vocabulary import Sentences
@@ -24,15 +24,17 @@ class Bitext(NamedTuple):
 
     source: Int32Array
     target: Int32Array
-    source_reach: Records
-    target_reach: Records
+    source_reach: Annotated[Records, _REACH]
+    target_reach: Annotated[Records, _REACH]
     link_starts: Int32Array  # per target position: where its links start in `partners`
     partners: Int32Array
     rooms: Bytes  # per source position: how wide a match may be
     phrases: Int32Array  # per source position: bit n says that the next n words are a tight phrase
     cores: Int32Array  # likewise, that they are consistent once phrases at their edges are added
-    bounds: Ints  # (pairs, 4), in their given order: source start and end, target start and end
-    limits: Records  # (1,)
+    bounds: (
+        IntMatrix  # (pairs, 4), in their given order: source start and end, target start and end
+    )
+    limits: Annotated[Records, _LIMITS]  # (1,)
 
 
 def lay_out_bitext(

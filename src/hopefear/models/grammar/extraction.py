@@ -1,14 +1,14 @@
 """The grammar of some sentences."""
 
 import sys
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from hopefear.models.grammar.bitext import Bitext
 from hopefear.models.grammar.index import CorpusIndex
 from hopefear.models.grammar.lexicon import NOTHING_LEFT_OUT, count_links, lexical_probabilities
-from hopefear.models.grammar.occurrences import BEFORE, inner_link, target_symbol
+from hopefear.models.grammar.occurrences import BEFORE, RULE, inner_link, target_symbol
 from hopefear.models.grammar.patterns import Shapes
 from hopefear.models.grammar.scoring import score_rules
 from hopefear.models.grammar.settings import GAP, GrammarSettings
@@ -66,7 +66,7 @@ def extract_rules(
 def _copy_rules(
     text: Bitext,
     shapes: Shapes,
-    rules: Records,
+    rules: Annotated[Records, RULE],
     sources: Sentences,
     targets: Sentences,
     links: Sentences,

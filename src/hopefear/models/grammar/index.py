@@ -8,7 +8,7 @@ entry, which makes frequent patterns cheap, and no rule is spelt out until a sen
 
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,8 @@ from hopefear.models.grammar.lexicon import count_links
 from hopefear.models.grammar.occurrences import RULE, VARIANTS, is_candidate, rules_at
 from hopefear.models.grammar.patterns import Shapes, check_of, hash_matches, list_prefixes
 from hopefear.models.grammar.settings import MAX_SAMPLES, GrammarSettings
-from hopefear.models.phrases.sides import BOUNDARY, grouped
+from hopefear.models.phrases.sides import positions_by_word
+from hopefear.models.word_pairs import WORD_PAIR
 from hopefear.runtime.arrays import (
     Flags,
     Hashes,
@@ -27,7 +28,6 @@ from hopefear.runtime.arrays import (
     Record,
     Records,
     owners_of,
-    read_only,
     split_rows,
     starts_of,
 )
@@ -56,31 +56,29 @@ _DISTANCE_BITS, _PLACE_BITS = 5, 35
 class CorpusIndex(NamedTuple):
     text: Bitext
     shapes: Shapes
-    lexicon: Records
+    lexicon: Annotated[Records, WORD_PAIR]
     vocabulary: Ints  # (1,): the number of source words
     pairs: Ints  # of the `Prefixes` that have entries, sorted
     starts: Ints  # the first entry of each
-    entries: Records  # by pair, then by `check`
+    entries: Annotated[Records, _ENTRY]  # by pair, then by `check`
 
 
 class _HashTables(NamedTuple):
-    patterns: Records
-    outcomes: Records
+    patterns: Annotated[Records, _PATTERN]
+    outcomes: Annotated[Records, _OUTCOME]
     bloom: Flags  # by some bits of a key: whether `patterns` may hold it
     keys: Hashes  # by shape
-    found: Records
+    found: Annotated[Records, RULE]
 
 
 def index_corpus(
     source: Corpus, target: Corpus, links: Links, settings: GrammarSettings, workers: Workers
 ) -> CorpusIndex:
-    text = read_only(lay_out_bitext(source.sentences, target.sentences, links, settings))
-    shapes = read_only(Shapes.of(settings))
+    text = lay_out_bitext(source.sentences, target.sentences, links, settings)
+    shapes = Shapes.of(settings)
     vocabulary = len(source.vocabulary)
     lexicon = count_links(text, 0, len(text.source), 0, len(text.target))
-    positions = np.flatnonzero(text.source != BOUNDARY)
-    starts, by_word = grouped(text.source[positions].astype(np.int64), positions, vocabulary)
-    del positions
+    starts, by_word = positions_by_word(text.source, vocabulary)
     most_words = max((1 << 63 - _PLACE_BITS) // (vocabulary + 1), 1)
     cuts = {words.start for words in split_rows(starts.astype(np.int64), _SHARD_POSITIONS)}
     edges = np.unique(starts[[*cuts, *range(0, vocabulary, most_words), vocabulary]])
@@ -97,7 +95,7 @@ def index_corpus(
         entries.resize(len(entries) + len(shard_entries), refcheck=False)
         entries[len(entries) - len(shard_entries) :] = shard_entries
     table = np.concatenate(pairs), starts_of(np.concatenate(sizes)), entries
-    return read_only(CorpusIndex(text, shapes, lexicon, np.array([vocabulary]), *table))
+    return CorpusIndex(text, shapes, lexicon, np.array([vocabulary]), *table)
 
 
 def _index_shard(
@@ -175,7 +173,7 @@ def _index_pairs(
     starts: Ints,
     candidates: Ints,
     tables: _HashTables,
-    entries: Records,
+    entries: Annotated[Records, _ENTRY],
     sizes: Ints,
 ) -> None:
     count = 0

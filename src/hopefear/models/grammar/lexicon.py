@@ -1,12 +1,14 @@
 """Lexical scores of rules, from counts of links that one sentence pair can be taken out of."""
 
+from typing import Annotated
+
 import numpy as np
 
 from hopefear.models.grammar.bitext import Bitext
 from hopefear.models.grammar.settings import MAX_SYMBOLS
 from hopefear.models.phrases.sides import BOUNDARY
-from hopefear.models.word_pairs import WordPairs, slot_of
-from hopefear.runtime.arrays import Floats, Records
+from hopefear.models.word_pairs import WORD_PAIR, WordPairs, slot_of
+from hopefear.runtime.arrays import FloatMatrix, Floats, Records
 from hopefear.runtime.kernel import inlined, kernel
 from hopefear.text.vocabulary import Sentences
 
@@ -69,12 +71,12 @@ def _share(total: float) -> float:
 
 @kernel
 def _multiply(
-    counts: Records,
-    left_out: Records,
+    counts: Annotated[Records, WORD_PAIR],
+    left_out: Annotated[Records, WORD_PAIR],
     sources: Sentences,
     targets: Sentences,
-    scratch: Floats,
-    scores: Floats,
+    scratch: FloatMatrix,
+    scores: FloatMatrix,
 ) -> None:
     shares, bests, sums = scratch[0], scratch[1], scratch[2]  # per source symbol
     lone_sources, lone_targets = _counts(counts, left_out, _NULL, _NULL)

@@ -5,7 +5,7 @@ which words of a window are its terminals, so a position and a shape make a matc
 tree: each adds one terminal to its parent, and shape 0 is a single word.
 """
 
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from hopefear.runtime.arrays import (
     Bytes,
     Hashes,
     Int32Array,
+    Int32Matrix,
     Ints,
     Records,
     owners_of,
@@ -33,9 +34,9 @@ _SHAPE = np.dtype(
 class Shapes(NamedTuple):
     """In order of the distance between the first two terminals, and then of width."""
 
-    records: Records
+    records: Annotated[Records, _SHAPE]
     starts: Ints  # the first shape of each distance; only the single word has distance 0
-    symbols: Int32Array  # (shapes, span): the place in the pattern of each terminal of the window
+    symbols: Int32Matrix  # (shapes, span): the place in the pattern of each terminal of the window
 
     @classmethod
     def of(cls, settings: GrammarSettings) -> Self:

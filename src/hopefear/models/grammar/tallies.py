@@ -1,6 +1,6 @@
 """Finding the patterns of sentences in the index, and counting their rules."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -30,8 +30,8 @@ _PATTERNS_FETCHED = 32
 
 
 class _Buffers(NamedTuple):
-    tallies: Records
-    found: Records
+    tallies: Annotated[Records, _TALLY]
+    found: Annotated[Records, RULE]
     totals: Ints  # per variant: how often its source side was extracted
     thresholds: Ints  # the count at which the limit on translations cuts
     places: Ints  # and how many rules with just that count may stay
@@ -81,7 +81,7 @@ def _look_up(
     rooms: Bytes,
     prefixes: Prefixes,
     keys: Hashes,
-    found: Records,
+    found: Annotated[Records, _MATCH],
 ) -> int:
     count = 0
     for at, pair in enumerate(prefixes.pairs):
@@ -114,12 +114,12 @@ def _first_at_least(entries: Records, low: int, high: int, check: int) -> int:
 @kernel
 def _count(
     index: CorpusIndex,
-    matches: Records,
+    matches: Annotated[Records, _MATCH],
     starts: Ints,
     leaving_out: bool,
     limit: int,
     buffers: _Buffers,
-    rules: Records,
+    rules: Annotated[Records, RULE],
 ) -> int:
     text, shapes, count = index.text, index.shapes, 0
     drop_singletons = text.limits[0].drop_singletons > 0

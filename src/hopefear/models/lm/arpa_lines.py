@@ -1,14 +1,21 @@
 """The lines of one order in an ARPA file: a probability, the words, and perhaps a back-off."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from hopefear.errors import line_error, quoted
 from hopefear.files.decimals import byte_at, scan_number, to_number
 from hopefear.files.lines import Block
-from hopefear.runtime.arrays import Bytes, Flags, Int32Array, Ints, Records, Singles
-from hopefear.runtime.hashing import EMPTY_HASH, add_symbol, find_slot
+from hopefear.runtime.arrays import (
+    Bytes,
+    Flags,
+    Int32Matrix,
+    Ints,
+    Records,
+    SingleMatrix,
+)
+from hopefear.runtime.hashing import EMPTY_HASH, INDEX_SLOT, add_symbol, find_slot
 from hopefear.runtime.kernel import inlined, kernel
 
 # What KenLM gives a missing <unk>; it also stands for a probability of zero.
@@ -19,8 +26,8 @@ _TAB, _LINE_FEED, _RETURN, _SPACE = b"\t\n\r "
 class Level(NamedTuple):
     """N-grams of one order."""
 
-    words: Int32Array  # (n-grams, order)
-    values: Singles  # (n-grams, 2): probability, or NaN if unlisted, and back-off
+    words: Int32Matrix  # (n-grams, order)
+    values: SingleMatrix  # (n-grams, 2): probability, or NaN if unlisted, and back-off
     lines: Ints
 
     def keeping(self, kept: Flags | slice) -> "Level":
@@ -63,7 +70,7 @@ def _logarithm(token: str) -> float:
 
 
 @kernel
-def _scan(data: Bytes, vocabulary: Records, line: int, level: Level) -> int:
+def _scan(data: Bytes, vocabulary: Annotated[Records, INDEX_SLOT], line: int, level: Level) -> int:
     """Return the number of n-grams. A line that it cannot parse gets NaN for a value."""
     at = count = 0
     while at < len(data):

@@ -9,7 +9,7 @@ from hopefear.files.decimals import put_byte
 from hopefear.files.output import writing
 from hopefear.models.lm.ngrams import Ngrams
 from hopefear.options.types import FilePath
-from hopefear.runtime.arrays import Bytes, Int32Array, Ints, Singles
+from hopefear.runtime.arrays import Bytes, Int32Array, Int32Matrix, Ints, Singles
 from hopefear.runtime.kernel import as_int, inlined, kernel
 from hopefear.runtime.parallel import Workers
 from hopefear.text.vocabulary import Spellings
@@ -54,7 +54,7 @@ def _lines(ngrams: Ngrams, order: int, shard: range) -> memoryview:
 
 @kernel
 def _spell_out(
-    last_words: Int32Array, contexts: Int32Array, starts: Ints, first: int, words: Int32Array
+    last_words: Int32Array, contexts: Int32Array, starts: Ints, first: int, words: Int32Matrix
 ) -> int:
     """Fill in the words of the rows from `first` on. Return their bytes, with a space for each."""
     size = words.size
@@ -69,7 +69,7 @@ def _spell_out(
 
 @kernel
 def _write_lines(
-    spellings: Spellings, words: Int32Array, probabilities: Singles, backoffs: Singles, text: Bytes
+    spellings: Spellings, words: Int32Matrix, probabilities: Singles, backoffs: Singles, text: Bytes
 ) -> int:
     at = 0
     for line in range(len(words)):

@@ -6,12 +6,20 @@ empty one. The models share the arrays, and each has tokens of its own. Scores a
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from hopefear.models.lm.ngrams import BEGIN, END, MARKERS, UNSEEN, Ngrams
-from hopefear.runtime.arrays import Flags, Int32Array, Ints, Records, Singles, starts_of
+from hopefear.runtime.arrays import (
+    Flags,
+    Int32Array,
+    Int32Matrix,
+    Ints,
+    Records,
+    Singles,
+    starts_of,
+)
 from hopefear.runtime.hashing import EMPTY_HASH, add_number, below, find_slot
 from hopefear.runtime.kernel import as_int, inlined, kernel, prefetch
 
@@ -33,11 +41,12 @@ _FEW_FOLLOWERS, _BITS_PER_FOLLOWER = 6, 16
 
 
 class LanguageModels(NamedTuple):
-    models: Records
-    tokens: Int32Array  # (models, target words + 1); the last stands for any other word
-    entries: Records  # a unigram for each token, then a hash table of the longer n-grams
+    models: Annotated[Records, MODEL]
+    tokens: Int32Matrix  # (models, target words + 1); the last stands for any other word
+    # A unigram for each token, then a hash table of the longer n-grams.
+    entries: Annotated[Records, ENTRY]
     ceilings: Singles  # per entry, the best score of a longer n-gram that ends so, or -inf
-    states: Records
+    states: Annotated[Records, STATE]
     filters: Ints
     depths: Int32Array  # the words in each state
     unigrams: Ints  # (1,): the number of unigram entries

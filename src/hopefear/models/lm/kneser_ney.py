@@ -11,7 +11,7 @@ from hopefear.models.lm.ngram_counts import NgramCounts, count_ngrams
 from hopefear.models.lm.ngrams import BEGIN, MARKERS, UNSEEN, Ngrams
 from hopefear.options.models import MAX_ORDER
 from hopefear.runtime import storage
-from hopefear.runtime.arrays import Floats, Int32Array, Ints, Singles, starts_of
+from hopefear.runtime.arrays import Flags, Floats, Int32Array, Ints, Singles, starts_of
 from hopefear.runtime.kernel import kernel
 from hopefear.runtime.parallel import Workers
 from hopefear.text.vocabulary import Corpus, Sentences, Vocabulary
@@ -20,11 +20,14 @@ from hopefear.text.vocabulary import Corpus, Sentences, Vocabulary
 FIXED_DISCOUNTS = np.array([0, 0.5, 1, 1.5])
 
 
-def estimate(corpus: Corpus, order: int, workers: Workers, *, quiet: bool = False) -> Ngrams:
+def estimate(
+    corpus: Corpus, order: int, workers: Workers, *, quiet: bool = False, prune_from: int = 0
+) -> Ngrams:
     """Estimate a model of the words that occur in `corpus`.
 
     An order whose counts give no discounts gets fixed ones, with a warning unless `quiet`: among
-    few word classes or characters, that is to be expected.
+    few word classes or characters, that is to be expected. From the order `prune_from` on, which is
+    above 1, n-grams that occur once are left out, and their probability goes to the lower order.
     """
     if not len(corpus):
         raise InputError("a language model needs at least one sentence")
@@ -33,27 +36,32 @@ def estimate(corpus: Corpus, order: int, workers: Workers, *, quiet: bool = Fals
     words, contexts, suffixes, probabilities, backoffs, fixed = [], [], [], [], [], []
     # Below the unigrams is one empty n-gram, which predicts any word but <s>.
     lower = np.full(1, 1 / (len(vocabulary) - 1), np.float32)
-    first_lower_row = -1
-    for n, (ngrams, discounts) in enumerate(workers.track(orders, "language model", order), 1):
+    lower_rows, rows = np.full(1, -1, np.int32), 0  # in the model; and how many it has so far
+    is_lower_kept = np.ones(1, np.bool_)
+    for n, (ngrams, is_repeated, discounts) in enumerate(
+        workers.track(orders, "language model", order), 1
+    ):
         if discounts is None and len(ngrams.words):
             fixed.append(n)
         higher = np.empty(len(ngrams.words), np.float32)
         weights = np.ones_like(lower)
         used = FIXED_DISCOUNTS if discounts is None else discounts
-        _interpolate(ngrams, used, lower, higher, weights)
-        words.append(ngrams.words)
-        contexts.append(ngrams.contexts + np.int32(first_lower_row))
-        suffixes.append(ngrams.suffixes + np.int32(first_lower_row))
-        probabilities.append(np.log10(higher))
-        backoffs.append(np.log10(weights))
-        lower, first_lower_row = higher, first_lower_row + len(lower)
+        is_kept = is_repeated | (not 0 < prune_from <= n)
+        _interpolate(ngrams, is_kept, used, lower, higher, weights)
+        words.append(ngrams.words[is_kept])
+        contexts.append(lower_rows[ngrams.contexts[is_kept]])
+        suffixes.append(lower_rows[ngrams.suffixes[is_kept]])
+        probabilities.append(np.log10(higher[is_kept]))
+        backoffs.append(np.log10(weights[is_lower_kept]))
+        lower_rows = is_kept.cumsum(dtype=np.int32) + np.int32(rows - 1)
+        lower, is_lower_kept, rows = higher, is_kept, rows + len(words[-1])
     if fixed and not quiet:
         warn(
             f"the text is too small or too repetitive to estimate Kneser-Ney discounts for order "
             f"{listed(fixed, MAX_ORDER)}; using the fixed discounts 0.5, 1 and 1.5 there"
         )
     probabilities[0][BEGIN] = 0
-    backoffs = [*backoffs[1:], np.zeros_like(lower)]
+    backoffs = [*backoffs[1:], np.zeros_like(probabilities[-1])]
     starts = starts_of([len(each) for each in words])
     if starts[-1] > np.iinfo(np.int32).max:
         raise InputError(f"{starts[-1]:,} n-grams are too many for one model; lower the order")
@@ -74,8 +82,8 @@ def _renumbered(corpus: Corpus) -> tuple[Vocabulary, Sentences]:
     return vocabulary, corpus.sentences._replace(words=renumbering[words])
 
 
-def _adjusted(orders: Iterator[NgramCounts]) -> Iterator[tuple[NgramCounts, Floats | None]]:
-    """Yield each order with Kneser and Ney's counts, and the discounts that those give."""
+def _adjusted(orders: Iterator[NgramCounts]) -> Iterator[tuple[NgramCounts, Flags, Floats | None]]:
+    """Yield each order with Kneser and Ney's counts, its repeated n-grams, and its discounts."""
     ngrams = next(orders)
     ngrams = ngrams._replace(counts=np.where(ngrams.words == BEGIN, np.int32(0), ngrams.counts))
     last = ngrams.words[-1:].astype(np.int64)
@@ -87,9 +95,9 @@ def _adjusted(orders: Iterator[NgramCounts]) -> Iterator[tuple[NgramCounts, Floa
         tallied = adjusted.copy()
         tallied[last] = ngrams.counts[last]
         last = np.flatnonzero(longer.suffixes == last)[-1:] if len(last) else last
-        yield ngrams._replace(counts=adjusted), _discounts(tallied)
+        yield ngrams._replace(counts=adjusted), ngrams.counts > 1, _discounts(tallied)
         ngrams = longer
-    yield ngrams, _discounts(ngrams.counts)
+    yield ngrams, ngrams.counts > 1, _discounts(ngrams.counts)
 
 
 def _discounts(counts: Int32Array) -> Floats | None:
@@ -111,7 +119,12 @@ def discounts_for(tallies: Ints) -> Floats | None:
 
 @kernel
 def _interpolate(
-    ngrams: NgramCounts, discounts: Floats, lower: Singles, probabilities: Singles, weights: Singles
+    ngrams: NgramCounts,
+    is_kept: Flags,
+    discounts: Floats,
+    lower: Singles,
+    probabilities: Singles,
+    weights: Singles,
 ) -> None:
     """Give each context's discounted mass, its entry in `weights`, to the lower order."""
     # Fetching these first lets their cache misses overlap.
@@ -123,7 +136,7 @@ def _interpolate(
         total, freed = 0, 0.0
         while end < len(ngrams.counts) and ngrams.contexts[end] == context:
             total += ngrams.counts[end]
-            freed += discounts[min(ngrams.counts[end], 3)]
+            freed += discounts[min(ngrams.counts[end], 3)] if is_kept[end] else ngrams.counts[end]
             end += 1
         weights[context] = freed / total
         for row in range(start, end):

@@ -11,7 +11,8 @@ import numpy as np
 
 from hopefear.errors import InputError
 from hopefear.models.lm.ngrams import BEGIN, END
-from hopefear.runtime.arrays import Int32Array
+from hopefear.runtime.arrays import Int32Array, Int32Matrix
+from hopefear.runtime.grouping import group_items
 from hopefear.runtime.kernel import kernel
 from hopefear.text.vocabulary import Sentences
 
@@ -38,12 +39,11 @@ class _Occurrences(NamedTuple):
 def count_ngrams(sentences: Sentences, vocabulary_size: int, order: int) -> Iterator[NgramCounts]:
     """Yield orders 1 to `order`. Each sentence is put between BEGIN and END, which it must lack."""
     text = with_markers(sentences)
-    counts = np.bincount(text, minlength=vocabulary_size).astype(np.int32)
+    starts, places = group_items(text, vocabulary_size)
     root = np.zeros(vocabulary_size, np.int32)
-    counted = NgramCounts(np.arange(vocabulary_size, dtype=np.int32), root, root, counts)
+    counted = NgramCounts(np.arange(vocabulary_size, dtype=np.int32), root, root, np.diff(starts))
     yield counted
-    places, following, rows, regrouped = (np.empty_like(text) for _ in range(4))
-    _group_by_word(text, np.cumsum(counts, dtype=np.int32) - counts, places)
+    following, rows, regrouped = (np.empty_like(text) for _ in range(3))
     # Beside each word is the row of the n-gram that starts there, so one cache miss fetches both.
     cells, live = np.stack([text, text], axis=1), len(text)
     del text
@@ -73,14 +73,7 @@ def with_markers(sentences: Sentences) -> Int32Array:
 
 
 @kernel
-def _group_by_word(text: Int32Array, cursors: Int32Array, places: Int32Array) -> None:
-    for place, word in enumerate(text):
-        places[cursors[word]] = place
-        cursors[word] += 1
-
-
-@kernel
-def _look_ahead(cells: Int32Array, length: int, found: _Occurrences) -> None:
+def _look_ahead(cells: Int32Matrix, length: int, found: _Occurrences) -> None:
     """In a loop of their own, with no branches, the cache misses of these reads overlap."""
     last = len(cells) - 1
     for at, place in enumerate(found.places):
@@ -89,7 +82,7 @@ def _look_ahead(cells: Int32Array, length: int, found: _Occurrences) -> None:
 
 
 @kernel
-def _record_rows(found: _Occurrences, cells: Int32Array) -> None:
+def _record_rows(found: _Occurrences, cells: Int32Matrix) -> None:
     for at, place in enumerate(found.places):
         cells[np.uint64(place), 1] = found.rows[at]
 

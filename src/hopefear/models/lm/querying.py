@@ -10,7 +10,7 @@ from hopefear.files.lines import Block, peeked
 from hopefear.models.lm.arpa_reader import parse_arpa
 from hopefear.models.lm.automaton import LanguageModels, advance, build_language_models, token_of
 from hopefear.models.lm.ngrams import UNSEEN
-from hopefear.runtime.arrays import Flags, Floats, read_only
+from hopefear.runtime.arrays import Flags, Floats
 from hopefear.runtime.kernel import as_int, kernel
 from hopefear.runtime.parallel import Workers
 from hopefear.text.store import Texts
@@ -38,7 +38,7 @@ def sentence_scores(
 def scores_of(lms: LanguageModels, model: int, sentences: Sentences) -> Floats:
     """The log10 probability of each sentence and its end, under one of the models."""
     scores = np.empty(len(sentences.starts) - 1)
-    _score(read_only(lms), model, sentences, scores)
+    _score(lms, model, sentences, scores)
     return scores
 
 
@@ -51,7 +51,7 @@ class SentenceScorer:
         first, blocks = peeked(blocks)
         ngrams = parse_arpa(source, blocks, workers)
         own_words = np.arange(len(ngrams.vocabulary), dtype=np.int32)
-        self._models = read_only(build_language_models([ngrams], own_words[None], [-1]))
+        self._models = build_language_models([ngrams], own_words[None], [-1])
         self._source, self._vocabulary, self._tokenizer = source, ngrams.vocabulary, tokenizer
         self._in_capitals = tokenizer.lowercase and _is_in_capitals(first)
         self._unseen = np.empty(0, bool)

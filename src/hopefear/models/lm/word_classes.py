@@ -6,13 +6,13 @@ less twice its sum over the counts of classes.
 """
 
 from math import log
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from hopefear.models.lm.ngram_counts import count_ngrams
 from hopefear.models.lm.ngrams import MARKERS
-from hopefear.runtime.arrays import Floats, Int32Array, Ints, owners_of, starts_of
+from hopefear.runtime.arrays import Floats, Int32Array, Int32Matrix, Ints, owners_of, starts_of
 from hopefear.runtime.kernel import inlined, kernel, shared
 from hopefear.runtime.parallel import Workers
 from hopefear.text.vocabulary import Corpus, Sentences
@@ -39,16 +39,18 @@ class _Clustering(NamedTuple):
 
     classes: Int32Array  # (words,)
     sizes: Int32Array  # (classes,): in tokens
-    bigrams: Int32Array  # (sides, classes, classes): [s, d, c] counts d on side s of c
-    steps: Floats  # as `bigrams`: f(n + 1) - f(n), since most neighbours are seen once
+    # (sides, classes, classes): [s, d, c] counts d on side s of c.
+    bigrams: Annotated[Int32Array, 3]
+    # As `bigrams`: f(n + 1) - f(n), since most neighbours are seen once.
+    steps: Annotated[Floats, 3]
     table: Floats  # f of the smaller counts
 
 
 class _Profile(NamedTuple):
     """One word's neighbours by class."""
 
-    counts: Int32Array  # (sides, classes)
-    present: Int32Array  # (sides, classes): the classes with a count
+    counts: Int32Matrix  # (sides, classes)
+    present: Int32Matrix  # (sides, classes): the classes with a count
     lengths: Ints  # (sides,): how many those are
 
 

@@ -5,24 +5,28 @@ counts of pairs and of source phrases are complete, and only other totals span s
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from hopefear.models.phrases.lexicon import Lexicon
+from hopefear.models.phrases.occurrences import PHRASE, Occurrences, find_occurrences
 from hopefear.models.phrases.settings import PhraseSettings
 from hopefear.models.phrases.sides import Side
-from hopefear.models.phrases.spans import Occurrences, Spans, find_occurrences, inner_links
+from hopefear.models.phrases.spans import Spans
 from hopefear.models.phrases.tallies import Tally
 from hopefear.models.rules import ORIENTATIONS
-from hopefear.runtime.arrays import Flags, Hashes, Int32Array, Ints, Singles
-from hopefear.runtime.hashing import hash_rows, number_distinct
-from hopefear.runtime.kernel import inlined, kernel
+from hopefear.runtime.arrays import Flags, Hashes, Int32Array, Int32Matrix, Ints, Records, Singles
+from hopefear.runtime.grouping import group_items
+from hopefear.runtime.hashing import number_distinct
+from hopefear.runtime.kernel import as_int, inlined, kernel
+from hopefear.runtime.sorting import top_rows
 
 # The columns of a pair's counts. Summed over a phrase, PARTNERS counts its distinct translations.
 VOTES, PARTNERS, FIRST_ORIENTATION = range(3)
 ORIENTATION_COLUMNS = slice(FIRST_ORIENTATION, None)
 _MOST_DISCOUNTED = 4
+_WORTH_OF_VOTE = 1e4  # more than the lexical weights of two pairs can differ
 _ODD = np.uint64(0xD6E8FEB86659FD93)
 
 
@@ -51,10 +55,9 @@ class Templates(NamedTuple):
 class PairCounts(NamedTuple):
     """The pairs of a shard that are kept, with totals that include the others."""
 
-    sources: Spans  # an occurrence with the most frequent inner alignment
-    targets: Spans
+    sources: Records  # the phrases of an occurrence with the most frequent inner alignment
+    targets: Records
     orientations: Int32Array  # (pairs, 6): votes
-    lexical_weights: Singles  # (2, pairs): of the source, and of the target
     by_source: Tally
     by_target: Tally
     templates: Templates | None
@@ -68,37 +71,35 @@ class PairCounts(NamedTuple):
 
 
 def count_pairs(corpus: AlignedCorpus, settings: PhraseSettings, firsts: Int32Array) -> PairCounts:
-    source, target = corpus.source, corpus.target
-    found = find_occurrences(source, target, firsts, settings.max_length)
-    source_keys = found.sources.hashes(source.words)
-    target_keys = found.targets.hashes(target.words)
-    link_keys = hash_rows(*inner_links(source, found.sources, found.targets))
-    pairs, examples = number_distinct(_joined(source_keys, target_keys))
+    sides = corpus.source, corpus.target
+    found = find_occurrences(*sides, corpus.lexicon, firsts, settings.max_length)
+    pairs, examples = number_distinct(_joined(found.sources["key"], found.targets["key"]))
     counts = np.zeros((len(examples), FIRST_ORIENTATION + 2 * ORIENTATIONS), np.int32)
     _count(found, pairs, counts)
-    best, weights = _best_alignments(corpus, found, link_keys, pairs, examples)
+    best, sources, targets = _best_alignments(corpus, found, pairs, examples)
 
     summed = counts if settings.reordering_prior else counts[:, :FIRST_ORIENTATION]
-    by_source = Tally.of(source_keys[examples], summed)
-    by_target = Tally.of(target_keys[examples], summed)
-    seen = corpus.occurrences(counts[:, VOTES])
-    keep = _not_too_rare(corpus, settings, found.sources.take(best), found.targets.take(best), seen)
-    has_filler = found.targets.take(best).total(target.unlinked_before) > 0
-    keep &= ~has_filler | (counts[:, VOTES] >= settings.min_filler_share * by_source.column(VOTES))
+    by_source, by_target = (Tally.of(each["key"].copy(), summed) for each in (sources, targets))
+    votes = counts[:, VOTES].copy()
+    seen = corpus.occurrences(votes)
+    keep = _not_too_rare(settings, sources, targets, votes, seen)
+    keep &= (targets["unlinked"] == 0) | (
+        votes >= settings.min_filler_share * by_source.column(VOTES)
+    )
     if settings.max_translations:
-        keep[_surplus(by_source, counts[:, VOTES], weights, settings.max_translations)] = False
+        weights = sources["weight"] + targets["weight"]
+        keep &= _among_best(by_source, votes, weights, settings.max_translations)
     kept = np.flatnonzero(keep)
-    best = best[kept]
+    all_orientations = [np.bincount(x, minlength=ORIENTATIONS) for x in (found.before, found.after)]
     return PairCounts(
-        found.sources.take(best),
-        found.targets.take(best),
+        sources.take(kept),
+        targets.take(kept),
         counts[:, ORIENTATION_COLUMNS][kept],
-        weights.take(kept, 1),
         by_source.of_items(kept).completed(),
         by_target.of_items(kept),
-        corpus.classes and _templates(corpus.classes, found, link_keys, best),
+        corpus.classes and _templates(corpus.classes, found, best[kept]),
         np.bincount(seen.clip(max=_MOST_DISCOUNTED + 1), minlength=_MOST_DISCOUNTED + 2),
-        np.concatenate([np.bincount(side, minlength=ORIENTATIONS) for side in found[2:]]),
+        np.concatenate(all_orientations),
     )
 
 
@@ -107,55 +108,58 @@ def _joined(one: Hashes, other: Hashes) -> Hashes:
 
 
 def _best_alignments(
-    corpus: AlignedCorpus, found: Occurrences, link_keys: Hashes, pairs: Ints, examples: Ints
-) -> tuple[Ints, Singles]:
-    """Return an occurrence of each pair with its commonest inner links, and its lexical weights."""
-    variants, _ = number_distinct(_joined(pairs.view(np.uint64), link_keys))
-    votes = np.bincount(variants)[variants]
+    corpus: AlignedCorpus, found: Occurrences, pairs: Ints, examples: Ints
+) -> tuple[Ints, Records, Records]:
+    """Return an occurrence of each pair with its commonest inner links, and its two phrases."""
+    variants, _ = number_distinct(_joined(pairs.view(np.uint64), found.links))
+    votes = np.bincount(variants)
     # The two weights break ties differently, and the table shows the target's choice.
     for_source, for_target = examples.copy(), examples.copy()
-    _choose_alignments(corpus.source, found.sources, found.targets, pairs, votes, for_source)
-    _choose_alignments(corpus.target, found.targets, found.sources, pairs, votes, for_target)
-    of_source = found.sources.take(for_source).total(corpus.lexicon.source_weights)
-    of_target = found.targets.take(for_target).total(corpus.lexicon.target_weights)
-    return for_target, np.array([of_source, of_target], np.float32)
+    ballot = pairs, variants, votes
+    _choose_alignments(corpus.source, found.sources, found.targets, *ballot, for_source)
+    _choose_alignments(corpus.target, found.targets, found.sources, *ballot, for_target)
+    sources = found.sources.take(for_target)
+    sources["weight"] = found.sources["weight"][for_source]
+    return for_target, sources, found.targets.take(for_target)
 
 
 def _not_too_rare(
-    corpus: AlignedCorpus,
     settings: PhraseSettings,
-    sources: Spans,
-    targets: Spans,
+    sources: Records,
+    targets: Records,
+    votes: Int32Array,
     seen: Int32Array,
 ) -> Flags:
-    allowed = sources.lengths <= (settings.max_singleton_length or settings.max_length)
+    allowed = sources["length"] <= (settings.max_singleton_length or settings.max_length)
     if settings.max_singleton_edges is not None:
-        edges = sources.unlinked_edges(corpus.source) + targets.unlinked_edges(corpus.target)
-        allowed &= edges <= settings.max_singleton_edges
-    return allowed | (seen > 1)
+        allowed &= sources["edges"] + targets["edges"] <= settings.max_singleton_edges
+    allowed &= (votes >= settings.min_votes) | (sources["length"] == 1)
+    return np.asarray(allowed | (seen > 1))
 
 
-def _surplus(by_source: Tally, votes: Int32Array, weights: Singles, limit: int) -> Ints:
-    """The pairs that rank below `limit` among a source's, by count and then by lexical weight."""
-    crowded = np.flatnonzero(by_source.column(PARTNERS) > limit)
-    phrases = by_source.rows[crowded]
-    order = np.lexsort((-weights[:, crowded].sum(axis=0), -votes[crowded], phrases))
-    phrases = phrases[order]
-    ranks = np.arange(len(order)) - phrases.searchsorted(phrases)
-    return crowded[order[ranks >= limit]]
+def _among_best(by_source: Tally, votes: Int32Array, weights: Singles, limit: int) -> Flags:
+    """Mark each source's `limit` best pairs, by count and then by lexical weight."""
+    is_kept = by_source.column(PARTNERS) <= limit
+    (crowded,) = (~is_kept).nonzero()
+    starts, order = group_items(by_source.rows[crowded], len(by_source.keys))
+    crowded = crowded[order]
+    scores = votes[crowded] * _WORTH_OF_VOTE + weights[crowded]
+    is_kept[crowded[top_rows(scores, np.unique(starts).astype(np.int64), limit)[0]]] = True
+    return is_kept
 
 
-def _templates(
-    classes: tuple[Int32Array, Int32Array], found: Occurrences, link_keys: Hashes, kept: Ints
-) -> Templates:
-    sources, targets = found.sources.hashes(classes[0]), found.targets.hashes(classes[1])
-    keys = sources, targets, _joined(_joined(sources, targets), link_keys)
+def _templates(classes: tuple[Int32Array, Int32Array], found: Occurrences, kept: Ints) -> Templates:
+    sources, targets = (
+        Spans.of(found.sources).hashes(classes[0]),
+        Spans.of(found.targets).hashes(classes[1]),
+    )
+    keys = sources, targets, _joined(_joined(sources, targets), found.links)
     ones = np.ones((len(sources), 1), np.int32)
     return Templates(*(Tally.of(each, ones).of_items(kept) for each in keys))
 
 
 @kernel
-def _count(found: Occurrences, pairs: Ints, counts: Int32Array) -> None:
+def _count(found: Occurrences, pairs: Ints, counts: Int32Matrix) -> None:
     for occurrence, pair in enumerate(pairs):
         counts[pair, VOTES] += 1
         counts[pair, PARTNERS] = 1
@@ -165,25 +169,33 @@ def _count(found: Occurrences, pairs: Ints, counts: Int32Array) -> None:
 
 @kernel
 def _choose_alignments(
-    side: Side, spans: Spans, others: Spans, pairs: Ints, votes: Ints, best: Ints
+    side: Side,
+    phrases: Annotated[Records, PHRASE],
+    others: Annotated[Records, PHRASE],
+    pairs: Ints,
+    variants: Ints,
+    votes: Ints,
+    best: Ints,
 ) -> None:
     """Replace each pair's occurrence by any whose inner links have more votes."""
-    for occurrence, pair in enumerate(pairs):
-        lead = votes[occurrence] - votes[best[pair]]
-        if lead > 0 or (lead == 0 and _sorts_later(side, spans, others, occurrence, best[pair])):
-            best[pair] = occurrence
+    for new, pair in enumerate(pairs):
+        old = best[pair]
+        if variants[new] != variants[old]:
+            lead = votes[variants[new]] - votes[variants[old]]
+            if lead > 0 or (lead == 0 and _sorts_later(side, phrases, others, new, old)):
+                best[pair] = new
 
 
 @inlined
-def _sorts_later(side: Side, spans: Spans, others: Spans, one: int, two: int) -> bool:
+def _sorts_later(side: Side, phrases: Records, others: Records, one: int, two: int) -> bool:
     """Break ties as Moses does, by comparing the lists of each word's partners in turn."""
-    for offset in range(spans.lengths[one] if one != two else 0):
-        here, there = spans.firsts[one] + offset, spans.firsts[two] + offset
+    for offset in range(as_int(phrases[one].length)):
+        here, there = phrases[one].first + offset, phrases[two].first + offset
         ours = side.partners[side.starts[here] : side.starts[here + 1]]
         theirs = side.partners[side.starts[there] : side.starts[there + 1]]
         for our, their in zip(ours, theirs):
-            if our - others.firsts[one] != their - others.firsts[two]:
-                return bool(our - others.firsts[one] > their - others.firsts[two])
+            if our - others[one].first != their - others[two].first:
+                return bool(our - others[one].first > their - others[two].first)
         if len(ours) != len(theirs):
             return len(ours) > len(theirs)
     return False

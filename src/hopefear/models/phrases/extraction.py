@@ -7,14 +7,14 @@ import numpy as np
 
 from hopefear.errors import InputError
 from hopefear.models.alignment.links import Links
-from hopefear.models.phrases.counting import AlignedCorpus, PairCounts, count_pairs
+from hopefear.models.phrases.counting import AlignedCorpus, PairCounts, Templates, count_pairs
 from hopefear.models.phrases.lexicon import Lexicon
 from hopefear.models.phrases.omissions import Omissions
 from hopefear.models.phrases.scoring import Totals, score_pairs
 from hopefear.models.phrases.settings import PhraseSettings
-from hopefear.models.phrases.sides import BOUNDARY, Side, grouped, lay_out
+from hopefear.models.phrases.sides import Side, lay_out, positions_by_word
 from hopefear.models.phrases.spans import Spans, inner_links
-from hopefear.models.phrases.tallies import share_totals
+from hopefear.models.phrases.tallies import shared
 from hopefear.models.rules import ORIENTATIONS, Rules
 from hopefear.runtime import storage
 from hopefear.runtime.arrays import Int32Array, split_rows, starts_of
@@ -41,18 +41,16 @@ def extract_phrases(
     holds a class for each source word and for each target word, which templates need. Omissions
     come last.
     """
-    corpus = _aligned_corpus(source, target, alignments, classes, "pieces" in settings.features)
+    counts_pieces = "pieces" in settings.features
+    corpus = _aligned_corpus(source, target, alignments, classes, counts_pieces, workers)
     count = partial(count_pairs, corpus, settings)
     counted = workers.stream(count, _shards(corpus.source), "extracting phrases", anywhere=True)
-    shards = list(storage.spilling(counted))
-    share_totals([shard.by_target for shard in shards], workers)
-    for kind in range(len(shards[0].templates or ())):
-        share_totals([shard.templates[kind] for shard in shards if shard.templates], workers)
+    shards = _with_shared_totals(list(storage.spilling(counted)), workers)
 
     totals, omissions = Totals.of(shards), Omissions.of(corpus, "omissions" in settings.features)
     score = partial(score_pairs, corpus, settings, totals)
-    sources = Spans.joined([*(shard.sources for shard in shards), omissions.sources])
-    targets = Spans.joined([*(shard.targets for shard in shards), omissions.targets])
+    sources = Spans.joined([*(Spans.of(shard.sources) for shard in shards), omissions.sources])
+    targets = Spans.joined([*(Spans.of(shard.targets) for shard in shards), omissions.targets])
     names, rules = settings.score_names, len(sources.firsts)
     scores = storage.zeros((rules, len(names)), np.float32)
     reordering = storage.zeros((rules, 2 * ORIENTATIONS * settings.reordering), np.float32)
@@ -81,13 +79,14 @@ def _aligned_corpus(
     alignments: Sequence[Links],
     classes: tuple[Int32Array, Int32Array] | None,
     counts_pieces: bool,
+    workers: Workers,
 ) -> AlignedCorpus:
     if not any(len(links.sources) for links in alignments):
         raise InputError("the alignment has no links, so there are no phrases to extract")
     sides = lay_out(source.sentences, target.sentences, alignments)
     labels = classes and (sides[0].relabelled(classes[0]), sides[1].relabelled(classes[1]))
     pieces = _running_pieces(sides[1], target.vocabulary) if counts_pieces else None
-    return AlignedCorpus(*sides, Lexicon.of(*sides), len(alignments), labels, pieces)
+    return AlignedCorpus(*sides, Lexicon.of(*sides, workers), len(alignments), labels, pieces)
 
 
 def _running_pieces(target: Side, vocabulary: Vocabulary) -> Int32Array:
@@ -98,10 +97,19 @@ def _running_pieces(target: Side, vocabulary: Vocabulary) -> Int32Array:
 
 def _shards(source: Side) -> list[Int32Array]:
     """Group the positions of the source so that all those of a word stay together."""
-    filled = np.flatnonzero(source.words != BOUNDARY)
-    starts, positions = grouped(source.words[filled].astype(np.int64), filled, 0)
+    starts, positions = positions_by_word(source.words, source.words.max() + 1)
     runs = split_rows(starts.astype(np.int64), _WORDS_PER_SHARD)
     return [positions[starts[words.start] : starts[words.stop]] for words in runs]
+
+
+def _with_shared_totals(shards: list[PairCounts], workers: Workers) -> list[PairCounts]:
+    """A target phrase, or a template, may occur in any shard."""
+    by_target = shared([shard.by_target for shard in shards], workers)
+    shards = [shard._replace(by_target=tally) for shard, tally in zip(shards, by_target)]
+    if templates := [shard.templates for shard in shards if shard.templates]:
+        kinds = (shared(tallies, workers) for tallies in zip(*templates))
+        shards = [x._replace(templates=Templates(*own)) for x, *own in zip(shards, *kinds)]
+    return shards
 
 
 def _drained(shards: list[PairCounts]) -> Iterator[PairCounts]:

@@ -15,6 +15,7 @@ from hopefear.models.phrases.counting import (
     PairCounts,
 )
 from hopefear.models.phrases.settings import PhraseSettings
+from hopefear.models.phrases.spans import Spans
 from hopefear.models.rules import ORIENTATIONS
 from hopefear.runtime.arrays import Floats, Int32Array, Ints, Singles
 
@@ -48,7 +49,7 @@ def score_pairs(
 ) -> tuple[Singles, Singles]:
     """Return the scores and the reordering scores of a shard's pairs."""
     of_source, of_target = _kneser_ney(corpus, totals, pairs)
-    columns = [of_source, pairs.lexical_weights[0], of_target, pairs.lexical_weights[1]]
+    columns = [of_source, pairs.sources["weight"], of_target, pairs.targets["weight"]]
     for feature in settings.chosen_features:
         columns += _optional_scores(feature, corpus, pairs)
     scores = np.stack(columns, axis=1, dtype=np.float32)
@@ -96,13 +97,10 @@ def _optional_scores(feature: str, corpus: AlignedCorpus, pairs: PairCounts) -> 
         sources, targets, both = (tally.column(VOTES) for tally in pairs.templates or ())
         return np.log(both / targets), np.log(both / sources)
     if feature == "lexicon":
-        return list(corpus.lexicon.model1(pairs.sources, pairs.targets))
+        return list(corpus.lexicon.model1(Spans.of(pairs.sources), Spans.of(pairs.targets)))
     if feature == "omissions":
         return [np.zeros(len(pairs.orientations))]
     if feature == "pieces":
         assert corpus.pieces is not None
-        return [pairs.targets.total(corpus.pieces)]
-    sides = (corpus.source, pairs.sources), (corpus.target, pairs.targets)
-    if feature == "unlinked":
-        return [spans.total(side.unlinked_before) for side, spans in sides]
-    return [spans.unlinked_edges(side) for side, spans in sides]
+        return [Spans.of(pairs.targets).total(corpus.pieces)]
+    return pairs.sources[feature], pairs.targets[feature]  # unlinked words, or edges

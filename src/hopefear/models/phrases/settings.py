@@ -34,6 +34,7 @@ class PhraseSettings:
     max_translations: int | None = None  # of a source phrase; the most frequent stay
     max_singleton_length: int | None = None  # of the source, in a pair that occurs only once
     max_singleton_edges: int | None = None  # unlinked ones, of the four that such a pair has
+    min_votes: int = 1  # the alignments that allow such a pair, unless its source is one word
     min_filler_share: float = 0.0  # of its source's count, for a pair with unlinked target words
 
     def __post_init__(self) -> None:

@@ -7,7 +7,8 @@ import numpy as np
 
 from hopefear.errors import InputError
 from hopefear.models.alignment.links import Links
-from hopefear.runtime.arrays import Int32Array, Ints, starts_of
+from hopefear.runtime.arrays import Int32Array
+from hopefear.runtime.grouping import group_items
 from hopefear.text.vocabulary import Sentences
 
 BOUNDARY = -1
@@ -23,7 +24,6 @@ class Side(NamedTuple):
     words: Int32Array
     starts: Int32Array  # position p is linked to partners[starts[p]:starts[p + 1]], which ascend
     partners: Int32Array  # positions on the other side
-    unlinked_before: Int32Array  # how many earlier positions have no link
 
     @property
     def fertilities(self) -> Int32Array:
@@ -45,25 +45,24 @@ def lay_out(source: Sentences, target: Sentences, alignments: Sequence[Links]) -
 
 def _positions(
     sentences: Sentences, alignments: Sequence[Links], ends: Sequence[Int32Array]
-) -> tuple[Int32Array, Ints]:
+) -> tuple[Int32Array, Int32Array]:
     """Return the row of words, and this side's end of every link."""
     once = np.insert(sentences.words, sentences.starts[:-1], BOUNDARY)
     words = np.append(np.tile(once, len(alignments)), np.int32(BOUNDARY))
     if len(words) > np.iinfo(np.int32).max // 2:
         raise InputError(f"{len(words):,} words are too many to extract from; use fewer")
-    boundaries = np.flatnonzero(words == BOUNDARY)
+    boundaries = np.flatnonzero(words == BOUNDARY).astype(np.int32)
     firsts = boundaries[:-1].reshape(len(alignments), -1) + 1
     linked = [first[links.pairs] + end for first, links, end in zip(firsts, alignments, ends)]
-    return words, np.concatenate([boundaries, *linked])
+    return words, np.concatenate([boundaries, *linked], dtype=np.int32)
 
 
-def _side(words: Int32Array, positions: Ints, linked_to: Ints) -> Side:
-    starts, partners = grouped(positions, linked_to, len(words))
-    return Side(words, starts, partners, starts_of(np.diff(starts) == 0).astype(np.int32))
+def _side(words: Int32Array, positions: Int32Array, linked_to: Int32Array) -> Side:
+    starts, links = group_items(positions, len(words))
+    return Side(words, starts, linked_to[links])
 
 
-def grouped(groups: Ints, values: Ints, count: int) -> tuple[Int32Array, Int32Array]:
-    """Return where each of `count` groups starts, and the values by group and then by size."""
-    starts = starts_of(np.bincount(groups, minlength=count))
-    # Sorting both in one number is several times as fast as an indirect sort.
-    return starts.astype(np.int32), np.sort(groups << 32 | values).astype(np.int32)
+def positions_by_word(words: Int32Array, vocabulary: int) -> tuple[Int32Array, Int32Array]:
+    """Word w is at positions[starts[w]:starts[w + 1]]. Return `starts` and `positions`."""
+    starts, positions = group_items(words - np.int32(BOUNDARY), vocabulary + 1)
+    return starts[1:] - starts[1], positions[starts[1] :]

@@ -5,12 +5,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hopefear.runtime.arrays import Hashes, Int32Array, Ints
-from hopefear.runtime.hashing import number_distinct
+from hopefear.runtime.arrays import Hashes, Int32Array, Int32Matrix, Ints
+from hopefear.runtime.hashing import GrowingIndex, number_distinct
 from hopefear.runtime.kernel import kernel
 from hopefear.runtime.parallel import Workers
-
-_BUCKET_BITS = 4
 
 
 class Tally(NamedTuple):
@@ -23,8 +21,9 @@ class Tally(NamedTuple):
         """Sum the rows of `counts` that have equal keys."""
         rows, firsts = number_distinct(keys)
         totals = np.zeros((len(firsts), counts.shape[1]), np.int32)
-        _add_rows(np.ascontiguousarray(counts), rows, totals)
-        return cls(keys[firsts], totals, rows.astype(np.int32))
+        tally = cls(keys[firsts], totals, rows.astype(np.int32))
+        _add_rows(np.ascontiguousarray(counts), tally.rows, totals)
+        return tally
 
     def of_items(self, items: Ints) -> "Tally":
         """Keep only these items. The totals still include the others."""
@@ -41,32 +40,20 @@ class Tally(NamedTuple):
         return self.totals[:, column][self.rows]
 
 
-def share_totals(tallies: Sequence[Tally], workers: Workers) -> None:
-    """Make each tally's totals those of all the tallies together."""
-    members = [_by_bucket(tally.keys) for tally in tallies]
-    shards = (
-        [(tally.keys[rows], tally.totals.take(rows, 0)) for tally, rows in zip(tallies, bucket)]
-        for bucket in zip(*members)
-    )
-    for bucket, parts in zip(zip(*members), workers.stream(_summed, shards, "summing counts")):
-        for tally, rows, totals in zip(tallies, bucket, parts):
-            tally.totals[rows] = totals
-
-
-def _by_bucket(keys: Hashes) -> list[Int32Array]:
-    buckets = (keys >> np.uint64(64 - _BUCKET_BITS)).astype(np.uint8)
-    ends = np.bincount(buckets, minlength=1 << _BUCKET_BITS).cumsum()
-    return np.split(buckets.argsort(kind="stable").astype(np.int32), ends[:-1])
-
-
-def _summed(parts: list[tuple[Hashes, Int32Array]]) -> list[Int32Array]:
-    whole = Tally.of(*map(np.concatenate, zip(*parts)))
-    ends = np.cumsum([len(keys) for keys, _ in parts])
-    return np.split(whole.totals.take(whole.rows, 0), ends[:-1])
+def shared(tallies: Sequence[Tally], workers: Workers) -> list[Tally]:
+    """Give each tally the totals of all of them together, for the keys that its items use."""
+    index = GrowingIndex()
+    rows = [index.add(tally.keys[tally.rows])[0].astype(np.int32) for tally in tallies]
+    totals = np.zeros((len(index), tallies[0].totals.shape[1]), np.int32)
+    found = workers.stream(lambda tally: index.rows_of(tally.keys), tallies, "summing counts")
+    for tally, places in zip(tallies, found):
+        _add_rows(tally.totals, places, totals)
+    return [Tally(np.empty(0, np.uint64), totals, each) for each in rows]
 
 
 @kernel
-def _add_rows(counts: Int32Array, rows: Ints, totals: Int32Array) -> None:
+def _add_rows(counts: Int32Matrix, rows: Int32Array, totals: Int32Matrix) -> None:
+    """A negative row is none."""
     for item, row in enumerate(rows):
-        for column in range(counts.shape[1]):
+        for column in range(counts.shape[1] if row >= 0 else 0):
             totals[row, column] += counts[item, column]

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 from hopefear.errors import warn
-from hopefear.runtime.kernel_cache import cache_folder
+from hopefear.runtime.compiling.cache import cache_folder
 
 _KEYS_AT_A_TIME = 900  # SQLite limits a query's parameters
 _SECONDS_TO_WAIT = 60  # for another process that is writing

@@ -13,11 +13,12 @@ from hopefear.models.words.graphones import Graphones
 from hopefear.runtime.arrays import (
     Floats,
     Int32Array,
+    Int32Matrix,
     Ints,
+    SingleMatrix,
     Singles,
     longest_row,
     owners_of,
-    read_only,
 )
 from hopefear.runtime.hashing import below, next_random
 from hopefear.runtime.kernel import as_int, inlined, kernel, shared
@@ -43,9 +44,9 @@ _ZERO = np.float32(0)
 
 
 class ContextModel(NamedTuple):
-    classes: Int32Array  # (len(CLASS_COUNTS), letters)
-    inputs: Singles  # (inputs, units)
-    outputs: Singles  # (graphones, units)
+    classes: Int32Matrix  # (len(CLASS_COUNTS), letters)
+    inputs: SingleMatrix  # (inputs, units)
+    outputs: SingleMatrix  # (graphones, units)
     biases: Singles  # (graphones,)
 
 
@@ -75,7 +76,7 @@ def train_context_model(
     graphones: Graphones, classes: Int32Array, paths: Sentences, random: np.random.Generator
 ) -> ContextModel:
     """Maximise the paths' likelihood by stochastic gradient descent, with dropout."""
-    graphones, chunks = read_only(graphones), len(graphones.symbols.starts) - 1
+    chunks = len(graphones.symbols.starts) - 1
     rows = _rows_for_letters(len(graphones.starts)) + (_HISTORY + 1) * chunks
     inputs, outputs = (
         _FIRST_SPREAD * random.standard_normal((size, _UNITS), np.float32)
@@ -103,7 +104,7 @@ def context_scores(
     """The log probability of each path. Paths starts[w]:starts[w + 1] spell the same word."""
     scores, scratch = np.zeros(len(paths.starts) - 1), _Scratch.of(graphones)
     histories = np.empty(longest_row(starts), np.int64), np.empty(len(scratch.scores), np.int64)
-    _score(read_only(model), read_only(graphones), paths, starts, scratch, histories, scores)
+    _score(model, graphones, paths, starts, scratch, histories, scores)
     return scores
 
 
@@ -251,7 +252,7 @@ def _score(
 @kernel
 def _descend(
     model: ContextModel,
-    of_chunks: Singles,
+    of_chunks: SingleMatrix,
     graphones: Graphones,
     paths: Sentences,
     epoch: _Epoch,

@@ -1,6 +1,6 @@
 """The chart, and CKY+ without dotted items (Sennrich 2014): which rules match where."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -41,13 +41,13 @@ class Chart(NamedTuple):
     beam: Beam
     cells: Int32Array  # see `items_of`
     glued: Int32Array  # the best item that covers the first n words, or NONE
-    matches: Records
+    matches: Annotated[Records, _MATCH]
     by_end: Int32Array  # the first match of each length
-    sides: Records  # a hash table of the source sides whose rules are ranked
-    ranking: Records  # each side's rows, by their upper bounds
-    prepared: Records
-    corners: Records  # a cell's cubes, by the upper bounds of their corners
-    counts: Records  # (1,)
+    sides: Annotated[Records, _SIDE]  # a hash table of the source sides whose rules are ranked
+    ranking: Annotated[Records, HEAP]  # each side's rows, by their upper bounds
+    prepared: Annotated[Records, _PREPARED]
+    corners: Annotated[Records, HEAP]  # a cell's cubes, by the upper bounds of their corners
+    counts: Annotated[Records, _COUNTS]  # (1,)
     width: Ints  # (1,): of a state, per language model
     lm_scores: Floats  # of the latest rule that was tried
     atoms: Atoms
@@ -163,7 +163,7 @@ def _ranked(job: SearchJob, chart: Chart, slot: Record) -> Record:
     if side.key or 2 * counts.sides > counts.slots or most > len(chart.ranking):
         return side
     ranking = chart.ranking[counts.ranked :]
-    chosen = choose_rules(job, slot.first, slot.end, ranking)
+    chosen = choose_rules(job, slot.first, slot.end, ranking, True)
     for at in range(chosen):
         ranking[at].key += headroom_of(job, ranking[at].index)
         chart.prepared[counts.ranked + at].rule = NONE

@@ -9,7 +9,7 @@ import math
 from hopefear.models.layout import FIRST_LM, LOST, SPARSE
 from hopefear.models.lm.automaton import LanguageModels
 from hopefear.runtime.arrays import Record
-from hopefear.runtime.kernel import as_int, inlined, kernel, shared
+from hopefear.runtime.kernel import as_int, frequent, inlined, shared
 from hopefear.search.beam import (
     NONE,
     begin,
@@ -43,7 +43,7 @@ def new_buffers(lms: LanguageModels, forest: Forest) -> Chart:
     return Chart.empty(len(forest.edges), len(lms.models), state_width(lms))
 
 
-@kernel
+@frequent
 def decode(job: SearchJob, chart: Chart, forest: Forest) -> int:
     """Return the number of nodes, or FULL or UNREACHABLE."""
     words, beam = len(job.source.positions), chart.beam

@@ -15,7 +15,7 @@ from hopefear.models.rules import DISCONTINUOUS, MONOTONE, SWAP
 from hopefear.models.sparse_templates import BIGRAM, BIGRAM_FAMILY
 from hopefear.runtime.arrays import Int32Array, Record, Records
 from hopefear.runtime.hashing import EMPTY_HASH, add_number, combine
-from hopefear.runtime.kernel import as_int, inlined, kernel, shared
+from hopefear.runtime.kernel import as_int, frequent, inlined, shared
 from hopefear.search.beam import (
     NONE,
     Beam,
@@ -28,10 +28,11 @@ from hopefear.search.beam import (
     spare_candidate,
 )
 from hopefear.search.forest import Forest
-from hopefear.search.job import FULL, UNREACHABLE, SearchJob
+from hopefear.search.job import BEST, FULL, UNREACHABLE, SearchJob
 from hopefear.search.lost_words import cost_owed, settle
 from hopefear.search.phrase.features import bigram_sum, replay, score_phrase
 from hopefear.search.phrase.options import TranslationOptions, collect_options, future_of, span_at
+from hopefear.search.phrase.sparse_options import add_sparse_scores
 from hopefear.search.sparse_features import has_kinds, orientation_of
 from hopefear.search.zones import reach_of_phrase
 
@@ -60,11 +61,19 @@ def new_buffers(lms: LanguageModels, forest: Forest) -> Stacks:
     return Stacks(options, forest.symbols, beam, np.empty(capacity, np.int32))
 
 
-@kernel
 def decode(job: SearchJob, stacks: Stacks, forest: Forest) -> int:
     """Return the number of nodes, or FULL or UNREACHABLE."""
-    rules = stacks.beam.status[0].rules = collect_options(job, stacks.options, forest)
-    goal = FULL if rules == FULL else _search(job, stacks)
+    if (rules := collect_options(job, stacks.options, forest)) == FULL:
+        return FULL
+    if len(job.sparse.templates.records):
+        add_sparse_scores(job, stacks.options, forest)
+    return _build_forest(job, stacks, rules, forest)
+
+
+@frequent
+def _build_forest(job: SearchJob, stacks: Stacks, rules: int, forest: Forest) -> int:
+    stacks.beam.status[0].rules = rules
+    goal = _search(job, stacks)
     if goal < 0:
         return goal
     nodes = link_forest(stacks.beam, goal, forest)
@@ -176,6 +185,9 @@ def _walk(job: SearchJob, stacks: Stacks, first: int, cube: _Cube, ranking: Reco
     tail = first
     per_loss = job.weights.stateful[LOST]
     has_bigrams = has_kinds(job.sparse, BIGRAM, BIGRAM)
+    # Many hypotheses differ only in their last phrase's reordering scores. For the best
+    # derivation, each orientation needs only the one that is best in it.
+    compares = job.limits.keep == BEST and not has_bigrams
     jump_and_future = cube.jump + cube.future
     ends_sentence = cube.completes and job.limits.ends_sentence
     may_follow, may_swap = _is_free(cube, cube.end, words), _is_free(cube, cube.start - 1, words)
@@ -184,6 +196,9 @@ def _walk(job: SearchJob, stacks: Stacks, first: int, cube: _Cube, ranking: Reco
         if is_below_threshold(beam, last.priority + jump_and_future + ranking[0].key):
             return
         orientation = orientation_of(last.start, last.end, cube.start, cube.end)
+        if last.beaten >> orientation & 1:
+            tail = as_int(last.next)
+            continue
         base = last.score + options.records[np.uint64(last.rule)].after[orientation]
         refund = max(-per_loss * cost_owed(options.ledger, last.balance), 0.0)
         hope = base + jump_and_future + refund
@@ -204,12 +219,17 @@ def _walk(job: SearchJob, stacks: Stacks, first: int, cube: _Cube, ranking: Reco
                 continue
             state = beam.candidate_states[np.uint64(spare_candidate(beam))]
             score += option.score + cube.jump
+            unscored = option.upper_bound - option.score
             for model in range(len(state)):
                 before = beam.states[np.uint64(tail), model]
                 scored = options.words[model, option.first : option.last]
                 value, state[model] = score_phrase(job.lms, model, before, scored, ends_sentence)
                 score += job.weights.stateful[FIRST_LM + model] * value
-            if is_below_threshold(beam, score + after + cube.future):
+                unscored -= options.lm_bounds[np.uint64(ranking[rank].index), model]
+                if is_below_threshold(beam, score + unscored + after + cube.future):
+                    score = -np.inf
+                    break
+            if score == -np.inf:
                 continue
             if has_bigrams:
                 value = bigram_sum(job, options, last.rule, ranking[rank].index, orientation)
@@ -220,7 +240,9 @@ def _walk(job: SearchJob, stacks: Stacks, first: int, cube: _Cube, ranking: Reco
             new.score, new.priority, new.rule = score, score + after, ranking[rank].index
             new.left, new.right, new.balance = tail, NONE, balance
             new.ref_end = last.ref_end + option.last - option.first if job.limits.forced else 0
-            _set_state(new, cube, may_swap, option.after_hash, state)
+            _set_state(new, cube, may_swap, EMPTY_HASH if compares else option.after_hash, state)
+            if compares and not cube.completes:
+                _set_outlook(new, option, may_follow, may_swap)
         tail = as_int(last.next)
 
 
@@ -236,6 +258,13 @@ def _set_state(
     for number in state:
         key = add_number(key, number)
     new.key = EMPTY_HASH if cube.completes else combine(key, after_hash)
+
+
+@inlined
+def _set_outlook(new: Record, option: Record, may_follow: bool, may_swap: bool) -> None:
+    new.outlook[DISCONTINUOUS] = new.score + option.after[DISCONTINUOUS]
+    new.outlook[MONOTONE] = new.score + option.after[MONOTONE] if may_follow else -np.inf
+    new.outlook[SWAP] = new.score + option.after[SWAP] if may_swap else -np.inf
 
 
 @inlined

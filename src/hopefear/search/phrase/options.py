@@ -1,44 +1,42 @@
 """A sentence's translation options, with the scores that can be computed before the search."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from hopefear.models.layout import AFTER, BEFORE, FIRST_LM, SPARSE
+from hopefear.models.layout import AFTER, BEFORE, FIRST_LM
 from hopefear.models.lm.automaton import advance
 from hopefear.models.rule_table import token_at
 from hopefear.models.rules import DISCONTINUOUS, MONOTONE, ORIENTATIONS, SWAP
 from hopefear.models.sparse_templates import (
-    BIGRAM,
-    ENTERING,
     FAMILIES,
-    LEAVING,
-    ORIENTATION_FAMILY,
     PREVIOUS,
 )
-from hopefear.runtime.arrays import Flags, Floats, Hashes, Int32Array, Record, Records
+from hopefear.runtime.arrays import Flags, FloatMatrix, Floats, Hashes, Int32Array, Record, Records
 from hopefear.runtime.hashing import EMPTY_HASH, add_number, combine, find_slot
-from hopefear.runtime.kernel import as_int, inlined, shared
+from hopefear.runtime.kernel import as_int, frequent, inlined
 from hopefear.search.forest import COPIED, GIVEN, START, Forest
 from hopefear.search.heap import HEAP, sort_descending
 from hopefear.search.job import FULL, SearchJob
 from hopefear.search.lost_words import Ledger, enter_rule, open_ledger
-from hopefear.search.rule_choice import add_rule, choose_rules, headroom_of, next_symbol
+from hopefear.search.rule_choice import (
+    add_rule,
+    choose_rules,
+    headroom_in,
+    headroom_of,
+    next_symbol,
+)
 from hopefear.search.sparse_features import (
     Application,
     Atoms,
-    as_previous,
-    has_kinds,
-    orientation_score,
-    sparse_score,
-    state_of,
 )
 
 # Option n is the forest's rule n. Scores here are weighted.
 _OPTION = np.dtype(
     [
         ("score", "f8"),  # of the features that need no state
-        ("upper_bound", "f8"),  # that, plus the language models' score in a good context
+        ("estimate", "f8"),  # that, plus the language models' score without context
+        ("upper_bound", "f8"),  # or plus their score in a good context
         ("before", "f8", ORIENTATIONS),  # reordering scores, toward the previous phrase
         ("after", "f8", ORIENTATIONS),  # and toward the next
         ("after_hash", "u8"),  # `after` is part of a hypothesis's state
@@ -68,15 +66,16 @@ _SPAN = np.dtype(
 
 
 class TranslationOptions(NamedTuple):
-    records: Records  # one per option
-    ranking: Records  # each span's options, by their upper bounds
-    words: Records  # (language models, symbols)
-    spans: Records  # see `span_at`
+    records: Annotated[Records, _OPTION]  # one per option
+    ranking: Annotated[Records, HEAP]  # each span's options, by their upper bounds
+    words: Annotated[Records, _WORD, 2]  # (language models, symbols)
+    lm_bounds: FloatMatrix  # (options, language models): their parts of the upper bound
+    spans: Annotated[Records, _SPAN]  # see `span_at`
     future_to_end: Floats  # the estimated score of translating the rest of the sentence
     max_span: Int32Array  # (1,): the longest span that is listed
     pruned: Flags  # (1,): whether the beam left any out
-    sparse: Records  # one per option
-    atom_hashes: Hashes  # (options, atoms), for rule bigrams
+    sparse: Annotated[Records, _SPARSE]  # one per option
+    atom_hashes: Annotated[Hashes, 2]  # (options, atoms), for rule bigrams
     atoms: Atoms
     ledger: Ledger
 
@@ -86,6 +85,7 @@ class TranslationOptions(NamedTuple):
             np.empty(capacity, _OPTION),
             np.empty(capacity, HEAP),
             np.empty((language_models, capacity), _WORD),
+            np.empty((capacity, language_models)),
             np.empty(capacity, _SPAN),
             np.empty(capacity),
             np.zeros(1, np.int32),
@@ -111,7 +111,7 @@ def future_of(options: TranslationOptions, start: int, end: int, words: int) -> 
     return float(span_at(options, start, end - start).future)
 
 
-@shared
+@frequent
 def collect_options(job: SearchJob, options: TranslationOptions, forest: Forest) -> int:
     """Return how many there are. The first is empty, and starts every derivation."""
     positions, slots = job.source.positions, job.rules.slots
@@ -136,7 +136,7 @@ def collect_options(job: SearchJob, options: TranslationOptions, forest: Forest)
             count = _add_span(job, start, end, first, last, count, options, forest)
             if count == FULL:
                 return FULL
-    _estimate_futures(options, len(positions))
+    rank_options(options, len(positions))
     return count
 
 
@@ -161,20 +161,15 @@ def _add_span(
     if next_symbol(forest, count) + chosen * longest > len(forest.symbols):
         return FULL
     if first < last:
-        best = choose_rules(job, first, last, ranking)
+        best = choose_rules(job, first, last, ranking, False)
         chosen = _within_beam(job, ranking[:best])
         options.pruned[0] |= chosen < best
     elif chosen:
         ranking[0].index = GIVEN if position.fixed else COPIED
-    span.first, span.last, span.future = count, count + chosen, -np.inf
+    span.first, span.last = count, count + chosen
     for at in range(chosen):
         applied = Application(ranking[at].index, start, end, 0, 0, 0, 0)
-        estimate = _add_option(job, applied, count + at, options, forest)
-        option = options.records[count + at]
-        reordering = _highest(option.before) + _highest(option.after)
-        ranking[at].key, ranking[at].index = option.upper_bound + reordering, count + at
-        span.future = max(span.future, estimate + reordering)
-    sort_descending(ranking, chosen)
+        _add_option(job, applied, count + at, options, forest)
     return count + chosen
 
 
@@ -198,8 +193,7 @@ def _highest(scores: Floats) -> float:
 @inlined
 def _add_option(
     job: SearchJob, applied: Application, at: int, options: TranslationOptions, forest: Forest
-) -> float:
-    """Return its score without context."""
+) -> None:
     option, weights, targets = options.records[at], job.weights.stateful, job.rules.targets
     row, position = applied.row, job.source.positions[applied.start]
     words = job.source.given[position.first : position.last]
@@ -215,42 +209,13 @@ def _add_option(
         option.before[orientation] = weights[before] * reordering_score(job, row, before)
         option.after[orientation] = weights[after] * value
         option.after_hash = combine(option.after_hash, np.float64(value).view(np.uint64))
-    if len(job.sparse.templates.records):
-        _add_sparse_scores(job, applied, words, at, options)
-    estimate = option.score
+    option.estimate = option.upper_bound = option.score
     for model in range(len(job.lms.models)):
         scored = options.words[model, option.first :]
-        estimate += weights[FIRST_LM + model] * _score_alone(job, model, row, words, scored)
-    option.upper_bound = estimate + headroom_of(job, row)
-    return float(estimate)
-
-
-@inlined
-def _add_sparse_scores(
-    job: SearchJob, applied: Application, words: Int32Array, at: int, options: TranslationOptions
-) -> None:
-    option, raw, atoms = options.records[at], options.sparse[at], options.atoms
-    same_span = at > span_at(options, applied.start, applied.end - applied.start).first
-    option.score += sparse_score(job, applied, words, atoms, same_span)
-    for family in range(len(atoms.sums)):
-        raw.sums[family] = atoms.sums[family]
-    if same_span and job.sparse.templates.facts[0].orients_by_span:
-        for orientation in range(ORIENTATIONS):
-            raw.entering[orientation] = options.sparse[at - 1].entering[orientation]
-            raw.leaving[orientation] = options.sparse[at - 1].leaving[orientation]
-    else:
-        as_previous(job.sparse, atoms)
-        for orientation in range(ORIENTATIONS):
-            raw.entering[orientation] = orientation_score(job.sparse, ENTERING, orientation, atoms)
-            raw.leaving[orientation] = orientation_score(job.sparse, LEAVING, orientation, atoms)
-    weight = job.weights.stateful[SPARSE + ORIENTATION_FAMILY]
-    for orientation in range(ORIENTATIONS):
-        option.before[orientation] += weight * raw.entering[orientation]
-        option.after[orientation] += weight * raw.leaving[orientation]
-    option.after_hash = state_of(job.sparse, atoms, option.after_hash)
-    if has_kinds(job.sparse, BIGRAM, BIGRAM):
-        for reading in job.sparse.templates.readings:
-            options.atom_hashes[at, reading.atom] = atoms.hashes[reading.atom]
+        alone = weights[FIRST_LM + model] * _score_alone(job, model, row, words, scored)
+        options.lm_bounds[at, model] = alone + headroom_in(job, model, row)
+        option.estimate += alone
+        option.upper_bound += options.lm_bounds[at, model]
 
 
 @inlined
@@ -270,6 +235,22 @@ def _score_alone(job: SearchJob, model: int, row: int, words: Int32Array, scored
     for place in range(len(words)):
         scored[place].rest = total - scored[place].rest
     return total
+
+
+@inlined
+def rank_options(options: TranslationOptions, words: int) -> None:
+    """Sort each span's options, and estimate the score of every span."""
+    for start in range(words):
+        for length in range(1, min(options.max_span[0], words - start) + 1):
+            span = span_at(options, start, length)
+            span.future = -np.inf
+            for at in range(span.first, span.last):
+                option, ranked = options.records[at], options.ranking[at]
+                reordering = _highest(option.before) + _highest(option.after)
+                ranked.key, ranked.index = option.upper_bound + reordering, at
+                span.future = max(span.future, option.estimate + reordering)
+            sort_descending(options.ranking[span.first :], span.last - span.first)
+    _estimate_futures(options, words)
 
 
 @inlined

@@ -1,12 +1,12 @@
 """Beam search for a word's likeliest paths of graphones under the joint n-gram model."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from hopefear.models.lm.automaton import LanguageModels, advance, token_of
 from hopefear.models.words.graphones import Graphones
-from hopefear.runtime.arrays import Int32Array, Ints, Records, longest_row, read_only, starts_of
+from hopefear.runtime.arrays import Int32Array, Ints, Records, longest_row, starts_of
 from hopefear.runtime.kernel import as_int, inlined, kernel
 from hopefear.text.vocabulary import Sentences
 
@@ -39,9 +39,8 @@ def best_paths(
     stacks = np.empty((longest_row(words.starts) + 1, beam.size), _ITEM)
     counts, reached = np.empty((2, len(words.starts) - 1), np.int64)
     found = np.empty(beam.size * len(words.words), np.int32)
-    model = read_only(lms), read_only(graphones)
     required = Sentences.of([]) if targets is None else targets
-    _search(*model, words, required, beam.margin, stacks, found, counts, reached)
+    _search(lms, graphones, words, required, beam.margin, stacks, found, counts, reached)
     starts = starts_of(words.lengths.repeat(counts))
     return Paths(Sentences(found[: starts[-1]], starts), starts_of(counts), reached)
 
@@ -53,7 +52,7 @@ def _search(
     words: Sentences,
     targets: Sentences,
     margin: float,
-    stacks: Records,
+    stacks: Annotated[Records, _ITEM, 2],
     found: Int32Array,
     counts: Ints,
     reached: Ints,

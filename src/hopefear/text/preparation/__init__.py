@@ -22,7 +22,7 @@ from hopefear.text.preparation.splitter import Splitter
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Vocabulary
 
-_SHARD_BYTES = 4 << 20
+_SHARD_BYTES = 2 << 20
 _ONE_THREAD = Workers(1)
 _PLAIN_FORMS = str.maketrans({"’": "'", "‐": "-", "‑": "-", "\xad": None})
 
@@ -51,7 +51,8 @@ class Preparation:
         initial_case = InitialCase.learn(texts, sources) if splitter.name == "spaced" else None
         if initial_case is None:
             return cls(splitter)
-        counts = workers.map(partial(_count_cases, splitter), _shards(texts, None), "truecasing")
+        task = partial(_count_cases, splitter)
+        counts = workers.map_in_processes(task, _shards(texts, None), "truecasing")
         return cls(splitter, Casing.of_counts(initial_case, counts))
 
     @classmethod
@@ -110,7 +111,7 @@ class Preparation:
     ) -> Texts:
         if self.splitter.name == "none" or not len(texts):
             return self.splitter.normalised(texts)
-        return Texts.joined(workers.map(task, _shards(texts, sources), "tokenising"))
+        return Texts.joined(workers.map_in_processes(task, _shards(texts, sources), "tokenising"))
 
     def stored(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """Return settings fit for JSON, and arrays by name."""
@@ -135,7 +136,9 @@ class Preparation:
 
 def _shards(texts: Texts, sources: Texts | None) -> list[_Shard]:
     parts = split_rows(starts_of(texts.sizes), _SHARD_BYTES)
-    return [(texts.take(rows), None if sources is None else sources.take(rows)) for rows in parts]
+    if len(parts) == 1:
+        return [(texts, sources)]
+    return [(texts.take(x).compacted(), sources and sources.take(x).compacted()) for x in parts]
 
 
 def _count_cases(splitter: Splitter, shard: _Shard) -> dict[str, int]:

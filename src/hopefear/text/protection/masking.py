@@ -109,8 +109,8 @@ class Masker:
         trail = text[len(lead) + len(line) :]
         line, accelerator, spans = self.words_and_tags(line)
         spans = with_pairs(line, spans, self._translated & {"'"})
-        unpaired = "".join(mark.text for mark in strays(line, spans))
-        spans = without_pairs(spans, self._translated)
+        unpaired = "" if for_training else "".join(mark.text for mark in strays(line, spans))
+        spans = without_pairs(spans, self._translated) if spans else spans
         spans, wraps = self.with_breaks(line, spans, self.language)
         in_capitals = not for_training and _is_in_capitals(line, spans)
         layout = lead, trail, _by_segment(line, spans, wraps) if wraps else {}
@@ -119,7 +119,7 @@ class Masker:
     def words_and_tags(self, line: str) -> tuple[str, Accelerator | None, list[Span]]:
         """Return the line without its accelerator, that, and the spans that need no partner."""
         spans = find_spans(line, self.patterns)
-        users = users_spans(line, self.patterns)
+        users = users_spans(line, self.patterns) if self.patterns else []
         has_mark = any("_" in span.text or "&" in span.text for span in users)
         accelerator = None
         if not has_mark:
@@ -195,6 +195,8 @@ def are_named(spans: Sequence[Span]) -> bool:
 
 def _numbered(spans: list[Span]) -> list[Span]:
     """Several placeholders that all have names or numbers become variables, which may move."""
+    if not spans:
+        return spans
     may_move = are_named(spans)
     counts: Counter[str] = Counter()
     for at, span in enumerate(spans):

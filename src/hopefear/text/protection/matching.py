@@ -43,6 +43,7 @@ _NEARLY_ALL = 0.85  # a corpus that keeps this share of its numbers has all of t
 _MANY_CAPITALS = 0.2  # of the words within a sentence; German has a third
 # Translators most often add or drop quotation marks, and next brackets.
 _FAMILIES = (PAIRS, [kind for kind in PAIRS if kind != QUOTE], [ELEMENT])
+_SIGN_OF_SYNTAX = re.compile(r"[%{<$@\[\U00100000-\U001000ff]|--|:[a-z_]")
 _DIGITS = re.compile("[0-9]+")
 
 
@@ -58,6 +59,8 @@ def masked_translation(masker: Masker, source: Masked, target: str) -> tuple[str
     """Return it with the source's masks, and the places of those among the source's spans."""
     if not masker.is_raw:
         return target, []
+    if not source.spans and not source.accelerator and not may_have_syntax(target):
+        return target.strip(WHITE_SPACE), []
     line, spans = _analysed_target(masker, source, target)
     matches = _matches(source.spans, spans)
     # No rule may learn to write a placeholder or a tag of its own.
@@ -137,6 +140,11 @@ def _analysed_target(masker: Masker, source: Masked, target: str) -> tuple[str, 
     return line, spans
 
 
+def may_have_syntax(text: str) -> bool:
+    """Most text has none, and this says so far sooner than finding its spans would."""
+    return bool(_SIGN_OF_SYNTAX.search(text))
+
+
 def is_syntax(span: Span) -> bool:
     is_long_option = span.kind == OPTION and span.text.startswith("--")
     return span.kind in SYNTAX or is_long_option or bool(ANY_MASK.search(span.text))
@@ -148,6 +156,8 @@ def _in_class_of(model: Span, span: Span) -> Span:
 
 def _matches(ours: Sequence[Span], theirs: Sequence[Span]) -> dict[int, int]:
     """For spans of the target, in order, the place of each among the source's."""
+    if not ours or not theirs:
+        return {}
     matches = _in_turn(ours, theirs, [BREAK])
     matches |= next(filter(None, (_in_turn(ours, theirs, kinds) for kinds in _FAMILIES)), {})
     waiting: dict[tuple[bool, str], deque[int]] = defaultdict(deque)
@@ -168,7 +178,9 @@ def _matches(ours: Sequence[Span], theirs: Sequence[Span]) -> dict[int, int]:
 
 def _in_turn(ours: Sequence[Span], theirs: Sequence[Span], kinds: Sequence[str]) -> dict[int, int]:
     """Match the spans of some kinds one by one, if both sides have the same series of them."""
-    one, other = ([at for at, x in enumerate(side) if x.kind in kinds] for side in (ours, theirs))
+    if not (one := [at for at, span in enumerate(ours) if span.kind in kinds]):
+        return {}
+    other = [at for at, span in enumerate(theirs) if span.kind in kinds]
     is_same = [ours[at].mask for at in one] == [theirs[at].mask for at in other]
     return dict(zip(other, one)) if is_same else {}
 

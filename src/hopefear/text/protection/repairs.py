@@ -22,6 +22,8 @@ from hopefear.text.protection.spans import find_spans
 
 _SIGN = re.compile(r"[%<>{}$&]|--")
 _MARK = re.compile(r'[()\[\]{}（）【】「」『』《》"“”„«»‹›]')
+# Nearly all pairs are like these, and removing them is far quicker than matching marks.
+_PLAINLY_PAIRED = re.compile(r'\({0}\)|(?<!\w)"{0}"'.format(rf"[-\w ,.:;{WORD_MASKS}]+"))
 _BRACKETS = "(（", ")）", "[【", "]】", "{", "}"
 _OPENS_SYNTAX = re.compile(rf"[<&%${{](?=[\w{WORD_MASKS}])")
 _SIDES = {MASKS[side + kind]: side for side in (OPENS, CLOSES) for kind in PAIRS}
@@ -34,7 +36,7 @@ def repaired(output: str, masked: Masked) -> str:
     """`output` has its masks still, so whatever else looks like syntax is not the source's."""
     if _SIGN.search(output):
         output = _without_syntax(output, masked)
-    if _MARK.search(output):
+    if _MARK.search(output) and _MARK.search(_PLAINLY_PAIRED.sub("", output)):
         output = _without_strays(output, masked.strays)
     return output
 

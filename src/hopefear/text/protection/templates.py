@@ -10,7 +10,7 @@ from hopefear.text.protection.accelerators import Accelerator
 from hopefear.text.protection.layout import WHITE_SPACE, Wrap, rewrapped
 from hopefear.text.protection.masking import Masker, are_named
 from hopefear.text.protection.masks import ARGUMENT, COUNT, ELEMENT, MASKS, NUMBERED, Span, replaced
-from hopefear.text.protection.matching import is_syntax
+from hopefear.text.protection.matching import is_syntax, may_have_syntax
 from hopefear.text.protection.pairs import with_elements
 from hopefear.text.protection.spans import find_spans, users_spans
 
@@ -41,6 +41,8 @@ class Template(NamedTuple):
         """Whether it has every span, keeps arguments in order and tags nested, and adds none."""
         if not masker.is_raw:
             return all(span.text in translation for span in self.spans)
+        if not self.spans and not self.accelerator and not may_have_syntax(translation):
+            return True
         theirs = self._spans_in(masker, translation)[1]
         ours, found = (Counter(span.text for span in side) for side in (self.spans, theirs))
         if ours - found or any(is_syntax(x) and found[x.text] > ours[x.text] for x in theirs):

@@ -4,7 +4,7 @@ The candidates are then fixed lists, and the largest violation is between the be
 one and the best-scoring wrong one.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -42,7 +42,12 @@ class ListPerceptron:
 
 @kernel
 def _learn(
-    rows: Rows, numbers: Int32Array, order: Ints, how: Updating, visits: int, weights: Records
+    rows: Rows,
+    numbers: Int32Array,
+    order: Ints,
+    how: Updating,
+    visits: int,
+    weights: Annotated[Records, _WEIGHT],
 ) -> int:
     updates, dense = 0, rows.dense.shape[1]
     for visit in range(len(order)):

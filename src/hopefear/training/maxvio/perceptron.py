@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Annotated
 
 import numpy as np
 
@@ -118,7 +119,9 @@ class AveragedPerceptron:
 
 
 @kernel
-def _number_keys(slots: Records, keys: Hashes, count: int, places: Ints, numbers: Ints) -> int:
+def _number_keys(
+    slots: Annotated[Records, SLOT], keys: Hashes, count: int, places: Ints, numbers: Ints
+) -> int:
     for at in range(len(keys)):
         places[at] = find_slot(slots, keys[at])
         slot = slots[places[at]]

@@ -1,6 +1,6 @@
 """Violations: a gold and a wrong derivation in one stack or cell, to update between."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -58,8 +58,8 @@ class _ViolationBuffers(NamedTuple):
     gold: _ForestScores
     found: _ForestScores
     gold_nodes: Int32Array  # per node of the search: the gold node that has its derivation
-    edges: Records  # a hash table of the gold edges, with their heads
-    groups: Records  # and one of the gold groups, with their best nodes
+    edges: Annotated[Records, _SLOT]  # a hash table of the gold edges, with their heads
+    groups: Annotated[Records, _SLOT]  # and one of the gold groups, with their best nodes
     atoms: Atoms
     result: Floats  # the violation, and the lengths of the two paths
 

@@ -124,7 +124,7 @@ class WordBuilder:
         """Those that `GRAPHONE_MODELS` names, then those of target symbols."""
         order = self.recipe.order or _JOINT_ORDER
         kinds = (paths, order), (paths.backwards(), order), (paths, min(order, _SHORT_ORDER))
-        found = [of_labels(*kind, _ONE_THREAD) for kind in kinds]
+        found = [of_labels(*kind) for kind in kinds]
         for ngrams in [_of_spellings(targets, self.orthography.target), *self._further_models]:
             found.append((ngrams, ngrams.vocabulary.find(symbols.texts)))
         labels = np.full((len(found), max(len(x) for _, x in found)), -1, np.int32)

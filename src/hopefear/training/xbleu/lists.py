@@ -16,7 +16,6 @@ from hopefear.runtime.arrays import (
     Ints,
     Singles,
     owners_of,
-    read_only,
     starts_of,
 )
 from hopefear.runtime.parallel import Workers
@@ -61,7 +60,7 @@ class Lists(NamedTuple):
         firsts = starts[owners_of(starts)]
         base, dense = ((x - x[firsts]).astype(np.float32) for x in (scores, values))
         own = without_shared(parts, derivations, starts)
-        unweighted = sparse._replace(slots=read_only(np.zeros(1, SLOT)))
+        unweighted = sparse._replace(slots=np.zeros(1, SLOT))
         return cls(starts, base, dense, statistics, own, parts, unweighted)
 
 
@@ -99,7 +98,7 @@ class Lister:
         parts = take_apart(sentences, applied, starts_of(counts), sides_of, model.kind == "phrase")
         weights = decoding.weights * ~np.isin(model.layout.names, FAMILIES)
         scores = (model.layout.values(raw) * weights).sum(1) * (self.alpha / decoding.weight_norm)
-        sparse = model.sparse_features._replace(templates=read_only(self.templates))
+        sparse = model.sparse_features._replace(templates=self.templates)
         return Lists.of(starts, scores, raw[:, :0], statistics, parts, sparse)
 
 

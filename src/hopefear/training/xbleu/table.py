@@ -11,9 +11,10 @@ from hopefear.runtime.arrays import (
     Flags,
     Hashes,
     Int32Array,
+    Int32Matrix,
     Ints,
+    SingleMatrix,
     Singles,
-    read_only,
     starts_of,
     take_rows,
 )
@@ -30,8 +31,8 @@ class Rows(NamedTuple):
 
     starts: Ints
     scores: Singles
-    dense: Singles
-    statistics: Int32Array
+    dense: SingleMatrix
+    statistics: Int32Matrix
     derivations: Sentences  # each candidate's parts
     features: Sentences  # each part's
 
@@ -98,7 +99,7 @@ class Table:
             is_here = (first <= owners) & (owners < first + len(used))
             parts = np.unique(owners[is_here])
             wanted = take_rows(self.listed, parts)[0].searchsorted(places[is_here])
-            names = taken_apart.names(read_only(sparse), used[parts - first])
+            names = taken_apart.names(sparse, used[parts - first])
             found.append(names.take(wanted).compacted())
             first += len(used)
         return Texts.joined(found)

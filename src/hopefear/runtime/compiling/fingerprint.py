@@ -19,13 +19,23 @@ _IDENTITY = ("__module__", "__name__", "_fields", "_field_defaults", "__members_
 
 
 def fingerprint(function: Callable[..., Any], signature: tuple[Any, ...]) -> str:
-    functions, parts = [function], [_describe(signature, [])]
-    # The loop visits what it appends, so it reaches every callee once.
-    for each in functions:
-        digest, callees = _inspect(each)
-        functions += [callee for callee in callees if callee not in functions]
+    functions, parts = _with_callees(function), [_describe(signature, [])]
+    for digest, callees in map(_inspect, functions):
         parts += [digest, [*map(functions.index, callees)]]
     return _digest(parts)
+
+
+def code_size(function: Callable[..., Any]) -> int:
+    """Compiling takes about as long as this is large."""
+    return sum(len(each.__code__.co_code) for each in _with_callees(function))
+
+
+def _with_callees(function: Callable[..., Any]) -> list[Any]:
+    functions = [function]
+    # The loop visits what it appends, so it reaches every callee once.
+    for each in functions:
+        functions += [callee for callee in _inspect(each)[1] if callee not in functions]
+    return functions
 
 
 @cache
@@ -73,7 +83,7 @@ def _describe(value: Any, callees: list[Any]) -> Any:
         return value.__name__
     if callee := getattr(value, "py_func", None):
         callees.append(callee)
-        return callee.__module__, value.targetoptions
+        return callee.__module__, value.is_inlined
     if isinstance(value, types.BaseTuple):
         # Numba's name for a named tuple leaves out its fields.
         return _describe((getattr(value, "instance_class", None), *value.types), callees)

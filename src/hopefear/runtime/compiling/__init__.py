@@ -1,0 +1,1 @@
+"""What is behind `@kernel`: signatures, the compiler and the cache."""
