@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from statistics import median
@@ -133,11 +134,14 @@ def run(*commands, environment=None):
     return Run(time.perf_counter() - began, peak, output)
 
 
+@cache
+def compile_ours():
+    run([*HOPEFEAR, "compile"])
+
+
 def race(rounds=3, **contestants):
     """Time each contestant's commands, alternating, after compiling ours."""
-    for commands in contestants.values():
-        if commands[0][0] == HOPEFEAR[0]:
-            run(*commands)
+    compile_ours()
     timed = [[run(*commands) for commands in contestants.values()] for _ in range(rounds)]
     return {
         name: Run(median(x.seconds for x in runs), max(x.megabytes for x in runs), runs[0].output)

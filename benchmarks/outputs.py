@@ -47,10 +47,10 @@ def agreement(ours, theirs):
     row(*(f"{mean(each.values()):.4f}" for each in best), f"{len(differences):,}", f"{shared:,}")
 
 
-def share_not_below(ours, theirs, references):
+def share_not_below(ours, theirs, references, tokenize="none"):
     """The paired bootstrap's share of samples in which our runs, pooled, are not below theirs."""
     sets = [Texts.of_lines(path.read_bytes()) for path in references]
-    metric = Metric.of(ScoringOptions(tokenize="none"), sets[0], sets)
+    metric = Metric.of(ScoringOptions(tokenize=tokenize), sets[0], sets)
     starts = np.arange(len(sets[0]) + 1)
     pooled = [
         sum(metric.statistics(Texts.of(lines), starts, Workers()) for lines in runs)

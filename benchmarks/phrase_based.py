@@ -38,6 +38,10 @@ def decoding():
     for title, theirs, ours in [("best", [], []), ("distinct 100-best", lists, ["--nbest", 100])]:
         theirs = moses_system.decoding(moses, ini, corpus.test[0], *theirs)
         speeds(title, *race(theirs=[theirs], ours=[[*translate, *ours]]).values())
+    # Neither decoder keeps a translation from one sentence for the next.
+    (tenfold := SCRATCH / "tenfold").write_bytes(corpus.test[0].read_bytes() * 10)
+    theirs, ours = moses_system.decoding(moses, ini, tenfold), [*translate[:-1], tenfold]
+    speeds("best, ten times over", *race(theirs=[theirs], ours=[ours]).values())
     best, every = (run([*translate, "--nbest", *x]).output for x in ([1], [300, "--no-distinct"]))
     theirs = (SCRATCH / "theirs.nbest").read_text()
     afterwards.append(lambda outputs: [outputs.agreement(x, theirs) for x in (best, every)])

@@ -15,10 +15,8 @@ from harness import corpus_of, heading, opening, parser, row, run
 STAGES = {
     "tokenising": "api.train:prepare",
     "aligning": "training.building:Builder._align",
-    "word classes": "training.building:word_classes",
-    "word and class models": "training.building:Builder._word_models",
+    "language models": "training.building:_Parts.learn",
     "rules": "training.systems:extract_phrases training.systems:index_corpus",
-    "bilingual model": "training.systems:of_linked_pairs",
     "the decoder's tables": "training.systems:build_model",
     "saving": "api.train.pipeline:save_model api.train:save_model",
     "all": "api.train:train",

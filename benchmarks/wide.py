@@ -3,6 +3,7 @@
 It needs `pip install jiwer`, and takes most of an hour.
 """
 
+import os
 import shutil
 import warnings
 from pathlib import Path
@@ -14,6 +15,7 @@ from wide_inputs import SIZES, Inputs
 from wide_jobs import GROUPS
 
 _SECONDS_WORTH_REPEATING = 3
+_SECONDS_WORTH_SCALING = 3
 
 
 def cold(command):
@@ -31,22 +33,29 @@ def through_api(call):
     return median(seconds)
 
 
+def gain_from_second_core(command, seconds):
+    """One core's time over two's. It needs Linux."""
+    if seconds < _SECONDS_WORTH_SCALING:
+        return ""
+    return run(["taskset", "--cpu-list", min(os.sched_getaffinity(0)), *command]).seconds / seconds
+
+
 def measure(group, inputs, options):
     """Yield each job's name, its peer's, and their times."""
     for jobs, peer, commands in group(inputs, options):
         ours = {job.name: [[*HOPEFEAR, *job.arguments]] for job in jobs}
-        # Without a ratio to find, one run after the compiling one is enough.
-        results = race(
-            rounds=3 if commands else 1, **ours, **({peer: commands} if commands else {})
-        )
+        has_peer = commands and options.peers
+        # Without a ratio to find, one run is enough.
+        results = race(3, **ours, **{peer: commands}) if has_peer else race(1, **ours)
         for job in jobs:
-            seconds = results[job.name].seconds
-            ratio = f"{results[peer].seconds / seconds:.1f}" if commands else ""
-            cells = [seconds, through_api(job.call) if job.call else "", ratio]
-            is_timed_cold = inputs.size == "small" and options.cold
-            first = [f"{cold(ours[job.name][0]):.1f}" if is_timed_cold else ""]
-            theirs = [results[peer].seconds if commands else ""]
-            yield job.name, peer, first + cells if inputs.size == "small" else cells + theirs
+            (command,), seconds = ours[job.name], results[job.name].seconds
+            theirs = results[peer].seconds if has_peer else ""
+            ratio = theirs and f"{theirs / seconds:.1f}"
+            cells = [seconds, through_api(job.call) if job.call and options.api else "", ratio]
+            if inputs.size == "small":
+                yield job.name, peer, [f"{cold(command):.1f}" if options.cold else "", *cells]
+            else:
+                yield job.name, peer, [*cells, theirs, gain_from_second_core(command, seconds)]
 
 
 arguments = parser(__doc__)
@@ -57,6 +66,8 @@ add("--fast-align", type=Path, required=True, help="the folder with fast_align a
 add("--groups", nargs="+", choices=GROUPS, default=list(GROUPS))
 add("--sizes", nargs="+", choices=SIZES, default=SIZES)
 add("--no-cold", dest="cold", action="store_false", help="skip the runs with an empty cache")
+add("--no-api", dest="api", action="store_false", help="skip the calls from Python")
+add("--no-peers", dest="peers", action="store_false", help="do not time the peers")
 options = arguments.parse_args()
 for name in ("data", "moses", "cdec", "fast_align"):
     setattr(options, name, getattr(options, name).resolve())
@@ -64,7 +75,7 @@ warnings.simplefilter("ignore")
 sizes = [Inputs(options.data, size) for size in options.sizes]
 TITLES = {
     "small": ["Small: cold", "Warm", "API", "×"],
-    "large": ["Large: warm", "API", "×", "Peer"],
+    "large": ["Large: warm", "API", "×", "Peer", "Two cores"],
 }
 heading("Job", "Peer", *(title for size in options.sizes for title in TITLES[size]))
 for name in options.groups:

@@ -24,6 +24,10 @@ COUNTS = {
     "rows": (100, 50_000),  # lists to read
     "pairs": (2000, 47_533),
     "text": (2000, 120_000),  # lines for a language model
+    "queries": (50, 2000),  # of 1,000 documents in each of three runs
+    "words": (800, 8000),  # to learn pronunciations from
+    "new words": (1000, 100_000),
+    "messages": (200, 10_000),
 }
 UNIT = "<trans-unit><source>{}</source><target>{}</target></trans-unit>"
 CANDIDATES = 100  # in each generated list
@@ -154,6 +158,45 @@ class Inputs:
     def arpa(self):
         run([*HOPEFEAR, "lm", self.text, "-o", path := SCRATCH / f"{self.size}.arpa"])
         return path
+
+    def runs(self):
+        """Qrels, and three runs whose scores are noisy views of relevance."""
+        random, shape = np.random.default_rng(0), (self.count("queries"), 1000)
+        merit, paths = random.normal(size=shape), []
+        judged = (f"q{query} 0 d{document} 1" for query, document in np.argwhere(merit > 2))
+        for at, noise in enumerate([0.8, 1.5, 3.0]):
+            scores = merit + noise * random.normal(size=shape)
+            lines = (
+                f"q{query} Q0 d{document} {rank} {own[document]:.5f} r{at}"
+                for query, own in enumerate(scores)
+                for rank, document in enumerate(np.argsort(-own), 1)
+            )
+            paths.append(self.write(f"{at}.run", lines))
+        return self.write("qrels", judged), paths
+
+    def systems(self):
+        """WMT22's German-English outputs, and their references."""
+        folder, count = self.data / "wmt22/de-en", 2 * self.count("lists")
+        *outputs, references = (
+            self.write(path.stem, lines_of(unpacked(path))[:count])
+            for path in [*sorted(folder.glob("hyp.*")), folder / "ref.A.en.xz"]
+        )
+        return outputs, references
+
+    def lexicon(self):
+        """French pronunciations, and new words made of the halves of others."""
+        entries = lines_of(unpacked(self.data / "g2p/fre.train.tsv.xz"))
+        words = [entry.split("\t")[0] for entry in entries]
+        halves = np.random.default_rng(0).choice(words, (self.count("new words"), 2))
+        new = (x[: len(x) // 2] + y[len(y) // 2 :] for x, y in halves)
+        stride = len(entries) // self.count("words")
+        return self.write("lexicon.tsv", entries[::stride]), self.write("new words", new)
+
+    def catalogue(self):
+        """Untranslated messages. Numbers make them distinct, since repeats are translated once."""
+        texts = islice(cycle(lines_of(self.corpus.test[0])), self.count("messages"))
+        entries = (f'msgid {quoted(f"{text} {at}")}\nmsgstr ""\n' for at, text in enumerate(texts))
+        return self.write("messages.po", entries)
 
     def trained(self, kind):
         """An untuned model with the features of Moses or cdec, and the folder of its export."""

@@ -112,6 +112,35 @@ def readers(inputs, peers):
         yield alone(f"rerank with {name}", arguments, call, *peer)
 
 
+def choosing(inputs, _):
+    outputs, references = inputs.systems()
+    arguments = ["tune", *outputs, "--ref", references, "--format", "systems", "--add", "consensus"]
+    call = partial(hopefear.tune, outputs, references, format="systems", add="consensus")
+    yield alone("tune, systems", arguments, call)
+    nbest = inputs.lists.nbest
+    call = partial(hopefear.rerank, nbest, add="consensus")
+    yield alone("rerank by consensus", ["rerank", *nbest, "--add", "consensus"], call)
+
+
+def rankings(inputs, _):
+    (qrels, runs), weights = inputs.runs(), SCRATCH / "fusion"
+    for method in ("mert", "auto"):
+        arguments = ["tune", *runs, "--ref", qrels, "--method", method, "-o", weights]
+        call = partial(hopefear.tune, runs, qrels, method=method)
+        yield alone(f"tune, runs, {method}", arguments, call)
+    call = partial(hopefear.rerank, runs, weights, top=100)
+    yield alone("rerank, runs", ["rerank", *runs, "--weights", weights, "--top", 100], call)
+    call = partial(hopefear.score, runs[0], qrels, metric="ndcg@10")
+    yield alone("score, ndcg@10", ["score", runs[0], "--ref", qrels, "--metric", "ndcg@10"], call)
+
+
+def words(inputs, _):
+    (lexicon, new), model = inputs.lexicon(), SCRATCH / "pronouncer"
+    call = partial(hopefear.train, lexicon, tokenize="char", output=model)
+    yield alone("train, words", ["train", lexicon, "--tokenize", "char", "-o", model], call)
+    yield Race([_translating("translate, words", model, new)])
+
+
 def parts(inputs, peers):
     corpus = inputs.corpus
     sides = list(map(lines_of, corpus.train))
@@ -175,6 +204,12 @@ def decoders(inputs, peers):
     for kind, own in (("phrases", model), ("Hiero", hiero)):
         call = partial(hopefear.force, own, *map(lines_of, corpus.test))
         yield alone(f"force, {kind}", ["force", own, *corpus.test], call)
+    catalogue = inputs.catalogue()
+    arguments = ["translate", model, "-i", catalogue, "-o", "filled.po"]
+    filled = SCRATCH / "filled.po"
+    yield alone(
+        "translate, PO", arguments, lambda: hopefear.load(model).translate_file(catalogue, filled)
+    )
     yield alone("weights", ["weights", model], lambda: hopefear.load(model).all_weights())
 
 
@@ -190,6 +225,7 @@ def training(inputs, peers):
     peer = moses_system.training(peers.moses, peers.fast_align, corpus)
     yield Race([job("train, as Moses", features="moses", method="none")], "Moses", peer)
     yield Race([job("train"), job("train, Hiero", model="hiero")])
+    yield Race([job("train, xbleu", method="xbleu")])
     yield Race([job("train, one epoch of maxvio", method="maxvio", folds=2, epochs=1)])
     held = ["--source", corpus.dev[0], "--ref", corpus.dev[1], "--tokenize", "none", "-o", "tuned"]
     options = {"source": corpus.dev[0], "tokenize": "none", "output": SCRATCH / "tuned"}
@@ -214,8 +250,9 @@ def training(inputs, peers):
 
 
 def others(inputs, _):
-    if inputs.size == "small":
-        yield Race([Job(name, name.split(), None) for name in ("--help", "demo --lists", "demo")])
+    names = ["--help", "compile", "demo --lists"] if inputs.size == "small" else []
+    yield Race([Job(name, name.split(), None) for name in [*names, "demo"]])
 
 
-GROUPS = {x.__name__: x for x in (metrics, learners, readers, parts, decoders, training, others)}
+_GROUPS = metrics, learners, readers, choosing, rankings, parts, decoders, training, words, others
+GROUPS = {group.__name__: group for group in _GROUPS}

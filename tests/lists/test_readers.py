@@ -306,3 +306,25 @@ def test_bad_records_are_named(cli, write, lines, named):
     write("list", *lines)
     write("ref", "a")
     cli("tune list --ref ref").fails_naming("list", named)
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [{}, {"id": 2**70}, {"text": "2020-01-01"}, {"f": 3}, {"note": None}, {"note": {"a": "b"}}],
+)
+@pytest.mark.filterwarnings("ignore::hopefear.errors.InputWarning")
+def test_json_lines_give_the_same_in_many_blocks_as_in_one(cli, write, monkeypatch, odd):
+    scores = np.random.default_rng(0).integers(5, size=(200, 2)) + 0.5
+    rows = [
+        {"id": at // 7, "text": f'é "{at}"', "f": f, "g": g} | (odd if 90 < at < 120 else {})
+        for at, (f, g) in enumerate(scores.tolist())
+    ]
+    lines = [*map(json.dumps, rows[:150]), "", *map(json.dumps, rows[150:])]
+    write("lists", *lines), write("weights", "f 1", "g -1")
+    commands = [f"rerank lists --weights weights {x}" for x in ("", "--output jsonl", "--top 2")]
+    in_one = [cli(command) for command in commands]
+    assert [outcome.status for outcome in in_one] == [0, 0, 0]
+    monkeypatch.setattr("hopefear.files.lines._BLOCK_BYTES", 600)
+    assert [cli(command) for command in commands] == in_one
+    write("lists", *lines[:170], json.dumps(rows[170] | {"id": 1.5}), *lines[171:])
+    cli(commands[0]).fails_naming("171", "id must be")

@@ -228,6 +228,21 @@ def test_threads_change_nothing(invented, monkeypatch):
     assert error_rate(one, invented[2]) < 0.05
 
 
+def test_early_passes_over_parts_of_a_large_corpus_align_it_as_well(invented, monkeypatch):
+    monkeypatch.setattr(aligner, "_CELLS_PER_SHARD", 2000)
+    whole = align(*invented[:2])
+    monkeypatch.setattr(aligner, "_CELLS_PER_EARLY_PASS", 12_000)
+    in_parts = align(*invented[:2])
+    assert list(in_parts) != list(whole)
+    assert error_rate(in_parts, invented[2]) < error_rate(whole, invented[2]) + 0.02
+
+
+def test_jumps_are_measured_in_the_order_of_the_target_and_within_pairs():
+    links = read_pharaoh(["0-0 1-1 2-2", "9-0 0-1 1-2", "", "30-0"])
+    assert [links.jump_that_covers(share) for share in (0.5, 1)] == [0, 10]
+    assert read_pharaoh(["0-0"]).jump_that_covers(1) == 0
+
+
 def test_long_lines_of_characters():
     rng = np.random.default_rng(5)
     sources = [" ".join(rng.choice(list("abcdefghij_"), 300)) for _ in range(20)]

@@ -29,8 +29,14 @@ def arpa_of(ngrams, threads=1):
     return b"".join(arpa_blocks(ngrams, Workers(threads))).decode()
 
 
-def estimated(lines, order):
-    return estimate(Corpus.of(Texts.of(lines)), order, Workers(1), quiet=True)
+def estimated(lines, order, **options):
+    return estimate(Corpus.of(Texts.of(lines)), order, Workers(1), quiet=True, **options)
+
+
+def probability(model, *words):
+    if " ".join(words) in model:
+        return 10 ** model[" ".join(words)][0]
+    return 10 ** model.get(" ".join(words[:-1]), (0, 0))[1] * probability(model, *words[1:])
 
 
 def assert_close(ours, theirs):
@@ -112,18 +118,27 @@ def test_fixed_discounts_are_announced_and_still_sum_to_one(lines):
     with pytest.warns(InputWarning, match="discounts for order 1, 2, 3;"):
         model = entries(arpa_of(hopefear.lm(lines, order=3)))
 
-    def score(*words):
-        if " ".join(words) in model:
-            return model[" ".join(words)][0]
-        return model.get(" ".join(words[:-1]), (0, 0))[1] + score(*words[1:])
-
     for context in [(), *(ngram.split() for ngram in model)]:
-        total = sum(10 ** score(*context, word) for word in ("a", "b", "</s>", "<unk>"))
+        total = sum(probability(model, *context, word) for word in ("a", "b", "</s>", "<unk>"))
         assert total == pytest.approx(1, abs=1e-6)
 
 
-def test_rows_link_to_their_contexts_and_suffixes():
-    ngrams = estimated(zipf_lines(50), 4)
+def test_pruning_drops_long_ngrams_seen_once_and_still_sums_to_one():
+    lines = zipf_lines(100)
+    whole, model = (entries(arpa_of(estimated(lines, 4, prune_from=n))) for n in (0, 3))
+    padded = [f"<s> {line} </s>".split() for line in lines]
+    spans = (x[at : at + n] for x in padded for n in (3, 4) for at in range(len(x) - n + 1))
+    rare = {ngram for ngram, count in Counter(map(" ".join, spans)).items() if count == 1}
+    assert model.keys() == whole.keys() - rare
+    words = [ngram for ngram in model if " " not in ngram and ngram != "<s>"]
+    for context in model:
+        total = sum(probability(model, *context.split(), word) for word in words)
+        assert total == pytest.approx(1, abs=1e-5)
+
+
+@pytest.mark.parametrize("prune_from", [0, 3])
+def test_rows_link_to_their_contexts_and_suffixes(prune_from):
+    ngrams = estimated(zipf_lines(50), 4, prune_from=prune_from)
     spelt = [tuple(key.split()) for key in entries(arpa_of(ngrams))] + [()]
     assert [spelt[row] for row in ngrams.contexts] == [ngram[:-1] for ngram in spelt[:-1]]
     assert [spelt[row] for row in ngrams.suffixes] == [ngram[1:] for ngram in spelt[:-1]]

@@ -203,6 +203,15 @@ def test_limits_drop_rare_pairs_and_change_no_score():
         assert kept == every[-3:]
 
 
+def test_a_pair_seen_once_may_need_the_vote_of_every_alignment():
+    versions = invented(1), invented(2)
+    whole = table(extract(*versions))
+    kept = table(extract(*versions, settings=replace(EVERYTHING, min_votes=2)))
+    counts = Counter(found[:2] for rows in versions for found in naive_occurrences(rows))
+    assert kept == {x: whole[x] for x in whole if counts[x] > 1 or len(x[0]) == 1}
+    assert len(kept) < len(whole)
+
+
 def test_a_single_link_among_many_unlinked_words():
     rows = [(tuple("abcdefghijklm"), tuple("nopqrstuvwxyz"), {(6, 6)})]
     rules = extract(rows, settings=PhraseSettings(reordering=False))

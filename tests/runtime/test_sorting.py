@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from hopefear.runtime.arrays import starts_of
+from hopefear.runtime.grouping import group_items
 from hopefear.runtime.hashing import GrowingIndex
 from hopefear.runtime.sorting import top_rows
 
@@ -21,6 +22,13 @@ def test_top_rows_are_those_of_a_stable_sort(depth):
             rows[bounds[at] : bounds[at + 1]].tolist()
             == sorted(found, key=lambda x: -scores[x])[:depth]
         )
+
+
+def test_groups_keep_the_order_of_their_items():
+    groups = np.random.default_rng(0).choice([0, 2, 3, 7], 200).astype(np.int32)
+    starts, items = group_items(groups, 9)
+    assert items.tolist() == groups.argsort(kind="stable").tolist()
+    assert np.diff(starts).tolist() == np.bincount(groups, minlength=9).tolist()
 
 
 def test_a_growing_index_numbers_keys_as_a_dictionary_does():

@@ -4,7 +4,12 @@ import pytest
 from hopefear.text.preparation.notation import escaped
 from hopefear.text.protection.masking import Masker, Protection
 from hopefear.text.protection.masks import ANY_MASK
-from hopefear.text.protection.matching import learn_protection, mask_pair
+from hopefear.text.protection.matching import (
+    is_syntax,
+    learn_protection,
+    mask_pair,
+    may_have_syntax,
+)
 from hopefear.text.protection.restoring import restored
 
 MASKER = Masker(Protection(), "spaced", "en")
@@ -28,7 +33,9 @@ UTF-8 | x86 | https://example.org/a?b=1&c=%20 | me@example.org
 @pytest.mark.parametrize("span", SPANS.strip().replace("\n", " | ").split(" | "))
 def test_a_span_is_found_whole(span):
     for line in (f"Use {span} here.", f"用 {span} 吧"):
-        assert [each.text for each in MASKER.mask(line).spans] == [span]
+        (found,) = MASKER.mask(line).spans
+        assert found.text == span
+        assert may_have_syntax(line) or not is_syntax(found)
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import json
 import resource
 import shutil
 import signal
@@ -16,7 +17,7 @@ import hopefear
 from hopefear.files.output import claimed
 from hopefear.models.guesses import Guesser
 from hopefear.text.vocabulary import Vocabulary
-from hopefear.training import building
+from hopefear.training import building, material, pipeline
 from hopefear.tuning import model_lists
 
 pytestmark = pytest.mark.filterwarnings("ignore::hopefear.errors.InputWarning")
@@ -48,6 +49,41 @@ def test_the_corpus_decides_the_unicode_form(tmp_path):
     hopefear.train(source, target, output=tmp_path, method="none")
     result = hopefear.load(tmp_path).translate("Der café sieht den hund.")
     assert (result.text, result.unknown) == ("The cafe\u0301 sees a dog.", [])
+
+
+def test_a_large_corpus_is_pruned_unless_told_otherwise(tmp_path, monkeypatch):
+    def size(**options):
+        hopefear.train(SOURCE, TARGET, output=tmp_path, method="none", **options)
+        assert [x.text for x in hopefear.load(tmp_path).translate(TEST[0])] == TEST[1]
+        return sum(map(len, model_files(tmp_path).values()))
+
+    whole, pruned = size(), size(prune=True)
+    assert pruned < whole
+    monkeypatch.setattr(material, "_WORDS_WORTH_PRUNING", 1000)
+    assert (size(), size(prune=False)) == (pruned, whole)
+
+
+def test_long_sentences_with_long_jumps_change_the_search(tmp_path):
+    rows = [np.random.default_rng(seed).permutation(60)[:24] for seed in range(200)]
+    source = [" ".join(f"s{word:02}" for word in row) for row in rows]
+    swapped = (row.reshape(-1, 2, 4)[:, ::-1].ravel() for row in rows)
+    target = [" ".join(f"t{word:02}" for word in row) for row in swapped]
+    for sides, search in [
+        ((SOURCE, TARGET), {}),
+        ((source, target), {"pop_limit": 100, "distortion_limit": 8}),
+    ]:
+        hopefear.train(*sides, output=tmp_path, method="none", tokenize="none")
+        assert json.loads((tmp_path / "manifest.json").read_text())["search"] == search
+
+
+@pytest.mark.parametrize(("options", "is_capped"), [({}, True), ({"rounds": 3}, False)])
+def test_a_large_development_set_gets_fewer_rounds(tmp_path, monkeypatch, options, is_capped):
+    monkeypatch.setattr(pipeline, "_MANY_WORDS", 100)
+    monkeypatch.setattr(pipeline, "_ROUNDS_IF_MANY", 1)
+    asked, usual = [], pipeline.LoopTuner
+    monkeypatch.setattr(pipeline, "LoopTuner", lambda *x: asked.append(x[-1].rounds) or usual(*x))
+    hopefear.train(SOURCE, TARGET, output=tmp_path, dev=TEST, **options)
+    assert asked == [1 if is_capped else 3]
 
 
 def test_characters(tmp_path):

@@ -71,27 +71,36 @@ def json_records(blocks: Iterator[Block]) -> Iterator[tuple[int, Any]]:
 
 def json_batches(blocks: Iterator[Block]) -> Iterator[Batch]:
     """Yield the values of JSON lines a block at a time, or the one value of a whole document."""
-    import msgspec
-
     first, blocks = peeked(blocks)
-    try:
-        json.loads(next(filled_lines([first]))[1])
-    except (ValueError, RecursionError):
+    if is_json_lines(first):
+        yield from map(json_lines_of, blocks)
+    else:
         text = Block.joined(first.source, blocks).data.decode().rstrip()
         yield [first.first_line], [parse_json(first.source, first.first_line, text)]
-    for block in blocks:
-        lines = block.data[:-1].replace(b"\n", b"\n,")
-        count = len(lines) - len(block.data) + 2
-        numbers: Sequence[int] = range(block.first_line, block.first_line + count)
-        values: list[Any] = []
-        # One call for a whole block is twice as fast. No string can span the line feeds.
-        for decode in (msgspec.json.decode, json.loads):  # only the slower takes Python's NaN
-            with suppress(msgspec.DecodeError, ValueError, RecursionError):
-                values = values or decode(b"[%b]" % lines)
-        if len(values) != count:
-            filled = dict(filled_lines([block]))
-            numbers, values = list(filled), [parse_json(block.source, *x) for x in filled.items()]
-        yield numbers, values
+
+
+def is_json_lines(sample: Block) -> bool:
+    try:
+        json.loads(next(filled_lines([sample]))[1])
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def json_lines_of(block: Block) -> Batch:
+    import msgspec
+
+    lines = block.data[:-1].replace(b"\n", b"\n,")
+    count = len(lines) - len(block.data) + 2
+    values: list[Any] = []
+    # One call for a whole block is twice as fast. No string can span the line feeds.
+    for decode in (msgspec.json.decode, json.loads):  # only the slower takes Python's NaN
+        with suppress(msgspec.DecodeError, ValueError, RecursionError):
+            values = values or decode(b"[%b]" % lines)
+    if len(values) == count:
+        return range(block.first_line, block.first_line + count), values
+    filled = dict(filled_lines([block]))
+    return list(filled), [parse_json(block.source, *each) for each in filled.items()]
 
 
 def parse_json(source: str, number: int, text: str) -> Any:

@@ -86,8 +86,8 @@ def stack_fields(parts: Iterable[tuple[Mapping[str, Any], int]]) -> dict[str, An
 
 def _extended(column: Any, values: Any) -> Any:
     """A column of only floats or only integers is an array, at a fifth of a list's memory."""
-    values = values if isinstance(values, list) else list(values)
-    code = _ARRAY_CODES.get(frozenset(map(type, values)))
+    values = values if isinstance(values, list | array) else list(values)
+    code = getattr(values, "typecode", None) or _ARRAY_CODES.get(frozenset(map(type, values)))
     if code and (not column or code == getattr(column, "typecode", None)):
         with suppress(OverflowError):
             column = column or array(code)

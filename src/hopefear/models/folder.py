@@ -2,7 +2,7 @@
 
 The arrays live in a numbered subfolder that the manifest names, so renaming a new manifest into
 place replaces the whole model at once. NumPy's files forget that a record type is aligned, so
-stored types are declared packed; otherwise each kernel would compile twice.
+stored types are packed: a kernel takes only the layout that it declares.
 """
 
 import json

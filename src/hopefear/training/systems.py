@@ -75,9 +75,9 @@ def phrase_system(aligned: Aligned, recipe: Recipe, export: Path | None, workers
     """Moses' features start at its usual weights."""
     source, target, alignments, classes, lists, models, bilingual, material = aligned
     by_character = material.by_character
-    prunes = bool(recipe.features) and not by_character
-    words = len(target.sentences.words) * prunes
-    longest_singleton = _LONGEST_SINGLETON if prunes else None
+    drops_rare = bool(recipe.features) and not by_character
+    words = len(target.sentences.words) * drops_rare
+    longest_singleton = _LONGEST_SINGLETON if drops_rare else None
     settings = PhraseSettings(
         recipe.max_phrase_length or 0,
         tuple(filter(recipe.has, PHRASE_FEATURES)),
@@ -87,7 +87,7 @@ def phrase_system(aligned: Aligned, recipe: Recipe, export: Path | None, workers
         max_singleton_length=1 if recipe.drop_singletons else longest_singleton,
         max_singleton_edges=1 if words > _WORDS_FOR_TIGHT_EDGES else None,
         min_votes=len(alignments) if material.prunes else 1,
-        min_filler_share=_FILLER_SHARE * prunes,
+        min_filler_share=_FILLER_SHARE * drops_rare,
     )
     both = (classes[0], classes[1]) if len(classes) == 2 else None
     rules = extract_phrases(source, target, alignments, settings, workers, both)

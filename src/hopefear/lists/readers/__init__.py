@@ -6,15 +6,15 @@ from itertools import dropwhile, islice
 from pathlib import Path
 
 from hopefear.errors import InputError, choose, line_error, quoted
-from hopefear.files.fields import is_json, json_batches
+from hopefear.files.fields import is_json
 from hopefear.files.lines import Block, filled_lines, peeked, read_blocks
 from hopefear.lists.candidates import Candidates
 from hopefear.lists.rankings.recognising import is_run, is_svmlight
 from hopefear.lists.readers.archives import espnet_ranks, read_espnet, read_kaldi
 from hopefear.lists.readers.fairseq import RECORD, read_fairseq
 from hopefear.lists.readers.frames import read_parquet
+from hopefear.lists.readers.json_lines import read_json
 from hopefear.lists.readers.moses import read_moses
-from hopefear.lists.readers.nested import read_nested
 from hopefear.lists.readers.records import RANKING_HINT
 from hopefear.lists.readers.scored_lines import has_alignments, opens_with_scores, read_scored_lines
 from hopefear.lists.readers.table import find_header, read_delimited_lists
@@ -66,7 +66,7 @@ def parse_candidates(
     if family == "moses":
         return read_moses(blocks, reading, workers)
     if family == "json":
-        return read_nested(source, json_batches(blocks), reading)
+        return read_json(source, blocks, reading, workers)
     if family == "fairseq":
         return read_fairseq(blocks, reading)
     return read_delimited_lists(blocks, reading, workers)

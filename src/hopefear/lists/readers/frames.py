@@ -15,7 +15,6 @@ from hopefear.lists.readers.records import Records, candidates_of, may_be_scores
 from hopefear.lists.readers.runs import Runs, possible_winners
 from hopefear.lists.reading import ReaderOptions
 from hopefear.options.types import FilePath
-from hopefear.runtime.arrays import starts_of
 from hopefear.runtime.parallel import Workers
 
 _ROWS_AT_A_TIME = 1 << 16
@@ -25,7 +24,7 @@ _NUMERIC = ("int", "float", "double")  # how the names of such types begin
 def read_parquet(path: FilePath, reading: ReaderOptions, workers: Workers) -> Candidates:
     from pyarrow import concat_tables
 
-    parts = workers.map(partial(_without_losers, reading), parquet_tables(path), f"reading {path}")
+    parts = workers.map(partial(without_losers, reading), parquet_tables(path), f"reading {path}")
     if not parts:
         raise InputError(f"{path} has no candidates")
     tables, runs = zip(*parts)
@@ -44,7 +43,7 @@ def parquet_tables(path: FilePath) -> Iterator[Any]:
         raise InputError(f"cannot read {path}: it is damaged or truncated ({error})") from None
 
 
-def _without_losers(reading: ReaderOptions, table: Any) -> tuple[Any, Runs]:
+def without_losers(reading: ReaderOptions, table: Any) -> tuple[Any, Runs]:
     """Only a flat table without gaps loses rows, so that no mistake goes unreported."""
     from pyarrow import Array, int64, py_buffer
 
@@ -68,7 +67,7 @@ def read_frame(
 ) -> Candidates:
     lines, columns = frame_columns(source, frame)
     if runs and runs.sizes.max() > 1:
-        lines = starts_of(runs.sizes)[:-1] + runs.places + 1
+        lines = runs.rows + 1
     lists = (column for column in columns.values() if isinstance(column, list))
     if all(SCALARS.issuperset(map(type, column)) for column in lists):
         return candidates_of(Records(source, lines, columns, runs=runs), reading)

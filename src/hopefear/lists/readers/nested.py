@@ -4,7 +4,9 @@ from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, count, islice
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from hopefear.errors import InputError, counted, line_error
 from hopefear.files.decimals import to_number
@@ -24,6 +26,7 @@ from hopefear.lists.names import column_names
 from hopefear.lists.numbers import is_usable
 from hopefear.lists.readers.answers import failure_of, is_conversation, reply_in
 from hopefear.lists.readers.records import FAILURE, POSITION, Records, candidates_of
+from hopefear.lists.readers.runs import Runs
 from hopefear.lists.readers.steps import LISTS, SCORE_HOLDERS
 from hopefear.lists.reading import ReaderOptions
 
@@ -36,32 +39,48 @@ _DEEPEST = 8
 _MOST_SHARED = 500  # fields of a sentence, each of which is copied to all its candidates
 
 
-def read_nested(source: str, batches: Iterable[Batch], reading: ReaderOptions) -> Candidates:
-    all_lines, names = array("q"), set[str]()
+class FlatRows(NamedTuple):
+    """Candidates as columns. If some that cannot win were dropped, `runs` says where."""
+
+    lines: Any
+    columns: dict[str, Any]
+    runs: Runs
+
+
+def read_nested(
+    source: str, batches: Iterable[Batch | FlatRows], reading: ReaderOptions
+) -> Candidates:
+    lines, names, runs = array("q"), set[str](), list[Runs]()
 
     def parts() -> Iterator[tuple[dict[str, Any], int]]:
-        for lines, columns in _as_columns(source, iter(batches), reading):
-            all_lines.extend(lines)
-            names.update(columns)
+        for part in _as_columns(source, iter(batches), reading):
+            lines.frombytes(np.asarray(part.lines, np.int64).tobytes())
+            runs.extend([part.runs] if reading.winners_under else [])
+            names.update(part.columns)
             check_fields(source, len(names))
-            yield columns, len(lines)
+            yield part.columns, len(part.lines)
 
-    return candidates_of(Records(source, all_lines, stack_fields(parts())), reading)
+    columns = stack_fields(parts())
+    kept = Runs.joined(runs) if runs else None
+    return candidates_of(Records(source, lines, columns, runs=kept), reading)
 
 
 def _as_columns(
-    source: str, batches: Iterator[Batch], reading: ReaderOptions
-) -> Iterator[tuple[Sequence[int], dict[str, Any]]]:
+    source: str, batches: Iterator[Batch | FlatRows], reading: ReaderOptions
+) -> Iterator[FlatRows]:
     head, positions = list(islice(batches, 2)), count()
-    has_lines = sum(len(values) for _, values in head) > 1
-    for lines, values in chain(head, batches):
-        if columns := flat_columns(values):
-            yield lines, columns
-            continue
-        rows = _rows(source, zip(lines, values), positions, has_lines, reading)
-        while batch := list(islice(rows, _ROWS_AT_A_TIME)):
-            their_lines, flat = zip(*batch)
-            yield their_lines, _whole_columns(flat) or columns_of(enumerate(flat), len(flat))
+    has_lines = sum(len(batch[0]) for batch in head) > 1
+    for batch in chain(head, batches):
+        if isinstance(batch, FlatRows):
+            yield batch
+        elif columns := flat_columns(batch[1]):
+            yield FlatRows(batch[0], columns, Runs.of_all(len(batch[0])))
+        else:
+            rows = _rows(source, zip(*batch), positions, has_lines, reading)
+            while some := list(islice(rows, _ROWS_AT_A_TIME)):
+                lines, flat = zip(*some)
+                columns = _whole_columns(flat) or columns_of(enumerate(flat), len(flat))
+                yield FlatRows(lines, columns, Runs.of_all(len(lines)))
 
 
 def _whole_columns(rows: Sequence[Record]) -> dict[str, list[Any]] | None:

@@ -12,7 +12,7 @@ from hopefear.lists.candidates import number_ids_as_text
 from hopefear.lists.features import MAX_MAGNITUDE, Features
 from hopefear.lists.lists import best_rows
 from hopefear.lists.reading import ReaderOptions
-from hopefear.runtime.arrays import Ints
+from hopefear.runtime.arrays import Ints, starts_of
 from hopefear.text.store import Texts
 
 
@@ -29,6 +29,11 @@ class Runs(NamedTuple):
     @classmethod
     def joined(cls, parts: Sequence["Runs"]) -> "Runs":
         return cls(*map(np.concatenate, zip(*parts)))
+
+    @property
+    def rows(self) -> Ints:
+        """Where the rows that are kept stood among all."""
+        return starts_of(self.sizes)[:-1] + self.places
 
 
 def possible_winners(
