@@ -95,10 +95,11 @@ def test_hybrid_search(write):
     hits = [(name, *hit) for name, run in test.items() for hit in run["80"].items()]
     with closing(sqlite3.connect(":memory:")) as database:
         database.execute("CREATE TABLE hits (retriever, doc_id, score)")
-        database.execute("CREATE TABLE weights (retriever, score_weight, rank_weight)")
+        columns = "retriever, score_weight, rank_weight, square_weight"
+        database.execute(f"CREATE TABLE weights ({columns})")
         database.executemany("INSERT INTO hits VALUES (?, ?, ?)", hits)
-        rows = [(name, weights[name], weights[f"{name}.rrf"]) for name in test]
-        database.executemany("INSERT INTO weights VALUES (?, ?, ?)", rows)
+        rows = [(name, *(weights[name + x] for x in ("", ".rrf", ".squared"))) for name in test]
+        database.executemany("INSERT INTO weights VALUES (?, ?, ?, ?)", rows)
         documents, totals = zip(*database.execute(blocks("hybrid-search.md", "sql")[0]))
     written = [x.split() for x in Path("tuned.run").read_text().splitlines() if x[:3] == "80 "][:10]
     assert [x[2] for x in written] == list(documents)

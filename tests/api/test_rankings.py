@@ -43,7 +43,7 @@ def test_from_runs_to_a_run(cli, tuned):
     assert by_trec_eval(run, QRELS) == pytest.approx(result["score"])
     listed = cli("rerank test.bm25.run test.dense.run --weights w --output jsonl").out
     first = json.loads(listed.splitlines()[0])
-    assert (first["place"], first["total"]) == (1, run["1"][first["doc_id"]])
+    assert (first["place"], first["total"]) == (1, pytest.approx(run["1"][first["doc_id"]]))
     assert first["dense"] == RUNS["dense"]["1"][first["doc_id"]]
     Path("out.jsonl").write_text(listed)
     assert (
@@ -347,7 +347,10 @@ def test_fields_that_rank_nothing_do_not_weaken_the_start():
     ]
     tuning = hopefear.tune(extra, QRELS)
     assert tuning.start.score == pytest.approx(by_trec_eval(rank_fusion(RUNS), QRELS))
-    assert list(tuning.weights) == ["bm25", "dense", "length", "new", "bm25.rrf", "dense.rrf"]
+    assert list(tuning.weights) == [
+        *("bm25", "dense", "length", "new"),
+        *("bm25.rrf", "dense.rrf", "bm25.squared", "dense.squared"),
+    ]
     assert tuning.grouped_by == ["user"]
     assert hopefear.score(hopefear.rerank(extra, tuning.weights), QRELS).score == tuning.score
 
@@ -355,3 +358,12 @@ def test_fields_that_rank_nothing_do_not_weaken_the_start():
 def test_a_run_that_was_left_out_needs_no_weight():
     weights = hopefear.tune(RUNS, QRELS, fields="dense").weights
     assert hopefear.rerank(RUNS, weights, top=1) == [next(iter(x)) for x in RUNS["dense"].values()]
+
+
+def test_a_square_is_of_the_min_max_score():
+    runs = {"bm25": {"q": {"a": 9.0, "b": 7.0, "c": 5.0}}, "dense": {"q": {"d": 1.0}}}
+    weights = {"bm25.squared": 1, "dense": 0.1}
+    ranking = hopefear.rerank(runs, weights, normalize="min-max", output="trec")
+    assert dict(zip(ranking, ranking.totals)) == {"a": 1, "b": 0.25, "d": 0.1, "c": 0}
+    with pytest.raises(hopefear.InputError, match="pass normalize=.min-max"):
+        hopefear.rerank(runs, weights, output="trec")

@@ -10,7 +10,7 @@ from hopefear.errors import InputError, listed, warn
 from hopefear.lists.features import Features
 from hopefear.lists.lists import NbestLists
 from hopefear.lists.missing import fill_with_lowest
-from hopefear.lists.rankings.pool import RRF
+from hopefear.lists.rankings.pool import RRF, SQUARED
 from hopefear.lists.scaling import scalings_of
 from hopefear.lists.weights import Weights
 from hopefear.options.declaring import Arguments
@@ -57,13 +57,19 @@ class Fusion(FusionOptions):
         return {"fusion": self.fusion, **ranks, **{name: x for name, x in lists.items() if x}}
 
     def features(self, lists: NbestLists, kinds: Mapping[str, str], workers: Workers) -> Features:
-        """The scores, normalised, and then their reciprocal ranks."""
+        """The scores, normalised; their reciprocal ranks; and with both, min-max scores' squares.
+
+        The chance of relevance is flat among low scores, and steep among high ones.
+        """
         names, scalings = lists.features.names, scalings_of(self.normalize)
         scored = [name for name in names if self.fusion == "scores" or kinds[name] != "ranks"]
         scored = [] if self.fusion == "ranks" else scored
         ranked = [] if self.fusion == "scores" else [x for x in names if kinds[x] != ATTRIBUTE]
-        dense = storage.zeros((len(scored) + len(ranked), len(lists.origins)))
         usual = dict(request.rpartition("=")[::2] for request in self.normalize)
+        min_max = [name for name in scored if usual.get(name, usual.get("")) == "min-max"]
+        squared = [name for name in min_max if name in ranked]
+        derived = [*(name + RRF for name in ranked), *(name + SQUARED for name in squared)]
+        dense = storage.zeros((len(scored) + len(derived), len(lists.origins)))
 
         def fill(shard: slice) -> None:
             rows, starts = _part(lists.starts, shard)
@@ -74,15 +80,17 @@ class Fusion(FusionOptions):
                 if chosen in scalings:
                     found = ~np.isnan(columns[name])
                     out[rows] = scalings[chosen](columns[name], found.astype(np.int64), starts)
-                if usual.get(chosen) == "min-max":
+                if name in min_max:
                     _set_off_found(out[rows], starts)
                 else:
                     fill_with_lowest(Features.of_columns([name], out[None, rows]), starts)
             for out, name in zip(dense[len(scored) :], ranked):
                 self._add_reciprocal_ranks(columns[name], starts, False, out[rows])
+            for out, name in zip(dense[len(scored) + len(ranked) :], squared):
+                out[rows] = dense[scored.index(name), rows] ** 2
 
         workers.map(fill, split_rows(lists.starts, _ROWS_PER_SHARD), "normalising")
-        return Features.of_columns([*scored, *(name + RRF for name in ranked)], dense)
+        return Features.of_columns([*scored, *derived], dense)
 
     def reciprocal_rank_fusion(self, lists: NbestLists, kinds: Mapping[str, str]) -> Floats:
         """Features tie far too often for documents' names to decide, so equal ones share a rank."""
@@ -107,7 +115,7 @@ class Fusion(FusionOptions):
             if unknown := sorted(set(asked) - {"", *names, *spare}):
                 known = listed(names, 20)
                 raise InputError(f"{flag} {listed(unknown)}: no such score among {known}")
-        if twice := [name + RRF for name in names if name + RRF in names]:
+        if twice := [x + end for x in names for end in (RRF, SQUARED) if x + end in names]:
             raise InputError(f"{lists.source} has a score {twice[0]} already; rename it")
 
     def warn_of_rising(self, names: Collection[str]) -> None:
@@ -131,6 +139,11 @@ def with_attributes(lists: NbestLists, kinds: Mapping[str, str]) -> dict[str, st
             if 2 * np.count_nonzero(steps) < len(steps):
                 marked[name] = ATTRIBUTE
     return marked
+
+
+def score_of(feature: str) -> str:
+    """The run or field that a feature is made from."""
+    return feature.removesuffix(RRF if feature.endswith(RRF) else SQUARED)
 
 
 def rising(source: str) -> str:

@@ -13,6 +13,7 @@ from hopefear.metrics.ranking import SCORER, Measure, value_statistics, values_o
 from hopefear.runtime.arrays import Floats, Int32Array, Ints
 
 RRF = ".rrf"  # ends the name of a reciprocal rank
+SQUARED = ".squared"  # and this that of a squared min-max score
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,9 +7,9 @@ from typing import Any
 from hopefear.errors import InputError, listed
 from hopefear.lists.columns import records_at
 from hopefear.lists.listing import Listing, RankedListing
-from hopefear.lists.rankings.fusion import Fusion
+from hopefear.lists.rankings.fusion import Fusion, score_of
 from hopefear.lists.rankings.hits import Table
-from hopefear.lists.rankings.pool import RRF
+from hopefear.lists.rankings.pool import RRF, SQUARED
 from hopefear.lists.rankings.sources import Reader
 from hopefear.lists.reranking import opened_by
 from hopefear.lists.weights import Weights
@@ -19,7 +19,7 @@ from hopefear.runtime.sorting import top_rows
 
 def scores_named(weights: Weights | None) -> list[str]:
     """The runs or fields that these weights are for."""
-    return list(dict.fromkeys(name.removesuffix(RRF) for name in weights or ()))
+    return list(dict.fromkeys(map(score_of, weights or ())))
 
 
 def list_rankings(
@@ -40,7 +40,8 @@ def list_rankings(
     by_rank = [name.endswith(RRF) for name in used]
     needed = "scores" if not any(by_rank) else "ranks" if all(by_rank) else "both"
     # Whether a run had scores is checked against what it was tuned with.
-    needed = "both" if needed == "scores" and fusion.fusion == "both" else needed
+    has_squares = any(name.endswith(SQUARED) for name in used)
+    needed = "both" if needed == "scores" and (fusion.fusion == "both" or has_squares) else needed
     features = replace(fusion, fusion=needed).features(lists, table.kinds, reader.workers)
     check_fit(weights, features.names, table.kinds, source, reader)
     totals = features.scores(weights.vector(features.names))
@@ -84,10 +85,12 @@ def check_fit(
     for name in lacking:
         if name in kinds:
             raise InputError(f"the scores of {name} have a weight; give ids with scores")
+        if name.endswith(SQUARED) and score_of(name) in features:
+            raise InputError(f"{name} is the square of a min-max score; pass --normalize min-max")
     # One query's records show no sign of a retriever that found nothing.
     may_lack = reader.reading.is_one_list and not found.isdisjoint(["records", "named runs"])
     if lacking and not ((may_lack or reader.reading.lenient) and set(named) & kinds.keys()):
-        absent = listed(dict.fromkeys(name.removesuffix(RRF) for name in lacking))
+        absent = listed(dict.fromkeys(map(score_of, lacking)))
         raise InputError(
             f"{absent} is missing: {has}; give it, even if it is empty, or pass --missing min to "
             "rank without it"
