@@ -365,5 +365,5 @@ def test_a_square_is_of_the_min_max_score():
     weights = {"bm25.squared": 1, "dense": 0.1}
     ranking = hopefear.rerank(runs, weights, normalize="min-max", output="trec")
     assert dict(zip(ranking, ranking.totals)) == {"a": 1, "b": 0.25, "d": 0.1, "c": 0}
-    with pytest.raises(hopefear.InputError, match="pass normalize=.min-max"):
+    with pytest.raises(hopefear.InputError, match="square of a min-max score"):
         hopefear.rerank(runs, weights, output="trec")

@@ -32,7 +32,7 @@ from hopefear.models.sparse_weights import (
 )
 from hopefear.models.word_groups import WordGroups
 from hopefear.models.words.transducer import Transducer
-from hopefear.runtime.arrays import Int32Array
+from hopefear.runtime.arrays import Int32Array, Singles
 from hopefear.runtime.parallel import Workers
 from hopefear.text.letter_case import has_dotted_i
 from hopefear.text.preparation import Preparation
@@ -177,11 +177,19 @@ def build_model(
     lms = build_language_models([each.ngrams for each in word_models], labels, streams)
     firsts = lms.models["unseen"] - UNSEEN
     tokens = [tokens_from(firsts[at], stream) for at, stream in carried.items()]
-    table = build_rule_table(rules, lms, tokens, workers)
+    table = build_rule_table(rules, lms, tokens, workers, _merits(rules, features, weights))
     features = [each._replace(spread=each.spread or _spread(each, table)) for each in features]
     tables = Tables(table, lms)
     weights = replace(weights, config="")
     return Model("phrase", rules.source_vocabulary, vocabulary, tables, features, weights)
+
+
+def _merits(rules: Rules, features: Sequence[Feature], weights: Weights) -> Singles:
+    vector = np.zeros(rules.scores.shape[1], np.float32)
+    for each in features:
+        if each.kind == "score":
+            vector[each.place] += each.scale * weights.get(each.name, 0.0)
+    return np.asarray(rules.scores @ vector)
 
 
 def masker_for(

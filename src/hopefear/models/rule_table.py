@@ -16,12 +16,14 @@ from hopefear.runtime.arrays import (
     Ints,
     Records,
     SingleMatrix,
+    Singles,
     longest_row,
 )
 from hopefear.runtime.grouping import group_items
 from hopefear.runtime.hashing import find_slot, hash_prefixes, hash_rows, number_distinct
 from hopefear.runtime.kernel import as_int, inlined, kernel
 from hopefear.runtime.parallel import Workers
+from hopefear.runtime.sorting import top_rows
 from hopefear.text.vocabulary import Sentences
 
 # Every prefix of a source side has a slot, with or without rules, so a miss ends a lookup.
@@ -48,10 +50,16 @@ def build_rule_table(
     lms: LanguageModels,
     streams: Sequence[Int32Array] = (),
     workers: Workers = _ONE_THREAD,
+    merits: Singles | None = None,
 ) -> RuleTable:
+    """Rough `merits` put a source side's better rules first, which makes choosing them quick."""
     prefixes = hash_prefixes(*rules.sources)
     groups, firsts = number_distinct(prefixes[rules.sources.starts[1:] - 1])
     starts, order = (x.astype(np.int64) for x in group_items(groups.astype(np.int32), len(firsts)))
+    if merits is not None:
+        # The search looks for an omission at the end.
+        merits = np.where(rules.targets.lengths, merits, -np.inf)
+        order = order[top_rows(merits[order].astype(np.float64), starts, len(order))[0]]
     sources, targets = rules.sources.select(firsts), storage.spilled(rules.targets.select(order))
     prefixes = hash_prefixes(*sources)
     prefixes = prefixes[number_distinct(prefixes)[1]]
