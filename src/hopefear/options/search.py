@@ -20,7 +20,7 @@ from hopefear.options.types import Columns, FilePath, Lines, Terms, WeightsLike
 MAX_JUMP = 62  # coverage is a 64-bit window
 MAX_NBEST = 1_000_000
 WORD_EDGE_BUDGET = 4
-_USUAL_POPS, _USUAL_BEAM = 400, 2.0
+_USUAL_POPS, _USUAL_BEAM = 400, 1.9
 _POPS_WITHOUT_BEAM = 10_000
 _SWITCH = {"action": "negatable"}  # a model may have it on
 

@@ -27,7 +27,7 @@ Instance = TypeVar("Instance")
 
 _NO_TABLE_LIMIT = 1 << 31
 # The score of an item that lacks its left context is less certain, so it needs a wider beam.
-_HIERO_BEAM_FACTOR = 1.3
+_HIERO_BEAM_FACTOR = 1.37
 _FORCED_POP_LIMIT = 5000
 # Short sentences have few derivations within the beam, so a long list may need a wider one.
 _BEAM_FACTORS = (1.0, 1.4, 2.5, inf)
