@@ -15,7 +15,7 @@ from hopefear.models.rules import DISCONTINUOUS, MONOTONE, SWAP
 from hopefear.models.sparse_templates import BIGRAM, BIGRAM_FAMILY
 from hopefear.runtime.arrays import Int32Array, Record, Records
 from hopefear.runtime.hashing import EMPTY_HASH, add_number, combine
-from hopefear.runtime.kernel import as_int, frequent, inlined, shared
+from hopefear.runtime.kernel import as_int, frequent, inlined, prefetch, shared
 from hopefear.search.beam import (
     NONE,
     Beam,
@@ -237,6 +237,8 @@ def _walk(job: SearchJob, stacks: Stacks, first: int, cube: _Cube, ranking: Reco
                 if is_below_threshold(beam, score + after + cube.future):
                     continue
             new = admit(job.limits, beam, score + after + cube.future)
+            for number in state:
+                prefetch(job.lms.states, number)
             new.score, new.priority, new.rule = score, score + after, ranking[rank].index
             new.left, new.right, new.balance = tail, NONE, balance
             new.ref_end = last.ref_end + option.last - option.first if job.limits.forced else 0

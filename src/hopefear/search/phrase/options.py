@@ -14,7 +14,7 @@ from hopefear.models.sparse_templates import (
 )
 from hopefear.runtime.arrays import Flags, FloatMatrix, Floats, Hashes, Int32Array, Record, Records
 from hopefear.runtime.hashing import EMPTY_HASH, add_number, combine, find_slot
-from hopefear.runtime.kernel import as_int, frequent, inlined
+from hopefear.runtime.kernel import as_int, frequent, inlined, prefetch
 from hopefear.search.forest import COPIED, GIVEN, START, Forest
 from hopefear.search.heap import HEAP, sort_descending
 from hopefear.search.job import FULL, SearchJob
@@ -164,6 +164,9 @@ def _add_span(
         best = choose_rules(job, first, last, ranking, False)
         chosen = _within_beam(job, ranking[:best])
         options.pruned[0] |= chosen < best
+        for rule in ranking[:chosen]:
+            prefetch(job.rules.reordering, rule.index * job.rules.reordering.shape[1])
+            prefetch(job.rules.targets.words, job.rules.targets.starts[np.uint64(rule.index)])
     elif chosen:
         ranking[0].index = GIVEN if position.fixed else COPIED
     span.first, span.last = count, count + chosen
