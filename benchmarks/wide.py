@@ -44,6 +44,7 @@ def measure(group, inputs, options):
     """Yield each job's name, its peer's, and their times."""
     for jobs, peer, commands in group(inputs, options):
         ours = {job.name: [[*HOPEFEAR, *job.arguments]] for job in jobs}
+        os.sync()  # or writing the inputs out would take a core
         has_peer = commands and options.peers
         # Without a ratio to find, one run is enough.
         results = race(3, **ours, **{peer: commands}) if has_peer else race(1, **ours)

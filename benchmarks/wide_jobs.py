@@ -194,6 +194,8 @@ def decoders(inputs, peers):
     run(*cdec.preparing(corpus, export / "corpus.alignment", export / "lm0.arpa.gz"))
     few = inputs.write("few", lines_of(source)[: inputs.count("lists") // 2])
     peer = [cdec.extracting(few, "few"), cdec.decoding("few", hiero / "weights.txt")]
+    if not peers.peers:
+        run(peer[0])  # for its grammars
     job = _translating("translate, Hiero, one thread", hiero, few, "--threads", 1, threads=1)
     yield Race([job], "cdec", peer)
     given = {"grammar": cdec.folder / "few", "weights": hiero / "weights.txt"}

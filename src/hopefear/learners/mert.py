@@ -61,23 +61,28 @@ class Mert(MertOptions, Learner):
         radii = _WALK_RADII if self.restart_from == "walk" else ()
         usual = _RESTARTS if task.forests is None else _RESTARTS_ON_FORESTS
         runs = (usual if self.restarts is None else self.restarts) + 1
-        first, *waves = np.array_split(np.arange(runs), len(radii) + 1)
+        # The last search is as costly as any, so an odd run joins it and keeps the cores even.
+        last = range(runs - (runs > 1 and runs % 2), runs + 1)
+        first, *waves = np.array_split(np.arange(last[0]), len(radii) + 1)
         label = f"MERT, wave {{}} of {len(waves) + 1}"
 
         def from_afar(run: int) -> Point:
             return climber(space, run).from_afar()
 
         def from_nearby(run: int) -> Point:
-            return climber(region, run).from_nearby(best, radius)
+            weights = climber(region, run).from_nearby(best, radius).weights
+            return Point(space.copy().gain(weights), weights)
+
+        def from_best(run: int) -> Point:
+            return climber(space, run).search_widely(best.weights)
 
         best = _highest(task.workers.map(from_afar, first, label.format(1)))
         for number, (wave, radius) in enumerate(zip(waves, radii), 2):
             yield best.weights
             margin = (_MARGIN + 2 * radius) * task.start.size(best.weights)
             region = space.near(best.weights, margin)
-            found = task.workers.map(from_nearby, wave, label.format(number))
-            best = _highest([best, *(Point(space.gain(x.weights), x.weights) for x in found)])
-        yield climber(space, runs).search_widely(best.weights).weights
+            best = _highest([best, *task.workers.map(from_nearby, wave, label.format(number))])
+        yield _highest(task.workers.map(from_best, last, "MERT, last search")).weights
 
 
 class Point(NamedTuple):
