@@ -1,4 +1,5 @@
 import json
+import os
 import resource
 import shutil
 import signal
@@ -6,7 +7,6 @@ import subprocess
 import sys
 import unicodedata
 from functools import partial
-from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -227,19 +227,33 @@ sys.exit(main(sys.argv[2:]))
 
 
 @pytest.mark.usefixtures("files")
-def test_a_run_killed_before_any_of_its_results_ends_the_same(cli, write):
-    """Each result of each stage arrives by a rename, so this stops a run between every two."""
+def test_a_run_killed_before_any_of_its_results_ends_the_same(cli, write, monkeypatch):
+    """Each result of each stage arrives by a rename, so this stops a run between every two.
+
+    One run is really killed. For the others, a copy of the folder stands for what a kill leaves.
+    """
     write("tgt", *(x.replace("sees", "looks at") if at % 3 else x for at, x in enumerate(TARGET)))
-    command = "train src tgt --hold-out 30 --rounds 1 --method maxvio --folds 2 --epochs 1 -o"
-    assert cli(command, "whole").status == 0
-    for renames in count():
-        killed = [sys.executable, "-c", KILLED_AT_A_RENAME, str(renames), *command.split(), "model"]
-        if not (status := subprocess.run(killed, capture_output=True).returncode):
-            break
-        assert (status, cli(command, "model").status) == (-signal.SIGKILL, 0)
-        assert model_files(Path("model")) == model_files(Path("whole"))
-        shutil.rmtree("model")
-    assert renames > 15
+    command = "train src tgt --hold-out 30 --rounds 1 --method maxvio --folds 2 --epochs 1 -o model"
+    killed = subprocess.run([sys.executable, "-c", KILLED_AT_A_RENAME, "8", *command.split()])
+    assert killed.returncode == -signal.SIGKILL
+    model, rename = Path("model"), os.replace
+    remains = [model.rename("killed")]
+
+    def copying(old, new):
+        if "model" in Path(os.path.relpath(new)).parts:
+            remains.append(shutil.copytree(model, Path(f"killed{len(remains)}")))
+        rename(old, new)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", copying)
+        assert cli(command, "--threads", 1).status == 0
+    whole = model_files(model)
+    assert len(remains) > 15
+    for each in remains:
+        shutil.rmtree(model)
+        each.rename(model)
+        assert cli(command).status == 0
+        assert model_files(model) == whole
 
 
 @pytest.mark.usefixtures("files")
