@@ -125,7 +125,10 @@ def test_systems(write):
 def test_tutorial():
     printed = run_commands("tutorial.md")
     assert "Tuning helps" in printed
-    assert len(Path("verses/tuned.out").read_text().splitlines()) == 500
+    start, tuned = (
+        hopefear.score(f"verses/{name}.out", "verses/test.new").score for name in ("start", "tuned")
+    )
+    assert tuned > start
 
 
 def test_spelling(write):

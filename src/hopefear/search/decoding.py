@@ -31,6 +31,9 @@ _HIERO_BEAM_FACTOR = 1.37
 _FORCED_POP_LIMIT = 5000
 # Short sentences have few derivations within the beam, so a long list may need a wider one.
 _BEAM_FACTORS = (1.0, 1.4, 2.5, inf)
+# The usual beam keeps an unlikely reordering only where all else favours it. Weights that are
+# tuned on such lists come to reward unlikely reorderings.
+_WIDE_BEAM_FACTORS = (1.7, 2.5, inf)
 _FIRST_CAPACITY = 1 << 14
 
 
@@ -166,11 +169,12 @@ class Decoding:
             yield job(_fit_fixed_spans(limits, source) if has_long_spans else limits, source)
 
     def best(
-        self, sources: Sources, count: int = 1, distinct: bool = True
+        self, sources: Sources, count: int = 1, distinct: bool = True, wide: bool = False
     ) -> Iterator[tuple[SearchJob, Forest, Derivations]]:
         """Yield each sentence's best derivations, and a forest that is valid until the next."""
         decoder = self.decoder
-        factors = _BEAM_FACTORS if self.search.beam is None else _BEAM_FACTORS[:1]
+        by_default = _WIDE_BEAM_FACTORS if wide else _BEAM_FACTORS
+        factors = by_default if self.search.beam is None else (1.0,)
         for job in self.jobs(sources, WHOLE if count > 1 else BEST):
             if count == 1:
                 forest = decoder.forest(job)

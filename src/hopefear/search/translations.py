@@ -32,7 +32,7 @@ class Wanted(NamedTuple):
     traces: bool = False
     sparse: bool = False  # each sparse feature's count
     edges: int = 0  # the forests, pruned to about so many
-    is_list: bool = False  # even if it has one entry
+    is_list: bool = False  # for the user, even if it has one entry
 
 
 @dataclass(frozen=True)
@@ -153,7 +153,7 @@ class Translations:
 def first_pass(decoding: Decoding, sources: Sources, wanted: Wanted) -> Translations:
     lists, sparse, forests = [], [], []
     tracings: list[Callable[[], Trace]] = []
-    searches = decoding.best(sources, wanted.derivations, wanted.distinct)
+    searches = decoding.best(sources, wanted.derivations, wanted.distinct, wide=wanted.is_list)
     for sentence, (job, forest, found) in enumerate(searches):
         lists.append(found)
         if wanted.traces:

@@ -182,8 +182,14 @@ def all_passes(
         from hopefear.search.mbr import least_risky  # the metrics are slow to import
 
         # A text's probability is the sum over its derivations, so all of them are listed.
-        every = wanted._replace(derivations=_MBR_DERIVATIONS, distinct=False, is_list=True)
-        return least_risky(all_passes(decoding, second_pass, sources, every))
+        every = wanted._replace(derivations=_MBR_DERIVATIONS, distinct=False)
+        return least_risky(_ranked(decoding, second_pass, sources, every))
+    return _ranked(decoding, second_pass, sources, wanted)
+
+
+def _ranked(
+    decoding: Decoding, second_pass: "SecondPass | None", sources: Sources, wanted: Wanted
+) -> Translations:
     if second_pass is None or wanted.sparse:
         return first_pass(decoding, sources, wanted)
     from hopefear.search.second_pass.sentences import CANDIDATES, rescored
