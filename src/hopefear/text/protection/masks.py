@@ -22,7 +22,8 @@ _MARKS = [TAG, BREAK, *(side + kind for kind in PAIRS for side in (OPENS, CLOSES
 MASKS = {name: chr(code) for code, name in enumerate([*_WORDS, *_MARKS], 0x100000)}
 WORD_MASKS = "".join(MASKS[name] for name in _WORDS)
 MARK_MASKS = "".join(MASKS[name] for name in _MARKS)
-ANY_MASK = re.compile(f"([{WORD_MASKS}{MARK_MASKS}])")
+# `re` tries a list of such high characters one by one, and a range at once.
+ANY_MASK = re.compile(f"([{WORD_MASKS[0]}-{MARK_MASKS[-1]}])")
 _BLOCK_TAG = re.compile(r"</?(?:br|hr|p|div|h[1-6]|li|[uod]l|d[td]|t[rdh]|table)\b", re.IGNORECASE)
 
 

@@ -26,7 +26,8 @@ _CLOSERS = {
 }
 _EITHER_SIDE = frozenset(_CLOSERS).intersection(chain(*_CLOSERS.values()))
 _SINGLE_MARKS = re.escape("".join({*_CLOSERS, *chain(*_CLOSERS.values())}))
-_MARKS = re.compile(rf"[{_SINGLE_MARKS}]|(?<!\*)\*\*(?!\*)")
+# One of those, or just two stars. `re` skips quickly to a pattern that starts with one class.
+_MARKS = re.compile(rf"[*{_SINGLE_MARKS}](?:(?<!\*)|(?<!\*\*)\*(?!\*))")
 _BRACKETS["**"], _CLOSERS["**"] = ELEMENT, "**"  # Markdown's bold type
 # These pair only if they touch the text that they enclose, and may well stand alone.
 _AMBIGUOUS = ("'", "’", "‘", "`", "‚", "**")

@@ -20,21 +20,22 @@ from hopefear.text.protection.matching import SYNTAX, is_syntax
 from hopefear.text.protection.pairs import closing_quote, strays, with_pairs
 from hopefear.text.protection.spans import find_spans
 
-_SIGN = re.compile(r"[%<>{}$&]|--")
+_SIGN = re.compile(r"[%<>{}$&]")
 _MARK = re.compile(r'[()\[\]{}（）【】「」『』《》"“”„«»‹›]')
 # Nearly all pairs are like these, and removing them is far quicker than matching marks.
-_PLAINLY_PAIRED = re.compile(r'\({0}\)|(?<!\w)"{0}"'.format(rf"[-\w ,.:;{WORD_MASKS}]+"))
+_PLAIN_TEXT = rf"[-\w ,.:;{WORD_MASKS[0]}-{WORD_MASKS[-1]}]+"
+_PLAINLY_PAIRED = re.compile(rf'\({_PLAIN_TEXT}\)|"(?<!\w"){_PLAIN_TEXT}"')
 _BRACKETS = "(（", ")）", "[【", "]】", "{", "}"
 _OPENS_SYNTAX = re.compile(rf"[<&%${{](?=[\w{WORD_MASKS}])")
 _SIDES = {MASKS[side + kind]: side for side in (OPENS, CLOSES) for kind in PAIRS}
-_PAIRED = re.compile(f"[{''.join(_SIDES)}]")
+_PAIRED = re.compile(f"[{min(_SIDES)}-{max(_SIDES)}]")
 _SPARE_SPACES = re.compile(r" +(?= |[.,;:!?]+(?: |$))")
 _BEFORE_SPEECH, _AFTER_SPEECH = (", ", ": ", "：", "，"), tuple(".!?。！？")
 
 
 def repaired(output: str, masked: Masked) -> str:
     """`output` has its masks still, so whatever else looks like syntax is not the source's."""
-    if _SIGN.search(output):
+    if _SIGN.search(output) or "--" in output:
         output = _without_syntax(output, masked)
     if _MARK.search(output) and _MARK.search(_PLAINLY_PAIRED.sub("", output)):
         output = _without_strays(output, masked.strays)

@@ -82,8 +82,13 @@ _ICU = rf"""
     (?P<{BREAK}>\s?(?:{_ICU_HEAD} | \}}\s*=?\w+\s*\{{ | \}}(?:\s*\}})+)\s?) | (?P<icu_count>\#) |
 """
 # Most places begin none of the patterns, and this says so quickly.
-_MAY_BEGIN = rf"(?=[^A-Za-z\s] | (?<!{_WORD})[A-Z]?[a-z]*+(?:[A-Z0-9_(]|[-.+/@:][^\s]))"
-_HINT = re.compile(r"[%{<$@&`\[\\/_0-9\U00100000-\U001000ff]|[-.:(]\S|[a-z][A-Z]")
+_MAY_BEGIN = rf"""
+    (?= [!-@\[-`{{-~±À-ɏ−\U00100000-\U001000ff]
+    | (?<!{_WORD})(?=[A-Za-z])[A-Z]?[a-z]*+(?:[A-Z0-9_(]|[-.+/@:][^\s]) )
+"""
+# A sign or digit, punctuation within a word, or camel case. `re` is quickest to skip to one class.
+_SIGNS = r"%{<$@&`\[\\/_0-9\U00100000-\U001000ff"
+_HINT = re.compile(rf"[-.:(A-Z{_SIGNS}](?:(?<=[{_SIGNS}])|(?<=[-.:(])\S|(?<=[a-z][A-Z]))")
 
 _INTEGER = re.compile(r"%(?:\(\w+\))?[-+#'0-9$*.]*[hljzt]*[diu]|%<PRI\w+>")
 _LINKS = re.compile(r"[-–:/\\.,=+*^×@|_#&~]*")  # spans with only these between them are one
