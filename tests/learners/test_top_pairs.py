@@ -13,6 +13,7 @@ from hopefear.learners.top_pairs import (
     Likelihood,
     draw_pairs,
     fit_top_pairs,
+    is_wide,
     logistic_likelihood,
     shrunk,
 )
@@ -31,7 +32,7 @@ def linear_task(sentences=200):
 
 
 def fit(task):
-    return fit_top_pairs(task, None, task.start.weights)
+    return fit_top_pairs(task, None, task.start.weights if is_wide(task.start) else None)
 
 
 @pytest.fixture(params=["Newton", "L-BFGS"])

@@ -7,8 +7,11 @@ it toward the corpus score of the winners, which is the real aim but has more no
 For rankings the steady fit is the pairs alone, and the sharp one moves toward the smoothed metric.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
+from operator import call
+from typing import Any
 
 from hopefear.learners.gradient import last_of
 from hopefear.learners.length import length_direction
@@ -16,10 +19,11 @@ from hopefear.learners.mira import Mira
 from hopefear.learners.ranked_pairs import fit_ranked_pairs
 from hopefear.learners.risk import ExpectedGain, ExpectedRanks
 from hopefear.learners.task import Task
-from hopefear.learners.top_pairs import fit_top_pairs
+from hopefear.learners.top_pairs import fit_top_pairs, is_wide
 from hopefear.lists.rankings.pool import RankingPool
 from hopefear.metrics.scores import BLEU, CHRF
 from hopefear.runtime.arrays import Floats
+from hopefear.runtime.parallel import Workers
 
 _ALPHA, _PULL, _RISK_STEPS = 32.0, 100.0, 20
 _RANK_ALPHA, _RANK_PULL, _RANK_STEPS = 8.0, 20.0, 10
@@ -31,18 +35,33 @@ def steady_and_sharp(task: Task, sentence_gain: str | None) -> tuple[Floats, Flo
     """Each has size 1."""
     if isinstance(task.pool, RankingPool):
         return _of_rankings(task, task.pool)
+    start = task.start
+
+    def by_mira() -> Floats:
+        return last_of(Mira(sentence_gain=sentence_gain).epochs(task), start.weights)
+
+    if is_wide(start):
+        mira = by_mira()
+        first, sharp = _first_and_sharp(task, sentence_gain, mira)
+    else:
+        jobs: list[Callable[[], Any]] = [by_mira, partial(_first_and_sharp, task, sentence_gain)]
+        mira, (first, sharp) = Workers(task.workers.threads).map(call, jobs, "")
+    steady = first + start.sized(mira, 1)
+    return start.sized(task.safe(steady), 1), start.sized(task.safe(sharp), 1)
+
+
+def _first_and_sharp(
+    task: Task, sentence_gain: str | None, guess: Floats | None = None
+) -> tuple[Floats, Floats]:
     start, aim = task.start, task.for_sentences(sentence_gain)
     risk = ExpectedGain(aim.pool, start, aim.corpus_scale)
-    mira = last_of(Mira(sentence_gain=sentence_gain).epochs(task), start.weights)
-    first = fit_top_pairs(task, sentence_gain, mira)
+    first = fit_top_pairs(task, sentence_gain, guess)
     # Other scores are sums over sentences, so the pairs have already weighed length rightly.
     if aim.pool.scorer.kind in (BLEU, CHRF):
         first = _with_best_length(task, risk, first)
     first = start.sized(first, 1)
     near = replace(risk, start=replace(start, weights=first))
-    sharp = last_of(near.anneal(first, [_ALPHA], _PULL, _RISK_STEPS), first)
-    steady = first + start.sized(mira, 1)
-    return start.sized(task.safe(steady), 1), start.sized(task.safe(sharp), 1)
+    return first, last_of(near.anneal(first, [_ALPHA], _PULL, _RISK_STEPS), first)
 
 
 def _of_rankings(task: Task, pool: RankingPool) -> tuple[Floats, Floats]:

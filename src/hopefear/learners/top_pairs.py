@@ -43,14 +43,18 @@ class Pairs(NamedTuple):
         return Pairs(self.one[kept], self.other[kept], self.shares[kept], self.sentences[kept])
 
 
-def fit_top_pairs(task: Task, sentence_gain: str | None, guess: Floats) -> Floats:
-    """`guess` gives the first ranking where features are too many for least squares."""
+def is_wide(start: Start) -> bool:
+    """Whether the features are too many for least squares."""
+    return len(start.free) > MAX_FEATURES
+
+
+def fit_top_pairs(task: Task, sentence_gain: str | None, guess: Floats | None = None) -> Floats:
+    """`guess` gives the first ranking, in place of least squares."""
     pool, start, random = task.pool, task.start, np.random.default_rng(task.seed)
     gains = task.gains(sentence_gain)
     gains = gains / (pool.spread_of(gains) or 1.0)
     count = int(np.clip(_PAIRS // pool.sentences, _FEWEST_PER_LIST, _MOST_PER_LIST))
-    is_wide = len(start.free) > MAX_FEATURES
-    if not is_wide:
+    if guess is None:
         evenly = softmax(np.zeros(len(gains)), pool.starts)[0]
         pairs = draw_pairs(evenly, pool.starts, max(int(_ROUGH_SHARE * count), 1), random)
         guess = _least_squares(pool.features, start, pairs, gains)
@@ -59,7 +63,7 @@ def fit_top_pairs(task: Task, sentence_gain: str | None, guess: Floats) -> Float
     pairs = _in_order(draw_pairs(top, pool.starts, count, random), gains)
     if not len(pairs.one):
         return start.weights
-    if is_wide:
+    if is_wide(start):
         return with_validated_prior(pool.features, start, pairs)
     table = differences(pool.features, start, pairs)
     return weights_from(start, shrunk(logistic_likelihood(table, pairs.shares, pairs.sentences)))
