@@ -10,7 +10,7 @@ from hopefear.models.rule_table import RuleTable
 from hopefear.models.rules import LINK_BASE
 from hopefear.search.derivations import Derivations
 from hopefear.search.forest import COPIED, GLUED, NO_TAIL, START, Forest
-from hopefear.search.pruning import subforest
+from hopefear.text.vocabulary import Sentences
 
 WordLinks = list[tuple[int, int]]
 _BRACKETS = str.maketrans({"(": "-LRB-", ")": "-RRB-"})
@@ -83,18 +83,19 @@ class Tracer:
         self, table: RuleTable, forest: Forest, found: Derivations, tokens: list[int]
     ) -> None:
         """`tokens` has the input token at each source position."""
-        self._tokens, self._rules = tokens, dict[int, _TracedRule]()
-        used = np.zeros(len(forest.edges), np.bool_)
-        used[found.edges.words] = True
-        self._forest = subforest(forest, used)
-        self._edges = found.edges._replace(words=(used.cumsum() - 1)[found.edges.words])
-        rows = self._forest.rules["row"]
-        self._links = table.links.select(rows[rows >= 0])
-        self._links_of = (rows >= 0).cumsum() - 1
+        self._tokens, self._rules, self._paths = tokens, dict[int, _TracedRule](), found.edges
+        # The rest has a row for each step of those paths.
+        self._edges = edges = forest.edges.take(found.edges.words)
+        self._tails = forest.nodes.take(edges["left"]), forest.nodes.take(edges["right"])
+        self._rows = forest.rules["row"].take(edges["rule"])
+        symbols = Sentences(forest.symbols, np.concatenate([[0], forest.rules["last"]]))
+        self._symbols = symbols.select(edges["rule"])
+        self._links = table.links.select(self._rows[self._rows >= 0])
+        self._links_of = (self._rows >= 0).cumsum() - 1
 
     def __call__(self, derivation: int) -> Trace:
-        first, end = self._edges.starts[derivation : derivation + 2]
-        rules = list(map(self._rule, self._edges.words[first:end].tolist()))
+        first, end = self._paths.starts[derivation : derivation + 2].tolist()
+        rules = list(map(self._rule, self._paths.words[first:end].tolist(), range(first, end)))
         root = Tree(0, self._tokens[-1] + 1 if self._tokens else 0, [])
         links: WordLinks = []
         waiting, written = iter(rules), 0
@@ -115,26 +116,27 @@ class Tracer:
                 open_rules.pop()
         return Trace(root, sorted(set(links)), sorted({x for rule in rules for x in rule.copied}))
 
-    def _rule(self, edge: int) -> _TracedRule:
-        return self._rules.get(edge) or self._rules.setdefault(edge, self._new_rule(edge))
+    def _rule(self, edge: int, step: int) -> _TracedRule:
+        return self._rules.get(edge) or self._rules.setdefault(edge, self._new_rule(step))
 
-    def _new_rule(self, edge: int) -> _TracedRule:
-        forest, tokens = self._forest, self._tokens
-        left, right, rule, start, end = forest.edges[edge].item()
-        first, last, row = forest.rules[rule].item()
-        tails = [forest.nodes[tail].item()[2:] for tail in (left, right) if tail != NO_TAIL]
+    def _new_rule(self, step: int) -> _TracedRule:
+        tokens, row = self._tokens, self._rows.item(step)
+        *sides, _, start, end = self._edges.item(step)
+        tails = [nodes.item(step)[2:] for nodes, x in zip(self._tails, sides) if x != NO_TAIL]
         if row in (START, GLUED):
             return _TracedRule(None, [None] * len(tails), False, [])
         # A gap counts as one source symbol. A phrase's tail is no gap, but the text before it.
         sources = [tokens[at] for at in range(start, end) if not any(a < at < b for a, b in tails)]
         has_gaps = any(low < high for low, high in tails)
         symbols: list[list[int] | None] = [
-            None if symbol < 0 else sources * (row < 0)
-            for symbol in forest.symbols[first:last].tolist()
+            None if symbol < 0 else sources * (row < 0) for symbol in _row_of(self._symbols, step)
         ]
-        low, high = self._links.starts[self._links_of[rule] :][:2] if row >= 0 else (0, 0)
-        for link in self._links.words[low:high].tolist():
+        for link in _row_of(self._links, self._links_of.item(step)) if row >= 0 else ():
             if (linked := symbols[link % LINK_BASE + (bool(tails) and not has_gaps)]) is not None:
                 linked.append(sources[link // LINK_BASE])
         span = tokens[start], tokens[end - 1] + 1
         return _TracedRule(span, symbols, has_gaps, [tokens[start]] * (row == COPIED))
+
+
+def _row_of(rows: Sentences, at: int) -> list[int]:
+    return list(rows.words[rows.starts.item(at) : rows.starts.item(at + 1)].tolist())
