@@ -25,7 +25,7 @@ from hopefear.text.store import Texts
 from hopefear.text.words import Tokens
 
 MAX_LIST = 10_000
-_ROWS_PER_SHARD = 4000
+_ROWS_PER_SHARD = 16_000
 
 
 def consensus(
