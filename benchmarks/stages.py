@@ -13,12 +13,12 @@ from pathlib import Path
 from harness import corpus_of, heading, opening, parser, row, run
 
 STAGES = {
-    "tokenising": "api.train:prepare",
+    "tokenising": "training.run:prepare",
     "aligning": "training.building:Builder._align",
     "language models": "training.building:_Parts.learn",
     "rules": "training.systems:extract_phrases training.systems:index_corpus",
     "the decoder's tables": "training.systems:build_model",
-    "saving": "api.train.pipeline:save_model api.train:save_model",
+    "saving": "training.pipeline:save_model training.run:save_model",
     "all": "api.train:train",
 }
 
