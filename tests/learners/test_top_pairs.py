@@ -13,7 +13,6 @@ from hopefear.learners.top_pairs import (
     Likelihood,
     draw_pairs,
     fit_top_pairs,
-    is_wide,
     logistic_likelihood,
     shrunk,
 )
@@ -32,7 +31,7 @@ def linear_task(sentences=200):
 
 
 def fit(task):
-    return fit_top_pairs(task, None, task.start.weights if is_wide(task.start) else None)
+    return fit_top_pairs(task, None, task.start.weights)
 
 
 @pytest.fixture(params=["Newton", "L-BFGS"])

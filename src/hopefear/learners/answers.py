@@ -40,19 +40,18 @@ def steady_and_sharp(task: Task, sentence_gain: str | None) -> tuple[Floats, Flo
     def by_mira() -> Floats:
         return last_of(Mira(sentence_gain=sentence_gain).epochs(task), start.weights)
 
+    by_pairs = partial(_first_and_sharp, task, sentence_gain)
     if is_wide(start):
         mira = by_mira()
-        first, sharp = _first_and_sharp(task, sentence_gain, mira)
-    else:
-        jobs: list[Callable[[], Any]] = [by_mira, partial(_first_and_sharp, task, sentence_gain)]
+        first, sharp = by_pairs(mira)
+    else:  # the pairs need no guess, so the two fits can run at once
+        jobs: list[Callable[[], Any]] = [by_mira, partial(by_pairs, start.weights)]
         mira, (first, sharp) = Workers(task.workers.threads).map(call, jobs, "")
     steady = first + start.sized(mira, 1)
     return start.sized(task.safe(steady), 1), start.sized(task.safe(sharp), 1)
 
 
-def _first_and_sharp(
-    task: Task, sentence_gain: str | None, guess: Floats | None = None
-) -> tuple[Floats, Floats]:
+def _first_and_sharp(task: Task, sentence_gain: str | None, guess: Floats) -> tuple[Floats, Floats]:
     start, aim = task.start, task.for_sentences(sentence_gain)
     risk = ExpectedGain(aim.pool, start, aim.corpus_scale)
     first = fit_top_pairs(task, sentence_gain, guess)

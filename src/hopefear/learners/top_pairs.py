@@ -48,13 +48,13 @@ def is_wide(start: Start) -> bool:
     return len(start.free) > MAX_FEATURES
 
 
-def fit_top_pairs(task: Task, sentence_gain: str | None, guess: Floats | None = None) -> Floats:
-    """`guess` gives the first ranking, in place of least squares."""
+def fit_top_pairs(task: Task, sentence_gain: str | None, guess: Floats) -> Floats:
+    """`guess` gives the first ranking where features are too many for least squares."""
     pool, start, random = task.pool, task.start, np.random.default_rng(task.seed)
     gains = task.gains(sentence_gain)
     gains = gains / (pool.spread_of(gains) or 1.0)
     count = int(np.clip(_PAIRS // pool.sentences, _FEWEST_PER_LIST, _MOST_PER_LIST))
-    if guess is None:
+    if not is_wide(start):
         evenly = softmax(np.zeros(len(gains)), pool.starts)[0]
         pairs = draw_pairs(evenly, pool.starts, max(int(_ROUGH_SHARE * count), 1), random)
         guess = _least_squares(pool.features, start, pairs, gains)

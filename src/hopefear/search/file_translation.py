@@ -19,7 +19,7 @@ from hopefear.text.store import Texts
 if TYPE_CHECKING:
     from hopefear.search.translator import Translator
 
-_BATCH = 2000  # a translation holds on to its forest
+_BATCH = 2000  # a translation holds on to its derivation
 _FLAGS = re.compile(r"--(language|plain|encoding)\b(?: .*?=cp1252)?")
 _LANGUAGE_CODE = re.compile(r"[A-Za-z]{2,3}([-_@][A-Za-z0-9]+)*")
 
