@@ -37,7 +37,7 @@ def run(command, **environment):
 
 def test_no_command_compiles_afterwards(write):
     sources = (path.read_text("utf-8") for path in Path(hopefear.__file__).parent.rglob("*.py"))
-    kernels = sum(len(re.findall(r"^ *@(?:kernel|frequent)$", text, re.M)) for text in sources)
+    kernels = sum(len(re.findall(r"^ *@(?:kernel|frequent|brief)$", x, re.M)) for x in sources)
     assert f"has all {kernels} kernels" in run("compile").stdout
     assert run("compile").stdout.endswith("; 0 were new.\n")
     write("src", *SOURCE), write("tgt", *TARGET)

@@ -11,6 +11,7 @@ from hopefear.models.folder import load_model, save_model
 from hopefear.models.layout import Feature
 from hopefear.models.word_groups import WordGroups
 from hopefear.runtime.arrays import starts_of
+from hopefear.runtime.parallel import Workers
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Sentences
 
@@ -30,7 +31,7 @@ def with_groups(source, folder):
         features=[*model.features, Feature("Lost", "lost")],
         weights=model.weights.updated({"Lost": WEIGHT}),
     )
-    save_model(counting, folder)
+    save_model(counting, folder, Workers(1))
     return folder
 
 
@@ -88,7 +89,7 @@ def test_tuning_cannot_drown_the_fixed_weight(method, small_model, tmp_path):
     """The references lose words freely."""
     model, lines = load_model(with_groups(small_model, tmp_path)), sentences(0, 40, 6)
     fixed = replace(model.weights, frozen=model.weights.frozen | {"Lost"})
-    save_model(replace(model, weights=fixed), tmp_path)
+    save_model(replace(model, weights=fixed), tmp_path, Workers(1))
     references = [each.text for each in hopefear.load(small_model).translate(lines)]
     options = {"model": tmp_path, "source": lines, "method": method, "rounds": 2, "nbest_size": 20}
     tuned = hopefear.tune(None, references, **options).weights

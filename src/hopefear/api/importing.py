@@ -27,7 +27,8 @@ def import_system(arguments: ImportArguments) -> None:
     inputs = [config, grammars, *(unless_kept(each, output) for each in [weights, *named])]
     check_outputs(inputs, folders=[model_output(output)])
     with claimed_for_model(output):
-        model = read_system(Path(config), lines, grammars, given, threads_of(arguments))
-        save_model(replace(model, scoring={"tokenize": "none"}), output)
+        workers = threads_of(arguments)
+        model = read_system(Path(config), lines, grammars, given, workers)
+        save_model(replace(model, scoring={"tokenize": "none"}), output, workers)
     rules, features = len(model.tables.rules.scores), len(model.features)
     note(f"wrote {output}: {counted(rules, 'rule')}, {counted(features, 'feature')}")

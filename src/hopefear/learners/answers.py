@@ -7,11 +7,8 @@ it toward the corpus score of the winners, which is the real aim but has more no
 For rankings the steady fit is the pairs alone, and the sharp one moves toward the smoothed metric.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
-from operator import call
-from typing import Any
 
 from hopefear.learners.gradient import last_of
 from hopefear.learners.length import length_direction
@@ -23,7 +20,6 @@ from hopefear.learners.top_pairs import fit_top_pairs, is_wide
 from hopefear.lists.rankings.pool import RankingPool
 from hopefear.metrics.scores import BLEU, CHRF
 from hopefear.runtime.arrays import Floats
-from hopefear.runtime.parallel import Workers
 
 _ALPHA, _PULL, _RISK_STEPS = 32.0, 100.0, 20
 _RANK_ALPHA, _RANK_PULL, _RANK_STEPS = 8.0, 20.0, 10
@@ -45,8 +41,7 @@ def steady_and_sharp(task: Task, sentence_gain: str | None) -> tuple[Floats, Flo
         mira = by_mira()
         first, sharp = by_pairs(mira)
     else:  # the pairs need no guess, so the two fits can run at once
-        jobs: list[Callable[[], Any]] = [by_mira, partial(by_pairs, start.weights)]
-        mira, (first, sharp) = Workers(task.workers.threads).map(call, jobs, "")
+        mira, (first, sharp) = task.workers.together(by_mira, partial(by_pairs, start.weights))
     steady = first + start.sized(mira, 1)
     return start.sized(task.safe(steady), 1), start.sized(task.safe(sharp), 1)
 

@@ -12,6 +12,7 @@ import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, fields, is_dataclass, replace
+from functools import partial
 from itertools import chain
 from os.path import realpath
 from pathlib import Path
@@ -31,6 +32,7 @@ from hopefear.models.checksums import checksum, remember, verify
 from hopefear.models.layout import Feature
 from hopefear.models.model import Model
 from hopefear.options.types import FilePath
+from hopefear.runtime.parallel import Workers
 from hopefear.text.preparation import Preparation
 from hopefear.text.protection.masking import Protection
 
@@ -158,7 +160,7 @@ def remove_model(folder: Path) -> None:
     _remove_files(folder, _OF_ARRAYS)
 
 
-def save_model(model: Model, path: FilePath) -> None:
+def save_model(model: Model, path: FilePath, workers: Workers) -> None:
     """Write to a claimed folder. Whatever happens, it holds the old model or the new one."""
     folder = Path(path)
     old, taken = _array_folders(folder), OutputFolder(folder, _ARRAYS).entries()
@@ -170,8 +172,8 @@ def save_model(model: Model, path: FilePath) -> None:
         named |= {f"{side}.{name}": array for name, array in stored.items()}
     try:
         arrays.mkdir()
-        for name, array in named.items():
-            _save(array, arrays / f"{name}.npy")
+        saving = (partial(_save, array, arrays / f"{name}.npy") for name, array in named.items())
+        checksums = dict(zip(named, workers.together(*saving)))
         write_weights(model.weights, arrays / WEIGHTS)
         manifest: dict[str, Any] = {
             "format": "hopefear model",
@@ -188,7 +190,7 @@ def save_model(model: Model, path: FilePath) -> None:
             "protection": asdict(model.protection),
             **texts,
             "generation": generation,
-            "arrays": {name: checksum(arrays / f"{name}.npy") for name in named},
+            "arrays": checksums,
         }
         remember(_by_path(arrays, manifest["arrays"]))
         manifest["checksum"] = _checksum_of(manifest)
@@ -204,13 +206,14 @@ def save_model(model: Model, path: FilePath) -> None:
         _remove_files(each, _OF_ARRAYS)
 
 
-def _save(array: np.ndarray, path: Path) -> None:
-    """Copying a stored array's file keeps its pages out of this process's memory."""
+def _save(array: np.ndarray, path: Path) -> int:
+    """Return the file's checksum."""
     stored = array.base
     if isinstance(stored, np.memmap) and stored.filename and stored.shape == array.shape:
-        shutil.copyfile(stored.filename, path)
+        shutil.copyfile(stored.filename, path)  # which keeps its pages out of our memory
     else:
         np.save(path, array, allow_pickle=False)
+    return checksum(path)
 
 
 def model_output(path: FilePath) -> OutputFolder:

@@ -60,29 +60,38 @@ def build_rule_table(
         # The search looks for an omission at the end.
         merits = np.where(rules.targets.lengths, merits, -np.inf)
         order = order[top_rows(merits[order].astype(np.float64), starts, len(order))[0]]
-    sources, targets = rules.sources.select(firsts), storage.spilled(rules.targets.select(order))
-    prefixes = hash_prefixes(*sources)
-    prefixes = prefixes[number_distinct(prefixes)[1]]
-    index = np.zeros(int(_SLOTS_PER_SOURCE * len(prefixes)) + 1, SOURCE)
-    _fill_index(prefixes, hash_rows(*sources), starts, index)
-    rule_tokens = storage.zeros((len(streams), len(targets.words)), np.int32)
-    for row, tokens in zip(rule_tokens, streams):
-        row[:] = rules.targets._replace(words=tokens).select(order).words
+
+    def in_order(side: Sentences) -> Sentences:
+        return storage.spilled(side.select(order))
+
+    def tokens_in_order() -> Int32Matrix:
+        rule_tokens = storage.zeros((len(streams), len(rules.targets.words)), np.int32)
+        for row, tokens in zip(rule_tokens, streams):
+            row[:] = rules.targets._replace(words=tokens).select(order).words
+        return rule_tokens
+
+    index, rule_tokens, scores, reordering, targets, links = workers.together(
+        lambda: _index_of(rules.sources.select(firsts), starts),
+        tokens_in_order,
+        *(partial(storage.taken, each, order) for each in (rules.scores, rules.reordering)),
+        *(partial(in_order, each) for each in (rules.targets, rules.links)),
+    )
     estimates, headroom = storage.zeros((2, len(rules), len(lms.models)), np.float32)
+    longest = np.array([longest_row(rules.sources.starts), longest_row(targets.starts)])
     table = RuleTable(
-        index,
-        storage.taken(rules.scores, order),
-        estimates,
-        headroom,
-        storage.taken(rules.reordering, order),
-        targets,
-        rule_tokens,
-        storage.spilled(rules.links.select(order)),
-        np.array([longest_row(sources.starts), longest_row(targets.starts)]),
+        index, scores, estimates, headroom, reordering, targets, rule_tokens, links, longest
     )
     shards = range(0, len(rules), _RULES_PER_SHARD)
     workers.map(partial(_estimate, table, lms), shards, "estimating rules")
     return table
+
+
+def _index_of(sources: Sentences, starts: Ints) -> Records:
+    prefixes = hash_prefixes(*sources)
+    prefixes = prefixes[number_distinct(prefixes)[1]]
+    index = np.zeros(int(_SLOTS_PER_SOURCE * len(prefixes)) + 1, SOURCE)
+    _fill_index(prefixes, hash_rows(*sources), starts, index)
+    return index
 
 
 @inlined

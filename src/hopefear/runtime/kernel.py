@@ -42,6 +42,12 @@ def frequent(function: Function) -> Function:
     return cast(Function, Kernel(function, checks_once=not numba.config.BOUNDSCHECK))
 
 
+def brief(function: Function) -> Function:
+    """A `frequent` kernel that keeps the GIL, since handing it over would take longer."""
+    vars(function)["keeps_gil"] = True
+    return frequent(function)
+
+
 def inlined(function: Function) -> Function:
     """Compile `function` into the kernels that call it. Python must not call it."""
     return cast(Function, _Callee(function, is_inlined=True))

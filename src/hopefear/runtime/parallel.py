@@ -13,6 +13,7 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from functools import partial
+from operator import call
 from time import monotonic
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -64,6 +65,10 @@ class Workers:
         alone = self.cores == 1 or total == 1
         results = map(task, shards) if alone else _on_threads(task, shards, self.cores, self.pool)
         return self.track(results, label, total)
+
+    def together(self, *jobs: Callable[[], Any]) -> list[Any]:
+        """The results of unlike jobs that run at once. The longest should come first."""
+        return replace(self, progress=False).map(call, jobs, "")
 
     def map_in_processes(
         self, task: Callable[[Shard], Result], shards: Sequence[Shard], label: str

@@ -45,7 +45,8 @@ class Decoder:
         layout = model.layout
 
         def new_buffers(capacity: int) -> tuple[Any, Forest]:
-            forest = Forest.empty(capacity, layout.local, layout.stateful)
+            sizes = capacity, capacity, capacity, capacity
+            forest = Forest.empty(*sizes, layout.local, layout.stateful)
             return kernels.new_buffers(model.tables.lms, forest), forest
 
         self._decode = kernels.decode

@@ -13,7 +13,7 @@ from hopefear.runtime.arrays import (
     Record,
     Records,
 )
-from hopefear.runtime.kernel import as_int, frequent, inlined
+from hopefear.runtime.kernel import as_int, brief, inlined
 from hopefear.search.forest import LEFT, NO_TAIL, Forest
 from hopefear.search.job import FULL, Workspace
 from hopefear.text.vocabulary import Sentences
@@ -66,7 +66,7 @@ def _new_buffers(size: int) -> _ReadBuffers:
     return _ReadBuffers(words, edges, np.empty(size, _FRAME))
 
 
-@frequent
+@brief
 def _read(
     forest: Forest,
     steps: Annotated[Records, STEP],

@@ -6,7 +6,7 @@ import numpy as np
 
 from hopefear.models.layout import RawWeights
 from hopefear.runtime.arrays import FloatMatrix, Floats, Int32Array, Records
-from hopefear.runtime.kernel import inlined, kernel
+from hopefear.runtime.kernel import brief, inlined
 
 NO_TAIL = -1
 # In a rule's symbols, these stand for what the edge's left and right tails yield.
@@ -46,14 +46,16 @@ class Forest(NamedTuple):
     symbols: Int32Array
 
     @classmethod
-    def empty(cls, capacity: int, local: int, stateful: int) -> "Forest":
+    def empty(
+        cls, nodes: int, edges: int, rules: int, symbols: int, local: int, stateful: int
+    ) -> "Forest":
         return cls(
-            np.empty(capacity, NODE),
-            np.empty(capacity, EDGE),
-            np.empty((capacity, stateful)),
-            np.empty(capacity, RULE),
-            np.empty((capacity, local)),
-            np.empty(capacity, np.int32),
+            np.empty(nodes, NODE),
+            np.empty(edges, EDGE),
+            np.empty((edges, stateful)),
+            np.empty(rules, RULE),
+            np.empty((rules, local)),
+            np.empty(symbols, np.int32),
         )
 
     def trimmed(self, nodes: int, rules: int) -> "Forest":
@@ -82,7 +84,7 @@ def dot(values: Floats, weights: Floats) -> float:
     return total
 
 
-@kernel
+@brief
 def _score_edges(forest: Forest, weights: RawWeights, rule_scores: Floats, scores: Floats) -> None:
     score_edges(forest, weights, rule_scores, scores)
 

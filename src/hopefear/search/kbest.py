@@ -10,7 +10,7 @@ import numpy as np
 
 from hopefear.runtime.arrays import Floats, Int32Array, Records
 from hopefear.runtime.hashing import EMPTY_HASH, add_number, combine, find_slot
-from hopefear.runtime.kernel import as_int, inlined, kernel
+from hopefear.runtime.kernel import as_int, frequent, inlined
 from hopefear.search.derivations import STEP, DerivationReader, Derivations
 from hopefear.search.forest import LEFT, NO_TAIL, Forest, inside_through, viterbi
 from hopefear.search.job import FULL, Workspace
@@ -71,7 +71,7 @@ def _new_buffers(size: int) -> _KBestBuffers:
     return _KBestBuffers(steps, ranked, queues, np.empty(size), best, waiting, seen, counts)
 
 
-@kernel
+@frequent
 def _rank(
     forest: Forest, scores: Floats, distinct: bool, buffers: _KBestBuffers, roots: Int32Array
 ) -> int:

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hopefear.runtime.arrays import Flags, Floats, Int32Array, Ints, starts_of, take_rows
-from hopefear.runtime.kernel import kernel
+from hopefear.runtime.arrays import Flags, Floats, Int32Array, Ints, starts_of
+from hopefear.runtime.kernel import brief, kernel
 from hopefear.search.forest import NO_TAIL, Forest, inside_through, viterbi
+
+_DROPPED = -1
 
 
 def edges_near_best(
@@ -29,20 +31,11 @@ def edges_near_best(
 
 def subforest(forest: Forest, kept: Flags) -> Forest:
     """A copy with only these edges, whose tails must keep an edge too."""
-    before = starts_of(kept)
-    has_edges = before[forest.nodes["last"]] > before[forest.nodes["first"]]
-    nodes, edges = forest.nodes[has_edges], forest.edges[kept]
-    nodes["first"], nodes["last"] = before[nodes["first"]], before[nodes["last"]]
-    numbers = np.append(has_edges.cumsum() - 1, NO_TAIL)
-    edges["left"], edges["right"] = numbers[edges["left"]], numbers[edges["right"]]
-    is_used = np.zeros(len(forest.rules), np.bool_)
-    is_used[edges["rule"]] = True
-    edges["rule"], (used,) = (is_used.cumsum() - 1)[edges["rule"]], is_used.nonzero()
-    symbols, starts = take_rows(np.append(0, forest.rules["last"]), used)
-    rules = forest.rules[used]
-    rules["first"], rules["last"] = starts[:-1], starts[1:]
-    stateful, local = forest.stateful[kept], forest.local[used]
-    return Forest(nodes, edges, stateful, rules, local, forest.symbols[symbols])
+    nodes, rules = np.empty(len(forest.nodes), np.int32), np.zeros(len(forest.rules), np.int32)
+    sizes = _number_kept(forest, kept, nodes, rules)
+    part = Forest.empty(*sizes, forest.local.shape[1], forest.stateful.shape[1])
+    _copy_kept(forest, kept, nodes, rules, part)
+    return part
 
 
 def joined(forests: Sequence[Forest]) -> tuple[Forest, Ints]:
@@ -99,3 +92,57 @@ def _mark(
                 for tail in (forest.edges[edge].left, forest.edges[edge].right):
                     if tail != NO_TAIL:
                         reached[tail] = True
+
+
+@brief
+def _number_kept(
+    forest: Forest, kept: Flags, node_numbers: Int32Array, rule_numbers: Int32Array
+) -> tuple[int, int, int, int]:
+    """Number the nodes and rules that the edges use, and count nodes, edges, rules and symbols."""
+    nodes = edges = rules = symbols = 0
+    for node in range(len(forest.nodes)):
+        before = edges
+        for edge in range(forest.nodes[node].first, forest.nodes[node].last):
+            edges += kept[edge]
+            rule_numbers[forest.edges[edge].rule] |= kept[edge]
+        node_numbers[node] = nodes if edges > before else _DROPPED
+        nodes += edges > before
+    for rule in range(len(rule_numbers)):
+        is_used = rule_numbers[rule]
+        rule_numbers[rule] = rules if is_used else _DROPPED
+        rules += is_used
+        symbols += is_used * (forest.rules[rule].last - forest.rules[rule].first)
+    return nodes, edges, rules, symbols
+
+
+@brief
+def _copy_kept(
+    forest: Forest, kept: Flags, node_numbers: Int32Array, rule_numbers: Int32Array, part: Forest
+) -> None:
+    edges = symbols = 0
+    for node in range(len(node_numbers)):
+        if node_numbers[node] == _DROPPED:
+            continue
+        old, new = forest.nodes[node], part.nodes[node_numbers[node]]
+        new.first, new.start, new.end = edges, old.start, old.end
+        for at in range(old.first, old.last):
+            if kept[at]:
+                part.edges[edges] = forest.edges[at]
+                edge = part.edges[edges]
+                edge.left = NO_TAIL if edge.left == NO_TAIL else node_numbers[edge.left]
+                edge.right = NO_TAIL if edge.right == NO_TAIL else node_numbers[edge.right]
+                edge.rule = rule_numbers[edge.rule]
+                for column in range(part.stateful.shape[1]):
+                    part.stateful[edges, column] = forest.stateful[at, column]
+                edges += 1
+        new.last = edges
+    for at in range(len(rule_numbers)):
+        if rule_numbers[at] == _DROPPED:
+            continue
+        rule = part.rules[rule_numbers[at]]
+        rule.first, rule.row = symbols, forest.rules[at].row
+        for place in range(forest.rules[at].first, forest.rules[at].last):
+            part.symbols[symbols], symbols = forest.symbols[place], symbols + 1
+        rule.last = symbols
+        for column in range(part.local.shape[1]):
+            part.local[rule_numbers[at], column] = forest.local[at, column]

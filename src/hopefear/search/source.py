@@ -54,8 +54,8 @@ class Sources:
     forced: Flags  # whether it must produce that target
     has_structure: Flags  # whether it has zones or ordered words
     speller: Speller
-    unknown: int  # how many tokens the model has never seen
-    is_mask: Flags  # of each token
+    is_unknown: Flags  # of each token: whether the model has never seen it
+    is_mask: Flags
     guessed: Flags  # the tokens that were read as others
     lines: Ints  # each sentence's line; one with matches from the memory comes twice
     left_out: int | None = None  # the pair of a Hiero model's corpus that this one sentence is
@@ -80,7 +80,7 @@ class Sources:
         constraints = constraints_of(constrainers, text)
         positions = _positions(model, text, search)
         origins, guessed = np.arange(len(tokens)), np.zeros(len(tokens), np.bool_)
-        unknown = int(np.count_nonzero((positions["word"] == UNKNOWN) & ~text.is_mask))
+        is_unknown = (positions["word"] == UNKNOWN) & ~text.is_mask
         span_words = mark_constraints(constraints, positions, starts)
         targets = [each.target or () for each in constraints]
         copies = Texts.joined([originals, Texts.of(chain(span_words, *targets))])
@@ -101,7 +101,7 @@ class Sources:
             model = replace(model, sparse=None, memory=None)
         speller, rows = Speller(model, extra, text.lines, masked), np.arange(len(text.lines))
         flags = forced, has_structure
-        return cls(originals, *arrays, *flags, speller, unknown, text.is_mask, guessed, rows)
+        return cls(originals, *arrays, *flags, speller, is_unknown, text.is_mask, guessed, rows)
 
     @property
     def rules(self) -> RuleTable:
@@ -125,6 +125,30 @@ class Sources:
         for (start, end), (low, high) in spans:
             positions = self.positions[start:end]
             yield Source(positions, self.given, words[low:high], positions)
+
+    def part(self, rows: slice) -> "Sources":
+        """Some consecutive sentences, which share the given words with the rest."""
+        sentences = np.arange(len(self))[rows]
+        bounds = slice(sentences[0], sentences[-1] + 2)
+        original_starts, starts = self.original_starts[bounds], self.starts[bounds]
+        tokens, places = (slice(each[0], each[-1]) for each in (original_starts, starts))
+        lines, masked = self.speller.lines.take(rows), self.speller.masked[rows]
+        return replace(
+            self,
+            originals=self.originals.take(tokens),
+            original_starts=original_starts - tokens.start,
+            origins=self.origins[places] - tokens.start,
+            starts=starts - places.start,
+            positions=self.positions[places],
+            references=self.references.select(sentences),
+            forced=self.forced[rows],
+            has_structure=self.has_structure[rows],
+            speller=replace(self.speller, lines=lines, masked=masked),
+            is_unknown=self.is_unknown[tokens],
+            is_mask=self.is_mask[tokens],
+            guessed=self.guessed[tokens],
+            lines=self.lines[rows],
+        )
 
     def unforced(self) -> "Sources":
         """A copy whose targets are only references, which the search need not produce."""

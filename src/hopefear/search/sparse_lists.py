@@ -8,7 +8,7 @@ from hopefear.lists.features import Features, sparse_of_entries
 from hopefear.models.sparse_templates import BIGRAM, ENTERING
 from hopefear.runtime.arrays import Bytes, Hashes, Int32Array, Ints, owners_of, take_rows
 from hopefear.runtime.hashing import number_distinct
-from hopefear.runtime.kernel import as_int, inlined, kernel
+from hopefear.runtime.kernel import as_int, frequent, inlined
 from hopefear.search.forest import GLUED, NO_TAIL, START, Forest
 from hopefear.search.job import FULL, SearchJob, Workspace
 from hopefear.search.sparse_features import (
@@ -113,7 +113,7 @@ def _target_of(forest: Forest, edge: int, tails: int) -> slice:
     return slice(rule.first + tails, rule.last)
 
 
-@kernel
+@frequent
 def _list(
     job: SearchJob, forest: Forest, edges: Int32Array, buffers: ListerBuffers, starts: Ints
 ) -> int:

@@ -1,18 +1,27 @@
 """What a derivation did with the source: its tree, its word links, and the words that it copied."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from difflib import SequenceMatcher
-from typing import NamedTuple
+from functools import cached_property, partial
+from itertools import pairwise
+from typing import Annotated, NamedTuple, Protocol
 
 import numpy as np
 
 from hopefear.models.rule_table import RuleTable
 from hopefear.models.rules import LINK_BASE
+from hopefear.runtime.arrays import Int32Array, Records
+from hopefear.runtime.kernel import brief, inlined
 from hopefear.search.derivations import Derivations
 from hopefear.search.forest import COPIED, GLUED, NO_TAIL, START, Forest
 from hopefear.text.vocabulary import Sentences
 
 WordLinks = list[tuple[int, int]]
+# An edge of a derivation. Its tails' spans, its symbols and its links follow one another in an
+# array of numbers, and the last four fields are their bounds.
+_STEP = np.dtype([(x, "i4") for x in ("row", "start", "end", "tails", "symbols", "links", "last")])
+_NO_NUMBERS = np.empty(0, np.int32)
 _BRACKETS = str.maketrans({"(": "-LRB-", ")": "-RRB-"})
 
 
@@ -37,29 +46,66 @@ class Tree(NamedTuple):
         return f"({' '.join([f'{label}{{{self.start}-{self.end}}}', *parts])})"
 
 
-class Trace(NamedTuple):
-    tree: Tree
-    links: WordLinks
-    unknown: list[int]
+class Trace(Protocol):
+    """Few candidates of a long list are ever inspected, so each part is found on first use."""
+
+    @property
+    def tree(self) -> Tree: ...
+    @property
+    def links(self) -> WordLinks: ...
+    @property
+    def unknown(self) -> list[int]: ...
 
 
-def borrowed_trace(
-    tracing: Callable[[], Trace], traced: Sequence[str], output: Sequence[str]
-) -> Trace:
+class BorrowedTrace(NamedTuple):
     """For an output that has no derivation: the links of the tokens that it shares with one."""
-    trace, blocks = tracing(), SequenceMatcher(None, traced, output, False).get_matching_blocks()
-    moves = {old + at: new + at for old, new, size in blocks for at in range(size)}
-    links = [(source, moves[target]) for source, target in trace.links if target in moves]
-    copied = {source for source, target in trace.links if traced[target] in output}
-    unknown = [source for source in trace.unknown if source in copied]
-    return Trace(Tree(0, trace.tree.end, [*range(len(output))]), links, unknown)
+
+    trace: Trace
+    traced: Sequence[str]
+    output: Sequence[str]
+
+    @property
+    def tree(self) -> Tree:
+        return Tree(0, self.trace.tree.end, [*range(len(self.output))])
+
+    @property
+    def links(self) -> WordLinks:
+        blocks = SequenceMatcher(None, self.traced, self.output, False).get_matching_blocks()
+        moves = {old + at: new + at for old, new, size in blocks for at in range(size)}
+        return [(source, moves[target]) for source, target in self.trace.links if target in moves]
+
+    @property
+    def unknown(self) -> list[int]:
+        copied = {source for source, at in self.trace.links if self.traced[at] in self.output}
+        return [source for source in self.trace.unknown if source in copied]
+
+
+@dataclass(frozen=True)
+class DerivationTrace:
+    tracer: "Tracer"
+    derivation: int
+
+    @property
+    def tree(self) -> Tree:
+        return self._written[0]
+
+    @property
+    def links(self) -> WordLinks:
+        return self._written[1]
+
+    @property
+    def unknown(self) -> list[int]:
+        return self.tracer.copied(self.derivation)
+
+    @cached_property
+    def _written(self) -> tuple[Tree, WordLinks]:
+        return self.tracer.tree_and_links(self.derivation)
 
 
 class _TracedRule(NamedTuple):
     span: tuple[int, int] | None  # of tokens. None: it only joins others
     symbols: list[list[int] | None]  # the source tokens of each word, and None for each tail
     has_gaps: bool
-    copied: list[int]
 
 
 class _OpenRule(NamedTuple):
@@ -84,16 +130,17 @@ class Tracer:
     ) -> None:
         """`tokens` has the input token at each source position."""
         self._tokens, self._rules, self._paths = tokens, dict[int, _TracedRule](), found.edges
-        # The rest has a row for each step of those paths.
-        self._edges = edges = forest.edges.take(found.edges.words)
-        self._tails = forest.nodes.take(edges["left"]), forest.nodes.take(edges["right"])
-        self._rows = forest.rules["row"].take(edges["rule"])
-        symbols = Sentences(forest.symbols, np.concatenate([[0], forest.rules["last"]]))
-        self._symbols = symbols.select(edges["rule"])
-        self._links = table.links.select(self._rows[self._rows >= 0])
-        self._links_of = (self._rows >= 0).cumsum() - 1
+        self._steps = np.empty(len(found.edges.words), _STEP)
+        gather = partial(_gather, forest, table.links, found.edges.words, self._steps)
+        self._numbers = np.empty(gather(_NO_NUMBERS), np.int32)
+        gather(self._numbers)
 
-    def __call__(self, derivation: int) -> Trace:
+    def copied(self, derivation: int) -> list[int]:
+        first, end = self._paths.starts[derivation : derivation + 2].tolist()
+        steps = self._steps[first:end].tolist()
+        return sorted({self._tokens[start] for row, start, *_ in steps if row == COPIED})
+
+    def tree_and_links(self, derivation: int) -> tuple[Tree, WordLinks]:
         first, end = self._paths.starts[derivation : derivation + 2].tolist()
         rules = list(map(self._rule, self._paths.words[first:end].tolist(), range(first, end)))
         root = Tree(0, self._tokens[-1] + 1 if self._tokens else 0, [])
@@ -114,29 +161,58 @@ class Tracer:
             else:
                 siblings += [tree] if tree else []
                 open_rules.pop()
-        return Trace(root, sorted(set(links)), sorted({x for rule in rules for x in rule.copied}))
+        return root, sorted(set(links))
 
     def _rule(self, edge: int, step: int) -> _TracedRule:
         return self._rules.get(edge) or self._rules.setdefault(edge, self._new_rule(step))
 
     def _new_rule(self, step: int) -> _TracedRule:
-        tokens, row = self._tokens, self._rows.item(step)
-        *sides, _, start, end = self._edges.item(step)
-        tails = [nodes.item(step)[2:] for nodes, x in zip(self._tails, sides) if x != NO_TAIL]
+        tokens, (row, start, end, *bounds) = self._tokens, self._steps.item(step)
+        spans, written, links = (self._numbers[a:b].tolist() for a, b in pairwise(bounds))
+        tails = list(zip(spans[::2], spans[1::2]))
         if row in (START, GLUED):
-            return _TracedRule(None, [None] * len(tails), False, [])
+            return _TracedRule(None, [None] * len(tails), False)
         # A gap counts as one source symbol. A phrase's tail is no gap, but the text before it.
         sources = [tokens[at] for at in range(start, end) if not any(a < at < b for a, b in tails)]
         has_gaps = any(low < high for low, high in tails)
-        symbols: list[list[int] | None] = [
-            None if symbol < 0 else sources * (row < 0) for symbol in _row_of(self._symbols, step)
-        ]
-        for link in _row_of(self._links, self._links_of.item(step)) if row >= 0 else ():
+        symbols: list[list[int] | None] = [None if x < 0 else sources * (row < 0) for x in written]
+        for link in links:
             if (linked := symbols[link % LINK_BASE + (bool(tails) and not has_gaps)]) is not None:
                 linked.append(sources[link // LINK_BASE])
-        span = tokens[start], tokens[end - 1] + 1
-        return _TracedRule(span, symbols, has_gaps, [tokens[start]] * (row == COPIED))
+        return _TracedRule((tokens[start], tokens[end - 1] + 1), symbols, has_gaps)
 
 
-def _row_of(rows: Sentences, at: int) -> list[int]:
-    return list(rows.words[rows.starts.item(at) : rows.starts.item(at + 1)].tolist())
+@brief
+def _gather(
+    forest: Forest,
+    links: Sentences,
+    edges: Int32Array,
+    steps: Annotated[Records, _STEP],
+    numbers: Int32Array,
+) -> int:
+    """Fill in a step for each edge. If `numbers` is empty, they are only counted."""
+    size = 0
+    for at in range(len(edges)):
+        edge, step = forest.edges[edges[at]], steps[at]
+        rule = forest.rules[edge.rule]
+        step.row, step.start, step.end, step.tails = rule.row, edge.start, edge.end, size
+        for tail in (edge.left, edge.right):
+            if tail != NO_TAIL:
+                size = _append(numbers, size, forest.nodes[tail].start)
+                size = _append(numbers, size, forest.nodes[tail].end)
+        step.symbols = size
+        for place in range(rule.first, rule.last):
+            size = _append(numbers, size, forest.symbols[place])
+        step.links = size
+        if rule.row >= 0:
+            for place in range(links.starts[rule.row], links.starts[rule.row + 1]):
+                size = _append(numbers, size, links.words[place])
+        step.last = size
+    return size
+
+
+@inlined
+def _append(numbers: Int32Array, size: int, number: int) -> int:
+    if len(numbers):
+        numbers[size] = number
+    return size + 1

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import compress
 from typing import NamedTuple, Self
 
@@ -17,7 +17,7 @@ from hopefear.search.forest import Forest
 from hopefear.search.pruning import edges_near_best, subforest
 from hopefear.search.source import Sources
 from hopefear.search.sparse_lists import SparseLister
-from hopefear.search.traces import Trace, Tracer, Tree, WordLinks
+from hopefear.search.traces import DerivationTrace, Trace, Tracer, Tree, WordLinks
 from hopefear.text.preparation.notation import surface
 from hopefear.text.store import Texts
 from hopefear.text.vocabulary import Sentences
@@ -42,17 +42,12 @@ class Translation:
     features: dict[str, float] = field(repr=False)
     source_tokens: list[str] = field(repr=False)
     tokens: list[str] = field(repr=False)
-    # Few candidates of a long list are ever inspected, so the trace is computed on first use.
-    _tracing: Callable[[], Trace] = field(repr=False, compare=False)
+    _trace: Trace = field(repr=False, compare=False)
     _surface: Callable[[str], str] = field(repr=False, compare=False)
     _masks: Container[int] = field(default=(), repr=False, compare=False)  # of `source_tokens`
     # Unknown source words that were read as known ones.
     guessed: list[str] = field(default_factory=list, repr=False)
     from_memory: bool = field(default=False, repr=False)  # the corpus has all of its sentences
-
-    @cached_property
-    def _trace(self) -> Trace:
-        return self._tracing()
 
     @property
     def alignment(self) -> WordLinks:
@@ -85,7 +80,7 @@ class Translations:
     scores: Floats
     weight_norm: float  # the scale of those scores
     tiers: Floats  # the words that each row loses or copies beyond its first, where that is barred
-    tracings: list[Callable[[], Trace]]  # per row
+    traces: list[Trace]  # per row
     sparse: Sequence[Features] = ()  # per sentence, their counts
     forests: Sequence[Forest] = ()
     from_memory: Container[int] = ()  # the lines whose first row is
@@ -101,13 +96,9 @@ class Translations:
             features=self.features[rows],
             scores=self.scores[rows],
             tiers=self.tiers[rows],
-            tracings=[self.tracings[row] for row in rows if self.tracings],
+            traces=[self.traces[row] for row in rows if self.traces],
             sparse=[counts.take(kept - first) for counts, kept, first in lists],
         )
-
-    @cached_property
-    def traces(self) -> list[Trace]:
-        return [tracing() for tracing in self.tracings]
 
     @cached_property
     def texts(self) -> Texts:
@@ -140,7 +131,7 @@ class Translations:
                     dict(zip(names, features[row])),
                     source,
                     self.tokens[row],
-                    self.tracings[row],
+                    self.traces[row],
                     plain,
                     masks,
                     [] if from_memory else guesses,
@@ -152,13 +143,13 @@ class Translations:
 
 def first_pass(decoding: Decoding, sources: Sources, wanted: Wanted) -> Translations:
     lists, sparse, forests = [], [], []
-    tracings: list[Callable[[], Trace]] = []
+    traces: list[Trace] = []
     searches = decoding.best(sources, wanted.derivations, wanted.distinct, wide=wanted.is_list)
     for sentence, (job, forest, found) in enumerate(searches):
         lists.append(found)
         if wanted.traces:
             tracer = Tracer(sources.rules, forest, found, sources.tokens_of(sentence))
-            tracings += (partial(tracer, row) for row in range(len(found.raw)))
+            traces += (DerivationTrace(tracer, row) for row in range(len(found.raw)))
         if wanted.sparse:
             lister = decoding.per_thread(SparseLister)
             sparse.append(lister.of_derivations(job, forest, found.edges))
@@ -176,7 +167,7 @@ def first_pass(decoding: Decoding, sources: Sources, wanted: Wanted) -> Translat
     faults = raw[:, layout.columns[is_barred]].sum(axis=1)
     tiers = whole_words(faults - faults[starts[owners_of(starts)]])
     table = layout.names, features, scores, decoding.weight_norm, tiers
-    return Translations(sources, starts, words, *table, tracings, sparse, forests)
+    return Translations(sources, starts, words, *table, traces, sparse, forests)
 
 
 def whole_words(costs: Floats | float) -> Floats:

@@ -8,8 +8,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hopefear.runtime.arrays import Bytes, Hashes, Int32Array, Ints, starts_of, take_rows
+from hopefear.runtime.arrays import Bytes, Hashes, Int32Array, Ints, starts_of
 from hopefear.runtime.hashing import number_distinct
+from hopefear.runtime.kernel import kernel
 from hopefear.text.store import Texts
 from hopefear.text.words import JOINS, SEPARATES, split_words
 
@@ -37,8 +38,11 @@ class Sentences(NamedTuple):
         return self.starts[1:] - self.starts[:-1]
 
     def select(self, rows: Ints) -> "Sentences":
-        items, starts = take_rows(self.starts, rows)
-        return Sentences(self.words[items], starts)
+        firsts = self.starts[:-1][rows]
+        starts = starts_of(self.starts[1:][rows] - firsts)
+        words = np.empty(starts[-1], self.words.dtype)
+        _copy_rows(self.words, firsts, starts, words)
+        return Sentences(words, starts)
 
     def backwards(self) -> "Sentences":
         """Each sentence from its last word to its first."""
@@ -159,3 +163,10 @@ def _ascii_spaces() -> Bytes:
     roles = np.zeros(0x110000, np.uint8) + np.uint8(JOINS)
     roles[list(b" \t\n\r\v\f")] = SEPARATES
     return roles
+
+
+@kernel
+def _copy_rows(words: Int32Array, firsts: Ints, starts: Ints, copies: Int32Array) -> None:
+    for row in range(len(firsts)):
+        for at in range(starts[row + 1] - starts[row]):
+            copies[starts[row] + at] = words[firsts[row] + at]

@@ -120,7 +120,8 @@ class Pipeline:
             is_fold = name not in ("model", "whole")
             model = self.builder.build(for_rules, for_lms, alignments, export, quiet=is_fold)
             folder.mkdir(exist_ok=True)
-            save_model(replace(model, search={**model.search, **self.plan.search}), folder)
+            model = replace(model, search={**model.search, **self.plan.search})
+            save_model(model, folder, self.builder.workers)
         return load_model(folder)
 
 
@@ -133,7 +134,7 @@ def test_model(model: Model, held: HeldOut, repeated: Flags, request: Request) -
 
     def translated(sources: Sources, _: int) -> tuple[Texts, Ints]:
         found = all_passes(decoding, second_pass, sources, Wanted())
-        return found.texts, np.array([sources.unknown, len(sources.originals)])
+        return found.texts, np.array([sources.is_unknown.sum(), len(sources.originals)])
 
     parts, counts = zip(*translator.map(translated, held.source.texts, held.source.source))
     texts = Texts.joined(parts)

@@ -62,7 +62,7 @@ def train_model(plan: Plan, pairs: ParallelText, sets: Mapping[str, HeldOut]) ->
             if model.search.get("exact_matches", True) and not material.by_character:
                 memory = Memory.of(model.masker, _as_written(pairs), request.workers)
                 model = replace(model, memory=memory)
-            save_model(model, plan.folder)
+            save_model(model, plan.folder, request.workers)
             if plan.export:
                 finish_export(Path(plan.export), work, model)
         work.remove()

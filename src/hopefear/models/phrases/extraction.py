@@ -61,16 +61,13 @@ def extract_phrases(
         scores[rows], reordering[rows] = shard_scores, shard_reordering
     scores[done:] = omissions.scores(names)
     reordering[done:] = np.log(totals.orientations)[: reordering.shape[1]]
-    return Rules(
-        source.vocabulary,
-        target.vocabulary,
-        storage.spilled(sources.phrases(corpus.source.words)),
-        storage.spilled(targets.phrases(corpus.target.words)),
-        storage.spilled(inner_links(corpus.source, sources, targets)),
-        names,
-        scores,
-        reordering,
+    links, *sides = workers.together(
+        lambda: storage.spilled(inner_links(corpus.source, sources, targets)),
+        lambda: storage.spilled(sources.phrases(corpus.source.words)),
+        lambda: storage.spilled(targets.phrases(corpus.target.words)),
     )
+    vocabularies = source.vocabulary, target.vocabulary
+    return Rules(*vocabularies, sides[0], sides[1], links, names, scores, reordering)
 
 
 def _aligned_corpus(

@@ -26,7 +26,7 @@ from hopefear.runtime.parallel import Workers
 from hopefear.runtime.processes import interpreters
 
 _PACKAGE = Path(__file__).parents[2]
-_DECORATOR = re.compile(rb"^@(kernel|frequent)", re.MULTILINE)
+_DECORATOR = re.compile(rb"^@(kernel|frequent|brief)", re.MULTILINE)
 _BYTES_TO_COMPILE = 400 << 20
 _MOST_HELPERS = 3
 

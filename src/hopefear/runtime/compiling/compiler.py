@@ -19,7 +19,7 @@ from numba.extending import intrinsic
 from hopefear.runtime.compiling.by_reference import by_reference
 from hopefear.runtime.compiling.signatures import Signature
 
-_OPTIONS = {"nopython": True, "nogil": True, "_nrt": False, "error_model": "numpy"}
+_OPTIONS = {"nopython": True, "_nrt": False, "error_model": "numpy"}
 # Numba's passes for what no kernel has, such as closures and array expressions.
 _IDLE_PASSES = {
     "DeadBranchPrune",
@@ -72,6 +72,7 @@ def _compile_callee(function: Any, signature: Signature, is_inlined: bool) -> An
 
 def _compile(function: Any, signature: Signature, inlining: str, is_callee: bool = False) -> Any:
     flags = cpu_target.options.parse_as_flags(compiler.Flags(), _OPTIONS)
+    flags.release_gil = not getattr(function, "keeps_gil", False)
     flags.no_cfunc_wrapper, flags.no_cpython_wrapper, flags.no_compile = True, is_callee, is_callee
     contexts = cpu_target.typing_context, cpu_target.target_context
     library = _Library(function.__qualname__, inlining)

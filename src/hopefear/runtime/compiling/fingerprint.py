@@ -44,7 +44,7 @@ def _inspect(function: Any) -> tuple[str, list[Any]]:
     code, callees = function.__code__, list[Any]()
     closure = tuple(cell.cell_contents for cell in function.__closure__ or ())
     named = dict(_look_up(_names_in(code), function.__globals__))
-    used = code, function.__defaults__, closure, *named.values()
+    used = code, function.__defaults__, closure, tuple(vars(function)), *named.values()
     return _digest(([*named], _describe(used, callees))), callees
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import chain, pairwise
 from itertools import count as count_from
 
@@ -15,7 +14,7 @@ from hopefear.search.second_pass.ranking import Passage, Rival, SecondPass, Toke
 from hopefear.search.second_pass.weights import AGREEMENT, temperature
 from hopefear.search.speller import Speller
 from hopefear.search.tokens import token_lists
-from hopefear.search.traces import Trace, borrowed_trace
+from hopefear.search.traces import BorrowedTrace, Trace
 from hopefear.search.translations import Translations, whole_words
 from hopefear.text.protection.restoring import spans_of
 from hopefear.text.store import Texts
@@ -42,10 +41,10 @@ def rescored(second_pass: SecondPass, batch: Translations, count: int) -> Transl
         sources = [each.line for each in speller.masked] or list(speller.lines)
         texts = list(speller.text(words, owners))
         ranking, rows = second_pass.with_outside(ranking, sources, texts)
-    tracings = []
-    if batch.tracings:
+    traces = []
+    if batch.traces:
         listed = [dict(zip(x, count_from(first))) for x, first in zip(lists, batch.starts.tolist())]
-        tracings = [_tracing(batch, listed[owners[x]], joined[x]) for x in rows.tolist()]
+        traces = [_trace(batch, listed[owners[x]], joined[x]) for x in rows.tolist()]
     found = Translations(
         replace(batch.sources, speller=speller),
         ranking.starts,
@@ -55,7 +54,7 @@ def rescored(second_pass: SecondPass, batch: Translations, count: int) -> Transl
         ranking.scores,
         temperature(second_pass.weights),
         ranking.tiers,
-        tracings,
+        traces,
     )
     return found.take(np.flatnonzero(places_in_rows(found.starts) < count))
 
@@ -118,12 +117,12 @@ def _joined(parts: Sequence[Tokens], barriers: Iterable[str]) -> Tokens:
     return (*parts[0], *chain.from_iterable((x, *part) for x, part in zip(barriers, parts[1:])))
 
 
-def _tracing(batch: Translations, rows: dict[Tokens, int], output: Tokens) -> Callable[[], Trace]:
+def _trace(batch: Translations, rows: dict[Tokens, int], output: Tokens) -> Trace:
     """`rows` has the decoder's outputs for the line, best first."""
     if output in rows:
-        return batch.tracings[rows[output]]
+        return batch.traces[rows[output]]
     best, row = next(iter(rows.items()))
-    return partial(borrowed_trace, batch.tracings[row], best, output)
+    return BorrowedTrace(batch.traces[row], best, output)
 
 
 def _tuples(spaced: Texts) -> list[Tokens]:

@@ -1,9 +1,11 @@
 """A line with an answer chosen for each of its words."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
-from hopefear.search.traces import Trace, Tree, WordLinks
+from hopefear.search.traces import Tree, WordLinks
 from hopefear.search.translations import Translation
 from hopefear.search.words.decoder import Answer, WordDecoder
 from hopefear.text.preparation.notation import escaped, surface
@@ -55,7 +57,7 @@ class Conversion(NamedTuple):
             dict(zip(names, self.features)),
             list(map(escaped, sources)),
             list(map(escaped, targets)),
-            self._trace,
+            _WordTrace(self),
             surface,
         )
 
@@ -72,7 +74,7 @@ class Conversion(NamedTuple):
                 found.append((answer.letters, symbols, answer))
         return found
 
-    def _trace(self) -> Trace:
+    def traced(self) -> tuple[Tree, WordLinks, list[int]]:
         graphones = self.decoder.transducer.graphones
         sizes, unknown_graphone = (
             graphones.symbols.lengths[graphones.chunks],
@@ -93,4 +95,25 @@ class Conversion(NamedTuple):
                 rules.append(Tree(read, read + taken, [*places]))
                 links += [(i, j) for i in range(read, read + taken) for j in places]
                 read, written = read + taken, written + given
-        return Trace(Tree(0, read, rules), links, unknown)
+        return Tree(0, read, rules), links, unknown
+
+
+@dataclass(frozen=True)
+class _WordTrace:
+    conversion: Conversion
+
+    @cached_property
+    def _parts(self) -> tuple[Tree, WordLinks, list[int]]:
+        return self.conversion.traced()
+
+    @property
+    def tree(self) -> Tree:
+        return self._parts[0]
+
+    @property
+    def links(self) -> WordLinks:
+        return self._parts[1]
+
+    @property
+    def unknown(self) -> list[int]:
+        return self._parts[2]

@@ -69,4 +69,4 @@ def replaced(line: str, spans: Sequence[Span], texts: Sequence[str]) -> str:
 
 def blanked(line: str, spans: Sequence[Span], filler: str) -> str:
     """The line with its spans overwritten, and everything else in its place."""
-    return replaced(line, spans, [filler * (span.end - span.start) for span in spans])
+    return replaced(line, spans, [filler * (x.end - x.start) for x in spans]) if spans else line

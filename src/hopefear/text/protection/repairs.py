@@ -59,17 +59,24 @@ def _without_syntax(output: str, masked: Masked) -> str:
 
 def _without_strays(output: str, of_source: str) -> str:
     """Speech that was opened is closed at the end. Other strays go, unless the source has such."""
-    # A pair of the model's own must not straddle one of the source's.
-    masks = [Span(*x.span(), ELEMENT, x[0], _SIDES[x[0]]) for x in _PAIRED.finditer(output)]
-    found = strays(output, with_pairs(output, masks))
-    if found and not masks and not of_source and output.endswith(_AFTER_SPEECH):
+    found = _strays(output)
+    if found and not of_source and output.endswith(_AFTER_SPEECH) and not _PAIRED.search(output):
         closer = closing_quote(found[-1].text)
         if closer and output[: found[-1].start].endswith(_BEFORE_SPEECH):
             output += closer
-            found = strays(output, with_pairs(output, masks))
+            found = _strays(output)
     # Quotation marks change their form in translation, and so do brackets their width.
     allowed = set(map(_family, of_source))
     return _without(output, [mark for mark in found if _family(mark.text) not in allowed])
+
+
+def _strays(output: str) -> list[Span]:
+    marks = [Span(*x.span(), "", x[0]) for x in _MARK.finditer(output)]
+    if len(marks) < 2:
+        return marks
+    # A pair of the model's own must not straddle one of the source's.
+    masks = [Span(*x.span(), ELEMENT, x[0], _SIDES[x[0]]) for x in _PAIRED.finditer(output)]
+    return strays(output, with_pairs(output, masks))
 
 
 def _family(mark: str) -> str:

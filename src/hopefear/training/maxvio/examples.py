@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from hopefear.training.folds import Fold
 from hopefear.training.sparse_settings import MaxViolation
 
 BATCH = 16
+_PAIRS_READ_AT_ONCE = 16 * BATCH
 
 
 @dataclass(frozen=True)
@@ -33,23 +35,29 @@ class Examples:
 def examples_of(
     folds: Sequence[Fold], decoding: Decoding, settings: MaxViolation, workers: Workers
 ) -> list[Examples]:
-    sizes = [BATCH if fold.rows is None else 1 for fold in folds]
+    sizes = [_PAIRS_READ_AT_ONCE if fold.rows is None else 1 for fold in folds]
     shards = [
         fold.part(slice(first, first + size))
         for fold, size in zip(folds, sizes)
         for first in range(0, len(fold.pairs), size)
     ]
     label = "forced decoding" if settings.is_forced else "reading"
-    return workers.map(partial(_prepare, decoding, settings), shards, label, anywhere=True)
+    parts = workers.map(partial(_prepare, decoding, settings), shards, label, anywhere=True)
+    return list(chain.from_iterable(parts))
 
 
-def _prepare(decoding: Decoding, settings: MaxViolation, fold: Fold) -> Examples:
+def _prepare(decoding: Decoding, settings: MaxViolation, fold: Fold) -> list[Examples]:
     sources = forced_sources(fold.model, fold.pairs.source, decoding.search, fold.pairs.target)
     sources = replace(sources, left_out=None if fold.rows is None else int(fold.rows[0]))
+    decoding = replace(decoding, model=fold.model)
     table_limit = decoding.search.table_limit * settings.limit_gold
-    found = force(replace(decoding, model=fold.model), sources, settings.prefixes, table_limit)
-    golds = list(found) if settings.is_forced else []
-    return Examples(fold.model, sources.unforced(), golds)
+    examples = []
+    for first in range(0, len(sources), BATCH):
+        batch = sources.part(slice(first, first + BATCH))
+        found = force(decoding, batch, settings.prefixes, table_limit)
+        golds = list(found) if settings.is_forced else []
+        examples.append(Examples(fold.model, batch.unforced(), golds))
+    return examples
 
 
 def reached(examples: Sequence[Examples]) -> Ints:

@@ -8,7 +8,7 @@ from hopefear.models.layout import SPARSE
 from hopefear.options.training import UPDATE_NAMES, MaxViolationOptions
 from hopefear.runtime.arrays import Floats, Hashes, Int32Array, Record, Records
 from hopefear.runtime.hashing import EMPTY_HASH, add_number, find_slot, next_random
-from hopefear.runtime.kernel import as_int, inlined, kernel, shared
+from hopefear.runtime.kernel import as_int, frequent, inlined, shared
 from hopefear.search.forest import NO_TAIL, Forest, score_edges, viterbi
 from hopefear.search.job import FULL, SearchJob, Workspace
 from hopefear.search.sparse_features import Atoms, sum_weights
@@ -89,7 +89,7 @@ def _new_buffers(size: int) -> _ViolationBuffers:
     return _ViolationBuffers(gold, found, gold_nodes, edges, groups, Atoms.empty(), np.empty(3))
 
 
-@kernel
+@frequent
 def _find(
     job: SearchJob, forest: Forest, gold: Forest, how: Comparison, buffers: _ViolationBuffers
 ) -> int:

@@ -93,7 +93,7 @@ def train_words(plan: Plan, pairs: ParallelText, sets: Mapping[str, HeldOut]) ->
             first_pass = replace(models[0].model.with_sparse_of(model), weights=model.weights)
             added = _networks(plan, first_pass, tuner.request, folds, words)
             model, second_pass = added.to(model), added.tuning
-        save_model(model, plan.folder)
+        save_model(model, plan.folder, plan.request.workers)
         stack.close()
         plan.work.remove()
     training = Training(plan.folder, len(pairs), tuning, None, learnt, second_pass)
