@@ -8,7 +8,7 @@ For rankings the steady fit is the pairs alone, and the sharp one moves toward t
 """
 
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 
 from hopefear.learners.gradient import last_of
 from hopefear.learners.length import length_direction
@@ -17,6 +17,7 @@ from hopefear.learners.ranked_pairs import fit_ranked_pairs
 from hopefear.learners.risk import ExpectedGain, ExpectedRanks
 from hopefear.learners.task import Task
 from hopefear.learners.top_pairs import fit_top_pairs, is_wide
+from hopefear.lists.pool import Pool
 from hopefear.lists.rankings.pool import RankingPool
 from hopefear.metrics.scores import BLEU, CHRF
 from hopefear.runtime.arrays import Floats
@@ -31,31 +32,20 @@ def steady_and_sharp(task: Task, sentence_gain: str | None) -> tuple[Floats, Flo
     """Each has size 1."""
     if isinstance(task.pool, RankingPool):
         return _of_rankings(task, task.pool)
-    start = task.start
-
-    def by_mira() -> Floats:
-        return last_of(Mira(sentence_gain=sentence_gain).epochs(task), start.weights)
-
-    by_pairs = partial(_first_and_sharp, task, sentence_gain)
-    if is_wide(start):
-        mira = by_mira()
-        first, sharp = by_pairs(mira)
-    else:  # the pairs need no guess, so the two fits can run at once
-        mira, (first, sharp) = task.workers.together(by_mira, partial(by_pairs, start.weights))
-    steady = first + start.sized(mira, 1)
-    return start.sized(task.safe(steady), 1), start.sized(task.safe(sharp), 1)
-
-
-def _first_and_sharp(task: Task, sentence_gain: str | None, guess: Floats) -> tuple[Floats, Floats]:
     start, aim = task.start, task.for_sentences(sentence_gain)
-    risk = ExpectedGain(aim.pool, start, aim.corpus_scale)
-    first = fit_top_pairs(task, sentence_gain, guess)
-    # Other scores are sums over sentences, so the pairs have already weighed length rightly.
-    if aim.pool.scorer.kind in (BLEU, CHRF):
-        first = _with_best_length(task, risk, first)
-    first = start.sized(first, 1)
-    near = replace(risk, start=replace(start, weights=first))
-    return first, last_of(near.anneal(first, [_ALPHA], _PULL, _RISK_STEPS), first)
+    # Other scores are sums over sentences, so the pairs weigh length rightly.
+    fits_length = aim.pool.scorer.kind in (BLEU, CHRF)
+    with task.workers.beside() as begin:
+        scale = begin(lambda: aim.corpus_scale)
+        direction = begin(lambda: length_direction(task) if fits_length else None)
+        mira = begin(lambda: last_of(Mira(sentence_gain=sentence_gain).epochs(task), start.weights))
+        first = fit_top_pairs(task, sentence_gain, mira() if is_wide(start) else start.weights)
+        risk = ExpectedGain(aim.pool, start, scale())
+        first = start.sized(_with_best_length(task.pool, risk, first, direction()), 1)
+        near = replace(risk, start=replace(start, weights=first))
+        sharp = last_of(near.anneal(first, [_ALPHA], _PULL, _RISK_STEPS), first)
+    steady = first + start.sized(mira(), 1)
+    return start.sized(task.safe(steady), 1), start.sized(task.safe(sharp), 1)
 
 
 def _of_rankings(task: Task, pool: RankingPool) -> tuple[Floats, Floats]:
@@ -70,9 +60,10 @@ def _of_rankings(task: Task, pool: RankingPool) -> tuple[Floats, Floats]:
     return start.sized(task.safe(steady), 1), start.sized(task.safe(sharp), 1)
 
 
-def _with_best_length(task: Task, risk: ExpectedGain, weights: Floats) -> Floats:
+def _with_best_length(
+    pool: Pool, risk: ExpectedGain, weights: Floats, direction: Floats | None
+) -> Floats:
     """Search the direction of length by expected gain, which is far less noisy than the gain."""
-    pool, direction = task.pool, length_direction(task)
     if direction is None:
         return weights
     scores, lengths = map(pool.features.scores, (weights, direction))

@@ -52,6 +52,9 @@ class Auto(AutoOptions, Learner):
         can_validate = groups.size >= self.folds
         splits = self._splits(task, (groups if can_validate else apart).numbers)
         workers = task.workers.each_needing(task.pool.working_size)
+        # The folds that are left over at the end have cores to spare.
+        last = len(splits) - len(splits) % workers.cores
+        splits[last:] = [each._replace(threads=2) for each in splits[last:]]
         fits = workers.map(partial(_fit, task, self.sentence_gain), splits, "cross-validating")
         votes = _Votes(task, fits)
         answers = np.mean([fit.answers for fit in fits], axis=0)
@@ -84,6 +87,7 @@ class _Split(NamedTuple):
     held_out: Flags
     repeat: int
     seed: int
+    threads: int = 1
 
 
 class _FoldFit(NamedTuple):
@@ -94,6 +98,7 @@ class _FoldFit(NamedTuple):
 
 def _fit(task: Task, sentence_gain: str | None, split: _Split) -> _FoldFit:
     part = task.take(np.flatnonzero(~split.held_out), split.seed)
+    part = replace(part, workers=Workers(split.threads))
     start, (steady, sharp) = task.start, steady_and_sharp(part, sentence_gain)
     simple = start.sized(start.weights, 1), _leading_alone(start, steady + sharp)
     answers = np.array([steady, sharp, *simple])
@@ -134,6 +139,6 @@ class _Votes:
 def _held_out_choices(task: Task, fits: list[_FoldFit], votes: _Votes) -> Ints:
     """Each fold chooses by a mixture that its own sentences had no vote in."""
     rows = np.empty((fits[-1].split.repeat + 1, task.pool.sentences), np.int64)
-    for (held_out, repeat, _), answers, _ in fits:
+    for (held_out, repeat, *_), answers, _ in fits:
         rows[repeat, held_out] = task.actual.choose(votes.mixture(~held_out) @ answers)[held_out]
     return rows

@@ -6,7 +6,7 @@ alone sets how smooth the objective is. As it grows, the objective becomes MERT'
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from itertools import chain
 
 from hopefear.learners.gradient import climb
@@ -21,7 +21,6 @@ from hopefear.learners.task import Learnt, Task
 from hopefear.lists.pool import Pool
 from hopefear.lists.rankings.pool import RankingPool
 from hopefear.options.learners import RiskOptions
-from hopefear.runtime import storage
 from hopefear.runtime.arrays import Floats, Ints
 from hopefear.runtime.kernel import kernel
 
@@ -91,21 +90,15 @@ class ExpectedGain:
     def expectation(self, scores: Floats) -> tuple[Floats, Floats]:
         """Return each candidate's probability, and the expected sum of statistics."""
         probabilities, _ = softmax(scores, self.pool.starts)
-        return probabilities, probabilities @ self._statistics
+        return probabilities, probabilities @ self.pool.float_statistics
 
     def _of_scores(self, weights: Floats) -> tuple[float, Floats]:
         pool, scale = self.pool, self.scale * self.pool.sentences
         shares, totals = self.expectation(pool.features.scores(weights))
         # To first order the corpus gain is a sum over candidates, of these.
-        linear_gains = self._statistics @ (scale * pool.scorer.gradient(totals))
+        linear_gains = pool.float_statistics @ (scale * pool.scorer.gradient(totals))
         _weigh_by_advantage(linear_gains, pool.starts, shares)
         return scale * pool.scorer.gain(totals), pool.features.weighted_sums(shares)
-
-    @cached_property
-    def _statistics(self) -> Floats:
-        columns = storage.zeros(self.pool.statistics.shape[::-1])
-        columns.T[:] = self.pool.statistics
-        return columns.T
 
 
 class ExpectedRanks(ExpectedGain):

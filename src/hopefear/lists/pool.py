@@ -69,6 +69,13 @@ class Pool:
         """The unit in which every learner measures each feature. Outliers do not count."""
         return self.ordinary.features.spreads(self.starts)
 
+    @cached_property
+    def float_statistics(self) -> Floats:
+        """For matrix products, which are quickest if each column is contiguous."""
+        columns = storage.zeros(self.statistics.shape[::-1])
+        columns.T[:] = self.statistics
+        return columns.T
+
     def vector(self, weights: Any) -> Floats:
         """Take weights by name, where a missing one is 0, or in the order of the features."""
         names = self.features.names

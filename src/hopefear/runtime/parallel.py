@@ -15,7 +15,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import call
 from time import monotonic
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from hopefear.runtime.storage import room_for
 
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 Shard = TypeVar("Shard")
 Result = TypeVar("Result")
 T = TypeVar("T")
+Begin = Callable[[Callable[[], Any]], Callable[[], Any]]
 
 _SHARDS_WORTH_PROCESSES, _BYTES_PER_PROCESS = 6, 300 << 20
 _SECONDS_BEFORE_BAR = 0.3
@@ -70,6 +71,23 @@ class Workers:
         """The results of unlike jobs that run at once. The longest should come first."""
         return replace(self, progress=False).map(call, jobs, "")
 
+    @contextmanager
+    def beside(self) -> Iterator[Begin]:
+        """Yield a function that begins a job on another thread, and returns a way to await it.
+
+        Jobs run in turn, and all have ended when the block does, unless that fails.
+        """
+        results = []
+
+        def begin(job: Callable[[], Any]) -> Callable[[], Any]:
+            results.append(executor.submit(copy_context().run, job).result)
+            return cast(Callable[[], Any], results[-1])
+
+        with _executor(1) as executor:
+            yield begin if self.cores > 1 else at_once
+            for result in results:
+                result()
+
     def map_in_processes(
         self, task: Callable[[Shard], Result], shards: Sequence[Shard], label: str
     ) -> list[Result]:
@@ -108,6 +126,12 @@ class Workers:
         self, items: Iterable[Result], label: str, total: int | None = None
     ) -> Iterable[Result]:
         return tracked(items, label, total) if self.progress else items
+
+
+def at_once(job: Callable[[], Any]) -> Callable[[], Any]:
+    """Stands in for what `Workers.beside` yields, where there is no other thread."""
+    result = job()
+    return lambda: result
 
 
 def _usable_cores() -> int:

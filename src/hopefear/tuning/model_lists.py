@@ -12,7 +12,7 @@ from hopefear.lists.features import Features, stack_features
 from hopefear.lists.weights import Weights
 from hopefear.models.sparse_templates import FAMILIES
 from hopefear.runtime.arrays import owners_of, starts_of
-from hopefear.runtime.parallel import Workers
+from hopefear.runtime.parallel import Begin, Workers, at_once
 from hopefear.search.decoding import Decoding
 from hopefear.search.source import Sources
 from hopefear.search.translations import Translations, Wanted, first_pass, ruling_out
@@ -32,7 +32,9 @@ class ModelLists:
     forests: ForestPool | None = None  # which each round's are added to
     sparse: bool = False  # list sparse features one by one, in place of their sum
 
-    def __call__(self, weights: Weights, keep: Path | None = None) -> Candidates:
+    def __call__(
+        self, weights: Weights, keep: Path | None = None, begin: Begin = at_once
+    ) -> Candidates:
         """`keep` is a file for plain lists, so that a resumed run need not decode them again."""
         # With the beam given, lists are not widened, so each opens with what `translate` writes.
         search = replace(self.decoding.search, beam=self.decoding.search.width)
@@ -48,7 +50,7 @@ class ModelLists:
             return [*map(np.concatenate, tables), texts.array, texts.starts, texts.ends]
 
         kept_in = None if self.forests or self.sparse else keep
-        sizes, values, totals, data, *spans = remembered(kept_in, decode)
+        sizes, values, totals, data, *spans = remembered(kept_in, decode, begin)
         if self.forests:
             self.forests.add([forest for part in parts for forest in part.forests])
         layout, starts = decoding.model.layout, starts_of(sizes)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from hopefear.errors import InputError, note
@@ -21,6 +22,7 @@ from hopefear.models.folder import (
 )
 from hopefear.models.model import Model
 from hopefear.options.tuning import LoopOptions
+from hopefear.runtime.parallel import Begin
 from hopefear.search.second_pass.ranking import SecondPass
 from hopefear.search.second_pass.weights import of_both_passes, of_second_pass
 from hopefear.search.source import Sources
@@ -39,7 +41,7 @@ from hopefear.tuning.with_second_pass import limits_on, tune_second_pass
 from hopefear.tuning.with_words import tune_words
 from hopefear.tuning.work_folder import WorkFolder, working_in
 
-_EXAMPLE_TOKENS = 14
+_EXAMPLES_TRIED, _EXAMPLE_TOKENS = 30, 14
 
 
 @dataclass(frozen=True)
@@ -135,14 +137,16 @@ def tune_model(
     size = tuner.options.nbest_size
     lists = ModelLists(translator.decoding, shards, size, translator.workers, forests, sparse)
 
-    def decode(weights: Weights, number: int) -> Candidates:
+    def decode(begin: Begin, weights: Weights, number: int) -> Candidates:
         if folder:
             folder.begin_round(number, weights)
-        return lists(weights, folder.of_round(number, "npz") if folder else None)
+        return lists(weights, folder.of_round(number, "npz") if folder else None, begin)
 
     request = request_for(translator.model, tuner.request)
-    tuning = replace(tuner, request=request).run(decode, sets, forests)
-    return replace(tuning, example=_example(translator, tuning.weights, shards[0]))
+    with translator.workers.beside() as begin:
+        tuning = replace(tuner, request=request).run(partial(decode, begin), sets, forests)
+    opening = shards[0].part(slice(_EXAMPLES_TRIED))
+    return replace(tuning, example=_example(translator, tuning.weights, opening))
 
 
 def _uses_forests(tuner: LoopTuner, sparse: bool) -> bool:

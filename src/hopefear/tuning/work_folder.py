@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -18,6 +19,7 @@ from hopefear.files.output import DRAFT, LOCK, RUN_RECORD, claimed, write_text, 
 from hopefear.lists.weight_files import write_weights
 from hopefear.lists.weights import Weights
 from hopefear.models.folder import remove_model
+from hopefear.runtime.parallel import Begin, at_once
 from hopefear.tuning.resume_keys import ResumeKeys
 
 _FORMAT, _FORMAT_VERSION = "the checkpoint format", "2"
@@ -100,16 +102,20 @@ def recalled(path: Path) -> list[np.ndarray] | None:
 
 
 def remembered(
-    path: Path | None, compute: Callable[[], Sequence[np.ndarray]]
+    path: Path | None, compute: Callable[[], Sequence[np.ndarray]], begin: Begin = at_once
 ) -> Sequence[np.ndarray]:
-    """Return the arrays that an earlier run left, or else compute and leave them."""
+    """Return the arrays that an earlier run left, or else compute them, and `begin` saving them."""
     if path is not None and (kept := recalled(path)) is not None:
         return kept
     arrays = compute()
     if path is not None:
-        with writing(path) as file:
-            np.savez(file, *arrays)
+        begin(partial(_leave, arrays, path))
     return arrays
+
+
+def _leave(arrays: Sequence[np.ndarray], path: Path) -> None:
+    with writing(path) as file:
+        np.savez(file, *arrays)
 
 
 @contextmanager

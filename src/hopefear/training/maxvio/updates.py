@@ -1,6 +1,6 @@
 """The weight update for a batch of sentences, under each update rule."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from hopefear.metrics.ngrams import bleu_statistics
 from hopefear.metrics.scores import BLEU, Scorer
 from hopefear.runtime.arrays import Floats, Hashes, Int32Array, Ints, owners_of
 from hopefear.runtime.hashing import number_distinct
+from hopefear.runtime.kernel import brief
 from hopefear.search.decoding import Decoding
 from hopefear.search.derivations import Derivations
 from hopefear.search.forced import Gold
@@ -45,33 +46,62 @@ class WeightUpdate(NamedTuple):
     @classmethod
     def summed(cls, parts: Sequence["WeightUpdate"]) -> "WeightUpdate":
         raw, keys, amounts, names, counts, _ = zip(*parts)
+        return cls.merging(np.sum(raw, axis=0), keys, amounts, names, np.sum(counts, axis=0))
+
+    @classmethod
+    def merging(
+        cls,
+        raw: Floats,
+        keys: Sequence[Hashes],
+        amounts: Sequence[Floats],
+        names: Sequence[Texts],
+        counts: Ints,
+    ) -> "WeightUpdate":
         numbers, firsts = number_distinct(all_keys := np.concatenate(keys))
         sums = np.bincount(numbers, np.concatenate(amounts), len(firsts)).astype(np.float64)
         # Most of what two derivations have in common cancels.
         (kept,) = (np.abs(sums) > _NEGLIGIBLE).nonzero()
         named = Texts.joined(names).take(firsts[kept]).compacted()
         kept_keys = all_keys[firsts[kept]]
-        return cls(np.sum(raw, axis=0), kept_keys, sums[kept], named, np.sum(counts, axis=0))
+        return cls(raw, kept_keys, sums[kept], named, counts)
 
 
 def compute_update(
     decoding: Decoding, sources: Sources, golds: Sequence[Gold], how: Comparison
 ) -> WeightUpdate:
     """Without `golds`, updates are within k-best lists."""
-    layout = decoding.model.layout
-    raw, counts = np.zeros(layout.local + layout.stateful), np.zeros(3, np.int64)
-    zero = WeightUpdate(raw, np.empty(0, np.uint64), np.empty(0), Texts.of([]), counts)
-    unchanged = zero._replace(counts=np.array([1, 0, 0]))
+    tally = _Tally(decoding)
     if golds:
-        parts = _toward_gold(decoding, sources, golds, how)
+        _toward_gold(tally, sources, golds, how)
     else:
-        parts = _within_lists(decoding, sources)
-    return WeightUpdate.summed([zero, *(part or unchanged for part in parts)])
+        _within_lists(tally, sources)
+    return tally.update()
 
 
-def _toward_gold(
-    decoding: Decoding, sources: Sources, golds: Sequence[Gold], how: Comparison
-) -> Iterator[WeightUpdate | None]:
+class _Tally:
+    """The features of edges to move toward or away from, as they are found."""
+
+    def __init__(self, decoding: Decoding) -> None:
+        layout = decoding.model.layout
+        self.decoding, self._lister = decoding, decoding.per_thread(SparseLister)
+        self.sentences = self.updates = self.invalid = 0
+        self._raw = np.zeros(layout.local + layout.stateful)
+        self._sparse = [(np.empty(0, np.uint64), np.empty(0), Texts.of([]))]
+
+    def add(self, job: SearchJob, forest: Forest, edges: Int32Array, amounts: Floats) -> None:
+        fired = self._lister.of_edges(job, forest, edges)
+        by_key = np.empty(len(fired.keys))
+        _add_amounts(forest, edges, amounts, fired.starts, self._raw, by_key)
+        self._sparse.append((fired.keys, by_key, fired.names))
+
+    def update(self) -> WeightUpdate:
+        counts = np.array([self.sentences, self.updates, self.invalid])
+        keys, amounts, names = zip(*self._sparse)
+        return WeightUpdate.merging(self._raw, keys, amounts, names, counts)
+
+
+def _toward_gold(tally: _Tally, sources: Sources, golds: Sequence[Gold], how: Comparison) -> None:
+    decoding = tally.decoding
     keep = {MAX_VIOLATION: BEST_OF_GROUPS, EARLY: EVERY_ITEM}.get(how.rule, BEST)
     if keep == BEST_OF_GROUPS and (how.same_words or how.margin):
         keep = EVERY_ITEM
@@ -81,16 +111,16 @@ def _toward_gold(
             continue
         job = gold.narrowed(whole)
         forest = decoding.decoder.forest(job)
-        if (found := violations(job, forest, gold.forest, how)) is None:
-            yield None
-            continue
-        yield _of_edges(decoding, job, gold.forest, found.gold, np.ones(len(found.gold)))
-        away = _of_edges(decoding, job, forest, found.wrong, -np.ones(len(found.wrong)))
-        yield away._replace(counts=np.array([1, 1, found.amount < -how.margin]))
+        tally.sentences += 1
+        if found := violations(job, forest, gold.forest, how):
+            tally.add(job, gold.forest, found.gold, np.full(len(found.gold), 1.0))
+            tally.add(job, forest, found.wrong, np.full(len(found.wrong), -1.0))
+            tally.updates += 1
+            tally.invalid += found.amount < -how.margin
 
 
-def _within_lists(decoding: Decoding, sources: Sources) -> Iterator[WeightUpdate | None]:
-    for job, forest, found in decoding.best(sources, _LIST_SIZE):
+def _within_lists(tally: _Tally, sources: Sources) -> None:
+    for job, forest, found in tally.decoding.best(sources, _LIST_SIZE):
         gains = _gains(found, job.source.reference)
         coefficients = np.zeros(len(found.raw))
         coefficients[gains.argmax()] += 1
@@ -98,11 +128,10 @@ def _within_lists(decoding: Decoding, sources: Sources) -> Iterator[WeightUpdate
         per_edge = coefficients[owners_of(found.edges.starts)]
         amounts = np.bincount(found.edges.words, per_edge).astype(float)
         edges = np.flatnonzero(np.abs(amounts) > _NEGLIGIBLE).astype(np.int32)
-        if not len(edges):
-            yield None
-            continue
-        update = _of_edges(decoding, job, forest, edges, amounts[edges])
-        yield update._replace(counts=np.array([1, 1, 0]))
+        tally.sentences += 1
+        if len(edges):
+            tally.add(job, forest, edges, amounts[edges])
+            tally.updates += 1
 
 
 def _gains(found: Derivations, reference: Int32Array) -> Floats:
@@ -112,11 +141,16 @@ def _gains(found: Derivations, reference: Int32Array) -> Floats:
     return sentence_gains("grounded", Scorer(BLEU), statistics, np.zeros(statistics.shape[1]))
 
 
-def _of_edges(
-    decoding: Decoding, job: SearchJob, forest: Forest, edges: Int32Array, amounts: Floats
-) -> WeightUpdate:
-    fired = decoding.per_thread(SparseLister).of_edges(job, forest, edges)
-    columns = forest.local[forest.edges["rule"][edges]], forest.stateful[edges]
-    raw = np.concatenate([amounts @ each for each in columns])
-    each_key = amounts.repeat(fired.starts[1:] - fired.starts[:-1])
-    return WeightUpdate(raw, fired.keys, each_key, fired.names, np.zeros(3, np.int64))
+@brief
+def _add_amounts(
+    forest: Forest, edges: Int32Array, amounts: Floats, starts: Ints, raw: Floats, by_key: Floats
+) -> None:
+    """Edge n has the sparse keys starts[n]:starts[n + 1]."""
+    local = forest.local.shape[1]
+    for at in range(len(edges)):
+        for column in range(local):
+            raw[column] += amounts[at] * forest.local[forest.edges[edges[at]].rule, column]
+        for column in range(forest.stateful.shape[1]):
+            raw[local + column] += amounts[at] * forest.stateful[edges[at], column]
+        for key in range(starts[at], starts[at + 1]):
+            by_key[key] = amounts[at]
