@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jinja2 import Environment, StrictUndefined
 from matplotlib import rc_context
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from hopefear.errors import counted
@@ -28,10 +29,10 @@ from hopefear.report.plots import (
 )
 from hopefear.report.rankings import changed_queries, plot_queries
 from hopefear.report.summaries import setting_of
-from hopefear.report.surfaces import ALPHAS, plot_line, plot_plane
+from hopefear.report.surfaces import ALPHAS, Drawing, line_drawing, plane_drawing
 from hopefear.report.terminal import ratio
 from hopefear.report.trees import plot_tree, readable
-from hopefear.runtime.arrays import Ints
+from hopefear.runtime.arrays import Floats, Ints
 from hopefear.runtime.parallel import Workers
 from hopefear.tuning.results import Tuning
 
@@ -68,7 +69,14 @@ def write_report(tuning: Tuning, path: FilePath, workers: Workers) -> None:
     # A long list that tuning helped makes the clearest example.
     example = int(max(order[:20], key=np.diff(pool.starts).clip(max=50).__getitem__))
     stride = 1 + len(pool.features) // _ROWS_FOR_SURFACES
-    drawings = list(_drawings(tuning, example, stride))
+    surfaces = list(_surfaces(tuning, stride))
+    with workers.beside() as begin:
+        # Matplotlib serves one thread, so another finds the surfaces' scores meanwhile.
+        drawings = [
+            *_drawings(tuning, example),
+            *((name, partial(_when_ready, begin(find)), size) for name, find, size in surfaces),
+        ]
+        pictures = {name: _picture(*how) for name, *how in workers.track(drawings, "drawing")}
     template = files(__package__).joinpath("page.html").read_text("utf-8")
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     page = environment.from_string(template).render(
@@ -76,7 +84,7 @@ def write_report(tuning: Tuning, path: FilePath, workers: Workers) -> None:
         setting=setting_of(tuning),
         ratio=ratio,
         readable=readable,
-        pictures={name: _picture(*how) for name, *how in workers.track(drawings, "drawing")},
+        pictures=pictures,
         counts={"better": len(better), "worse": len(worse)},
         changes={
             "Improved most": changes(tuning, chosen, better[:_CHANGES_SHOWN]),
@@ -97,14 +105,12 @@ def _leading(tuning: Tuning) -> list[int]:
     return list(map(int, leading_features(pool, pool.vector(tuning.weights))[:2]))
 
 
-def _drawings(tuning: Tuning, example: int, stride: int) -> Iterator[Any]:
+def _drawings(tuning: Tuning, example: int) -> Iterator[Any]:
     """Yield each picture's name, how to draw it, and its size in inches."""
     pool = tuning.pool
     weights = tuning.pool.vector(tuning.weights)
     leading = _leading(tuning)
-    sample = pool.take(np.arange(0, pool.sentences, stride)) if stride > 1 else pool
-    height = 1.2 + 0.17 * min(max(len(weights), 10), 25)
-    yield "weights", partial(plot_weights, tuning), (5.2, height)
+    yield "weights", partial(plot_weights, tuning), (5.2, _height_for(weights))
     if tuning.example is not None:
         yield "tree", partial(plot_tree, tuning.example), (10.6, 3.2)
     if tuning.rounds:
@@ -117,10 +123,26 @@ def _drawings(tuning: Tuning, example: int, stride: int) -> Iterator[Any]:
         yield "before", partial(plot_candidates, pool, tuning.start_weights, example), (5.2, 3)
         yield "after", partial(plot_candidates, pool, weights, example), (5.2, 3)
         yield "envelope", partial(plot_envelope, pool, weights, leading[0], example), (5.2, 3.2)
-    yield "line", partial(plot_line, sample, weights, leading[0]), (5.2, height)
+
+
+def _surfaces(tuning: Tuning, stride: int) -> Iterator[Any]:
+    """The same, where a slow call must first find how to draw each."""
+    pool = tuning.pool
+    weights, leading = pool.vector(tuning.weights), _leading(tuning)
+    sample = pool.take(np.arange(0, pool.sentences, stride)) if stride > 1 else pool
+    line = partial(line_drawing, sample, weights, leading[0], ALPHAS)
+    yield "line", line, (5.2, _height_for(weights))
     alphas = () if pool.ranks else ALPHAS
     for alpha in (None, *reversed(alphas)) if len(leading) == 2 else ():
-        yield f"plane {alpha}", partial(plot_plane, sample, weights, leading, alpha), (5.2, 3.4)
+        yield f"plane {alpha}", partial(plane_drawing, sample, weights, leading, alpha), (5.2, 3.4)
+
+
+def _height_for(weights: Floats) -> float:
+    return 1.2 + 0.17 * min(max(len(weights), 10), 25)
+
+
+def _when_ready(drawing: Callable[[], Drawing], ax: Axes) -> Axes:
+    return drawing()(ax)
 
 
 def _picture(draw: Callable[..., object], size: tuple[float, float]) -> str:

@@ -15,6 +15,9 @@ from hopefear.lists.problem import KIND_LABELS
 from hopefear.report.plots import RED, axes_for, check_winners, literal
 from hopefear.runtime.arrays import Floats
 
+# What is left of a plot once its scores are known. Any thread may find those.
+Drawing = Callable[[Axes | None], Axes]
+
 ALPHAS = (2.0, 8.0, 32.0)
 # How far each weight moves, relative to the size of all the weights.
 _REACH = 0.6
@@ -29,7 +32,10 @@ def plot_line(
     ax: Axes | None = None,
 ) -> Axes:
     """The corpus score along one weight, beside the expected score at each alpha."""
-    ax = axes_for(ax)
+    return line_drawing(pool, weights, feature, alphas)(ax)
+
+
+def line_drawing(pool: Pool, weights: Any, feature: str | int, alphas: Sequence[float]) -> Drawing:
     start = Start.of(pool, weights)
     axis = pool.direction(feature)
     column = pool.column(feature)
@@ -38,15 +44,23 @@ def plot_line(
     steps = np.linspace(-reach, reach, 3 * _SMOOTH_POINTS)
     envelope = space_of(pool).envelope(start.weights, axis, reach)
     edges, gains = error_surface(envelope, pool.scorer, reach)
-    ax.stairs(pool.scorer.sign * gains, here + edges, baseline=None, color="black", label="exact")
+    curves = {}
     for alpha in () if pool.ranks else alphas:
         expected = _expected_scores(pool, start, axis, axis)
-        ax.plot(here + steps, [expected(step, 0, alpha) for step in steps], label=f"α = {alpha:g}")
-    label = "score" if pool.ranks else KIND_LABELS[pool.scorer.kind]
-    ax.axvline(here, color=RED, linewidth=0.8, linestyle=":")
-    ax.set(xlabel=literal(pool.features.names[column]), ylabel=label)
-    ax.legend(frameon=False)
-    return ax
+        curves[f"α = {alpha:g}"] = [expected(step, 0, alpha) for step in steps]
+
+    def draw(ax: Axes | None) -> Axes:
+        ax, exact = axes_for(ax), pool.scorer.sign * gains
+        ax.stairs(exact, here + edges, baseline=None, color="black", label="exact")
+        for name, scores in curves.items():
+            ax.plot(here + steps, scores, label=name)
+        label = "score" if pool.ranks else KIND_LABELS[pool.scorer.kind]
+        ax.axvline(here, color=RED, linewidth=0.8, linestyle=":")
+        ax.set(xlabel=literal(pool.features.names[column]), ylabel=label)
+        ax.legend(frameon=False)
+        return ax
+
+    return draw
 
 
 def plot_plane(
@@ -57,7 +71,12 @@ def plot_plane(
     ax: Axes | None = None,
 ) -> Axes:
     """The corpus score over two weights, or the expected score at `alpha`. Lighter is better."""
-    ax = axes_for(ax)
+    return plane_drawing(pool, weights, features, alpha)(ax)
+
+
+def plane_drawing(
+    pool: Pool, weights: Any, features: Sequence[str | int], alpha: float | None
+) -> Drawing:
     start = Start.of(pool, weights)
     columns = list(map(pool.column, features))
     across, up = map(pool.direction, features)
@@ -74,22 +93,27 @@ def plot_plane(
     x, y = start.weights[columns]
     # Colours are spent on the better half, where the detail matters.
     low, high = np.percentile(scores, [40, 100] if pool.scorer.sign > 0 else [0, 60])
-    image = ax.imshow(
-        scores,
-        "viridis" if pool.scorer.sign > 0 else "viridis_r",
-        aspect="auto",
-        origin="lower",
-        extent=(x + xs[0], x + xs[-1], y + ys[0], y + ys[-1]),
-        interpolation="nearest" if alpha is None else "bicubic",
-        interpolation_stage="data",
-        vmin=low,
-        vmax=high,
-    )
-    ax.figure.colorbar(image, ax=ax)
-    ax.plot(x, y, "+", color=RED, markersize=10)
-    xlabel, ylabel = (literal(pool.features.names[column]) for column in columns)
-    ax.set(xlabel=xlabel, ylabel=ylabel, title="exact" if alpha is None else f"α = {alpha:g}")
-    return ax
+
+    def draw(ax: Axes | None) -> Axes:
+        ax = axes_for(ax)
+        image = ax.imshow(
+            scores,
+            "viridis" if pool.scorer.sign > 0 else "viridis_r",
+            aspect="auto",
+            origin="lower",
+            extent=(x + xs[0], x + xs[-1], y + ys[0], y + ys[-1]),
+            interpolation="nearest" if alpha is None else "bicubic",
+            interpolation_stage="data",
+            vmin=low,
+            vmax=high,
+        )
+        ax.figure.colorbar(image, ax=ax)
+        ax.plot(x, y, "+", color=RED, markersize=10)
+        xlabel, ylabel = (literal(pool.features.names[column]) for column in columns)
+        ax.set(xlabel=xlabel, ylabel=ylabel, title="exact" if alpha is None else f"α = {alpha:g}")
+        return ax
+
+    return draw
 
 
 def _expected_scores(
