@@ -25,7 +25,7 @@ from hopefear.text.store import Texts
 from hopefear.text.words import Tokens
 
 MAX_LIST = 10_000
-_ROWS_PER_SHARD = 16_000
+_FEWEST_ROWS, _MOST_ROWS = 2000, 16_000  # in a shard
 
 
 def consensus(
@@ -79,7 +79,9 @@ def _summed_gains(
         )
     by_text = np.array([np.bincount(numbers, each) for each in votes], np.float64)
     task = partial(_of_shard, metric, texts.take(firsts), starts, by_text, own)
-    sums = workers.map(task, split_rows(starts, _ROWS_PER_SHARD), "consensus")
+    # Large shards are quicker, and no list's gains depend on its shard.
+    rows = min(max(1 + int(starts[-1]) // workers.cores, _FEWEST_ROWS), _MOST_ROWS)
+    sums = workers.map(task, split_rows(starts, rows), "consensus")
     return np.asarray(np.hstack(sums)[:, numbers])
 
 

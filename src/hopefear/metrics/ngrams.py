@@ -15,12 +15,18 @@ _SLOTS_PER_NGRAM = 4
 
 
 def bleu_statistics(batch: Batch) -> Int32Array:
-    lengths, wanted = batch.hypotheses.lengths, batch.reference_lengths
-    # The closest length; of two as close, the shorter.
-    distances = np.where(batch.usable, 2 * np.abs(wanted - lengths) + (wanted > lengths), np.inf)
-    closest = wanted[distances.argmin(axis=0), np.arange(len(lengths))]
+    lengths = batch.hypotheses.lengths
     matches = clipped_matches(batch, batch.reference_rows, BLEU_ORDER)
-    return columns(lengths, closest, matches, _ngram_counts(lengths, BLEU_ORDER))
+    return columns(lengths, _closest_lengths(batch), matches, _ngram_counts(lengths, BLEU_ORDER))
+
+
+def _closest_lengths(batch: Batch) -> Ints:
+    """Of two references that are as close, the shorter counts."""
+    lengths, wanted = batch.hypotheses.lengths, batch.reference_lengths
+    if len(wanted) == 1:
+        return wanted.ravel()
+    distances = np.where(batch.usable, 2 * np.abs(wanted - lengths) + (wanted > lengths), np.inf)
+    return np.asarray(wanted[distances.argmin(axis=0), np.arange(len(lengths))])
 
 
 def chrf_statistics(batch: Batch) -> Int32Array:
@@ -37,7 +43,8 @@ def _chrf_against(batch: Batch, reference: int) -> Int32Array:
 
 
 def _ngram_counts(lengths: Ints, order: int) -> Ints:
-    return np.asarray(np.maximum(lengths[:, None] - np.arange(order), 0))
+    # NumPy is quick along the long axis.
+    return np.asarray(np.maximum(lengths - np.arange(order)[:, None], 0).T)
 
 
 def clipped_matches(batch: Batch, reference_rows: Ints, order: int) -> Int32Array:

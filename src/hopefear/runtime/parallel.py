@@ -1,8 +1,8 @@
 """Parallel work as `map` over shards.
 
-Tasks return their results, which come back in shard order. Callers never let shard boundaries or
-seeds depend on the number of threads, so that number cannot change a result. With a cluster, tasks
-that may run `anywhere` go there, and the rest stay on this process's threads.
+Tasks return their results, which come back in shard order. Callers never let a seed, or a shard
+boundary that could change a result, depend on the number of threads. With a cluster, tasks that may
+run `anywhere` go there, and the rest stay on this process's threads.
 """
 
 import os
