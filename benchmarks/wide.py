@@ -5,6 +5,7 @@ It needs `pip install jiwer`, and takes most of an hour.
 
 import os
 import shutil
+import sys
 import warnings
 from pathlib import Path
 from statistics import median
@@ -15,7 +16,7 @@ from wide_inputs import SIZES, Inputs
 from wide_jobs import GROUPS
 
 _SECONDS_WORTH_REPEATING = 3
-_SECONDS_WORTH_SCALING = 3
+_SECONDS_WORTH_SCALING = 4
 
 
 def cold(command):
@@ -33,11 +34,16 @@ def through_api(call):
     return median(seconds)
 
 
-def gain_from_second_core(command, seconds):
-    """One core's time over two's. It needs Linux."""
-    if seconds < _SECONDS_WORTH_SCALING:
-        return ""
-    return run(["taskset", "--cpu-list", min(os.sched_getaffinity(0)), *command]).seconds / seconds
+def by_cores(group, inputs, options):
+    """Yield each long job's name, its times on one core and on two, and their ratio."""
+    one_core = ["taskset", "--cpu-list", min(os.sched_getaffinity(0))]
+    for job in (job for jobs, *_ in group(inputs, options) for job in jobs):
+        command = [*HOPEFEAR, *job.arguments]
+        os.sync()
+        if race(1, two=[command])["two"].seconds > _SECONDS_WORTH_SCALING:
+            results = race(3, one=[[*one_core, *command]], two=[command])
+            one, two = (each.seconds for each in results.values())
+            yield job.name, one, two, one / two
 
 
 def measure(group, inputs, options):
@@ -56,7 +62,7 @@ def measure(group, inputs, options):
             if inputs.size == "small":
                 yield job.name, peer, [f"{cold(command):.1f}" if options.cold else "", *cells]
             else:
-                yield job.name, peer, [*cells, theirs, gain_from_second_core(command, seconds)]
+                yield job.name, peer, [*cells, theirs]
 
 
 arguments = parser(__doc__)
@@ -69,14 +75,22 @@ add("--sizes", nargs="+", choices=SIZES, default=SIZES)
 add("--no-cold", dest="cold", action="store_false", help="skip the runs with an empty cache")
 add("--no-api", dest="api", action="store_false", help="skip the calls from Python")
 add("--no-peers", dest="peers", action="store_false", help="do not time the peers")
+add("--cores", action="store_true", help="compare one core with two instead; it needs Linux")
 options = arguments.parse_args()
 for name in ("data", "moses", "cdec", "fast_align"):
     setattr(options, name, getattr(options, name).resolve())
 warnings.simplefilter("ignore")
+if options.cores:
+    options.peers, large = False, Inputs(options.data, "large")
+    heading("Job", "One core, s", "Two cores, s", "Times as fast")
+    for name in options.groups:
+        for cells in by_cores(GROUPS[name], large, options):
+            row(*cells)
+    sys.exit()
 sizes = [Inputs(options.data, size) for size in options.sizes]
 TITLES = {
     "small": ["Small: cold", "Warm", "API", "×"],
-    "large": ["Large: warm", "API", "×", "Peer", "Two cores"],
+    "large": ["Large: warm", "API", "×", "Peer"],
 }
 heading("Job", "Peer", *(title for size in options.sizes for title in TITLES[size]))
 for name in options.groups:

@@ -11,7 +11,10 @@ from samples import NOUNS, SOURCE, TARGET, VERBS, corpus
 
 import hopefear
 from hopefear.search.second_pass.ranking import SecondPass
+from hopefear.search.source import Sources
+from hopefear.search.translations import Wanted, first_pass
 from hopefear.search.translator import Translator
+from hopefear.text.store import Texts
 
 pytestmark = pytest.mark.filterwarnings("ignore::hopefear.errors.InputWarning")
 
@@ -137,6 +140,19 @@ class Vandal:
 
     def score(self, sources, outputs, starts):
         return {"Forward0": np.array([100.0 * (each in self.written) for each in outputs])}
+
+
+def test_a_part_of_a_batch_translates_as_it_does_within_it(translator):
+    random = np.random.default_rng(0)
+    lines = Texts.of(f"{random_text(random)} Zork{at}" for at in range(12))
+    decoding = translator.decoding
+    sources = Sources.of(decoding.model, lines, decoding.search)
+
+    def translated(batch):
+        found = first_pass(decoding, batch, Wanted(traces=True)).objects()
+        return [(each, each.alignment, each.unknown) for (each,) in found]
+
+    assert translated(sources.part(slice(5, 9))) == translated(sources)[5:9]
 
 
 def vandalised(folder, may_lose_words=True, **options):

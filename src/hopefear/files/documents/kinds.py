@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from itertools import chain
-from pathlib import Path
+from os.path import isfile
 from typing import Literal, NamedTuple
 
 from hopefear.errors import InputError
@@ -13,6 +13,7 @@ from hopefear.options.types import FilePath
 
 Kind = Literal["text", "po", "xml"]
 
+_STANDARD_INPUT = 0
 _HEAD_BYTES = 1 << 18
 _SECONDS_TO_WAIT = 0.5
 _MARK = rb"[\s\xbb-\xff]*+"  # a byte-order mark of any encoding, and blank lines
@@ -51,7 +52,8 @@ def kind_of(opening: bytes) -> Kind:
 
 def open_input(path: FilePath, plain: bool = False) -> Input:
     """From a pipe or a terminal, text still arrives line by line. `plain` says it is text."""
-    chunks = read_chunks(path, eager=str(path) == "-" or not Path(path).is_file())
+    is_file = isfile(_STANDARD_INPUT if str(path) == "-" else path)  # noqa: PTH113
+    chunks = read_chunks(path, eager=not is_file)
     if plain:
         return Input(str(path), "text", chunks)
     opening = next(chunks, b"")
