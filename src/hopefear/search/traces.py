@@ -57,24 +57,25 @@ class Trace(Protocol):
     def unknown(self) -> list[int]: ...
 
 
-class BorrowedTrace(NamedTuple):
+@dataclass(frozen=True)
+class BorrowedTrace:
     """For an output that has no derivation: the links of the tokens that it shares with one."""
 
     trace: Trace
     traced: Sequence[str]
     output: Sequence[str]
 
-    @property
+    @cached_property
     def tree(self) -> Tree:
         return Tree(0, self.trace.tree.end, [*range(len(self.output))])
 
-    @property
+    @cached_property
     def links(self) -> WordLinks:
         blocks = SequenceMatcher(None, self.traced, self.output, False).get_matching_blocks()
         moves = {old + at: new + at for old, new, size in blocks for at in range(size)}
         return [(source, moves[target]) for source, target in self.trace.links if target in moves]
 
-    @property
+    @cached_property
     def unknown(self) -> list[int]:
         copied = {source for source, at in self.trace.links if self.traced[at] in self.output}
         return [source for source in self.trace.unknown if source in copied]
